@@ -1,0 +1,162 @@
+//! Lc0's network alone. One sweep over batch sizes picks each engine's size; the rounds then
+//! measure that size afresh, so a lucky figure in the sweep gives no advantage.
+
+use std::time::Duration;
+
+use super::native::{Refusal, Task, with_cost};
+use super::output;
+use crate::engine::{Kind, Launch, SetupError, lc0};
+use crate::experiment::{BenchPlan, Method};
+use crate::journal::{Batch, BenchSetup, Sample};
+
+const SWEEP_POINTS: u32 = 16;
+const SWEEP_BATCHES: u32 = 10;
+
+/// The length aimed at for one run of a round.
+const RUN_MS: f64 = 1000.0;
+
+/// One engine at its chosen batch size.
+pub struct Point {
+    size: u32,
+    batches: u32,
+    /// Older versions run every size from 1 up.
+    can_skip: bool,
+    timeout: Duration,
+}
+
+pub async fn warm_up(
+    plan: &BenchPlan,
+    engines: &[Launch],
+    earlier: Option<&BenchSetup>,
+    warnings: &mut Vec<String>,
+) -> Result<(Vec<Point>, BenchSetup), SetupError> {
+    if let Some(other) = engines.iter().find(|engine| engine.kind != Kind::Lc0) {
+        return Err(SetupError::new(
+            &other.spec,
+            "only Lc0 has `backendbench`; use the method native or uci",
+        ));
+    }
+    let (mut points, mut sweeps) = (Vec::new(), Vec::new());
+    for (index, launch) in engines.iter().enumerate() {
+        let idle: Vec<&str> = launch
+            .spec
+            .options
+            .iter()
+            .map(|(name, _)| name)
+            .filter(|name| !lc0::bears_on_backendbench(name))
+            .collect();
+        if !idle.is_empty() {
+            warnings.push(format!(
+                "{}: backendbench has no search, so it ignores {}.",
+                launch.spec.name,
+                idle.join(", ")
+            ));
+        }
+        let timeout = plan.timeout.unwrap_or(3 * launch.spec.load_timeout);
+        let mut point = Point { size: 2, batches: 2, can_skip: true, timeout };
+        match point.run(launch, 1).await {
+            Err(Refusal::Unreachable(_)) => point.can_skip = false,
+            other => drop(other.map_err(Refusal::into_error)?),
+        }
+        let configured = launch
+            .spec
+            .options
+            .get("MinibatchSize")
+            .and_then(|n| n.parse().ok())
+            .filter(|&n| n > 0);
+        let sweep = match earlier.and_then(|setup| setup.sweeps.get(index)) {
+            Some(sweep) => sweep.clone(),
+            None => point.sweep(plan, launch, configured).await?,
+        };
+        point.settle(plan, &sweep, configured);
+        points.push(point);
+        sweeps.push(sweep);
+    }
+    let work =
+        "Lc0's `backendbench`, each engine at its `MinibatchSize` or else at its best batch size"
+            .into();
+    Ok((
+        points,
+        BenchSetup {
+            method: Method::Backendbench,
+            work,
+            fixed_work: false,
+            signatures: Vec::new(),
+            sweeps,
+        },
+    ))
+}
+
+impl Point {
+    async fn sweep(
+        &mut self,
+        plan: &BenchPlan,
+        launch: &Launch,
+        configured: Option<u32>,
+    ) -> Result<Vec<Batch>, SetupError> {
+        self.size = plan.max_batch_size.max(configured.unwrap_or(0));
+        self.batches = plan.batches.unwrap_or(if self.can_skip { SWEEP_BATCHES } else { 2 });
+        let (sweep, _) = self
+            .run(launch, self.size.div_ceil(SWEEP_POINTS))
+            .await
+            .map_err(Refusal::into_error)?;
+        Ok(sweep)
+    }
+
+    fn settle(&mut self, plan: &BenchPlan, sweep: &[Batch], configured: Option<u32>) {
+        let best = sweep.iter().max_by(|a, b| a.nps.total_cmp(&b.nps));
+        self.size = configured.or(best.map(|batch| batch.size)).unwrap_or(1);
+        let pass_ms: f64 = if self.can_skip {
+            sweep
+                .iter()
+                .min_by_key(|batch| batch.size.abs_diff(self.size))
+                .map_or(RUN_MS, |batch| batch.latency_ms)
+        } else {
+            sweep.iter().filter(|batch| batch.size <= self.size).map(|batch| batch.latency_ms).sum()
+        };
+        self.batches = plan.batches.unwrap_or(((RUN_MS / pass_ms) as u32).clamp(2, 100_000));
+    }
+
+    /// Runs every `step`th size up to our own, which is always the last.
+    async fn run(&self, launch: &Launch, step: u32) -> Result<(Vec<Batch>, Sample), Refusal> {
+        let mut args = lc0::backendbench_flags(launch);
+        args.extend([
+            format!("--batches={}", self.batches),
+            format!("--max-batch-size={}", self.size),
+        ]);
+        if self.can_skip {
+            let first = (self.size - 1) % step + 1;
+            args.extend([
+                format!("--start-batch-size={first}"),
+                format!("--batch-step={}", step.min(256)),
+            ]);
+        }
+        let task =
+            Task { mode: Some("backendbench"), args, timeout: self.timeout, ..Task::default() };
+        let mut batches: Vec<Batch> = Vec::new();
+        let watch = |line: &[u8]| {
+            let batch = output::batch(&String::from_utf8_lossy(line));
+            batches.extend(batch.filter(|batch| {
+                batch.size <= self.size && batches.last().is_none_or(|last| last.size < batch.size)
+            }));
+        };
+        let ended = task.run(launch, watch).await?;
+        let last = *batches
+            .last()
+            .filter(|batch| batch.size == self.size)
+            .ok_or_else(|| ended.refusal(launch))?;
+        let nodes = u64::from(self.size) * u64::from(self.batches);
+        let sample = Sample {
+            nps: last.nps,
+            nodes,
+            time_ms: 1000.0 * nodes as f64 / last.nps,
+            batch_size: Some(self.size),
+            ..Sample::default()
+        };
+        Ok((batches, with_cost(sample, ended.usage, launch)))
+    }
+
+    pub async fn measure(&self, launch: &Launch) -> Result<Sample, SetupError> {
+        Ok(self.run(launch, self.size).await.map_err(Refusal::into_error)?.1)
+    }
+}

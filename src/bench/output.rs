@@ -1,0 +1,136 @@
+//! The figures in what a bench command prints.
+
+use crate::journal::{Batch, Sample};
+use crate::text::regex;
+
+/// The three lines with which Stockfish and Lc0 end; the last such block, if there are several.
+pub fn summary_block(text: &str) -> Option<Sample> {
+    let block = regex!(
+        r"Total time \(ms\)\s*:\s*([0-9]+)\s+Nodes searched\s*:\s*([0-9]+)\s+Nodes/second\s*:\s*([0-9]+)"
+    );
+    let (_, [time, nodes, nps]) = block.captures_iter(text).last()?.extract();
+    let [time, nodes, nps] = [time, nodes, nps].map(|number| number.parse::<u64>().ok());
+    Some(Sample { time_ms: time? as f64, nodes: nodes?, nps: nps? as f64, ..Sample::default() })
+}
+
+/// OpenBench's convention: the last `N nodes` or `nodes N`, and the last `N nps` or `nps N`.
+///
+/// Lines are read from the left, label by label, so that in `nodes 5 nps 7` the 5 is not taken
+/// for the NPS. The `info` lines of a search are no totals and are passed over.
+pub fn by_convention(text: &str) -> Option<Sample> {
+    let figure = regex!(
+        r"(?ix)
+          \b (?<label> nodes\W+searched | nodes\W+(?:per\W+)?(?:second|sec|s) | nodes | nps | depth
+                     | time (?:\W*\(ms\))? ) [\s:=]+ (?<after> [0-9][0-9,']*(?:\.[0-9]+)? )
+             (?: \s* (?<unit> ms | s ) \b )?
+        | \b (?<before> [0-9][0-9,']*(?:\.[0-9]+)? ) \s*
+             (?<noun> nodes/(?:second|sec|s) | nodes | nps | ms ) \b"
+    );
+    let is_search_line = regex!(r"^\s*info\s+(depth|nodes|time|score|currmove|multipv|seldepth)\b");
+    let (mut nodes, mut nps, mut time_ms) = (None, None, None);
+    for found in text
+        .lines()
+        .filter(|line| !is_search_line.is_match(line))
+        .flat_map(|line| figure.captures_iter(line))
+    {
+        let part = |a, b| Some(found.name(a).or(found.name(b))?.as_str().to_lowercase());
+        let number = part("after", "before")?
+            .replace([',', '\''], "")
+            .parse::<f64>()
+            .ok()
+            .filter(|n| *n < 1e18);
+        match (part("label", "noun")?.as_str(), part("unit", "unit").as_deref()) {
+            ("ms", _) | ("time", Some("ms")) => time_ms = number,
+            ("time", Some(_)) => time_ms = number.map(|seconds| seconds * 1000.0),
+            ("time" | "depth", _) => {}
+            (label, _) if label.starts_with("time") => time_ms = number,
+            (label, _) if label == "nodes" || label.ends_with("searched") => nodes = number,
+            _ => nps = number,
+        }
+    }
+    let (nodes, nps) = (nodes?, nps.filter(|&nps| nps > 0.0)?);
+    // A time that does not fit the totals is that of one position.
+    let fits = |time: &f64| (1000.0 * nodes / time - nps).abs() <= 1.0 + 0.05 * nps;
+    let time_ms = time_ms.filter(fits).unwrap_or(1000.0 * nodes / nps);
+    Some(Sample { nodes: nodes as u64, nps, time_ms, ..Sample::default() })
+}
+
+/// A line of `backendbench`: the sentence of v0.26.3 to v0.32, or a row of the later CSV.
+pub fn batch(line: &str) -> Option<Batch> {
+    let sentence = regex!(
+        r"^Benchmark batch size (\d+) with inference average time (\S+?) ?ms - throughput (\S+) nps"
+    );
+    let row = regex!(r"^\s*(\d+),\s*([^,]+),\s*([^,]+),");
+    let [size, latency, nps] = match sentence.captures(line) {
+        Some(found) => found.extract().1,
+        None => {
+            let (_, [size, nps, latency]) = row.captures(line)?.extract();
+            [size, latency, nps]
+        }
+    };
+    let positive = |text: &str| text.parse::<f64>().ok().filter(|x| x.is_finite() && *x > 0.0);
+    Some(Batch { size: size.parse().ok()?, latency_ms: positive(latency)?, nps: positive(nps)? })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::transcripts;
+
+    fn listed(sample: Option<Sample>) -> Option<String> {
+        sample.map(|s| format!("time_ms={} nodes={} nps={}", s.time_ms, s.nodes, s.nps))
+    }
+
+    #[test]
+    fn every_recorded_bench_gives_its_listed_figures_and_every_failure_gives_none() {
+        let is_bench = |arguments: &str| {
+            arguments.split(' ').nth(1).is_some_and(|mode| mode.contains("bench"))
+        };
+        let cases: Vec<_> =
+            transcripts().into_iter().filter(|case| is_bench(&case.arguments)).collect();
+        assert!(cases.len() > 65, "{}", cases.len());
+        for case in cases {
+            let text = format!("{}\n{}", case.stdout, case.stderr);
+            let batches = text.lines().filter_map(batch);
+            let batches: Vec<_> = batches
+                .map(|b| format!("batch={} ms={} nps={}", b.size, b.latency_ms, b.nps))
+                .collect();
+            let expected = Some(case.parsed.clone()).filter(|parsed| !parsed.starts_with("error"));
+            if case.arguments.contains("backendbench") {
+                assert_eq!(batches.join(" | "), expected.unwrap_or_default(), "{}", case.name);
+                continue;
+            }
+            assert_eq!(listed(by_convention(&text)), expected, "{}", case.name);
+            if !case.name.starts_with("ethereal") {
+                assert_eq!(listed(summary_block(&text)), expected, "{}", case.name);
+            }
+        }
+    }
+
+    #[test]
+    fn the_conventions_spellings_agree() {
+        for text in [
+            "2500000 nodes 1250000 nps",
+            "Bench 3: 9 nodes 9 nps 1 ms\nOVERALL: depth 13 nodes 2500000 nps 1250000",
+            "info string Nodes: 2,500,000, NPS: 1,250,000.0, Time: 2.0s",
+            "Nodes searched: 2500000\nNodes per second: 1250000\ninfo depth 3 nodes 48 nps 64",
+        ] {
+            assert_eq!(
+                listed(by_convention(text)).unwrap(),
+                "time_ms=2000 nodes=2500000 nps=1250000",
+                "{text}"
+            );
+        }
+        assert_eq!(by_convention("info depth 2 nodes 48 nps 64\nbestmove e2e4"), None);
+    }
+
+    #[test]
+    fn both_formats_of_backendbench_are_read() {
+        let csv = "size, mean nps, mean ms,   sdev,     cv, max nps,  median, min nps, first max, first mean
+   4,   947343,0.004222, 0.0002, 0.0475,  983284,  969227,  858738,    0.0050,     0.0050
+Benchmark batch size 8 with inference average time 0.00648ms - throughput 1.23457e+06 nps.";
+        let read: Vec<_> =
+            csv.lines().filter_map(batch).map(|b| (b.size, b.latency_ms, b.nps)).collect();
+        assert_eq!(read, [(4, 0.004222, 947_343.0), (8, 0.00648, 1_234_570.0)]);
+    }
+}

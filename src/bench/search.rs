@@ -1,0 +1,176 @@
+//! The `uci` method: the engines stay loaded and search the same positions in every round.
+
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+
+use super::native::with_cost;
+use crate::book::Source;
+use crate::chess::{History, Limits, Variant};
+use crate::engine::{Engine, Fault, Kind, Launch, SetupError};
+use crate::experiment::{BenchPlan, Method};
+use crate::journal::{BenchSetup, Sample};
+use crate::machine::{Usage, UsageMeter};
+use crate::uci::{Go, Info};
+
+const MAX_POSITIONS: usize = 10_000;
+
+/// Deep enough to tell two searches apart, and over in an instant.
+const SIGNATURE: Go = Go {
+    depth: Some(6),
+    movetime: Some(Duration::from_millis(500)),
+    nodes: None,
+    clocks: None,
+    ponder: false,
+};
+const SIGNATURE_POSITIONS: usize = 4;
+
+pub struct Searches {
+    engines: Vec<Loaded>,
+    /// As `position` commands.
+    positions: Vec<String>,
+    go: Go,
+}
+
+struct Loaded {
+    launch: Launch,
+    engine: Engine,
+    meter: UsageMeter,
+}
+
+impl Searches {
+    pub async fn warm_up(plan: &BenchPlan, launches: &[Launch]) -> Result<(Self, BenchSetup)> {
+        // Lc0 needs longer to fill its batches.
+        let has_lc0 = launches.iter().any(|launch| launch.kind == Kind::Lc0);
+        let (usual_count, usual_ms) = if has_lc0 { (8, 400) } else { (16, 80) };
+        let usual = Limits { movetime: Some(Duration::from_millis(usual_ms)), ..Limits::default() };
+        let limits = Some(plan.limits).filter(|limits| !limits.is_empty()).unwrap_or(usual);
+        let go = Go {
+            movetime: limits.movetime,
+            nodes: limits.nodes,
+            depth: limits.depth,
+            ..Go::default()
+        };
+        let mut searches =
+            Self { engines: Vec::new(), positions: positions(plan, usual_count)?, go };
+
+        let (fixed_work, mut signatures) = (!has_lc0 && searches.is_to_depth(), Vec::new());
+        for (index, launch) in launches.iter().enumerate() {
+            let mut launch = launch.clone();
+            if launch.kind == Kind::Lc0 {
+                // It would end each search as soon as the best move cannot change.
+                launch.spec.options.set("SmartPruningFactor", "0");
+            }
+            let engine = Engine::start(&launch, None).await?;
+            searches.engines.push(Loaded { meter: UsageMeter::new(engine.id()), engine, launch });
+            searches.measure(index).await?;
+            if !has_lc0 && !fixed_work {
+                signatures.push(searches.engines[index].signature(&searches.positions).await?);
+            }
+        }
+        let pruning = if has_lc0 { ", smart pruning off" } else { "" };
+        let work =
+            format!("searches of {} positions at {limits}{pruning}", searches.positions.len());
+        Ok((
+            searches,
+            BenchSetup { method: Method::Uci, work, fixed_work, signatures, sweeps: Vec::new() },
+        ))
+    }
+
+    fn is_to_depth(&self) -> bool {
+        self.go.movetime.is_none() && self.go.nodes.is_none()
+    }
+
+    pub async fn measure(&mut self, index: usize) -> Result<Sample, SetupError> {
+        let to_depth = self.is_to_depth();
+        let loaded = &mut self.engines[index];
+        let cpu_before = loaded.meter.look().cpu_time;
+        let (mut nodes, mut seconds, mut done) = (0u64, 0.0, 0.0);
+        for position in &self.positions {
+            let (info, elapsed) = loaded.search(position, &self.go).await?;
+            let Some(searched) = info.nodes else { continue };
+            // Only at a fixed depth is the last line sure to be from the very end of the search.
+            let time = info.time.filter(|_| !to_depth).unwrap_or(elapsed).as_secs_f64();
+            done += match (loaded.launch.kind, info.nps) {
+                // Lc0's time includes the wait for its first batch, and its nodes any reused tree.
+                (Kind::Lc0, Some(nps)) => nps as f64 * time,
+                (Kind::Lc0, None) => continue,
+                _ => searched as f64,
+            };
+            nodes = nodes.saturating_add(searched);
+            seconds += time;
+        }
+        if done == 0.0 || seconds == 0.0 {
+            let problem = "its `info` lines give no speed; if it prints nodes at all, raise the bench's limit";
+            return Err(SetupError::new(&loaded.launch.spec, problem));
+        }
+        let after = loaded.meter.look();
+        let sample =
+            Sample { nps: done / seconds, nodes, time_ms: seconds * 1000.0, ..Sample::default() };
+        Ok(with_cost(
+            sample,
+            Usage { cpu_time: after.cpu_time - cpu_before, ..after },
+            &loaded.launch,
+        ))
+    }
+
+    pub async fn close(self) {
+        for loaded in self.engines {
+            loaded.engine.quit().await;
+        }
+    }
+}
+
+impl Loaded {
+    /// A new game comes first, so that no hash table, tree or cache helps.
+    async fn search(&mut self, position: &str, go: &Go) -> Result<(Info, Duration), SetupError> {
+        let searched = async {
+            self.engine.new_game().await?;
+            self.engine.search(position, go, self.launch.allowance(go.movetime)).await
+        };
+        let reply = searched.await.map_err(|fault: Fault| {
+            SetupError::new(
+                &self.launch.spec,
+                format!("after `{go}` it {fault}; `flagfall check` tests it"),
+            )
+        })?;
+        Ok((self.engine.info(), reply.elapsed()))
+    }
+
+    /// Its nodes to a fixed depth, which timed searches cannot show.
+    async fn signature(&mut self, positions: &[String]) -> Result<Option<u64>, SetupError> {
+        let mut total = Some(0u64);
+        for position in positions.iter().take(SIGNATURE_POSITIONS) {
+            let (info, _) = self.search(position, &SIGNATURE).await?;
+            total = total
+                .zip(info.nodes)
+                .filter(|_| info.depth == SIGNATURE.depth)
+                .map(|(a, b)| a.saturating_add(b));
+        }
+        Ok(total)
+    }
+}
+
+fn positions(plan: &BenchPlan, usual_count: usize) -> Result<Vec<String>> {
+    let wanted = plan.positions.unwrap_or(usual_count);
+    ensure!(wanted <= MAX_POSITIONS, "`positions` is over the limit of {MAX_POSITIONS}");
+    let (source, mut positions) = (Source::bench_positions(plan.book.as_deref())?, Vec::new());
+    source.scan(|_, entry| {
+        let game =
+            History::new(&entry.opening()?, Variant::Standard).map_err(anyhow::Error::msg)?;
+        positions.push(game.command().to_owned());
+        Ok(if positions.len() < wanted {
+            ControlFlow::Continue(())
+        } else {
+            ControlFlow::Break(())
+        })
+    })?;
+    ensure!(
+        positions.len() >= plan.positions.unwrap_or(1),
+        "{} has only {} positions; lower `positions`, or name a larger `book`",
+        source.name(),
+        positions.len()
+    );
+    Ok(positions)
+}

@@ -1,0 +1,114 @@
+//! Polyglot books, which map positions to moves, read as the lines that they spell out.
+
+use std::collections::HashSet;
+use std::io::Read;
+
+use anyhow::{Result, bail, ensure};
+use shakmaty::uci::UciMove;
+use shakmaty::zobrist::Zobrist64;
+use shakmaty::{EnPassantMode, Position, Role, Square};
+
+use crate::chess::{History, Opening, Variant};
+
+const MAX_BYTES: u64 = 512 << 20;
+const DEFAULT_PLIES: usize = 16;
+
+/// A key of 8 bytes, a move of 2, a weight of 2 and 4 unused, all big-endian.
+type Record = [u8; 16];
+
+fn key(record: &Record) -> u64 {
+    (u128::from_be_bytes(*record) >> 64) as u64
+}
+
+fn weight(record: &Record) -> u16 {
+    u16::from_be_bytes([record[10], record[11]])
+}
+
+fn written_move(record: &Record) -> UciMove {
+    let bits = u32::from(u16::from_be_bytes([record[8], record[9]]));
+    let roles = [None, Some(Role::Knight), Some(Role::Bishop), Some(Role::Rook), Some(Role::Queen)];
+    UciMove::Normal {
+        from: Square::new(bits >> 6 & 63),
+        to: Square::new(bits & 63),
+        promotion: roles.get((bits >> 12 & 7) as usize).copied().flatten(),
+    }
+}
+
+/// One line to each position where the book ends or `plies` is reached. Transpositions count
+/// once, and moves of weight 0, which a book's author has ruled out, are not followed.
+pub fn lines(bytes: impl Read, variant: Variant, plies: Option<usize>) -> Result<Vec<Opening>> {
+    let mut data = Vec::new();
+    bytes.take(MAX_BYTES + 1).read_to_end(&mut data)?;
+    ensure!(data.len() as u64 <= MAX_BYTES, "it is over the limit of 512 MiB for a Polyglot book");
+    let (records, rest) = data.as_chunks::<16>();
+    ensure!(
+        rest.is_empty() && records.is_sorted_by_key(key),
+        "it is no Polyglot book, which is made of 16-byte entries in order; it may be cut short"
+    );
+
+    let start = History::new(&Opening::default(), variant).map_err(anyhow::Error::msg)?;
+    let (mut lines, mut seen) = (Vec::new(), HashSet::new());
+    let mut pending = vec![(start, Opening::default())];
+    while let Some((game, line)) = pending.pop() {
+        let Zobrist64(hash) = game.position().zobrist_hash(EnPassantMode::PseudoLegal);
+        if !seen.insert(hash) || game.ending().is_some() {
+            continue;
+        }
+        let first = records.partition_point(|record| key(record) < hash);
+        let here =
+            records.iter().zip(1..).skip(first).take_while(|(record, _)| key(record) == hash);
+        let goes_on = line.moves.len() < plies.unwrap_or(DEFAULT_PLIES);
+        let mut longer = Vec::new();
+        for (record, number) in here.filter(|(record, _)| goes_on && weight(record) > 0) {
+            let Some(legal) = game.legal(written_move(record)) else {
+                bail!("entry {number} holds the illegal move {}", written_move(record));
+            };
+            let (mut game, mut line) = (game.clone(), line.clone());
+            line.moves.push(game.play(legal));
+            longer.push((game, line));
+        }
+        // A book trap ends in mate, and then its last playable position is the opening.
+        if longer.iter().all(|(game, _)| game.ending().is_some()) && !line.moves.is_empty() {
+            lines.push(line);
+        }
+        pending.extend(longer.into_iter().rev());
+    }
+    Ok(lines)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The keys are the test values of the format's description.
+    const START: u64 = 0x463b_9618_1691_fc9c;
+    const AFTER_E4: u64 = 0x823c_9b50_fd11_4196;
+
+    fn record(key: u64, from: Square, to: Square, weight: u16) -> Record {
+        let written = u128::from(from.to_u32() << 6 | to.to_u32());
+        (u128::from(key) << 64 | written << 48 | u128::from(weight) << 32).to_be_bytes()
+    }
+
+    fn read(records: &[Record], plies: Option<usize>) -> Result<Vec<String>> {
+        let words = |line: &Opening| line.moves.iter().map(UciMove::to_string).collect();
+        Ok(lines(records.as_flattened(), Variant::Standard, plies)?.iter().map(words).collect())
+    }
+
+    #[test]
+    fn lines_follow_weighted_moves_to_their_ends() {
+        let book = [
+            record(START, Square::E2, Square::E4, 9),
+            record(START, Square::D2, Square::D4, 1),
+            record(START, Square::G2, Square::G4, 0),
+            record(AFTER_E4, Square::D7, Square::D5, 1),
+        ];
+        assert_eq!(read(&book, None).unwrap(), ["e2e4d7d5", "d2d4"]);
+        assert_eq!(read(&book, Some(1)).unwrap(), ["e2e4", "d2d4"]);
+    }
+
+    #[test]
+    fn an_illegal_move_is_named() {
+        let error = read(&[record(START, Square::E2, Square::E5, 1)], None).unwrap_err();
+        assert_eq!(error.to_string(), "entry 1 holds the illegal move e2e5");
+    }
+}

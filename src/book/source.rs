@@ -1,0 +1,272 @@
+//! A book's file: its packing, its format, and one pass over its entries.
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::{BookSpec, epd, polyglot};
+use crate::chess::pgn::{Games, Located, RawGame};
+use crate::chess::{History, Opening, Variant};
+use crate::machine::{sha256, sha256_of_file};
+use crate::text::decoded;
+
+const MAX_BYTES: u64 = 4 << 30;
+const MAX_ENTRIES: usize = 50_000_000;
+const READ_BUFFER: usize = 1 << 17;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Format {
+    Epd,
+    Pgn,
+    Polyglot,
+}
+
+impl Format {
+    /// By the extension, looking through those of archives.
+    pub fn of(path: &Path) -> Option<Self> {
+        match path.extension()?.to_str()?.to_lowercase().as_str() {
+            "epd" | "fen" => Some(Format::Epd),
+            "pgn" => Some(Format::Pgn),
+            "bin" => Some(Format::Polyglot),
+            "gz" | "zst" | "zip" => Self::of(path.file_stem()?.as_ref()),
+            _ => None,
+        }
+    }
+}
+
+enum Origin {
+    Embedded { name: &'static str, text: Cow<'static, str> },
+    File { path: PathBuf, stamp: Stamp },
+}
+
+/// A file's size and time of change.
+type Stamp = (u64, Option<SystemTime>);
+
+fn stamp_of(path: &Path) -> Result<Stamp> {
+    let found = path
+        .metadata()
+        .with_context(|| format!("cannot open the book {}; check its path", path.display()))?;
+    ensure!(found.is_file(), "the book {} is not a file; name the file itself", path.display());
+    ensure!(found.len() <= MAX_BYTES, "the book {} is over the limit of 4 GiB", path.display());
+    Ok((found.len(), found.modified().ok()))
+}
+
+pub struct Source {
+    origin: Origin,
+    format: Option<Format>,
+    variant: Variant,
+    plies: Option<usize>,
+}
+
+/// An entry that has been found but not yet read as chess, which is the slow part.
+pub struct Entry<'a> {
+    source: &'a Source,
+    content: Content<'a>,
+}
+
+enum Content<'a> {
+    Epd { line: u64, text: &'a [u8] },
+    Pgn(RawGame),
+    Polyglot(Opening),
+}
+
+impl Entry<'_> {
+    /// The opening, if a game can be played from it.
+    pub fn opening(&self) -> Result<Opening> {
+        let Source { variant, plies, .. } = *self.source;
+        let (line, opening) = match &self.content {
+            &Content::Epd { line, text } => {
+                (line, epd::opening(text, variant).map_err(|fault| Located { line, fault }))
+            }
+            Content::Pgn(game) => (game.line, game.opening(variant, plies.unwrap_or(usize::MAX))),
+            Content::Polyglot(opening) => return Ok(opening.clone()),
+        };
+        let playable = opening.and_then(|opening| {
+            let game = History::new(&opening, variant).map_err(|fault| Located { line, fault })?;
+            let Some(ending) = game.ending() else { return Ok(opening) };
+            let fix = if opening.moves.is_empty() { "" } else { ", which `plies` could cut short" };
+            let fault = format!("the game is already over in this opening ({ending}){fix}");
+            Err(Located { line, fault })
+        });
+        playable.map_err(|fault| self.source.blame(fault))
+    }
+}
+
+impl Source {
+    pub fn new(spec: &BookSpec, variant: Variant) -> Result<Self> {
+        let embedded = |name, text| Origin::Embedded { name, text };
+        let origin = match (&spec.file, variant) {
+            (Some(path), _) => Origin::File { stamp: stamp_of(path)?, path: path.clone() },
+            (None, Variant::Standard) => {
+                embedded("ply6.pgn", include_str!("../../books/ply6.pgn").into())
+            }
+            (None, Variant::Chess960) => embedded("chess960.epd", epd::all_chess960().into()),
+        };
+        Ok(Self {
+            origin,
+            format: spec.format.filter(|_| spec.file.is_some()),
+            variant,
+            plies: spec.plies,
+        })
+    }
+
+    /// The positions that speed is measured on: those of `file`, or else the embedded ones.
+    pub fn bench_positions(file: Option<&Path>) -> Result<Self> {
+        let spec = BookSpec { file: file.map(Path::to_owned), ..BookSpec::default() };
+        let mut source = Self::new(&spec, Variant::Standard)?;
+        if file.is_none() {
+            let text = include_str!("../../books/bench.epd").into();
+            source.origin = Origin::Embedded { name: "bench.epd", text };
+        }
+        Ok(source)
+    }
+
+    /// Without its folder, so that it may be published.
+    pub fn name(&self) -> String {
+        match &self.origin {
+            Origin::Embedded { name, .. } => format!("{name} (embedded)"),
+            Origin::File { path, .. } => path.file_name().unwrap_or_default().display().to_string(),
+        }
+    }
+
+    pub fn sha256(&self) -> Result<String> {
+        match &self.origin {
+            Origin::Embedded { text, .. } => sha256(text.as_bytes()),
+            Origin::File { path, .. } => sha256_of_file(path),
+        }
+        .with_context(|| format!("cannot read the book {}", self.place()))
+    }
+
+    /// Shows `visit` each entry with its index, and returns how many it was shown.
+    pub fn scan(
+        &self,
+        mut visit: impl FnMut(usize, &Entry) -> Result<ControlFlow<()>>,
+    ) -> Result<usize> {
+        let mut count = 0;
+        let mut found = |content: Content| {
+            ensure!(
+                count < MAX_ENTRIES,
+                "{} is over the limit of 50 million openings",
+                self.place()
+            );
+            count += 1;
+            Ok(visit(count - 1, &Entry { source: self, content })?.is_continue())
+        };
+        self.unpack(|name, bytes| {
+            let format = self.format.or(Format::of(name)).with_context(|| {
+                let place = self.place();
+                format!("the name {place} does not tell its format; end it in .epd, .pgn or .bin, or set `format`")
+            })?;
+            let mut bytes = bytes.take(MAX_BYTES + 1);
+            self.entries(format, &mut bytes, &mut found)?;
+            ensure!(bytes.limit() > 0, "{} unpacks to over the limit of 4 GiB", self.place());
+            Ok(())
+        })?;
+        Ok(count)
+    }
+
+    fn entries(
+        &self,
+        format: Format,
+        bytes: &mut dyn Read,
+        found: &mut impl FnMut(Content) -> Result<bool>,
+    ) -> Result<()> {
+        match format {
+            Format::Epd => {
+                let mut lines =
+                    epd::Lines::new(BufReader::with_capacity(READ_BUFFER, decoded(bytes)));
+                while let Some((line, text)) = lines.next_entry().map_err(|e| self.blame(e))?
+                    && found(Content::Epd { line, text })?
+                {}
+            }
+            Format::Pgn => {
+                let mut games = Games::new(BufReader::with_capacity(READ_BUFFER, decoded(bytes)));
+                while let Some(game) = games.next_game().map_err(|e| self.blame(e))?
+                    && found(Content::Pgn(game))?
+                {}
+            }
+            Format::Polyglot => {
+                let lines = polyglot::lines(bytes, self.variant, self.plies);
+                let mut lines = lines.with_context(|| self.place())?.into_iter();
+                while let Some(opening) = lines.next()
+                    && found(Content::Polyglot(opening))?
+                {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Hands `read` the book's bytes, and the name that tells their format.
+    fn unpack(&self, read: impl FnOnce(&Path, &mut dyn Read) -> Result<()>) -> Result<()> {
+        let (path, stamp) = match &self.origin {
+            Origin::Embedded { name, text } => return read(name.as_ref(), &mut text.as_bytes()),
+            Origin::File { path, stamp } => (path, stamp),
+        };
+        let unreadable = || format!("cannot read the book {}", self.place());
+        ensure!(stamp_of(path)? == *stamp, "the book {} has changed; put it back", self.place());
+        let mut file = BufReader::new(File::open(path).with_context(unreadable)?);
+        match file.fill_buf().with_context(unreadable)? {
+            [0x1f, 0x8b, ..] => read(path, &mut flate2::bufread::MultiGzDecoder::new(file)),
+            [0x28, 0xb5, 0x2f, 0xfd, ..] => {
+                // A file may hold several frames, and the decoder ends with the first.
+                let mut frames = Frames { file: &mut file, decoder: Default::default() };
+                read(path, &mut frames)
+            }
+            [b'P', b'K', 3, 4, ..] => {
+                let mut archive = zip::ZipArchive::new(file).with_context(unreadable)?;
+                let names = archive.file_names().flatten().map(|name| name.into_owned());
+                let is_book = |name: &String| {
+                    Format::of(name.as_ref()).is_some() && !name.starts_with("__MACOSX")
+                };
+                let books: Vec<String> = names.filter(is_book).collect();
+                let [name] = &books[..] else {
+                    bail!("{} holds {} books; unpack it and name one", self.place(), books.len());
+                };
+                read(name.as_ref(), &mut archive.by_name(name).with_context(unreadable)?)
+            }
+            _ => read(path, &mut file),
+        }
+    }
+
+    fn place(&self) -> String {
+        match &self.origin {
+            Origin::Embedded { .. } => self.name(),
+            Origin::File { path, .. } => path.display().to_string(),
+        }
+    }
+
+    fn blame(&self, Located { line, fault }: Located) -> anyhow::Error {
+        anyhow!("{}, line {line}: {fault}. Mend or remove that entry.", self.place())
+    }
+}
+
+/// The Zstandard frames of a file, one after another.
+struct Frames<R> {
+    file: R,
+    decoder: ruzstd::decoding::FrameDecoder,
+}
+
+impl<R: BufRead> Read for Frames<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+        use ruzstd::decoding::BlockDecodingStrategy::UptoBlocks;
+        use std::io::Error;
+
+        while self.decoder.can_collect() == 0 {
+            if !self.decoder.is_finished() {
+                self.decoder.decode_blocks(&mut self.file, UptoBlocks(1)).map_err(Error::other)?;
+            } else if self.file.fill_buf()?.is_empty() {
+                break;
+            } else {
+                self.decoder.reset(&mut self.file).map_err(Error::other)?;
+            }
+        }
+        self.decoder.read(buffer)
+    }
+}

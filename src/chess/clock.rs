@@ -1,0 +1,222 @@
+//! Time controls, the clock that enforces one, and the other limits on a search.
+
+use std::fmt;
+use std::num::NonZeroU32;
+use std::str::FromStr;
+use std::time::Duration;
+
+use crate::text::{excerpt, regex, serde_as_text};
+
+/// Decimal seconds, read digit by digit: through a float, `0.03` would become 29 ms.
+pub fn parse_seconds(text: &str) -> Option<Duration> {
+    let digits = regex!(r"^([0-9]{0,7})(?:\.([0-9]{1,9}))?$").captures(text)?;
+    let (whole, fraction) = (&digits[1], digits.get(2).map_or("", |part| part.as_str()));
+    let nanos = format!("{whole}{fraction:0<9}").parse().ok()?;
+    (!text.is_empty()).then(|| Duration::from_nanos(nanos))
+}
+
+/// `[moves/][minutes:]seconds[+increment]`
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TimeControl {
+    /// `base` is added again after every so many moves.
+    pub moves: Option<NonZeroU32>,
+    pub base: Duration,
+    pub increment: Duration,
+}
+
+serde_as_text!(TimeControl);
+
+impl FromStr for TimeControl {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        Self::parse(text).ok_or_else(|| {
+            let pointed = text.replace(',', ".");
+            let fix = match Self::parse(&pointed) {
+                Some(_) => format!("write decimals with a point: {}", pointed.trim()),
+                None => "write [moves/][minutes:]seconds[+increment] with some time on the \
+                         clock, as in 10+0.1, 40/60 or 1:30+1"
+                    .to_owned(),
+            };
+            format!("`{}` is no time control; {fix}", excerpt(text))
+        })
+    }
+}
+
+impl TimeControl {
+    fn parse(text: &str) -> Option<Self> {
+        let pattern = regex!(
+            r"(?ix)^\s* (?:([0-9]+)\s*/\s*)? (?:([0-9]{1,5}):)? ([0-9.]+)\s*s?
+              \s* (?:\+\s*([0-9.]+)\s*s?)? \s*$"
+        );
+        let parts = pattern.captures(text)?;
+        let part = |i| parts.get(i).map(|part| part.as_str());
+        let moves = part(1).map(str::parse).transpose().ok()?;
+        let minutes: u64 = part(2).unwrap_or("0").parse().ok()?;
+        let base = Duration::from_secs(60 * minutes) + parse_seconds(&parts[3])?;
+        let increment = parse_seconds(part(4).unwrap_or("0"))?;
+        let shortest = Duration::from_millis(1);
+        (base.max(increment) >= shortest && base < Duration::from_secs(10_000_000))
+            .then_some(Self { moves, base, increment })
+    }
+}
+
+/// The form of the PGN `TimeControl` tag.
+impl fmt::Display for TimeControl {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let seconds = |time: Duration| {
+            let exact = format!("{}.{:09}", time.as_secs(), time.subsec_nanos());
+            exact.trim_end_matches('0').trim_end_matches('.').to_owned()
+        };
+        if let Some(moves) = self.moves {
+            write!(f, "{moves}/")?;
+        }
+        f.write_str(&seconds(self.base))?;
+        if !self.increment.is_zero() {
+            write!(f, "+{}", seconds(self.increment))?;
+        }
+        Ok(())
+    }
+}
+
+/// One player's clock.
+#[derive(Clone, Copy, Debug)]
+pub struct Clock {
+    control: TimeControl,
+    left: Duration,
+    moves_made: u32,
+}
+
+impl Clock {
+    pub fn new(control: TimeControl) -> Self {
+        // With no base time, as in 0+1, the first move could never be made.
+        let left = if control.base.is_zero() { control.increment } else { control.base };
+        Self { control, left, moves_made: 0 }
+    }
+
+    pub fn left(&self) -> Duration {
+        self.left
+    }
+
+    pub fn increment(&self) -> Duration {
+        self.control.increment
+    }
+
+    pub fn moves_to_go(&self) -> Option<u32> {
+        self.control.moves.map(|period| period.get() - self.moves_made % period)
+    }
+
+    /// Books a move that came in time. An overrun that the margin forgave leaves no debt.
+    pub fn charge(&mut self, spent: Duration) {
+        let period_ends = self.moves_to_go() == Some(1);
+        let refill = if period_ends { self.control.base } else { Duration::ZERO };
+        self.left = self.left.saturating_sub(spent) + self.control.increment + refill;
+        self.moves_made += 1;
+    }
+}
+
+/// What ends an engine's searches: whichever of these is reached first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Limits {
+    pub tc: Option<TimeControl>,
+    pub movetime: Option<Duration>,
+    pub nodes: Option<u64>,
+    pub depth: Option<u32>,
+}
+
+impl Limits {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// Whether the machine's speed has a say in the moves.
+    pub fn is_timed(&self) -> bool {
+        self.tc.is_some() || self.movetime.is_some()
+    }
+
+    /// With every time multiplied by `factor`, which must be positive and moderate.
+    pub fn with_time_odds(self, factor: f64) -> Self {
+        let scale = |time: Duration| {
+            Duration::from_micros((time.as_secs_f64() * factor * 1e6).round() as u64)
+        };
+        let scale_control = |tc: TimeControl| TimeControl {
+            base: scale(tc.base),
+            increment: scale(tc.increment),
+            ..tc
+        };
+        Self { tc: self.tc.map(scale_control), movetime: self.movetime.map(scale), ..self }
+    }
+}
+
+impl fmt::Display for Limits {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let parts = [
+            self.tc.map(|tc| tc.to_string()),
+            self.movetime.map(|time| format!("{} ms a move", time.as_millis())),
+            self.nodes.map(|nodes| format!("{nodes} nodes")),
+            self.depth.map(|depth| format!("depth {depth}")),
+        ];
+        f.write_str(&parts.into_iter().flatten().collect::<Vec<_>>().join(", "))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::testing::seeded;
+
+    #[test]
+    fn every_spelling_gives_its_exact_times() {
+        for (text, moves, base_ms, increment_ms) in [
+            ("10+0.1", 0, 10_000, 100),
+            ("40/60", 40, 60_000, 0),
+            ("1:30+1", 0, 90_000, 1000),
+            ("10s+0.1s", 0, 10_000, 100),
+            ("1.8+0.03", 0, 1800, 30),
+            (" 40 / 2:00 + .6 ", 40, 120_000, 600),
+        ] {
+            let expected = TimeControl {
+                moves: NonZeroU32::new(moves),
+                base: Duration::from_millis(base_ms),
+                increment: Duration::from_millis(increment_ms),
+            };
+            assert_eq!(text.parse(), Ok(expected), "{text}");
+        }
+    }
+
+    #[test]
+    fn nonsense_is_refused_and_a_decimal_comma_is_explained() {
+        for text in ["", "0", "0/60", "10+", "-5", "1e9", "1.2.3", "5m+3", "inf", "."] {
+            assert!(text.parse::<TimeControl>().is_err(), "{text}");
+        }
+        assert!("1,8+0,03".parse::<TimeControl>().unwrap_err().ends_with("1.8+0.03"));
+    }
+
+    proptest! {
+        #![proptest_config(seeded(300))]
+
+        #[test]
+        fn a_clock_holds_what_it_was_given_less_what_was_spent(
+            period in 0..6u32,
+            base_ms in 1..100_000u64,
+            increment_ms in 0..1000u64,
+            shares in prop::collection::vec(0.0..1.0f64, 0..40),
+        ) {
+            let (base, increment) =
+                (Duration::from_millis(base_ms), Duration::from_millis(increment_ms));
+            let control = TimeControl { moves: NonZeroU32::new(period), base, increment };
+            prop_assert_eq!(control.to_string().parse(), Ok(control));
+
+            let (mut clock, mut spent) = (Clock::new(control), Duration::ZERO);
+            for (made, share) in (1u32..).zip(shares) {
+                let time = clock.left().mul_f64(share);
+                clock.charge(time);
+                spent += time;
+                let periods = 1 + made.checked_div(period).unwrap_or(0);
+                prop_assert_eq!(clock.left(), base * periods + increment * made - spent);
+            }
+        }
+    }
+}

@@ -1,0 +1,16 @@
+//! A game of chess between engines: its clocks, its rules, its record. Nothing here waits.
+
+mod adjudication;
+mod clock;
+mod ending;
+mod history;
+mod opening;
+pub mod pgn;
+mod record;
+
+pub use adjudication::{Adjudication, DrawRule, Referee, ResignRule};
+pub use clock::{Clock, Limits, TimeControl, parse_seconds};
+pub use ending::{Ending, Reason};
+pub use history::History;
+pub use opening::{Opening, Variant, fen_of};
+pub use record::{GameRecord, Latency, PlayedMove};

@@ -1,0 +1,63 @@
+//! Where a game starts.
+
+use serde::{Deserialize, Serialize};
+use shakmaty::fen::Fen;
+use shakmaty::uci::UciMove;
+use shakmaty::{CastlingMode, Chess, EnPassantMode, PositionError};
+
+use crate::text::excerpt;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Variant {
+    #[default]
+    Standard,
+    /// Double Chess960 too: the two back ranks need not match.
+    #[serde(alias = "fischerandom")]
+    #[value(alias = "fischerandom")]
+    Chess960,
+}
+
+impl Variant {
+    pub fn castling(self) -> CastlingMode {
+        CastlingMode::from_chess960(self == Variant::Chess960)
+    }
+
+    /// The position of a FEN, with `KQkq` or rook files for the castling rights.
+    pub fn position(self, fen: &str) -> Result<Chess, String> {
+        let shown = || excerpt(fen);
+        let parsed: Fen = fen.parse().map_err(|why| format!("`{}` is no FEN ({why})", shown()))?;
+        parsed
+            .clone()
+            .into_position(self.castling())
+            .or_else(PositionError::ignore_too_much_material)
+            .map_err(|why| match parsed.into_position::<Chess>(CastlingMode::Chess960) {
+                Ok(_) => format!(
+                    "`{}` has castling rights that only Chess960 allows; set the variant to \
+                     chess960",
+                    shown()
+                ),
+                Err(_) => format!("`{}` is an {why}", shown()),
+            })
+    }
+}
+
+pub fn fen_of(position: &Chess) -> String {
+    Fen::from_position(position, EnPassantMode::Legal).to_string()
+}
+
+/// A position and the book moves played from it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Opening {
+    /// `None` is the initial position.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fen: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub moves: Vec<UciMove>,
+}
+
+impl Opening {
+    pub fn start(&self, variant: Variant) -> Result<Chess, String> {
+        self.fen.as_deref().map_or_else(|| Ok(Chess::new()), |fen| variant.position(fen))
+    }
+}

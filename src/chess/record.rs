@@ -1,0 +1,89 @@
+//! A finished game, as the journal keeps it.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use shakmaty::Color;
+use shakmaty::uci::UciMove;
+
+use super::{Ending, History, Opening, Variant};
+use crate::uci::Score;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GameRecord {
+    pub started: jiff::Timestamp,
+    pub opening: Opening,
+    pub moves: Vec<PlayedMove>,
+    pub ending: Ending,
+    pub latency: Latency,
+}
+
+impl GameRecord {
+    /// The game at its end.
+    pub fn replay(&self, variant: Variant) -> Result<History, String> {
+        let mut opening = self.opening.clone();
+        opening.moves.extend(self.moves.iter().map(|played| played.uci));
+        History::new(&opening, variant)
+    }
+
+    /// The side that the book left to move.
+    pub fn first_mover(&self) -> Color {
+        let black_starts = self.opening.fen.as_ref().is_some_and(|fen| fen.contains(" b "));
+        Color::from_black(black_starts != (self.opening.moves.len() % 2 == 1))
+    }
+
+    /// The side to move at the end, which is the one at fault after a forfeit.
+    pub fn last_turn(&self) -> Color {
+        self.first_mover() ^ (self.moves.len() % 2 == 1)
+    }
+}
+
+/// An engine's move, with what it reported on the way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "Row", into = "Row")]
+pub struct PlayedMove {
+    pub uci: UciMove,
+    /// By our clock, to the microsecond.
+    pub time: Duration,
+    pub score: Option<Score>,
+    pub depth: Option<u32>,
+    pub seldepth: Option<u32>,
+    pub nodes: Option<u64>,
+    pub nps: Option<u64>,
+}
+
+/// A move is stored as an array, since names would double the size of a journal.
+type Row = (UciMove, u64, Option<Score>, Option<u32>, Option<u32>, Option<u64>, Option<u64>);
+
+impl From<Row> for PlayedMove {
+    fn from((uci, micros, score, depth, seldepth, nodes, nps): Row) -> Self {
+        Self { uci, time: Duration::from_micros(micros), score, depth, seldepth, nodes, nps }
+    }
+}
+
+impl From<PlayedMove> for Row {
+    fn from(m: PlayedMove) -> Self {
+        (m.uci, m.time.as_micros() as u64, m.score, m.depth, m.seldepth, m.nodes, m.nps)
+    }
+}
+
+/// Our own time from one engine's `bestmove` to the other's `go`, which no clock is charged.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Latency {
+    pub turns: u64,
+    pub total_us: u64,
+    pub longest_us: u64,
+}
+
+impl Latency {
+    pub fn record(&mut self, gap: Duration) {
+        let micros = gap.as_micros() as u64;
+        self.merge(Self { turns: 1, total_us: micros, longest_us: micros });
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.turns += other.turns;
+        self.total_us += other.total_us;
+        self.longest_us = self.longest_us.max(other.longest_us);
+    }
+}

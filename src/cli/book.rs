@@ -1,0 +1,281 @@
+//! `flagfall book`: making, checking and converting opening books.
+
+use std::collections::HashSet;
+use std::io::{BufWriter, Write};
+use std::ops::{ControlFlow, RangeInclusive};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use clap::{Args, Subcommand};
+use indicatif::{ProgressBar, ProgressStyle};
+use shakmaty::zobrist::Zobrist64;
+use shakmaty::{EnPassantMode, Position};
+
+use super::flags::numbers;
+use super::{Status, complain, print, print_json, with_engines};
+use crate::book::{BookSpec, Format, Source};
+use crate::bookmaker::{self, Recipe};
+use crate::chess::{History, Opening, Variant, fen_of, pgn};
+use crate::engine::Launch;
+use crate::experiment::{Draft, Entry, Experiment};
+use crate::folder::unwritten;
+use crate::report::note;
+use crate::text::counted;
+
+/// Of a book's bad entries, this many are named.
+const FAULTS_SHOWN: u64 = 20;
+
+#[derive(Subcommand)]
+pub enum Book {
+    /// Make a book of random lines that an engine finds playable
+    #[command(
+        after_help = "Example:\n  flagfall book make --engine cmd=stockfish --count 1000 --plies 8 --out mine.pgn"
+    )]
+    Make(Box<Make>),
+    /// Read every entry of a book, and name those that are bad
+    #[command(after_help = "Example:\n  flagfall book check openings.epd.zip")]
+    Check {
+        #[command(flatten)]
+        input: Input,
+        /// Print one JSON object
+        #[arg(long)]
+        json: bool,
+    },
+    /// Write a book as PGN or EPD
+    #[command(
+        after_help = "Example:\n  flagfall book convert performance.bin performance.epd --plies 8"
+    )]
+    Convert {
+        #[command(flatten)]
+        input: Input,
+        /// The new file, ending in .pgn or .epd
+        output: PathBuf,
+        /// Leave out bad entries, instead of stopping
+        #[arg(long)]
+        skip_bad: bool,
+        /// Leave out entries that lead to a position already written
+        #[arg(long)]
+        unique: bool,
+    },
+}
+
+#[derive(Args)]
+pub struct Make {
+    /// The engine that judges, as for a match
+    #[arg(long, value_name = "KEYS", default_value = "cmd=stockfish")]
+    engine: Entry,
+    /// The new file, ending in .pgn or .epd
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+    /// How many distinct openings
+    #[arg(long, default_value_t = 1000, value_parser = clap::value_parser!(u32).range(1..=10_000_000))]
+    count: u32,
+    /// The length of a line, or the shortest and longest
+    #[arg(long, value_name = "N|MIN,MAX", default_value = "6", value_parser = plies)]
+    plies: RangeInclusive<u32>,
+    /// The final score in centipawns, from White's side
+    #[arg(long, value_name = "MIN,MAX", default_value = "-30,70", allow_hyphen_values = true, value_parser = window)]
+    window: RangeInclusive<i64>,
+    /// The depth at which the final score is taken
+    #[arg(long, default_value_t = 12, value_parser = clap::value_parser!(u32).range(1..=99))]
+    depth: u32,
+    /// The most centipawns that one move may give away
+    #[arg(long, value_name = "CP", default_value_t = 50)]
+    max_loss: u16,
+    /// The same seed and engine give the same book
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+}
+
+fn plies(text: &str) -> Result<RangeInclusive<u32>, String> {
+    let [min, max] = text.parse().map(|n| [n, n]).or_else(|_| numbers(text, "10,80"))?;
+    (1 <= min && min <= max && max <= 400)
+        .then_some(min..=max)
+        .ok_or("plies run from 1 to 400, the lower first".into())
+}
+
+fn window(text: &str) -> Result<RangeInclusive<i64>, String> {
+    let [min, max] = numbers(text, "-30,70")?;
+    (min <= max).then_some(min..=max).ok_or("put the lower score first".into())
+}
+
+#[derive(Args)]
+pub struct Input {
+    /// EPD, PGN or Polyglot, also as .gz, .zip or .zst
+    file: PathBuf,
+    /// [default: by the file's name]
+    #[arg(long, ignore_case = true)]
+    format: Option<Format>,
+    /// Cut longer lines here
+    #[arg(long, value_name = "N")]
+    plies: Option<usize>,
+    /// Which castling rights are allowed
+    #[arg(long, ignore_case = true, default_value = "standard")]
+    variant: Variant,
+}
+
+#[derive(Default, serde::Serialize)]
+struct Census {
+    openings: u64,
+    distinct: u64,
+    bad: u64,
+}
+
+impl Input {
+    /// Names the bad entries, and shows `keep` each good one and whether its position is new.
+    fn survey(&self, mut keep: impl FnMut(&Opening, bool) -> Result<()>) -> Result<Census> {
+        let spec = BookSpec {
+            file: Some(self.file.clone()),
+            format: self.format,
+            plies: self.plies,
+            ..BookSpec::default()
+        };
+        let (mut census, mut seen) = (Census::default(), HashSet::<Zobrist64>::new());
+        Source::new(&spec, self.variant)?.scan(|_, entry| {
+            match entry.opening() {
+                Ok(opening) => {
+                    let game = History::new(&opening, self.variant).map_err(anyhow::Error::msg)?;
+                    census.openings += 1;
+                    keep(
+                        &opening,
+                        seen.insert(game.position().zobrist_hash(EnPassantMode::Legal)),
+                    )?;
+                }
+                Err(fault) => {
+                    census.bad += 1;
+                    if census.bad <= FAULTS_SHOWN {
+                        complain(&fault);
+                    }
+                }
+            }
+            Ok(ControlFlow::Continue(()))
+        })?;
+        ensure!(census.openings + census.bad > 0, "{} holds no openings", self.file.display());
+        Ok(Census { distinct: seen.len() as u64, ..census })
+    }
+}
+
+impl Book {
+    pub fn execute(self) -> Result<Status> {
+        match self {
+            Book::Make(make) => make.execute(),
+            Book::Check { input, json } => {
+                let census @ Census { openings, distinct, bad } = input.survey(|_, _| Ok(()))?;
+                let text = format!(
+                    "{}, {}, {bad} bad\n",
+                    counted(openings, "opening"),
+                    counted(distinct, "distinct position")
+                );
+                if json {
+                    print_json(&serde_json::json!({ "format": 1, "book": census }))
+                } else {
+                    print(&text)
+                }?;
+                Ok(if bad == 0 { Status::Done } else { Status::WrongInput })
+            }
+            Book::Convert { input, output, skip_bad, unique } => {
+                let mut book = NewBook::create(&output, input.variant)?;
+                let census =
+                    input.survey(
+                        |opening, is_new| {
+                            if is_new || !unique { book.add(opening) } else { Ok(()) }
+                        },
+                    )?;
+                ensure!(
+                    census.bad == 0 || skip_bad,
+                    "nothing was written; mend the book, or add --skip-bad"
+                );
+                book.finish()
+            }
+        }
+    }
+}
+
+impl Make {
+    fn execute(self) -> Result<Status> {
+        let mut book = NewBook::create(&self.out, Variant::Standard)?;
+        let draft = Draft { engine: vec![self.engine], ..Draft::default() };
+        let experiment = Experiment::new(draft.resolve(&std::env::current_dir()?)?)?;
+        let Self { plies, window, depth, seed, .. } = self;
+        let recipe = Recipe {
+            count: self.count as usize,
+            plies,
+            window,
+            depth,
+            max_loss: self.max_loss.into(),
+            seed,
+        };
+
+        let bar = ProgressBar::new(self.count.into())
+            .with_style(ProgressStyle::with_template("{bar:30} {pos}/{len}, {eta} left")?);
+        let openings = with_engines(async {
+            let launch = Launch::identify(&experiment.engines[0].spec).await?;
+            note(&format!("Judging with {}", launch.identity.name));
+            bookmaker::make(&launch, &recipe, || bar.inc(1)).await
+        });
+        bar.finish_and_clear();
+        openings?.iter().try_for_each(|opening| book.add(opening))?;
+        book.finish()
+    }
+}
+
+/// A book being written. It gets its name only once it is whole.
+struct NewBook {
+    path: PathBuf,
+    file: BufWriter<std::fs::File>,
+    as_pgn: bool,
+    variant: Variant,
+    written: u64,
+}
+
+impl NewBook {
+    fn create(path: &Path, variant: Variant) -> Result<Self> {
+        let as_pgn = match path.extension().map(|extension| extension.to_ascii_lowercase()) {
+            Some(extension) if extension == "pgn" || extension == "epd" => extension == "pgn",
+            _ => bail!("{} must end in .pgn or .epd", path.display()),
+        };
+        ensure!(
+            !path.exists(),
+            "{} exists and is never overwritten; choose another name",
+            path.display()
+        );
+        let file = std::fs::File::create(path.with_added_extension("part"));
+        let file = file.with_context(|| {
+            format!("cannot write {}; choose a folder that exists", path.display())
+        })?;
+        Ok(Self { path: path.to_owned(), file: BufWriter::new(file), as_pgn, variant, written: 0 })
+    }
+
+    fn add(&mut self, opening: &Opening) -> Result<()> {
+        let text = if self.as_pgn {
+            pgn::write_opening(opening, self.variant)
+        } else {
+            History::new(opening, self.variant).map(|game| fen_of(game.position()) + "\n")
+        };
+        self.written += 1;
+        self.file
+            .write_all(text.map_err(|why| anyhow!(why))?.as_bytes())
+            .map_err(|why| self.failure(why))
+    }
+
+    fn finish(mut self) -> Result<Status> {
+        let part = self.path.with_added_extension("part");
+        self.file
+            .flush()
+            .and_then(|()| std::fs::rename(part, &self.path))
+            .map_err(|why| self.failure(why))?;
+        note(&format!("Wrote {} to {}", counted(self.written, "opening"), self.path.display()));
+        Ok(Status::Done)
+    }
+
+    fn failure(&self, why: std::io::Error) -> anyhow::Error {
+        unwritten("".as_ref(), &self.path.to_string_lossy())(why)
+    }
+}
+
+impl Drop for NewBook {
+    fn drop(&mut self) {
+        // After `finish` there is no such file.
+        let _ = std::fs::remove_file(self.path.with_added_extension("part"));
+    }
+}

@@ -1,0 +1,136 @@
+//! `flagfall check`: everything that a run checks before it starts, and UCI conformance.
+
+use anyhow::Result;
+use clap::Args;
+use serde::Serialize;
+
+use super::flags::EngineFlags;
+use super::{Status, complain, print, print_json, with_engines};
+use crate::engine::{EngineSpec, Facts, Finding, Launch, examine};
+use crate::experiment::Experiment;
+use crate::report::{Block, Document, describe_engine, note};
+use crate::run::Prepared;
+use crate::uci::Settings;
+
+#[derive(Args)]
+pub struct Check {
+    #[command(flatten)]
+    engines: EngineFlags,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Default, Serialize)]
+struct Checked {
+    format: u32,
+    engines: Vec<CheckedEngine>,
+    warnings: Vec<String>,
+    errors: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct CheckedEngine {
+    name: String,
+    /// `None` if the experiment did not get as far as loading.
+    loaded: Option<Facts>,
+    backends: Vec<String>,
+    options: Vec<String>,
+    conformance: Vec<Finding>,
+}
+
+impl Check {
+    pub fn execute(self) -> Result<Status> {
+        let experiment = self.engines.experiment(|_| Ok(()))?;
+        let checked = with_engines(check(&experiment))?;
+        if self.json { print_json(&checked) } else { print(&checked.document().text()) }?;
+        checked.errors.iter().for_each(|error| complain(&anyhow::anyhow!("{error}")));
+
+        let findings = checked.engines.iter().flat_map(|engine| &engine.conformance);
+        Ok(if !checked.errors.is_empty() {
+            Status::WrongInput
+        } else if findings.into_iter().any(|finding| finding.required && finding.problem.is_some())
+        {
+            Status::Failed
+        } else {
+            Status::Done
+        })
+    }
+}
+
+async fn check(experiment: &Experiment) -> Result<Checked> {
+    let mut checked = Checked { format: crate::journal::FORMAT, ..Checked::default() };
+    match Prepared::new(experiment, &note).await {
+        Ok(Prepared { launches, facts, warnings, .. }) => {
+            checked.warnings = warnings;
+            for (launch, facts) in launches.iter().zip(facts) {
+                note(&format!("Testing {}", launch.spec.name));
+                checked.engines.push(CheckedEngine {
+                    loaded: Some(facts),
+                    conformance: examine(launch).await?,
+                    ..offer(launch)
+                });
+            }
+        }
+        Err(error) => {
+            // What an engine offers is most wanted just when its configuration is wrong.
+            for entrant in &experiment.engines {
+                let start_timeout =
+                    entrant.spec.start_timeout.min(std::time::Duration::from_secs(3));
+                let bare = EngineSpec {
+                    options: Settings::default(),
+                    gpus: Vec::new(),
+                    start_timeout,
+                    ..entrant.spec.clone()
+                };
+                checked.engines.extend(Launch::identify(&bare).await.ok().as_ref().map(offer));
+            }
+            checked.errors.push(format!("{error:#}"));
+        }
+    }
+    Ok(checked)
+}
+
+fn offer(launch: &Launch) -> CheckedEngine {
+    CheckedEngine {
+        name: launch.spec.name.clone(),
+        loaded: None,
+        backends: launch
+            .declared("Backend")
+            .map(|option| option.choices().to_vec())
+            .unwrap_or_default(),
+        options: launch.identity.options.iter().map(|option| option.name.clone()).collect(),
+        conformance: Vec::new(),
+    }
+}
+
+impl Checked {
+    fn document(&self) -> Document {
+        let mut blocks = Vec::new();
+        for engine in &self.engines {
+            let list = |names: &[String]| {
+                let lines: Vec<String> = names.chunks(5).map(|names| names.join(", ")).collect();
+                Some(lines.join(",\n")).filter(|text| !text.is_empty())
+            };
+            let facts = engine.loaded.as_ref();
+            let mut rows = vec![
+                ("Loaded", facts.map(describe_engine)),
+                ("GPUs", facts.and_then(|facts| list(&facts.gpus))),
+                ("Backends", list(&engine.backends)),
+                ("Options", list(&engine.options)),
+            ];
+            rows.extend(engine.conformance.iter().map(|Finding { check, required, problem }| {
+                match problem {
+                    None => ("ok", Some((*check).to_owned())),
+                    Some(problem) => (
+                        if *required { "FAILED" } else { "doubtful" },
+                        Some(format!("{check}: {problem}")),
+                    ),
+                }
+            }));
+            blocks.extend([Block::Heading(engine.name.clone()), Block::facts(rows)]);
+        }
+        blocks.extend((!self.warnings.is_empty()).then(|| Block::Warnings(self.warnings.clone())));
+        Document { title: None, blocks }
+    }
+}

@@ -1,0 +1,285 @@
+//! Flags that stand for keys of the experiment file, and win over them.
+
+use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
+use std::path::{PathBuf, absolute};
+use std::str::FromStr;
+
+use anyhow::{Context, Result};
+use clap::Args;
+
+use crate::book::Order;
+use crate::chess::{DrawRule, ResignRule, TimeControl, Variant};
+use crate::experiment::{
+    BenchTable, Draft, Entry, Experiment, MatchTable, Method, Millis, Seconds, SprtTable,
+    Tournament,
+};
+use crate::stats::EloModel;
+use crate::text::Scalar;
+
+/// Sets each named key of `$table` from the flag of that name, where it was given.
+macro_rules! overlay {
+    ($table:expr, $flags:expr, $($key:ident)*) => { $($table.$key = $flags.$key.or($table.$key.take());)* };
+}
+
+/// A switch as a key: one that is absent leaves the file's value alone.
+fn switch(is_given: bool, key: &mut Option<bool>) {
+    *key = is_given.then_some(true).or(*key);
+}
+
+#[derive(Args, Default)]
+pub struct EngineFlags {
+    /// The experiment file; flags win over its keys
+    pub file: Option<PathBuf>,
+    /// An engine, as 'cmd=lc0 backend=cuda-fp16 option.Threads=2'; once for each, in place of the file's
+    #[arg(long, value_name = "KEYS", help_heading = "Engines")]
+    engine: Vec<Entry>,
+    /// Defaults for every engine, in the same form
+    #[arg(long, value_name = "KEYS", help_heading = "Engines")]
+    each: Option<Entry>,
+    /// Decides the openings and the order of bench rounds [default: drawn]
+    #[arg(long)]
+    seed: Option<u64>,
+    /// Names the report and the run folder
+    #[arg(long)]
+    title: Option<String>,
+}
+
+impl EngineFlags {
+    /// The file with these flags over it. `stages` then settles what is to be run.
+    pub fn experiment(self, stages: impl FnOnce(&mut Draft) -> Result<()>) -> Result<Experiment> {
+        let here = std::env::current_dir()
+            .context("the current folder is gone; change to one that exists")?;
+        let (mut draft, folder) = match &self.file {
+            Some(file) => {
+                (Draft::read(file)?, absolute(file)?.parent().map_or(here.clone(), PathBuf::from))
+            }
+            None => (Draft::default(), here.clone()),
+        };
+        let localised = |mut entry: Entry| {
+            entry.localise(&here);
+            entry
+        };
+        if !self.engine.is_empty() {
+            (draft.engine, draft.baseline) =
+                (self.engine.into_iter().map(localised).collect(), None);
+        }
+        if let Some(each) = self.each {
+            draft.each = Some(localised(each).over(&draft.each.unwrap_or_default())?);
+        }
+        draft.seed = self.seed.or(draft.seed);
+        draft.title = self.title.map(|title| Scalar(crate::text::excerpt(&title))).or(draft.title);
+        stages(&mut draft)?;
+        Experiment::new(draft.resolve(&folder)?)
+    }
+}
+
+#[derive(Args, Default, PartialEq)]
+#[command(next_help_heading = "Bench")]
+pub struct BenchFlags {
+    /// How speed is measured [default: native where it can carry the options, else uci]
+    #[arg(long, ignore_case = true)]
+    method: Option<Method>,
+    /// The engine that the others are compared with [default: the last]
+    #[arg(long, value_name = "NAME")]
+    baseline: Option<String>,
+    /// Run exactly this many rounds
+    #[arg(long, value_name = "N", conflicts_with = "max_rounds")]
+    rounds: Option<NonZeroU32>,
+    /// Stop after this many rounds, if still undecided
+    #[arg(long, value_name = "N")]
+    max_rounds: Option<NonZeroU32>,
+    /// Begin no round after this long [default: 3min, unless rounds are given]
+    #[arg(long, value_name = "SECONDS")]
+    max_time: Option<Seconds>,
+    /// A smaller difference counts as equal [default: 0.01]
+    #[arg(long, value_name = "FRACTION")]
+    margin: Option<f64>,
+    /// How many positions each run searches
+    #[arg(long, value_name = "N")]
+    positions: Option<NonZeroUsize>,
+    /// Lc0's standard benchmark: 34 positions of 10 s
+    #[arg(long)]
+    full: bool,
+    /// Batches for each size in backendbench
+    #[arg(long, value_name = "N")]
+    batches: Option<NonZeroU32>,
+    /// The largest size in backendbench [default: 256]
+    #[arg(long, value_name = "N")]
+    max_batch_size: Option<NonZeroU32>,
+    /// The card's peak, of which backendbench then shows the share used
+    #[arg(long, value_name = "TFLOPS")]
+    peak_tflops: Option<f64>,
+    /// Count instructions, cycles and cache misses (Linux)
+    #[arg(long)]
+    counters: bool,
+}
+
+impl BenchFlags {
+    pub fn apply(self, draft: &mut Draft) -> &mut BenchTable {
+        draft.baseline = self.baseline.map(Scalar).or(draft.baseline.take());
+        let table = draft.bench.get_or_insert_default();
+        if self.rounds.or(self.max_rounds).is_some() {
+            (table.rounds, table.max_rounds) = (self.rounds, self.max_rounds);
+        }
+        overlay!(table, self, method max_time margin positions batches max_batch_size peak_tflops);
+        switch(self.full, &mut table.full);
+        switch(self.counters, &mut table.counters);
+        table
+    }
+}
+
+#[derive(Args, Default, PartialEq)]
+#[command(next_help_heading = "Limits on each search")]
+pub struct LimitFlags {
+    /// Milliseconds, or with a unit
+    #[arg(long, value_name = "MS")]
+    pub movetime: Option<Millis>,
+    /// Nodes
+    #[arg(long, value_name = "N")]
+    pub nodes: Option<NonZeroU64>,
+    /// Plies
+    #[arg(long, value_name = "N")]
+    pub depth: Option<NonZeroU32>,
+}
+
+#[derive(Args, Default, PartialEq)]
+#[command(next_help_heading = "Match")]
+pub struct MatchFlags {
+    /// The time control: 10+0.1, 40/60, 1:30+1 [default: 10+0.1]
+    #[arg(long)]
+    tc: Option<TimeControl>,
+    /// Games for each pairing; with an SPRT, a cap [default: 100, or no cap]
+    #[arg(long, value_name = "N")]
+    games: Option<NonZeroU64>,
+    /// Games at once [default: 1]
+    #[arg(long, value_name = "N")]
+    concurrency: Option<NonZeroUsize>,
+    /// Play until one of two Elo bounds is accepted
+    #[arg(long, value_name = "ELO0,ELO1", allow_hyphen_values = true, value_parser = sprt_bounds)]
+    sprt: Option<[f64; 2]>,
+    /// The bounds' scale: logistic, normalized or bayeselo [default: logistic]
+    #[arg(long, value_name = "MODEL")]
+    elo_model: Option<EloModel>,
+    /// The chance of a false pass [default: 0.05]
+    #[arg(long)]
+    alpha: Option<f64>,
+    /// The chance of a false failure [default: 0.05]
+    #[arg(long)]
+    beta: Option<f64>,
+    /// Openings as EPD, PGN or Polyglot, also packed [default: the embedded book]
+    #[arg(long, value_name = "FILE")]
+    book: Option<PathBuf>,
+    /// The order of the openings [default: random]
+    #[arg(long, ignore_case = true)]
+    order: Option<Order>,
+    /// Cut longer book lines here
+    #[arg(long, value_name = "N")]
+    plies: Option<usize>,
+    /// The first opening, counted from 1
+    #[arg(long, value_name = "N")]
+    start: Option<NonZeroUsize>,
+    /// [default: standard]
+    #[arg(long, ignore_case = true)]
+    variant: Option<Variant>,
+    /// With more than two engines [default: round-robin]
+    #[arg(long, ignore_case = true)]
+    tournament: Option<Tournament>,
+    /// Adjudicate draws, as 20,5,10
+    #[arg(long, value_name = "MOVENUMBER,MOVECOUNT,CP", value_parser = draw_rule)]
+    draw: Option<DrawRule>,
+    /// Adjudicate losses, as 3,500
+    #[arg(long, value_name = "MOVECOUNT,CP", value_parser = resign_rule)]
+    resign: Option<ResignRule>,
+    /// Adjudicate by the Syzygy tables in this folder; may be repeated
+    #[arg(long, value_name = "DIR")]
+    syzygy: Vec<PathBuf>,
+    /// Call a game drawn at this move
+    #[arg(long, value_name = "N")]
+    max_moves: Option<NonZeroU32>,
+    /// An overrun that is forgiven
+    #[arg(long, value_name = "MS")]
+    time_margin: Option<Millis>,
+    /// The longest search by nodes or depth [default: 300]
+    #[arg(long, value_name = "SECONDS")]
+    watchdog: Option<Seconds>,
+    /// Stop when a larger share of the games is forfeited [default: 0.25]
+    #[arg(long, value_name = "FRACTION")]
+    max_forfeits: Option<f64>,
+    /// Cards to deal to the games, as 0,1
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    gpus: Option<Vec<u32>>,
+    /// Pin each game to physical cores (Linux)
+    #[arg(long)]
+    affinity: bool,
+    /// Write the final positions to games.epd
+    #[arg(long)]
+    epd: bool,
+    /// Write every UCI line to logs/
+    #[arg(long)]
+    log: bool,
+}
+
+impl MatchFlags {
+    pub fn apply(self, limits: LimitFlags, table: &mut MatchTable) -> Result<()> {
+        if self.tc.is_some() || limits != LimitFlags::default() {
+            (table.tc, table.movetime, table.nodes, table.depth) =
+                (self.tc, limits.movetime, limits.nodes, limits.depth);
+        }
+        overlay!(table, self, games concurrency variant tournament draw resign max_moves time_margin watchdog max_forfeits gpus);
+        switch(self.affinity, &mut table.affinity);
+        switch(self.epd, &mut table.epd);
+        switch(self.log, &mut table.log);
+
+        if let Some([elo0, elo1]) = self.sprt {
+            let blank = SprtTable { elo0, elo1, alpha: None, beta: None, model: None };
+            table.sprt = Some(SprtTable { elo0, elo1, ..table.sprt.unwrap_or(blank) });
+        }
+        if self.alpha.or(self.beta).is_some() || self.elo_model.is_some() {
+            let sprt = table
+                .sprt
+                .as_mut()
+                .context("--alpha, --beta and --elo-model need a test; add --sprt 0,3")?;
+            overlay!(sprt, self, alpha beta);
+            sprt.model = self.elo_model.or(sprt.model);
+        }
+        let book = table.book.get_or_insert_default();
+        if let Some(file) = self.book {
+            (book.file, book.format) = (Some(absolute(file)?), None);
+        }
+        book.order = self.order.unwrap_or(book.order);
+        overlay!(book, self, plies start);
+        if !self.syzygy.is_empty() {
+            table.syzygy.get_or_insert_default().paths =
+                self.syzygy.iter().map(absolute).collect::<Result<_, _>>()?;
+        }
+        Ok(())
+    }
+}
+
+/// `N` numbers with commas or slashes between them, in brackets or not.
+pub fn numbers<T: FromStr, const N: usize>(text: &str, example: &str) -> Result<[T; N], String> {
+    let parts =
+        text.trim().trim_matches(['[', ']']).split([',', '/']).map(|part| part.trim().parse().ok());
+    let numbers = parts.collect::<Option<Vec<T>>>().and_then(|numbers| numbers.try_into().ok());
+    numbers.ok_or_else(|| {
+        format!("expected {N} numbers such as {example}, with a point for any decimals")
+    })
+}
+
+fn sprt_bounds(text: &str) -> Result<[f64; 2], String> {
+    numbers(text, "0,3")
+}
+
+fn draw_rule(text: &str) -> Result<DrawRule, String> {
+    let [movenumber, movecount, score] = numbers::<u32, 3>(text, "20,5,10")?;
+    Ok(DrawRule {
+        movenumber,
+        movecount: NonZeroU32::new(movecount).ok_or("the move count must be above 0")?,
+        score,
+    })
+}
+
+fn resign_rule(text: &str) -> Result<ResignRule, String> {
+    let [movecount, score] = numbers(text, "3,500")?;
+    Ok(ResignRule { movecount, score, twosided: false })
+}

@@ -1,0 +1,168 @@
+//! `flagfall init`: a first experiment file, for the engines that are at hand.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf, absolute};
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+
+use super::{Status, with_engines};
+use crate::engine::Launch;
+use crate::experiment::{Draft, Entry, Experiment, find_program};
+use crate::machine::Machine;
+use crate::report::note;
+use crate::text::regex;
+
+#[derive(Args)]
+pub struct Init {
+    /// Where to write it; an existing file is never overwritten
+    #[arg(default_value = "experiment.toml")]
+    file: PathBuf,
+}
+
+/// Two configurations of one program that are worth comparing.
+struct Suggestion {
+    title: String,
+    each: String,
+    engines: [(String, String); 2],
+    tc: &'static str,
+    concurrency: usize,
+}
+
+impl Init {
+    pub fn execute(self) -> Result<Status> {
+        let name = self.file.display();
+        ensure!(
+            !self.file.exists(),
+            "{name} exists already; give another name, as in `flagfall init second.toml`"
+        );
+        let folder = absolute(&self.file)?.parent().map(Path::to_owned).unwrap_or_default();
+        let known = ["lc0", "stockfish", "ethereal-chess", "ethereal"];
+        let found: Vec<&str> =
+            known.into_iter().filter(|cmd| find_program(cmd.as_ref(), &folder).is_some()).collect();
+
+        let lc0 = if found.contains(&"lc0") {
+            with_engines(async { Ok(two_backends(&folder).await) })?
+        } else {
+            None
+        };
+        let suggestion =
+            lc0.unwrap_or_else(|| two_settings(found.iter().copied().find(|&cmd| cmd != "lc0")));
+        File::create_new(&self.file)
+            .and_then(|mut file| file.write_all(suggestion.file(&found).as_bytes()))
+            .with_context(|| {
+                format!("cannot write {name}; choose a folder that exists and may be written")
+            })?;
+        note(&format!("Wrote {name}: {}.\nEdit it, then: flagfall run {name}", suggestion.title));
+        Ok(Status::Done)
+    }
+}
+
+async fn two_backends(folder: &Path) -> Option<Suggestion> {
+    let draft = Draft {
+        engine: vec![Entry { cmd: Some("lc0".into()), ..Entry::default() }],
+        ..Draft::default()
+    };
+    let experiment = Experiment::new(draft.resolve(folder).ok()?).ok()?;
+    let launch = Launch::identify(&experiment.engines[0].spec).await.ok()?;
+    let offered = launch.declared("Backend")?.choices();
+    let best_first = [
+        "cuda-fp16",
+        "cudnn-fp16",
+        "dx12",
+        "onnx-trt",
+        "onnx-dml",
+        "cuda",
+        "metal",
+        "opencl",
+        "blas",
+        "eigen",
+    ];
+    let mut backends =
+        best_first.into_iter().filter(|name| offered.iter().any(|choice| choice == name));
+    let (first, second) = (backends.next()?, backends.next()?);
+
+    let files =
+        folder.read_dir().ok()?.flatten().filter_map(|entry| entry.file_name().into_string().ok());
+    let options = match files.filter(|name| regex!(r"\.(pb|pb\.gz|onnx)$").is_match(name)).min() {
+        Some(network) => format!("options = {{ WeightsFile = {} }}", toml::Value::from(network)),
+        None => "# options = { WeightsFile = 'network.pb.gz' }   # without this, Lc0 picks a network itself".into(),
+    };
+    Some(Suggestion {
+        title: format!("Lc0 {first} against {second}"),
+        each: format!("cmd = \"lc0\"\n{options}"),
+        engines: [first, second].map(|name| (name.into(), format!("backend = \"{name}\""))),
+        tc: "10+0.1",
+        concurrency: 1,
+    })
+}
+
+fn two_settings(cmd: Option<&str>) -> Suggestion {
+    let engines = match cmd {
+        Some(_) => {
+            [128, 16].map(|size| (format!("hash {size}"), format!("options = {{ Hash = {size} }}")))
+        }
+        None => ["bitboard", "mailbox"].map(|name| (name.into(), format!("backend = \"{name}\""))),
+    };
+    let cmd = cmd.unwrap_or("builtin");
+    Suggestion {
+        title: format!("{cmd}, {} against {}", engines[0].0, engines[1].0),
+        each: format!("cmd = \"{cmd}\""),
+        engines,
+        tc: "1+0.01",
+        concurrency: Machine::threads().min(4),
+    }
+}
+
+impl Suggestion {
+    fn file(&self, found: &[&str]) -> String {
+        let Self {
+            title,
+            each,
+            engines: [(first, first_keys), (second, second_keys)],
+            tc,
+            concurrency,
+        } = self;
+        let found = if found.is_empty() {
+            "none, so this uses the built-in one".into()
+        } else {
+            found.join(", ")
+        };
+        format!(
+            r#"# Engines found: {found}. Paths are relative to this file.
+title = "{title}"
+
+# Defaults for every engine. An engine's own value wins.
+[each]
+{each}
+
+# Results are told from the first engine's side.
+[[engine]]
+name = "{first}"
+{first_keys}
+
+# The last engine is the baseline.
+[[engine]]
+name = "{second}"
+{second_keys}
+
+# Which is faster? Remove this table to skip the question.
+[bench]
+max_time = "1min"   # it stops sooner once the answer is known
+margin = 0.01       # a difference below 1% counts as equal
+
+# Which is stronger?
+[match]
+tc = "{tc}"       # seconds + increment; or nodes, depth or movetime
+time_margin = 50    # milliseconds of overrun that are forgiven
+games = 100         # a cap for a first try; without it the SPRT runs to its decision
+concurrency = {concurrency}
+sprt = {{ elo0 = 0, elo1 = 10 }}   # `flagfall stats --elo0 0 --elo1 10` shows how long that takes
+draw = {{ movenumber = 34, movecount = 8, score = 20 }}
+resign = {{ movecount = 3, score = 500 }}
+# book = {{ file = 'openings.epd', order = "random" }}   # without this, the embedded book
+"#
+        )
+    }
+}

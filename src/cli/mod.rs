@@ -1,0 +1,178 @@
+//! The command line.
+
+mod book;
+mod check;
+mod flags;
+mod init;
+mod run;
+mod stats;
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use crate::folder::Unwritten;
+use crate::report::note;
+use crate::run::Interrupted;
+use crate::{os, sparring};
+
+/// Which chess engine is faster, and which is stronger, each with an honest error bar.
+#[derive(Parser)]
+#[command(
+    name = "flagfall",
+    version,
+    after_help = "Try it now, with no engine installed:\n  flagfall demo"
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run every stage of an experiment, then report
+    #[command(after_help = "Examples:\n  flagfall run configs/stockfish.toml\n  \
+        flagfall run --each cmd=lc0 --engine backend=cuda-fp16 --engine backend=cudnn-fp16 --tc 10+0.1 --sprt 0,3")]
+    Run(Box<run::Run>),
+    /// Compare the engines' speed
+    #[command(
+        after_help = "Example:\n  flagfall bench --engine 'cmd=stockfish option.Hash=256' --engine cmd=stockfish"
+    )]
+    Bench(Box<run::Bench>),
+    /// Play a match, a tournament or an SPRT
+    #[command(
+        after_help = "Example:\n  flagfall match --engine cmd=./new --engine cmd=./old --tc 10+0.1 --sprt 0,3"
+    )]
+    Match(Box<run::Match>),
+    /// Continue a run that was interrupted, killed or capped
+    #[command(
+        after_help = "Example:\n  flagfall resume runs/2026-01-31-new-against-old --games 40000"
+    )]
+    Resume(run::Resume),
+    /// Ask a run to finish the pairs in play and stop
+    #[command(after_help = "Example:\n  flagfall stop runs/2026-01-31-new-against-old")]
+    Stop(run::Stop),
+    /// Start each engine as configured, and show what it loaded and what is wrong
+    #[command(
+        after_help = "Examples:\n  flagfall check experiment.toml\n  flagfall check --engine 'cmd=lc0 backend=cuda-fp16'"
+    )]
+    Check(Box<check::Check>),
+    /// Elo and SPRT results from counts; without counts, plan a test
+    #[command(
+        after_help = "Examples:\n  flagfall stats --results 130 1539 197 --elo0 0 --elo1 3\n  \
+        flagfall stats --elo0 0 --elo1 3 --draw-rate 0.8"
+    )]
+    Stats(stats::Stats),
+    /// Run the quick start with the built-in engine
+    #[command(after_help = "Example:\n  flagfall demo")]
+    Demo(run::Demo),
+    /// Write a commented experiment file for the engines found here
+    #[command(after_help = "Example:\n  flagfall init && flagfall run experiment.toml")]
+    Init(init::Init),
+    /// Make, check and convert opening books
+    #[command(subcommand, after_help = "Example:\n  flagfall book check openings.epd.zip")]
+    Book(book::Book),
+    /// Be the built-in UCI engine, which cmd = "builtin" names
+    #[command(after_help = "Example:\n  flagfall engine bench")]
+    Engine {
+        /// One command to obey, instead of reading standard input
+        command: Vec<String>,
+    },
+}
+
+/// The exit statuses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Status {
+    Done = 0,
+    Failed = 1,
+    WrongInput = 2,
+    NotPassed = 3,
+    Interrupted = 130,
+}
+
+pub fn main() -> ExitCode {
+    let arguments: Vec<OsString> = std::env::args_os().collect();
+    if os::serve_if_reaper(&arguments) {
+        return ExitCode::SUCCESS;
+    }
+    // An error that comes this far was found before anything was measured.
+    let status = dispatch(Cli::parse_from(arguments).command).unwrap_or_else(|error| {
+        complain(&error);
+        if error.is::<Interrupted>() {
+            Status::Interrupted
+        } else if error.is::<Unwritten>() {
+            Status::Failed
+        } else {
+            Status::WrongInput
+        }
+    });
+    ExitCode::from(status as u8)
+}
+
+fn dispatch(command: Command) -> Result<Status> {
+    match command {
+        Command::Run(args) => args.execute(),
+        Command::Bench(args) => args.execute(),
+        Command::Match(args) => args.execute(),
+        Command::Resume(args) => args.execute(),
+        Command::Stop(args) => args.execute(),
+        Command::Check(args) => args.execute(),
+        Command::Stats(args) => args.execute(),
+        Command::Demo(args) => args.execute(),
+        Command::Init(args) => args.execute(),
+        Command::Book(args) => args.execute(),
+        Command::Engine { command } => {
+            sparring::serve(&command);
+            Ok(Status::Done)
+        }
+    }
+}
+
+fn complain(error: &anyhow::Error) {
+    note(&format!("error: {error:#}"));
+}
+
+/// Runs work that starts engines, and sees that none outlives it.
+fn with_engines<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let _reaper = os::Reaper::start()?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(work);
+    // After Ctrl+C, a file that is still being hashed is not worth waiting for.
+    runtime.shutdown_background();
+    result
+}
+
+/// A reader that has seen enough, such as `head`, is no failure.
+fn print(text: &str) -> Result<()> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(why) if why.kind() != io::ErrorKind::BrokenPipe => {
+            Err(crate::folder::unwritten("".as_ref(), "the standard output")(why))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn print_json(value: &impl serde::Serialize) -> Result<()> {
+    print(&(serde_json::to_string_pretty(value)? + "\n"))
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn no_two_flags_clash_and_every_help_has_an_example() {
+        fn visit(command: &clap::Command) {
+            assert!(command.get_after_help().is_some(), "{}", command.get_name());
+            command.get_subcommands().for_each(visit);
+        }
+        Cli::command().debug_assert();
+        visit(&Cli::command());
+    }
+}

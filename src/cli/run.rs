@@ -1,0 +1,231 @@
+//! The commands that start, continue and stop a run.
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+
+use super::flags::{BenchFlags, EngineFlags, LimitFlags, MatchFlags};
+use super::{Status, complain, print, print_json, with_engines};
+use crate::engine::SetupError;
+use crate::experiment::{Draft, Experiment};
+use crate::folder::Folder;
+use crate::report::{self, Progress, note};
+use crate::run::{self, Amendments, Ended};
+use crate::stats::SprtVerdict;
+
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub struct Reporting {
+    /// Print summary.json, and nothing else, on stdout
+    #[arg(long)]
+    json: bool,
+    /// Exit with status 3 unless the SPRT accepts H1
+    #[arg(long)]
+    require_pass: bool,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub struct Output {
+    /// The run folder, which must be new or empty [default: runs/DATE-TITLE]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    reporting: Reporting,
+}
+
+#[derive(Args)]
+pub struct Run {
+    #[command(flatten)]
+    engines: EngineFlags,
+    #[command(flatten)]
+    bench: BenchFlags,
+    #[command(flatten)]
+    play: MatchFlags,
+    #[command(flatten)]
+    limits: LimitFlags,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Run {
+    pub fn execute(self) -> Result<Status> {
+        let has_file = self.engines.file.is_some();
+        let experiment = self.engines.experiment(|draft| {
+            if !has_file || self.bench != BenchFlags::default() {
+                self.bench.apply(draft);
+            }
+            if !has_file
+                || self.play != MatchFlags::default()
+                || self.limits != LimitFlags::default()
+            {
+                self.play.apply(self.limits, draft.play.get_or_insert_default())?;
+            }
+            ensure!(
+                draft.bench.is_some() || draft.play.is_some(),
+                "the file has nothing to run; add a [bench] or a [match] table"
+            );
+            Ok(())
+        })?;
+        self.output.start(&experiment)
+    }
+}
+
+#[derive(Args)]
+pub struct Bench {
+    #[command(flatten)]
+    engines: EngineFlags,
+    #[command(flatten)]
+    bench: BenchFlags,
+    #[command(flatten)]
+    limits: LimitFlags,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Bench {
+    pub fn execute(self) -> Result<Status> {
+        let experiment = self.engines.experiment(|draft| {
+            draft.play = None;
+            let table = self.bench.apply(draft);
+            if self.limits != LimitFlags::default() {
+                LimitFlags { movetime: table.movetime, nodes: table.nodes, depth: table.depth } =
+                    self.limits;
+            }
+            Ok(())
+        })?;
+        self.output.start(&experiment)
+    }
+}
+
+#[derive(Args)]
+pub struct Match {
+    #[command(flatten)]
+    engines: EngineFlags,
+    #[command(flatten)]
+    play: MatchFlags,
+    #[command(flatten)]
+    limits: LimitFlags,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Match {
+    pub fn execute(self) -> Result<Status> {
+        let experiment = self.engines.experiment(|draft| {
+            draft.bench = None;
+            self.play.apply(self.limits, draft.play.get_or_insert_default())
+        })?;
+        self.output.start(&experiment)
+    }
+}
+
+#[derive(Args)]
+pub struct Demo {
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Demo {
+    pub fn execute(self) -> Result<Status> {
+        let experiment = EngineFlags::default().experiment(|draft| {
+            *draft =
+                Draft::parse(include_str!("../../configs/quickstart.toml"), "the quick start")?;
+            Ok(())
+        })?;
+        self.output.start(&experiment)
+    }
+}
+
+#[derive(Args)]
+pub struct Resume {
+    /// The run's folder
+    dir: PathBuf,
+    /// Raise the cap on the games of each pairing
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=1_000_000_000))]
+    games: Option<u64>,
+    /// Stop when a larger share of the games is forfeited; 1 never stops
+    #[arg(long, value_name = "FRACTION")]
+    max_forfeits: Option<f64>,
+    #[command(flatten)]
+    reporting: Reporting,
+}
+
+impl Resume {
+    pub fn execute(self) -> Result<Status> {
+        let changes = Amendments { games: self.games, max_forfeits: self.max_forfeits };
+        self.reporting.conclude(with_engines(run::resume(
+            &self.dir,
+            changes,
+            Box::new(Progress::new()),
+            &note,
+        ))?)
+    }
+}
+
+#[derive(Args)]
+pub struct Stop {
+    /// The run's folder
+    dir: PathBuf,
+}
+
+impl Stop {
+    pub fn execute(self) -> Result<Status> {
+        Folder::ask_to_stop(&self.dir)?;
+        note("The run will stop once its pairs in play, or its bench round, are finished.");
+        Ok(Status::Done)
+    }
+}
+
+impl Output {
+    fn start(self, experiment: &Experiment) -> Result<Status> {
+        let has_test = experiment.play.as_ref().is_some_and(|plan| plan.sprt.is_some());
+        ensure!(
+            has_test || !self.reporting.require_pass,
+            "--require-pass needs an SPRT; add --sprt 0,3 to a match"
+        );
+        let run = run::start(experiment, self.out.as_deref(), Box::new(Progress::new()), &note);
+        self.reporting.conclude(with_engines(run)?)
+    }
+}
+
+impl Reporting {
+    /// Reports what there is, however the run ended.
+    fn conclude(&self, Ended { fold, path, result }: Ended) -> Result<Status> {
+        if result.as_ref().is_err_and(|error| error.is::<SetupError>()) {
+            return result.map(|()| Status::WrongInput);
+        }
+        let result = result.and(report::write_files(&fold, &path, false));
+        let summary = fold.summary();
+        // On a terminal the report shows them a moment later.
+        if self.json || !std::io::stdout().is_terminal() {
+            let unheard = summary.warnings.iter().filter(|text| !fold.has_warned(text));
+            unheard.for_each(|text| note(&format!("warning: {text}")));
+        }
+        if self.json {
+            print_json(&summary)?;
+        } else {
+            note("");
+            print(&report::compose(&summary, Some(&fold.experiment)).text())?;
+            note("");
+        }
+
+        let folder = path.display().to_string();
+        let folder = if folder.contains(' ') { format!("\"{folder}\"") } else { folder };
+        if let Err(error) = &result {
+            complain(error);
+        }
+        if result.is_err() || !fold.is_finished() {
+            note(&format!("To continue: flagfall resume {folder}"));
+            return Ok(if result.is_err() { Status::Failed } else { Status::Interrupted });
+        }
+        note(&format!("Saved in {folder}"));
+        let passes = |result: &crate::summary::MatchSummary| {
+            result.sprt.as_ref().is_some_and(|sprt| sprt.verdict == SprtVerdict::H1)
+        };
+        let passed = summary.matches().next().is_some() && summary.matches().all(passes);
+        Ok(if self.require_pass && !passed { Status::NotPassed } else { Status::Done })
+    }
+}

@@ -1,0 +1,182 @@
+//! `flagfall stats`: results from counts, and plans for tests.
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::Args;
+
+use super::{Status, print, print_json};
+use crate::report::{self, Block, Document, Table};
+use crate::stats::{Counts, EloModel, Outlook, Sprt, SprtVerdict};
+use crate::summary::{Summary, Tally};
+
+/// Far above any match, and low enough for sums to stay exact.
+const MAX_COUNT: u64 = 1_000_000_000_000_000;
+
+#[derive(Args)]
+#[command(allow_negative_numbers = true)]
+pub struct Stats {
+    /// Losses, draws and wins; or five counts of pairs worth 0 to 2 points
+    #[arg(long, num_args = 1.., value_name = "N", value_parser = count, conflicts_with_all = ["wins", "draws", "losses"])]
+    results: Option<Vec<u64>>,
+    /// Games won by the first engine
+    #[arg(long, value_name = "N", value_parser = count, requires = "losses")]
+    wins: Option<u64>,
+    /// Games drawn [default: 0]
+    #[arg(long, value_name = "N", value_parser = count, requires = "wins")]
+    draws: Option<u64>,
+    /// Games lost by the first engine
+    #[arg(long, value_name = "N", value_parser = count, requires = "wins")]
+    losses: Option<u64>,
+    /// The Elo under H0 [default: 0]
+    #[arg(long)]
+    elo0: Option<f64>,
+    /// The Elo under H1 [default: 5]
+    #[arg(long)]
+    elo1: Option<f64>,
+    /// The bounds' scale: logistic, normalized or bayeselo [default: logistic]
+    #[arg(long, value_name = "MODEL")]
+    elo_model: Option<EloModel>,
+    /// The chance of a false pass [default: 0.05]
+    #[arg(long)]
+    alpha: Option<f64>,
+    /// The chance of a false failure [default: 0.05]
+    #[arg(long)]
+    beta: Option<f64>,
+    /// For a plan: the share of games expected to be drawn [default: 0.6]
+    #[arg(long, value_name = "FRACTION", conflicts_with_all = ["results", "wins"])]
+    draw_rate: Option<f64>,
+    /// Print what sprt.py printed in 2020, to check old posts
+    #[arg(long, conflicts_with_all = ["json", "require_pass"])]
+    sprt_py: bool,
+    /// The confidence level for --sprt-py [default: 0.95]
+    #[arg(long, requires = "sprt_py")]
+    level: Option<f64>,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+    /// Exit with status 3 unless the SPRT accepts H1
+    #[arg(long)]
+    require_pass: bool,
+}
+
+fn count(text: &str) -> Result<u64, String> {
+    let count = text
+        .trim()
+        .trim_matches(['[', ']'])
+        .trim_end_matches(',')
+        .parse()
+        .ok()
+        .filter(|&n| n <= MAX_COUNT);
+    count.ok_or_else(|| "a count is a whole number from 0 to 10^15; put blanks between counts and nothing within them".into())
+}
+
+impl Stats {
+    pub fn execute(self) -> Result<Status> {
+        let [alpha, beta] = [self.alpha, self.beta].map(|rate| rate.unwrap_or(0.05));
+        let bounds = [self.elo0.unwrap_or(0.0), self.elo1.unwrap_or(5.0)];
+        let test = Sprt::new(self.elo_model.unwrap_or_default(), bounds, alpha, beta)?;
+        let counts = match (self.results.as_deref(), self.wins.zip(self.losses)) {
+            (Some(&[losses, draws, wins]), _) => Counts::Games([losses, draws, wins]),
+            (Some(&[a, b, c, d, e]), _) => Counts::Pairs([a, b, c, d, e]),
+            (Some(other), _) => bail!(
+                "--results takes 3 counts (losses, draws, wins) or 5 (pairs), not {}",
+                other.len()
+            ),
+            (None, Some((wins, losses))) => Counts::Games([losses, self.draws.unwrap_or(0), wins]),
+            (None, None) if self.sprt_py || self.require_pass => {
+                bail!("there are no counts; add --results L D W")
+            }
+            (None, None) => return self.plan(&test),
+        };
+        ensure!(
+            test.model != EloModel::BayesElo || matches!(counts, Counts::Games(_)) && !self.sprt_py,
+            "the bayeselo model takes losses, draws and wins, and sprt.py does not have it; use logistic or normalized"
+        );
+        if self.sprt_py {
+            print(&sprt_py(&test, counts, self.level.unwrap_or(0.95))?)?;
+            return Ok(Status::Done);
+        }
+
+        let is_tested = self.elo0.or(self.elo1).or(self.alpha).or(self.beta).is_some()
+            || self.elo_model.is_some();
+        let result = Tally::from(counts).summary((is_tested || self.require_pass).then_some(&test));
+        let passed = result.sprt.as_ref().is_some_and(|sprt| sprt.verdict == SprtVerdict::H1);
+        let summary = Summary { duel: Some(result), ..Summary::new() };
+        if self.json {
+            print_json(&summary)
+        } else {
+            print(&report::compose(&summary, None).text())
+        }?;
+        Ok(if self.require_pass && !passed { Status::NotPassed } else { Status::Done })
+    }
+
+    fn plan(&self, test: &Sprt) -> Result<Status> {
+        let draw_rate = self.draw_rate.unwrap_or(0.6);
+        ensure!(
+            (0.0..1.0).contains(&draw_rate),
+            "--draw-rate is a fraction below 1: write 0.6 for 60%"
+        );
+        let true_elos =
+            (-4..=8).map(|quarter| test.elo0 + (test.elo1 - test.elo0) * f64::from(quarter) / 4.0);
+        let rows: Vec<Outlook> = true_elos.filter_map(|elo| test.outlook(elo, draw_rate)).collect();
+        ensure!(!rows.is_empty(), "engines so far apart cannot draw that often; lower --draw-rate");
+        if self.json {
+            let plan = serde_json::json!({ "sprt": test, "draw_rate": draw_rate, "outlook": rows });
+            print_json(&serde_json::json!({ "format": Summary::new().format, "plan": plan }))?;
+            return Ok(Status::Done);
+        }
+        let Sprt { model, elo0, elo1, alpha, beta } = test;
+        let intro = format!(
+            "An SPRT of [{elo0}, {elo1}] {model} Elo with alpha {alpha} and beta {beta}, at {}% draws:",
+            (1e4 * draw_rate).round() / 100.0
+        );
+        let table = Table::of(
+            &rows,
+            &[
+                ("True Elo", &|row| Some(format!("{:+.2}", row.elo))),
+                ("Chance of passing", &|row| Some(format!("{:.1}%", 100.0 * row.pass_probability))),
+                ("Expected games", &|row| Some(format!("{:.0}", row.expected_games))),
+            ],
+        );
+        let caveat = "A single test may take several times the expected length. Pairs from an unbalanced book need fewer games.";
+        let blocks =
+            vec![Block::Paragraph(intro), Block::Table(table), Block::Paragraph(caveat.into())];
+        print(&Document { title: None, blocks }.text())?;
+        Ok(Status::Done)
+    }
+}
+
+/// The script's layout, down to its blanks, since people compare it with old posts.
+fn sprt_py(test: &Sprt, counts: Counts, level: f64) -> Result<String> {
+    ensure!(
+        (0.01..=0.9999).contains(&level),
+        "--level is a fraction from 0.01 to 0.9999, such as 0.95"
+    );
+    ensure!(counts.games() > 0, "all counts are 0, so there is nothing to estimate");
+    let estimate = test
+        .estimate_of_2020(counts, level)
+        .context("that estimator has no answer for these counts; leave out --sprt-py")?;
+    let ([lower, upper], [low, high], llr) =
+        (test.bounds(), estimate.interval, test.quadratic_llr(counts));
+    let clamped = if (1.03 * lower..=1.03 * upper).contains(&llr) { "" } else { "(clamped)" };
+    let percent = |fraction: f64| format!("{:.2}%", 100.0 * fraction);
+    let heading = |text: &str| format!("{text}\n{}\n", "=".repeat(text.len()));
+    let row = |label: &str, value: String| format!("{label:28}:  {value}\n");
+    Ok([
+        heading("Design parameters"),
+        row("False positives", percent(test.alpha)),
+        row("False negatives", percent(test.beta)),
+        row("[Elo0,Elo1]", format!("[{:.2},{:.2}]", test.elo0, test.elo1)),
+        row("Confidence level", percent(level)),
+        row("Elo model", test.model.to_string()),
+        heading("Estimates"),
+        row("Elo", format!("{:.2}", estimate.elo)),
+        row("Confidence interval", format!("[{low:.2},{high:.2}] ({})", percent(level))),
+        row("LOS", percent(estimate.los)),
+        heading("Context"),
+        row(
+            "LLR [u,l]",
+            format!("{:.2} {clamped} [{lower:.2},{upper:.2}]", llr.clamp(lower, upper)),
+        ),
+    ]
+    .concat())
+}

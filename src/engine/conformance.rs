@@ -1,0 +1,132 @@
+//! Whether an engine keeps to the parts of UCI that matches and benchmarks rely on.
+
+use std::time::Duration;
+
+use shakmaty::ByColor;
+
+use super::{Engine, Fault, Launch, SetupError};
+use crate::chess::{History, Opening, Variant};
+use crate::text::excerpt;
+use crate::uci::{Clocks, Go, Info};
+
+const ALLOWANCE: Duration = Duration::from_secs(5);
+const SHORT: Duration = Duration::from_millis(200);
+
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct Finding {
+    pub check: &'static str,
+    /// A match on a clock cannot be trusted without it.
+    pub required: bool,
+    /// `None` if it passed.
+    pub problem: Option<String>,
+}
+
+/// Runs every check. After one that fails, the engine is started afresh.
+pub async fn examine(launch: &Launch) -> Result<Vec<Finding>, SetupError> {
+    let (mut findings, mut running) = (Vec::new(), None);
+    for check in Check::ALL {
+        let mut engine = match running.take() {
+            Some(engine) => engine,
+            None => Engine::start(launch, None).await?,
+        };
+        let problem = check.run(&mut engine).await.err().map(|problem| format!("it {}", problem.0));
+        match problem {
+            None => running = Some(engine),
+            Some(_) => drop(engine.kill().await),
+        }
+        let (check, required) = check.describe();
+        findings.push(Finding { check, required, problem });
+    }
+    if let Some(engine) = running {
+        engine.quit().await;
+    }
+    Ok(findings)
+}
+
+struct Problem(String);
+
+impl From<Fault> for Problem {
+    fn from(fault: Fault) -> Self {
+        Self(fault.to_string())
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Check {
+    Clock,
+    Fen,
+    Figures,
+    Movetime,
+    Nodes,
+    Stop,
+}
+
+impl Check {
+    const ALL: [Self; 6] =
+        [Self::Clock, Self::Fen, Self::Figures, Self::Movetime, Self::Nodes, Self::Stop];
+
+    fn describe(self) -> (&'static str, bool) {
+        match self {
+            Check::Clock => ("moves legally and in time on a clock", true),
+            Check::Fen => ("reads a FEN and the moves after it", true),
+            Check::Figures => ("reports a score and its nodes", false),
+            Check::Movetime => ("keeps to `go movetime`", false),
+            Check::Nodes => ("keeps to `go nodes`", false),
+            Check::Stop => ("answers `isready` and `stop` during a search", false),
+        }
+    }
+
+    async fn run(self, engine: &mut Engine) -> Result<(), Problem> {
+        engine.new_game().await?;
+        let brief = Go { movetime: Some(SHORT), ..Go::default() };
+        let on_a_clock = || {
+            let left = ByColor::new_with(|_| ALLOWANCE / 2);
+            Go { clocks: Some(Clocks { left, ..Clocks::default() }), ..Go::default() }
+        };
+        match self {
+            Check::Clock => play(engine, None, "e2e4", &on_a_clock(), ALLOWANCE / 2).await,
+            Check::Fen => {
+                let fen = Some("4k3/P7/8/8/8/8/6p1/R3K3 w Q - 0 1");
+                play(engine, fen, "e1c1 g2g1n a7a8q", &on_a_clock(), ALLOWANCE).await
+            }
+            Check::Figures => {
+                play(engine, None, "d2d4", &on_a_clock(), ALLOWANCE).await?;
+                match engine.info() {
+                    Info { score: None, .. } => {
+                        Err(Problem("gave no score to adjudicate on".into()))
+                    }
+                    Info { nodes: None, .. } => Err(Problem("gave no node count".into())),
+                    _ => Ok(()),
+                }
+            }
+            Check::Movetime => play(engine, None, "c2c4", &brief, 10 * SHORT).await,
+            Check::Nodes => {
+                let go = Go { nodes: Some(10), ..Go::default() };
+                play(engine, None, "g1f3", &go, 10 * SHORT).await
+            }
+            Check::Stop => {
+                let endless = Go { movetime: Some(1000 * ALLOWANCE), ..Go::default() };
+                engine.go("position startpos", &endless, ALLOWANCE).await?;
+                engine.exchange("", ALLOWANCE).await?;
+                Ok(engine.stop(ALLOWANCE).await?)
+            }
+        }
+    }
+}
+
+async fn play(
+    engine: &mut Engine,
+    fen: Option<&str>,
+    moves: &str,
+    go: &Go,
+    allowance: Duration,
+) -> Result<(), Problem> {
+    let moves = moves.split(' ').filter_map(|word| word.parse().ok()).collect();
+    let opening = Opening { fen: fen.map(str::to_owned), moves };
+    let game = History::new(&opening, Variant::Standard).map_err(Problem)?;
+    let played = engine.search(game.command(), go, allowance).await?.best.played;
+    match played.parse().ok().and_then(|written| game.legal(written)) {
+        Some(_) => Ok(()),
+        None => Err(Problem(format!("played the illegal move `{}`", excerpt(&played)))),
+    }
+}

@@ -1,0 +1,150 @@
+//! A configuration that has been checked against the engine's own handshake.
+
+use std::time::Duration;
+
+use super::session::{Engine, Identity, SetupError};
+use super::{EngineSpec, Kind, lc0};
+use crate::text::{excerpt, nearest};
+use crate::uci::{Declared, Settings};
+
+/// What the games will ask of an engine.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Needs {
+    pub chess960: bool,
+    pub ponder: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Launch {
+    /// Its options are spelt as the engine spells them, in the order in which they are sent.
+    pub spec: EngineSpec,
+    pub kind: Kind,
+    pub identity: Identity,
+    /// Our own additions to the command line in UCI mode.
+    pub(super) flags: Vec<String>,
+}
+
+impl Launch {
+    /// Asks the engine what it is and what it offers. Nothing is loaded yet.
+    pub async fn identify(spec: &EngineSpec) -> Result<Self, SetupError> {
+        let greet = async |flags: Vec<String>| {
+            let (engine, identity) = Engine::greet(spec, &flags, None).await?;
+            engine.kill().await;
+            Ok(Self::new(spec.clone(), identity, flags))
+        };
+        // An `lc0.config` can kill Lc0 before it says its name, so a likely name counts at first.
+        let guess =
+            spec.kind.map_or_else(|| lc0::is_named_like_lc0(spec), |kind| kind == Kind::Lc0);
+        let flags = |is_lc0| if is_lc0 { lc0::uci_flags(spec) } else { Vec::new() };
+        let mut launch = greet(flags(guess)).await?;
+        if (launch.kind == Kind::Lc0) != guess {
+            launch = greet(flags(!guess)).await?;
+        }
+        launch.confirmed()
+    }
+
+    pub(super) fn new(spec: EngineSpec, identity: Identity, flags: Vec<String>) -> Self {
+        Self { kind: spec.kind.unwrap_or(Kind::of(&identity.name)), spec, identity, flags }
+    }
+
+    pub(super) fn confirmed(mut self) -> Result<Self, SetupError> {
+        let checked = self
+            .check_options()
+            .and_then(|()| self.place_on_gpus())
+            .and_then(|()| if self.kind == Kind::Lc0 { lc0::check_backend(&self) } else { Ok(()) });
+        checked.map_err(|problem| SetupError::new(&self.spec, problem))?;
+        Ok(self)
+    }
+
+    fn check_options(&mut self) -> Result<(), String> {
+        let mut checked = Settings::default();
+        for (name, value) in self.spec.options.iter() {
+            match self.declared(name) {
+                Some(option) => checked.set(&option.name, option.accept(value)?),
+                // Lc0 has options that it does not list, and refuses by itself what it lacks.
+                None if self.kind == Kind::Lc0 => checked.set(name, value),
+                None => return Err(self.no_such_option(name)),
+            }
+        }
+        checked.put_threads_before_hash();
+        self.spec.options = checked;
+        Ok(())
+    }
+
+    pub(super) fn no_such_option(&self, name: &str) -> String {
+        let names = self.identity.options.iter().map(|option| option.name.as_str());
+        let (id, shown) = (&self.identity.name, excerpt(name));
+        match nearest(name, names) {
+            Some(near) => format!(
+                "{id} has no option `{shown}`; the nearest is `{near}`. `flagfall check` lists them all"
+            ),
+            None => format!("{id} has no options at all; remove `{shown}`"),
+        }
+    }
+
+    /// Turns `gpus` into what the engine understands.
+    fn place_on_gpus(&mut self) -> Result<(), String> {
+        let gpus = std::mem::take(&mut self.spec.gpus);
+        if gpus.is_empty() {
+            Ok(())
+        } else if self.kind == Kind::Lc0 {
+            lc0::place_on_gpus(self, &gpus)
+        } else {
+            let list = gpus.iter().map(u32::to_string).collect::<Vec<_>>().join(",");
+            self.spec.env.push(("CUDA_VISIBLE_DEVICES".into(), list));
+            Ok(())
+        }
+    }
+
+    /// The same engine, set up for games, on a card that the match dealt it.
+    pub fn for_games(&self, needs: Needs, gpu: Option<u32>) -> Result<Self, SetupError> {
+        let mut launch = self.clone();
+        if needs.chess960 && self.declared("UCI_Chess960").is_none() && self.kind != Kind::Lc0 {
+            let problem = "it has no option `UCI_Chess960`, so it cannot play Chess960";
+            return Err(SetupError::new(&self.spec, problem));
+        }
+        if needs.chess960 {
+            launch.spec.options.set("UCI_Chess960", "true");
+        } else if self.value("UCI_Chess960") == Some("true") {
+            let problem = "with `UCI_Chess960` on it would misread castling in standard chess; \
+                           remove the option, or set the variant to chess960";
+            return Err(SetupError::new(&self.spec, problem));
+        }
+        if needs.ponder && self.declared("Ponder").is_some() {
+            launch.spec.options.set("Ponder", "true");
+        }
+        launch.spec.gpus.extend(gpu);
+        launch.confirmed()
+    }
+
+    pub fn declared(&self, name: &str) -> Option<&Declared> {
+        self.identity.options.iter().find(|option| option.name.eq_ignore_ascii_case(name))
+    }
+
+    /// The value in force: the user's, or else the engine's default.
+    pub fn value(&self, name: &str) -> Option<&str> {
+        self.spec.options.get(name).or_else(|| Some(&self.declared(name)?.default))
+    }
+
+    /// How many threads search at once.
+    pub fn threads(&self) -> usize {
+        match self.kind {
+            Kind::Lc0 => lc0::search_threads(self),
+            _ => self.value("Threads").and_then(|n| n.parse().ok()).unwrap_or(1).max(1),
+        }
+    }
+
+    /// One `setoption` line for each of the user's options.
+    pub fn setoptions(&self) -> String {
+        let line = |(name, value)| match self.declared(name) {
+            Some(option) => option.command(value) + "\n",
+            None => Declared::unlisted(name).command(value) + "\n",
+        };
+        self.spec.options.iter().map(line).collect()
+    }
+
+    /// How long a search that is limited to `time`, if at all, may take before it counts as hung.
+    pub fn allowance(&self, time: Option<Duration>) -> Duration {
+        time.map_or(self.spec.load_timeout, |time| 2 * time + self.spec.start_timeout)
+    }
+}

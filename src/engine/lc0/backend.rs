@@ -1,0 +1,202 @@
+//! The backend as configured: a plain one, or a wrapper with children.
+
+use crate::engine::Launch;
+use crate::text::{excerpt, nearest};
+use crate::uci::{BackendOpts, OptValue};
+
+/// These make one child backend for each sub-dictionary.
+const WRAPPERS: [&str; 3] = ["multiplexing", "demux", "roundrobin"];
+
+/// These read sub-dictionaries by rules of their own, which are left to Lc0.
+const SPECIAL: [&str; 2] = ["check", "recordreplay"];
+
+pub struct Backend {
+    pub name: String,
+    pub opts: BackendOpts,
+}
+
+impl Backend {
+    pub fn of(launch: &Launch) -> Result<Self, String> {
+        let name = launch.value("Backend").unwrap_or_default().to_owned();
+        Ok(Self { name, opts: launch.value("BackendOptions").unwrap_or_default().parse()? })
+    }
+
+    pub fn is_wrapper(&self) -> bool {
+        WRAPPERS.contains(&self.name.as_str())
+    }
+
+    /// A wrapper's children, each with the keys that it inherits. Lc0 takes a child's backend
+    /// from the `backend` key, else from the name of its sub-dictionary, else the default.
+    fn children(&self, default: &str) -> Vec<Self> {
+        let mut inherited = self.opts.clone();
+        inherited.children.clear();
+        let child = |name: &str, own: &BackendOpts| {
+            let mut opts = inherited.clone().overlaid(own);
+            match opts.remove("backend") {
+                Some(OptValue::Text(name)) => Self { name, opts },
+                _ => Self { name: name.to_owned(), opts },
+            }
+        };
+        if self.opts.children.is_empty() {
+            return vec![child(default, &BackendOpts::default())];
+        }
+        let listed = self.opts.children.iter();
+        listed.map(|(name, own)| child(name.as_deref().unwrap_or_default(), own)).collect()
+    }
+
+    /// The backends that evaluate positions: this one, or the children of a wrapper.
+    pub fn workers(self, launch: &Launch) -> Vec<Self> {
+        if self.is_wrapper() { self.children(default_backend(launch)) } else { vec![self] }
+    }
+
+    fn runs_on_cpu(&self) -> bool {
+        matches!(self.name.as_str(), "blas" | "eigen" | "onednn" | "onnx-cpu")
+    }
+
+    fn streams(&self) -> usize {
+        1 + usize::from(self.opts.get("multi_stream") == Some(&OptValue::Bool(true)))
+    }
+}
+
+fn default_backend(launch: &Launch) -> &str {
+    offered(launch).first().map_or("", String::as_str)
+}
+
+fn offered(launch: &Launch) -> &[String] {
+    launch.declared("Backend").map_or(&[], |option| option.choices())
+}
+
+/// `Threads`, or for 0 the number that Lc0 then picks (`Search::StartThreads` in v0.32).
+pub fn search_threads(launch: &Launch) -> usize {
+    if let Some(threads @ 1..) = launch.value("Threads").and_then(|n| n.parse().ok()) {
+        return threads;
+    }
+    let Ok(backend) = Backend::of(launch) else { return 2 };
+    let name = backend.name.clone();
+    let workers = backend.workers(launch);
+    let threads_of = |worker: &Backend| match worker.opts.get("threads") {
+        Some(&OptValue::Int(threads @ 1..)) if name == "multiplexing" => threads as usize,
+        _ => worker.streams(),
+    };
+    let suggested = match name.as_str() {
+        "demux" => 1,
+        "roundrobin" => workers.len(),
+        _ => workers.iter().map(threads_of).sum(),
+    };
+    suggested + usize::from(!workers.iter().all(Backend::runs_on_cpu))
+}
+
+/// Refuses what Lc0 would ignore in silence, crash on, or refuse in words that explain nothing.
+pub fn check_backend(launch: &Launch) -> Result<(), String> {
+    let backend = Backend::of(launch)?;
+    if SPECIAL.contains(&backend.name.as_str()) {
+        return Ok(());
+    }
+    check_level(&backend, launch)
+}
+
+fn check_level(backend: &Backend, launch: &Launch) -> Result<(), String> {
+    let Backend { name, opts } = backend;
+    let offered = offered(launch);
+    let names_a_child = |key: &String| {
+        backend.is_wrapper()
+            && opts.get("backend").is_none()
+            && (offered.is_empty() || offered.contains(key))
+    };
+    for (key, child) in &opts.children {
+        match key {
+            Some(key) if child.is_empty() && key.contains('=') => {
+                return Err(format!(
+                    "Lc0 would ignore these backend-opts, since they stand in quotes of their \
+                     own; write {} without them",
+                    excerpt(key)
+                ));
+            }
+            Some(key)
+                if child.is_empty()
+                    && !names_a_child(key)
+                    && !looks_like_a_backend(key, backend) =>
+            {
+                return Err(format!(
+                    "the backend-opt `{0}` has no value, and Lc0 would ignore it; write {0}=true",
+                    excerpt(key)
+                ));
+            }
+            _ => {}
+        }
+    }
+    if !backend.is_wrapper() {
+        let nests = opts.get("backend").is_some() || !opts.children.is_empty();
+        return if nests && super::keys::is_known_backend(name) {
+            Err(format!(
+                "the backend-opts `{opts}` describe child backends, which `{name}` does not have. \
+                 Set backend = \"multiplexing\" to use them, or list the cards as gpus = [0, 1]"
+            ))
+        } else {
+            Ok(())
+        };
+    }
+    for child in backend.children(default_backend(launch)) {
+        if child.name.is_empty() && !opts.children.is_empty() {
+            return Err(format!(
+                "a child of `{name}` names no backend; add backend=NAME to `{opts}`"
+            ));
+        } else if !offered.is_empty() && !offered.contains(&child.name) {
+            return Err(format!(
+                "this build has no backend `{}`, which `{name}` asks for; the nearest is `{}`. \
+                 Choose one of: {}",
+                excerpt(&child.name),
+                nearest(&child.name, offered.iter().map(String::as_str)).unwrap_or_default(),
+                offered.join(", ")
+            ));
+        } else if child.is_wrapper()
+            && matches!(opts.get("backend"), Some(OptValue::Text(b)) if *b == child.name)
+        {
+            return Err(format!(
+                "with backend={0} among its own backend-opts, `{name}` would create itself until \
+                 Lc0 crashes; name the backend that does the work there",
+                child.name
+            ));
+        } else if !child.is_wrapper() && !SPECIAL.contains(&child.name.as_str()) {
+            check_level(&child, launch)?;
+        }
+    }
+    Ok(())
+}
+
+/// A backend that this build lacks deserves that message, not one about a missing value.
+fn looks_like_a_backend(key: &str, parent: &Backend) -> bool {
+    parent.is_wrapper()
+        && parent.opts.get("backend").is_none()
+        && super::keys::is_known_backend(key)
+}
+
+/// One card becomes `gpu=N`; several become children of a wrapper.
+pub fn place_on_gpus(launch: &mut Launch, gpus: &[u32]) -> Result<(), String> {
+    let mut backend = Backend::of(launch)?;
+    if backend.opts.get("gpu").is_some() || !backend.opts.children.is_empty() {
+        return Err(format!(
+            "both `gpus` and the backend-opts `{}` choose its cards; keep one of the two",
+            backend.opts
+        ));
+    }
+    let card = |gpu: u32| OptValue::Int(gpu.cast_signed());
+    if let [only] = *gpus {
+        backend.opts.set("gpu", card(only));
+    } else {
+        if !backend.is_wrapper() {
+            let worker = std::mem::replace(&mut backend.name, "multiplexing".into());
+            backend.opts.set("backend", OptValue::Text(worker));
+        } else if backend.opts.get("backend").is_none() {
+            backend.opts.set("backend", OptValue::Text(default_backend(launch).into()));
+        }
+        for &gpu in gpus {
+            let mut child = BackendOpts::default();
+            child.set("gpu", card(gpu));
+            backend.opts.children.push((None, child));
+        }
+        launch.spec.options.set("Backend", backend.name);
+    }
+    launch.spec.options.set("BackendOptions", backend.opts.to_string());
+    Ok(())
+}

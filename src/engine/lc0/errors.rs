@@ -1,0 +1,60 @@
+//! Lc0's failures: finding its message, and adding what to do about it.
+
+use super::keys;
+use crate::engine::Launch;
+use crate::text::{excerpt, regex};
+
+/// Lc0's reason for ending without a result. It has no prefix, so it is known by its place:
+/// last on stderr, but for a pointer to `--help`.
+pub fn failure_in(stderr: &str) -> Option<String> {
+    let before_help = stderr.split("For help run:").next()?;
+    before_help.lines().rfind(|line| !line.trim().is_empty()).map(excerpt)
+}
+
+/// Lc0's own words, then the fix.
+pub fn explain(message: &str, launch: &Launch) -> String {
+    let says = |pattern: &regex::Regex| pattern.is_match(message);
+    let fix = if let Some(name) = message.strip_prefix("Unknown option: ") {
+        format!("{}.", launch.no_such_option(name))
+    } else if says(regex!(r"Unknown (boolean|integer|floating point|string) option")) {
+        let hints = keys::hints(launch).into_iter().map(|hint| hint + " ").collect::<String>();
+        format!(
+            "{hints}Mend or remove that backend-opt: Lc0 refuses any key that the backend does \
+             not read, with this network and with that type of value."
+        )
+    } else {
+        let advice = [
+            (
+                regex!(r"Unknown backend|'--backend' must be"),
+                "This build lacks that backend; `flagfall check` lists those it has.",
+            ),
+            (
+                regex!(r"Cannot read weights|requires a network"),
+                "Set the option `WeightsFile` to a network file; a relative path starts at the experiment file.",
+            ),
+            (
+                regex!(r"unparseable|truncated|Invalid weight file"),
+                "`WeightsFile` is not a whole network that this Lc0 can read; download it again.",
+            ),
+            (
+                regex!(r"(?i)out of memory|ALLOC_FAILED"),
+                "The GPU's memory is full: lower `concurrency` or the backend-opt `max_batch`, or close what else uses the card.",
+            ),
+            (
+                regex!(r"Invalid GPU Id"),
+                "Cards are numbered from 0; check `gpus` and the backend-opt `gpu`.",
+            ),
+            (regex!(r"doesn't support FP16"), "Choose the backend without -fp16."),
+            (
+                regex!(r"No CUDA|no kernel image"),
+                "This build does not suit the card or its driver; update the driver, or take a build for this card.",
+            ),
+            (regex!(r"Unsupported batch size"), "Lower `MinibatchSize`."),
+            (regex!(r"Unable to parse config"), "Mend the backend-opts."),
+            (regex!(r"Unknown command line|must be"), "Mend that option or argument."),
+        ];
+        let found = advice.into_iter().find(|(pattern, _)| says(pattern));
+        found.map_or("Check its options; `flagfall check` shows them.", |(_, fix)| fix).to_owned()
+    };
+    format!("Lc0 said \"{message}\". {fix}")
+}

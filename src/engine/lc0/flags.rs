@@ -1,0 +1,93 @@
+//! Lc0's command line, set so that one entry is the same engine in every mode.
+
+use super::search_threads;
+use crate::engine::{EngineSpec, Launch, Program};
+use crate::text::regex;
+
+/// The UCI names whose flag is not simply the name in kebab case.
+const IRREGULAR: [(&str, &str); 16] = [
+    ("BackendOptions", "backend-opts"),
+    ("ConfigFile", "config"),
+    ("DirichletNoiseAlpha", "noise-alpha"),
+    ("DirichletNoiseEpsilon", "noise-epsilon"),
+    ("DrawScoreSideToMove", "draw-score-sidetomove"),
+    ("LogFile", "logfile"),
+    ("MoveOverheadMs", "move-overhead"),
+    ("MultiPV", "multipv"),
+    ("NNCacheSize", "nncache"),
+    ("NodesPerSecondLimit", "nps-limit"),
+    ("PolicyTemperature", "policy-softmax-temp"),
+    ("RamLimitMb", "ramlimit-mb"),
+    ("StrictTiming", "strict-uci-timing"),
+    ("SyzygyPath", "syzygy-paths"),
+    ("UCI_ShowMovesLeft", "show-movesleft"),
+    ("WeightsFile", "weights"),
+];
+
+/// The options that bear on `backendbench`, which has no search.
+const BACKEND_OPTIONS: [&str; 3] = ["WeightsFile", "Backend", "BackendOptions"];
+
+pub(super) fn flag_of(option: &str) -> String {
+    if let Some((_, flag)) = IRREGULAR.iter().find(|(name, _)| name.eq_ignore_ascii_case(option)) {
+        return (*flag).to_owned();
+    }
+    let name = option.trim_start_matches("UCI_");
+    let name = name
+        .replace("CPuct", "Cpuct")
+        .replace("TempDecay", "Tempdecay")
+        .replace("KLDGain", "Kldgain");
+    let name = regex!(r"([A-Z]+)([A-Z][a-z])").replace_all(&name, "$1-$2");
+    regex!(r"([a-z0-9])([A-Z])").replace_all(&name, "$1-$2").to_lowercase()
+}
+
+pub fn is_named_like_lc0(spec: &EngineSpec) -> bool {
+    let Program::File(path) = &spec.program else { return false };
+    path.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case("lc0"))
+}
+
+/// `lc0.config` is obeyed in games but not in benchmarks, so it is off unless the user asks for
+/// it. Hidden options are listed so that their values can be checked too.
+pub fn uci_flags(spec: &EngineSpec) -> Vec<String> {
+    let mut flags = vec!["--show-hidden".to_owned()];
+    if !has_config_flag(spec) {
+        // The file is read at start-up; through `setoption` it would have no effect.
+        flags.push(format!("--config={}", spec.options.get("ConfigFile").unwrap_or_default()));
+    }
+    flags
+}
+
+pub(super) fn has_config_flag(spec: &EngineSpec) -> bool {
+    spec.args.iter().any(|arg| arg.starts_with("--config") || arg == "-c")
+}
+
+/// Every option as a flag, and the two defaults that `benchmark` has its own values for.
+pub fn benchmark_flags(launch: &Launch) -> Vec<String> {
+    let mut options = launch.spec.options.clone();
+    options.set("Threads", search_threads(launch).to_string());
+    if let Some(size) = launch.value("NNCacheSize") {
+        options.set("NNCacheSize", size);
+    }
+    if options.get("ConfigFile") == Some("") {
+        options.remove("ConfigFile");
+    }
+    options.iter().map(|(name, value)| format!("--{}={value}", flag_of(name))).collect()
+}
+
+pub fn backendbench_flags(launch: &Launch) -> Vec<String> {
+    let flag =
+        |name: &&str| Some(format!("--{}={}", flag_of(name), launch.spec.options.get(name)?));
+    let mut flags: Vec<String> = BACKEND_OPTIONS.iter().filter_map(flag).collect();
+    flags.push(format!("--threads={}", search_threads(launch)));
+    flags
+}
+
+/// The flag or argument that a mode does not take, if that is what `message` says.
+pub fn refused_flag(message: &str) -> Option<&str> {
+    let found = regex!(r"^Unknown command line (?:flag|argument): ([^=]+?)(?:=.*|\.)$")
+        .captures(message)?;
+    Some(found.get(1)?.as_str())
+}
+
+pub fn bears_on_backendbench(option: &str) -> bool {
+    BACKEND_OPTIONS.contains(&option) || option == "MinibatchSize" || option == "Threads"
+}

@@ -1,0 +1,100 @@
+//! Configurations that are written differently but probably run the same code.
+
+use std::collections::BTreeMap;
+
+use super::backend::Backend;
+use super::keys::family;
+use super::network::Body;
+use crate::engine::{Facts, Kind, Launch};
+use crate::text::regex;
+use crate::uci::{BackendOpts, OptValue};
+
+const FUSING: &str = "res_block_fusing";
+
+/// A configuration without whatever makes no difference.
+#[derive(PartialEq)]
+struct Essence<'a> {
+    binary: &'a str,
+    network: Option<&'a str>,
+    backend: Option<&'a str>,
+    workers: Vec<BackendOpts>,
+    options: BTreeMap<&'a str, &'a str>,
+    surroundings: (&'a [String], &'a [(String, String)]),
+}
+
+pub fn same_code_warnings(engines: &[(&Launch, &Facts)]) -> Vec<String> {
+    let engines: Vec<_> = engines
+        .iter()
+        .filter(|(launch, _)| launch.kind == Kind::Lc0)
+        .filter_map(|&(launch, facts)| Some((launch, essence(launch, facts)?)))
+        .collect();
+    let mut warnings = Vec::new();
+    for (i, (second, (essence, second_reasons))) in engines.iter().enumerate() {
+        let is_twin = |(first, (other, _)): &&(&Launch, (Essence, _))| {
+            other == essence && first.spec.options != second.spec.options
+        };
+        if let Some((first, (_, first_reasons))) = engines[..i].iter().find(is_twin) {
+            let mut reasons = [&first_reasons[..], second_reasons].concat();
+            reasons.sort();
+            reasons.dedup();
+            if reasons.is_empty() {
+                reasons.push("they differ only in settings that are the defaults".into());
+            }
+            let (a, b, why) = (&first.spec.name, &second.spec.name, reasons.join("; "));
+            warnings.push(format!("{a} and {b} probably run the same code: {why}."));
+        }
+    }
+    warnings
+}
+
+/// With the reasons why it is less than what was written.
+fn essence<'a>(launch: &'a Launch, facts: &'a Facts) -> Option<(Essence<'a>, Vec<String>)> {
+    let (backend, resolved) = (Backend::of(launch).ok()?, facts.backend.as_deref()?);
+    let mut reasons = Vec::new();
+    if !backend.is_wrapper() && backend.name != resolved {
+        reasons.push(format!("{} became {resolved}", backend.name));
+    }
+    let mut workers = Vec::new();
+    for Backend { name, mut opts } in backend.workers(launch) {
+        if let Some(&OptValue::Bool(fused)) = opts.get(FUSING)
+            && matches!(family(&name), "cuda" | "cudnn")
+            && let Some(reason) = idle_fusing(fused, resolved.contains("fp16"), facts)
+        {
+            opts.remove(FUSING);
+            reasons.push(reason);
+        }
+        workers.push(opts.sorted());
+    }
+    let matters = |&(name, value): &(&str, &str)| {
+        !matches!(name, "Backend" | "BackendOptions" | "WeightsFile")
+            && launch.declared(name).is_none_or(|option| option.default != value)
+    };
+    let essence = Essence {
+        binary: &facts.binary_sha256,
+        network: facts.network.as_ref().map(|network| network.sha256.as_str()),
+        backend: Some(resolved),
+        workers,
+        options: launch.spec.options.iter().filter(matters).collect(),
+        surroundings: (&launch.spec.args, &launch.spec.env),
+    };
+    Some((essence, reasons))
+}
+
+/// Why `res_block_fusing=fused` changes nothing, if that is known.
+fn idle_fusing(fused: bool, fp16: bool, facts: &Facts) -> Option<String> {
+    let filters = match facts.network.as_ref()?.shape.as_ref()?.body {
+        Body::Transformer { .. } => {
+            return Some(format!("`{FUSING}` does nothing for a transformer"));
+        }
+        Body::Residual { filters, .. } => filters,
+    };
+    let (old, new) = (fp16 && filters <= 384, fp16 && filters % 32 == 0);
+    let minor: u32 = regex!(r"v0\.(\d+)").captures(&facts.version)?[1].parse().ok()?;
+    let default = match minor {
+        ..=26 => old,
+        32.. => new,
+        _ => (old == new).then_some(new)?,
+    };
+    (fused == default)
+        .then(|| format!("`{FUSING}={fused}` is the default here, so compare true with false"))
+}

@@ -1,0 +1,130 @@
+//! What Lc0 says on stderr as it loads.
+
+use std::path::PathBuf;
+
+use super::backend::Backend;
+use super::{flags, keys, search_threads};
+use crate::engine::{Facts, Launch};
+use crate::text::{excerpt, regex};
+
+const AUTODISCOVER: &str = "<autodiscover>";
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Startup {
+    pub(super) search: Option<String>,
+    pub(super) config: Option<String>,
+    pub(super) weights: Option<String>,
+    /// Each backend that was created, after any switch of its own.
+    pub(super) backends: Vec<String>,
+    pub(super) left_cudnn: bool,
+    pub(super) gpus: Vec<String>,
+    pub(super) cuda: Option<String>,
+    pub(super) cudnn: Option<String>,
+    pub(super) warnings: Vec<String>,
+}
+
+impl Startup {
+    pub fn parse(stderr: &str) -> Self {
+        let mut seen = Self::default();
+        let mut replaces_last = false;
+        for line in stderr.lines() {
+            let after = |label| line.strip_prefix(label).map(|rest: &str| rest.trim().to_owned());
+            let named = regex!(r"^(Creating backend|Switching to) \[(.+)\]").captures(line);
+            if let Some((_, [verb, name])) = named.map(|found| found.extract()) {
+                if std::mem::take(&mut replaces_last) || verb == "Switching to" {
+                    seen.backends.pop();
+                }
+                seen.backends.push(excerpt(name));
+            } else if line.contains("not supported by CuDNN backend") {
+                (seen.left_cudnn, replaces_last) = (true, true);
+            }
+            seen.search = after("Search algorithm:").or(seen.search);
+            seen.config = after("Found configuration file:").or(seen.config);
+            seen.weights = after("Loading weights file from:").or(seen.weights);
+            // Some builds print a negative number here, and warn of it.
+            let version = |label| after(label).filter(|v| regex!(r"^\d+(\.\d+)+$").is_match(v));
+            seen.cuda = version("CUDA Runtime version:").or(seen.cuda);
+            seen.cudnn = version("Cudnn version:").or(seen.cudnn);
+            seen.gpus.extend(after("GPU:").as_deref().map(excerpt));
+            let warning = after("WARNING:").as_deref().map(excerpt);
+            seen.warnings.extend(warning.filter(|warning| !seen.warnings.contains(warning)));
+        }
+        seen
+    }
+
+    /// Records what was loaded, fixes it for later starts, and returns what the user should know.
+    pub fn apply(self, launch: &mut Launch, facts: &mut Facts) -> Result<Vec<String>, String> {
+        self.check_search(launch)?;
+        let backend = Backend::of(launch)?;
+        let mut warnings = keys::hints(launch);
+        warnings.extend(self.warnings.iter().map(|warning| format!("Lc0 warns: {warning}")));
+
+        facts.backend = Some(match &self.backends[..] {
+            all if backend.is_wrapper() => {
+                let children = all.strip_prefix(std::slice::from_ref(&backend.name)).unwrap_or(all);
+                format!("{}({})", backend.name, children.join(", "))
+            }
+            [only] => only.clone(),
+            _ => backend.name.clone(),
+        });
+        if self.left_cudnn {
+            warnings.push("cudnn cannot run this network, so Lc0 switched to cuda.".into());
+        }
+        let cards = self.gpus.len();
+        if cards > 1 && backend.name != "demux" && search_threads(launch) < cards {
+            warnings
+                .push(format!("its {cards} GPUs need at least as many `Threads` to be kept busy."));
+        }
+        (facts.gpus, facts.cuda, facts.cudnn) = (self.gpus, self.cuda, self.cudnn);
+
+        if let Some(found) =
+            self.weights.filter(|_| launch.value("WeightsFile") == Some(AUTODISCOVER))
+        {
+            let name = PathBuf::from(&found).file_name().unwrap_or_default().display().to_string();
+            warnings.push(format!(
+                "no `WeightsFile` is set, so Lc0 chose the network {name} by itself."
+            ));
+            // It takes the newest file, which a download during the run would change.
+            launch.spec.options.set("WeightsFile", found);
+        }
+        if self.config.is_some() {
+            warnings
+                .push("it reads a configuration file, whose settings are not listed here.".into());
+        } else if !flags::has_config_flag(&launch.spec) && has_config_beside(launch) {
+            let fix = "set the option `ConfigFile` to use it";
+            warnings.push(format!("the lc0.config beside it is switched off; {fix}."));
+        }
+        Ok(warnings)
+    }
+
+    /// v0.32 picks its search by any part of the path that it was started by, folders included.
+    fn check_search(&self, launch: &Launch) -> Result<(), String> {
+        let path = launch.spec.program.path().unwrap_or_default();
+        let is_in = |part: Option<&std::ffi::OsStr>, search| {
+            part.is_some_and(|part| part.to_string_lossy().contains(search))
+        };
+        match &self.search {
+            Some(search)
+                if search != "classic"
+                    && !launch.spec.args.contains(search)
+                    && !is_in(path.file_name(), search)
+                    && is_in(path.parent().map(|folder| folder.as_os_str()), search) =>
+            {
+                Err(format!(
+                    "Lc0 replaced its search with `{search}` because that word is in the name of \
+                     its folder. Rename the folder, or choose with args = [\"classic\"]"
+                ))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+fn has_config_beside(launch: &Launch) -> bool {
+    launch.spec.program.path().is_ok_and(|path| path.with_file_name("lc0.config").is_file())
+}
+
+/// The network file, unless there is none or it is built in.
+pub fn weights_path(launch: &Launch) -> Option<PathBuf> {
+    Some(launch.spec.dir.join(launch.value("WeightsFile")?)).filter(|path| path.is_file())
+}

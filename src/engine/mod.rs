@@ -1,0 +1,20 @@
+//! Engines as processes: starting one as configured, talking to it, and knowing what it loaded.
+//!
+//! An [`EngineSpec`] is what the user wrote. A [`Launch`] is a spec that the engine's own
+//! handshake has confirmed. An [`Engine`] is a process started from one, loaded and warmed up.
+
+mod conformance;
+mod facts;
+mod launch;
+pub mod lc0;
+mod process;
+mod session;
+mod spec;
+mod transcript;
+
+pub use conformance::{Finding, examine};
+pub use facts::{Facts, Inspection, Inspector};
+pub use launch::{Launch, Needs};
+pub use process::{Fault, Output, Process};
+pub use session::{Engine, Reply, SetupError};
+pub use spec::{EngineSpec, Kind, Program};

@@ -1,0 +1,271 @@
+//! The UCI conversation with one running engine.
+
+use std::fmt::Write;
+use std::fs::File;
+use std::io;
+use std::time::{Duration, Instant};
+
+use super::process::{Fault, Output, Process};
+use super::{EngineSpec, Kind, Launch, lc0};
+use crate::text::excerpt;
+use crate::uci::{BestMove, Declared, Go, Info};
+
+/// More options than this are a runaway engine's.
+const MAX_OPTIONS: usize = 10_000;
+
+const QUIT_GRACE: Duration = Duration::from_millis(500);
+
+/// A search limit that the engine does not know would run for ever; `stop` ends it after this.
+const WARM_UP_PATIENCE: Duration = Duration::from_secs(2);
+
+/// An engine that cannot be started as configured. The message names the fix.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("engine `{engine}`: {problem}")]
+pub struct SetupError {
+    pub engine: String,
+    pub problem: String,
+}
+
+impl SetupError {
+    pub fn new(spec: &EngineSpec, problem: impl Into<String>) -> Self {
+        Self { engine: spec.name.clone(), problem: problem.into() }
+    }
+}
+
+/// What an engine says of itself in answer to `uci`.
+#[derive(Clone, Debug, Default)]
+pub struct Identity {
+    pub name: String,
+    pub options: Vec<Declared>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Reply {
+    pub best: BestMove,
+    pub started: Instant,
+    pub arrived: Instant,
+}
+
+impl Reply {
+    pub fn elapsed(&self) -> Duration {
+        self.arrived.saturating_duration_since(self.started)
+    }
+}
+
+pub struct Engine {
+    process: Process,
+    kind: Kind,
+    patience: Duration,
+    outgoing: String,
+    /// It has sent a `bestmove` that nobody asked for, and may do so again.
+    stutters: bool,
+    pondering: bool,
+}
+
+impl Engine {
+    /// Starts the program and reads its handshake, no more.
+    pub(super) async fn greet(
+        spec: &EngineSpec,
+        flags: &[String],
+        log: Option<File>,
+    ) -> Result<(Self, Identity), SetupError> {
+        let process = spec.command(None, flags).and_then(|command| Process::spawn(command, log));
+        let mut process = process.map_err(|why| {
+            let path = spec.program.path().unwrap_or_default();
+            let fix = "check that `cmd` is a program for this system and that `dir` exists";
+            SetupError::new(spec, format!("cannot start {}: {why}; {fix}", path.display()))
+        })?;
+        match handshake(&mut process, spec.start_timeout).await {
+            Ok(identity) => {
+                let kind = spec.kind.unwrap_or(Kind::of(&identity.name));
+                let (patience, outgoing) = (spec.start_timeout, String::new());
+                let engine =
+                    Self { process, kind, patience, outgoing, stutters: false, pondering: false };
+                Ok((engine, identity))
+            }
+            Err(fault) => {
+                let words = process.end(Duration::ZERO).await.last_words();
+                let fix = match fault {
+                    Fault::Timeout => {
+                        "If it is a UCI engine and slow to start, raise `start_timeout`."
+                    }
+                    _ => "Check that `cmd` is a UCI engine and that it accepts its `args`.",
+                };
+                Err(SetupError::new(spec, format!("it {fault} before `uciok`. {fix}{words}")))
+            }
+        }
+    }
+
+    /// Starts, configures and warms up an engine, so that no loading falls on a clock.
+    pub async fn start(launch: &Launch, log: Option<File>) -> Result<Self, SetupError> {
+        let (mut engine, _) = Self::greet(&launch.spec, &launch.flags, log).await?;
+        let Err(fault) = engine.load(launch).await else { return Ok(engine) };
+        let words = engine.kill().await.last_words();
+        let problem = match fault {
+            Fault::Reported(message) if launch.kind == Kind::Lc0 => lc0::explain(&message, launch),
+            Fault::Timeout => format!(
+                "it did not finish loading in {:?}. If it needs longer, raise `load_timeout`.{words}",
+                launch.spec.load_timeout
+            ),
+            Fault::Reported(message) => message,
+            fault => format!("it {fault} while loading. Check its options and files.{words}"),
+        };
+        Err(SetupError::new(&launch.spec, problem))
+    }
+
+    /// Lc0 loads its network at `ucinewgame` or later, and some engines only at the first `go`.
+    async fn load(&mut self, launch: &Launch) -> Result<(), Fault> {
+        let allowance = launch.spec.load_timeout;
+        let deadline = Instant::now() + allowance;
+        self.exchange(&format!("{}ucinewgame\n", launch.setoptions()), allowance).await?;
+        let go = match self.kind {
+            Kind::Lc0 => Go { nodes: Some(1), ..Go::default() },
+            _ => Go { depth: Some(1), ..Go::default() },
+        };
+        match self.search("position startpos", &go, WARM_UP_PATIENCE.min(allowance)).await {
+            Err(Fault::Timeout) => {
+                self.stop(deadline.saturating_duration_since(Instant::now())).await
+            }
+            other => other.map(drop),
+        }
+    }
+
+    pub fn id(&self) -> u32 {
+        self.process.id()
+    }
+
+    pub async fn new_game(&mut self) -> Result<(), Fault> {
+        self.stop_pondering(self.patience).await?;
+        self.exchange("ucinewgame\n", self.patience).await
+    }
+
+    /// Sends `lines` and `isready`, and waits for `readyok`.
+    pub(super) async fn exchange(&mut self, lines: &str, allowance: Duration) -> Result<(), Fault> {
+        let started = self.process.send(&format!("{lines}isready\n"), allowance).await?;
+        let kind = self.kind;
+        let watch = |line: &[u8]| complaint(kind, line).or((line == b"readyok").then_some(Ok(())));
+        self.process.read_until(started + allowance, watch).await?
+    }
+
+    /// Sends `position` and `go` in one write, and returns when the clock started.
+    pub async fn go(
+        &mut self,
+        position: &str,
+        go: &Go,
+        allowance: Duration,
+    ) -> Result<Instant, Fault> {
+        self.stutters |= self.process.buffered(BestMove::parse).is_some();
+        if self.stutters {
+            self.exchange("", self.patience).await?;
+        }
+        self.outgoing.clear();
+        // Writing to a `String` cannot fail.
+        let _ = writeln!(self.outgoing, "{position}\n{go}");
+        self.process.transcript.begin_search();
+        self.pondering = go.ponder;
+        self.process.send(&self.outgoing, allowance).await
+    }
+
+    /// Waits for the `bestmove` of a search that began at `started`.
+    pub async fn reply(&mut self, started: Instant, allowance: Duration) -> Result<Reply, Fault> {
+        let kind = self.kind;
+        let watch = |line: &[u8]| BestMove::parse(line).map(Ok).or_else(|| complaint(kind, line));
+        let best = self.process.read_until(started + allowance, watch).await??;
+        Ok(Reply { best, started, arrived: self.process.arrived() })
+    }
+
+    pub async fn search(
+        &mut self,
+        position: &str,
+        go: &Go,
+        allowance: Duration,
+    ) -> Result<Reply, Fault> {
+        let started = self.go(position, go, allowance).await?;
+        self.reply(started, allowance).await
+    }
+
+    /// The figures of the last search. They are parsed here, off the clock.
+    pub fn info(&self) -> Info {
+        self.process.transcript.search_info()
+    }
+
+    /// Notes that the last `bestmove` was a leftover of the search before.
+    pub fn caught_stuttering(&mut self) {
+        self.stutters = true;
+    }
+
+    pub fn is_pondering(&self) -> bool {
+        self.pondering
+    }
+
+    /// Turns the ponder search into the real one, and returns when the clock started.
+    pub async fn ponderhit(&mut self, allowance: Duration) -> Result<Instant, Fault> {
+        self.pondering = false;
+        self.process.send("ponderhit\n", allowance).await
+    }
+
+    pub async fn stop_pondering(&mut self, allowance: Duration) -> Result<(), Fault> {
+        if std::mem::take(&mut self.pondering) { self.stop(allowance).await } else { Ok(()) }
+    }
+
+    pub(super) async fn stop(&mut self, allowance: Duration) -> Result<(), Fault> {
+        let started = self.process.send("stop\n", allowance).await?;
+        self.reply(started, allowance).await.map(drop)
+    }
+
+    /// Drains the engine's output while it is not its turn, and never returns. Should it die
+    /// meanwhile, that shows at its turn.
+    pub async fn idle(&mut self) -> std::convert::Infallible {
+        // A fixed, far deadline leaves the watchdog timer where it is.
+        let never = self.process.arrived() + Duration::from_secs(365 * 86_400);
+        while self.process.read_until(never, BestMove::parse).await.is_ok() {
+            self.stutters |= !std::mem::take(&mut self.pondering);
+        }
+        std::future::pending().await
+    }
+
+    pub fn flush_log(&mut self) -> io::Result<()> {
+        self.process.transcript.flush_log()
+    }
+
+    /// Asks the engine to leave, and kills it if it does not.
+    pub async fn quit(mut self) -> Output {
+        let _ = self.process.send("quit\n", QUIT_GRACE).await;
+        self.process.close_stdin();
+        self.process.end(QUIT_GRACE).await
+    }
+
+    /// Like [`Self::quit`], for an engine that may be searching.
+    pub async fn abandon(mut self) {
+        if self.process.send("stop\n", QUIT_GRACE).await.is_ok() {
+            self.quit().await;
+        }
+    }
+
+    pub async fn kill(self) -> Output {
+        self.process.end(Duration::ZERO).await
+    }
+}
+
+async fn handshake(process: &mut Process, allowance: Duration) -> Result<Identity, Fault> {
+    let started = process.send("uci\n", allowance).await?;
+    let mut identity = Identity::default();
+    let watch = |line: &[u8]| {
+        let line = String::from_utf8_lossy(line);
+        if let Some(name) = line.trim_start().strip_prefix("id name ") {
+            identity.name = excerpt(name);
+        } else if identity.options.len() < MAX_OPTIONS && line.len() < 4096 {
+            identity.options.extend(Declared::parse(&line));
+        }
+        (line.trim() == "uciok").then_some(())
+    };
+    process.read_until(started + allowance, watch).await?;
+    Ok(identity)
+}
+
+/// After an `error` line Lc0 lives on, and may play with another backend or position.
+fn complaint<T>(kind: Kind, line: &[u8]) -> Option<Result<T, Fault>> {
+    let message =
+        line.strip_prefix(b"error ").filter(|_| matches!(kind, Kind::Lc0 | Kind::Builtin))?;
+    Some(Err(Fault::Reported(excerpt(&String::from_utf8_lossy(message)))))
+}

@@ -1,0 +1,99 @@
+//! An engine as the user describes it.
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use tokio::process::Command;
+
+use crate::uci::Settings;
+
+/// The family of an engine, which decides how it is benchmarked and what is checked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Lc0,
+    Stockfish,
+    Builtin,
+    /// Any other UCI engine.
+    Uci,
+}
+
+impl Kind {
+    pub fn of(id_name: &str) -> Self {
+        let name = id_name.to_lowercase();
+        if name.starts_with("lc0") {
+            Kind::Lc0
+        } else if name.contains("stockfish") {
+            Kind::Stockfish
+        } else if name.starts_with("flagfall sparring") {
+            Kind::Builtin
+        } else {
+            Kind::Uci
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Program {
+    /// This very program, as `flagfall engine`.
+    Builtin,
+    File(PathBuf),
+}
+
+impl Program {
+    pub fn path(&self) -> io::Result<PathBuf> {
+        match self {
+            // This name still leads to the running code when a build has replaced its file.
+            Program::Builtin if cfg!(target_os = "linux") => Ok("/proc/self/exe".into()),
+            Program::Builtin => std::env::current_exe(),
+            Program::File(path) => Ok(path.clone()),
+        }
+    }
+
+    pub fn is_script(&self) -> bool {
+        let Program::File(path) = self else { return false };
+        let mut start = [0; 2];
+        let read = File::open(path).and_then(|mut file| file.read_exact(&mut start));
+        let is_batch =
+            |extension: &OsStr| ["bat", "cmd"].iter().any(|e| extension.eq_ignore_ascii_case(e));
+        read.is_ok() && start == *b"#!" || path.extension().is_some_and(is_batch)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct EngineSpec {
+    pub name: String,
+    pub program: Program,
+    pub args: Vec<String>,
+    pub dir: PathBuf,
+    pub env: Vec<(String, String)>,
+    /// `None` leaves it to the engine's `id name`.
+    pub kind: Option<Kind>,
+    /// `Backend` and `BackendOptions` among them.
+    pub options: Settings,
+    pub gpus: Vec<u32>,
+    /// For `uciok`, and for `readyok` between games.
+    pub start_timeout: Duration,
+    /// From the options to the end of the warm-up search.
+    pub load_timeout: Duration,
+}
+
+impl EngineSpec {
+    /// The program with the user's arguments, then ours. Lc0 wants its `mode` before any flag.
+    pub fn command(&self, mode: Option<&str>, after: &[String]) -> io::Result<Command> {
+        let mut command = Command::new(self.program.path()?);
+        if self.program == Program::Builtin {
+            #[cfg(unix)]
+            command.arg0("flagfall");
+            command.arg("engine");
+        }
+        let words = self.args.iter().take_while(|arg| !arg.starts_with('-')).count();
+        command.args(&self.args[..words]).args(mode).args(&self.args[words..]).args(after);
+        command.current_dir(&self.dir).envs(self.env.iter().cloned());
+        Ok(command)
+    }
+}

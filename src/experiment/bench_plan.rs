@@ -1,0 +1,132 @@
+//! The `[bench]` table.
+
+use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::{Millis, Seconds, entry};
+use crate::chess::Limits;
+
+const MAX_ROUNDS: u32 = 2000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Method {
+    /// The engine's own bench command
+    #[serde(alias = "benchmark")]
+    #[value(alias = "benchmark")]
+    Native,
+    /// Searches of a set of positions, with the engines kept loaded
+    Uci,
+    /// Lc0's network alone, by batch size
+    Backendbench,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct BenchTable {
+    pub method: Option<Method>,
+    pub rounds: Option<NonZeroU32>,
+    pub max_rounds: Option<NonZeroU32>,
+    pub max_time: Option<Seconds>,
+    pub margin: Option<f64>,
+    pub movetime: Option<Millis>,
+    pub nodes: Option<NonZeroU64>,
+    pub depth: Option<NonZeroU32>,
+    pub positions: Option<NonZeroUsize>,
+    pub book: Option<PathBuf>,
+    pub full: Option<bool>,
+    pub batches: Option<NonZeroU32>,
+    pub max_batch_size: Option<NonZeroU32>,
+    pub peak_tflops: Option<f64>,
+    pub counters: Option<bool>,
+    pub timeout: Option<Seconds>,
+}
+
+#[derive(Clone, Debug)]
+pub struct BenchPlan {
+    /// `None` is `native` where that can measure what was asked, and else `uci`.
+    pub method: Option<Method>,
+    pub max_rounds: u32,
+    /// Whether a comparison ends as soon as it is decided.
+    pub stops_early: bool,
+    pub max_time: Option<Duration>,
+    /// A smaller difference, as a fraction, counts as none.
+    pub margin: f64,
+    /// For each position; empty for the method's own.
+    pub limits: Limits,
+    pub positions: Option<usize>,
+    pub book: Option<PathBuf>,
+    /// Lc0's standard benchmark.
+    pub full: bool,
+    pub batches: Option<u32>,
+    pub max_batch_size: u32,
+    pub peak_tflops: Option<f64>,
+    pub counters: bool,
+    /// For one run of an engine's own bench.
+    pub timeout: Option<Duration>,
+}
+
+impl BenchPlan {
+    pub fn new(table: &BenchTable) -> Result<Self> {
+        ensure!(
+            table.rounds.is_none() || table.max_rounds.is_none(),
+            "`rounds` fixes the number of rounds and `max_rounds` caps it; keep one of the two"
+        );
+        let rounds = table.rounds.or(table.max_rounds).map(u32::from);
+        ensure!(rounds <= Some(MAX_ROUNDS), "a bench has a limit of {MAX_ROUNDS} rounds");
+        let margin = table.margin.unwrap_or(0.01);
+        ensure!(
+            (0.0..1.0).contains(&margin),
+            "`margin` is a fraction: write 0.01 for 1%, not {margin}"
+        );
+        ensure!(
+            table.peak_tflops.is_none_or(|peak| peak > 0.0 && peak.is_finite()),
+            "`peak_tflops` must be a positive number"
+        );
+        let max_batch_size = table.max_batch_size.map_or(256, u32::from);
+        ensure!(max_batch_size <= 1024, "`max_batch_size` may be at most 1024, as in Lc0");
+
+        let limits = entry::limits(None, table.movetime, table.nodes, table.depth);
+        ensure!(limits.movetime != Some(Duration::ZERO), "`movetime` must be at least 1 ms");
+        let shapes_search = !limits.is_empty() || table.positions.is_some() || table.book.is_some();
+        let full = table.full == Some(true);
+        ensure!(
+            !full || !shapes_search && matches!(table.method, None | Some(Method::Native)),
+            "`full` is Lc0's standard native benchmark; remove any other method, limit or positions"
+        );
+        if table.method == Some(Method::Backendbench) {
+            ensure!(
+                !shapes_search,
+                "backendbench does not search; remove the limits and positions"
+            );
+        } else {
+            ensure!(
+                table.batches.or(table.max_batch_size).is_none(),
+                "`batches` and `max_batch_size` need method = \"backendbench\""
+            );
+        }
+        Ok(Self {
+            method: table.method,
+            max_rounds: rounds.unwrap_or(200),
+            stops_early: table.rounds.is_none(),
+            max_time: table
+                .max_time
+                .map(|time| time.0)
+                .or(rounds.is_none().then_some(Duration::from_secs(180))),
+            margin,
+            limits,
+            positions: table.positions.map(usize::from),
+            book: table.book.clone(),
+            full,
+            batches: table.batches.map(u32::from),
+            max_batch_size,
+            peak_tflops: table.peak_tflops,
+            counters: table.counters == Some(true),
+            timeout: table.timeout.map(|time| time.0),
+        })
+    }
+}

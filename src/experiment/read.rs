@@ -1,0 +1,122 @@
+//! Reading an experiment file, and saying what is wrong with one.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+
+use super::Draft;
+use crate::text::{decoded, excerpt, nearest, regex};
+
+const MAX_BYTES: u64 = 1 << 20;
+
+const BACKSLASH_HINT: &str = r"between double quotes a backslash starts an escape, so put a Windows path in single quotes: 'C:\nets\a.pb.gz'";
+
+impl Draft {
+    pub fn read(path: &Path) -> Result<Self> {
+        let (name, mut bytes) = (path.display().to_string(), Vec::new());
+        File::open(path)
+            .and_then(|file| decoded(file).take(MAX_BYTES + 1).read_to_end(&mut bytes))
+            .map_err(|why| {
+                anyhow!(
+                    "cannot read {name}: {why}; check the path, or make a file with `flagfall init`"
+                )
+            })?;
+        ensure!(
+            bytes.len() as u64 <= MAX_BYTES,
+            "{name} is over the limit of 1 MiB for an experiment file"
+        );
+        let text = String::from_utf8(bytes).ok();
+        Self::parse(
+            &text.with_context(|| format!("{name} is not UTF-8 text; save it as UTF-8"))?,
+            &name,
+        )
+    }
+
+    pub fn parse(text: &str, name: &str) -> Result<Self> {
+        let located = |error: toml::de::Error| {
+            let message = helpful(error.message());
+            let Some(before) = error.span().and_then(|span| text.get(..span.start)) else {
+                return anyhow!("{name}: {message}");
+            };
+            let number = before.matches('\n').count();
+            let line = text.lines().nth(number).unwrap_or_default();
+            let hint = hint_for(line, &message).map(|hint| format!("; {hint}")).unwrap_or_default();
+            anyhow!("{name}, line {}: {message}{hint}\n  | {}", number + 1, excerpt(line))
+        };
+        let draft = toml::from_str(text).map_err(located)?;
+        if let Err(fault) = check_text(&text.parse().map_err(located)?) {
+            bail!("{name}: {fault}");
+        }
+        Ok(draft)
+    }
+}
+
+/// A line break in a value would reach the engine as a second command. It is also what TOML
+/// makes of the `\n` in `"C:\nets"`.
+pub(super) fn check_text(table: &toml::Table) -> Result<(), String> {
+    fn check(key: &str, value: &toml::Value) -> Result<(), String> {
+        match value {
+            toml::Value::Table(table) => check_text(table),
+            toml::Value::Array(items) => items.iter().try_for_each(|item| check(key, item)),
+            _ if [key, value.as_str().unwrap_or_default()].concat().contains(char::is_control) => {
+                Err(format!(
+                    "`{}` holds a line break or another control character; {BACKSLASH_HINT}",
+                    excerpt(key)
+                ))
+            }
+            _ => Ok(()),
+        }
+    }
+    table.iter().filter(|(key, _)| *key != "comment").try_for_each(|(key, value)| check(key, value))
+}
+
+/// Serde's message in the user's terms, with the nearest valid word.
+pub(super) fn helpful(message: &str) -> String {
+    let Some(found) =
+        regex!(r"(?s)^unknown (field|variant) `(.*?)`, expected (.*)").captures(message)
+    else {
+        let plain = regex!(r"(a nonzero) (u\d+|usize)").replace(message, "a whole number above 0");
+        let plain = regex!(r"\b(u\d+|usize)\b").replace(&plain, "a whole number, 0 or more");
+        return excerpt(
+            &plain
+                .replace("f64", "a number")
+                .replace("a sequence", "a list")
+                .replace("field", "key"),
+        );
+    };
+    let (_, [kind, word, expected]) = found.extract();
+    let known: Vec<&str> = expected.split('`').skip(1).step_by(2).collect();
+    let (word, near) = (excerpt(word), nearest(word, known.iter().copied()).unwrap_or_default());
+    match kind {
+        "field" if known.contains(&"options") && word.starts_with(char::is_uppercase) => {
+            format!(
+                "unknown key `{word}`; the nearest is `{near}`, and a UCI option is written `options.{word}`"
+            )
+        }
+        "field" => format!("unknown key `{word}`; the nearest is `{near}`"),
+        _ => format!("`{word}` is not one of {}; the nearest is `{near}`", known.join(", ")),
+    }
+}
+
+/// The likely cause of a syntax error.
+fn hint_for(line: &str, message: &str) -> Option<&'static str> {
+    let causes = [
+        (regex!(r"[“”„‘’]"), "these are typographic quotes; retype them as \" or '"),
+        (
+            regex!(r"[\u{a0}\u{200b}\u{202f}\u{feff}]"),
+            "this line holds an invisible or non-breaking space; retype it",
+        ),
+        (regex!(r#""[^"]*\\"#), BACKSLASH_HINT),
+        (regex!(r"=\s*-?\d+,\d"), "write decimals with a point, and thousands with nothing"),
+        (regex!(r"^\s*\[engine\]"), "each engine's table begins with [[engine]], in two brackets"),
+        (regex!(r"=\s*(True|False|TRUE|FALSE)\b"), "write true and false in lower case"),
+        (
+            regex!(r#"^\s*tc\s*=\s*[^"'\s]"#),
+            "put the time control in quotes, as in tc = \"10+0.1\"",
+        ),
+    ];
+    let is_ours = message.starts_with("unknown key") || message.contains("; ");
+    causes.into_iter().find(|(sign, _)| !is_ours && sign.is_match(line)).map(|(_, hint)| hint)
+}

@@ -1,0 +1,96 @@
+use std::time::Duration;
+
+use super::*;
+
+fn experiment(text: &str) -> Result<Experiment> {
+    let draft = Draft::parse(&format!("each.cmd = 'builtin'\n{text}"), "x.toml")?;
+    Experiment::new(draft.resolve(&std::env::temp_dir())?)
+}
+
+fn options(engine: &Entrant) -> Vec<String> {
+    engine.spec.options.iter().map(|(name, value)| format!("{name}={value}")).collect()
+}
+
+#[test]
+fn an_engines_own_values_win_over_each_and_the_match() {
+    let experiment = experiment(
+        "each.options = { Zeta = 1, Hash = 16, backend = 'a' }
+         each.backend_opts = { x = 1, y = 2 }
+         engine = [
+           { options = { hash = 64 }, backend = 'b', backend_opts = { y = 3 }, time_odds = 2 },
+           { backend_opts = 'z=true', nodes = 100 },
+         ]
+         match.tc = '1.8+0.03'",
+    )
+    .unwrap();
+    let [first, second] = &experiment.engines[..] else { panic!() };
+    assert_eq!(options(first), ["Zeta=1", "Hash=64", "Backend=b", "BackendOptions=x=1,y=3"]);
+    assert_eq!(options(second), ["Zeta=1", "Hash=16", "Backend=a", "BackendOptions=z=true"]);
+    assert_eq!([first, second].map(|engine| engine.limits.to_string()), ["3.6+0.06", "100 nodes"]);
+
+    let stored = experiment.resolved.to_toml().unwrap();
+    assert_eq!(Draft::parse(&stored, "stored").unwrap(), experiment.resolved);
+}
+
+#[test]
+fn unnamed_engines_are_named_by_what_sets_them_apart() {
+    let text =
+        "each.options.Hash = 1\nengine = [{ backend = 'a' }, { backend = 'b' }, { backend = 'b' }]";
+    let names: Vec<_> =
+        experiment(text).unwrap().engines.into_iter().map(|e| e.spec.name).collect();
+    assert_eq!(names, ["builtin a", "builtin b", "builtin b #2"]);
+}
+
+#[test]
+fn each_mistake_is_named_with_its_fix() {
+    for (text, message) in [
+        (
+            "[match]\n\nconcurency = 2",
+            "x.toml, line 4: unknown key `concurency`; the nearest is `concurrency`",
+        ),
+        ("[[engine]]\nThreads = 2", "`options.Threads`"),
+        ("[bench]\nmethod = 'nativ'", "the nearest is `native`"),
+        ("[match]\ngames = -4", "a whole number above 0"),
+        ("[match]\ntc = 10+0.1", "put the time control in quotes"),
+        (
+            "[match]\ntc = '1,8+0,03'",
+            "line 3: `1,8+0,03` is no time control; write decimals with a point",
+        ),
+        ("[match]\nmovetime = 0.1", "a bare number is in ms"),
+        ("[bench]\nmargin = 0,01", "write decimals with a point"),
+        ("[engine]\nname = 'a'", "[[engine]]"),
+        ("title = “a”", "typographic quotes"),
+        (r#"each.options.WeightsFile = "C:\nets\b.pb""#, "single quotes"),
+        (r#"each.options.WeightsFile = "C:\lc0\a.pb""#, "single quotes"),
+        ("engine = [{}]\n[match]", "a match needs two engines"),
+        ("engine = [{}, {}]\nmatch.sprt = { elo0 = 3, elo1 = 0 }", "elo0 must be below elo1"),
+        ("engine = [{ name = 'a' }, { name = 'a' }]", "two engines are named `a`"),
+        ("baseline = 'cudn'\nengine = [{ name = 'cudnn' }]", "the nearest is `cudnn`"),
+        (
+            "engine = [{ cmd = 'no-such-engine' }]",
+            "engine 1: cannot find the program `no-such-engine`",
+        ),
+    ] {
+        let error = format!("{:#}", experiment(text).unwrap_err());
+        assert!(error.contains(message), "{error}");
+    }
+}
+
+#[test]
+fn the_command_line_spells_the_same_entry_as_the_file() {
+    let flag = r#"cmd="C:\My Engines\lc0.exe" option.Use NNUE=false 'option.Skill Level=3' nodes=5 movetime=0.5s
+                  backend-opts=a=1,(gpu=0) gpus=0,1 arg=--x args="-y 1" name=123"#;
+    let file = r#"cmd = 'C:\My Engines\lc0.exe'
+                  options = { "Use NNUE" = false, "Skill Level" = 3 }
+                  nodes = 5
+                  movetime = 500
+                  backend_opts = "a=1,(gpu=0)"
+                  gpus = [0, 1]
+                  args = ["--x", "-y", 1]
+                  name = 123"#;
+    let entry: Entry = flag.parse().unwrap();
+    assert_eq!(entry, toml::from_str(file).unwrap());
+    assert_eq!(entry.movetime, Some(Millis(Duration::from_millis(500))));
+    assert_eq!("stockfish".parse::<Entry>().unwrap().cmd, Some("stockfish".into()));
+    assert!("cmd=a bakend=x".parse::<Entry>().unwrap_err().contains("the nearest is `backend`"));
+}

@@ -1,0 +1,90 @@
+//! Everything that can happen in a run. Changing how these are stored changes the format.
+
+use serde::{Deserialize, Serialize};
+
+use crate::book::BookFacts;
+use crate::chess::GameRecord;
+use crate::engine::Facts;
+use crate::experiment::Method;
+use crate::machine::{CardReport, Machine};
+use crate::os::CpuEvents;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    /// Every engine loaded as configured.
+    Engines(Vec<Facts>),
+    Book(BookFacts),
+    Warning(String),
+    BenchSetup(BenchSetup),
+    /// The samples are in the order in which they ran.
+    BenchRound {
+        elapsed_ms: u64,
+        samples: Vec<Sample>,
+    },
+    Game {
+        id: GameId,
+        game: GameRecord,
+    },
+    /// The cards that the engines ran on, since the run was last started.
+    Gpus(Vec<CardReport>),
+    /// With the settings that the user changed, if any.
+    Resumed {
+        at: jiff::Timestamp,
+        machine: Machine,
+        games: Option<u64>,
+        max_forfeits: Option<f64>,
+    },
+}
+
+/// The fields are in the order in which games are counted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct GameId {
+    /// From 0 within its pairing. It alone decides the opening.
+    pub pair: u64,
+    pub pairing: usize,
+    /// The pairing's second engine has White.
+    pub reversed: bool,
+}
+
+impl GameId {
+    /// The two of a pairing in the order White, Black.
+    pub fn by_colour<T>(self, [first, second]: [T; 2]) -> [T; 2] {
+        if self.reversed { [second, first] } else { [first, second] }
+    }
+}
+
+/// How speed is measured, as settled by the warm-up.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BenchSetup {
+    pub method: Method,
+    /// One run, in words.
+    pub work: String,
+    /// Whether equal searches would give equal node counts in the rounds.
+    pub fixed_work: bool,
+    /// Otherwise, each engine's nodes to a shallow fixed depth, where that can be had.
+    pub signatures: Vec<Option<u64>>,
+    /// For `backendbench`, each engine's sweep over batch sizes.
+    pub sweeps: Vec<Vec<Batch>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Batch {
+    pub size: u32,
+    pub latency_ms: f64,
+    pub nps: f64,
+}
+
+/// One engine's run in one round.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Sample {
+    pub engine: usize,
+    pub nps: f64,
+    pub nodes: u64,
+    pub time_ms: f64,
+    pub batch_size: Option<u32>,
+    pub cpu_ms: Option<f64>,
+    pub peak_memory_bytes: Option<u64>,
+    pub joules: Option<f64>,
+    pub cpu_events: Option<CpuEvents>,
+}

@@ -1,0 +1,52 @@
+//! A benchmark and match harness for UCI chess engines.
+//!
+//! flagfall is first of all a program: see the README. As a library it offers its [`stats`], and
+//! its command line as [`main`].
+//!
+//! Each group of modules below imports only from the groups above it. `docs/architecture.md`
+//! shows how data flows through them.
+
+// Pure: no files, processes or clocks.
+mod chess;
+mod seed;
+pub mod stats;
+mod text;
+mod uci;
+
+// The system.
+mod book;
+mod machine;
+mod os;
+
+// Engines.
+mod engine;
+mod sparring;
+
+// Records.
+mod experiment;
+mod folder;
+mod journal;
+mod summary;
+
+// Runners.
+mod bench;
+mod bookmaker;
+mod play;
+mod run;
+
+// Front ends.
+mod cli;
+mod report;
+
+#[cfg(test)]
+mod fuzz;
+#[cfg(test)]
+mod testing;
+
+/// Runs the command that this process was started with, and returns its exit status.
+///
+/// Call it first thing in a program's own `main`: the built-in engine, and the helper that
+/// clears up after `kill -9`, are the same executable started again.
+pub fn main() -> std::process::ExitCode {
+    cli::main()
+}

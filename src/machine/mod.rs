@@ -1,0 +1,44 @@
+//! The computer that a run is made on, and what the run costs it.
+
+mod checksum;
+mod gpu;
+mod usage;
+
+use serde::{Deserialize, Serialize};
+use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
+
+pub use checksum::{sha256, sha256_of_file};
+pub use gpu::{CardReport, GpuWatch};
+pub use usage::{Usage, UsageMeter};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Machine {
+    pub cpu: String,
+    /// The hardware threads that this process may use.
+    pub threads: usize,
+    pub memory_bytes: Option<u64>,
+    pub os: String,
+}
+
+impl Machine {
+    pub fn threads() -> usize {
+        std::thread::available_parallelism().map_or(1, usize::from)
+    }
+
+    pub fn detect() -> Self {
+        let system = System::new_with_specifics(
+            RefreshKind::nothing()
+                .with_cpu(CpuRefreshKind::nothing())
+                .with_memory(MemoryRefreshKind::nothing().with_ram()),
+        )
+        .ok();
+        let brand =
+            system.as_ref().and_then(|system| system.cpus().first()).map(|cpu| cpu.brand().trim());
+        Self {
+            cpu: brand.filter(|name| !name.is_empty()).unwrap_or(std::env::consts::ARCH).to_owned(),
+            threads: Self::threads(),
+            memory_bytes: system.as_ref().map(System::total_memory),
+            os: System::long_os_version().unwrap_or_else(|_| std::env::consts::OS.to_owned()),
+        }
+    }
+}

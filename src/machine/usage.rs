@@ -1,0 +1,46 @@
+//! One process's processor time and memory.
+
+use std::time::Duration;
+
+use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Usage {
+    pub cpu_time: Duration,
+    /// The most resident memory that any look found.
+    pub peak_memory_bytes: u64,
+}
+
+pub struct UsageMeter {
+    system: Option<System>,
+    process: Pid,
+    usage: Usage,
+}
+
+impl UsageMeter {
+    pub fn new(process: u32) -> Self {
+        Self {
+            system: System::new().ok(),
+            process: Pid::from_u32(process),
+            usage: Usage::default(),
+        }
+    }
+
+    pub fn last(&self) -> Usage {
+        self.usage
+    }
+
+    /// Looks at the process again. Once it is gone, the last figures stand.
+    pub fn look(&mut self) -> Usage {
+        let wanted = ProcessRefreshKind::nothing().without_tasks().with_cpu().with_memory();
+        let only = ProcessesToUpdate::Some(&[self.process]);
+        let Some(system) = &mut self.system else { return self.usage };
+        system.refresh_processes_specifics(only, true, wanted);
+        if let Some(process) = system.process(self.process) {
+            let Usage { cpu_time, peak_memory_bytes } = &mut self.usage;
+            *cpu_time = Duration::from_millis(process.accumulated_cpu_time()).max(*cpu_time);
+            *peak_memory_bytes = process.memory().max(*peak_memory_bytes);
+        }
+        self.usage
+    }
+}

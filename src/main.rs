@@ -1,0 +1,5 @@
+//! The `flagfall` program.
+
+fn main() -> std::process::ExitCode {
+    flagfall::main()
+}

@@ -1,0 +1,156 @@
+//! How the games are laid out on the machine: each slot's card, cores and descriptors.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, ensure};
+
+use super::game::{Player, Rules};
+use super::tablebase::Tablebases;
+use crate::chess::Variant;
+use crate::engine::{Engine, Facts, Launch, Needs};
+use crate::experiment::{Experiment, MatchPlan};
+use crate::machine::Machine;
+use crate::os;
+
+/// A slot's runtime and, for each of two engines, three pipes, a process handle and a log.
+const DESCRIPTORS_PER_SLOT: u64 = 20;
+
+pub struct Layout {
+    pub(super) rules: Arc<Rules>,
+    /// For each card that the match deals, or just once, every engine.
+    players: Vec<Vec<Arc<Player>>>,
+    /// For each slot, if slots are pinned.
+    cores: Vec<Vec<usize>>,
+    pub warnings: Vec<String>,
+}
+
+impl Layout {
+    /// Fails if the games could not be played as asked.
+    pub async fn new(
+        experiment: &Experiment,
+        plan: &MatchPlan,
+        engines: &[Launch],
+        facts: &[Facts],
+    ) -> Result<Self> {
+        let needed = 64 + DESCRIPTORS_PER_SLOT * plan.concurrency as u64;
+        os::reserve_descriptors(needed).map_err(|most| {
+            anyhow!(
+                "{} games at once need {needed} open files, and the system allows {most}; lower \
+                 `concurrency` or raise `ulimit -n`",
+                plan.concurrency
+            )
+        })?;
+        let rules = Rules {
+            variant: plan.variant,
+            adjudication: plan.adjudication,
+            tablebases: plan.syzygy.as_ref().map(Tablebases::open).transpose()?,
+            time_margin: plan.time_margin,
+            watchdog: plan.watchdog,
+        };
+
+        let mut players = Vec::new();
+        for card in
+            plan.gpus.iter().map(|&gpu| Some(gpu)).chain(plan.gpus.is_empty().then_some(None))
+        {
+            let mut row = Vec::new();
+            for (launch, entrant) in engines.iter().zip(&experiment.engines) {
+                let needs =
+                    Needs { chess960: plan.variant == Variant::Chess960, ponder: entrant.ponder };
+                let launch = launch.for_games(needs, card)?;
+                if card.is_some() {
+                    Engine::start(&launch, None).await?.quit().await;
+                }
+                row.push(Arc::new(Player {
+                    launch,
+                    limits: entrant.limits,
+                    ponder: entrant.ponder,
+                    restart: entrant.restart,
+                }));
+            }
+            players.push(row);
+        }
+
+        let threads = |engine: usize| engines[engine].threads();
+        let busy = |&[a, b]: &[usize; 2]| {
+            let ponders = experiment.engines[a].ponder || experiment.engines[b].ponder;
+            if ponders { threads(a) + threads(b) } else { threads(a).max(threads(b)) }
+        };
+        let threads_per_game = plan.pairings.iter().map(busy).max().unwrap_or(1);
+        let cores = if plan.affinity {
+            pin(
+                &os::cores_by_node().context("cannot use `affinity`")?,
+                plan.concurrency,
+                threads_per_game,
+            )?
+        } else {
+            Vec::new()
+        };
+        let is_timed = experiment.engines.iter().any(|engine| engine.limits.is_timed());
+        let mut warnings =
+            if is_timed { crowding(plan, threads_per_game, facts) } else { Vec::new() };
+        if let Some(games) = experiment
+            .resolved
+            .play
+            .as_ref()
+            .and_then(|table| table.games)
+            .filter(|n| n.get() % 2 == 1)
+        {
+            warnings
+                .push(format!("Games are played in pairs, so `games = {games}` is rounded up."));
+        }
+        Ok(Self { rules: Arc::new(rules), players, cores, warnings })
+    }
+
+    pub(super) fn player(&self, slot: usize, engine: usize) -> Arc<Player> {
+        Arc::clone(&self.players[slot % self.players.len()][engine])
+    }
+
+    pub(super) fn cores(&self, slot: usize) -> Vec<usize> {
+        self.cores.get(slot).cloned().unwrap_or_default()
+    }
+}
+
+/// Gives each slot cores of one node, taking the nodes in turn.
+fn pin(nodes: &[Vec<usize>], slots: usize, cores_per_slot: usize) -> Result<Vec<Vec<usize>>> {
+    let mut sets: Vec<_> =
+        nodes.iter().flat_map(|cores| cores.chunks_exact(cores_per_slot).enumerate()).collect();
+    sets.sort_by_key(|&(rank, _)| rank);
+    ensure!(
+        sets.len() >= slots,
+        "`affinity` has physical cores for {} games of {cores_per_slot} threads, not {slots}; lower `concurrency`",
+        sets.len()
+    );
+    Ok(sets[..slots].iter().map(|(_, cores)| cores.to_vec()).collect())
+}
+
+/// What timed games would have to share.
+fn crowding(plan: &MatchPlan, threads_per_game: usize, facts: &[Facts]) -> Vec<String> {
+    let (games, available, mut warnings) = (plan.concurrency, Machine::threads(), Vec::new());
+    if games * threads_per_game > available {
+        warnings.push(format!(
+            "The games need {} threads at once and this machine has {available}, so engines will lose time; \
+             lower `concurrency` or `Threads`.",
+            games * threads_per_game
+        ));
+    }
+    let cards: std::collections::HashSet<_> = plan.gpus.iter().collect();
+    if games > cards.len().max(1) && (!cards.is_empty() || facts.iter().any(Facts::uses_gpu)) {
+        warnings.push(format!(
+            "{games} timed games at once share a GPU and slow each other unevenly; list a card for each in \
+             the match's `gpus`, or lower `concurrency`."
+        ));
+    }
+    warnings
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slot_never_spans_two_nodes() {
+        let nodes = [vec![0, 1, 2, 3, 4], vec![8, 9, 10]];
+        assert_eq!(pin(&nodes, 3, 2).unwrap(), [[0, 1], [8, 9], [2, 3]]);
+        assert!(pin(&nodes, 4, 2).unwrap_err().to_string().contains("for 3 games"));
+    }
+}

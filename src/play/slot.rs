@@ -1,0 +1,278 @@
+//! A game slot: a thread with a runtime of its own and at most two engines, so that no game
+//! waits for another and the number of processes is bounded.
+
+use std::fs::{self, File};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+
+use anyhow::{Context, Result, anyhow, bail};
+use shakmaty::ByColor;
+use tokio::sync::{Semaphore, mpsc, oneshot};
+
+use super::game::{self, Played, Player, Rules};
+use crate::chess::{GameRecord, Opening};
+use crate::engine::{Engine, Output};
+use crate::folder::unwritten;
+use crate::journal::GameId;
+use crate::os;
+use crate::text::slug;
+
+/// Of getting an engine ready, and of playing a game without being paused.
+const ATTEMPTS: u32 = 3;
+
+/// What the slots share.
+pub struct Workshop {
+    pub rules: Arc<Rules>,
+    pub logs: PathBuf,
+    pub logs_uci: bool,
+    pub starts: Semaphore,
+    pub reports: mpsc::UnboundedSender<Report>,
+}
+
+/// The unplayed games of one pair.
+pub struct Job {
+    pub games: Vec<GameId>,
+    pub players: [Arc<Player>; 2],
+    pub opening: Opening,
+}
+
+pub enum Report {
+    Game { slot: usize, id: GameId, game: GameRecord, ends_job: bool },
+    Abandoned { slot: usize },
+    Warning(String),
+    Failed(anyhow::Error),
+}
+
+/// A job lasts as long as the other end of this is kept.
+type Lease = oneshot::Receiver<()>;
+
+pub struct Slot {
+    jobs: mpsc::UnboundedSender<(Job, Lease)>,
+    lease: Option<oneshot::Sender<()>>,
+    is_busy: bool,
+    last_pairing: Option<usize>,
+    thread: JoinHandle<()>,
+}
+
+impl Slot {
+    pub fn open(index: usize, cores: Vec<usize>, workshop: Arc<Workshop>) -> Result<Self> {
+        let (jobs, inbox) = mpsc::unbounded_channel();
+        let serve = move || {
+            let reports = workshop.reports.clone();
+            let worker = Worker { index, workshop, seats: [None, None] };
+            // Were a slot to vanish without a word, its pair would be awaited for ever.
+            let served = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+                worker.serve(&cores, inbox)
+            }));
+            if let Err(error) = served.unwrap_or_else(|_| Err(anyhow!("a game slot panicked"))) {
+                let _ = reports.send(Report::Failed(error));
+            }
+        };
+        let thread = thread::Builder::new().name(format!("slot {}", index + 1)).spawn(serve);
+        let thread = thread.context("cannot start a thread; lower `concurrency`")?;
+        Ok(Self { jobs, lease: None, is_busy: false, last_pairing: None, thread })
+    }
+
+    pub fn assign(&mut self, job: Job) {
+        let (lease, held) = oneshot::channel();
+        (self.lease, self.is_busy, self.last_pairing) =
+            (Some(lease), true, Some(job.games[0].pairing));
+        // A slot that has gone has reported why.
+        let _ = self.jobs.send((job, held));
+    }
+
+    pub fn last_pairing(&self) -> Option<usize> {
+        self.last_pairing
+    }
+
+    pub fn pairing_in_play(&self) -> Option<usize> {
+        self.last_pairing.filter(|_| self.is_busy)
+    }
+
+    pub fn finish_job(&mut self) {
+        self.is_busy = false;
+    }
+
+    pub fn abandon_job(&mut self) {
+        self.lease = None;
+    }
+
+    /// Abandons any game. The thread ends once its engines have.
+    pub fn close(self) -> JoinHandle<()> {
+        self.thread
+    }
+}
+
+struct Seat {
+    player: Arc<Player>,
+    engine: Engine,
+}
+
+struct Worker {
+    index: usize,
+    workshop: Arc<Workshop>,
+    /// The first and second engine of the pairing.
+    seats: [Option<Seat>; 2],
+}
+
+impl Worker {
+    fn serve(
+        mut self,
+        cores: &[usize],
+        mut jobs: mpsc::UnboundedReceiver<(Job, Lease)>,
+    ) -> Result<()> {
+        if !cores.is_empty() {
+            os::pin_this_thread(cores).context("cannot pin a game slot to its cores")?;
+        }
+        tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+            while let Some((job, lease)) = jobs.recv().await {
+                tokio::select! {
+                    biased;
+                    _ = lease => {
+                        self.dismiss(async |engine| engine.abandon().await).await;
+                        self.report(Report::Abandoned { slot: self.index });
+                    }
+                    played = self.play_job(&job) => played?,
+                }
+            }
+            self.dismiss(async |engine| drop(engine.quit().await)).await;
+            Ok(())
+        })
+    }
+
+    async fn dismiss(&mut self, how: impl AsyncFn(Engine)) {
+        let one = async |seat: Option<Seat>| {
+            if let Some(seat) = seat {
+                how(seat.engine).await;
+            }
+        };
+        tokio::join!(one(self.seats[0].take()), one(self.seats[1].take()));
+    }
+
+    fn report(&self, report: Report) {
+        // With nobody listening the run is over, and the lease says so next.
+        let _ = self.workshop.reports.send(report);
+    }
+
+    async fn play_job(&mut self, job: &Job) -> Result<()> {
+        let sits = |seat: &Option<Seat>, player| {
+            seat.as_ref().is_some_and(|seat| Arc::ptr_eq(&seat.player, player))
+        };
+        if sits(&self.seats[0], &job.players[1]) || sits(&self.seats[1], &job.players[0]) {
+            self.seats.swap(0, 1);
+        }
+        // Both leave before another comes, to free their GPU memory.
+        for (seat, player) in self.seats.iter_mut().zip(&job.players) {
+            if let Some(seat) = seat.take_if(|seat| !Arc::ptr_eq(&seat.player, player)) {
+                seat.engine.quit().await;
+            }
+        }
+        for (&id, left) in job.games.iter().zip((0..job.games.len()).rev()) {
+            let game = self.play_game(job, id).await?;
+            self.report(Report::Game { slot: self.index, id, game, ends_job: left == 0 });
+        }
+        Ok(())
+    }
+
+    async fn play_game(&mut self, job: &Job, id: GameId) -> Result<GameRecord> {
+        let mut attempt = 1;
+        loop {
+            let [first, second] = &mut self.seats;
+            let first = ready(first, &job.players[0], &self.workshop, self.index).await?;
+            let second = ready(second, &job.players[1], &self.workshop, self.index).await?;
+            let [white, black] =
+                id.by_colour([first, second]).map(|seat| (&*seat.player, &mut seat.engine));
+            let played =
+                game::play(ByColor { white, black }, &job.opening, &self.workshop.rules).await;
+            let Played { record, is_void } = played.map_err(anyhow::Error::msg)?;
+            self.clear_up(id, &record).await?;
+            if !is_void || attempt == ATTEMPTS {
+                return Ok(record);
+            }
+            attempt += 1;
+            self.report(Report::Warning(
+                "A flag fell while flagfall itself was paused; that game was played again.".into(),
+            ));
+        }
+    }
+
+    /// Ends the engine that forfeited, keeping its last output, and any that is to be restarted.
+    async fn clear_up(&mut self, id: GameId, game: &GameRecord) -> Result<()> {
+        let logs = &self.workshop.logs;
+        for seat in self.seats.iter_mut().flatten() {
+            seat.engine.flush_log().map_err(unwritten(logs, "the UCI log"))?;
+        }
+        let at_fault = usize::from(game.last_turn().is_black() != id.reversed);
+        if let Some(Seat { player, engine }) =
+            self.seats[at_fault].take_if(|_| game.ending.reason.is_forfeit())
+        {
+            let (pair, leg) = (id.pair + 1, 1 + u8::from(id.reversed));
+            let name = format!(
+                "forfeit-{}-{pair}.{leg}-{}.log",
+                id.pairing + 1,
+                slug(&player.launch.spec.name)
+            );
+            let cause = format!(
+                "{}: {}",
+                game.ending.reason.label(),
+                game.ending.detail.as_deref().unwrap_or_default()
+            );
+            keep(&self.workshop, &name, &cause, &engine.kill().await)?;
+        }
+        for seat in &mut self.seats {
+            if let Some(seat) = seat.take_if(|seat| seat.player.restart) {
+                seat.engine.quit().await;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Gets an engine ready for a new game. A failure here costs it no game, since none has begun.
+async fn ready<'a>(
+    seat: &'a mut Option<Seat>,
+    player: &Arc<Player>,
+    workshop: &Workshop,
+    slot: usize,
+) -> Result<&'a mut Seat> {
+    let name = &player.launch.spec.name;
+    let mut problem = String::new();
+    for _ in 0..ATTEMPTS {
+        let mut engine = match seat.take() {
+            Some(seat) => seat.engine,
+            None => {
+                let file = format!("uci-slot{}-{}.log", slot + 1, slug(name));
+                let log = workshop.logs_uci.then(|| {
+                    File::options().create(true).append(true).open(workshop.logs.join(&file))
+                });
+                let log = log.transpose().map_err(unwritten(&workshop.logs, &file))?;
+                let _turn = workshop.starts.acquire().await?;
+                match Engine::start(&player.launch, log).await {
+                    Ok(engine) => engine,
+                    Err(error) => {
+                        problem = error.problem;
+                        continue;
+                    }
+                }
+            }
+        };
+        let Err(fault) = engine.new_game().await else {
+            return Ok(seat.insert(Seat { player: Arc::clone(player), engine }));
+        };
+        problem = format!("it {fault} after `ucinewgame`");
+        keep(workshop, &format!("restart-{}.log", slug(name)), &problem, &engine.kill().await)?;
+        let _ = workshop.reports.send(Report::Warning(format!(
+            "{name} failed between games and was restarted; see logs/."
+        )));
+    }
+    bail!("engine `{name}` could not be made ready in {ATTEMPTS} attempts: {problem}")
+}
+
+fn keep(workshop: &Workshop, name: &str, cause: &str, output: &Output) -> Result<()> {
+    let text = format!(
+        "{cause}\n\n== stdin (>) and stdout (<) ==\n{}\n== stderr ==\n{}",
+        output.conversation, output.stderr
+    );
+    fs::write(workshop.logs.join(name), text).map_err(unwritten(&workshop.logs, name))
+}

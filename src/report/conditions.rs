@@ -1,0 +1,178 @@
+//! The conditions of a run, in the order in which Lc0's testers post them.
+
+use super::figures::short_hash;
+use super::{Block, privacy};
+use crate::book::Order;
+use crate::chess::Variant;
+use crate::engine::Facts;
+use crate::experiment::{Experiment, MatchPlan};
+use crate::machine::CardReport;
+use crate::summary::{RunFacts, Summary};
+use crate::text::counted;
+
+pub fn block(run: &RunFacts, experiment: &Experiment, summary: &Summary) -> Block {
+    let plan = experiment.play.as_ref();
+    let versions =
+        run.engines.iter().map(|facts| format!("{}: {}", facts.name, describe_engine(facts)));
+    let in_games = summary.play.iter().flat_map(|play| &play.engines);
+    let speeds = in_games
+        .filter_map(|engine| Some(format!("{}: {:.0} NPS in the games", engine.name, engine.nps?)));
+    let software = format!(
+        "flagfall {}, seed {}, begun {}",
+        run.flagfall,
+        run.seed,
+        run.started.strftime("%Y-%m-%d")
+    );
+    Block::facts([
+        ("Match", plan.map(|plan| schedule(plan, experiment))),
+        ("Hardware", Some(hardware(run))),
+        ("Engines", lines(versions)),
+        ("Options", lines(options(&run.engines))),
+        ("Speed", lines(speeds)),
+        ("Time control", plan.map(|plan| time_control(plan, experiment))),
+        ("Book", plan.and_then(|plan| book(plan, run))),
+        ("Tablebases", plan.map(tablebases)),
+        ("Adjudication", plan.map(adjudication)),
+        ("Software", Some(software)),
+        (
+            "Comments",
+            experiment.resolved.comment.as_deref().map(|text| privacy::scrub(text.trim())),
+        ),
+    ])
+}
+
+fn lines(lines: impl IntoIterator<Item = String>) -> Option<String> {
+    Some(lines.into_iter().collect::<Vec<_>>().join("\n")).filter(|text| !text.is_empty())
+}
+
+fn listed(parts: impl IntoIterator<Item = Option<String>>) -> String {
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+pub fn describe_engine(facts: &Facts) -> String {
+    let network = facts.network.as_ref().map(|network| {
+        let shape = network.shape.map(|shape| shape.body.to_string());
+        format!("network {} ({})", network.file, listed([shape, Some(short_hash(&network.sha256))]))
+    });
+    listed([
+        Some(format!("{} ({})", facts.version, short_hash(&facts.binary_sha256))),
+        facts.backend.as_ref().map(|backend| format!("backend {backend}")),
+        network,
+        facts.cuda.as_ref().map(|version| format!("CUDA {version}")),
+        facts.cudnn.as_ref().map(|version| format!("cuDNN {version}")),
+    ])
+}
+
+fn schedule(plan: &MatchPlan, experiment: &Experiment) -> String {
+    let who = match plan.pairings[..] {
+        [[a, b]] => format!("{} against {}", experiment.name(a), experiment.name(b)),
+        _ if plan.pairings.len() < experiment.engines.len() => {
+            format!("gauntlet of {}", experiment.name(0))
+        }
+        _ => format!("round robin of {} engines", experiment.engines.len()),
+    };
+    listed([
+        Some(who),
+        (plan.variant == Variant::Chess960).then(|| "Chess960".into()),
+        Some(format!("{} at a time", counted(plan.concurrency as u64, "game"))),
+        plan.affinity.then(|| "pinned to cores".into()),
+    ])
+}
+
+fn hardware(run: &RunFacts) -> String {
+    let machine = &run.machine;
+    let memory =
+        machine.memory_bytes.map(|bytes| format!("{:.0} GiB", bytes as f64 / f64::from(1 << 30)));
+    let threads = counted(machine.threads as u64, "thread");
+    let mut parts =
+        vec![listed([Some(machine.cpu.clone()), Some(threads), memory, Some(machine.os.clone())])];
+    if run.gpus.is_empty() {
+        let named =
+            run.engines.iter().map(|facts| facts.gpus.join(", ")).filter(|names| !names.is_empty());
+        parts.extend(named.collect::<std::collections::BTreeSet<_>>());
+    }
+    parts.extend(run.gpus.iter().map(card));
+    parts.join("\n")
+}
+
+fn card(card: &CardReport) -> String {
+    listed([
+        Some(format!("GPU {}: {}", card.index, card.name)),
+        card.mean_clock_mhz.map(|mhz| format!("{mhz:.0} MHz")),
+        card.mean_power_w.map(|watts| format!("{watts:.0} W")),
+        card.max_temperature_c.map(|degrees| format!("up to {degrees} C")),
+    ])
+}
+
+/// Those that all engines share stand once; the rest stand after the engine's name.
+fn options(engines: &[Facts]) -> Vec<String> {
+    let line = |label: &str, facts: &Facts, shared: bool| {
+        let is_shared =
+            |name, value| engines.iter().all(|other| other.options.get(name) == Some(value));
+        let chosen = facts.options.iter().filter(|&(name, value)| is_shared(name, value) == shared);
+        let text =
+            listed(chosen.map(|(name, value)| {
+                Some(format!("{name}={}", privacy::option_value(name, value)))
+            }));
+        (!text.is_empty()).then(|| format!("{label}: {text}"))
+    };
+    let shared = engines.first().and_then(|facts| line("all", facts, true));
+    shared
+        .into_iter()
+        .chain(engines.iter().filter_map(|facts| line(&facts.name, facts, false)))
+        .collect()
+}
+
+fn time_control(plan: &MatchPlan, experiment: &Experiment) -> String {
+    let margin = plan.time_margin.map(|margin| format!("margin {} ms", margin.as_millis()));
+    let each = experiment.engines.iter().map(|engine| {
+        listed([
+            Some(engine.limits.to_string()),
+            engine.ponder.then(|| "pondering".into()),
+            margin.clone(),
+        ])
+    });
+    let each: Vec<String> = each.collect();
+    if each.iter().all(|limits| *limits == each[0]) {
+        return each[0].clone();
+    }
+    lines(each.iter().enumerate().map(|(i, limits)| format!("{}: {limits}", experiment.name(i))))
+        .unwrap_or_default()
+}
+
+fn book(plan: &MatchPlan, run: &RunFacts) -> Option<String> {
+    let book = run.book.as_ref()?;
+    Some(listed([
+        Some(book.name.clone()),
+        Some(counted(book.openings as u64, "opening")),
+        Some(if plan.book.order == Order::Random { "random order" } else { "in order" }.into()),
+        plan.book.start.map(|start| format!("from number {start}")),
+        plan.book.plies.map(|plies| format!("cut at {plies} plies")),
+        Some("each with both colours".into()),
+    ]))
+}
+
+fn tablebases(plan: &MatchPlan) -> String {
+    let Some(syzygy) = &plan.syzygy else { return "none for adjudication".into() };
+    listed([
+        Some("Syzygy adjudication".into()),
+        syzygy.pieces.map(|pieces| format!("up to {pieces} pieces")),
+        (syzygy.fifty_move_rule == Some(false)).then(|| "without the fifty-move rule".into()),
+    ])
+}
+
+fn adjudication(plan: &MatchPlan) -> String {
+    let rules = plan.adjudication;
+    let draw = rules.draw.map(|rule| {
+        format!(
+            "draw from move {} after {} moves within {} cp",
+            rule.movenumber, rule.movecount, rule.score
+        )
+    });
+    let resign = rules.resign.map(|rule| {
+        let who = if rule.twosided { ", if both agree" } else { "" };
+        format!("loss after {} moves at -{} cp{who}", rule.movecount, rule.score)
+    });
+    let cap = rules.max_moves.map(|moves| format!("draw at move {moves}"));
+    lines([draw, resign, cap].into_iter().flatten()).unwrap_or_else(|| "none".into())
+}

@@ -1,0 +1,35 @@
+//! Numbers as they are printed.
+
+/// What stands for a figure that is undefined.
+pub const NONE: &str = "-";
+
+pub fn or_none<T>(figure: Option<T>, write: impl FnOnce(T) -> String) -> String {
+    figure.map_or_else(|| NONE.to_owned(), write)
+}
+
+/// A share, as `83.13%`.
+pub fn percent(fraction: f64) -> String {
+    format!("{:.2}%", 100.0 * fraction)
+}
+
+/// A change, as `+4.60%`.
+pub fn gain(fraction: f64) -> String {
+    format!("{:+.2}%", 100.0 * fraction)
+}
+
+pub fn gain_interval([low, high]: [f64; 2]) -> String {
+    format!("[{}, {}]", gain(low), gain(high))
+}
+
+pub fn with_error(value: Option<f64>, error: Option<f64>) -> String {
+    match (value, error) {
+        (Some(value), Some(error)) => format!("{value:+.2} +/- {error:.2}"),
+        (Some(value), None) => format!("{value:+.2} (too few results for an error bar)"),
+        (None, _) => "undefined".to_owned(),
+    }
+}
+
+/// Enough of a SHA-256 to tell two files apart.
+pub fn short_hash(sha256: &str) -> String {
+    sha256.chars().take(12).collect()
+}

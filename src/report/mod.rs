@@ -1,0 +1,17 @@
+//! Results for people. Everything here reads a [`Summary`](crate::summary::Summary) and computes
+//! nothing: [`compose`] decides what is said, and a [`Document`] knows how each format writes it.
+
+mod compose;
+mod conditions;
+mod document;
+mod figures;
+mod html;
+mod privacy;
+mod progress;
+mod speed;
+mod strength;
+
+pub use compose::{compose, write_files};
+pub use conditions::describe_engine;
+pub use document::{Block, Document, Table};
+pub use progress::{Progress, note};

@@ -1,0 +1,54 @@
+//! Keeping home folders, user names and credentials out of what people publish.
+
+use crate::text::regex;
+
+/// An option's value without its folders, or not at all if it is a secret.
+pub fn option_value(name: &str, value: &str) -> String {
+    if regex!(r"(?i)pass(word|wd|phrase)|secret|token|credential|licen[cs]e|api.?key|user.?name")
+        .is_match(name)
+    {
+        return "(hidden)".to_owned();
+    }
+    // Here, unlike in free text, a path may hold blanks. It ends at a quote or a list's separator.
+    let path = regex!(r#"(^|[=;:"'])(?:~|[A-Za-z]:)?[/\\](?:[^;:"']*[/\\])?([^;:"'/\\])"#);
+    let home = regex!(r#"(?i)[/\\](home|Users)[/\\][^/\\;:"']+[/\\]?($|[;:"'])"#);
+    let value = scrub_credentials(value);
+    if value.contains("://") {
+        return value;
+    }
+    path.replace_all(&home.replace_all(&value, "/~$2"), "$1$2").into_owned()
+}
+
+/// Free text, such as a comment or an engine's warning.
+pub fn scrub(text: &str) -> String {
+    let home = regex!(
+        r"(?i)/home/[^/\s]+|/root\b|(?:\b[A-Z]:)?[/\\]Users[/\\](?:[^/\\\n]+([/\\])|[^/\\\s]+)"
+    );
+    home.replace_all(&scrub_credentials(text), "~$1").into_owned()
+}
+
+fn scrub_credentials(text: &str) -> String {
+    regex!(r"://[^/@\s]+@").replace_all(text, "://").into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_files_own_name_is_published() {
+        for (name, value, shown) in [
+            ("WeightsFile", "/home/ann lee/nets/a.pb.gz", "a.pb.gz"),
+            ("WeightsFile", r"C:\Users\Ann Lee\a.pb.gz", "a.pb.gz"),
+            ("SyzygyPath", "/home/ann/tb5:/mnt/ann/tb6/", "tb5:tb6/"),
+            ("SyzygyPath", r"D:\tb5;C:\Users\Ann", "tb5;~"),
+            ("BackendOptions", "gpu=0,tuner_file=/home/ann/t.txt", "gpu=0,tuner_file=t.txt"),
+            ("Server", "nats://ann:pw@host:4222", "nats://host:4222"),
+            ("API Token", "abc", "(hidden)"),
+            ("TimeManager", "smooth(a=1/2)", "smooth(a=1/2)"),
+        ] {
+            assert_eq!(option_value(name, value), shown);
+        }
+        assert_eq!(scrub(r"see /home/ann/x and C:\Users\Ann Lee\y"), r"see ~/x and ~\y");
+    }
+}

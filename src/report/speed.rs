@@ -1,0 +1,97 @@
+//! The speed comparison in words and tables.
+
+use super::figures::{gain, gain_interval, percent};
+use super::{Block, Table};
+use crate::journal::Batch;
+use crate::stats::SpeedVerdict;
+use crate::summary::{BenchSummary, EngineSpeed};
+use crate::text::counted;
+
+/// Of a sweep's sizes, about this many are shown. `summary.json` has them all.
+const BATCH_ROWS: usize = 16;
+
+pub fn finding(bench: &BenchSummary) -> Option<String> {
+    let challengers = bench.engines.iter().filter_map(|engine| Some((engine, engine.speedup?)));
+    let Some((engine, speedup)) = challengers.max_by(|a, b| a.1.total_cmp(&b.1)) else {
+        let only = bench.engines.first()?;
+        return Some(format!("{} searches {} nodes per second.", only.name, only.nps?));
+    };
+    let (name, baseline, size) = (&engine.name, &bench.baseline, percent(speedup.abs()));
+    let claim = match engine.verdict? {
+        SpeedVerdict::Faster => format!("{name} is {size} faster than {baseline}"),
+        SpeedVerdict::Slower => format!("{name} is {size} slower than {baseline}"),
+        SpeedVerdict::Equal => {
+            format!("{name} is as fast as {baseline}, to within {}", percent(bench.margin))
+        }
+        SpeedVerdict::Undecided => format!(
+            "{name} measured {} in speed against {baseline}, which is undecided",
+            gain(speedup)
+        ),
+    };
+    let interval = engine.speedup_ci.map_or("too few rounds for an interval".into(), |ci| {
+        format!("95% interval {}", gain_interval(ci))
+    });
+    let others = if bench.engines.len() > 2 { ", and leads the other challengers" } else { "" };
+    Some(format!("{claim} ({interval}){others}."))
+}
+
+fn verdict(verdict: SpeedVerdict) -> String {
+    format!("{verdict:?}").to_lowercase()
+}
+
+pub fn blocks(bench: &BenchSummary) -> Vec<Block> {
+    let shared = if bench.engines.len() > 2 { " The intervals hold together." } else { "" };
+    let method = format!(
+        "{} in random order of {}; medians.{shared}",
+        counted(bench.rounds.into(), "round"),
+        bench.work
+    );
+    let name = |e: &EngineSpeed| Some(e.name.clone());
+    let whole = |figure: Option<u64>| figure.map(|n| n.to_string());
+    let speeds = Table::of(
+        &bench.engines,
+        &[
+            ("Engine", &name),
+            ("Batch", &|e| whole(e.batch_size.map(u64::from))),
+            ("Total time (ms)", &|e| whole(e.time_ms)),
+            ("Nodes searched", &|e| whole(e.nodes)),
+            ("Nodes/second", &|e| whole(e.nps)),
+            ("Speed-up", &|e| e.speedup.map(gain)),
+            ("95% interval", &|e| e.speedup_ci.map(gain_interval)),
+            ("Verdict", &|e| Some(e.verdict.map_or("baseline".into(), verdict))),
+        ],
+    );
+    let costs = Table::of(
+        &bench.engines,
+        &[
+            ("Cost of a run", &name),
+            ("CPU time (ms)", &|e| whole(e.cpu_ms)),
+            ("Peak memory (MiB)", &|e| whole(e.peak_memory_bytes.map(|bytes| bytes >> 20))),
+            ("Nodes/joule", &|e| e.nodes_per_joule.map(|n| format!("{n:.1}"))),
+            ("Instructions/node", &|e| e.instructions_per_node.map(|n| format!("{n:.0}"))),
+            ("Cycles/node", &|e| e.cycles_per_node.map(|n| format!("{n:.0}"))),
+            ("Cache misses/node", &|e| e.cache_misses_per_node.map(|n| format!("{n:.2}"))),
+            ("TFLOP/s", &|e| e.tflops.map(|n| format!("{n:.3}"))),
+            ("Of peak", &|e| e.share_of_peak.map(percent)),
+        ],
+    );
+    let mut blocks =
+        vec![Block::Heading("Bench".into()), Block::Paragraph(method), Block::Table(speeds)];
+    blocks.extend((costs.header.len() > 1).then_some(Block::Table(costs)));
+    blocks.extend(bench.engines.iter().filter(|engine| !engine.batches.is_empty()).map(sweep));
+    blocks
+}
+
+fn sweep(engine: &EngineSpeed) -> Block {
+    let step = engine.batches.len().div_ceil(BATCH_ROWS);
+    let shown: Vec<Batch> = engine.batches.iter().rev().step_by(step).rev().copied().collect();
+    Block::Table(Table::of(
+        &shown,
+        &[
+            ("One sweep", &|_| Some(engine.name.clone())),
+            ("Batch", &|batch| Some(batch.size.to_string())),
+            ("Latency (ms)", &|batch| Some(format!("{:.3}", batch.latency_ms))),
+            ("Nodes/second", &|batch| Some(format!("{:.0}", batch.nps))),
+        ],
+    ))
+}

@@ -1,0 +1,33 @@
+//! Elo, sequential tests and speed comparisons, as pure functions of counts and timings.
+//!
+//! ```
+//! use flagfall::stats::{Counts, EloModel, Sprt, SprtVerdict};
+//!
+//! let games = Counts::Games([994, 4162, 1137]); // losses, draws, wins
+//! let test = Sprt::new(EloModel::Logistic, [0.0, 3.0], 0.05, 0.05)?;
+//! assert_eq!(test.verdict(test.llr(games)), SprtVerdict::H1);
+//! # Ok::<(), flagfall::stats::InvalidSprt>(())
+//! ```
+//!
+//! `docs/statistics.md` and `docs/speed.md` state the formulas.
+
+mod counts;
+mod elo;
+mod likelihood;
+mod numeric;
+mod plan;
+mod sequential;
+mod speed;
+mod sprt;
+
+#[cfg(test)]
+mod tests;
+
+pub use counts::Counts;
+pub use elo::EloEstimate;
+pub use sequential::SequentialEstimate;
+pub use speed::{SpeedComparison, SpeedVerdict};
+pub use sprt::{EloModel, InvalidSprt, Sprt, SprtVerdict};
+
+pub(crate) use numeric::median;
+pub(crate) use plan::Outlook;

@@ -1,0 +1,58 @@
+//! How a test is likely to end and how long it takes, by Wald's approximations.
+//!
+//! They ignore the overshoot at a bound, so real tests run a few percent longer.
+
+use super::elo::{NELO_PER_DEVIATION, elo_of, score_of};
+use super::{Counts, EloModel, Sprt};
+
+#[derive(Clone, Copy, Debug, serde::Serialize)]
+pub(crate) struct Outlook {
+    /// The true strength, on the scale of the test's bounds.
+    pub elo: f64,
+    pub pass_probability: f64,
+    pub expected_games: f64,
+}
+
+impl Sprt {
+    /// The outlook before the first game. `None` if `elo` leaves no room for so many draws.
+    pub(crate) fn outlook(&self, elo: f64, draw_rate: f64) -> Option<Outlook> {
+        let score = match self.model {
+            EloModel::Normalized => {
+                // Solves s − ½ = t·√v together with v = s(1 − s) − draw rate / 4.
+                let t = elo / NELO_PER_DEVIATION;
+                0.5 + t * ((1.0 - draw_rate) / (4.0 * (1.0 + t * t))).sqrt()
+            }
+            EloModel::Logistic | EloModel::BayesElo => score_of(elo),
+        };
+        let variance = score * (1.0 - score) - draw_rate / 4.0;
+        (variance > 0.0 && score.min(1.0 - score) >= draw_rate / 2.0).then(|| {
+            let (pass_probability, expected_games) = self.walk(0.0, score, variance);
+            Outlook { elo, pass_probability, expected_games }
+        })
+    }
+
+    /// The games still to play, if the results so far are typical.
+    pub(crate) fn games_left(&self, counts: Counts) -> Option<f64> {
+        let seen = counts.weights();
+        elo_of(seen.mean()).filter(|_| counts.varies())?;
+        let game_variance = counts.games_per_sample() * seen.variance();
+        Some(self.walk(self.llr(counts), seen.mean(), game_variance).1)
+    }
+
+    /// The chance of reaching the upper bound from `llr`, and the games until either is reached.
+    fn walk(&self, llr: f64, score: f64, game_variance: f64) -> (f64, f64) {
+        let [lower, upper] = self.bounds();
+        let (a, b) = ((lower - llr).min(0.0), (upper - llr).max(0.0));
+        let [s0, s1] = self.scores(game_variance);
+        let gamma = (score - s0.midpoint(s1)) / (s1 - s0);
+        let tau = (s1 - s0).powi(2) / game_variance;
+        if gamma.abs() < 1e-6 {
+            return (-a / (b - a), -a * b / tau);
+        }
+        // The chance of the bound that the drift heads for; every exponent is negative.
+        let rate = -2.0 * gamma.abs();
+        let ahead = |behind: f64| (rate * behind).exp_m1() / (rate * (b - a)).exp_m1();
+        let pass = if gamma > 0.0 { ahead(-a) } else { 1.0 - ahead(b) };
+        (pass, (pass * b + (1.0 - pass) * a) / (gamma * tau))
+    }
+}

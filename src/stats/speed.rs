@@ -1,0 +1,121 @@
+//! A speed ratio whose interval may be read after every round.
+//!
+//! This is a betting confidence sequence (Waudby-Smith and Ramdas, "Estimating means of bounded
+//! random variables by betting", 2024) on the log ratios of rounds run in random order.
+
+use super::numeric::{bisect, median};
+
+const STAKES: [f64; 5] = [0.2, 0.4, 0.6, 0.8, 0.95];
+const SCALE_WINDOW: usize = 30;
+const SMALLEST_SCALE: f64 = 1e-9;
+
+/// No two engines differ by e³⁰, so an end out here stands for "not known yet".
+const UNBOUNDED: f64 = 30.0;
+
+/// What the rounds so far say of a configuration against the baseline.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SpeedVerdict {
+    /// The interval lies above zero.
+    Faster,
+    /// The interval lies below zero.
+    Slower,
+    /// The interval lies within the margin.
+    Equal,
+    /// More rounds are needed.
+    Undecided,
+}
+
+/// One configuration against the baseline. The order within each round must be random.
+///
+/// ```
+/// use flagfall::stats::{SpeedComparison, SpeedVerdict};
+///
+/// let mut comparison = SpeedComparison::new(0.05);
+/// for nps in [1104.0, 1093.0, 1110.0, 1099.0, 1087.0, 1102.0, 1096.0] {
+///     comparison.record(nps / 1000.0);
+/// }
+/// assert_eq!(comparison.verdict(0.01), SpeedVerdict::Faster);
+/// ```
+#[derive(Clone, Debug)]
+pub struct SpeedComparison {
+    alpha: f64,
+    rounds: Vec<Round>,
+    /// The log ratios that were never ruled out lie between these.
+    ends: [f64; 2],
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Round {
+    log_ratio: f64,
+    /// Taken from earlier rounds only, which keeps each bet fair.
+    scale: f64,
+}
+
+impl SpeedComparison {
+    /// No verdict is given before this many rounds.
+    pub(crate) const MIN_ROUNDS: u32 = 7;
+
+    /// `alpha` is the chance that the interval ever misses the true ratio. To compare several
+    /// configurations with one baseline, divide it by their number.
+    pub fn new(alpha: f64) -> Self {
+        Self { alpha, rounds: Vec::new(), ends: [-UNBOUNDED, UNBOUNDED] }
+    }
+
+    /// Adds a round: the configuration's speed divided by the baseline's, a positive number.
+    pub fn record(&mut self, ratio: f64) {
+        self.rounds.push(Round { log_ratio: ratio.ln(), scale: self.scale() });
+        for (end, sign) in [(0, 1.0), (1, -1.0)] {
+            let ruled_out = |m| self.wealth(m, sign) >= 2.0 / self.alpha;
+            if ruled_out(self.ends[end]) {
+                self.ends[end] = bisect(self.ends[end], sign * UNBOUNDED, ruled_out);
+            }
+        }
+    }
+
+    /// The median gain in speed, as a fraction: 0.05 is 5% faster.
+    pub fn speedup(&self) -> Option<f64> {
+        self.median().map(f64::exp_m1)
+    }
+
+    /// The interval of [`Self::speedup`], once there are enough rounds to bound it.
+    pub fn interval(&self) -> Option<[f64; 2]> {
+        let ([low, high], median) = (self.ends, self.median()?);
+        // The ends only ever move inward, so the median may have wandered past one.
+        (low > -UNBOUNDED && high < UNBOUNDED)
+            .then(|| [low.min(high).min(median).exp_m1(), high.max(low).max(median).exp_m1()])
+    }
+
+    /// The verdict, when a difference below `margin`, a fraction, counts as none.
+    pub fn verdict(&self, margin: f64) -> SpeedVerdict {
+        match self.interval().filter(|_| self.rounds.len() >= Self::MIN_ROUNDS as usize) {
+            Some([low, high]) if -margin < low && high < margin => SpeedVerdict::Equal,
+            Some([low, _]) if low > 0.0 => SpeedVerdict::Faster,
+            Some([_, high]) if high < 0.0 => SpeedVerdict::Slower,
+            _ => SpeedVerdict::Undecided,
+        }
+    }
+
+    fn median(&self) -> Option<f64> {
+        median(self.rounds.iter().map(|round| round.log_ratio))
+    }
+
+    /// Twice the median absolute deviation of the latest rounds.
+    fn scale(&self) -> f64 {
+        let recent = || self.rounds.iter().rev().take(SCALE_WINDOW).map(|round| round.log_ratio);
+        let deviation = median(recent()).and_then(|m| median(recent().map(|d| (d - m).abs())));
+        (2.0 * deviation.unwrap_or(0.0)).max(SMALLEST_SCALE)
+    }
+
+    /// What a bet that the log ratio is above `m` (or below, with `sign` −1) has made of 1.
+    fn wealth(&self, m: f64, sign: f64) -> f64 {
+        let mut purses = [1.0; STAKES.len()];
+        for round in &self.rounds {
+            let gain = sign * ((round.log_ratio - m) / round.scale).clamp(-1.0, 1.0);
+            for (purse, stake) in purses.iter_mut().zip(STAKES) {
+                *purse *= 1.0 + stake * gain;
+            }
+        }
+        purses.iter().sum::<f64>() / STAKES.len() as f64
+    }
+}

@@ -1,0 +1,174 @@
+//! The one fold from events to results. It serves the live display, `resume` and reports alike.
+
+mod pairing;
+mod speeds;
+mod standings;
+
+#[cfg(test)]
+mod simulations;
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+
+pub use pairing::{MatchSummary, SprtSummary, Tally};
+pub use speeds::{BenchSummary, EngineSpeed, Speeds};
+pub use standings::{CountedGame, PlaySummary, PlayerSummary, Standings};
+
+use crate::book::BookFacts;
+use crate::engine::Facts;
+use crate::experiment::{Draft, Experiment};
+use crate::journal::{Event, FORMAT, Header};
+use crate::machine::{CardReport, Machine};
+
+/// What `summary.json` holds. Shares are fractions, and what is undefined is `null`.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Summary {
+    pub format: u32,
+    #[serde(flatten)]
+    pub run: Option<RunFacts>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bench: Option<BenchSummary>,
+    /// With two engines.
+    #[serde(rename = "match", skip_serializing_if = "Option::is_none")]
+    pub duel: Option<MatchSummary>,
+    /// With more.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pairings: Vec<MatchSummary>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub play: Option<PlaySummary>,
+    pub warnings: Vec<String>,
+}
+
+impl Summary {
+    pub fn new() -> Self {
+        Self { format: FORMAT, ..Self::default() }
+    }
+
+    pub fn matches(&self) -> impl Iterator<Item = &MatchSummary> {
+        self.duel.iter().chain(&self.pairings)
+    }
+}
+
+/// What was measured, and where.
+#[derive(Clone, Debug, Serialize)]
+pub struct RunFacts {
+    pub title: String,
+    pub flagfall: String,
+    pub started: jiff::Timestamp,
+    pub seed: u64,
+    /// Whether every stage came to its end.
+    pub finished: bool,
+    pub machine: Machine,
+    pub gpus: Vec<CardReport>,
+    pub engines: Vec<Facts>,
+    pub book: Option<BookFacts>,
+}
+
+/// A run as far as its events have taken it.
+pub struct Fold {
+    pub experiment: Experiment,
+    pub facts: RunFacts,
+    pub speeds: Option<Speeds>,
+    pub standings: Option<Standings>,
+    warnings: Vec<String>,
+}
+
+impl Fold {
+    pub fn new(header: &Header) -> Result<Self> {
+        let experiment =
+            Experiment::new(Draft::parse(&header.experiment, "the stored experiment")?)?;
+        let engines = experiment.engines.len();
+        Ok(Self {
+            facts: RunFacts {
+                title: experiment.title.clone(),
+                flagfall: header.flagfall.clone(),
+                started: header.started,
+                seed: experiment.seed,
+                finished: false,
+                machine: header.machine.clone(),
+                gpus: Vec::new(),
+                engines: Vec::new(),
+                book: None,
+            },
+            speeds: experiment
+                .bench
+                .clone()
+                .map(|plan| Speeds::new(plan, engines, experiment.baseline)),
+            standings: experiment.play.clone().map(|plan| Standings::new(plan, engines)),
+            warnings: Vec::new(),
+            experiment,
+        })
+    }
+
+    /// Takes in an event, and returns the games that are counted because of it.
+    pub fn apply(&mut self, event: Event) -> Result<Vec<CountedGame>> {
+        const NO_STAGE: &str = "it belongs to a stage that the experiment does not have";
+        match event {
+            Event::Engines(engines) => self.facts.engines = engines,
+            Event::Book(book) => self.facts.book = Some(book),
+            Event::Warning(text) => self.warn(text),
+            Event::BenchSetup(setup) => self.speeds.as_mut().context(NO_STAGE)?.set_up(setup),
+            Event::BenchRound { elapsed_ms, samples } => {
+                self.speeds.as_mut().context(NO_STAGE)?.add_round(elapsed_ms, samples)?;
+            }
+            Event::Game { id, game } => {
+                return self.standings.as_mut().context(NO_STAGE)?.add(id, game);
+            }
+            Event::Gpus(cards) => {
+                cards.iter().flat_map(CardReport::warnings).for_each(|text| self.warn(text));
+                self.facts.gpus = cards;
+            }
+            Event::Resumed { machine, games, max_forfeits, .. } => {
+                if (&machine.cpu, machine.threads)
+                    != (&self.facts.machine.cpu, self.facts.machine.threads)
+                {
+                    let Machine { cpu, threads, .. } = machine;
+                    self.warn(format!(
+                        "Part of this run was made on another machine: {cpu}, {threads} threads."
+                    ));
+                }
+                if let Some(Standings { plan, .. }) = &mut self.standings {
+                    plan.max_pairs = games.map(|games| games.div_ceil(2)).or(plan.max_pairs);
+                    plan.max_forfeits = max_forfeits.unwrap_or(plan.max_forfeits);
+                }
+            }
+        }
+        Ok(Vec::new())
+    }
+
+    fn warn(&mut self, text: String) {
+        if !self.has_warned(&text) {
+            self.warnings.push(text);
+        }
+    }
+
+    pub fn has_warned(&self, text: &str) -> bool {
+        self.warnings.iter().any(|known| known == text)
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.speeds.as_ref().is_none_or(Speeds::is_finished)
+            && self.standings.as_ref().is_none_or(Standings::is_finished)
+    }
+
+    pub fn summary(&self) -> Summary {
+        let names: Vec<&str> =
+            self.experiment.engines.iter().map(|e| e.spec.name.as_str()).collect();
+        let mut summary = Summary {
+            run: Some(RunFacts { finished: self.is_finished(), ..self.facts.clone() }),
+            warnings: self.warnings.clone(),
+            ..Summary::new()
+        };
+        if let Some(speeds) = &self.speeds {
+            summary.bench = speeds.summary(&names, &self.facts.engines);
+            summary.warnings.extend(speeds.warnings(&names));
+        }
+        if let Some(standings) = &self.standings {
+            summary.pairings = standings.matches(&names);
+            summary.duel = summary.pairings.pop_if(|_| names.len() == 2);
+            summary.play = Some(standings.summary(&names));
+            summary.warnings.extend(standings.warnings(&names, self.facts.book.as_ref()));
+        }
+        summary
+    }
+}

@@ -1,0 +1,112 @@
+//! Text that comes from people and engines: decoding it, quoting it, and guessing what was meant.
+
+use std::io::Read;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+/// UTF-8 from a file as editors and shells save it, with or without a byte-order mark.
+pub fn decoded(bytes: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new().strip_bom(true).build(bytes)
+}
+
+/// The choice most like `word`, ignoring case.
+pub fn nearest<'a>(word: &str, choices: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let word = excerpt(word).to_lowercase();
+    let likeness = |choice: &str| {
+        let choice = choice.to_lowercase();
+        strsim::jaro_winkler(&word, &choice) + strsim::sorensen_dice(&word, &choice)
+    };
+    choices.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+}
+
+/// The start of `text`, fit to stand in a message: one line that cannot steer a terminal.
+pub fn excerpt(text: &str) -> String {
+    const LONGEST: usize = 300;
+    let mut chars = text.trim().chars().map(|c| if c.is_control() { ' ' } else { c });
+    let mut shown: String = chars.by_ref().take(LONGEST).collect();
+    if chars.next().is_some() {
+        shown.push_str("...");
+    }
+    shown
+}
+
+/// Letters, digits and hyphens, fit for a file's name.
+pub fn slug(text: &str) -> String {
+    let lower = text.to_lowercase();
+    let words: Vec<&str> =
+        lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    words.join("-").chars().take(48).collect()
+}
+
+/// `1 game`, `2 games`.
+pub fn counted(n: u64, noun: &str) -> String {
+    format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
+}
+
+/// A regular expression that is compiled on first use.
+macro_rules! regex {
+    ($pattern:expr) => {{
+        static REGEX: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($pattern).expect("a valid pattern"));
+        &*REGEX
+    }};
+}
+pub(crate) use regex;
+
+/// Stores a type as the text that its `Display` writes and its `FromStr` reads.
+macro_rules! serde_as_text {
+    ($type:ty) => {
+        impl serde::Serialize for $type {
+            fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+                to.collect_str(self)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $type {
+            fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+                crate::text::Scalar::deserialize(from)?.0.parse().map_err(serde::de::Error::custom)
+            }
+        }
+    };
+}
+pub(crate) use serde_as_text;
+
+/// A string, number or boolean, as text. People write `tc = 60` as readily as `tc = "60"`.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+pub struct Scalar(pub String);
+
+impl<'de> serde::Deserialize<'de> for Scalar {
+    fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        match toml::Value::deserialize(from)? {
+            toml::Value::String(text) => Ok(Self(text)),
+            toml::Value::Integer(n) => Ok(Self(n.to_string())),
+            toml::Value::Float(x) => Ok(Self(x.to_string())),
+            toml::Value::Boolean(flag) => Ok(Self(flag.to_string())),
+            other => Err(serde::de::Error::custom(format!(
+                "expected a number, true, false or text in quotes, not this {}",
+                other.type_str()
+            ))),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_nearest_choice_survives_slips_of_the_finger() {
+        let options = ["Threads", "Hash", "Clear Hash", "Move Overhead", "MultiPV"];
+        for (typed, meant) in
+            [("Treads", "Threads"), ("hsah", "Hash"), ("Overhead", "Move Overhead")]
+        {
+            assert_eq!(nearest(typed, options), Some(meant));
+        }
+    }
+
+    #[test]
+    fn an_excerpt_is_one_short_line() {
+        assert_eq!(excerpt(" a\x1b[2Jb\r\nc "), "a [2Jb  c");
+        assert_eq!(excerpt(&"é".repeat(9999)).chars().count(), 303);
+    }
+}

@@ -1,0 +1,150 @@
+//! What an engine prints during a search.
+
+use std::fmt;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+/// An evaluation from the side of the engine that gives it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Score {
+    Cp(i32),
+    /// In moves; negative or zero when the engine is the one mated.
+    Mate(i32),
+}
+
+impl Score {
+    /// A mate lies beyond every number of centipawns.
+    pub fn centipawns(self) -> i64 {
+        match self {
+            Score::Cp(cp) => cp.into(),
+            Score::Mate(moves) if moves > 0 => 1 << 40,
+            Score::Mate(_) => -(1 << 40),
+        }
+    }
+}
+
+/// As in cutechess-cli's PGN comments: pawns, or the plies to mate.
+impl fmt::Display for Score {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Score::Cp(0) => f.write_str("0.00"),
+            Score::Cp(cp) => {
+                let (sign, size) = (if cp > 0 { '+' } else { '-' }, cp.unsigned_abs());
+                write!(f, "{sign}{}.{:02}", size / 100, size % 100)
+            }
+            Score::Mate(moves) if moves > 0 => write!(f, "+M{}", 2 * i64::from(moves) - 1),
+            Score::Mate(moves) => write!(f, "-M{}", -2 * i64::from(moves)),
+        }
+    }
+}
+
+/// The figures of an `info` line on the principal variation.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Info {
+    pub score: Option<Score>,
+    pub depth: Option<u32>,
+    pub seldepth: Option<u32>,
+    pub time: Option<Duration>,
+    pub nodes: Option<u64>,
+    pub nps: Option<u64>,
+}
+
+impl Info {
+    /// `None` for any other line, and for the second and later lines of a MultiPV search.
+    pub fn parse(line: &str) -> Option<Self> {
+        let mut words = line.split_ascii_whitespace();
+        words.next().filter(|&word| word == "info")?;
+        let mut info = Self::default();
+        while let Some(word) = words.next() {
+            match word {
+                "string" => break,
+                "multipv" if number::<u32>(&mut words).is_some_and(|rank| rank > 1) => return None,
+                "cp" => info.score = number(&mut words).map(Score::Cp),
+                "mate" => info.score = number(&mut words).map(Score::Mate),
+                "depth" => info.depth = number(&mut words),
+                "seldepth" => info.seldepth = number(&mut words),
+                "time" => info.time = number(&mut words).map(Duration::from_millis),
+                "nodes" => info.nodes = number(&mut words),
+                "nps" => info.nps = number(&mut words),
+                _ => {}
+            }
+        }
+        Some(info)
+    }
+
+    /// Fills the gaps from an earlier line. Figures that belong together stay together: a depth
+    /// with its score, and a time with its node count.
+    pub fn or_earlier(self, earlier: Self) -> Self {
+        let judged = if self.score.is_some() || earlier.score.is_none() { self } else { earlier };
+        let Self { time, nodes, nps, .. } = if self.nodes.is_some() { self } else { earlier };
+        Self { time, nodes, nps, depth: judged.depth.or(earlier.depth), ..judged }
+    }
+
+    /// Whether earlier lines have nothing to add.
+    pub fn is_complete(&self) -> bool {
+        self.score.is_some() && self.nodes.is_some()
+    }
+}
+
+fn number<'a, T: std::str::FromStr>(words: &mut impl Iterator<Item = &'a str>) -> Option<T> {
+    words.next()?.parse().ok()
+}
+
+/// A `bestmove` line. The words are kept as they came, since they may be anything.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct BestMove {
+    pub played: String,
+    pub ponder: Option<shakmaty::uci::UciMove>,
+}
+
+impl BestMove {
+    pub fn parse(line: &[u8]) -> Option<Self> {
+        let rest = line.trim_ascii_start().strip_prefix(b"bestmove")?;
+        if rest.first().is_some_and(|byte| !byte.is_ascii_whitespace()) {
+            return None;
+        }
+        let rest = String::from_utf8_lossy(rest);
+        let mut words = rest.split_ascii_whitespace();
+        let played = words.next().unwrap_or_default().to_owned();
+        let ponder = words.skip_while(|&word| word != "ponder").nth(1);
+        Some(Self { played, ponder: ponder.and_then(|word| word.parse().ok()) })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn info(line: &str) -> Info {
+        Info::parse(line).unwrap()
+    }
+
+    #[test]
+    fn figures_in_free_text_and_side_lines_are_not_the_searchs() {
+        assert_eq!(info("info string nodes 5 score cp 9"), Info::default());
+        assert_eq!(Info::parse("info depth 4 multipv 2 score cp 9 nodes 5"), None);
+    }
+
+    #[test]
+    fn a_progress_line_updates_the_counts_but_not_the_depth_of_the_score() {
+        let scored = info("info depth 9 score cp -31 time 10 nodes 900 nps 90000 pv e2e4");
+        let merged = info("info depth 10 nodes 2000 time 20").or_earlier(scored);
+        assert_eq!((merged.score, merged.depth), (Some(Score::Cp(-31)), Some(9)));
+        assert_eq!((merged.nodes, merged.nps), (Some(2000), None));
+    }
+
+    #[test]
+    fn scores_are_written_in_pawns_and_mates_in_plies() {
+        let scores = [Score::Cp(0), Score::Cp(-5), Score::Cp(130), Score::Mate(3), Score::Mate(-2)];
+        assert_eq!(scores.map(|s| s.to_string()), ["0.00", "-0.05", "+1.30", "+M5", "-M4"]);
+    }
+
+    #[test]
+    fn bestmove_is_a_whole_word() {
+        assert_eq!(BestMove::parse(b"bestmoves e2e4"), None);
+        assert_eq!(BestMove::parse(b"bestmove").unwrap().played, "");
+        assert_eq!(BestMove::parse(b"bestmove e2e4\r").unwrap().played, "e2e4");
+    }
+}

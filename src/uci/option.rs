@@ -1,0 +1,180 @@
+//! The options that an engine declares, and the values that a user gives them.
+
+use std::ops::RangeInclusive;
+
+use crate::text::{excerpt, nearest, regex};
+
+/// An `option` line of the handshake.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Declared {
+    pub name: String,
+    pub default: String,
+    kind: Kind,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Kind {
+    Check,
+    Spin(RangeInclusive<i64>),
+    Combo(Vec<String>),
+    Button,
+    Text,
+}
+
+impl Declared {
+    pub fn parse(line: &str) -> Option<Self> {
+        let pattern =
+            regex!(r"^\s*option\s+name\s+(.+?)\s+type\s+(check|spin|combo|button|string)\b(.*)");
+        let (_, [name, kind, rest]) = pattern.captures(line)?.extract();
+        let word_after = |key| rest.split_whitespace().skip_while(|&word| word != key).nth(1);
+        let number_after = |key| word_after(key).and_then(|word| word.parse().ok());
+        let default_in = |text: &str| text.trim().trim_start_matches("default").trim().to_owned();
+        let (kind, default) = match kind {
+            "check" => (Kind::Check, default_in(rest)),
+            "button" => (Kind::Button, String::new()),
+            "spin" => {
+                let min = number_after("min").unwrap_or(i64::MIN);
+                let max = number_after("max").unwrap_or(i64::MAX);
+                (Kind::Spin(min..=max), word_after("default").unwrap_or_default().to_owned())
+            }
+            "combo" => {
+                let mut parts = regex!(r"\svar\s").split(rest);
+                let default = default_in(parts.next()?);
+                (Kind::Combo(parts.map(|choice| choice.trim().to_owned()).collect()), default)
+            }
+            _ => (Kind::Text, default_in(rest)),
+        };
+        Some(Self { name: name.to_owned(), default, kind })
+    }
+
+    pub fn choices(&self) -> &[String] {
+        match &self.kind {
+            Kind::Combo(choices) => choices,
+            _ => &[],
+        }
+    }
+
+    /// `value` as the engine spells it, or what is wrong with it.
+    pub fn accept(&self, value: &str) -> Result<String, String> {
+        let (name, value, shown) = (&self.name, value.trim(), excerpt(value));
+        match &self.kind {
+            Kind::Text => Ok(value.to_owned()),
+            Kind::Button if value.is_empty() || value == "true" => Ok(String::new()),
+            Kind::Button => Err(format!("`{name}` is a button: give it true, or leave it out")),
+            Kind::Check => Some(value.to_lowercase())
+                .filter(|value| value == "true" || value == "false")
+                .ok_or_else(|| format!("`{name}` takes true or false, not `{shown}`")),
+            Kind::Spin(range) => {
+                let (min, max) = (*range.start(), *range.end());
+                let takes = format!("`{name}` takes a whole number from {min} to {max}");
+                match value.parse::<i64>() {
+                    Ok(n) if range.contains(&n) => Ok(n.to_string()),
+                    Ok(n) => {
+                        Err(format!("{takes}, not {n}; the nearest is {}", n.max(min).min(max)))
+                    }
+                    Err(_) => Err(format!("{takes}, not `{shown}`")),
+                }
+            }
+            Kind::Combo(choices) => {
+                let found = choices.iter().find(|choice| choice.eq_ignore_ascii_case(value));
+                found.cloned().ok_or_else(|| {
+                    format!(
+                        "this build has no {name} `{shown}`; the nearest is `{}`. Choose one of: {}",
+                        nearest(value, choices.iter().map(String::as_str)).unwrap_or_default(),
+                        choices.join(", ")
+                    )
+                })
+            }
+        }
+    }
+
+    /// The `setoption` line for a value that [`Self::accept`] returned.
+    pub fn command(&self, value: &str) -> String {
+        match self.kind {
+            Kind::Button => format!("setoption name {}", self.name),
+            _ => format!("setoption name {} value {value}", self.name),
+        }
+    }
+
+    /// Stands in for an option that an engine may have without listing it.
+    pub fn unlisted(name: &str) -> Self {
+        Self { name: name.to_owned(), default: String::new(), kind: Kind::Text }
+    }
+}
+
+/// Option values in the user's order. UCI ignores the case of names.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Settings(Vec<(String, String)>);
+
+impl Settings {
+    pub fn get(&self, name: &str) -> Option<&str> {
+        Some(&self.0[self.position(name)?].1)
+    }
+
+    /// An option that was already set keeps its place.
+    pub fn set(&mut self, name: &str, value: impl Into<String>) {
+        match self.position(name) {
+            Some(i) => self.0[i].1 = value.into(),
+            None => self.0.push((name.to_owned(), value.into())),
+        }
+    }
+
+    pub fn remove(&mut self, name: &str) -> Option<String> {
+        Some(self.0.remove(self.position(name)?).1)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
+    /// Stockfish rebuilds its hash table when the thread count changes, so the other order
+    /// would allocate and clear it twice.
+    pub fn put_threads_before_hash(&mut self) {
+        if let (Some(hash), Some(threads)) = (self.position("Hash"), self.position("Threads"))
+            && hash < threads
+        {
+            self.0[hash..=threads].rotate_right(1);
+        }
+    }
+
+    fn position(&self, name: &str) -> Option<usize> {
+        self.0.iter().position(|(known, _)| known.eq_ignore_ascii_case(name))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn declared(rest: &str) -> Declared {
+        Declared::parse(&format!("option name {rest}")).unwrap()
+    }
+
+    #[test]
+    fn values_are_sent_as_the_engine_spells_them() {
+        let style = declared("Play Style type combo default Very Solid var Very Solid var Risky");
+        assert_eq!(style.default, "Very Solid");
+        let value = style.accept("very solid").unwrap();
+        assert_eq!(style.command(&value), "setoption name Play Style value Very Solid");
+        assert_eq!(declared("Ponder type check default false").accept("True").unwrap(), "true");
+    }
+
+    #[test]
+    fn a_refusal_names_the_nearest_valid_value() {
+        let threads = declared("Threads type spin default 1 min 1 max 1024");
+        assert!(threads.accept("9999").unwrap_err().ends_with("the nearest is 1024"));
+        let backend = declared("Backend type combo default blas var blas var eigen");
+        assert!(backend.accept("eigne").unwrap_err().contains("the nearest is `eigen`"));
+    }
+
+    #[test]
+    fn only_threads_moves_to_stand_before_hash() {
+        let mut settings = Settings::default();
+        for name in ["A", "hash", "B", "Threads", "C"] {
+            settings.set(name, "1");
+        }
+        settings.put_threads_before_hash();
+        let names: Vec<_> = settings.iter().map(|(name, _)| name).collect();
+        assert_eq!(names, ["A", "Threads", "hash", "B", "C"]);
+    }
+}

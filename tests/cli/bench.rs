@@ -1,0 +1,108 @@
+//! Speed comparisons. The scripted engine's speeds are invented, so the right answers are known.
+
+use serde_json::{Value, json};
+
+use crate::sandbox::{Sandbox, assert_warns, engine};
+
+fn rounded(figure: &Value) -> f64 {
+    (figure.as_f64().unwrap() * 1000.0).round() / 1000.0
+}
+
+#[test]
+fn a_clear_difference_stops_after_seven_rounds_in_random_order() {
+    let engines =
+        (engine("new", "--nps 125000") + &engine("old", "")).replace("old.log", "new.log");
+    let sandbox = Sandbox::with(&format!("seed = 1\n{engines}[bench]"));
+    let bench = &sandbox.run()["bench"];
+    let [new, old] = [&bench["engines"][0], &bench["engines"][1]];
+    assert_eq!(
+        [&bench["baseline"], &bench["method"], &new["verdict"]],
+        ["old", "native", "faster"]
+    );
+    assert_eq!([&bench["rounds"], &new["nps"]], [7, 125_000]);
+    assert_eq!(
+        [&new["speedup"], &new["speedup_ci"][0], &new["speedup_ci"][1]].map(rounded),
+        [0.25; 3]
+    );
+    assert_eq!([&old["speedup"], &old["speedup_ci"], &old["verdict"]], [&json!(null); 3]);
+
+    let runs: Vec<bool> = sandbox
+        .heard("new")
+        .iter()
+        .filter(|l| l.ends_with("bench"))
+        .map(|l| l.contains("--nps"))
+        .collect();
+    assert_eq!(runs.len(), 2 * (1 + 7), "one warm-up and seven rounds");
+    let firsts: Vec<bool> = runs[2..].iter().step_by(2).copied().collect();
+    assert!(firsts.contains(&true) && firsts.contains(&false));
+}
+
+#[test]
+fn several_challengers_need_more_evidence_and_each_gets_its_verdict() {
+    let engines = [("base", 100_000), ("slow", 80_000), ("same", 100_500), ("fast", 110_000)];
+    let engines: String =
+        engines.iter().map(|(name, nps)| engine(name, &format!("--nps {nps}"))).collect();
+    let bench = &Sandbox::with(&format!("baseline = 'base'\n{engines}[bench]")).run()["bench"];
+    assert_eq!([1, 2, 3].map(|i| &bench["engines"][i]["verdict"]), ["slower", "equal", "faster"]);
+    assert_eq!(bench["rounds"], 9);
+}
+
+#[test]
+fn too_few_rounds_give_no_interval_and_no_verdict() {
+    let sandbox = Sandbox::with(&format!(
+        "{}{}[bench]\nrounds = 3",
+        engine("a", "--nps 200000"),
+        engine("b", "")
+    ));
+    let first = &sandbox.run()["bench"]["engines"][0];
+    assert_eq!([&first["speedup_ci"], &first["verdict"]], [&json!(null), &json!("undecided")]);
+}
+
+#[test]
+fn an_option_that_cannot_reach_the_native_bench_is_measured_by_uci() {
+    let engines = format!("{}options = {{ Slowdown = 50 }}{}", engine("a", ""), engine("b", ""));
+    let summary = Sandbox::with(&format!("{engines}[bench]\nmethod = 'native'")).run();
+    assert_warns(&summary, "the option `Slowdown` cannot reach its own bench");
+    assert_eq!(summary["bench"]["method"], "uci");
+    assert_eq!(rounded(&summary["bench"]["engines"][0]["speedup"]), -0.5);
+}
+
+#[test]
+fn an_engine_without_a_bench_falls_back_unless_native_was_demanded() {
+    let sandbox =
+        Sandbox::with(&format!("{}{}[bench]", engine("a", "--fault no-bench"), engine("b", "")));
+    assert_eq!(sandbox.run()["bench"]["method"], "uci");
+    sandbox
+        .flagfall("bench x.toml --method native")
+        .ends(2)
+        .says("Unknown command")
+        .says("method = \"uci\"");
+}
+
+#[test]
+fn different_node_counts_are_called_different_work() {
+    for method in ["native", "uci"] {
+        let bench = format!("[bench]\nmethod = '{method}'\nrounds = 1");
+        let unlike =
+            Sandbox::with(&format!("{}{}{bench}", engine("a", "--nodes 90000"), engine("b", "")));
+        assert_warns(&unlike.run(), "a and b did different work");
+        let alike =
+            Sandbox::with(&format!("{}{}{bench}", engine("a", "--nps 90000"), engine("b", "")));
+        assert_eq!(alike.run()["warnings"], json!([]));
+    }
+}
+
+#[test]
+fn the_builtin_backends_search_the_same_tree_and_their_cost_is_reported() {
+    let line = "bench --each builtin --engine backend=mailbox --engine backend_opts.pawn_cache=true --rounds 1 --depth 4 --json";
+    let engines = &Sandbox::new().flagfall(line).ends(0).json()["bench"]["engines"];
+    assert!(engines[0]["nodes"].as_u64().unwrap() > 1000);
+    assert_eq!(engines[0]["nodes"], engines[1]["nodes"]);
+
+    let by_uci = &Sandbox::new().flagfall(&format!("{line} --method uci")).ends(0).json()["bench"]
+        ["engines"][0];
+    assert!(
+        by_uci["peak_memory_bytes"].as_u64().unwrap() > 1 << 20 && by_uci["cpu_ms"].is_u64(),
+        "{by_uci}"
+    );
+}

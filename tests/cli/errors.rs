@@ -1,0 +1,131 @@
+//! Wrong input: one message with the cause and the fix, exit status 2, and no run.
+
+use crate::sandbox::{Sandbox, engine, in_project};
+
+#[track_caller]
+fn refused(sandbox: &Sandbox, line: &str, message: &str) {
+    let ran = sandbox.flagfall(line).ends(2).says(message);
+    assert_eq!(ran.stderr.matches("error:").count(), 1, "{}", ran.stderr);
+    assert_eq!(ran.stdout, "");
+    assert!(!sandbox.path("runs").exists());
+}
+
+#[test]
+fn a_bad_flag_or_a_missing_file_is_named() {
+    let sandbox = Sandbox::new();
+    let two = "--engine builtin --engine builtin";
+    for (line, message) in [
+        ("run nowhere.toml".into(), "cannot read nowhere.toml"),
+        ("match".into(), "there are no engines"),
+        (
+            "match --engine cmd=no-such-engine --engine builtin".into(),
+            "cannot find the program `no-such-engine`",
+        ),
+        (format!("match {two} --tc 1,8+0,03"), "1.8+0.03"),
+        (format!("match {two} --sprt 3"), "such as 0,3"),
+        (format!("match {two} --concurency 2"), "--concurrency"),
+        (format!("match {two} --concurrency 5000"), "limit of 1024"),
+        (format!("match {two} --book none.epd"), "cannot open the book"),
+        (format!("match {two} --syzygy ."), "holds no Syzygy tables"),
+        (format!("match {two} --require-pass"), "needs an SPRT"),
+        (format!("bench {two} --margin 5"), "write 0.01 for 1%"),
+        (
+            format!("bench {two} --each backend_opts.speed=9"),
+            "its only backend-opt is `pawn_cache`",
+        ),
+        ("stats --results 1 2 3 4".into(), "3 counts"),
+        ("stats --results 1 -2 3".into(), "a count is a whole number"),
+        ("stats --results 1 2 3 --elo1 nan".into(), "must lie within"),
+        ("resume .".into(), "name the folder of a run"),
+    ] {
+        refused(&sandbox, &line, message);
+    }
+}
+
+#[test]
+fn a_wrong_option_names_the_engine_and_the_nearest_choice_before_any_search() {
+    for (option, message) in [
+        ("Treads = 2", "engine `b`: Scripted 1.0 has no option `Treads`; the nearest is `Threads`"),
+        ("Threads = 99", "the nearest is 8"),
+        ("Style = 'risk'", "the nearest is `Risky`"),
+    ] {
+        let sandbox = Sandbox::with(&format!(
+            "{}{}options = {{ {option} }}",
+            engine("a", ""),
+            engine("b", "")
+        ));
+        refused(&sandbox, "match x.toml", message);
+        refused(&sandbox, "bench x.toml", message);
+        assert!(!sandbox.heard("a").iter().any(|line| line.starts_with("go")));
+    }
+}
+
+#[test]
+fn a_program_that_is_no_engine_is_shown_with_its_last_words() {
+    let silent = Sandbox::with(&format!(
+        "{}{}start_timeout = 0.3",
+        engine("a", ""),
+        engine("b", "--start 90000")
+    ));
+    refused(&silent, "match x.toml", "raise `start_timeout`");
+    let crashing =
+        Sandbox::with(&format!("{}{}", engine("a", ""), engine("b", "--fault crash --at 1")));
+    refused(&crashing, "match x.toml", "| last words");
+    let slow = Sandbox::with(&format!(
+        "{}{}load_timeout = 0.3",
+        engine("a", ""),
+        engine("b", "--load 90000")
+    ));
+    refused(&slow, "match x.toml", "raise `load_timeout`");
+}
+
+#[test]
+fn nothing_of_the_users_is_overwritten() {
+    let sandbox = Sandbox::with("precious");
+    refused(&sandbox, "demo --out .", "never overwritten");
+    refused(&sandbox, "init x.toml", "exists already");
+    assert_eq!(sandbox.read("x.toml"), "precious");
+
+    for _ in 0..2 {
+        sandbox
+            .flagfall("match --engine builtin --engine builtin --depth 1 --games 2 --title T")
+            .ends(0);
+    }
+    assert_eq!(sandbox.path("runs").read_dir().unwrap().count(), 2);
+}
+
+#[test]
+fn an_experiment_file_reads_the_same_however_it_was_saved() {
+    let clean = "title = 'Größe'\n[[engine]]\ncmd = 'builtin'\n[bench]\nrounds = 1\ndepth = 1\n";
+    let windows = format!("\u{feff}{}", clean.replace('\n', " \r\n\r\n"));
+    let utf16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [windows.into_bytes(), utf16] {
+        let sandbox = Sandbox::new();
+        sandbox.write("x.toml", bytes);
+        assert_eq!(sandbox.run()["title"], "Größe");
+    }
+    let latin1 = Sandbox::new();
+    latin1.write("x.toml", b"title = 'Gr\xf6\xdfe'");
+    refused(&latin1, "run x.toml", "save it as UTF-8");
+}
+
+#[test]
+fn every_shipped_experiment_is_valid_and_init_writes_one_that_runs() {
+    let sandbox = Sandbox::new();
+    for config in std::fs::read_dir(in_project("configs")).unwrap() {
+        // With other engines in place of its own, only the file itself is under test.
+        let text = std::fs::read_to_string(config.unwrap().path()).unwrap();
+        sandbox.write("x.toml", text);
+        refused(
+            &sandbox,
+            "run x.toml --engine builtin --engine builtin --out .",
+            "never overwritten",
+        );
+    }
+    sandbox.flagfall("init").ends(0);
+    let two = "--engine builtin --engine builtin --rounds 1 --games 2 --depth 1";
+    assert_eq!(
+        sandbox.flagfall(&format!("run experiment.toml {two} --json")).ends(0).json()["match"]["games"],
+        2
+    );
+}

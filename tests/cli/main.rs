@@ -1,0 +1,16 @@
+//! The program as its users meet it: every test here runs the real binary.
+
+#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
+
+mod bench;
+mod books;
+mod errors;
+mod faults;
+mod lc0;
+mod matches;
+mod real_engines;
+mod real_lc0;
+#[cfg(unix)]
+mod resume;
+mod sandbox;
+mod stats;

@@ -1,0 +1,105 @@
+//! A real Lc0 with the CPU backends, and no CUDA:
+//!
+//! ```text
+//! cargo build --examples
+//! LC0=/path/to/lc0 LC0_NET=/path/to/maia-1100.pb.gz cargo test --test cli -- --ignored real_lc0::
+//! ```
+
+use serde_json::json;
+
+use crate::sandbox::{Sandbox, assert_warns};
+
+fn from_env(name: &str) -> String {
+    let path =
+        std::env::var(name).unwrap_or_else(|_| panic!("set {name}; see the top of this file"));
+    std::path::absolute(path).unwrap().display().to_string()
+}
+
+fn two(first: &str, second: &str, rest: &str) -> Sandbox {
+    let each = format!(
+        "[each]\ncmd = '{}'\noptions.WeightsFile = '{}'",
+        from_env("LC0"),
+        from_env("LC0_NET")
+    );
+    Sandbox::with(&format!(
+        "{each}\n[[engine]]\nname = 'a'\n{first}\n[[engine]]\nname = 'b'\n{second}\n{rest}"
+    ))
+}
+
+#[test]
+#[ignore = "needs LC0 and LC0_NET"]
+fn blas_against_eigen_gives_speeds_games_and_what_was_loaded() {
+    let stages =
+        "[bench]\nrounds = 2\npositions = 2\n[match]\ngames = 2\nnodes = 4\nmax_moves = 20";
+    let summary = two("backend = 'blas'", "backend = 'eigen'", stages).run();
+    assert_eq!(summary["bench"]["method"], "native");
+    assert!(summary["bench"]["engines"][0]["speedup"].is_f64());
+    assert_eq!(
+        [&summary["match"]["games"], &summary["match"]["forfeits"]],
+        [&json!(2), &json!([0, 0])]
+    );
+    assert_eq!([0, 1].map(|i| &summary["engines"][i]["backend"]), ["blas", "eigen"]);
+    assert!(summary["engines"][0]["network"]["shape"]["flops_per_eval"].as_u64() > Some(1_000_000));
+}
+
+#[test]
+#[ignore = "needs LC0 and LC0_NET"]
+fn all_three_methods_rank_no_delay_above_a_delay() {
+    let random = |delay| {
+        format!("backend = 'random'\nbackend_opts.delay = {delay}\noptions.MinibatchSize = 8")
+    };
+    let searches = "positions = 2\nmovetime = 100";
+    for (method, keys) in [
+        ("benchmark", searches),
+        ("uci", searches),
+        ("backendbench", "max_batch_size = 8\nbatches = 10"),
+    ] {
+        let summary =
+            two(&random(0), &random(5), &format!("[bench]\nmethod = '{method}'\n{keys}")).run();
+        assert_eq!(summary["bench"]["engines"][0]["verdict"], "faster", "{method}");
+    }
+}
+
+#[test]
+#[ignore = "needs LC0 and LC0_NET"]
+fn wrong_configurations_stop_every_command_with_no_run() {
+    for (keys, message) in [
+        ("backend = 'cuda-fp16'", "no Backend `cuda-fp16`"),
+        (
+            "backend = 'blas'\nbackend_opts.res_block_fusing = true",
+            "Unknown boolean option: blas.res_block_fusing",
+        ),
+        ("options.WeightsFile = 'missing.pb.gz'", "Cannot read weights from missing.pb.gz"),
+        ("options.Hash = 16", "Unknown option: Hash"),
+    ] {
+        for command in ["bench", "match", "check"] {
+            let sandbox = two("", keys, "");
+            sandbox.flagfall(&format!("{command} x.toml")).ends(2).says(message);
+            assert!(!sandbox.path("runs").exists());
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs LC0 and LC0_NET"]
+fn a_wrapper_names_its_children_and_passes_the_checks() {
+    let sandbox = two(
+        "backend = 'multiplexing'\nbackend_opts = 'backend=blas,(batch_size=16),(backend=eigen)'",
+        "",
+        "",
+    );
+    sandbox.flagfall("check x.toml").ends(0).prints("backend multiplexing(blas, eigen)");
+}
+
+#[test]
+#[ignore = "needs LC0 and LC0_NET"]
+fn a_config_file_and_a_network_beside_the_binary_do_not_pass_unseen() {
+    let sandbox = Sandbox::new();
+    std::fs::copy(from_env("LC0"), sandbox.path("lc0")).unwrap();
+    std::fs::copy(from_env("LC0_NET"), sandbox.path("found.pb.gz")).unwrap();
+    sandbox.write("lc0.config", "--backend=random\n");
+    let checked = sandbox.flagfall("check --engine cmd=lc0 --json").ends(0).json();
+    assert_ne!(checked["engines"][0]["loaded"]["backend"], "random");
+    assert_warns(&checked, "lc0.config beside it is switched off");
+    assert_warns(&checked, "chose the network found.pb.gz by itself");
+}

@@ -1,0 +1,296 @@
+//! A UCI engine for tests. It answers at once with a legal move that depends only on its seed and
+//! the position, and it misbehaves on cue. None of its figures is a measurement.
+//!
+//! | Argument | Effect |
+//! |---|---|
+//! | `--seed N`, `--greedy` | Which moves it picks; a greedy engine mates and captures when it can. |
+//! | `--think MS`, `--info N` | A pause before each move, and the number of `info` lines. |
+//! | `--fault KIND --at N` | A fault at its Nth move of each game. |
+//! | `--start MS`, `--load MS` | A pause before `uciok`, and before the first `bestmove`. |
+//! | `--nps N`, `--nodes N`, `bench` | What it claims in searches and in its own bench. |
+//! | `--log FILE` | Appends its process id and each line that it is sent. |
+//! | `--lc0 VERSION` | Behaves as the transcripts of that Lc0 show. |
+
+mod lc0;
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, Write};
+use std::process::{Command, exit};
+use std::thread::sleep;
+use std::time::Duration;
+
+use shakmaty::fen::Fen;
+use shakmaty::uci::UciMove;
+use shakmaty::zobrist::Zobrist64;
+use shakmaty::{CastlingMode, Chess, EnPassantMode, Move, Position};
+
+/// Long past any test's patience, yet not for ever, should a test leave it behind.
+const AGES: Duration = Duration::from_secs(100);
+
+const HANDSHAKE: &str = "id name Scripted 1.0
+option name Hash type spin default 16 min 1 max 1024
+option name Threads type spin default 1 min 1 max 8
+option name Style type combo default Solid var Solid var Risky
+option name Slowdown type spin default 0 min 0 max 99
+option name Book File type string default <empty>
+option name Ponder type check default false
+option name UCI_Chess960 type check default false
+uciok";
+
+struct Script {
+    args: Vec<String>,
+    options: HashMap<String, String>,
+    position: Chess,
+    moves_made: u64,
+    is_loaded: bool,
+    /// The answer that a ponder search is holding back.
+    pending: Option<String>,
+}
+
+fn say(text: &str) {
+    if io::stdout().write_all(format!("{text}\n").as_bytes()).is_err() {
+        exit(0);
+    }
+}
+
+fn main() {
+    let args: Vec<String> = std::env::args().skip(1).collect();
+    let mut script = Script {
+        args,
+        options: HashMap::new(),
+        position: Chess::new(),
+        moves_made: 0,
+        is_loaded: false,
+        pending: None,
+    };
+    if script.has("--linger") {
+        return sleep(AGES);
+    }
+    script.log(&format!("started {}", script.args.join(" ")));
+    if let Some(version) = script.value("--lc0").map(str::to_owned) {
+        return lc0::serve(&mut script, &version);
+    }
+    if script.has("bench") {
+        return if script.is("no-bench") {
+            say("Unknown command")
+        } else {
+            say(&format!("{} nodes {} nps", script.nodes(), script.nps()))
+        };
+    }
+    for line in io::stdin().lines().map_while(Result::ok) {
+        script.log(&line);
+        script.obey(&line);
+    }
+    script.obey("quit");
+}
+
+impl Script {
+    fn has(&self, flag: &str) -> bool {
+        self.args.iter().any(|arg| arg == flag)
+    }
+
+    fn value(&self, flag: &str) -> Option<&str> {
+        self.args.iter().skip_while(|&arg| arg != flag).nth(1).map(String::as_str)
+    }
+
+    fn number(&self, flag: &str, default: u64) -> u64 {
+        self.value(flag).and_then(|text| text.parse().ok()).unwrap_or(default)
+    }
+
+    fn is(&self, fault: &str) -> bool {
+        self.value("--fault") == Some(fault)
+    }
+
+    fn pause(&self, flag: &str) {
+        if self.has(flag) {
+            sleep(Duration::from_millis(self.number(flag, 0)));
+        }
+    }
+
+    fn nps(&self) -> u64 {
+        let slowdown: u64 = self.options.get("Slowdown").and_then(|n| n.parse().ok()).unwrap_or(0);
+        self.number("--nps", 100_000) * (100 - slowdown) / 100
+    }
+
+    fn nodes(&self) -> u64 {
+        self.number("--nodes", 100_000)
+    }
+
+    fn log(&self, line: &str) {
+        if let Some(Ok(mut file)) =
+            self.value("--log").map(|path| File::options().create(true).append(true).open(path))
+        {
+            let _ = file.write_all(format!("{} {line}\n", std::process::id()).as_bytes());
+        }
+    }
+
+    fn castling(&self) -> CastlingMode {
+        CastlingMode::from_chess960(
+            self.options.get("UCI_Chess960").is_some_and(|value| value == "true"),
+        )
+    }
+
+    fn obey(&mut self, line: &str) {
+        let (command, rest) = line.split_once(' ').unwrap_or((line, ""));
+        match command {
+            "uci" => {
+                self.pause("--start");
+                say(&if self.is("crlf") {
+                    HANDSHAKE.replace('\n', "\r\n") + "\r"
+                } else {
+                    HANDSHAKE.into()
+                });
+            }
+            "isready" => say(if self.is("crlf") { "readyok\r" } else { "readyok" }),
+            "setoption" => {
+                if let Some((name, value)) = rest.trim_start_matches("name ").split_once(" value ")
+                {
+                    self.options.insert(name.into(), value.into());
+                }
+            }
+            "ucinewgame" if self.is("crash-between-games") && self.moves_made > 1 => exit(1),
+            "ucinewgame" => self.moves_made = 0,
+            "position" => self.position = self.read_position(rest).expect("a legal position"),
+            "go" if rest.starts_with("ponder") => self.pending = Some(self.answer()),
+            "go" => self.go(rest),
+            "stop" | "ponderhit" => self.pending.take().iter().for_each(|answer| say(answer)),
+            "quit" if self.is("ignore-quit") => sleep(AGES),
+            "quit" => exit(0),
+            _ => {}
+        }
+    }
+
+    fn read_position(&self, text: &str) -> Option<Chess> {
+        let (start, moves) = text.split_once(" moves ").unwrap_or((text, ""));
+        let mut position = match start.strip_prefix("fen ") {
+            Some(fen) => fen.parse::<Fen>().ok()?.into_position(self.castling()).ok()?,
+            None => Chess::new(),
+        };
+        for word in moves.split_whitespace() {
+            let legal = word.parse::<UciMove>().ok()?.to_move(&position).ok()?;
+            // Real engines know castling in one notation only.
+            (legal.to_uci(self.castling()).to_string() == word)
+                .then(|| position.play_unchecked(legal))?;
+        }
+        Some(position)
+    }
+
+    fn choose(&self, position: &Chess) -> Option<Move> {
+        let Zobrist64(hash) = position.zobrist_hash(EnPassantMode::Legal);
+        let mut moves = position.legal_moves();
+        let dice = (hash ^ self.number("--seed", 0).wrapping_mul(0x9e37_79b9_7f4a_7c15)) >> 8;
+        let by = dice as usize % moves.len().max(1);
+        moves.rotate_left(by);
+        let greed = |&played: &Move| {
+            let mates = position.clone().play(played).is_ok_and(|next| next.is_checkmate());
+            (mates, played.is_castle(), played.capture())
+        };
+        if self.has("--greedy") {
+            moves.into_iter().max_by_key(greed)
+        } else {
+            moves.first().copied()
+        }
+    }
+
+    /// The `info` lines and the `bestmove`. The score is the balance of material.
+    fn answer(&self) -> String {
+        let Some(best) = self.choose(&self.position) else { return "bestmove (none)".into() };
+        let written = best.to_uci(self.castling());
+        let worth = |(_, piece): (_, shakmaty::Piece)| {
+            [100, 300, 300, 500, 900, 0][piece.role as usize - 1]
+                * if piece.color == self.position.turn() { 1 } else { -1 }
+        };
+        let score: i32 = self.position.board().iter().map(worth).sum();
+        let (nodes, nps) = (self.nodes(), self.nps());
+        let line = format!(
+            "info depth 6 score cp {score} nodes {nodes} nps {nps} time {} pv {written}\n",
+            1000 * nodes / nps
+        );
+        let ponder = self
+            .options
+            .get("Ponder")
+            .and_then(|_| self.choose(&self.position.clone().play(best).ok()?));
+        let ponder = ponder
+            .map(|reply| format!(" ponder {}", reply.to_uci(self.castling())))
+            .unwrap_or_default();
+        format!("{}bestmove {written}{ponder}", line.repeat(self.number("--info", 1) as usize))
+    }
+
+    fn go(&mut self, limits: &str) {
+        if !std::mem::replace(&mut self.is_loaded, true) {
+            self.pause("--load");
+        } else if !limits.starts_with("depth 1") {
+            self.pause("--think");
+        }
+        self.moves_made += 1;
+        let answer = self.answer();
+        if self.is("crlf") {
+            say(&(answer.replace('\n', "\r\n") + "\r"));
+        } else if self.moves_made != self.number("--at", 3) || self.misbehave(&answer) {
+            say(&answer);
+        }
+    }
+
+    /// Returns whether the move is still to be made.
+    fn misbehave(&self, answer: &str) -> bool {
+        let fault = self.value("--fault").unwrap_or_default();
+        let endlessly = |bytes: &[u8], gap: Duration| {
+            let began = std::time::Instant::now();
+            while began.elapsed() < AGES && io::stdout().write_all(bytes).is_ok() {
+                sleep(gap);
+            }
+        };
+        if fault.starts_with("fork") {
+            self.fork(fault == "fork-away");
+        }
+        match fault {
+            "crash" | "fork-crash" => {
+                eprintln!("last words");
+                exit(3)
+            }
+            "hang" | "fork-hang" | "fork-away" => sleep(AGES),
+            "illegal" => say("bestmove a1h7"),
+            "empty" => say("bestmove"),
+            "garbage" => say("bestmove }\"[x]{"),
+            "info-drip" => endlessly(b"info depth 1\n", Duration::from_millis(20)),
+            "info-flood" => {
+                endlessly(&b"info depth 1 score cp 0 nodes 1\n".repeat(2000), Duration::ZERO)
+            }
+            "long-line" => endlessly(&[b'x'; 1 << 16], Duration::ZERO),
+            "two-bestmoves" => say(&format!("{answer}\n{answer}")),
+            "late-bestmove" => {
+                say(answer);
+                sleep(Duration::from_millis(50));
+                say(answer);
+            }
+            "deaf" => {
+                say(answer);
+                sleep(AGES);
+            }
+            #[cfg(unix)]
+            "close-stdout" => {
+                use std::os::unix::process::CommandExt;
+                let _ = Command::new("sh").args(["-c", "exec sleep 100 >&-"]).exec();
+            }
+            "stderr-flood" => {
+                return (0..1024).all(|_| io::stderr().write_all(&[b'e'; 1 << 16]).is_ok());
+            }
+            "non-utf8" => return io::stdout().write_all(b"info string \xff\xfe\x00\n").is_ok(),
+            _ => return true,
+        }
+        false
+    }
+
+    /// Starts a child that inherits the pipes and stays.
+    fn fork(&self, leaves_group: bool) {
+        let mut command = Command::new(std::env::current_exe().expect("its own path"));
+        #[cfg(unix)]
+        if leaves_group {
+            std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        }
+        if let Ok(child) = command.arg("--linger").spawn() {
+            self.log(&format!("forked {} {leaves_group}", child.id()));
+        }
+    }
+}

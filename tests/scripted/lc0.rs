@@ -1,0 +1,114 @@
+//! A stand-in for Lc0 that prints the recorded transcripts and fails where they fail.
+//!
+//! It has the recorded builds' backends, and reads the backend-opts `delay`, `batch_size` and
+//! `gpu`. Its speed is invented: 10,000 NPS divided by `delay` + 1.
+
+use std::io;
+
+use super::{Script, say};
+
+fn recorded(version: &str, name: &str) -> String {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/engine-output");
+    std::fs::read_to_string(format!("{folder}/lc0-{version}/{name}")).expect("a recorded case")
+}
+
+/// The reason why the backend cannot be created, if there is one.
+fn refusal(version: &str, weights: Option<&str>, opts: &str) -> Option<String> {
+    let keys = opts
+        .split(',')
+        .map(|item| item.trim_matches(['(', ')']))
+        .filter_map(|item| item.split_once('='));
+    let case = if weights.is_some_and(|path| !std::path::Path::new(path).is_file()) {
+        "fail-benchmark-weights-missing.stderr"
+    } else if keys
+        .into_iter()
+        .any(|(key, _)| !["delay", "batch_size", "gpu", "backend"].contains(&key))
+    {
+        "fail-benchmark-opts-unknown.stderr"
+    } else {
+        return opts
+            .contains("gpu=9")
+            .then(|| "CUDA error: out of memory (network_cuda.cc:1)".into());
+    };
+    recorded(version, case).lines().last().map(str::to_owned)
+}
+
+fn nps(opts: &str) -> u64 {
+    10_000
+        / (1 + opts
+            .split(',')
+            .find_map(|item| item.strip_prefix("delay=")?.parse::<u64>().ok())
+            .unwrap_or(0))
+}
+
+pub fn serve(script: &mut Script, version: &str) {
+    eprint!("{}", recorded(version, "uci.stderr"));
+    if script.has("benchmark") || script.has("backendbench") {
+        return bench(script, version);
+    }
+    for line in io::stdin().lines().map_while(Result::ok) {
+        script.log(&line);
+        let option = |name| script.options.get(name).map(String::as_str);
+        let opts = option("BackendOptions").unwrap_or_default().to_owned();
+        let failure = refusal(version, option("WeightsFile"), &opts);
+        let words: Vec<&str> = line.split(' ').collect();
+        match (&words[..], failure) {
+            (["uci"], _) => print!("{}", recorded(version, "uci.stdout").replace("readyok\n", "")),
+            (["setoption", "name", name, ..], _)
+                if !recorded(version, "uci-show-hidden.stdout")
+                    .contains(&format!(" {name} type")) =>
+            {
+                say(&format!("error Unknown option: {name}"));
+            }
+            (["ucinewgame" | "go", ..], Some(failure)) => say(&format!("error {failure}")),
+            (["go", ..], None) => {
+                // A reused tree makes nodes over time a far higher figure than the NPS.
+                let answer = script.answer();
+                say(&format!("info depth 3 time 400 nodes 999999 score cp 9 nps {}", nps(&opts)));
+                say(answer.lines().last().unwrap_or_default());
+            }
+            _ => script.obey(&line),
+        }
+    }
+}
+
+fn bench(script: &Script, version: &str) {
+    let flag = |name: &str| {
+        script.args.iter().rev().find_map(|arg| arg.strip_prefix(&format!("--{name}=")))
+    };
+    let number =
+        |name, default| flag(name).and_then(|text| text.parse::<u64>().ok()).unwrap_or(default);
+    let lacks = |name: &&str| *name != "start-batch-size" || version == "0.26.3";
+    let refused = ["config", "move-overhead", "smart-pruning-factor", "start-batch-size"]
+        .into_iter()
+        .filter(lacks);
+    if let Some((name, value)) = refused.into_iter().find_map(|name| Some((name, flag(name)?))) {
+        return eprintln!(
+            "Unknown command line flag: --{name}={value}.\nFor help run:\n  lc0 --help"
+        );
+    }
+    let opts = flag("backend-opts").unwrap_or_default();
+    if let Some(failure) = refusal(version, flag("weights"), opts) {
+        return eprintln!("{failure}");
+    }
+    if script.is("no-summary") {
+        return say("Benchmark time 200 ms, 2173 nodes, 10919 nps, move e2e3");
+    }
+    let nps = nps(opts);
+    if script.has("benchmark") {
+        return say(&format!(
+            "===\nTotal time (ms) : 999\nNodes searched  : {nps}\nNodes/second    : {nps}"
+        ));
+    }
+    for size in
+        (number("start-batch-size", 1)..=number("max-batch-size", 256))
+            .step_by(number("batch-step", 1) as usize)
+    {
+        // The best size is 64.
+        let nps = nps - size.abs_diff(64);
+        let ms = 1000.0 * size as f64 / nps as f64;
+        say(&format!(
+            "Benchmark batch size {size} with inference average time {ms}ms - throughput {nps} nps."
+        ));
+    }
+}
