@@ -21,6 +21,10 @@ const SCREENING_DEPTH: u32 = 6;
 /// Screening scores are kept for this many plies, where the same positions come up again.
 const REMEMBERED_PLIES: u32 = 4;
 
+/// Screening is noisy, so now and then every move seems to lose too much. Within this many plies
+/// the line is given up; later the best move is played, or no long line would ever be finished.
+const OPENING_PLIES: u32 = 10;
+
 pub struct Recipe {
     pub count: usize,
     pub plies: RangeInclusive<u32>,
@@ -87,9 +91,10 @@ impl Judge<'_> {
         let mut game = History::new(&opening, Variant::Standard).map_err(anyhow::Error::msg)?;
         let plies = recipe.plies.start() + dice.below(recipe.plies.clone().count()) as u32;
         let mut best = self.screen(&game).await?;
-        'line: while game.plies() < plies {
+        while game.plies() < plies {
             let mut moves = game.position().legal_moves();
             dice.shuffle_front(&mut moves, usize::MAX);
+            let mut least_bad = None;
             for candidate in moves {
                 let mut next = game.clone();
                 let written = next.play(candidate);
@@ -98,12 +103,17 @@ impl Judge<'_> {
                 }
                 let for_opponent = self.screen(&next).await?;
                 if best + for_opponent <= recipe.max_loss {
-                    opening.moves.push(written);
-                    (game, best) = (next, for_opponent);
-                    continue 'line;
+                    least_bad = Some((for_opponent, written, next));
+                    break;
+                } else if game.plies() >= OPENING_PLIES
+                    && least_bad.as_ref().is_none_or(|(score, ..)| for_opponent < *score)
+                {
+                    least_bad = Some((for_opponent, written, next));
                 }
             }
-            return Ok(None);
+            let Some((score, written, next)) = least_bad else { return Ok(None) };
+            opening.moves.push(written);
+            (game, best) = (next, score);
         }
         Ok(Some((game, opening)))
     }

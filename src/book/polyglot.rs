@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 use std::io::Read;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use shakmaty::uci::UciMove;
 use shakmaty::zobrist::Zobrist64;
-use shakmaty::{EnPassantMode, Position, Role, Square};
+use shakmaty::{EnPassantMode, Move, Position, Role, Square};
 
 use crate::chess::{History, Opening, Variant};
 
@@ -46,29 +46,52 @@ pub fn lines(bytes: impl Read, variant: Variant, plies: Option<usize>) -> Result
         "it is no Polyglot book, which is made of 16-byte entries in order; it may be cut short"
     );
 
+    let plies = plies.unwrap_or(DEFAULT_PLIES);
+    let lines = walk(records, variant, plies, false)?;
+    let is_one_sided = plies > 1 && lines.iter().all(|line| line.moves.len() < 2);
+    if is_one_sided { walk(records, variant, plies, true) } else { Ok(lines) }
+}
+
+fn hash(game: &History) -> u64 {
+    game.position().zobrist_hash::<Zobrist64>(EnPassantMode::PseudoLegal).0
+}
+
+fn moves_in(records: &[Record], game: &History) -> Result<Vec<Move>> {
+    let wanted = hash(game);
+    let first = records.partition_point(|record| key(record) < wanted);
+    let here =
+        records[first..].iter().zip(first + 1..).take_while(|(record, _)| key(record) == wanted);
+    let legal = |(record, number)| {
+        let written = written_move(record);
+        game.legal(written)
+            .with_context(|| format!("entry {number} holds the illegal move {written}"))
+    };
+    here.filter(|(record, _)| weight(record) > 0).map(legal).collect()
+}
+
+/// A repertoire has the moves of one colour only. With `bridges`, the other colour plays
+/// whatever leads back into the book.
+fn walk(records: &[Record], variant: Variant, plies: usize, bridges: bool) -> Result<Vec<Opening>> {
     let start = History::new(&Opening::default(), variant).map_err(anyhow::Error::msg)?;
     let (mut lines, mut seen) = (Vec::new(), HashSet::new());
     let mut pending = vec![(start, Opening::default())];
     while let Some((game, line)) = pending.pop() {
-        let Zobrist64(hash) = game.position().zobrist_hash(EnPassantMode::PseudoLegal);
-        if !seen.insert(hash) || game.ending().is_some() {
+        if !seen.insert(hash(&game)) {
             continue;
         }
-        let first = records.partition_point(|record| key(record) < hash);
-        let here =
-            records.iter().zip(1..).skip(first).take_while(|(record, _)| key(record) == hash);
-        let goes_on = line.moves.len() < plies.unwrap_or(DEFAULT_PLIES);
-        let mut longer = Vec::new();
-        for (record, number) in here.filter(|(record, _)| goes_on && weight(record) > 0) {
-            let Some(legal) = game.legal(written_move(record)) else {
-                bail!("entry {number} holds the illegal move {}", written_move(record));
-            };
+        let extend = |legal: Move| {
             let (mut game, mut line) = (game.clone(), line.clone());
             line.moves.push(game.play(legal));
-            longer.push((game, line));
+            (game, line)
+        };
+        let mut longer: Vec<_> = moves_in(records, &game)?.into_iter().map(extend).collect();
+        if bridges && longer.is_empty() {
+            longer.extend(game.position().legal_moves().into_iter().map(extend));
+            longer.retain(|(next, _)| records.binary_search_by_key(&hash(next), key).is_ok());
         }
-        // A book trap ends in mate, and then its last playable position is the opening.
-        if longer.iter().all(|(game, _)| game.ending().is_some()) && !line.moves.is_empty() {
+        // A trap ends in mate, and then its last playable position is the opening.
+        longer.retain(|(next, _)| line.moves.len() < plies && next.ending().is_none());
+        if longer.is_empty() && !line.moves.is_empty() {
             lines.push(line);
         }
         pending.extend(longer.into_iter().rev());
@@ -104,6 +127,14 @@ mod tests {
         ];
         assert_eq!(read(&book, None).unwrap(), ["e2e4d7d5", "d2d4"]);
         assert_eq!(read(&book, Some(1)).unwrap(), ["e2e4", "d2d4"]);
+    }
+
+    #[test]
+    fn a_book_of_one_colour_is_joined_up_by_the_others_moves() {
+        assert_eq!(
+            read(&[record(AFTER_E4, Square::C7, Square::C5, 1)], None).unwrap(),
+            ["e2e4c7c5"]
+        );
     }
 
     #[test]

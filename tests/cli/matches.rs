@@ -161,7 +161,9 @@ fn every_pairing_plays_the_same_openings_with_two_processes_to_a_slot() {
             .zip(1..)
             .map(|(name, seed)| engine(name, &format!("--seed {seed}")))
             .collect();
-        let one_log = regex::Regex::new(r"\w\.log").unwrap().replace_all(&engines, "all.log");
+        let one_log = ["a", "b", "c", "d"]
+            .iter()
+            .fold(engines, |text, name| text.replace(&format!("'{name}.log'"), "'all.log'"));
         let sandbox = Sandbox::with(&format!(
             "{one_log}[match]\ngames = 24\nnodes = 1\nmax_moves = 8\nconcurrency = 2\ntournament = '{kind}'"
         ));

@@ -147,7 +147,7 @@ fn a_changed_binary_network_or_book_is_refused() {
         let script = format!(
             "cp -p {file} kept && echo >> {file} && \"$0\" resume out --games 4; status=$?; mv kept {file}; exit $status"
         );
-        shell(&sandbox, &script).ends(2).says(&format!("{part}")).says("has changed");
+        shell(&sandbox, &script).ends(2).says(part).says("has changed");
     }
     sandbox.flagfall("resume out --games 4").ends(0);
 }

@@ -1,0 +1,144 @@
+//! How flagfall holds up under a huge book, a long match, faulty engines and kills.
+//!
+//! Run with `cargo build --release --examples && cargo bench --bench endurance`. Linux only.
+
+#![allow(clippy::unwrap_used, reason = "a benchmark fails by panicking")]
+
+use std::fs::{self, File};
+use std::io::{BufWriter, Write};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use rand::rngs::ChaCha8Rng;
+use rand::{RngExt, SeedableRng};
+
+const FLAGFALL: &str = env!("CARGO_BIN_EXE_flagfall");
+
+struct Cost {
+    seconds: f64,
+    peak_mb: f64,
+}
+
+/// Starts flagfall in `folder`, within 2 GiB of address space.
+fn start(folder: &Path, arguments: &str) -> Child {
+    let script = format!("ulimit -v 2097152; exec \"$0\" {arguments}");
+    let mut shell = Command::new("sh");
+    shell
+        .args(["-c", &script, FLAGFALL])
+        .current_dir(folder)
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
+    shell.spawn().unwrap()
+}
+
+fn finish(mut child: Child) -> Cost {
+    let (began, mut peak_kb) = (Instant::now(), 0.0);
+    let status = loop {
+        let facts = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
+        let high_water = facts
+            .lines()
+            .find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse().ok());
+        peak_kb = high_water.unwrap_or(peak_kb);
+        match child.try_wait().unwrap() {
+            Some(status) => break status,
+            None => sleep(Duration::from_millis(2)),
+        }
+    };
+    assert!(status.success(), "flagfall ended with {status}");
+    Cost { seconds: began.elapsed().as_secs_f64(), peak_mb: peak_kb * 1024.0 / 1e6 }
+}
+
+/// A match of two scripted engines, the first with `args`.
+fn duel(args: &str, flags: &str) -> String {
+    let engine = Path::new(FLAGFALL).with_file_name("examples/scripted");
+    assert!(engine.is_file(), "run `cargo build --release --examples` first");
+    format!(
+        "match --each 'cmd={}' --engine 'args=\"{args}\"' --engine 'args=\"--seed 2\"' --seed 1 {flags}",
+        engine.display()
+    )
+}
+
+fn summary(folder: &Path) -> serde_json::Value {
+    serde_json::from_slice(&fs::read(folder.join("summary.json")).unwrap()).unwrap()
+}
+
+fn huge_book(folder: &Path) {
+    let positions: Vec<&str> = include_str!("../books/bench.epd").lines().collect();
+    let mut book = BufWriter::new(File::create(folder.join("huge.epd")).unwrap());
+    positions.iter().cycle().take(2_600_000).for_each(|line| writeln!(book, "{line}").unwrap());
+    let megabytes = book.into_inner().unwrap().metadata().unwrap().len() / 1_000_000;
+    let Cost { seconds, peak_mb } =
+        finish(start(folder, &duel("", "--games 2 --max-moves 1 --book huge.epd")));
+    println!(
+        "2.6 million openings ({megabytes} MB) in random order, and two games: {seconds:.2} s, {peak_mb:.1} MB"
+    );
+}
+
+fn long_match(folder: &Path) {
+    for games in [2000, 20_000] {
+        let Cost { seconds, peak_mb } = finish(start(
+            folder,
+            &duel("", &format!("--games {games} --max-moves 8 --concurrency 2")),
+        ));
+        println!("{games} short games: {seconds:.1} s, {peak_mb:.1} MB");
+    }
+}
+
+fn faults(folder: &Path) {
+    let named = "crash illegal empty garbage hang deaf info-drip info-flood long-line close-stdout fork-crash fork-hang \
+                 stderr-flood crlf non-utf8 two-bestmoves late-bestmove ignore-quit fork";
+    let faults = named.split(' ').map(|fault| format!("--fault {fault}"));
+    for (number, args) in faults.chain(["--start 3000".into(), "--load 4000".into()]).enumerate() {
+        let Cost { seconds, peak_mb } = finish(start(
+            folder,
+            &duel(&args, &format!("--games 2 --tc 2+0.02 --out fault{number}")),
+        ));
+        let result = &summary(&folder.join(format!("fault{number}")))["match"];
+        println!(
+            "{args:22} {seconds:5.1} s {peak_mb:5.1} MB  forfeits {}  {}",
+            result["forfeits"], result["endings"]
+        );
+    }
+}
+
+fn kills(folder: &Path) {
+    let line = |out| {
+        duel(
+            "--think 2",
+            &format!("--games 800 --nodes 1 --max-moves 80 --concurrency 8 --out {out}"),
+        )
+    };
+    let (mut dice, mut landed) = (ChaCha8Rng::seed_from_u64(1), 0);
+    for round in 0..20 {
+        let mut child =
+            start(folder, &if round == 0 { line("killed") } else { "resume killed".into() });
+        sleep(Duration::from_millis(dice.random_range(if round == 0 { 500 } else { 10 }..900)));
+        landed += u32::from(child.try_wait().unwrap().is_none());
+        child.kill().unwrap();
+        child.wait().unwrap();
+    }
+    sleep(Duration::from_millis(500));
+    let in_folder = |process: &fs::DirEntry| {
+        fs::read_link(process.path().join("cwd")).is_ok_and(|cwd| cwd == folder)
+    };
+    let left = fs::read_dir("/proc").unwrap().flatten().filter(in_folder).count();
+    finish(start(folder, "resume killed"));
+    finish(start(folder, &line("unbroken")));
+
+    let varying = regex::Regex::new(r"\{[^}]*\}|\[(GameStartTime|Date).*|\s").unwrap();
+    let read = |run: &str, file| fs::read_to_string(folder.join(run).join(file)).unwrap();
+    let [killed, unbroken] = ["killed", "unbroken"]
+        .map(|run| varying.replace_all(&read(run, "games.pgn"), "").into_owned());
+    let recorded = read("killed", "journal.jsonl").matches("\n{\"game\"").count();
+    println!(
+        "{landed} kills: {recorded} of 800 games in the journal, {left} processes left, PGN as unbroken: {}",
+        killed == unbroken
+    );
+}
+
+fn main() {
+    let folder = tempfile::tempdir().unwrap();
+    [huge_book, long_match, faults, kills].iter().for_each(|scenario| scenario(folder.path()));
+}
