@@ -33,6 +33,7 @@ mod bench;
 mod bookmaker;
 mod play;
 mod run;
+mod tune;
 
 // Front ends.
 mod cli;

@@ -13,7 +13,7 @@ use crate::machine::{GpuWatch, Machine};
 use crate::os::Interrupts;
 use crate::play::Layout;
 use crate::summary::Fold;
-use crate::{bench, play};
+use crate::{bench, play, tune};
 
 /// A run that got as far as having a folder.
 pub struct Ended {
@@ -73,6 +73,10 @@ impl Prepared {
         }
         warnings.extend(lc0::same_code_warnings(&launches.iter().zip(&facts).collect::<Vec<_>>()));
 
+        if experiment.tune.is_some() && experiment.resolved.engine.len() > 1 {
+            warnings.push("A tune varies the first engine, and the others play no part; `bench` and `match` compare them.".into());
+        }
+
         let mut games = None;
         if let Some((plan, book)) = experiment.play.as_ref().zip(book) {
             let mut layout = Layout::new(experiment, plan, &launches, &facts).await?;
@@ -80,6 +84,18 @@ impl Prepared {
             games = Some((layout, book));
         }
         Ok(Self { launches, facts, games, warnings })
+    }
+
+    /// Tells the journal what it does not know yet.
+    fn record(&self, folder: &mut Folder) -> Result<()> {
+        if folder.fold().facts.engines.is_empty() {
+            folder.record(Event::Engines(self.facts.clone()))?;
+        }
+        if let Some((_, book)) = self.games.as_ref().filter(|_| folder.fold().facts.book.is_none())
+        {
+            folder.record(Event::Book(book.facts().clone()))?;
+        }
+        self.warnings.iter().try_for_each(|warning| folder.warn(warning.clone()))
     }
 
     /// Fails if results from this setup could not be counted with those in `fold`.
@@ -202,18 +218,19 @@ async fn stages(
     mut prepared: Prepared,
     gpus: Option<&GpuWatch>,
 ) -> Result<()> {
-    if folder.fold().facts.engines.is_empty() {
-        folder.record(Event::Engines(prepared.facts))?;
+    prepared.record(folder)?;
+    if folder.fold().is_searching() {
+        let untuned = &prepared.launches[folder.fold().experiment.baseline];
+        tune::run(folder, untuned, prepared.games.as_ref().map(|(layout, _)| layout), gpus).await?;
+        if folder.fold().is_searching() || folder.fold().winner().is_some() {
+            return Ok(());
+        }
+        prepared = Prepared::new(&folder.fold().experiment, &|_| ()).await?;
+        prepared.record(folder)?;
     }
-    if let Some((_, book)) = prepared.games.as_ref().filter(|_| folder.fold().facts.book.is_none())
-    {
-        folder.record(Event::Book(book.facts().clone()))?;
-    }
-    prepared.warnings.into_iter().try_for_each(|warning| folder.warn(warning))?;
-
-    bench::run(folder, &prepared.launches, gpus).await?;
+    bench::run(folder, &prepared.launches[..folder.fold().experiment.benched()], gpus).await?;
     match &mut prepared.games {
-        Some((layout, book)) if !folder.is_asked_to_stop() => {
+        Some((layout, book)) if folder.fold().standings.is_some() => {
             play::run(folder, layout, book, gpus).await
         }
         _ => Ok(()),

@@ -9,6 +9,8 @@ pub enum Purpose {
     BookOrder,
     BenchRound(u32),
     BookLine(u64),
+    RaceRun(u64),
+    Perturbation(u64),
 }
 
 /// Only the cipher's raw output is used: `rand` may change how it samples from one version to
@@ -21,6 +23,8 @@ impl Dice {
             Purpose::BookOrder => (0, 0),
             Purpose::BenchRound(round) => (1, round.into()),
             Purpose::BookLine(line) => (2, line),
+            Purpose::RaceRun(run) => (3, run),
+            Purpose::Perturbation(pair) => (4, pair),
         };
         let mut key = [0; 32];
         for (part, word) in key.chunks_exact_mut(8).zip([seed, kind, index]) {

@@ -30,12 +30,6 @@ pub async fn warm_up(
     earlier: Option<&BenchSetup>,
     warnings: &mut Vec<String>,
 ) -> Result<(Vec<Point>, BenchSetup), SetupError> {
-    if let Some(other) = engines.iter().find(|engine| engine.kind != Kind::Lc0) {
-        return Err(SetupError::new(
-            &other.spec,
-            "only Lc0 has `backendbench`; use the method native or uci",
-        ));
-    }
     let (mut points, mut sweeps) = (Vec::new(), Vec::new());
     for (index, launch) in engines.iter().enumerate() {
         let idle: Vec<&str> = launch
@@ -52,23 +46,8 @@ pub async fn warm_up(
                 idle.join(", ")
             ));
         }
-        let timeout = plan.timeout.unwrap_or(3 * launch.spec.load_timeout);
-        let mut point = Point { size: 2, batches: 2, can_skip: true, timeout };
-        match point.run(launch, 1).await {
-            Err(Refusal::Unreachable(_)) => point.can_skip = false,
-            other => drop(other.map_err(Refusal::into_error)?),
-        }
-        let configured = launch
-            .spec
-            .options
-            .get("MinibatchSize")
-            .and_then(|n| n.parse().ok())
-            .filter(|&n| n > 0);
-        let sweep = match earlier.and_then(|setup| setup.sweeps.get(index)) {
-            Some(sweep) => sweep.clone(),
-            None => point.sweep(plan, launch, configured).await?,
-        };
-        point.settle(plan, &sweep, configured);
+        let (point, sweep) =
+            Point::find(plan, launch, earlier.and_then(|setup| setup.sweeps.get(index))).await?;
         points.push(point);
         sweeps.push(sweep);
     }
@@ -88,6 +67,38 @@ pub async fn warm_up(
 }
 
 impl Point {
+    /// Sweeps, unless an `earlier` sweep is given, and settles on a size.
+    pub async fn find(
+        plan: &BenchPlan,
+        launch: &Launch,
+        earlier: Option<&Vec<Batch>>,
+    ) -> Result<(Self, Vec<Batch>), SetupError> {
+        if launch.kind != Kind::Lc0 {
+            return Err(SetupError::new(
+                &launch.spec,
+                "only Lc0 has `backendbench`; use the method native or uci",
+            ));
+        }
+        let timeout = plan.timeout.unwrap_or(3 * launch.spec.load_timeout);
+        let mut point = Point { size: 2, batches: 2, can_skip: true, timeout };
+        match point.run(launch, 1).await {
+            Err(Refusal::Unreachable(_)) => point.can_skip = false,
+            other => drop(other.map_err(Refusal::into_error)?),
+        }
+        let configured = launch
+            .spec
+            .options
+            .get("MinibatchSize")
+            .and_then(|n| n.parse().ok())
+            .filter(|&n| n > 0);
+        let sweep = match earlier {
+            Some(sweep) => sweep.clone(),
+            None => point.sweep(plan, launch, configured).await?,
+        };
+        point.settle(plan, &sweep, configured);
+        Ok((point, sweep))
+    }
+
     async fn sweep(
         &mut self,
         plan: &BenchPlan,

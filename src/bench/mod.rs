@@ -5,12 +5,15 @@ mod native;
 pub mod output;
 mod rig;
 mod search;
+mod solo;
 
 use std::time::Instant;
 
 use anyhow::Result;
 
-pub use rig::Rig;
+pub use native::Refusal;
+use rig::Rig;
+pub use solo::Solo;
 
 use crate::engine::Launch;
 use crate::folder::Folder;

@@ -75,7 +75,7 @@ pub async fn warm_up(
 
 impl Task {
     /// Fails, saying why, if something that was configured cannot reach the bench.
-    fn new(plan: &BenchPlan, launch: &Launch) -> Result<Self, String> {
+    pub fn new(plan: &BenchPlan, launch: &Launch) -> Result<Self, String> {
         if plan.book.is_some() || plan.positions.is_some() && launch.kind != Kind::Lc0 {
             return Err("its own bench has its own positions".into());
         }

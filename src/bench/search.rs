@@ -40,9 +40,9 @@ struct Loaded {
 }
 
 impl Searches {
-    pub async fn warm_up(plan: &BenchPlan, launches: &[Launch]) -> Result<(Self, BenchSetup)> {
+    /// With no engine yet, and the limit of each search.
+    fn new(plan: &BenchPlan, has_lc0: bool) -> Result<(Self, Limits)> {
         // Lc0 needs longer to fill its batches.
-        let has_lc0 = launches.iter().any(|launch| launch.kind == Kind::Lc0);
         let (usual_count, usual_ms) = if has_lc0 { (8, 400) } else { (16, 80) };
         let usual = Limits { movetime: Some(Duration::from_millis(usual_ms)), ..Limits::default() };
         let limits = Some(plan.limits).filter(|limits| !limits.is_empty()).unwrap_or(usual);
@@ -52,18 +52,28 @@ impl Searches {
             depth: limits.depth,
             ..Go::default()
         };
-        let mut searches =
-            Self { engines: Vec::new(), positions: positions(plan, usual_count)?, go };
+        Ok((Self { engines: Vec::new(), positions: positions(plan, usual_count)?, go }, limits))
+    }
 
+    async fn load(&mut self, launch: &Launch) -> Result<(), SetupError> {
+        let mut launch = launch.clone();
+        if launch.kind == Kind::Lc0 {
+            // It would end each search as soon as the best move cannot change.
+            launch.spec.options.set("SmartPruningFactor", "0");
+            // And it would take this off every movetime.
+            launch.spec.options.set("MoveOverheadMs", "0");
+        }
+        let engine = Engine::start(&launch, None).await?;
+        self.engines.push(Loaded { meter: UsageMeter::new(engine.id()), engine, launch });
+        Ok(())
+    }
+
+    pub async fn warm_up(plan: &BenchPlan, launches: &[Launch]) -> Result<(Self, BenchSetup)> {
+        let has_lc0 = launches.iter().any(|launch| launch.kind == Kind::Lc0);
+        let (mut searches, limits) = Self::new(plan, has_lc0)?;
         let (fixed_work, mut signatures) = (!has_lc0 && searches.is_to_depth(), Vec::new());
         for (index, launch) in launches.iter().enumerate() {
-            let mut launch = launch.clone();
-            if launch.kind == Kind::Lc0 {
-                // It would end each search as soon as the best move cannot change.
-                launch.spec.options.set("SmartPruningFactor", "0");
-            }
-            let engine = Engine::start(&launch, None).await?;
-            searches.engines.push(Loaded { meter: UsageMeter::new(engine.id()), engine, launch });
+            searches.load(launch).await?;
             searches.measure(index).await?;
             if !has_lc0 && !fixed_work {
                 signatures.push(searches.engines[index].signature(&searches.positions).await?);
@@ -76,6 +86,17 @@ impl Searches {
             searches,
             BenchSetup { method: Method::Uci, work, fixed_work, signatures, sweeps: Vec::new() },
         ))
+    }
+
+    /// Loads an engine for one run.
+    pub async fn once(plan: &BenchPlan, launch: &Launch) -> Result<Sample, SetupError> {
+        let searches = Self::new(plan, launch.kind == Kind::Lc0);
+        let (mut searches, _) =
+            searches.map_err(|why| SetupError::new(&launch.spec, format!("{why:#}")))?;
+        searches.load(launch).await?;
+        let sample = searches.measure(0).await;
+        searches.close().await;
+        sample
     }
 
     fn is_to_depth(&self) -> bool {

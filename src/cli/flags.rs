@@ -142,6 +142,15 @@ pub struct LimitFlags {
     pub depth: Option<NonZeroU32>,
 }
 
+impl LimitFlags {
+    /// Any one of them replaces all of the file's.
+    pub fn apply(self, table: &mut BenchTable) {
+        if self != Self::default() {
+            Self { movetime: table.movetime, nodes: table.nodes, depth: table.depth } = self;
+        }
+    }
+}
+
 #[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "Match")]
 pub struct MatchFlags {
@@ -150,7 +159,7 @@ pub struct MatchFlags {
     tc: Option<TimeControl>,
     /// Games for each pairing; with an SPRT, a cap [default: 100, or no cap]
     #[arg(long, value_name = "N")]
-    games: Option<NonZeroU64>,
+    pub games: Option<NonZeroU64>,
     /// Games at once [default: 1]
     #[arg(long, value_name = "N")]
     concurrency: Option<NonZeroUsize>,

@@ -6,6 +6,7 @@ mod flags;
 mod init;
 mod run;
 mod stats;
+mod tune;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -47,6 +48,15 @@ enum Command {
         after_help = "Example:\n  flagfall match --engine cmd=./new --engine cmd=./old --tc 10+0.1 --sprt 0,3"
     )]
     Match(Box<run::Match>),
+    /// Find the best backend, backend-opts and options, and prove the gain
+    #[command(after_help = "Examples:\n  flagfall tune configs/tune.toml\n  \
+        flagfall tune --engine cmd=lc0 --vary backend=cuda-fp16,cudnn-fp16 --vary backend_opts.res_block_fusing=true,false")]
+    Tune(Box<tune::Tune>),
+    /// Measure Elo per doubling of time, and forecast what a speed-up is worth
+    #[command(
+        after_help = "Example:\n  flagfall worth --engine cmd=stockfish --tc 1+0.01 --games 400 --speedup 0.05"
+    )]
+    Worth(Box<tune::Worth>),
     /// Continue a run that was interrupted, killed or capped
     #[command(
         after_help = "Example:\n  flagfall resume runs/2026-01-31-new-against-old --games 40000"
@@ -117,6 +127,8 @@ fn dispatch(command: Command) -> Result<Status> {
         Command::Run(args) => args.execute(),
         Command::Bench(args) => args.execute(),
         Command::Match(args) => args.execute(),
+        Command::Tune(args) => args.execute(),
+        Command::Worth(args) => args.execute(),
         Command::Resume(args) => args.execute(),
         Command::Stop(args) => args.execute(),
         Command::Check(args) => args.execute(),

@@ -64,7 +64,10 @@ impl Run {
                 self.play.apply(self.limits, draft.play.get_or_insert_default())?;
             }
             ensure!(
-                draft.bench.is_some() || draft.play.is_some(),
+                draft.bench.is_some()
+                    || draft.play.is_some()
+                    || draft.tune.is_some()
+                    || draft.worth.is_some(),
                 "the file has nothing to run; add a [bench] or a [match] table"
             );
             Ok(())
@@ -88,12 +91,8 @@ pub struct Bench {
 impl Bench {
     pub fn execute(self) -> Result<Status> {
         let experiment = self.engines.experiment(|draft| {
-            draft.play = None;
-            let table = self.bench.apply(draft);
-            if self.limits != LimitFlags::default() {
-                LimitFlags { movetime: table.movetime, nodes: table.nodes, depth: table.depth } =
-                    self.limits;
-            }
+            (draft.play, draft.tune, draft.worth) = (None, None, None);
+            self.limits.apply(self.bench.apply(draft));
             Ok(())
         })?;
         self.output.start(&experiment)
@@ -115,7 +114,7 @@ pub struct Match {
 impl Match {
     pub fn execute(self) -> Result<Status> {
         let experiment = self.engines.experiment(|draft| {
-            draft.bench = None;
+            (draft.bench, draft.tune, draft.worth) = (None, None, None);
             self.play.apply(self.limits, draft.play.get_or_insert_default())
         })?;
         self.output.start(&experiment)
@@ -180,7 +179,11 @@ impl Stop {
 }
 
 impl Output {
-    fn start(self, experiment: &Experiment) -> Result<Status> {
+    pub fn is_json(&self) -> bool {
+        self.reporting.json
+    }
+
+    pub fn start(self, experiment: &Experiment) -> Result<Status> {
         let has_test = experiment.play.as_ref().is_some_and(|plan| plan.sprt.is_some());
         ensure!(
             has_test || !self.reporting.require_pass,

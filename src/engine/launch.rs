@@ -96,6 +96,32 @@ impl Launch {
         }
     }
 
+    /// The same program with other options, checked without starting it again.
+    pub fn with_spec(&self, mut spec: EngineSpec) -> Result<Self, SetupError> {
+        // A network that Lc0 found for itself stays the one that it found first.
+        if let (None, Some(found)) =
+            (spec.options.get("WeightsFile"), self.spec.options.get("WeightsFile"))
+        {
+            spec.options.set("WeightsFile", found);
+        }
+        Self { spec, ..self.clone() }.confirmed()
+    }
+
+    /// The `setoption` lines that turn a running `earlier` into this, unless a new process is
+    /// needed. Lc0 does not survive a change of backend, so that always needs one.
+    pub fn changes_from(&self, earlier: &Self) -> Option<String> {
+        let (now, then) = (&self.spec.options, &earlier.spec.options);
+        let is_same_engine = EngineSpec { options: now.clone(), ..earlier.spec.clone() }
+            == self.spec
+            && now.iter().map(|(name, _)| name).eq(then.iter().map(|(name, _)| name))
+            && ["Backend", "BackendOptions", "WeightsFile"]
+                .iter()
+                .all(|name| now.get(name) == then.get(name));
+        is_same_engine.then(|| {
+            self.commands(now.iter().filter(|&(name, value)| then.get(name) != Some(value)))
+        })
+    }
+
     /// The same engine, set up for games, on a card that the match dealt it.
     pub fn for_games(&self, needs: Needs, gpu: Option<u32>) -> Result<Self, SetupError> {
         let mut launch = self.clone();
@@ -136,11 +162,15 @@ impl Launch {
 
     /// One `setoption` line for each of the user's options.
     pub fn setoptions(&self) -> String {
+        self.commands(self.spec.options.iter())
+    }
+
+    fn commands<'a>(&self, options: impl Iterator<Item = (&'a str, &'a str)>) -> String {
         let line = |(name, value)| match self.declared(name) {
             Some(option) => option.command(value) + "\n",
             None => Declared::unlisted(name).command(value) + "\n",
         };
-        self.spec.options.iter().map(line).collect()
+        options.map(line).collect()
     }
 
     /// How long a search that is limited to `time`, if at all, may take before it counts as hung.

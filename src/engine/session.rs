@@ -134,6 +134,12 @@ impl Engine {
         self.process.id()
     }
 
+    /// Sends `setoption` lines between games.
+    pub async fn reconfigure(&mut self, setoptions: &str) -> Result<(), Fault> {
+        self.stop_pondering(self.patience).await?;
+        self.exchange(setoptions, self.patience).await
+    }
+
     pub async fn new_game(&mut self) -> Result<(), Fault> {
         self.stop_pondering(self.patience).await?;
         self.exchange("ucinewgame\n", self.patience).await

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{BenchTable, Entry, MatchTable};
+use super::{BenchTable, Entrant, Entry, MatchTable, TuneTable, WorthTable};
 use crate::text::Scalar;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -16,12 +16,19 @@ pub struct Draft {
     pub each: Option<Entry>,
     #[serde(default)]
     pub engine: Vec<Entry>,
+    pub tune: Option<TuneTable>,
+    pub worth: Option<WorthTable>,
     pub bench: Option<BenchTable>,
     #[serde(rename = "match")]
     pub play: Option<MatchTable>,
 }
 
 impl Draft {
+    /// An engine under this draft's match, if it has one.
+    pub fn entrant(&self, entry: &Entry) -> anyhow::Result<Entrant> {
+        Entrant::new(entry, self.play.as_ref().map(MatchTable::limits).unwrap_or_default())
+    }
+
     pub fn to_toml(&self) -> anyhow::Result<String> {
         Ok(toml::to_string(self)?)
     }

@@ -157,6 +157,16 @@ impl Entry {
         Ok(self)
     }
 
+    /// The same for two entries whose settings differ only in order or in the case of names.
+    pub fn fingerprint(&self) -> String {
+        let mut options: Vec<_> =
+            self.options.iter().map(|(name, value)| (name.to_lowercase(), &value.0)).collect();
+        options.sort();
+        let opts =
+            self.backend_opts.as_ref().map(|written| written.opts.clone().sorted().to_string());
+        format!("{:?} {} {options:?}", self.backend, opts.unwrap_or_default())
+    }
+
     /// Every UCI option, the backend's two included.
     pub fn settings(&self) -> Settings {
         let mut settings = Settings::default();

@@ -11,6 +11,8 @@ mod entry;
 mod match_plan;
 mod read;
 mod resolve;
+pub mod space;
+mod tune_plan;
 mod units;
 
 #[cfg(test)]
@@ -23,6 +25,7 @@ pub use draft::Draft;
 pub use entry::{Entrant, Entry};
 pub use match_plan::{MatchPlan, MatchTable, SprtTable, SyzygyTable, Tournament};
 pub use resolve::find_program;
+pub use tune_plan::{Objective, TunePlan, TuneTable, WorthTable};
 pub use units::{Millis, Seconds};
 
 use crate::text::nearest;
@@ -33,9 +36,12 @@ const MAX_ENGINES: usize = 256;
 pub struct Experiment {
     pub title: String,
     pub seed: u64,
+    /// In a tune, the tuned and the untuned engine. With `[worth]`, the baseline with more time
+    /// comes after the user's engines.
     pub engines: Vec<Entrant>,
     /// The engine that speeds are compared with.
     pub baseline: usize,
+    pub tune: Option<TunePlan>,
     pub bench: Option<BenchPlan>,
     pub play: Option<MatchPlan>,
     /// What all of this was made from, which is what a run stores.
@@ -43,57 +49,81 @@ pub struct Experiment {
 }
 
 impl Experiment {
-    pub fn new(resolved: Draft) -> Result<Self> {
-        let entries = &resolved.engine;
+    pub fn new(mut resolved: Draft) -> Result<Self> {
         ensure!(
-            !entries.is_empty(),
+            !resolved.engine.is_empty(),
             "there are no engines; add an [[engine]] table, or a flag such as --engine cmd=stockfish"
         );
         ensure!(
-            entries.len() <= MAX_ENGINES,
+            resolved.engine.len() <= MAX_ENGINES,
             "there are more engines than the limit of {MAX_ENGINES}"
         );
-        let shared = resolved.play.as_ref().map(MatchTable::limits).unwrap_or_default();
-        let engines = entries.iter().map(|entry| Entrant::new(entry, shared));
-        let engines = engines.collect::<Result<Vec<_>>>()?;
+        ensure!(
+            resolved.tune.is_none() || resolved.worth.is_none(),
+            "[tune] and [worth] are two runs; use `flagfall worth` on the tune's best.toml"
+        );
+        let tune =
+            resolved.tune.as_ref().map(|table| TunePlan::new(table, &resolved)).transpose()?;
+        let objective = tune.as_ref().map(|plan| plan.objective);
+        if objective == Some(Objective::Speed) {
+            resolved.bench.get_or_insert_default();
+        } else if objective.is_some() || resolved.worth.is_some() {
+            resolved.play.get_or_insert_default();
+        }
 
+        let (mut entries, baseline) = match &tune {
+            Some(plan) => (plan.finalists(plan.base.clone()), 1),
+            None => (resolved.engine.clone(), baseline_of(&resolved)?),
+        };
+        entries
+            .extend(resolved.worth.map(|worth| worth.favourite(&entries[baseline])).transpose()?);
+        let engines =
+            entries.iter().map(|entry| resolved.entrant(entry)).collect::<Result<Vec<_>>>()?;
         let names: Vec<&str> = engines.iter().map(|engine| engine.spec.name.as_str()).collect();
         if let Some((_, name)) =
             names.iter().enumerate().find(|(i, name)| names[..*i].contains(name))
         {
             bail!("two engines are named `{name}`; give each its own `name`");
         }
-        let baseline = match resolved.baseline.as_ref().map(|name| name.0.as_str()) {
-            None => names.len() - 1,
-            Some(wanted) => names.iter().position(|&name| name == wanted).with_context(|| {
-                let near = nearest(wanted, names.iter().copied()).unwrap_or_default();
-                format!(
-                    "the baseline `{wanted}` is not the name of an engine; the nearest is `{near}`"
-                )
-            })?,
-        };
+
+        let mut play =
+            resolved.play.as_ref().map(|table| MatchPlan::new(table, &engines)).transpose()?;
+        if let Some((plan, worth)) = play.as_mut().zip(resolved.worth) {
+            plan.pairings = vec![[engines.len() - 1, baseline]];
+            (plan.max_pairs, plan.sprt) =
+                (Some(worth.games.map_or(400, u64::from).div_ceil(2)), None);
+        }
         let title = match (&resolved.title, &names[..]) {
             (Some(title), _) => title.0.clone(),
+            _ if tune.is_some() => format!("Tuning {}", names[baseline]),
+            _ if resolved.worth.is_some() => format!("What speed is worth to {}", names[baseline]),
             (None, [first, second]) => format!("{first} against {second}"),
             (None, [only]) => (*only).to_owned(),
             (None, _) => format!("{} engines", names.len()),
         };
-        Ok(Self {
-            title,
-            seed: resolved.seed.context("the seed is missing")?,
-            baseline,
-            bench: resolved.bench.as_ref().map(BenchPlan::new).transpose()?,
-            play: resolved
-                .play
-                .as_ref()
-                .map(|table| MatchPlan::new(table, &engines))
-                .transpose()?,
-            engines,
-            resolved,
-        })
+        let seed = resolved.seed.context("the seed is missing")?;
+        let bench = resolved.bench.as_ref().map(BenchPlan::new).transpose()?;
+        Ok(Self { title, seed, engines, baseline, tune, bench, play, resolved })
     }
 
     pub fn name(&self, engine: usize) -> &str {
         &self.engines[engine].spec.name
     }
+
+    /// How many of the engines, from the first, the bench compares.
+    pub fn benched(&self) -> usize {
+        self.engines.len() - usize::from(self.resolved.worth.is_some())
+    }
+}
+
+fn baseline_of(draft: &Draft) -> Result<usize> {
+    let Some(wanted) = draft.baseline.as_ref().map(|name| name.0.as_str()) else {
+        return Ok(draft.engine.len() - 1);
+    };
+    let names =
+        || draft.engine.iter().map(|entry| entry.name.as_ref().map_or("", |name| name.0.trim()));
+    names().position(|name| name == wanted).with_context(|| {
+        let near = nearest(wanted, names()).unwrap_or_default();
+        format!("the baseline `{wanted}` is not the name of an engine; the nearest is `{near}`")
+    })
 }

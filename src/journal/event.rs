@@ -8,6 +8,7 @@ use crate::engine::Facts;
 use crate::experiment::Method;
 use crate::machine::{CardReport, Machine};
 use crate::os::CpuEvents;
+use crate::stats::Parameter;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -25,6 +26,11 @@ pub enum Event {
     Game {
         id: GameId,
         game: GameRecord,
+    },
+    /// With the time since the step before.
+    Tune {
+        elapsed_ms: u64,
+        step: TuneStep,
     },
     /// The cards that the engines ran on, since the run was last started.
     Gpus(Vec<CardReport>),
@@ -87,4 +93,28 @@ pub struct Sample {
     pub peak_memory_bytes: Option<u64>,
     pub joules: Option<f64>,
     pub cpu_events: Option<CpuEvents>,
+}
+
+/// A step of a tune's search. A `candidate` is a place in the heat that is under way.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TuneStep {
+    /// The search starts over with this method.
+    Method(Method),
+    Sample {
+        candidate: usize,
+        nps: f64,
+    },
+    Rejected {
+        candidate: usize,
+        reason: String,
+    },
+    /// SPSA begins.
+    Parameters(Vec<Parameter>),
+    /// Of a candidate against the untuned engine, or else of SPSA.
+    Pair {
+        candidate: Option<usize>,
+        pair: u64,
+        games: Box<[GameRecord; 2]>,
+    },
 }

@@ -1,6 +1,7 @@
 //! How the games are laid out on the machine: each slot's card, cores and descriptors.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 
@@ -19,6 +20,7 @@ pub struct Layout {
     pub(super) rules: Arc<Rules>,
     /// For each card that the match deals, or just once, every engine.
     players: Vec<Vec<Arc<Player>>>,
+    cards: Vec<u32>,
     /// For each slot, if slots are pinned.
     cores: Vec<Vec<usize>>,
     pub warnings: Vec<String>,
@@ -88,6 +90,7 @@ impl Layout {
         let is_timed = experiment.engines.iter().any(|engine| engine.limits.is_timed());
         let mut warnings =
             if is_timed { crowding(plan, threads_per_game, facts) } else { Vec::new() };
+        warnings.extend(players[0].iter().filter_map(|player| starvation(player)));
         if let Some(games) = experiment
             .resolved
             .play
@@ -98,10 +101,18 @@ impl Layout {
             warnings
                 .push(format!("Games are played in pairs, so `games = {games}` is rounded up."));
         }
-        Ok(Self { rules: Arc::new(rules), players, cores, warnings })
+        Ok(Self { rules: Arc::new(rules), players, cards: plan.gpus.clone(), cores, warnings })
     }
 
-    pub(super) fn player(&self, slot: usize, engine: usize) -> Arc<Player> {
+    /// Another configuration in the place of `engine`.
+    pub fn stand_in(&self, slot: usize, engine: usize, launch: &Launch) -> Result<Player> {
+        let Player { limits, ponder, restart, .. } = *self.player(slot, engine);
+        let needs = Needs { chess960: self.rules.variant == Variant::Chess960, ponder };
+        let card = self.cards.get(slot % self.players.len()).copied();
+        Ok(Player { launch: launch.for_games(needs, card)?, limits, ponder, restart })
+    }
+
+    pub fn player(&self, slot: usize, engine: usize) -> Arc<Player> {
         Arc::clone(&self.players[slot % self.players.len()][engine])
     }
 
@@ -121,6 +132,15 @@ fn pin(nodes: &[Vec<usize>], slots: usize, cores_per_slot: usize) -> Result<Vec<
         sets.len()
     );
     Ok(sets[..slots].iter().map(|(_, cores)| cores.to_vec()).collect())
+}
+
+/// Lc0 keeps 200 ms in reserve by default, and takes it off a movetime too.
+fn starvation(Player { launch, limits, .. }: &Player) -> Option<String> {
+    let reserve = Duration::from_millis(launch.value("MoveOverheadMs")?.parse().ok()?);
+    let time = limits.movetime.or(limits.tc.map(|tc| tc.base.max(tc.increment)))?;
+    (2 * reserve >= time).then(|| {
+        format!("{}: its `MoveOverheadMs` of {} takes most of its time, so it will hardly search; lower it.", launch.spec.name, reserve.as_millis())
+    })
 }
 
 /// What timed games would have to share.

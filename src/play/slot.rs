@@ -164,8 +164,16 @@ impl Worker {
         }
         // Both leave before another comes, to free their GPU memory.
         for (seat, player) in self.seats.iter_mut().zip(&job.players) {
-            if let Some(seat) = seat.take_if(|seat| !Arc::ptr_eq(&seat.player, player)) {
-                seat.engine.quit().await;
+            let Some(Seat { player: earlier, mut engine }) =
+                seat.take_if(|seat| !Arc::ptr_eq(&seat.player, player))
+            else {
+                continue;
+            };
+            match player.launch.changes_from(&earlier.launch) {
+                Some(changes) if engine.reconfigure(&changes).await.is_ok() => {
+                    *seat = Some(Seat { player: Arc::clone(player), engine })
+                }
+                _ => drop(engine.quit().await),
             }
         }
         for (&id, left) in job.games.iter().zip((0..job.games.len()).rev()) {

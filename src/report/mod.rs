@@ -10,6 +10,7 @@ mod privacy;
 mod progress;
 mod speed;
 mod strength;
+mod tune;
 
 pub use compose::{compose, write_files};
 pub use conditions::describe_engine;

@@ -19,6 +19,11 @@ pub fn option_value(name: &str, value: &str) -> String {
     path.replace_all(&home.replace_all(&value, "/~$2"), "$1$2").into_owned()
 }
 
+/// A list of `name=value`.
+pub fn settings(text: &str) -> String {
+    scrub(&option_value("", text))
+}
+
 /// Free text, such as a comment or an engine's warning.
 pub fn scrub(text: &str) -> String {
     let home = regex!(

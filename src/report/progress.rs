@@ -9,11 +9,12 @@ use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 
 use super::figures::{gain, gain_interval};
 use super::write_files;
+use crate::experiment::Objective;
 use crate::folder::Observer;
 use crate::journal::Event;
 use crate::stats::EloEstimate;
 use crate::summary::{Fold, Standings};
-use crate::text::excerpt;
+use crate::text::{counted, excerpt};
 
 const REDRAW_EVERY: Duration = Duration::from_millis(200);
 const PLAIN_LINE_EVERY: Duration = Duration::from_secs(5);
@@ -48,6 +49,20 @@ impl Progress {
     }
 
     fn status(&mut self, fold: &Fold) -> Vec<String> {
+        if let Some(found) = fold
+            .tuning
+            .as_ref()
+            .filter(|_| fold.is_searching())
+            .map(|tuning| tuning.summary(None, None, false))
+        {
+            let unit = if found.objective == Objective::Speed { "run" } else { "game" };
+            let best =
+                if found.changes.is_empty() { "untuned".into() } else { found.changes.join(" ") };
+            return vec![
+                format!("Tune: {}, {} rejected", counted(found.runs, unit), found.rejected.len()),
+                format!("leading: {best}"),
+            ];
+        }
         if let Some(speeds) = fold.speeds.as_ref().filter(|speeds| !speeds.is_finished()) {
             let Some(bench) = fold.summary().bench else { return vec!["Bench: warming up".into()] };
             let figures = bench.engines.iter().filter_map(|engine| {
@@ -56,7 +71,7 @@ impl Progress {
             });
             return std::iter::once(format!(
                 "Bench: {} done",
-                crate::text::counted(speeds.rounds.into(), "round")
+                counted(speeds.rounds.into(), "round")
             ))
             .chain(figures)
             .collect();
@@ -130,6 +145,8 @@ impl Observer for Progress {
     fn changed(&mut self, fold: &Fold, folder: &Path) -> Result<()> {
         let period = if self.spinner.is_some() { REDRAW_EVERY } else { PLAIN_LINE_EVERY };
         let begins_games = self.playing.is_none()
+            && fold.standings.is_some()
+            && !fold.is_searching()
             && fold.speeds.as_ref().is_none_or(|speeds| speeds.is_finished());
         if begins_games || self.last_shown.as_ref().is_none_or(|(when, _)| when.elapsed() >= period)
         {

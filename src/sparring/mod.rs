@@ -32,7 +32,7 @@ option name UCI_Chess960 type check default false
 uciok"
 );
 
-const BENCH_DEPTH: u32 = 6;
+const BENCH_DEPTH: u32 = 5;
 const BENCH_POSITIONS: usize = 12;
 
 /// Once the other end has gone there is nobody to tell, and the input ends too.

@@ -59,7 +59,7 @@ fn constrained(seen: &Weights, h: &[f64]) -> (Weights, f64) {
     let cells = || seen.0.iter().zip(h);
 
     // The Lagrange multiplier is the only root of a sum that falls steadily between the poles.
-    let theta = bisect(-1.0 / highest, -1.0 / lowest, |theta| {
+    let theta = bisect(-1.0 / highest, -1.0 / lowest, 0.0, |theta| {
         cells().map(|(n, &h)| n * h / (1.0 + shrink(theta, h))).sum::<f64>() > 0.0
     });
     let likelihood = -cells().map(|(n, &h)| n * shrink(theta, h).ln_1p()).sum::<f64>();

@@ -13,12 +13,15 @@
 
 mod counts;
 mod elo;
+mod halving;
 mod likelihood;
 mod numeric;
 mod plan;
+mod race;
 mod sequential;
 mod speed;
 mod sprt;
+mod spsa;
 
 #[cfg(test)]
 mod tests;
@@ -29,5 +32,8 @@ pub use sequential::SequentialEstimate;
 pub use speed::{SpeedComparison, SpeedVerdict};
 pub use sprt::{EloModel, InvalidSprt, Sprt, SprtVerdict};
 
+pub(crate) use halving::Halving;
 pub(crate) use numeric::median;
 pub(crate) use plan::Outlook;
+pub(crate) use race::Race;
+pub(crate) use spsa::{Parameter, Spsa};

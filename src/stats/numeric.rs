@@ -22,10 +22,15 @@ pub(super) fn ln_normal_cdf(x: f64) -> f64 {
 
 /// Narrows the span from a point where `holds` is true to one where it is false, and returns
 /// the last point found on the true side. The two ends themselves are never evaluated.
-pub(super) fn bisect(mut yes: f64, mut no: f64, holds: impl Fn(f64) -> bool) -> f64 {
+pub(super) fn bisect(
+    mut yes: f64,
+    mut no: f64,
+    precision: f64,
+    holds: impl Fn(f64) -> bool,
+) -> f64 {
     for _ in 0..64 {
         let middle = yes.midpoint(no);
-        if middle == yes || middle == no {
+        if (no - yes).abs() <= precision || middle == yes || middle == no {
             break;
         }
         if holds(middle) {

@@ -24,6 +24,15 @@ impl Sprt {
             }
             EloModel::Logistic | EloModel::BayesElo => score_of(elo),
         };
+        self.outlook_at(elo, score, draw_rate)
+    }
+
+    /// The same for a strength in logistic Elo, whatever the scale of the bounds.
+    pub(crate) fn outlook_for_logistic(&self, elo: f64, draw_rate: f64) -> Option<Outlook> {
+        self.outlook_at(elo, score_of(elo), draw_rate)
+    }
+
+    fn outlook_at(&self, elo: f64, score: f64, draw_rate: f64) -> Option<Outlook> {
         let variance = score * (1.0 - score) - draw_rate / 4.0;
         (variance > 0.0 && score.min(1.0 - score) >= draw_rate / 2.0).then(|| {
             let (pass_probability, expected_games) = self.walk(0.0, score, variance);

@@ -137,7 +137,7 @@ impl Path {
         loop {
             let far = (near + step).clamp(-ELO_LIMIT, ELO_LIMIT);
             if too_low(far) != upward {
-                return bisect(near, far, |elo| too_low(elo) == upward);
+                return bisect(near, far, 1e-9, |elo| too_low(elo) == upward);
             }
             if far == near {
                 return far;

@@ -68,7 +68,7 @@ impl SpeedComparison {
         for (end, sign) in [(0, 1.0), (1, -1.0)] {
             let ruled_out = |m| self.wealth(m, sign) >= 2.0 / self.alpha;
             if ruled_out(self.ends[end]) {
-                self.ends[end] = bisect(self.ends[end], sign * UNBOUNDED, ruled_out);
+                self.ends[end] = bisect(self.ends[end], sign * UNBOUNDED, 1e-6, ruled_out);
             }
         }
     }

@@ -1,8 +1,12 @@
 //! The one fold from events to results. It serves the live display, `resume` and reports alike.
 
+mod heats;
 mod pairing;
 mod speeds;
 mod standings;
+mod tuned;
+mod tuning;
+mod worth;
 
 #[cfg(test)]
 mod simulations;
@@ -10,13 +14,17 @@ mod simulations;
 use anyhow::{Context, Result};
 use serde::Serialize;
 
+pub use heats::Heats;
 pub use pairing::{MatchSummary, SprtSummary, Tally};
 pub use speeds::{BenchSummary, EngineSpeed, Speeds};
 pub use standings::{CountedGame, PlaySummary, PlayerSummary, Standings};
+pub use tuned::TuneSummary;
+pub use tuning::{Need, Tuning};
+pub use worth::WorthSummary;
 
 use crate::book::BookFacts;
 use crate::engine::Facts;
-use crate::experiment::{Draft, Experiment};
+use crate::experiment::{Draft, Experiment, Objective};
 use crate::journal::{Event, FORMAT, Header};
 use crate::machine::{CardReport, Machine};
 
@@ -36,6 +44,10 @@ pub struct Summary {
     pub pairings: Vec<MatchSummary>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub play: Option<PlaySummary>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tune: Option<TuneSummary>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worth: Option<WorthSummary>,
     pub warnings: Vec<String>,
 }
 
@@ -68,16 +80,20 @@ pub struct RunFacts {
 pub struct Fold {
     pub experiment: Experiment,
     pub facts: RunFacts,
+    pub tuning: Option<Tuning>,
     pub speeds: Option<Speeds>,
     pub standings: Option<Standings>,
     warnings: Vec<String>,
+    /// A tune's search is over, and its winner has become the first engine.
+    is_crowned: bool,
 }
 
 impl Fold {
     pub fn new(header: &Header) -> Result<Self> {
         let experiment =
             Experiment::new(Draft::parse(&header.experiment, "the stored experiment")?)?;
-        let engines = experiment.engines.len();
+        let (engines, benched) = (experiment.engines.len(), experiment.benched());
+        let method = experiment.bench.as_ref().and_then(|plan| plan.method);
         Ok(Self {
             facts: RunFacts {
                 title: experiment.title.clone(),
@@ -93,9 +109,15 @@ impl Fold {
             speeds: experiment
                 .bench
                 .clone()
-                .map(|plan| Speeds::new(plan, engines, experiment.baseline)),
+                .map(|plan| Speeds::new(plan, benched, experiment.baseline)),
             standings: experiment.play.clone().map(|plan| Standings::new(plan, engines)),
+            tuning: experiment
+                .tune
+                .clone()
+                .map(|plan| Tuning::new(plan, method, experiment.seed))
+                .transpose()?,
             warnings: Vec::new(),
+            is_crowned: false,
             experiment,
         })
     }
@@ -113,6 +135,14 @@ impl Fold {
             }
             Event::Game { id, game } => {
                 return self.standings.as_mut().context(NO_STAGE)?.add(id, game);
+            }
+            Event::Tune { elapsed_ms, step } => {
+                self.tuning
+                    .as_mut()
+                    .filter(|_| !self.is_crowned)
+                    .context(NO_STAGE)?
+                    .apply(elapsed_ms, step)?;
+                self.crown()?;
             }
             Event::Gpus(cards) => {
                 cards.iter().flat_map(CardReport::warnings).for_each(|text| self.warn(text));
@@ -136,6 +166,40 @@ impl Fold {
         Ok(Vec::new())
     }
 
+    /// Once a tune's search is over, sets up the confirmation of its winner.
+    fn crown(&mut self) -> Result<()> {
+        let Some(tuning) =
+            self.tuning.as_ref().filter(|t| t.need() == Need::Nothing && !t.has_failed())
+        else {
+            return Ok(());
+        };
+        let best = tuning.best();
+        if best.fingerprint() == tuning.plan.base.fingerprint() {
+            (self.speeds, self.standings) = (None, None);
+        } else {
+            self.experiment.engines[0] =
+                self.experiment.resolved.entrant(&tuning.plan.finalists(best)[0])?;
+            self.facts.engines.clear();
+        }
+        if let Some(Speeds { plan, .. }) = &mut self.speeds {
+            plan.method = tuning.method;
+            let budget = tuning.plan.max_time.filter(|_| tuning.plan.objective == Objective::Speed);
+            plan.max_time =
+                budget.map(|budget| budget.saturating_sub(tuning.elapsed)).or(plan.max_time);
+        }
+        self.is_crowned = true;
+        Ok(())
+    }
+
+    pub fn is_searching(&self) -> bool {
+        self.tuning.is_some() && !self.is_crowned
+    }
+
+    /// The engine with a tune's winning settings, once it has been loaded.
+    pub fn winner(&self) -> Option<&Facts> {
+        self.facts.engines.first().filter(|_| self.is_crowned)
+    }
+
     fn warn(&mut self, text: String) {
         if !self.has_warned(&text) {
             self.warnings.push(text);
@@ -147,7 +211,8 @@ impl Fold {
     }
 
     pub fn is_finished(&self) -> bool {
-        self.speeds.as_ref().is_none_or(Speeds::is_finished)
+        !self.is_searching()
+            && self.speeds.as_ref().is_none_or(Speeds::is_finished)
             && self.standings.as_ref().is_none_or(Standings::is_finished)
     }
 
@@ -160,15 +225,28 @@ impl Fold {
             ..Summary::new()
         };
         if let Some(speeds) = &self.speeds {
-            summary.bench = speeds.summary(&names, &self.facts.engines);
-            summary.warnings.extend(speeds.warnings(&names));
+            summary.bench =
+                speeds.summary(&names[..self.experiment.benched()], &self.facts.engines);
+            summary.warnings.extend(speeds.warnings(&names[..self.experiment.benched()]));
         }
-        if let Some(standings) = &self.standings {
+        if let Some(standings) = self.standings.as_ref().filter(|_| !self.is_searching()) {
             summary.pairings = standings.matches(&names);
-            summary.duel = summary.pairings.pop_if(|_| names.len() == 2);
+            summary.duel = summary.pairings.pop_if(|_| standings.pairings.len() == 1);
             summary.play = Some(standings.summary(&names));
             summary.warnings.extend(standings.warnings(&names, self.facts.book.as_ref()));
         }
+        if let Some(tuning) = &self.tuning {
+            summary.tune = Some(tuning.summary(
+                summary.bench.as_ref(),
+                summary.duel.as_ref(),
+                self.is_finished(),
+            ));
+            summary.warnings.extend(tuning.warnings());
+        }
+        summary.worth = summary
+            .duel
+            .as_ref()
+            .and_then(|duel| WorthSummary::new(&self.experiment, duel, summary.bench.as_ref()));
         summary
     }
 }

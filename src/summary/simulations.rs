@@ -4,9 +4,11 @@ use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 use shakmaty::Color;
 
-use super::{Speeds, Standings};
+use super::{Need, Speeds, Standings, Tuning};
 use crate::chess::{Ending, Reason};
-use crate::journal::{BenchSetup, GameId, Sample};
+use crate::experiment::Experiment;
+use crate::journal::{BenchSetup, GameId, Sample, TuneStep};
+use crate::seed::{Dice, Purpose};
 use crate::stats::{SpeedVerdict, SprtVerdict};
 use crate::testing::{RoughMachine, experiment_of, game_ending, plan_of};
 
@@ -112,4 +114,76 @@ fn an_sprt_errs_at_its_nominal_rates() {
             assert!((0.85 * nominal - 3.0 * spread..nominal + 2.0 * spread).contains(&rate));
         }
     }
+}
+
+/// The pick of a tune among configurations of these true speeds, and the runs that it took.
+fn race(experiment: &Experiment, true_nps: &[f64], seed: u64) -> (usize, u64) {
+    let mut tuning = Tuning::new(experiment.tune.clone().unwrap(), None, seed).unwrap();
+    let mut machine = RoughMachine::new(0.02, seed);
+    while let Need::Sample(candidate) = tuning.need() {
+        tuning
+            .apply(0, TuneStep::Sample { candidate, nps: machine.run(true_nps[candidate]) })
+            .unwrap();
+    }
+    (tuning.heats[0].leader().unwrap(), tuning.runs)
+}
+
+/// The pick after every configuration has run in each of `passes` shuffled rounds, by the mean of
+/// the middle half of its runs, each taken against its round's mean.
+fn grid(true_nps: &[f64], passes: usize, seed: u64) -> usize {
+    let (mut machine, mut runs) = (RoughMachine::new(0.02, seed), vec![Vec::new(); true_nps.len()]);
+    for pass in 0..passes {
+        let mut order: Vec<usize> = (0..true_nps.len()).collect();
+        Dice::new(seed, Purpose::BenchRound(pass as u32)).shuffle_front(&mut order, usize::MAX);
+        let speeds: Vec<f64> =
+            order.iter().map(|&index| machine.run(true_nps[index]).ln()).collect();
+        let mean = speeds.iter().sum::<f64>() / speeds.len() as f64;
+        order.iter().zip(speeds).for_each(|(&index, speed)| runs[index].push(speed - mean));
+    }
+    runs.iter_mut().for_each(|own| own.sort_by(f64::total_cmp));
+    let score =
+        |index: usize| runs[index][(passes + 1) / 4..passes - (passes + 1) / 4].iter().sum::<f64>();
+    (0..runs.len()).max_by(|&a, &b| score(a).total_cmp(&score(b))).unwrap()
+}
+
+const TWENTY_FOUR: &str = "tune.space.options.Hash = { min = 1, max = 24 }";
+
+#[test]
+fn a_race_picks_well_with_a_fraction_of_a_grids_runs() {
+    const TRIALS: u64 = 1000;
+    let experiment = experiment_of(1, TWENTY_FOUR);
+    let mut dice = ChaCha8Rng::seed_from_u64(1);
+    let fields: Vec<Vec<f64>> =
+        (0..TRIALS).map(|_| (0..24).map(|_| dice.random_range(0.9..1.0)).collect()).collect();
+    let is_good =
+        |field: &[f64], pick: usize| field.iter().all(|&other| field[pick] >= 0.99 * other);
+
+    let raced: Vec<_> =
+        fields.iter().zip(0..).map(|(field, seed)| race(&experiment, field, seed)).collect();
+    let good = fields.iter().zip(&raced).filter(|(field, (pick, _))| is_good(field, *pick)).count();
+    let runs = raced.iter().map(|(_, runs)| runs).sum::<u64>() / TRIALS;
+    let by_grid = |passes| {
+        fields
+            .iter()
+            .zip(0..)
+            .filter(|(field, seed)| is_good(field, grid(field, passes, *seed)))
+            .count()
+    };
+    let grid_runs = 24 * (12..).find(|&passes| by_grid(passes) >= good).unwrap() as u64;
+    println!("race: {good} good picks in {TRIALS}, {runs} runs; a grid needs {grid_runs}");
+    assert!(good >= 950 && 100 * runs <= 35 * grid_runs);
+}
+
+#[test]
+fn among_equal_configurations_a_gain_is_rarely_claimed() {
+    let experiment = experiment_of(1, TWENTY_FOUR);
+    let true_nps = [1e6; 24];
+    let claims = (0..300).filter(|&seed| {
+        let (pick, _) = race(&experiment, &true_nps, seed);
+        compare(&[true_nps[0], true_nps[pick]], 0.02, !seed).1[1].verdict
+            == Some(SpeedVerdict::Faster)
+    });
+    let claims = claims.count();
+    println!("a gain was claimed in {claims} of 300");
+    assert!(claims <= 15);
 }

@@ -76,7 +76,8 @@ impl Speeds {
 
     /// The baseline, and those whose answer is still open.
     fn runners(&self) -> Vec<usize> {
-        let out_of_time = self.plan.max_time.is_some_and(|limit| self.elapsed >= limit);
+        let out_of_time =
+            self.plan.max_time.is_some_and(|limit| self.rounds > 0 && self.elapsed >= limit);
         if self.rounds >= self.plan.max_rounds || out_of_time {
             return Vec::new();
         }

@@ -16,9 +16,6 @@ use crate::journal::GameId;
 use crate::stats::SprtVerdict;
 use crate::text::counted;
 
-/// Fewer games than this say too little of the forfeit rate to stop a run on.
-const GAMES_TO_JUDGE_FORFEITS: u64 = 20;
-
 #[derive(Clone, Debug)]
 pub struct CountedGame {
     pub id: GameId,
@@ -143,12 +140,6 @@ impl Standings {
             || self.pairings.iter().all(|p| p.is_decided)
     }
 
-    pub fn is_dominated_by_forfeits(&self) -> bool {
-        let games = self.games();
-        games >= GAMES_TO_JUDGE_FORFEITS
-            && self.forfeits() as f64 > self.plan.max_forfeits * games as f64
-    }
-
     /// How many more games to expect, where that can be told.
     pub fn games_left(&self) -> Option<f64> {
         let left = |pairing: &Pairing| {
@@ -182,7 +173,9 @@ impl Standings {
                 .players
                 .iter()
                 .zip(names)
-                .map(|(player, name)| player.summary(name))
+                .enumerate()
+                .filter(|(engine, _)| self.plan.pairings.as_flattened().contains(engine))
+                .map(|(_, (player, name))| player.summary(name))
                 .collect(),
         }
     }

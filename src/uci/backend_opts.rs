@@ -31,6 +31,18 @@ pub enum OptValue {
     Text(String),
 }
 
+impl OptValue {
+    pub fn from_toml(value: &toml::Value) -> Option<Self> {
+        match value {
+            toml::Value::Boolean(flag) => Some(Self::Bool(*flag)),
+            toml::Value::Integer(n) => i32::try_from(*n).ok().map(Self::Int),
+            toml::Value::Float(x) => x.is_finite().then_some(Self::Float(*x)),
+            toml::Value::String(text) => Some(Self::Text(text.clone())),
+            _ => None,
+        }
+    }
+}
+
 impl BackendOpts {
     pub fn is_empty(&self) -> bool {
         self.values.is_empty() && self.children.is_empty()
@@ -56,6 +68,34 @@ impl BackendOpts {
         Some(self.values.remove(place).1)
     }
 
+    /// Sets or removes the key at the end of `path`, and tells whether there was such a place.
+    /// On the way, `children` is every unnamed sub-dictionary and `children.1` the second.
+    pub fn set_at(&mut self, path: &[String], value: Option<&OptValue>) -> bool {
+        match (path, value) {
+            ([], _) => return false,
+            ([key], Some(value)) => self.set(key, value.clone()),
+            ([key], None) => drop(self.remove(key)),
+            ([first, rest @ ..], _) if first == CHILDREN => {
+                let only: Option<usize> = rest[0].parse().ok();
+                let unnamed =
+                    self.children.iter_mut().filter(|(name, _)| name.is_none()).enumerate();
+                let chosen = unnamed.filter(|(index, _)| only.is_none_or(|only| only == *index));
+                let rest = &rest[usize::from(only.is_some())..];
+                return chosen
+                    .fold(false, |landed, (_, (_, child))| child.set_at(rest, value) | landed);
+            }
+            ([first, rest @ ..], _) => {
+                let is_it = |name: &Option<String>| name.as_ref() == Some(first);
+                if value.is_some() && !self.children.iter().any(|(name, _)| is_it(name)) {
+                    self.children.push((Some(first.clone()), Self::default()));
+                }
+                let child = self.children.iter_mut().find(|(name, _)| is_it(name));
+                return child.is_none_or(|(_, child)| child.set_at(rest, value));
+            }
+        }
+        true
+    }
+
     /// Keys of `over` win one by one; its sub-dictionaries, if it has any, win as a whole.
     pub fn overlaid(mut self, over: &Self) -> Self {
         over.values().for_each(|(key, value)| self.set(key, value.clone()));
@@ -76,12 +116,7 @@ impl BackendOpts {
         let mut opts = Self::default();
         for (key, value) in table {
             match value {
-                Value::Boolean(flag) => opts.set(key, OptValue::Bool(*flag)),
-                Value::Integer(n) if let Ok(n) = i32::try_from(*n) => {
-                    opts.set(key, OptValue::Int(n))
-                }
-                Value::Float(x) if x.is_finite() => opts.set(key, OptValue::Float(*x)),
-                Value::String(text) => opts.set(key, OptValue::Text(text.clone())),
+                _ if let Some(value) = OptValue::from_toml(value) => opts.set(key, value),
                 Value::Table(child) => {
                     opts.children.push((Some(key.clone()), Self::from_table(child)?))
                 }

@@ -47,6 +47,10 @@ impl Declared {
         Some(Self { name: name.to_owned(), default, kind })
     }
 
+    pub fn is_integer(&self) -> bool {
+        matches!(self.kind, Kind::Spin(_))
+    }
+
     pub fn choices(&self) -> &[String] {
         match &self.kind {
             Kind::Combo(choices) => choices,

@@ -135,6 +135,19 @@ fn both_engines_of_a_game_get_their_slots_card() {
 }
 
 #[test]
+fn a_movetime_that_the_move_overhead_would_eat_is_warned_of() {
+    let summary = two(
+        "0.32.1",
+        "",
+        "options.MoveOverheadMs = 0",
+        "[match]\ngames = 2\nmovetime = 300\nmax_moves = 4",
+    )
+    .run();
+    assert_warns(&summary, "a: its `MoveOverheadMs` of 200");
+    assert_eq!(summary["warnings"].to_string().matches("MoveOverheadMs").count(), 1);
+}
+
+#[test]
 fn check_shows_the_backends_on_offer_even_when_the_configuration_is_wrong() {
     two("0.26.3", "backend = 'dx12'", "", "")
         .flagfall("check x.toml")

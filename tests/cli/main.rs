@@ -14,3 +14,4 @@ mod real_lc0;
 mod resume;
 mod sandbox;
 mod stats;
+mod tune;

@@ -79,10 +79,15 @@ fn ethereal_is_benched_by_the_convention_or_by_uci_when_it_has_options() {
 #[test]
 #[ignore = "needs stockfish, ethereal-chess and pgn-extract"]
 fn two_different_engines_play_to_the_end_in_both_variants_and_with_pondering() {
-    for flags in ["--variant standard", "--variant chess960", "--tc 600 --each ponder=true"] {
+    // Ethereal 12 misses a `stop` or `ponderhit` that comes before its search thread has started.
+    for flags in [
+        "--variant standard --engine stockfish",
+        "--variant chess960 --engine stockfish",
+        "--tc 60 --engine 'stockfish ponder=true'",
+    ] {
         let sandbox = Sandbox::new();
         let line = format!(
-            "match --engine stockfish --engine ethereal-chess --depth 4 --games 12 --seed 1 {flags} --out out --json"
+            "match --engine ethereal-chess --depth 4 --games 12 --seed 1 {flags} --out out --json"
         );
         assert_eq!(
             sandbox.flagfall(&line).ends(0).json()["match"]["forfeits"],

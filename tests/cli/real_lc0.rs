@@ -103,3 +103,18 @@ fn a_config_file_and_a_network_beside_the_binary_do_not_pass_unseen() {
     assert_warns(&checked, "lc0.config beside it is switched off");
     assert_warns(&checked, "chose the network found.pb.gz by itself");
 }
+
+#[test]
+#[ignore = "needs LC0 and LC0_NET"]
+fn a_tune_finds_no_delay_and_reports_the_key_that_lc0_rejects() {
+    let space = "[tune.space]\nbackend_opts = ['delay=0', 'delay=5', 'res_block_fusing=true']\noptions.MinibatchSize = [8, 16]";
+    let sandbox = two(
+        "backend = 'random'\nbackend_opts.delay = 2",
+        "",
+        &format!("[bench]\npositions = 1\nmovetime = 150\n{space}"),
+    );
+    let tune = &sandbox.run()["tune"];
+    assert_eq!(tune["best"]["backend_opts"], json!({ "delay": 0 }));
+    assert!(tune["rejected"][1]["reason"].as_str().unwrap().contains("random.res_block_fusing"));
+    sandbox.flagfall("run out/best.toml --rounds 1").ends(0);
+}

@@ -4,6 +4,7 @@
 //! | Argument | Effect |
 //! |---|---|
 //! | `--seed N`, `--greedy` | Which moves it picks; a greedy engine mates and captures when it can. |
+//! | `--greedy-from MS` | Greedy given that `movetime`. So are `Style` Risky and, by chance, `Greed`. |
 //! | `--think MS`, `--info N` | A pause before each move, and the number of `info` lines. |
 //! | `--fault KIND --at N` | A fault at its Nth move of each game. |
 //! | `--start MS`, `--load MS` | A pause before `uciok`, and before the first `bestmove`. |
@@ -33,7 +34,7 @@ option name Hash type spin default 16 min 1 max 1024
 option name Threads type spin default 1 min 1 max 8
 option name Style type combo default Solid var Solid var Risky
 option name Slowdown type spin default 0 min 0 max 99
-option name Book File type string default <empty>
+option name Greed type spin default 0 min 0 max 100
 option name Ponder type check default false
 option name UCI_Chess960 type check default false
 uciok";
@@ -43,6 +44,7 @@ struct Script {
     options: HashMap<String, String>,
     position: Chess,
     moves_made: u64,
+    movetime: u64,
     is_loaded: bool,
     /// The answer that a ponder search is holding back.
     pending: Option<String>,
@@ -61,6 +63,7 @@ fn main() {
         options: HashMap::new(),
         position: Chess::new(),
         moves_made: 0,
+        movetime: 0,
         is_loaded: false,
         pending: None,
     };
@@ -186,7 +189,11 @@ impl Script {
             let mates = position.clone().play(played).is_ok_and(|next| next.is_checkmate());
             (mates, played.is_castle(), played.capture())
         };
-        if self.has("--greedy") {
+        let chance =
+            self.options.get("Greed").and_then(|percent| percent.parse().ok()).unwrap_or(0);
+        let is_risky = self.options.get("Style").is_some_and(|style| style == "Risky");
+        let has_time = self.movetime >= self.number("--greedy-from", u64::MAX);
+        if self.has("--greedy") || is_risky || has_time || (dice >> 20) % 100 < chance {
             moves.into_iter().max_by_key(greed)
         } else {
             moves.first().copied()
@@ -224,6 +231,8 @@ impl Script {
             self.pause("--think");
         }
         self.moves_made += 1;
+        self.movetime =
+            limits.strip_prefix("movetime ").and_then(|ms| ms.parse().ok()).unwrap_or(0);
         let answer = self.answer();
         if self.is("crlf") {
             say(&(answer.replace('\n', "\r\n") + "\r"));

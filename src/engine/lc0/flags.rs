@@ -27,7 +27,7 @@ const IRREGULAR: [(&str, &str); 16] = [
 /// The options that bear on `backendbench`, which has no search.
 const BACKEND_OPTIONS: [&str; 3] = ["WeightsFile", "Backend", "BackendOptions"];
 
-pub(super) fn flag_of(option: &str) -> String {
+pub fn flag_of(option: &str) -> String {
     if let Some((_, flag)) = IRREGULAR.iter().find(|(name, _)| name.eq_ignore_ascii_case(option)) {
         return (*flag).to_owned();
     }

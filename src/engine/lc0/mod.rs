@@ -14,7 +14,9 @@ mod tests;
 
 pub use backend::search_threads;
 pub use errors::{explain, failure_in};
-pub use flags::{backendbench_flags, bears_on_backendbench, benchmark_flags, refused_flag};
+pub use flags::{
+    backendbench_flags, bears_on_backendbench, benchmark_flags, flag_of, refused_flag,
+};
 pub use network::Network;
 pub use sameness::same_code_warnings;
 

@@ -40,7 +40,9 @@ impl Startup {
             }
             seen.search = after("Search algorithm:").or(seen.search);
             seen.config = after("Found configuration file:").or(seen.config);
-            seen.weights = after("Loading weights file from:").or(seen.weights);
+            let found =
+                after("Found pb network file:").or_else(|| after("Found txt network file:"));
+            seen.weights = after("Loading weights file from:").or(found).or(seen.weights);
             // Some builds print a negative number here, and warn of it.
             let version = |label| after(label).filter(|v| regex!(r"^\d+(\.\d+)+$").is_match(v));
             seen.cuda = version("CUDA Runtime version:").or(seen.cuda);

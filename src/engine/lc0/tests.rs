@@ -202,6 +202,14 @@ fn start_up_lines_say_what_really_runs() {
 }
 
 #[test]
+fn a_network_that_lc0_found_for_itself_is_seen_in_both_wordings() {
+    for version in ["0.26.3", "0.32.1"] {
+        let stderr = case(&format!("lc0-{version}/benchmark-autodiscover")).stderr;
+        assert_eq!(Startup::parse(&stderr).weights.unwrap(), "./maia-1100.pb.gz");
+    }
+}
+
+#[test]
 fn two_spellings_of_the_same_code_draw_a_warning() {
     let (plain, fused, unfused) = (
         ("cuda-fp16", "", ""),

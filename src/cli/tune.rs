@@ -1,0 +1,192 @@
+//! `flagfall tune` and `flagfall worth`.
+
+use std::num::NonZeroU64;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use clap::Args;
+use indicatif::HumanDuration;
+
+use super::flags::{BenchFlags, EngineFlags, LimitFlags, MatchFlags};
+use super::run::Output;
+use super::{Status, print, print_json, with_engines};
+use crate::engine::Launch;
+use crate::experiment::{Experiment, Objective, Seconds, TunePlan, space};
+use crate::report::note;
+use crate::summary::Heats;
+use crate::text::counted;
+use crate::tune::time_one_run;
+
+/// In simulations at 2% noise, a race takes about this many runs for each configuration.
+const RUNS_EACH: u32 = 7;
+const CONFIRMING_RUNS: u32 = 30;
+const MOVES_A_SIDE: u32 = 60;
+
+#[derive(Args)]
+pub struct Tune {
+    #[command(flatten)]
+    engines: EngineFlags,
+    /// A setting and its values: backend=a,b or backend_opts.KEY=true,false or options.NAME=32..256+32 (*2 doubles)
+    #[arg(long, value_name = "KEY=VALUES", help_heading = "Tune")]
+    vary: Vec<String>,
+    /// [default: speed]
+    #[arg(long, ignore_case = true, help_heading = "Tune")]
+    objective: Option<Objective>,
+    /// The time for the search and, for speed, its confirmation
+    #[arg(long, value_name = "SECONDS", help_heading = "Tune")]
+    budget: Option<Seconds>,
+    /// For strength: the games of each race, and of SPSA [default: 2000]
+    #[arg(long, value_name = "N", help_heading = "Tune")]
+    tune_games: Option<NonZeroU64>,
+    /// List the configurations and estimate the time; for speed, this times one run
+    #[arg(long, help_heading = "Tune")]
+    dry_run: bool,
+    #[command(flatten)]
+    bench: BenchFlags,
+    #[command(flatten)]
+    play: MatchFlags,
+    #[command(flatten)]
+    limits: LimitFlags,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Tune {
+    pub fn execute(self) -> Result<Status> {
+        let experiment = self.engines.experiment(|draft| {
+            draft.worth = None;
+            let table = draft.tune.get_or_insert_default();
+            table.objective = self.objective.or(table.objective);
+            table.max_time = self.budget.or(table.max_time);
+            table.games = self.tune_games.or(table.games);
+            if !self.vary.is_empty() {
+                table.space.clear();
+            }
+            self.vary.iter().try_for_each(|flag| space::add_flag(&mut table.space, flag))?;
+
+            // The limits are those of whatever the search measures.
+            let by_games = table.objective == Some(Objective::Strength);
+            let (for_games, for_bench) = if by_games {
+                (self.limits, LimitFlags::default())
+            } else {
+                (LimitFlags::default(), self.limits)
+            };
+            if !by_games || self.bench != BenchFlags::default() {
+                for_bench.apply(self.bench.apply(draft));
+            }
+            if by_games || self.play != MatchFlags::default() {
+                self.play.apply(for_games, draft.play.get_or_insert_default())?;
+            }
+            Ok(())
+        })?;
+        if self.dry_run {
+            dry_run(&experiment, self.output.is_json())
+        } else {
+            self.output.start(&experiment)
+        }
+    }
+}
+
+fn dry_run(experiment: &Experiment, as_json: bool) -> Result<Status> {
+    let plan = experiment.tune.as_ref().context("the experiment has no tune")?;
+    let (mut heats, mut stages) = (Heats::new(plan)?, Vec::<Vec<String>>::new());
+    // Later stages depend on earlier winners; the first of each field stands in for those.
+    let mut best = vec![None; plan.space.axes.len()];
+    while let Some(field) = heats.next(plan, &best)? {
+        stages.push(field.iter().map(|candidate| plan.space.describe(&candidate.point)).collect());
+        best.clone_from(&field[0].point);
+    }
+    let estimate = estimate(experiment, plan, &stages)
+        .inspect_err(|why| note(&format!("warning: no estimate of the time: {why:#}")));
+    let estimate = estimate.ok().map(|time| plan.max_time.map_or(time, |budget| budget.min(time)));
+    let ranges: Vec<String> = plan
+        .space
+        .ranges
+        .iter()
+        .map(|r| format!("{} from {} to {}", r.option, r.min, r.max))
+        .collect();
+
+    if as_json {
+        let plan = serde_json::json!({ "stages": stages, "spsa": ranges, "exhaustive": heats.is_whole, "seconds": estimate.map(|time| time.as_secs()) });
+        print_json(&serde_json::json!({ "format": 1, "dry_run": plan }))?;
+        return Ok(Status::Done);
+    }
+    let mut lines = Vec::new();
+    for (field, stage) in stages.iter().zip(1..) {
+        let label = if heats.is_whole {
+            String::new()
+        } else {
+            format!("Stage {stage}, around the best so far: ")
+        };
+        lines.push(format!("{label}{}", counted(field.len() as u64, "configuration")));
+        lines.extend(field.iter().map(|settings| format!("  {settings}")));
+    }
+    lines.extend(ranges.iter().map(|range| format!("SPSA: {range}")));
+    lines.extend((!heats.is_whole).then(|| {
+        "The space is too large to race whole, so not everything will be tried.".to_owned()
+    }));
+    lines.extend(estimate.map(|time| {
+        format!("Estimated time: about {}, and then any confirming match.", HumanDuration(time))
+    }));
+    print(&(lines.join("\n") + "\n"))?;
+    Ok(Status::Done)
+}
+
+fn estimate(experiment: &Experiment, plan: &TunePlan, stages: &[Vec<String>]) -> Result<Duration> {
+    let untuned = &experiment.engines[experiment.baseline];
+    if let (Objective::Speed, Some(bench)) = (plan.objective, &experiment.bench) {
+        let (_, run) = with_engines(async {
+            time_one_run(bench, bench.method, &Launch::identify(&untuned.spec).await?).await
+        })?;
+        return Ok(
+            run * (RUNS_EACH * stages.iter().map(Vec::len).sum::<usize>() as u32 + CONFIRMING_RUNS)
+        );
+    }
+    let on_clock = untuned.limits.tc.map(|tc| tc.base + tc.increment * MOVES_A_SIDE);
+    let side = on_clock
+        .or(untuned.limits.movetime.map(|time| time * MOVES_A_SIDE))
+        .context("the games have no time limit")?;
+    let pairs =
+        plan.pairs as f64 * (stages.len() + usize::from(!plan.space.ranges.is_empty())) as f64;
+    let concurrency = experiment.play.as_ref().map_or(1, |play| play.concurrency);
+    Ok(Duration::try_from_secs_f64(4.0 * side.as_secs_f64() * pairs / concurrency as f64)?)
+}
+
+#[derive(Args)]
+pub struct Worth {
+    #[command(flatten)]
+    engines: EngineFlags,
+    /// How many times as much time one side gets [default: 2]
+    #[arg(long, help_heading = "Worth")]
+    odds: Option<f64>,
+    /// A gain in speed to evaluate, as 0.05; with two engines, theirs is measured
+    #[arg(long, value_name = "FRACTION", allow_negative_numbers = true, help_heading = "Worth")]
+    speedup: Option<f64>,
+    #[command(flatten)]
+    bench: BenchFlags,
+    #[command(flatten)]
+    play: MatchFlags,
+    #[command(flatten)]
+    limits: LimitFlags,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Worth {
+    pub fn execute(self) -> Result<Status> {
+        let experiment = self.engines.experiment(|draft| {
+            let table = draft.worth.get_or_insert_default();
+            table.odds = self.odds.or(table.odds);
+            table.speedup = self.speedup.or(table.speedup);
+            table.games = self.play.games.or(table.games);
+            (draft.tune, draft.title) = (None, None);
+            if draft.engine.len() > 1 {
+                self.bench.apply(draft);
+            } else {
+                draft.bench = None;
+            }
+            self.play.apply(self.limits, draft.play.get_or_insert_default())
+        })?;
+        self.output.start(&experiment)
+    }
+}

@@ -1,0 +1,365 @@
+//! The settings that a tune may choose from: `[tune.space]`.
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
+use toml::{Table, Value};
+
+use super::entry::WrittenOpts;
+use super::{Entry, read};
+use crate::text::{Scalar, excerpt, nearest, regex};
+use crate::uci::{BackendOpts, OptValue};
+
+const MAX_AXES: usize = 64;
+const MAX_VALUES: usize = 1024;
+
+/// Among an axis's values, this one takes the key away.
+const UNSET: &str = "unset";
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Key {
+    Backend,
+    /// The path to a backend-opt. With an empty path, each value is a whole set of them.
+    Opts(Vec<String>),
+    Option(String),
+}
+
+/// One setting and the values to try for it.
+#[derive(Clone, Debug)]
+pub struct Axis {
+    pub key: Key,
+    pub values: Vec<Value>,
+    /// If there are any, the setting applies to these backends only.
+    backends: Vec<String>,
+}
+
+/// A numeric option for SPSA.
+#[derive(Clone, Debug)]
+pub struct Range {
+    pub option: String,
+    pub min: f64,
+    pub max: f64,
+    pub start: Option<f64>,
+    pub c_end: Option<f64>,
+    pub r_end: Option<f64>,
+}
+
+/// For each axis, which of its values. `None` leaves the setting as the untuned engine has it.
+pub type Point = Vec<Option<usize>>;
+
+#[derive(Clone, Debug, Default)]
+pub struct Space {
+    pub axes: Vec<Axis>,
+    pub ranges: Vec<Range>,
+}
+
+/// The long way to write an axis.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Spelt {
+    values: Option<Vec<Value>>,
+    min: Option<f64>,
+    max: Option<f64>,
+    step: Option<f64>,
+    factor: Option<f64>,
+    start: Option<f64>,
+    c_end: Option<f64>,
+    r_end: Option<f64>,
+    #[serde(default)]
+    backends: Vec<String>,
+}
+
+impl Space {
+    /// With `by_games`, a plain range of an option is left to SPSA.
+    pub fn new(table: &Table, by_games: bool) -> Result<Self> {
+        let mut space = Self::default();
+        for (group, value) in table {
+            match (group.as_str(), value) {
+                ("backend", _) => space.add(Key::Backend, value, by_games)?,
+                ("backend_opts", _) => space.add_opts(Vec::new(), value, by_games)?,
+                ("options", Value::Table(options)) => {
+                    for (name, value) in options {
+                        let key = match name.to_lowercase().as_str() {
+                            "backend" => Key::Backend,
+                            "backendoptions" => Key::Opts(Vec::new()),
+                            _ => Key::Option(name.clone()),
+                        };
+                        space.add(key, value, by_games)?;
+                    }
+                }
+                _ => bail!(
+                    "a tune cannot vary `{}`; the nearest is `{}`. Write backend, backend_opts.KEY or options.NAME",
+                    excerpt(group),
+                    nearest(group, ["backend", "backend_opts", "options"]).unwrap_or_default()
+                ),
+            }
+        }
+        let count = space.axes.len() + space.ranges.len();
+        ensure!(
+            count > 0,
+            "there is nothing to tune; add a [tune.space] table, or --vary options.Hash=16,64"
+        );
+        ensure!(count <= MAX_AXES, "a tune has a limit of {MAX_AXES} settings");
+        // The backend decides which other axes apply, and whole sets lie under single keys.
+        space.axes.sort_by_key(|axis| match &axis.key {
+            Key::Backend => 0,
+            Key::Opts(path) if path.is_empty() || path == &["backend"] => 1,
+            _ => 2,
+        });
+        Ok(space)
+    }
+
+    fn add_opts(&mut self, path: Vec<String>, value: &Value, by_games: bool) -> Result<()> {
+        match value {
+            Value::Table(table)
+                if !["values", "min", "max"].iter().any(|key| table.contains_key(*key)) =>
+            {
+                let deeper = |key: &String| path.iter().chain([key]).cloned().collect();
+                table
+                    .iter()
+                    .try_for_each(|(key, value)| self.add_opts(deeper(key), value, by_games))
+            }
+            _ => self.add(Key::Opts(path), value, by_games),
+        }
+    }
+
+    fn add(&mut self, key: Key, value: &Value, by_games: bool) -> Result<()> {
+        let name = key.to_string();
+        self.try_add(key, value, by_games).with_context(|| format!("the tune's `{name}`"))
+    }
+
+    fn try_add(&mut self, key: Key, value: &Value, by_games: bool) -> Result<()> {
+        let (values, backends) = match value {
+            Value::Array(values) => (values.clone(), Vec::new()),
+            Value::Table(table) => {
+                let spelt: Spelt = table.clone().try_into().map_err(|why: toml::de::Error| {
+                    anyhow::anyhow!(read::helpful(why.message()))
+                })?;
+                let is_plain =
+                    spelt.values.is_none() && spelt.factor.is_none() && spelt.backends.is_empty();
+                if let (Key::Option(option), true) = (&key, by_games && is_plain) {
+                    self.ranges.push(spelt.range(option)?);
+                    return Ok(());
+                }
+                let is_float = ["min", "max", "step"]
+                    .iter()
+                    .any(|key| table.get(*key).is_some_and(Value::is_float));
+                (spelt.values(is_float)?, spelt.backends)
+            }
+            single => (vec![single.clone()], Vec::new()),
+        };
+        ensure!((1..=MAX_VALUES).contains(&values.len()), "it needs 1 to {MAX_VALUES} values");
+        let axis = Axis { key, values, backends };
+        axis.values
+            .iter()
+            .try_for_each(|value| axis.key.set(&mut Entry::default(), value, false))?;
+        self.axes.push(axis);
+        Ok(())
+    }
+
+    /// `base` with the point's settings. Axes tied to another backend are taken out of the point.
+    pub fn configure(&self, base: &Entry, point: &mut Point) -> Result<Entry> {
+        let mut entry = base.clone();
+        for (axis, choice) in self.axes.iter().zip(point) {
+            if !axis.applies_to(&entry) {
+                *choice = None;
+                // The untuned engine may have the key, and this backend would refuse it.
+                if axis.key != Key::Opts(Vec::new()) {
+                    axis.key.set(&mut entry, &UNSET.into(), false)?;
+                }
+            } else if let Some(index) = *choice {
+                axis.key.set(&mut entry, &axis.values[index], true)?;
+            }
+        }
+        Ok(entry)
+    }
+
+    pub fn describe(&self, point: &Point) -> String {
+        let chosen = self
+            .axes
+            .iter()
+            .zip(point)
+            .filter_map(|(axis, choice)| Some(axis.describe((*choice)?)));
+        chosen.collect::<Vec<_>>().join(" ")
+    }
+}
+
+impl Spelt {
+    fn ends(&self) -> Result<(f64, f64)> {
+        let (min, max) = self.min.zip(self.max).context("it needs `values`, or `min` and `max`")?;
+        ensure!(
+            min <= max && min.abs().max(max.abs()) < 1e15,
+            "`min` must not be above `max`, and both must be moderate"
+        );
+        Ok((min, max))
+    }
+
+    fn range(&self, option: &str) -> Result<Range> {
+        let (min, max) = self.ends()?;
+        ensure!(
+            min < max && self.start.is_none_or(|start| (min..=max).contains(&start)),
+            "`start` must lie between `min` and a larger `max`"
+        );
+        let is_positive = |gain: &f64| gain.is_finite() && *gain > 0.0;
+        ensure!(
+            [self.c_end, self.r_end].iter().flatten().all(is_positive),
+            "`c_end` and `r_end` must be above 0"
+        );
+        Ok(Range {
+            option: option.to_owned(),
+            min,
+            max,
+            start: self.start,
+            c_end: self.c_end,
+            r_end: self.r_end,
+        })
+    }
+
+    fn values(&self, is_float: bool) -> Result<Vec<Value>> {
+        ensure!(
+            self.start.or(self.c_end).or(self.r_end).is_none(),
+            "`start`, `c_end` and `r_end` belong to SPSA, which takes a plain range of an option under objective = \"strength\""
+        );
+        if let Some(values) = &self.values {
+            ensure!(
+                self.min.or(self.max).or(self.step).or(self.factor).is_none(),
+                "it has both `values` and a range; keep one"
+            );
+            return Ok(values.clone());
+        }
+        let (min, max) = self.ends()?;
+        let nth: &dyn Fn(f64) -> f64 = match (self.step, self.factor) {
+            (Some(step), None) if step > 0.0 => &move |n| min + n * step,
+            (None, Some(factor)) if factor > 1.0 && min > 0.0 => &move |n| min * factor.powf(n),
+            (None, None) if !is_float => &move |n| min + n,
+            _ => {
+                bail!("it needs either a `step` above 0, or a `factor` above 1 and a `min` above 0")
+            }
+        };
+        let numbers = (0..=MAX_VALUES)
+            .map(|n| (nth(n as f64) * 1e9).round() / 1e9)
+            .take_while(|&number| number <= max);
+        let mut values: Vec<Value> =
+            numbers.map(|n| if is_float { n.into() } else { (n.round() as i64).into() }).collect();
+        values.dedup();
+        Ok(values)
+    }
+}
+
+impl Axis {
+    /// A tie to `cudnn` holds for `cudnn-fp16` too, and for a wrapper whose children are that.
+    fn applies_to(&self, entry: &Entry) -> bool {
+        let child = entry
+            .backend_opts
+            .as_ref()
+            .and_then(|written| written.opts.get("backend"))
+            .map(OptValue::to_string);
+        let matches = |tied: &String| {
+            entry
+                .backend
+                .iter()
+                .chain(&child)
+                .any(|backend| backend == tied || backend.starts_with(&format!("{tied}-")))
+        };
+        self.backends.is_empty() || self.backends.iter().any(matches)
+    }
+
+    pub fn describe(&self, index: usize) -> String {
+        let value = &self.values[index];
+        let shown = match (&self.key, value) {
+            (Key::Opts(path), Value::Table(table)) if path.is_empty() => {
+                BackendOpts::from_table(table).map(|opts| opts.to_string()).unwrap_or_default()
+            }
+            _ => value.as_str().map_or_else(|| value.to_string(), str::to_owned),
+        };
+        format!("{}={shown}", self.key)
+    }
+}
+
+impl std::fmt::Display for Key {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Key::Backend => f.write_str("backend"),
+            Key::Opts(path) if path.is_empty() => f.write_str("backend_opts"),
+            Key::Opts(path) => f.write_str(&path.join(".")),
+            Key::Option(name) => f.write_str(name),
+        }
+    }
+}
+
+impl Key {
+    /// With `must_land`, a path that leads to no sub-dictionary of the entry is an error.
+    fn set(&self, entry: &mut Entry, value: &Value, must_land: bool) -> Result<()> {
+        let value = Some(value).filter(|value| value.as_str() != Some(UNSET));
+        let scalar = |value: &Value| {
+            value.clone().try_into::<Scalar>().map_err(|why| anyhow::anyhow!("{}", why.message()))
+        };
+        let mut opts = entry.backend_opts.take().map(|written| written.opts).unwrap_or_default();
+        match (self, value) {
+            (Key::Backend, value) => {
+                entry.backend = value.map(scalar).transpose()?.map(|name| name.0)
+            }
+            (Key::Option(name), Some(value)) => entry.set_option(name, scalar(value)?),
+            (Key::Option(name), None) => {
+                entry.options.retain(|known, _| !known.eq_ignore_ascii_case(name))
+            }
+            (Key::Opts(path), None) if path.is_empty() => opts = BackendOpts::default(),
+            (Key::Opts(path), Some(value)) if path.is_empty() => {
+                opts = opts.overlaid(
+                    &WrittenOpts::try_from(value.clone()).map_err(anyhow::Error::msg)?.opts,
+                );
+            }
+            (Key::Opts(path), value) => {
+                let value = value.map(OptValue::from_toml).map(|value| {
+                    value.context("its values must be true, false, text or 32-bit numbers")
+                });
+                let landed = opts.set_at(path, value.transpose()?.as_ref());
+                ensure!(
+                    landed || !must_land,
+                    "the engine's backend-opts have no unnamed sub-dictionary for `{self}`"
+                );
+            }
+        }
+        entry.backend_opts = (!opts.is_empty()).then(|| WrittenOpts::whole(opts));
+        Ok(())
+    }
+}
+
+/// Adds an axis from the command line: `backend=a,b`, `options.Hash=16..256*2`, `delay=0..8+4`.
+pub fn add_flag(space: &mut Table, flag: &str) -> Result<()> {
+    let (key, values) = flag.split_once('=').with_context(|| {
+        format!("--vary takes KEY=VALUES, as in options.Hash=16,64, not `{}`", excerpt(flag))
+    })?;
+    let typed = |text: &str| text.trim().parse::<Value>().unwrap_or_else(|_| text.trim().into());
+    let axis = match regex!(r"^(-?[0-9]+(?:\.[0-9]+)?)\.\.(-?[0-9.]+)(?:([+*x])([0-9.]+))?$")
+        .captures(values.trim())
+    {
+        Some(range) => {
+            let stride = range
+                .get(3)
+                .map(|sign| (if sign.as_str() == "+" { "step" } else { "factor" }, &range[4]));
+            let parts = [("min", &range[1]), ("max", &range[2])].into_iter().chain(stride);
+            Value::Table(parts.map(|(name, number)| (name.to_owned(), typed(number))).collect())
+        }
+        None => Value::Array(values.split(',').map(typed).collect()),
+    };
+    let key = regex!(r"^option\.").replace(key.trim(), "options.").replacen(
+        "backend-opts",
+        "backend_opts",
+        1,
+    );
+    let mut path: Vec<&str> = if key.starts_with("options.") {
+        key.splitn(2, '.').collect()
+    } else {
+        key.split('.').collect()
+    };
+    let (last, mut table) = (path.pop().unwrap_or_default(), space);
+    for name in path {
+        table = table
+            .entry(name)
+            .or_insert_with(|| Table::new().into())
+            .as_table_mut()
+            .context("--vary names a key twice")?;
+    }
+    table.insert(last.to_owned(), axis);
+    Ok(())
+}

@@ -1,0 +1,127 @@
+//! The game slots as the main thread sees them. They are opened as they are needed.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use tokio::sync::{Semaphore, mpsc};
+use tokio::time::{Interval, MissedTickBehavior};
+
+use super::Layout;
+use super::slot::{Job, Report, Slot, Workshop};
+use crate::chess::GameRecord;
+use crate::experiment::MatchPlan;
+use crate::folder::Folder;
+use crate::journal::GameId;
+use crate::machine::{CardReport, GpuWatch, Machine};
+
+/// How often the request to stop is looked for, and the display refreshed.
+const TICK: Duration = Duration::from_millis(250);
+
+pub struct Pool<'a> {
+    slots: Vec<Slot>,
+    size: usize,
+    layout: &'a Layout,
+    gpus: Option<&'a GpuWatch>,
+    workshop: Arc<Workshop>,
+    inbox: mpsc::UnboundedReceiver<Report>,
+    ticks: Interval,
+    winding_down: bool,
+}
+
+impl<'a> Pool<'a> {
+    pub fn new(
+        layout: &'a Layout,
+        plan: &MatchPlan,
+        folder: &Folder,
+        gpus: Option<&'a GpuWatch>,
+    ) -> Self {
+        let (reports, inbox) = mpsc::unbounded_channel();
+        let workshop = Workshop {
+            rules: Arc::clone(&layout.rules),
+            logs: folder.logs(),
+            logs_uci: plan.logs_uci,
+            // Hundreds of engines loading at once would starve each other and the games under way.
+            starts: Semaphore::new(Machine::threads().max(2)),
+            reports,
+        };
+        let mut ticks = tokio::time::interval(TICK);
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let (slots, workshop, winding_down) =
+            (Vec::new(), Arc::new(workshop), folder.is_asked_to_stop());
+        Self { slots, size: plan.concurrency, layout, gpus, workshop, inbox, ticks, winding_down }
+    }
+
+    /// `None` also once the run has been asked to stop.
+    pub fn free_slot(&self) -> Option<usize> {
+        let free = self.slots.iter().position(|slot| slot.pairing_in_play().is_none());
+        Some(free.unwrap_or(self.slots.len()))
+            .filter(|&index| index < self.size && !self.winding_down)
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.slots.iter().all(|slot| slot.pairing_in_play().is_none())
+    }
+
+    /// The pairing whose engines the slot has loaded.
+    pub fn last_pairing(&self, slot: usize) -> Option<usize> {
+        self.slots.get(slot)?.last_pairing()
+    }
+
+    pub fn assign(&mut self, slot: usize, job: Job) -> Result<()> {
+        if slot == self.slots.len() {
+            self.slots.push(Slot::open(slot, self.layout.cores(slot), Arc::clone(&self.workshop))?);
+        }
+        self.slots[slot].assign(job);
+        Ok(())
+    }
+
+    pub fn abandon(&mut self, is_moot: impl Fn(usize) -> bool) {
+        let moot =
+            self.slots.iter_mut().filter(|slot| slot.pairing_in_play().is_some_and(&is_moot));
+        moot.for_each(Slot::abandon_job);
+    }
+
+    /// Waits for a game to end, or with `None` for a slot to come free without one.
+    pub async fn next_game(&mut self, folder: &mut Folder) -> Result<Option<(GameId, GameRecord)>> {
+        loop {
+            let report = tokio::select! {
+                report = self.inbox.recv() => report.context("every game slot has gone")?,
+                _ = self.ticks.tick() => {
+                    self.keep_house(folder)?;
+                    continue;
+                }
+            };
+            match report {
+                Report::Game { slot, id, game, ends_job } => {
+                    if ends_job {
+                        self.slots[slot].finish_job();
+                    }
+                    return Ok(Some((id, game)));
+                }
+                Report::Abandoned { slot } => {
+                    self.slots[slot].finish_job();
+                    return Ok(None);
+                }
+                Report::Warning(text) => folder.warn(text)?,
+                Report::Failed(error) => return Err(error),
+            }
+        }
+    }
+
+    fn keep_house(&mut self, folder: &mut Folder) -> Result<()> {
+        self.winding_down |= folder.is_asked_to_stop();
+        // A throttled card should be heard of now, not at the end of a run of days.
+        let cards = self.gpus.map(GpuWatch::reports).unwrap_or_default();
+        cards.iter().flat_map(CardReport::warnings).try_for_each(|text| folder.warn(text))?;
+        folder.tick()
+    }
+}
+
+impl Drop for Pool<'_> {
+    /// All slots are told before any is waited for, so that their engines leave side by side.
+    fn drop(&mut self) {
+        let threads: Vec<_> = self.slots.drain(..).map(Slot::close).collect();
+        threads.into_iter().for_each(|thread| drop(thread.join()));
+    }
+}

@@ -1,0 +1,86 @@
+//! Successive halving (Karnin, Koren and Somekh, 2013) for the strongest of several
+//! configurations: the budget is split over rungs, and each rung drops the worse half.
+
+use std::collections::BTreeMap;
+
+use super::Counts;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Halving {
+    /// For each configuration, the half points of each pair that it played, by pair number.
+    results: Vec<BTreeMap<u64, usize>>,
+    survivors: Vec<usize>,
+    pairs_per_rung: u64,
+    /// The pairs that each survivor must have played to end this rung; 0 once all is over.
+    target: u64,
+}
+
+impl Halving {
+    pub fn new(size: usize, pairs: u64) -> Self {
+        let pairs_per_rung = pairs / u64::from(size.next_power_of_two().ilog2().max(1));
+        let target = if size > 1 { (pairs_per_rung / size as u64).max(1) } else { 1 };
+        Self {
+            results: vec![BTreeMap::new(); size],
+            survivors: (0..size).collect(),
+            pairs_per_rung,
+            target,
+        }
+    }
+
+    /// The configurations and pair numbers that this rung still needs.
+    pub fn pending(&self) -> impl Iterator<Item = (usize, u64)> {
+        let all = self
+            .survivors
+            .iter()
+            .flat_map(|&runner| (0..self.target).map(move |pair| (runner, pair)));
+        all.filter(|(runner, pair)| !self.results[*runner].contains_key(pair))
+    }
+
+    pub fn record(&mut self, runner: usize, pair: u64, half_points: usize) {
+        self.results[runner].insert(pair, half_points.min(4));
+        self.close_rung();
+    }
+
+    pub fn disqualify(&mut self, runner: usize) {
+        self.survivors.retain(|&other| other != runner);
+        self.close_rung();
+    }
+
+    fn close_rung(&mut self) {
+        if self.target == 0
+            || self
+                .survivors
+                .iter()
+                .any(|&runner| (self.results[runner].len() as u64) < self.target)
+        {
+            return;
+        }
+        self.survivors = self.ranked();
+        self.survivors.truncate(self.survivors.len().div_ceil(2));
+        self.target = match self.survivors.len() as u64 {
+            0 | 1 => 0,
+            left => self.target + (self.pairs_per_rung / left).max(1),
+        };
+    }
+
+    /// The survivors that have played, the best first.
+    fn ranked(&self) -> Vec<usize> {
+        let score = |runner: usize| {
+            self.results[runner].values().sum::<usize>() as f64 / self.results[runner].len() as f64
+        };
+        let mut ranked: Vec<usize> =
+            self.survivors.iter().copied().filter(|&r| !self.results[r].is_empty()).collect();
+        ranked.sort_by(|&a, &b| score(b).total_cmp(&score(a)));
+        ranked
+    }
+
+    pub fn leader(&self) -> Option<usize> {
+        self.ranked().first().copied()
+    }
+
+    pub fn counts(&self, runner: usize) -> Counts {
+        let mut pairs = [0; 5];
+        self.results[runner].values().for_each(|&half_points| pairs[half_points] += 1);
+        Counts::Pairs(pairs)
+    }
+}

@@ -1,0 +1,107 @@
+//! Simultaneous perturbation stochastic approximation (Spall, 1998), with the schedule and the
+//! `c_end` and `r_end` of fishtest and OpenBench.
+
+use serde::{Deserialize, Serialize};
+
+const ALPHA: f64 = 0.602;
+const GAMMA: f64 = 0.101;
+
+/// The stability constant A, as a share of the iterations.
+const STABILITY: f64 = 0.1;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Parameter {
+    pub name: String,
+    pub start: f64,
+    pub min: f64,
+    pub max: f64,
+    /// How far either side of its value the parameter is tried, at the last iteration.
+    pub c_end: f64,
+    /// The last iteration's step for a net win, in units of `c_end`.
+    pub r_end: f64,
+    pub is_integer: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Spsa {
+    pub parameters: Vec<Parameter>,
+    pub values: Vec<f64>,
+    /// One pair of games each.
+    pub iterations: u64,
+}
+
+impl Spsa {
+    pub fn new(parameters: Vec<Parameter>, iterations: u64) -> Self {
+        Self {
+            values: parameters.iter().map(|parameter| parameter.start).collect(),
+            parameters,
+            iterations,
+        }
+    }
+
+    /// The perturbation cₖ and the step aₖ/cₖ of iteration `k`, counted from 0.
+    fn gains(&self, parameter: &Parameter, k: u64) -> (f64, f64) {
+        let (k, n) = ((k + 1) as f64, self.iterations as f64);
+        let c = parameter.c_end * (n / k).powf(GAMMA);
+        let a = parameter.r_end
+            * parameter.c_end.powi(2)
+            * ((STABILITY * n + n) / (STABILITY * n + k)).powf(ALPHA);
+        (c, a / c)
+    }
+
+    /// The values of the two engines of iteration `k`. `luck` has, for each parameter, the sign
+    /// of its perturbation and a fraction by which an integer is rounded without bias.
+    pub fn trial(&self, k: u64, luck: &[(f64, f64)]) -> [Vec<f64>; 2] {
+        [1.0, -1.0].map(|side| {
+            let tried =
+                |((parameter, value), (sign, fraction)): ((&Parameter, &f64), &(f64, f64))| {
+                    let moved = value + side * sign * self.gains(parameter, k).0;
+                    if parameter.is_integer { (moved + fraction).floor() } else { moved }
+                        .clamp(parameter.min, parameter.max)
+                };
+            self.parameters.iter().zip(&self.values).zip(luck).map(tried).collect()
+        })
+    }
+
+    /// `net_wins` are the first engine's wins less its losses.
+    pub fn update(&mut self, k: u64, luck: &[(f64, f64)], net_wins: f64) {
+        for (index, (parameter, (sign, _))) in self.parameters.iter().zip(luck).enumerate() {
+            let step = self.gains(parameter, k).1 * net_wins * sign;
+            self.values[index] = (self.values[index] + step).clamp(parameter.min, parameter.max);
+        }
+    }
+}
+
+impl Parameter {
+    /// A value as the option takes it.
+    pub fn written(&self, value: f64) -> String {
+        let decimals =
+            if self.is_integer { 0.0 } else { (3.0 - self.c_end.log10().floor()).clamp(0.0, 12.0) };
+        // Adding zero turns a negative zero into a plain one.
+        ((value * 10f64.powf(decimals)).round() / 10f64.powf(decimals) + 0.0).to_string()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_schedule_ends_at_c_end_and_r_end() {
+        let parameter = Parameter {
+            name: String::new(),
+            start: 50.0,
+            min: 0.0,
+            max: 100.0,
+            c_end: 5.0,
+            r_end: 0.002,
+            is_integer: false,
+        };
+        let mut spsa = Spsa::new(vec![parameter], 1000);
+        let luck = [(-1.0, 0.0)];
+        assert_eq!(spsa.trial(999, &luck), [[45.0], [55.0]]);
+        assert!((spsa.trial(0, &luck)[1][0] - 50.0 - 5.0 * 1000f64.powf(0.101)).abs() < 1e-9);
+        spsa.update(999, &luck, 2.0);
+        assert!((spsa.values[0] - (50.0 - 2.0 * 0.002 * 5.0)).abs() < 1e-12);
+    }
+}

@@ -1,0 +1,90 @@
+//! What speed is worth: Elo per doubling from a time-odds match, and what follows from it.
+
+use serde::Serialize;
+
+use super::{BenchSummary, MatchSummary};
+use crate::experiment::{Experiment, SprtTable};
+use crate::stats::Sprt;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct WorthSummary {
+    pub odds: f64,
+    pub elo_per_doubling: f64,
+    pub elo_per_doubling_err95: Option<f64>,
+    /// The test whose length is forecast.
+    pub sprt: Sprt,
+    pub forecasts: Vec<Forecast>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Forecast {
+    pub name: String,
+    pub speedup: f64,
+    pub elo: f64,
+    /// From the extremes of both intervals.
+    pub elo_range: Option<[f64; 2]>,
+    pub pass_probability: Option<f64>,
+    pub expected_games: Option<f64>,
+}
+
+impl WorthSummary {
+    pub fn new(
+        experiment: &Experiment,
+        odds_match: &MatchSummary,
+        bench: Option<&BenchSummary>,
+    ) -> Option<Self> {
+        let table = experiment.resolved.worth?;
+        let doublings = table.odds().log2();
+        let (slope, error) = (
+            odds_match.estimate.elo? / doublings,
+            odds_match.estimate.elo_err95.map(|error| error / doublings),
+        );
+        let usual = SprtTable { elo0: 0.0, elo1: 3.0, alpha: None, beta: None, model: None };
+        let sprt = experiment
+            .resolved
+            .play
+            .as_ref()
+            .and_then(|play| play.sprt)
+            .unwrap_or(usual)
+            .test()
+            .ok()?;
+        let draw_rate = odds_match.draws? as f64 / odds_match.games as f64;
+
+        let forecast = |(name, speedup, interval): (String, f64, Option<[f64; 2]>)| {
+            let gain = |slope: f64, speedup: f64| slope * (1.0 + speedup).log2();
+            let corners = error.zip(interval).map(|(error, [low, high])| {
+                [
+                    gain(slope - error, low),
+                    gain(slope - error, high),
+                    gain(slope + error, low),
+                    gain(slope + error, high),
+                ]
+            });
+            let elo = gain(slope, speedup);
+            let outlook = sprt.outlook_for_logistic(elo, draw_rate);
+            Forecast {
+                name,
+                speedup,
+                elo,
+                elo_range: corners.map(|all| {
+                    [all.into_iter().fold(elo, f64::min), all.into_iter().fold(elo, f64::max)]
+                }),
+                pass_probability: outlook.map(|outlook| outlook.pass_probability),
+                expected_games: outlook.map(|outlook| outlook.expected_games.round()),
+            }
+        };
+        let measured = bench
+            .iter()
+            .flat_map(|bench| &bench.engines)
+            .filter_map(|e| Some((e.name.clone(), e.speedup?, e.speedup_ci)));
+        let given = table.speedup.map(|speedup| ("given".to_owned(), speedup, Some([speedup; 2])));
+        let forecasts = measured.chain(given).map(forecast).collect();
+        Some(Self {
+            odds: table.odds(),
+            elo_per_doubling: slope,
+            elo_per_doubling_err95: error,
+            sprt,
+            forecasts,
+        })
+    }
+}

@@ -1,0 +1,173 @@
+//! Tuning. The scripted engine's speeds are invented, so the right answers are known.
+
+use serde_json::json;
+
+use crate::sandbox::{Sandbox, assert_warns, engine};
+
+fn lc0(keys: &str) -> Sandbox {
+    Sandbox::with(&format!("seed = 1\n{}{keys}", engine("a", "--lc0 0.32.1")))
+}
+
+const SWEEP: &str = "backend = 'random'\nbackend_opts.delay = 4\n[tune.space]\nbackend = ['random', 'eigen', 'dx12']
+                     backend_opts.delay = { min = 0, max = 3, step = 3 }
+                     backend_opts.res_block_fusing = { values = ['unset', true], backends = ['eigen'] }\n";
+
+#[test]
+fn the_winner_is_confirmed_afresh_and_what_lc0_rejects_is_skipped() {
+    let sandbox = lc0(&format!("{SWEEP}[match]\ngames = 2\nnodes = 1\nmax_moves = 5"));
+    let summary = sandbox.run();
+    let tune = &summary["tune"];
+    assert_eq!(tune["best"]["backend_opts"], json!({ "delay": 0 }));
+    assert_eq!([&tune["adopt"], &tune["exhaustive"]], [true, true]);
+    assert!(
+        (tune["speedup"].as_f64().unwrap() - 4.0).abs() < 1e-9,
+        "against the untuned delay of 4"
+    );
+    assert_eq!(summary["match"]["engines"], json!(["a tuned", "a"]));
+
+    let rejected = tune["rejected"].to_string();
+    assert_eq!(tune["rejected"].as_array().unwrap().len(), 4);
+    assert!(
+        rejected.contains("no Backend `dx12`") && rejected.contains("Unknown boolean option"),
+        "{rejected}"
+    );
+    let effect = tune["effects"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|e| e["to"] == "delay=3" && e["backend"] == "eigen")
+        .unwrap();
+    assert!((effect["gain"].as_f64().unwrap() + 0.75).abs() < 1e-9);
+
+    assert!(sandbox.read("out/lc0.config").contains("--backend-opts=delay=0\n"));
+    assert!(sandbox.read("out/best.txt").contains("setoption name BackendOptions value delay=0\n"));
+    assert_eq!(
+        sandbox.flagfall("run out/best.toml --json").ends(0).json()["bench"]["engines"][0]["nps"],
+        10_000
+    );
+}
+
+#[test]
+fn without_a_gain_the_present_settings_are_kept() {
+    let sandbox = lc0("");
+    sandbox
+        .flagfall("tune x.toml --vary options.MinibatchSize=32..128*2")
+        .ends(0)
+        .prints("Keep the present settings: the winner");
+    sandbox
+        .flagfall("tune x.toml --vary backend_opts.delay=unset,2")
+        .ends(0)
+        .prints("they were the best");
+}
+
+#[test]
+fn a_tune_fails_only_when_nothing_works() {
+    lc0("")
+        .flagfall("tune x.toml --vary backend=dx12,cuda")
+        .ends(1)
+        .says("no configuration works")
+        .prints("Rejected");
+    lc0("").flagfall("tune x.toml --vary bakend=a").ends(2).says("the nearest is `backend`");
+    lc0("")
+        .flagfall("tune x.toml --vary backend_opts.children.gpu=0,1")
+        .ends(2)
+        .says("no unnamed sub-dictionary");
+}
+
+#[test]
+fn a_dry_run_lists_each_distinct_configuration_once() {
+    let sandbox = lc0(SWEEP);
+    sandbox
+        .flagfall("tune x.toml --dry-run")
+        .ends(0)
+        .prints("8 configurations")
+        .prints("Estimated time");
+    assert!(!sandbox.path("runs").exists());
+}
+
+#[test]
+fn a_large_space_is_searched_in_stages_by_a_method_that_carries_its_options() {
+    let sandbox = Sandbox::with(&format!("{}options.Slowdown = 50", engine("a", "")));
+    let line = "tune x.toml --vary options.Slowdown=3..99 --vary options.Style=Solid,Risky --positions 1 --json";
+    let summary = sandbox.flagfall(line).ends(0).json();
+    assert_eq!(
+        [&summary["tune"]["best"]["options"]["Slowdown"], &summary["bench"]["method"]],
+        [&json!(3), &json!("uci")]
+    );
+    assert_warns(&summary, "not everything was tried");
+}
+
+#[test]
+fn a_spent_budget_ends_the_search() {
+    let summary = lc0(SWEEP)
+        .flagfall("tune x.toml --vary backend_opts.delay=0..3 --budget 1ms --json")
+        .json();
+    assert!(summary["tune"]["runs"].as_u64() < Some(2));
+    assert_warns(&summary, "time budget ended the search");
+}
+
+fn by_games(space: &str) -> Sandbox {
+    let keys = "[match]\nnodes = 1\nmax_moves = 40\nconcurrency = 2\nresign = { movecount = 1, score = 500 }\ngames = 40";
+    Sandbox::with(&format!(
+        "seed = 1\n{}{keys}\n[tune]\nobjective = 'strength'\ngames = 240\n[tune.space]\n{space}",
+        engine("a", "")
+    ))
+}
+
+#[test]
+fn words_race_by_games_and_fresh_games_confirm_the_winner() {
+    let summary =
+        by_games("options.Style = ['Solid', 'Risky', 'Odd']\noptions.Hash = [1, 2]").run();
+    assert_eq!(
+        [&summary["tune"]["best"]["options"]["Style"], &summary["tune"]["adopt"]],
+        [&json!("Risky"), &json!(true)]
+    );
+    assert_eq!(summary["tune"]["rejected"].as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn spsa_climbs_without_restarting_the_engines() {
+    let sandbox = by_games("options.Greed = { min = 0, max = 100, c_end = 20, r_end = 0.05 }");
+    let summary = sandbox.run();
+    let climb = &summary["tune"]["spsa"][0];
+    assert!(climb["start"] == 0.0 && climb["value"].as_f64() > Some(50.0), "{climb}");
+    assert_eq!(summary["tune"]["adopt"], true);
+    assert!(sandbox.heard("a").iter().filter(|line| line.starts_with("started")).count() < 30);
+}
+
+#[test]
+fn a_tune_cut_anywhere_repeats_only_what_was_in_flight() {
+    for sandbox in [
+        lc0(SWEEP),
+        by_games("options.Style = ['Solid', 'Risky']\noptions.Greed = { min = 0, max = 100 }"),
+    ] {
+        let whole = sandbox.run();
+        let journal = sandbox.read("out/journal.jsonl");
+        let steps: Vec<usize> =
+            journal.match_indices("{\"tune\"").map(|(place, _)| place).collect();
+        for cut in [steps[steps.len() / 3], steps[steps.len() - 2]] {
+            sandbox.write("out/journal.jsonl", &journal[..cut + 9]);
+            let resumed = sandbox.flagfall("resume out --json").ends(0).json();
+            assert_eq!(resumed["tune"]["runs"], whole["tune"]["runs"]);
+            assert!(sandbox.read("out/journal.jsonl").starts_with(&journal[..cut]));
+        }
+    }
+}
+
+#[test]
+fn time_odds_turn_a_measured_speed_up_into_elo() {
+    let engines = engine("fast", "--nps 125000") + &engine("base", "--greedy-from 5000");
+    let sandbox = Sandbox::with(&format!(
+        "seed = 1\n{engines}[match]\nmax_moves = 14\nresign = {{ movecount = 1, score = 900 }}"
+    ));
+    let summary = sandbox
+        .flagfall("worth x.toml --movetime 2000 --odds 4 --games 60 --sprt 0,5 --json")
+        .ends(0)
+        .json();
+    assert_eq!(summary["match"]["engines"], json!(["base with 4x time", "base"]));
+    let number = |value: &serde_json::Value| value.as_f64().unwrap();
+    let (worth, elo) = (&summary["worth"], number(&summary["match"]["elo"]));
+    assert!(elo > 100.0 && number(&worth["elo_per_doubling"]) == elo / 2.0);
+    assert!((number(&worth["forecasts"][0]["elo"]) - elo / 2.0 * 1.25f64.log2()).abs() < 1e-6);
+    assert!(number(&worth["forecasts"][0]["expected_games"]) > 10.0);
+}
