@@ -10,12 +10,13 @@ use crate::chess::{fen_of, pgn};
 use crate::experiment::{Draft, Experiment, MatchPlan};
 use crate::journal::{self, Event, Header};
 use crate::machine::Machine;
-use crate::summary::{CountedGame, Fold};
+use crate::summary::{CountedGame, Fold, csv};
 use crate::text::slug;
 
 pub const JOURNAL: &str = "journal.jsonl";
 pub const EXPERIMENT: &str = "experiment.toml";
-const GAMES: &str = "games.pgn";
+pub const GAMES: &str = "games.pgn";
+const TABLE: &str = "games.csv";
 const POSITIONS: &str = "games.epd";
 const LOGS: &str = "logs";
 
@@ -172,6 +173,21 @@ impl Folder {
     }
 }
 
+/// Folds a run's journal without touching its folder, and shows `visit` each game as it is counted.
+pub fn replay(
+    path: &Path,
+    mut visit: impl FnMut(&CountedGame, &Fold) -> Result<()>,
+) -> Result<Fold> {
+    ensure_run(path)?;
+    let (mut reader, header) = journal::Reader::open(&path.join(JOURNAL))?;
+    let mut fold = Fold::new(&header)?;
+    while let Some(event) = reader.next_event()? {
+        let counted = fold.apply(event).with_context(|| reader.damage())?;
+        counted.iter().try_for_each(|game| visit(game, &fold))?;
+    }
+    Ok(fold)
+}
+
 fn ensure_run(path: &Path) -> Result<()> {
     ensure!(
         path.join(JOURNAL).is_file(),
@@ -216,17 +232,26 @@ pub fn replace_file(folder: &Path, name: &str, text: &str) -> Result<()> {
         .map_err(unwritten(folder, name))
 }
 
-/// The counted games and, on request, their final positions.
+/// The counted games as PGN and CSV and, on request, their final positions.
 struct GameFiles(Vec<(&'static str, BufWriter<File>)>);
 
 impl GameFiles {
     fn create(folder: &Path, fold: &Fold, suffix: &str) -> Result<Self> {
         let plan = fold.experiment.play.as_ref();
-        let names = [plan.map(|_| GAMES), plan.filter(|plan| plan.writes_epd).map(|_| POSITIONS)];
+        let names = [
+            plan.map(|_| GAMES),
+            plan.map(|_| TABLE),
+            plan.filter(|plan| plan.writes_epd).map(|_| POSITIONS),
+        ];
         let create = |name| {
             let file = File::create(folder.join(format!("{name}{suffix}")))
                 .map_err(unwritten(folder, name))?;
-            Ok((name, BufWriter::new(file)))
+            let mut file = BufWriter::new(file);
+            let header = if name == TABLE { csv::GAMES_HEADER } else { "" };
+            file.write_all(header.as_bytes())
+                .and_then(|()| file.flush())
+                .map_err(unwritten(folder, name))?;
+            Ok((name, file))
         };
         names.into_iter().flatten().map(create).collect::<Result<_>>().map(Self)
     }
@@ -242,6 +267,17 @@ impl GameFiles {
             for counted in counted {
                 let text = match *name {
                     GAMES => pgn_of(counted, &fold.experiment, plan),
+                    TABLE => {
+                        let names = counted
+                            .id
+                            .by_colour(plan.pairings[counted.id.pairing])
+                            .map(|engine| fold.experiment.name(engine));
+                        Ok(csv::game_row(
+                            &(counted.id.pair + 1).to_string(),
+                            names,
+                            &(&counted.game).into(),
+                        ))
+                    }
                     _ => {
                         counted.game.replay(plan.variant).map(|game| fen_of(game.position()) + "\n")
                     }

@@ -31,6 +31,7 @@ mod summary;
 // Runners.
 mod bench;
 mod bookmaker;
+mod import;
 mod play;
 mod run;
 mod tune;

@@ -5,10 +5,15 @@ use crate::text::regex;
 
 /// The three lines with which Stockfish and Lc0 end; the last such block, if there are several.
 pub fn summary_block(text: &str) -> Option<Sample> {
+    block_at_start(&text[text.rfind("Total time (ms)")?..])
+}
+
+/// Between the lines there may be marks such as a forum's `>`, but no words.
+pub fn block_at_start(text: &str) -> Option<Sample> {
     let block = regex!(
-        r"Total time \(ms\)\s*:\s*([0-9]+)\s+Nodes searched\s*:\s*([0-9]+)\s+Nodes/second\s*:\s*([0-9]+)"
+        r"(?i)^Total time \(ms\)\s*:\s*([0-9]+)\W+Nodes searched\s*:\s*([0-9]+)\W+Nodes/second\s*:\s*([0-9]+)"
     );
-    let (_, [time, nodes, nps]) = block.captures_iter(text).last()?.extract();
+    let (_, [time, nodes, nps]) = block.captures(text)?.extract();
     let [time, nodes, nps] = [time, nodes, nps].map(|number| number.parse::<u64>().ok());
     Some(Sample { time_ms: time? as f64, nodes: nodes?, nps: nps? as f64, ..Sample::default() })
 }

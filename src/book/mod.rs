@@ -3,6 +3,7 @@
 //! A book is streamed, never held: one pass counts it, and another fetches the few thousand
 //! entries that are due next. Memory is then the same for any book and any length of match.
 
+mod archive;
 pub mod epd;
 pub mod polyglot;
 mod source;
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 use crate::chess::{Opening, Variant};
 use crate::seed::{Dice, Purpose};
 
+pub use archive::unpack;
 pub use source::{Format, Source};
 
 /// Entries fetched by one pass over the file.

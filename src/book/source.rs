@@ -1,13 +1,13 @@
 //! A book's file: its packing, its format, and one pass over its entries.
 
 use std::borrow::Cow;
-use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+
+use std::io::{BufReader, Read};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{BookSpec, epd, polyglot};
@@ -209,30 +209,8 @@ impl Source {
             Origin::Embedded { name, text } => return read(name.as_ref(), &mut text.as_bytes()),
             Origin::File { path, stamp } => (path, stamp),
         };
-        let unreadable = || format!("cannot read the book {}", self.place());
         ensure!(stamp_of(path)? == *stamp, "the book {} has changed; put it back", self.place());
-        let mut file = BufReader::new(File::open(path).with_context(unreadable)?);
-        match file.fill_buf().with_context(unreadable)? {
-            [0x1f, 0x8b, ..] => read(path, &mut flate2::bufread::MultiGzDecoder::new(file)),
-            [0x28, 0xb5, 0x2f, 0xfd, ..] => {
-                // A file may hold several frames, and the decoder ends with the first.
-                let mut frames = Frames { file: &mut file, decoder: Default::default() };
-                read(path, &mut frames)
-            }
-            [b'P', b'K', 3, 4, ..] => {
-                let mut archive = zip::ZipArchive::new(file).with_context(unreadable)?;
-                let names = archive.file_names().flatten().map(|name| name.into_owned());
-                let is_book = |name: &String| {
-                    Format::of(name.as_ref()).is_some() && !name.starts_with("__MACOSX")
-                };
-                let books: Vec<String> = names.filter(is_book).collect();
-                let [name] = &books[..] else {
-                    bail!("{} holds {} books; unpack it and name one", self.place(), books.len());
-                };
-                read(name.as_ref(), &mut archive.by_name(name).with_context(unreadable)?)
-            }
-            _ => read(path, &mut file),
-        }
+        super::unpack(path, |name| Format::of(name).is_some(), read)
     }
 
     fn place(&self) -> String {
@@ -244,29 +222,5 @@ impl Source {
 
     fn blame(&self, Located { line, fault }: Located) -> anyhow::Error {
         anyhow!("{}, line {line}: {fault}. Mend or remove that entry.", self.place())
-    }
-}
-
-/// The Zstandard frames of a file, one after another.
-struct Frames<R> {
-    file: R,
-    decoder: ruzstd::decoding::FrameDecoder,
-}
-
-impl<R: BufRead> Read for Frames<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
-        use ruzstd::decoding::BlockDecodingStrategy::UptoBlocks;
-        use std::io::Error;
-
-        while self.decoder.can_collect() == 0 {
-            if !self.decoder.is_finished() {
-                self.decoder.decode_blocks(&mut self.file, UptoBlocks(1)).map_err(Error::other)?;
-            } else if self.file.fill_buf()?.is_empty() {
-                break;
-            } else {
-                self.decoder.reset(&mut self.file).map_err(Error::other)?;
-            }
-        }
-        self.decoder.read(buffer)
     }
 }

@@ -10,7 +10,7 @@ mod record;
 
 pub use adjudication::{Adjudication, DrawRule, Referee, ResignRule};
 pub use clock::{Clock, Limits, TimeControl, parse_seconds};
-pub use ending::{Ending, Reason};
+pub use ending::{Ending, Outcome, Reason};
 pub use history::History;
 pub use opening::{Opening, Variant, fen_of};
 pub use record::{GameRecord, Latency, PlayedMove};

@@ -27,7 +27,7 @@ impl GameRecord {
     }
 
     /// The side that the book left to move.
-    pub fn first_mover(&self) -> Color {
+    fn first_mover(&self) -> Color {
         let black_starts = self.opening.fen.as_ref().is_some_and(|fen| fen.contains(" b "));
         Color::from_black(black_starts != (self.opening.moves.len() % 2 == 1))
     }

@@ -163,18 +163,8 @@ pub struct MatchFlags {
     /// Games at once [default: 1]
     #[arg(long, value_name = "N")]
     concurrency: Option<NonZeroUsize>,
-    /// Play until one of two Elo bounds is accepted
-    #[arg(long, value_name = "ELO0,ELO1", allow_hyphen_values = true, value_parser = sprt_bounds)]
-    sprt: Option<[f64; 2]>,
-    /// The bounds' scale: logistic, normalized or bayeselo [default: logistic]
-    #[arg(long, value_name = "MODEL")]
-    elo_model: Option<EloModel>,
-    /// The chance of a false pass [default: 0.05]
-    #[arg(long)]
-    alpha: Option<f64>,
-    /// The chance of a false failure [default: 0.05]
-    #[arg(long)]
-    beta: Option<f64>,
+    #[command(flatten)]
+    test: SprtFlags,
     /// Openings as EPD, PGN or Polyglot, also packed [default: the embedded book]
     #[arg(long, value_name = "FILE")]
     book: Option<PathBuf>,
@@ -239,18 +229,7 @@ impl MatchFlags {
         switch(self.epd, &mut table.epd);
         switch(self.log, &mut table.log);
 
-        if let Some([elo0, elo1]) = self.sprt {
-            let blank = SprtTable { elo0, elo1, alpha: None, beta: None, model: None };
-            table.sprt = Some(SprtTable { elo0, elo1, ..table.sprt.unwrap_or(blank) });
-        }
-        if self.alpha.or(self.beta).is_some() || self.elo_model.is_some() {
-            let sprt = table
-                .sprt
-                .as_mut()
-                .context("--alpha, --beta and --elo-model need a test; add --sprt 0,3")?;
-            overlay!(sprt, self, alpha beta);
-            sprt.model = self.elo_model.or(sprt.model);
-        }
+        table.sprt = self.test.over(table.sprt)?;
         let book = table.book.get_or_insert_default();
         if let Some(file) = self.book {
             (book.file, book.format) = (Some(absolute(file)?), None);
@@ -262,6 +241,39 @@ impl MatchFlags {
                 self.syzygy.iter().map(absolute).collect::<Result<_, _>>()?;
         }
         Ok(())
+    }
+}
+
+#[derive(Args, Default, PartialEq)]
+pub struct SprtFlags {
+    /// Test these two Elo bounds against each other
+    #[arg(long, value_name = "ELO0,ELO1", allow_hyphen_values = true, value_parser = sprt_bounds)]
+    sprt: Option<[f64; 2]>,
+    /// The bounds' scale: logistic, normalized or bayeselo [default: logistic]
+    #[arg(long, value_name = "MODEL")]
+    elo_model: Option<EloModel>,
+    /// The chance of a false pass [default: 0.05]
+    #[arg(long)]
+    alpha: Option<f64>,
+    /// The chance of a false failure [default: 0.05]
+    #[arg(long)]
+    beta: Option<f64>,
+}
+
+impl SprtFlags {
+    pub fn over(&self, mut table: Option<SprtTable>) -> Result<Option<SprtTable>> {
+        if let Some([elo0, elo1]) = self.sprt {
+            let blank = SprtTable { elo0, elo1, alpha: None, beta: None, model: None };
+            table = Some(SprtTable { elo0, elo1, ..table.unwrap_or(blank) });
+        }
+        if self.alpha.or(self.beta).is_some() || self.elo_model.is_some() {
+            let sprt = table
+                .as_mut()
+                .context("--alpha, --beta and --elo-model need a test; add --sprt 0,3")?;
+            overlay!(sprt, self, alpha beta);
+            sprt.model = self.elo_model.or(sprt.model);
+        }
+        Ok(table)
     }
 }
 

@@ -4,6 +4,7 @@ mod book;
 mod check;
 mod flags;
 mod init;
+mod report;
 mod run;
 mod stats;
 mod tune;
@@ -65,6 +66,12 @@ enum Command {
     /// Ask a run to finish the pairs in play and stop
     #[command(after_help = "Example:\n  flagfall stop runs/2026-01-31-new-against-old")]
     Stop(run::Stop),
+    /// Ratings, speeds and the forum post, from run folders, PGN files or saved bench output
+    #[command(
+        after_help = "Examples:\n  flagfall report runs/2026-01-31-new-against-old --format bbcode\n  \
+        flagfall report games.pgn.gz --anchor old --sprt 0,3"
+    )]
+    Report(report::Report),
     /// Start each engine as configured, and show what it loaded and what is wrong
     #[command(
         after_help = "Examples:\n  flagfall check experiment.toml\n  flagfall check --engine 'cmd=lc0 backend=cuda-fp16'"
@@ -131,6 +138,7 @@ fn dispatch(command: Command) -> Result<Status> {
         Command::Worth(args) => args.execute(),
         Command::Resume(args) => args.execute(),
         Command::Stop(args) => args.execute(),
+        Command::Report(args) => args.execute(),
         Command::Check(args) => args.execute(),
         Command::Stats(args) => args.execute(),
         Command::Demo(args) => args.execute(),

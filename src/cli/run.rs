@@ -211,7 +211,7 @@ impl Reporting {
             print_json(&summary)?;
         } else {
             note("");
-            print(&report::compose(&summary, Some(&fold.experiment)).text())?;
+            print(&report::compose(&summary, std::slice::from_ref(&fold.experiment)).text())?;
             note("");
         }
 

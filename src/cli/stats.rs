@@ -104,7 +104,7 @@ impl Stats {
         if self.json {
             print_json(&summary)
         } else {
-            print(&report::compose(&summary, None).text())
+            print(&report::compose(&summary, &[]).text())
         }?;
         Ok(if self.require_pass && !passed { Status::NotPassed } else { Status::Done })
     }

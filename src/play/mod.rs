@@ -55,8 +55,8 @@ pub async fn run(
         let standings = standings(folder)?;
         if !standings.is_finished() {
             ensure_few_forfeits(
-                standings.forfeits(),
-                standings.games(),
+                standings.scorebook.forfeits(),
+                standings.scorebook.games(),
                 standings.plan.max_forfeits,
             )?;
         }

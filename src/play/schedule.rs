@@ -69,7 +69,7 @@ mod tests {
     /// Plays a run in which `luck` picks the slot that finishes next and when the run is killed.
     fn counted(engines: usize, keys: &str, concurrency: usize, luck: &[u8]) -> Vec<GameId> {
         let plan = plan_of(engines, &format!("{keys}\nconcurrency = {concurrency}"));
-        let (mut standings, mut dealer) = (Standings::new(plan, engines), Dealer::default());
+        let (mut standings, mut dealer) = (Standings::new(plan), Dealer::default());
         let mut slots: Vec<(Option<usize>, Vec<GameId>)> = vec![(None, Vec::new()); concurrency];
         let (mut luck, mut played, mut counted) =
             (luck.iter().map(|&n| usize::from(n)), HashSet::new(), Vec::new());

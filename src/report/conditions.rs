@@ -1,7 +1,7 @@
 //! The conditions of a run, in the order in which Lc0's testers post them.
 
 use super::figures::short_hash;
-use super::{Block, privacy};
+use super::privacy;
 use crate::book::Order;
 use crate::chess::Variant;
 use crate::engine::Facts;
@@ -10,20 +10,22 @@ use crate::machine::CardReport;
 use crate::summary::{RunFacts, Summary};
 use crate::text::counted;
 
-pub fn block(run: &RunFacts, experiment: &Experiment, summary: &Summary) -> Block {
+pub fn facts(summary: &Summary, experiment: &Experiment) -> Option<Vec<(String, String)>> {
+    let run = summary.run.as_ref()?;
     let plan = experiment.play.as_ref();
     let versions =
         run.engines.iter().map(|facts| format!("{}: {}", facts.name, describe_engine(facts)));
     let in_games = summary.play.iter().flat_map(|play| &play.engines);
-    let speeds = in_games
-        .filter_map(|engine| Some(format!("{}: {:.0} NPS in the games", engine.name, engine.nps?)));
+    let speeds = in_games.filter_map(|engine| {
+        Some(format!("{}: {:.0} NPS in the games", engine.name, engine.means.nps?))
+    });
     let software = format!(
         "flagfall {}, seed {}, begun {}",
         run.flagfall,
         run.seed,
         run.started.strftime("%Y-%m-%d")
     );
-    Block::facts([
+    let facts = [
         ("Match", plan.map(|plan| schedule(plan, experiment))),
         ("Hardware", Some(hardware(run))),
         ("Engines", lines(versions)),
@@ -38,6 +40,28 @@ pub fn block(run: &RunFacts, experiment: &Experiment, summary: &Summary) -> Bloc
             "Comments",
             experiment.resolved.comment.as_deref().map(|text| privacy::scrub(text.trim())),
         ),
+    ];
+    Some(facts.into_iter().filter_map(|(label, value)| Some((label.to_owned(), value?))).collect())
+}
+
+/// The conditions that must agree for the figures of two runs to be compared.
+pub fn comparable(
+    summary: &Summary,
+    experiment: &Experiment,
+) -> Option<[(&'static str, Option<String>); 7]> {
+    let (run, plan) = (summary.run.as_ref()?, experiment.play.as_ref());
+    let cards: std::collections::BTreeSet<_> =
+        run.engines.iter().flat_map(|facts| &facts.gpus).collect();
+    let limits: std::collections::BTreeSet<_> =
+        experiment.engines.iter().map(|engine| engine.limits.to_string()).collect();
+    Some([
+        ("hardware", Some(format!("{} {} {cards:?}", run.machine.cpu, run.machine.threads))),
+        ("bench method", summary.bench.as_ref().map(|bench| bench.work.clone())),
+        ("time control", plan.map(|_| format!("{limits:?}"))),
+        ("concurrency", plan.map(|plan| plan.concurrency.to_string())),
+        ("book", run.book.as_ref().map(|book| book.sha256.clone())),
+        ("tablebases", plan.map(tablebases)),
+        ("adjudication", plan.map(adjudication)),
     ])
 }
 

@@ -2,6 +2,7 @@
 
 use comfy_table::{CellAlignment, presets};
 
+use super::plots::Plot;
 use crate::text::regex;
 
 #[derive(Clone, Debug, Default)]
@@ -18,6 +19,8 @@ pub enum Block {
     Facts(Vec<(String, String)>),
     Table(Table),
     Warnings(Vec<String>),
+    /// Only a web page shows these.
+    Plots(Vec<Plot>),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -94,6 +97,7 @@ impl Block {
                 })
             }
             Block::Table(table) => table.text(),
+            Block::Plots(_) => String::new(),
             Block::Warnings(warnings) => {
                 joined(warnings, "\n", |warning| format!("Warning: {warning}"))
             }
@@ -108,25 +112,51 @@ impl Block {
                 format!("- **{}:** {}", markdown(label), markdown(value))
             }),
             Block::Table(table) => table.markdown(),
+            Block::Plots(_) => String::new(),
             Block::Warnings(warnings) => {
                 joined(warnings, "\n>\n", |text| format!("> **Warning:** {}", markdown(text)))
             }
+        }
+    }
+
+    fn bbcode(&self) -> String {
+        let labelled =
+            |label: &str, text: &str| format!("[b]{}:[/b] {}", bbcode(label), bbcode(text));
+        match self {
+            Block::Heading(text) => format!("[b][u]{}[/u][/b]", bbcode(text)),
+            Block::Paragraph(text) => bbcode(text),
+            Block::Facts(facts) => joined(facts, "\n", |(label, value)| labelled(label, value)),
+            Block::Table(table) => format!("[code]\n{}\n[/code]", bbcode(&table.text())),
+            Block::Warnings(warnings) => joined(warnings, "\n", |text| labelled("Warning", text)),
+            Block::Plots(_) => String::new(),
         }
     }
 }
 
 impl Document {
     pub fn text(&self) -> String {
-        let title = self.title.iter().map(|title| underlined(title, '='));
-        let text =
-            title.chain(self.blocks.iter().map(Block::text)).collect::<Vec<_>>().join("\n\n");
-        text.replace(|c: char| c.is_control() && c != '\n', " ") + "\n"
+        self.write(|title| underlined(title, '='), Block::text)
     }
 
     pub fn markdown(&self) -> String {
-        let title = self.title.iter().map(|title| format!("# {}", markdown(title)));
-        title.chain(self.blocks.iter().map(Block::markdown)).collect::<Vec<_>>().join("\n\n") + "\n"
+        self.write(|title| format!("# {}", markdown(title)), Block::markdown)
     }
+
+    pub fn bbcode(&self) -> String {
+        self.write(|title| format!("[b]{}[/b]", bbcode(title)), Block::bbcode)
+    }
+
+    fn write(&self, title: fn(&str) -> String, block: fn(&Block) -> String) -> String {
+        let parts =
+            self.title.as_deref().map(title).into_iter().chain(self.blocks.iter().map(block));
+        let text = parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n");
+        text.replace(|c: char| c.is_control() && c != '\n', " ") + "\n"
+    }
+}
+
+/// BBCode has no escapes, so a space of no width keeps a bracket from opening a tag.
+fn bbcode(text: &str) -> String {
+    regex!(r"\[(\s*[/*A-Za-z])").replace_all(text, "[\u{200b}$1").into_owned()
 }
 
 fn joined<T>(items: &[T], separator: &str, write: impl Fn(&T) -> String) -> String {

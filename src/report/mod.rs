@@ -6,10 +6,13 @@ mod conditions;
 mod document;
 mod figures;
 mod html;
+mod plots;
 mod privacy;
 mod progress;
+mod ratings;
 mod speed;
 mod strength;
+mod svg;
 mod tune;
 
 pub use compose::{compose, write_files};

@@ -78,9 +78,10 @@ impl Progress {
         }
         let Some(standings) = &fold.standings else { return Vec::new() };
         let (since, played) = *self.playing.get_or_insert((Instant::now(), 0));
-        let mut parts = vec![format!("Games {}", standings.games())];
+        let mut parts = vec![format!("Games {}", standings.scorebook.games())];
         parts.extend(
-            (standings.forfeits() > 0).then(|| format!("{} forfeited", standings.forfeits())),
+            (standings.scorebook.forfeits() > 0)
+                .then(|| format!("{} forfeited", standings.scorebook.forfeits())),
         );
         if played > 1 {
             let per_second = played as f64 / since.elapsed().as_secs_f64();
@@ -98,13 +99,13 @@ impl Progress {
 fn pairing_lines(fold: &Fold, standings: &Standings) -> Vec<String> {
     let pairings = standings.pairings.iter().zip(&standings.plan.pairings).take(10);
     let lines = pairings.filter_map(|(pairing, &[a, b])| {
-        let [losses, draws, wins] = pairing.tally.games.filter(|games| *games != [0; 3])?;
+        let [losses, draws, wins] = pairing.duel.tally.games.filter(|games| *games != [0; 3])?;
         let mut line = format!("+{wins} ={draws} -{losses}");
         if standings.pairings.len() > 1 {
             line = format!("{} - {}: {line}", fold.experiment.name(a), fold.experiment.name(b));
         }
         if let EloEstimate { elo: Some(elo), elo_err95: Some(error), .. } =
-            EloEstimate::new(pairing.tally.counts())
+            EloEstimate::new(pairing.duel.tally.counts())
         {
             line += &format!(", Elo {elo:+.1} +/- {error:.1}");
         }

@@ -5,7 +5,6 @@ use super::{Block, Table};
 use crate::journal::Batch;
 use crate::stats::SpeedVerdict;
 use crate::summary::{BenchSummary, EngineSpeed};
-use crate::text::counted;
 
 /// Of a sweep's sizes, about this many are shown. `summary.json` has them all.
 const BATCH_ROWS: usize = 16;
@@ -28,9 +27,15 @@ pub fn finding(bench: &BenchSummary) -> Option<String> {
             gain(speedup)
         ),
     };
-    let interval = engine.speedup_ci.map_or("too few rounds for an interval".into(), |ci| {
-        format!("95% interval {}", gain_interval(ci))
-    });
+    let interval = engine.speedup_ci.map_or(
+        if bench.rounds == 1 {
+            "single runs, without an error bar"
+        } else {
+            "too few rounds for an interval"
+        }
+        .into(),
+        |ci| format!("95% interval {}", gain_interval(ci)),
+    );
     let others = if bench.engines.len() > 2 { ", and leads the other challengers" } else { "" };
     Some(format!("{claim} ({interval}){others}."))
 }
@@ -39,16 +44,16 @@ fn verdict(verdict: SpeedVerdict) -> String {
     format!("{verdict:?}").to_lowercase()
 }
 
-pub fn blocks(bench: &BenchSummary) -> Vec<Block> {
-    let shared = if bench.engines.len() > 2 { " The intervals hold together." } else { "" };
-    let method = format!(
-        "{} in random order of {}; medians.{shared}",
-        counted(bench.rounds.into(), "round"),
-        bench.work
-    );
-    let name = |e: &EngineSpeed| Some(e.name.clone());
-    let whole = |figure: Option<u64>| figure.map(|n| n.to_string());
-    let speeds = Table::of(
+fn name(engine: &EngineSpeed) -> Option<String> {
+    Some(engine.name.clone())
+}
+
+fn whole(figure: Option<u64>) -> Option<String> {
+    figure.map(|n| n.to_string())
+}
+
+pub fn table(bench: &BenchSummary) -> Block {
+    Block::Table(Table::of(
         &bench.engines,
         &[
             ("Engine", &name),
@@ -60,7 +65,17 @@ pub fn blocks(bench: &BenchSummary) -> Vec<Block> {
             ("95% interval", &|e| e.speedup_ci.map(gain_interval)),
             ("Verdict", &|e| Some(e.verdict.map_or("baseline".into(), verdict))),
         ],
-    );
+    ))
+}
+
+pub fn blocks(bench: &BenchSummary) -> Vec<Block> {
+    let shared = if bench.engines.len() > 2 { " The intervals hold together." } else { "" };
+    let method = match bench.rounds {
+        1 => format!("Single runs of {}, without an error bar.", bench.work),
+        rounds => {
+            format!("Medians of {rounds} rounds, in random order, of {}.{shared}", bench.work)
+        }
+    };
     let costs = Table::of(
         &bench.engines,
         &[
@@ -75,8 +90,7 @@ pub fn blocks(bench: &BenchSummary) -> Vec<Block> {
             ("Of peak", &|e| e.share_of_peak.map(percent)),
         ],
     );
-    let mut blocks =
-        vec![Block::Heading("Bench".into()), Block::Paragraph(method), Block::Table(speeds)];
+    let mut blocks = vec![Block::Heading("Bench".into()), Block::Paragraph(method), table(bench)];
     blocks.extend((costs.header.len() > 1).then_some(Block::Table(costs)));
     blocks.extend(bench.engines.iter().filter(|engine| !engine.batches.is_empty()).map(sweep));
     blocks

@@ -1,38 +1,51 @@
 //! The results of games in words and tables.
 
 use super::figures::{or_none, percent, with_error};
-use super::{Block, Table};
+use super::{Block, Table, plots};
 use crate::stats::SprtVerdict;
-use crate::summary::{MatchSummary, PlaySummary, PlayerSummary, SprtSummary, Summary};
+use crate::summary::{MatchSummary, Means, PlayerSummary, SprtSummary, Summary};
 use crate::text::counted;
 
 /// The normal approximation behind every interval is poor with fewer games than this.
 const FEW_GAMES: u64 = 30;
 
-pub fn finding(summary: &Summary, is_finished: bool) -> Option<String> {
-    if summary.matches().next().is_some() && summary.matches().all(|result| result.games == 0) {
-        return Some("No game has been counted.".into());
+/// A larger tournament's pairings get no plots of their own.
+const PLOTTED_PAIRINGS: usize = 6;
+
+pub fn finding(summary: &Summary) -> Option<String> {
+    let is_capped = summary.run.as_ref().is_some_and(|run| run.finished);
+    match (&summary.duel, &summary.ratings) {
+        (Some(result), _) if result.games > 0 => Some(duel_finding(result, is_capped)),
+        (_, Some(ratings)) => {
+            let [first, second, ..] = &ratings.players[..] else { return None };
+            let is_one_pool = ratings.players.iter().all(|player| player.pool == Some(1));
+            Some(match first.rating.zip(second.rating).filter(|_| is_one_pool) {
+                Some((best, next)) => format!(
+                    "{} is rated highest of {}, {:.1} above {}.",
+                    first.name,
+                    ratings.players.len(),
+                    best - next,
+                    second.name
+                ),
+                None => format!(
+                    "These {} players cannot all be rated on one scale.",
+                    ratings.players.len()
+                ),
+            })
+        }
+        _ => (summary.runs.is_empty() && (summary.duel.is_some() || summary.play.is_some()))
+            .then(|| "No game has been counted.".into()),
     }
-    if let Some(result) = &summary.duel {
-        return Some(duel_finding(result, is_finished));
-    }
-    let share = |player: &&PlayerSummary| player.points / player.games.max(1) as f64;
-    let leader =
-        summary.play.as_ref()?.engines.iter().max_by(|a, b| share(a).total_cmp(&share(b)))?;
-    Some(format!(
-        "{} has the best score: {} of {} points.",
-        leader.name, leader.points, leader.games
-    ))
 }
 
-fn duel_finding(result: &MatchSummary, is_finished: bool) -> String {
+fn duel_finding(result: &MatchSummary, is_capped: bool) -> String {
     let [first, second] =
         result.engines.clone().unwrap_or(["The first engine".into(), "the second".into()]);
     let games = counted(result.games, "game");
     let corrected =
         result.sprt.as_ref().filter(|sprt| !sprt.overran && result.estimate.los.is_some());
     let size = match (corrected.and_then(|sprt| sprt.elo.zip(sprt.elo_ci)), result.estimate.elo) {
-        (Some((elo, [low, high])), _) => format!("{elo:+.1} Elo [{low:+.1}, {high:+.1}]"),
+        (Some((elo, [low, high])), _) => format!("{elo:+.1} corrected Elo [{low:+.1}, {high:+.1}]"),
         (None, Some(elo)) => match result.estimate.elo_err95 {
             Some(error) => format!("{elo:+.1} +/- {error:.1} Elo"),
             None => format!("{elo:+.1} Elo, with no error bar,"),
@@ -44,7 +57,7 @@ fn duel_finding(result: &MatchSummary, is_finished: bool) -> String {
         match sprt.verdict {
             SprtVerdict::H1 => format!(", and passes {bounds}"),
             SprtVerdict::H0 => format!(", and fails {bounds}"),
-            SprtVerdict::Undecided if is_finished && result.engines.is_some() => {
+            SprtVerdict::Undecided if is_capped => {
                 format!(", and {bounds} reached its cap undecided")
             }
             SprtVerdict::Undecided => format!(", and {bounds} is undecided"),
@@ -53,38 +66,61 @@ fn duel_finding(result: &MatchSummary, is_finished: bool) -> String {
     format!("{first} scores {size} against {second} in {games}{test}.")
 }
 
-pub fn blocks(summary: &Summary) -> Vec<Block> {
+pub fn results(summary: &Summary) -> Vec<Block> {
     let mut blocks = Vec::new();
-    blocks.extend(summary.play.iter().filter(|play| play.games > 0).flat_map(games));
     for result in summary.matches().filter(|result| result.games > 0) {
         let names =
             result.engines.as_ref().map(|[first, second]| format!(": {first} against {second}"));
         blocks.push(Block::Heading(format!("Result{}", names.unwrap_or_default())));
         blocks.push(counts(result));
         blocks.extend(result.sprt.iter().map(|sprt| test(sprt, result)));
+        blocks
+            .extend((summary.pairings.len() <= PLOTTED_PAIRINGS).then(|| plots::of_match(result)));
     }
     blocks
 }
 
-fn games(play: &PlaySummary) -> [Block; 3] {
-    let table = Table::of(
-        &play.engines,
-        &[
-            ("Engine", &|e| Some(e.name.clone())),
-            ("Games", &|e| Some(e.games.to_string())),
-            ("Points", &|e| Some(format!("{:.1}", e.points))),
-            ("Depth", &|e| e.depth.map(|depth| format!("{depth:.1}"))),
-            ("NPS", &|e| e.nps.map(|nps| format!("{nps:.0}"))),
-            ("Nodes", &|e| e.nodes.map(|nodes| format!("{nodes:.0}"))),
-            ("Move (ms)", &|e| e.move_ms.map(|ms| format!("{ms:.1}"))),
-            ("Forfeits", &|e| Some(e.forfeits.to_string())),
-        ],
-    );
+/// Speed as the games show it, where they do.
+pub fn games(summary: &Summary) -> Vec<Block> {
+    let has_figures = |means: &Means| means.move_ms.or(means.depth).or(means.nodes).is_some();
+    let Some(play) =
+        summary.play.as_ref().filter(|play| play.engines.iter().any(|e| has_figures(&e.means)))
+    else {
+        return Vec::new();
+    };
+    let whole = play.engines.iter().map(|e| (e, None, &e.means));
+    let by_phase = play
+        .engines
+        .iter()
+        .flat_map(|e| e.phases.iter().map(move |(phase, means)| (e, Some(*phase), means)));
+    let table = |rows: Vec<(&PlayerSummary, Option<&str>, &Means)>| {
+        Block::Table(Table::of(
+            &rows,
+            &[
+                ("Engine", &|(e, ..)| Some(e.name.clone())),
+                ("Phase", &|(_, phase, _)| phase.map(str::to_owned)),
+                ("Games", &|(e, phase, _)| phase.is_none().then(|| e.games.to_string())),
+                ("Depth", &|(.., means)| means.depth.map(|depth| format!("{depth:.1}"))),
+                ("NPS", &|(.., means)| means.nps.map(|nps| format!("{nps:.0}"))),
+                ("Nodes", &|(.., means)| means.nodes.map(|nodes| format!("{nodes:.0}"))),
+                ("Move (ms)", &|(.., means)| means.move_ms.map(|ms| format!("{ms:.1}"))),
+            ],
+        ))
+    };
     let harness = play.harness_mean_us.zip(play.harness_longest_us).map(|(mean, longest)| {
         format!(" Between moves flagfall itself took {mean:.0} us on average and {longest} us at most, on no clock.")
     });
-    let legend = format!("Means over the engines' own moves.{}", harness.unwrap_or_default());
-    [Block::Heading("Games".into()), Block::Table(table), Block::Paragraph(legend)]
+    let legend = format!(
+        "Means over the engines' own moves, without the book's.{}",
+        harness.unwrap_or_default()
+    );
+    let by_phase = by_phase.filter(|(.., means)| has_figures(means)).collect();
+    vec![
+        Block::Heading("Speed in the games".into()),
+        table(whole.collect()),
+        table(by_phase),
+        Block::Paragraph(legend),
+    ]
 }
 
 fn counts(result: &MatchSummary) -> Block {
@@ -93,7 +129,12 @@ fn counts(result: &MatchSummary) -> Block {
     let outcomes = outcomes.map(|((wins, draws), losses)| format!(" (+{wins} ={draws} -{losses})"));
     let unit = if result.pentanomial.is_some() { "pairs" } else { "games" };
     let caveat = if result.games < FEW_GAMES { "; rough with so few" } else { "" };
-    let endings = result.endings.as_ref();
+    let endings = result.observed.as_ref();
+    let ratio = endings.and_then(|observed| {
+        let interval =
+            observed.nps_ratio_ci.map(|[low, high]| format!(" [{low:.3}, {high:.3}] (95%)"));
+        Some(format!("{:.3}{}", observed.nps_ratio?, interval.unwrap_or_default()))
+    });
     let forfeits = endings.map(|endings| {
         let ([first, second], games) = (endings.forfeits, result.games as f64);
         match first + second {
@@ -136,7 +177,8 @@ fn counts(result: &MatchSummary) -> Block {
         ("Normalized Elo", Some(with_error(estimate.nelo, estimate.nelo_err95))),
         ("LOS", Some(or_none(estimate.los, percent))),
         ("Forfeits", forfeits),
-        ("Endings", reasons),
+        ("Endings", reasons.filter(|text| !text.is_empty())),
+        ("NPS ratio", ratio),
     ])
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::figures::{gain, percent, with_error};
-use super::{Block, Table, privacy};
+use super::{Block, Table, plots, privacy};
 use crate::engine::{Facts, Kind, lc0};
 use crate::experiment::{Draft, Experiment, Objective};
 use crate::folder::replace_file;
@@ -77,6 +77,7 @@ pub fn blocks(tune: &TuneSummary, winner: Option<&Facts>) -> Vec<Block> {
             .filter(|table| !table.rows.is_empty())
             .map(Block::Table),
     );
+    blocks.push(plots::of_tune(tune));
     if !tune.rejected.is_empty() {
         let reasons = tune
             .rejected

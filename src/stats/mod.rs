@@ -18,6 +18,7 @@ mod likelihood;
 mod numeric;
 mod plan;
 mod race;
+mod ratings;
 mod sequential;
 mod speed;
 mod sprt;
@@ -33,7 +34,8 @@ pub use speed::{SpeedComparison, SpeedVerdict};
 pub use sprt::{EloModel, InvalidSprt, Sprt, SprtVerdict};
 
 pub(crate) use halving::Halving;
-pub(crate) use numeric::median;
+pub(crate) use numeric::{Z95, median, student_95};
 pub(crate) use plan::Outlook;
 pub(crate) use race::Race;
+pub(crate) use ratings::{Encounter, Ratings};
 pub(crate) use spsa::{Parameter, Spsa};

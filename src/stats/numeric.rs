@@ -2,10 +2,17 @@
 
 use std::f64::consts::{SQRT_2, TAU};
 
+use statrs::distribution::{ContinuousCDF, StudentsT};
 use statrs::function::erf::erfc;
 
 /// The 97.5% point of the standard normal distribution.
-pub(super) const Z95: f64 = 1.959_963_984_540_054;
+pub(crate) const Z95: f64 = 1.959_963_984_540_054;
+
+/// The 97.5% point of Student's t distribution.
+pub(crate) fn student_95(freedom: f64) -> Option<f64> {
+    // Beyond this it equals the normal's to four digits.
+    StudentsT::new(0.0, 1.0, freedom.min(1e4)).ok().map(|t| t.inverse_cdf(0.975))
+}
 
 pub(super) fn normal_cdf(x: f64) -> f64 {
     0.5 * erfc(-x / SQRT_2)

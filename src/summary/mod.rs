@@ -1,7 +1,11 @@
 //! The one fold from events to results. It serves the live display, `resume` and reports alike.
 
+pub mod csv;
+mod effort;
 mod heats;
 mod pairing;
+mod scorebook;
+mod sheet;
 mod speeds;
 mod standings;
 mod tuned;
@@ -14,10 +18,13 @@ mod simulations;
 use anyhow::{Context, Result};
 use serde::Serialize;
 
+pub use effort::Means;
 pub use heats::Heats;
-pub use pairing::{MatchSummary, SprtSummary, Tally};
+pub use pairing::{Duel, MatchSummary, SprtSummary, Tally};
+pub use scorebook::{PlayerSummary, Rated, RatingsSummary, Scorebook};
+pub use sheet::{Scoresheet, Thought, plies_before};
 pub use speeds::{BenchSummary, EngineSpeed, Speeds};
-pub use standings::{CountedGame, PlaySummary, PlayerSummary, Standings};
+pub use standings::{CountedGame, PlaySummary, Standings};
 pub use tuned::TuneSummary;
 pub use tuning::{Need, Tuning};
 pub use worth::WorthSummary;
@@ -45,9 +52,14 @@ pub struct Summary {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub play: Option<PlaySummary>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub ratings: Option<RatingsSummary>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub tune: Option<TuneSummary>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub worth: Option<WorthSummary>,
+    /// When several runs are reported together, each on its own.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub runs: Vec<Summary>,
     pub warnings: Vec<String>,
 }
 
@@ -80,6 +92,8 @@ pub struct RunFacts {
 pub struct Fold {
     pub experiment: Experiment,
     pub facts: RunFacts,
+    /// The engine that is rated 0.
+    pub anchor: usize,
     pub tuning: Option<Tuning>,
     pub speeds: Option<Speeds>,
     pub standings: Option<Standings>,
@@ -92,7 +106,7 @@ impl Fold {
     pub fn new(header: &Header) -> Result<Self> {
         let experiment =
             Experiment::new(Draft::parse(&header.experiment, "the stored experiment")?)?;
-        let (engines, benched) = (experiment.engines.len(), experiment.benched());
+
         let method = experiment.bench.as_ref().and_then(|plan| plan.method);
         Ok(Self {
             facts: RunFacts {
@@ -109,8 +123,9 @@ impl Fold {
             speeds: experiment
                 .bench
                 .clone()
-                .map(|plan| Speeds::new(plan, benched, experiment.baseline)),
-            standings: experiment.play.clone().map(|plan| Standings::new(plan, engines)),
+                .map(|plan| Speeds::new(plan, experiment.benched(), experiment.baseline)),
+            standings: experiment.play.clone().map(Standings::new),
+            anchor: experiment.baseline,
             tuning: experiment
                 .tune
                 .clone()
@@ -233,6 +248,7 @@ impl Fold {
             summary.pairings = standings.matches(&names);
             summary.duel = summary.pairings.pop_if(|_| standings.pairings.len() == 1);
             summary.play = Some(standings.summary(&names));
+            summary.ratings = standings.scorebook.ratings(&names, self.anchor);
             summary.warnings.extend(standings.warnings(&names, self.facts.book.as_ref()));
         }
         if let Some(tuning) = &self.tuning {

@@ -3,12 +3,18 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+use shakmaty::Color;
 
+use super::effort::{Effort, NpsRatio};
+use super::sheet::Scoresheet;
 use crate::chess::Reason;
 use crate::stats::{Counts, EloEstimate, EloModel, Sprt, SprtVerdict};
 
+/// Between half this many and this many moments of a match are kept, to draw its course.
+const COURSE_POINTS: usize = 256;
+
 /// Counts from the first engine's side.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Tally {
     /// Losses, draws and wins.
     pub games: Option<[u64; 3]>,
@@ -17,14 +23,6 @@ pub struct Tally {
 }
 
 impl Tally {
-    /// Adds a pair, given as the half points of its two games.
-    pub fn record(&mut self, [a, b]: [usize; 2]) {
-        let games = self.games.get_or_insert_default();
-        games[a] += 1;
-        games[b] += 1;
-        self.pairs.get_or_insert_default()[a + b] += 1;
-    }
-
     /// Pairs where they are known, since the two games of one opening are not independent.
     pub fn counts(&self) -> Counts {
         self.pairs.map_or(Counts::Games(self.games.unwrap_or_default()), Counts::Pairs)
@@ -39,14 +37,15 @@ impl Tally {
         let cell = |i: usize| self.games.map(|games| games[i]);
         MatchSummary {
             engines: None,
-            games: self.counts().games(),
+            games: self.games.map_or(self.counts(), Counts::Games).games(),
             wins: cell(2),
             draws: cell(1),
             losses: cell(0),
             pentanomial: self.pairs,
             estimate: EloEstimate::new(self.counts()),
             sprt: test.map(|test| SprtSummary::new(*test, self.tested(test))),
-            endings: None,
+            observed: None,
+            course: Vec::new(),
         }
     }
 }
@@ -56,6 +55,85 @@ impl From<Counts> for Tally {
         match counts {
             Counts::Games(games) => Self { games: Some(games), pairs: None },
             Counts::Pairs(pairs) => Self { games: None, pairs: Some(pairs) },
+        }
+    }
+}
+
+/// The games between two engines.
+#[derive(Clone, Debug)]
+pub struct Duel {
+    pub tally: Tally,
+    observed: Observed,
+    speeds: NpsRatio,
+    course: Vec<Tally>,
+    /// The games from one moment of the course to the next.
+    stride: u64,
+}
+
+impl Default for Duel {
+    fn default() -> Self {
+        let tally = Tally { games: Some([0; 3]), pairs: Some([0; 5]) };
+        Self {
+            tally,
+            observed: Observed::default(),
+            speeds: NpsRatio::default(),
+            course: Vec::new(),
+            stride: 2,
+        }
+    }
+}
+
+impl Duel {
+    /// `first` is the first engine's colour. `completes` is its half points in the pair's other
+    /// game, if this one makes the pair whole.
+    pub fn add(&mut self, first: Color, sheet: &Scoresheet, completes: Option<usize>) {
+        let half_points = sheet.outcome.half_points(first);
+        let games = self.tally.games.get_or_insert_default();
+        games[half_points] += 1;
+        let played: u64 = games.iter().sum();
+        if let Some((pairs, other)) = self.tally.pairs.as_mut().zip(completes) {
+            pairs[half_points + other] += 1;
+        }
+        sheet
+            .reason
+            .iter()
+            .for_each(|&reason| *self.observed.endings.entry(reason).or_default() += 1);
+        sheet
+            .at_fault
+            .iter()
+            .for_each(|&side| self.observed.forfeits[usize::from(side != first)] += 1);
+        self.speeds.add([first, !first].map(|side| Effort::of(&sheet.thoughts[side])));
+
+        if played.is_multiple_of(self.stride) {
+            self.course.push(self.tally);
+        }
+        if self.course.len() == COURSE_POINTS {
+            self.course = self.course.iter().skip(1).step_by(2).copied().collect();
+            self.stride *= 2;
+        }
+    }
+
+    /// From now on, and in its course so far, it is judged by single games.
+    pub fn forget_pairs(&mut self) {
+        self.course.iter_mut().chain([&mut self.tally]).for_each(|tally| tally.pairs = None);
+    }
+
+    pub fn summary(&self, engines: [&str; 2], test: Option<&Sprt>) -> MatchSummary {
+        let (nps_ratio, nps_ratio_ci) = self.speeds.get().unzip();
+        let moment = |tally: &Tally| Moment {
+            games: tally.games.iter().flatten().sum(),
+            estimate: EloEstimate::new(tally.counts()),
+            llr: test.map(|test| test.llr(tally.tested(test))),
+        };
+        MatchSummary {
+            engines: Some(engines.map(str::to_owned)),
+            observed: Some(Observed {
+                nps_ratio,
+                nps_ratio_ci: nps_ratio_ci.flatten(),
+                ..self.observed.clone()
+            }),
+            course: self.course.iter().chain([&self.tally]).map(moment).collect(),
+            ..self.tally.summary(test)
         }
     }
 }
@@ -73,14 +151,27 @@ pub struct MatchSummary {
     pub estimate: EloEstimate,
     pub sprt: Option<SprtSummary>,
     #[serde(flatten)]
-    pub endings: Option<Endings>,
+    pub observed: Option<Observed>,
+    #[serde(skip)]
+    pub course: Vec<Moment>,
 }
 
+#[derive(Clone, Copy, Debug)]
+pub struct Moment {
+    pub games: u64,
+    pub estimate: EloEstimate,
+    pub llr: Option<f64>,
+}
+
+/// What the games show besides their results.
 #[derive(Clone, Debug, Default, Serialize)]
-pub struct Endings {
+pub struct Observed {
     /// By the first engine and by the second.
     pub forfeits: [u64; 2],
     pub endings: BTreeMap<Reason, u64>,
+    /// The first engine's NPS over the second's.
+    pub nps_ratio: Option<f64>,
+    pub nps_ratio_ci: Option<[f64; 2]>,
 }
 
 #[derive(Clone, Debug, Serialize)]

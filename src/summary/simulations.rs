@@ -103,7 +103,7 @@ fn an_sprt_errs_at_its_nominal_rates() {
         let mut dice = ChaCha8Rng::seed_from_u64(1);
         for (score, truth, nominal) in [(0.5, false, 0.05), (score1, true, 0.1)] {
             let errors = (0..TRIALS)
-                .filter(|_| passes(&mut Standings::new(plan.clone(), 2), score, &mut dice) != truth)
+                .filter(|_| passes(&mut Standings::new(plan.clone()), score, &mut dice) != truth)
                 .count();
             let (rate, spread) = (
                 errors as f64 / f64::from(TRIALS),

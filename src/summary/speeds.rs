@@ -146,6 +146,7 @@ impl Speeds {
             speedup_ci: comparison.interval(),
             verdict: (engine != self.baseline).then(|| comparison.verdict(self.plan.margin)),
             runs: samples.len(),
+            samples: samples.clone(),
             nodes: whole(|sample| Some(sample.nodes as f64)),
             time_ms: whole(|sample| Some(sample.time_ms)),
             cpu_ms: whole(|sample| sample.cpu_ms),
@@ -231,4 +232,6 @@ pub struct EngineSpeed {
     pub share_of_peak: Option<f64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub batches: Vec<Batch>,
+    #[serde(skip)]
+    pub samples: Vec<Sample>,
 }

@@ -10,6 +10,7 @@ mod lc0;
 mod matches;
 mod real_engines;
 mod real_lc0;
+mod report;
 #[cfg(unix)]
 mod resume;
 mod sandbox;

@@ -97,3 +97,54 @@ fn two_different_engines_play_to_the_end_in_both_variants_and_with_pondering() {
         assert_accepted_by_pgn_extract(&sandbox, 12);
     }
 }
+
+#[test]
+#[ignore = "needs chromium"]
+fn a_browser_shows_a_real_runs_figures_and_plots_without_a_request_or_an_error() {
+    let sandbox = Sandbox::new();
+    let line = format!(
+        "run '{}' --rounds 8 --games 40 --nodes 300 --seed 1 --out out --json",
+        in_project("configs/quickstart.toml")
+    );
+    let summary = sandbox.flagfall(&line).ends(0).json();
+    let show = |file: &str| {
+        let mut browser = Command::new("chromium");
+        let quiet = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync";
+        browser.args(quiet.split(' ')).args(["--enable-logging=stderr", "--dump-dom"]);
+        #[cfg(unix)]
+        browser.args(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
+        let shown = browser
+            .arg(format!("--user-data-dir={}", sandbox.path("profile").display()))
+            .arg(sandbox.path(file))
+            .output()
+            .unwrap();
+        (
+            String::from_utf8(shown.stdout).unwrap(),
+            String::from_utf8_lossy(&shown.stderr).contains("CONSOLE"),
+        )
+    };
+    let (page, has_console_output) = show("out/report.html");
+    assert!(!has_console_output);
+    assert!(page.contains(&format!("<td>{}</td>", summary["bench"]["engines"][0]["nps"])));
+    assert!(page.contains(&format!(
+        "{:.2} [-2.94, 2.94]",
+        summary["match"]["sprt"]["llr"].as_f64().unwrap()
+    )));
+    for plot in
+        ["Speed by configuration", "over time", "between its bounds", "Pairs by", "How games ended"]
+    {
+        assert!(
+            regex::Regex::new(&format!("{plot}[^<]*</figcaption>\\s*<svg"))
+                .unwrap()
+                .is_match(&page),
+            "{plot}"
+        );
+    }
+
+    // The page's policy blocks any request and reports it on the console, so silence means none.
+    sandbox.write(
+        "control.html",
+        sandbox.read("out/report.html").replace("<body>", "<body><img src=\"other.png\">"),
+    );
+    assert!(show("control.html").1);
+}

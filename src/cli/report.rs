@@ -1,0 +1,89 @@
+//! `flagfall report`: the post, from run folders or from anyone's files.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use clap::{Args, ValueEnum};
+
+use super::flags::SprtFlags;
+use super::{Status, print, print_json};
+use crate::import::{self, Request};
+use crate::report::{compose, note};
+use crate::summary::csv;
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Format {
+    Text,
+    #[value(alias = "md")]
+    Markdown,
+    Bbcode,
+    Html,
+    /// The games, or with --samples or no games, the bench samples
+    Csv,
+}
+
+#[derive(Args)]
+pub struct Report {
+    /// Run folders, PGN files (also as .gz, .zip or .zst) and saved bench output
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// The player rated 0, or the bench that others are compared with [default: a run's baseline,
+    /// the last player to appear, the first bench]
+    #[arg(long, value_name = "NAME")]
+    anchor: Option<String>,
+    /// What to print
+    #[arg(long, ignore_case = true, default_value = "text")]
+    format: Format,
+    /// For CSV: the bench samples, even if there are games
+    #[arg(long)]
+    samples: bool,
+    #[command(flatten)]
+    test: SprtFlags,
+    /// Print one JSON object
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
+}
+
+impl Report {
+    pub fn execute(self) -> Result<Status> {
+        ensure!(!self.samples || self.format == Format::Csv, "--samples needs --format csv");
+        let mut header = Some(csv::GAMES_HEADER);
+        let mut write_row =
+            |row: String| print(&(header.take().unwrap_or_default().to_owned() + &row));
+        let request = Request {
+            anchor: self.anchor.as_deref(),
+            sprt: self.test.over(None)?.map(|table| table.test()).transpose()?,
+            game_rows: if self.format == Format::Csv && !self.samples {
+                Some(&mut write_row)
+            } else {
+                None
+            },
+        };
+        let paths: Vec<&Path> = self.paths.iter().map(PathBuf::as_path).collect();
+        let (summary, experiments) = import::collect(&paths, request)?;
+        if self.json || self.format == Format::Csv {
+            summary.warnings.iter().for_each(|text| note(&format!("warning: {text}")));
+        }
+        let document = || compose(&summary, &experiments);
+        match self.format {
+            _ if self.json => print_json(&summary),
+            Format::Text => print(&document().text()),
+            Format::Markdown => print(&document().markdown()),
+            Format::Bbcode => print(&document().bbcode()),
+            Format::Html => print(&document().html(false)?),
+            Format::Csv if header.is_none() => Ok(()),
+            Format::Csv => {
+                let benches = summary
+                    .runs
+                    .iter()
+                    .chain([&summary])
+                    .filter_map(|summary| summary.bench.as_ref());
+                print(
+                    &(csv::BENCH_HEADER.to_owned()
+                        + &benches.map(csv::bench_rows).collect::<String>()),
+                )
+            }
+        }?;
+        Ok(Status::Done)
+    }
+}

@@ -1,0 +1,182 @@
+//! Games from any source, gathered by their players' names, with pairs rebuilt from openings.
+
+use std::collections::{HashMap, VecDeque};
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use anyhow::{Result, ensure};
+use indexmap::IndexSet;
+use shakmaty::Color;
+
+use crate::engine::Facts;
+use crate::stats::Sprt;
+use crate::summary::{Duel, PlaySummary, Scorebook, Scoresheet, Summary, csv};
+use crate::text::counted;
+
+/// The fit's time grows with the cube of this.
+const MAX_PLAYERS: usize = 3000;
+
+/// With more games than this waiting for their second halves, the games are not in pairs.
+const MAX_WAITING: usize = 100_000;
+
+/// Pairs are used if they hold at least this share of the games.
+const PAIRED_SHARE: f64 = 0.9;
+
+pub struct Game {
+    pub round: String,
+    /// White and Black.
+    pub players: [String; 2],
+    /// The same for games that began alike.
+    pub opening: Option<u64>,
+    pub sheet: Scoresheet,
+}
+
+pub fn hash(value: &impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+pub struct Games<'a> {
+    anchor: Option<&'a str>,
+    rows: Option<&'a mut dyn FnMut(String) -> Result<()>>,
+    names: IndexSet<String>,
+    /// What stood behind each name when a run first used it.
+    identities: HashMap<String, Facts>,
+    scorebook: Scorebook,
+    /// For as long as there are just two players.
+    duel: Duel,
+    /// The first player's half points in games whose pair is open, by opening and its colour.
+    waiting: HashMap<(u64, Color), VecDeque<u8>>,
+    pub unfinished: u64,
+    pub without_two_names: u64,
+    /// Some NPS had to be worked out from nodes and time.
+    pub derives_nps: bool,
+}
+
+impl<'a> Games<'a> {
+    pub fn new(
+        anchor: Option<&'a str>,
+        rows: Option<&'a mut dyn FnMut(String) -> Result<()>>,
+    ) -> Self {
+        let (names, identities, scorebook, duel, waiting) = Default::default();
+        Self {
+            anchor,
+            rows,
+            names,
+            identities,
+            scorebook,
+            duel,
+            waiting,
+            unfinished: 0,
+            without_two_names: 0,
+            derives_nps: false,
+        }
+    }
+
+    /// An engine that another run had under the same name, but built or set otherwise, is another
+    /// player, and gets its run's label.
+    pub fn name_for(&mut self, name: &str, facts: Option<&Facts>, label: &str) -> String {
+        let Some(facts) = facts else { return name.to_owned() };
+        let first = self.identities.entry(name.to_owned()).or_insert_with(|| facts.clone());
+        if facts.change_since(first).is_none() && facts.options == first.options {
+            name.to_owned()
+        } else {
+            format!("{name} ({label})")
+        }
+    }
+
+    pub fn add(&mut self, Game { round, players, opening, sheet }: Game) -> Result<()> {
+        if players[0] == players[1] || players.iter().any(String::is_empty) {
+            self.without_two_names += 1;
+            return Ok(());
+        }
+        if let Some(rows) = &mut self.rows {
+            rows(csv::game_row(&round, players.each_ref().map(String::as_str), &sheet))?;
+        }
+        // The first player is the first game's White, unless that is the anchor.
+        if self.names.is_empty() && self.anchor == Some(&players[0]) {
+            self.names.insert(players[1].clone());
+        }
+        let players = players.map(|name| self.names.insert_full(name).0);
+        ensure!(
+            self.names.len() <= MAX_PLAYERS,
+            "there are more players than the limit of {MAX_PLAYERS}"
+        );
+        self.scorebook.add(players, &sheet);
+        if self.names.len() == 2 {
+            let first = Color::from_white(players[0] == 0);
+            let completes = opening
+                .and_then(|opening| self.partner(opening, first, sheet.outcome.half_points(first)));
+            self.duel.add(first, &sheet, completes);
+        }
+        Ok(())
+    }
+
+    /// The result of the earliest unpaired game with the same opening and the other colours.
+    fn partner(&mut self, opening: u64, first: Color, half_points: usize) -> Option<usize> {
+        if let Some(queue) = self.waiting.get_mut(&(opening, !first)) {
+            let found = queue.pop_front();
+            if queue.is_empty() {
+                self.waiting.remove(&(opening, !first));
+            }
+            return found.map(usize::from);
+        }
+        if self.waiting.len() < MAX_WAITING {
+            self.waiting.entry((opening, first)).or_default().push_back(half_points as u8);
+        }
+        None
+    }
+
+    /// With `has_logs`, an anchor may be the name of a bench instead.
+    pub fn summary(mut self, test: Option<&Sprt>, has_logs: bool) -> Result<Summary> {
+        let (mut summary, games) = (Summary::new(), self.scorebook.games());
+        let names: Vec<&str> = self.names.iter().map(String::as_str).collect();
+        ensure!(
+            test.is_none() || names.len() == 2,
+            "--sprt needs games between exactly two players, and there are {}",
+            names.len()
+        );
+        for (count, what) in [
+            (self.unfinished, "unfinished"),
+            (self.without_two_names, "without two different players"),
+        ] {
+            summary.warnings.extend(
+                (count > 0).then(|| format!("Left out: {} {what}.", counted(count, "game"))),
+            );
+        }
+        if games > 0 || !has_logs {
+            let left_out = Some(self.unfinished + self.without_two_names);
+            summary.play = Some(PlaySummary {
+                games,
+                left_out,
+                engines: self.scorebook.players(&names),
+                ..PlaySummary::default()
+            });
+        }
+        if games == 0 {
+            return Ok(summary);
+        }
+
+        let anchor =
+            self.anchor.map(|wanted| super::find(wanted, names.iter().copied())).transpose()?;
+        summary.ratings = self.scorebook.ratings(&names, anchor.unwrap_or(names.len() - 1));
+        summary.warnings.extend(self.scorebook.forfeit_warnings(&names));
+        if self.derives_nps {
+            let caveat = "The games give no NPS, so it is nodes over time, which overstates Lc0's: its nodes include the tree that it reused.";
+            summary.warnings.push(caveat.into());
+        }
+        if let [first, second] = names[..] {
+            let paired = self.duel.tally.counts().games();
+            if (paired as f64) < PAIRED_SHARE * games as f64 {
+                self.duel.forget_pairs();
+            } else if paired < games {
+                let unpaired = counted(games - paired, "game");
+                summary.warnings.push(format!(
+                    "Elo and LLR are from pairs, which leaves out {unpaired} without a partner."
+                ));
+            }
+            summary.duel = Some(self.duel.summary([first, second], test));
+        }
+        Ok(summary)
+    }
+}

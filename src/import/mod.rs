@@ -1,0 +1,115 @@
+//! Results that exist already: run folders, anyone's PGN files, and saved bench output.
+
+mod bench_log;
+mod games;
+mod pgn;
+
+use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::book::unpack;
+use crate::experiment::Experiment;
+use crate::folder::{self, JOURNAL};
+use crate::stats::Sprt;
+use crate::summary::{Fold, Summary};
+use crate::text::{decoded, nearest, regex};
+use games::{Game, Games};
+
+/// A file is known for PGN by a tag within this many bytes of its start.
+const SNIFFED_BYTES: u64 = 1 << 16;
+
+#[derive(Default)]
+pub struct Request<'a> {
+    pub anchor: Option<&'a str>,
+    pub sprt: Option<Sprt>,
+    /// Is given each game as a line of CSV.
+    pub game_rows: Option<&'a mut dyn FnMut(String) -> Result<()>>,
+}
+
+/// The summary of everything in `paths`, and the experiment of each run folder among them.
+pub fn collect(paths: &[&Path], request: Request) -> Result<(Summary, Vec<Experiment>)> {
+    let Request { anchor, sprt, game_rows } = request;
+    let (mut games, mut logs, mut folds) = (Games::new(anchor, game_rows), Vec::new(), Vec::new());
+    let mut seen = std::collections::HashSet::new();
+    for &path in paths {
+        let real = path
+            .canonicalize()
+            .with_context(|| format!("cannot open {}; check the path", path.display()))?;
+        let run = if real.is_dir() {
+            Some(real.as_path())
+        } else {
+            real.parent().filter(|_| real.ends_with(JOURNAL))
+        };
+        let stands_for = run.map_or(real.clone(), |run| run.join(folder::GAMES));
+        ensure!(seen.insert(stands_for), "{} would be counted twice; name it once", path.display());
+        match run {
+            Some(run) => folds.push(read_run(run, &mut games)?),
+            None => read_file(path, &mut games, &mut logs)
+                .with_context(|| path.display().to_string())?,
+        }
+    }
+
+    if let ([fold], 1) = (&mut folds[..], paths.len()) {
+        let names = || fold.experiment.engines.iter().map(|engine| engine.spec.name.as_str());
+        fold.anchor =
+            anchor.map(|wanted| find(wanted, names())).transpose()?.unwrap_or(fold.anchor);
+        fold.standings
+            .iter_mut()
+            .for_each(|standings| standings.plan.sprt = sprt.or(standings.plan.sprt));
+        return Ok((fold.summary(), vec![fold.experiment.clone()]));
+    }
+    let mut summary = games.summary(sprt.as_ref(), !logs.is_empty())?;
+    summary.bench = bench_log::summary(logs, anchor.filter(|_| summary.ratings.is_none()))?;
+    summary.runs = folds.iter().map(Fold::summary).collect();
+    Ok((summary, folds.into_iter().map(|fold| fold.experiment).collect()))
+}
+
+fn find<'a>(wanted: &str, names: impl Iterator<Item = &'a str> + Clone) -> Result<usize> {
+    names.clone().position(|name| name == wanted).with_context(|| {
+        format!(
+            "the anchor `{wanted}` is none of the players; the nearest is `{}`",
+            nearest(wanted, names).unwrap_or_default()
+        )
+    })
+}
+
+fn read_run(path: &Path, games: &mut Games) -> Result<Fold> {
+    let label = path.file_name().unwrap_or_default().to_string_lossy();
+    folder::replay(path, |counted, fold| {
+        let Some(plan) = &fold.experiment.play else { return Ok(()) };
+        let name = |engine| {
+            games.name_for(fold.experiment.name(engine), fold.facts.engines.get(engine), &label)
+        };
+        let players = counted.id.by_colour(plan.pairings[counted.id.pairing]).map(name);
+        let (round, opening) =
+            ((counted.id.pair + 1).to_string(), Some(games::hash(&counted.game.opening)));
+        games.add(Game { round, players, opening, sheet: (&counted.game).into() })
+    })
+}
+
+fn read_file(path: &Path, games: &mut Games, logs: &mut Vec<bench_log::Run>) -> Result<()> {
+    unpack(
+        path,
+        |name| name.extension().is_some_and(|e| e.eq_ignore_ascii_case("pgn")),
+        |_, bytes| {
+            let (mut text, mut start) = (BufReader::new(decoded(bytes)), Vec::new());
+            text.by_ref().take(SNIFFED_BYTES).read_to_end(&mut start)?;
+            if start.trim_ascii().is_empty() && text.fill_buf()?.is_empty() {
+                bail!("the file is empty");
+            }
+            let is_pgn = regex!(r#"\[\s*(Event|White|Black|Result)\s*["“]"#)
+                .is_match(&String::from_utf8_lossy(&start));
+            let whole = start.chain(text);
+            if is_pgn {
+                return pgn::read(whole, games);
+            }
+            logs.extend(bench_log::read(
+                whole,
+                &path.file_name().unwrap_or_default().to_string_lossy(),
+            )?);
+            Ok(())
+        },
+    )
+}

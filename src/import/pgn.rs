@@ -1,0 +1,230 @@
+//! Played games in PGN, with the comments of cutechess-cli, fastchess, fishtest and TCEC.
+//!
+//! Moves are counted and not replayed, so any variant can be rated, at the speed of reading.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::Read;
+use std::ops::ControlFlow::{self, Continue};
+
+use anyhow::{Context, Result, bail};
+use pgn_reader::{RawComment, RawTag, Reader, SanPlus, Visitor};
+use shakmaty::{ByColor, Color};
+
+use super::games::{Game, Games};
+use crate::chess::{Outcome, Reason};
+use crate::summary::{Scoresheet, Thought, plies_before};
+use crate::text::excerpt;
+
+const MAX_PLIES: u32 = 20_000;
+
+pub fn read(text: impl Read, games: &mut Games) -> Result<()> {
+    let mut reader = Reader::build(text)
+        .set_supported_tag_line_length(4096)
+        .set_supported_comment_length(1 << 14)
+        .finish();
+    let mut has_players = false;
+    for number in 1u64.. {
+        let read = reader
+            .read_game(&mut Scribe)
+            .with_context(|| format!("game {number} cannot be read; mend or remove it"))?;
+        let Some(draft) = read else { break };
+        // Text between games, such as a forum's, has neither.
+        if draft.players.iter().all(String::is_empty) && draft.result.is_none() {
+            continue;
+        } else if draft.ply - draft.first_ply > MAX_PLIES {
+            bail!("game {number} is longer than the limit of {MAX_PLIES} plies");
+        } else if draft.result.zip(draft.closing).is_some_and(|(tag, closing)| tag != closing) {
+            bail!("game {number} has one result in its tag and another after its moves; mend it");
+        }
+        has_players |= draft.players.iter().all(|name| !name.is_empty());
+        games.derives_nps |= draft.derives_nps;
+        match draft.finish() {
+            Some(game) => games.add(game)?,
+            None => games.unfinished += 1,
+        }
+    }
+    if !has_players {
+        bail!(
+            "no game has both a White and a Black tag; each game's tags must stand on lines of their own, with no blank line between them"
+        );
+    }
+    Ok(())
+}
+
+#[derive(Default)]
+struct Draft {
+    round: String,
+    players: [String; 2],
+    result: Option<Outcome>,
+    closing: Option<Outcome>,
+    termination: String,
+    last_comment: Vec<u8>,
+    first_ply: u32,
+    ply: u32,
+    /// The last move, until a comment has been read for it.
+    uncommented: Option<SanPlus>,
+    opening: Option<DefaultHasher>,
+    thoughts: ByColor<Vec<Thought>>,
+    derives_nps: bool,
+}
+
+fn outcome(text: &str) -> Option<Outcome> {
+    match text.replace(['–', '—', ':'], "-").replace(' ', "").as_str() {
+        "1-0" => Some(Outcome::WhiteWins),
+        "0-1" => Some(Outcome::BlackWins),
+        "1/2-1/2" | "½-½" | "1/2" | "0.5-0.5" => Some(Outcome::Draw),
+        _ => None,
+    }
+}
+
+struct Scribe;
+
+impl Visitor for Scribe {
+    type Tags = Draft;
+    type Movetext = Draft;
+    type Output = Draft;
+
+    fn begin_tags(&mut self) -> ControlFlow<Draft, Draft> {
+        Continue(Draft::default())
+    }
+
+    fn tag(&mut self, draft: &mut Draft, name: &[u8], value: RawTag<'_>) -> ControlFlow<Draft> {
+        let text = || excerpt(&value.decode_utf8_lossy());
+        let is = |known: &str| name.trim_ascii().eq_ignore_ascii_case(known.as_bytes());
+        if is("White") || is("Black") {
+            draft.players[usize::from(is("Black"))] = text();
+        } else if is("Result") {
+            draft.result = outcome(&text());
+        } else if is("Round") {
+            draft.round = text();
+        } else if is("Termination") {
+            draft.termination = text().to_lowercase();
+        } else if is("FEN") {
+            let fen = text();
+            fen.hash(draft.opening.get_or_insert_default());
+            draft.first_ply = plies_before(&fen);
+            draft.ply = draft.first_ply;
+        }
+        Continue(())
+    }
+
+    fn begin_movetext(&mut self, draft: Draft) -> ControlFlow<Draft, Draft> {
+        Continue(draft)
+    }
+
+    fn san(&mut self, draft: &mut Draft, san: SanPlus) -> ControlFlow<Draft> {
+        (draft.ply, draft.uncommented) = (draft.ply.saturating_add(1), Some(san));
+        Continue(())
+    }
+
+    fn comment(&mut self, draft: &mut Draft, comment: RawComment<'_>) -> ControlFlow<Draft> {
+        let comment = comment.as_bytes().trim_ascii();
+        comment.clone_into(&mut draft.last_comment);
+        match draft.uncommented.take().filter(|_| draft.ply - draft.first_ply <= MAX_PLIES) {
+            Some(san) if comment.starts_with(b"book") => {
+                san.hash(draft.opening.get_or_insert_default())
+            }
+            Some(_) => draft.think(std::str::from_utf8(comment).unwrap_or_default()),
+            None => {}
+        }
+        Continue(())
+    }
+
+    fn outcome(&mut self, draft: &mut Draft, closing: pgn_reader::Outcome) -> ControlFlow<Draft> {
+        draft.closing = outcome(closing.as_str());
+        Continue(())
+    }
+
+    fn end_game(&mut self, draft: Draft) -> Draft {
+        draft
+    }
+}
+
+impl Draft {
+    /// Reads `+0.31/14 0.25s, n=45519, nps=151730`, or TCEC's `d=40, mt=49879, s=98441511, n=...`.
+    fn think(&mut self, comment: &str) {
+        let mut thought = Thought::default();
+        let number = |text: &str| text.parse::<f64>().ok().filter(|x| (0.0..1e18).contains(x));
+        for word in comment.split_ascii_whitespace().map(|word| word.trim_end_matches(',')) {
+            match word.split_once('=') {
+                Some(("d", depth)) => thought.depth = number(depth),
+                Some(("n", nodes)) => thought.nodes = number(nodes),
+                Some(("s" | "nps", nps)) => thought.nps = number(nps),
+                Some(("mt", millis)) => {
+                    thought.seconds = number(millis).map(|millis| millis / 1000.0)
+                }
+                Some(_) => {}
+                None => match word.split_once('/') {
+                    Some((score, depth)) if score.contains(['.', 'M']) => {
+                        thought.depth = thought.depth.or(number(depth))
+                    }
+                    _ => {
+                        thought.seconds =
+                            thought.seconds.or_else(|| number(word.strip_suffix('s')?))
+                    }
+                },
+            }
+        }
+        if let (None, Some(nodes), Some(seconds @ 0.001..)) =
+            (thought.nps, thought.nodes, thought.seconds)
+        {
+            (thought.nps, self.derives_nps) = (Some(nodes / seconds), true);
+        }
+        if thought != Thought::default() {
+            let ply = self.ply - 1;
+            self.thoughts[Color::from_black(ply % 2 == 1)]
+                .push(Thought { move_number: ply / 2 + 1, ..thought });
+        }
+    }
+
+    fn reason(&self, outcome: Outcome) -> Option<Reason> {
+        let words = format!(
+            "{} {}",
+            self.termination,
+            String::from_utf8_lossy(&self.last_comment).to_lowercase()
+        );
+        let adjudicated = if outcome == Outcome::Draw {
+            Reason::DrawAdjudication
+        } else {
+            Reason::ResignAdjudication
+        };
+        let signs = [
+            ("time forfeit", Reason::TimeForfeit),
+            ("on time", Reason::TimeForfeit),
+            ("illegal move", Reason::IllegalMove),
+            ("stall", Reason::Stall),
+            ("abandoned", Reason::Crash),
+            ("disconnect", Reason::Crash),
+            ("syzygy", Reason::Tablebase),
+            ("maximal game length", Reason::MoveCap),
+            ("adjudication", adjudicated),
+            (" mates", Reason::Checkmate),
+            ("stalemate", Reason::Stalemate),
+            ("repetition", Reason::Repetition),
+            ("fifty moves", Reason::FiftyMoves),
+            ("insufficient", Reason::InsufficientMaterial),
+        ];
+        signs.into_iter().find_map(|(sign, reason)| words.contains(sign).then_some(reason))
+    }
+
+    /// `None` for a game without a result.
+    fn finish(self) -> Option<Game> {
+        let outcome = self.result.or(self.closing)?;
+        let reason = self.reason(outcome);
+        let loser = outcome.winner().map_or(Color::from_black(self.ply % 2 == 1), |winner| !winner);
+        let at_fault = reason.filter(|reason| reason.is_forfeit()).map(|_| loser);
+        let sheet = Scoresheet {
+            outcome,
+            reason,
+            at_fault,
+            plies: (self.ply - self.first_ply) as usize,
+            thoughts: self.thoughts,
+        };
+        Some(Game {
+            round: self.round,
+            players: self.players,
+            opening: self.opening.map(|hasher| hasher.finish()),
+            sheet,
+        })
+    }
+}

@@ -1,0 +1,186 @@
+//! Which plots a report has, and what they show. [`super::svg`] draws them.
+
+use super::figures::gain;
+use super::{Block, privacy};
+use crate::experiment::Objective;
+use crate::summary::{BenchSummary, MatchSummary, RatingsSummary, TuneSummary};
+
+/// More would be a wall of colour. The tables have the rest.
+const MAX_LINES: usize = 8;
+const MAX_BARS: usize = 24;
+
+#[derive(Clone, Debug)]
+pub struct Plot {
+    pub title: String,
+    pub x_label: &'static str,
+    pub marks: Marks,
+}
+
+#[derive(Clone, Debug)]
+pub enum Marks {
+    Bars(Vec<Bar>),
+    Lines {
+        series: Vec<Series>,
+        /// For each x, a lower and an upper edge.
+        band: Vec<(f64, [f64; 2])>,
+        /// Levels that are drawn across the plot.
+        rules: Vec<f64>,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct Bar {
+    pub label: String,
+    pub value: f64,
+    pub interval: Option<[f64; 2]>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Series {
+    pub name: String,
+    pub points: Vec<(f64, f64)>,
+}
+
+fn bars(title: &str, x_label: &'static str, bars: impl Iterator<Item = Bar>) -> Option<Plot> {
+    let bars: Vec<Bar> = bars.take(MAX_BARS).collect();
+    (!bars.is_empty()).then(|| Plot { title: title.into(), x_label, marks: Marks::Bars(bars) })
+}
+
+fn lines(
+    title: &str,
+    x_label: &'static str,
+    series: impl IntoIterator<Item = Series>,
+    band: Vec<(f64, [f64; 2])>,
+    rules: &[f64],
+) -> Option<Plot> {
+    let series: Vec<Series> =
+        series.into_iter().filter(|series| series.points.len() > 1).take(MAX_LINES).collect();
+    (!series.is_empty()).then(|| Plot {
+        title: title.into(),
+        x_label,
+        marks: Marks::Lines { series, band, rules: rules.into() },
+    })
+}
+
+fn row(plots: impl IntoIterator<Item = Option<Plot>>) -> Block {
+    Block::Plots(plots.into_iter().flatten().collect())
+}
+
+fn scaled(label: String, value: f64, interval: Option<[f64; 2]>, scale: f64) -> Bar {
+    Bar { label, value: scale * value, interval: interval.map(|ends| ends.map(|end| scale * end)) }
+}
+
+pub fn of_bench(bench: &BenchSummary) -> Block {
+    let gains = bench.engines.iter().filter(|_| bench.engines.len() > 1).filter_map(|engine| {
+        let label = format!(
+            "{}: {} NPS, {}",
+            engine.name,
+            engine.nps?,
+            engine.speedup.map_or("baseline".into(), gain)
+        );
+        Some(scaled(label, engine.speedup.unwrap_or(0.0), engine.speedup_ci, 100.0))
+    });
+    let by_round = bench.engines.iter().map(|engine| Series {
+        name: engine.name.clone(),
+        points: (1..)
+            .zip(&engine.samples)
+            .map(|(round, sample)| (f64::from(round), sample.nps))
+            .collect(),
+    });
+    let by_size = bench.engines.iter().map(|engine| Series {
+        name: engine.name.clone(),
+        points: engine.batches.iter().map(|batch| (batch.size.into(), batch.nps)).collect(),
+    });
+    row([
+        bars("Speed by configuration", "% against the baseline, with any 95% interval", gains),
+        lines("Nodes per second over time", "round", by_round, Vec::new(), &[]),
+        lines("Throughput by batch size", "batch size", by_size, Vec::new(), &[0.0]),
+    ])
+}
+
+pub fn of_match(result: &MatchSummary) -> Block {
+    let series = |points| [Series { name: String::new(), points }];
+    let llr = result.course.iter().filter_map(|moment| Some((moment.games as f64, moment.llr?)));
+    let llr = result.sprt.as_ref().and_then(|sprt| {
+        let path = series(std::iter::once((0.0, 0.0)).chain(llr).collect());
+        lines(
+            &format!("LLR ({}) between its bounds", sprt.test.model),
+            "games",
+            path,
+            Vec::new(),
+            &[sprt.lower, sprt.upper],
+        )
+    });
+    // The first few games would stretch the scale until the rest was flat.
+    let settled = result.course.iter().filter(|moment| 10 * moment.games >= result.games);
+    let settled = settled.filter_map(|moment| {
+        Some((moment.games as f64, moment.estimate.elo?, moment.estimate.elo_err95?))
+    });
+    let band =
+        settled.clone().map(|(games, elo, error)| (games, [elo - error, elo + error])).collect();
+    let elo = series(settled.map(|(games, elo, _)| (games, elo)).collect());
+
+    let count = |label: &str, n: u64| Bar {
+        label: format!("{label}: {n}"),
+        value: n as f64,
+        interval: None,
+    };
+    let worth = ["0 points", "0.5 points", "1 point", "1.5 points", "2 points"];
+    let pairs = worth.into_iter().zip(result.pentanomial.into_iter().flatten());
+    let endings = result.observed.iter().flat_map(|observed| &observed.endings);
+    row([
+        llr,
+        lines("Elo with its fixed-length 95% band", "games", elo, band, &[0.0]),
+        bars("Pairs by the first engine's score", "pairs", pairs.map(|(label, n)| count(label, n))),
+        bars("How games ended", "games", endings.map(|(reason, &n)| count(reason.label(), n))),
+    ])
+}
+
+pub fn of_ratings(ratings: &RatingsSummary) -> Block {
+    let rated = ratings
+        .players
+        .iter()
+        .filter(|player| player.pool == Some(1) && ratings.players.len() > 2)
+        .filter_map(|player| {
+            let rating = player.rating?;
+            Some(Bar {
+                label: player.name.clone(),
+                value: rating,
+                interval: player.err95.map(|error| [rating - error, rating + error]),
+            })
+        });
+    row([bars("Ratings", "against the anchor, with 95% intervals", rated)])
+}
+
+pub fn of_tune(tune: &TuneSummary) -> Block {
+    let (scale, unit) =
+        if tune.objective == Objective::Speed { (100.0, "% in speed") } else { (1.0, "Elo") };
+    let last_stage = tune
+        .ranking
+        .iter()
+        .filter(|row| Some(row.stage) == tune.ranking.last().map(|last| last.stage));
+    let ranking = last_stage.filter_map(|row| {
+        Some(scaled(privacy::settings(&row.settings), row.gain?, row.gain_ci, scale))
+    });
+    let effects = tune.effects.iter().map(|effect| {
+        let on =
+            effect.backend.as_ref().map(|backend| format!(" on {backend}")).unwrap_or_default();
+        scaled(privacy::settings(&format!("{}{on}", effect.to)), effect.gain, effect.gain_ci, scale)
+    });
+    let paths = tune.spsa.iter().map(|row| {
+        let path = Series {
+            name: String::new(),
+            points: row.path.iter().map(|&(pairs, value)| (pairs as f64, value)).collect(),
+        };
+        lines(
+            &format!("SPSA: {}", row.parameter.name),
+            "pairs",
+            [path],
+            Vec::new(),
+            &[row.parameter.min, row.parameter.max],
+        )
+    });
+    row([bars("Ranking", unit, ranking), bars("Effect of each change", unit, effects)]
+        .into_iter()
+        .chain(paths))
+}

@@ -1,0 +1,71 @@
+//! The rating table that Ordo's readers know, and the crosstable.
+
+use super::{Block, Table};
+use crate::summary::{Rated, RatingsSummary};
+
+/// A crosstable of more players is too wide to read. The JSON has them all.
+const CROSSTABLE_PLAYERS: usize = 20;
+
+pub fn blocks(ratings: &RatingsSummary) -> Vec<Block> {
+    let ranked: Vec<(usize, &Rated)> = (1..).zip(&ratings.players).collect();
+    let has_pools = ratings.players.iter().any(|player| player.pool > Some(1));
+    let or_dashes = |figure: Option<f64>, decimals| {
+        Some(figure.map_or("----".into(), |x| format!("{x:.decimals$}")))
+    };
+    let table = Table::of(
+        &ranked,
+        &[
+            ("#", &|(rank, _)| Some(rank.to_string())),
+            ("PLAYER", &|(_, p)| Some(p.name.clone())),
+            (":", &|_| Some(":".into())),
+            ("RATING", &|(_, p)| or_dashes(p.rating, 1)),
+            ("ERROR", &|(_, p)| or_dashes(p.err95, 1)),
+            ("POINTS", &|(_, p)| Some(format!("{:.1}", p.points))),
+            ("PLAYED", &|(_, p)| Some(p.played.to_string())),
+            ("(%)", &|(_, p)| Some(format!("{:.1}", 100.0 * p.points / p.played as f64))),
+            ("CFS(%)", &|(_, p)| or_dashes(p.cfs_next.map(|cfs| 100.0 * cfs), 0)),
+            ("W", &|(_, p)| Some(p.wins.to_string())),
+            ("D", &|(_, p)| Some(p.draws.to_string())),
+            ("L", &|(_, p)| Some(p.losses.to_string())),
+            ("POOL", &|(_, p)| p.pool.filter(|_| has_pools).map(|pool| pool.to_string())),
+        ],
+    );
+    let with_sd = |value: Option<f64>, sd: Option<f64>, scale: f64, unit: &str| {
+        let sd = sd.map(|sd| format!(" +/- {:.2}", scale * sd)).unwrap_or_default();
+        value.map(|value| format!("{:.2}{unit}{sd}", scale * value))
+    };
+    let scale = "Ordo's, on which a point is 0.991 Elo. ERROR is 95%, from single games; the two +/- above are one standard deviation";
+    let facts = Block::facts([
+        ("White advantage", with_sd(ratings.white_advantage, ratings.white_advantage_sd, 1.0, "")),
+        (
+            "Draw rate (equal opponents)",
+            with_sd(ratings.draw_rate, ratings.draw_rate_sd, 100.0, "%"),
+        ),
+        ("Scale", Some(scale.into())),
+    ]);
+    let mut blocks =
+        vec![Block::Heading("Ratings".into()), Block::Table(Table { names_at: 1, ..table }), facts];
+    blocks.extend(ratings.notes.iter().cloned().map(Block::Paragraph));
+    blocks.extend((3..=CROSSTABLE_PLAYERS).contains(&ranked.len()).then(|| crosstable(&ranked)));
+    blocks
+}
+
+fn crosstable(ranked: &[(usize, &Rated)]) -> Block {
+    let header = ["#".into(), "Points/games".into()]
+        .into_iter()
+        .chain(ranked.iter().map(|(rank, _)| rank.to_string()));
+    let row = |(rank, player): &(usize, &Rated)| {
+        let cell = |(_, other): &(usize, &Rated)| {
+            player
+                .against
+                .get(&other.name)
+                .map_or("-".into(), |(points, games)| format!("{points}/{games}"))
+        };
+        [rank.to_string(), player.name.clone()].into_iter().chain(ranked.iter().map(cell)).collect()
+    };
+    Block::Table(Table {
+        header: header.collect(),
+        rows: ranked.iter().map(row).collect(),
+        names_at: 1,
+    })
+}

@@ -1,0 +1,191 @@
+//! Drawing a plot as SVG. The page's style sheet swaps these colours for its own in dark mode.
+
+use std::ops::Range;
+
+use anyhow::Result;
+use plotters::coord::Shift;
+use plotters::coord::types::RangedCoordf64;
+use plotters::prelude::*;
+
+use super::plots::{Bar, Marks, Plot, Series};
+
+/// About a phone's width, so that the text keeps its size there.
+const WIDTH: u32 = 420;
+const BAR_ROW: u32 = 38;
+const LABEL_CHARS: usize = 60;
+
+const INK: RGBColor = RGBColor(0x1c, 0x21, 0x28);
+const GRID: RGBColor = RGBColor(0xd5, 0xda, 0xe0);
+
+/// Mostly Okabe and Ito's, which colour-blind readers can tell apart.
+const COLOURS: [RGBColor; 8] = [
+    RGBColor(0x2b, 0x8c, 0xd6),
+    RGBColor(0xe6, 0x9f, 0x00),
+    RGBColor(0x00, 0x9e, 0x73),
+    RGBColor(0xcc, 0x79, 0xa7),
+    RGBColor(0xd5, 0x5e, 0x00),
+    RGBColor(0x56, 0xb4, 0xe9),
+    RGBColor(0x99, 0x99, 0x33),
+    RGBColor(0x88, 0x88, 0x88),
+];
+
+type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
+type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
+
+fn font() -> TextStyle<'static> {
+    ("sans-serif", 15).into_font().color(&INK)
+}
+
+impl Plot {
+    pub fn svg(&self) -> Result<String> {
+        let height = match &self.marks {
+            Marks::Bars(bars) => 55 + BAR_ROW * bars.len() as u32,
+            Marks::Lines { .. } => 260,
+        };
+        let mut svg = String::new();
+        {
+            let area = SVGBackend::with_string(&mut svg, (WIDTH, height)).into_drawing_area();
+            match &self.marks {
+                Marks::Bars(bars) => self.draw_bars(&area, bars)?,
+                Marks::Lines { series, band, rules } => {
+                    self.draw_lines(&area, series, band, rules)?
+                }
+            }
+            area.present()?;
+        }
+        Ok(svg)
+    }
+
+    /// Each named line with its colour.
+    pub fn legend(&self) -> Vec<(&str, String)> {
+        let Marks::Lines { series, .. } = &self.marks else { return Vec::new() };
+        let named = series.iter().zip(COLOURS).filter(|(series, _)| !series.name.is_empty());
+        named
+            .map(|(series, RGBColor(r, g, b))| {
+                (series.name.as_str(), format!("#{r:02x}{g:02x}{b:02x}"))
+            })
+            .collect()
+    }
+
+    fn chart<'a, 'b>(
+        &self,
+        area: &'a Area<'b>,
+        x: Range<f64>,
+        y: Range<f64>,
+    ) -> Result<Chart<'a, 'b>> {
+        let has_y_axis = matches!(self.marks, Marks::Lines { .. });
+        let mut builder = ChartBuilder::on(area);
+        builder.margin(8).margin_right(16).x_label_area_size(40).y_label_area_size(if has_y_axis {
+            48
+        } else {
+            0
+        });
+        let mut chart = builder.build_cartesian_2d(x, y)?;
+        let mut mesh = chart.configure_mesh();
+        mesh.x_desc(self.x_label)
+            .label_style(font())
+            .axis_desc_style(font())
+            .axis_style(GRID)
+            .bold_line_style(GRID);
+        mesh.max_light_lines(0)
+            .x_labels(7)
+            .y_labels(7)
+            .x_label_formatter(&tick)
+            .y_label_formatter(&tick);
+        if !has_y_axis {
+            mesh.disable_mesh();
+        }
+        mesh.draw()?;
+        Ok(chart)
+    }
+
+    fn draw_bars(&self, area: &Area, bars: &[Bar]) -> Result<()> {
+        let x = span(
+            bars.iter().flat_map(|bar| bar.interval.into_iter().flatten().chain([0.0, bar.value])),
+        );
+        let left = x.start;
+        let mut chart = self.chart(area, x, -(bars.len() as f64)..0.0)?;
+        for (bar, row) in bars.iter().zip(0..) {
+            let at = |depth: f64| -f64::from(row) - depth;
+            let label: String =
+                bar.label.chars().filter(|c| !c.is_control()).take(LABEL_CHARS).collect();
+            chart.draw_series([Text::new(label, (left, at(0.08)), font())])?;
+            chart.draw_series([Rectangle::new(
+                [(0.0, at(0.52)), (bar.value, at(0.88))],
+                COLOURS[0].filled(),
+            )])?;
+            chart.draw_series([PathElement::new(
+                [(0.0, at(0.46)), (0.0, at(0.94))],
+                COLOURS[0].stroke_width(2),
+            )])?;
+            if let Some([low, high]) = bar.interval {
+                let strokes = [
+                    [(low, 0.7), (high, 0.7)],
+                    [(low, 0.58), (low, 0.82)],
+                    [(high, 0.58), (high, 0.82)],
+                ];
+                chart.draw_series(strokes.map(|ends| {
+                    PathElement::new(ends.map(|(x, depth)| (x, at(depth))), INK.stroke_width(2))
+                }))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn draw_lines(
+        &self,
+        area: &Area,
+        series: &[Series],
+        band: &[(f64, [f64; 2])],
+        rules: &[f64],
+    ) -> Result<()> {
+        let points = || series.iter().flat_map(|series| &series.points);
+        let x = span(points().map(|point| point.0));
+        let y = span(
+            points()
+                .map(|point| point.1)
+                .chain(band.iter().flat_map(|edge| edge.1))
+                .chain(rules.iter().copied()),
+        );
+        let mut chart = self.chart(area, x.clone(), y)?;
+        let outline = band
+            .iter()
+            .map(|&(x, [low, _])| (x, low))
+            .chain(band.iter().rev().map(|&(x, [_, high])| (x, high)));
+        chart.draw_series(
+            (!band.is_empty())
+                .then(|| Polygon::new(outline.collect::<Vec<_>>(), COLOURS[0].mix(0.2))),
+        )?;
+        chart.draw_series(
+            rules.iter().map(|&level| PathElement::new([(x.start, level), (x.end, level)], INK)),
+        )?;
+        for (series, colour) in series.iter().zip(COLOURS) {
+            chart.draw_series(LineSeries::new(
+                series.points.iter().copied(),
+                colour.stroke_width(2),
+            ))?;
+        }
+        Ok(())
+    }
+}
+
+/// A range that holds all the values with a little room, and is never empty.
+fn span(values: impl Iterator<Item = f64>) -> Range<f64> {
+    let (low, high) =
+        values.fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(value), high.max(value)));
+    let room = if high - low > 1e-6 * high.abs().max(1e-3) {
+        0.04 * (high - low)
+    } else {
+        (0.05 * high.abs()).max(1.0)
+    };
+    low - room..high + room
+}
+
+fn tick(value: &f64) -> String {
+    let (scale, suffix) = [(1e9, "G"), (1e6, "M"), (1e4, "k")]
+        .into_iter()
+        .find(|(from, _)| value.abs() >= *from)
+        .unwrap_or((1.0, ""));
+    let scaled = value / if suffix == "k" { 1e3 } else { scale };
+    format!("{}{suffix}", (scaled * 1e4).round() / 1e4 + 0.0)
+}

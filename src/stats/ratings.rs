@@ -1,0 +1,271 @@
+//! Ratings for any number of players, on Ordo's model and scale.
+//!
+//! White's expected score is logistic in the rating gap plus a white advantage, and the fit makes
+//! expected points equal actual points. Ordo finds its errors by replaying the tournament; the
+//! sandwich estimator (White, 1982) gives the same in closed form.
+
+use nalgebra::{DMatrix, DVector};
+
+use super::numeric::{bisect, normal_cdf};
+
+/// The logit of one Ordo point: 202 points are a score of 76%, so a point is a little under an Elo.
+fn logit_per_point() -> f64 {
+    (0.76f64 / 0.24).ln() / 202.0
+}
+
+/// The games of one player with White against one with Black.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Encounter {
+    pub white: usize,
+    pub black: usize,
+    /// White's losses, draws and wins.
+    pub results: [u64; 3],
+}
+
+impl Encounter {
+    fn games(&self) -> f64 {
+        self.results.iter().sum::<u64>() as f64
+    }
+
+    fn points(&self) -> f64 {
+        self.results[2] as f64 + self.results[1] as f64 / 2.0
+    }
+}
+
+/// A figure and one standard deviation of it.
+pub(crate) type Measured = (f64, Option<f64>);
+
+pub(crate) struct Ratings {
+    /// Groups in which everyone has, through some chain, taken points off everyone else. Ratings
+    /// exist only within one. Each begins with its anchor, and the largest comes first.
+    pub pools: Vec<Vec<usize>>,
+    pub white_advantage: Option<Measured>,
+    pub draw_rate: Option<Measured>,
+    model: Model,
+    logits: DVector<f64>,
+    covariance: Option<DMatrix<f64>>,
+}
+
+impl Ratings {
+    /// A pool without `anchor` is anchored on its last player.
+    pub fn fit(players: usize, encounters: &[Encounter], anchor: usize) -> Option<Self> {
+        let pools = pools(players, encounters, anchor);
+        // With one player always White, or only White winning, the advantage has no estimate.
+        let (model, logits, inverse) = [true, false].into_iter().find_map(|with_advantage| {
+            let model = Model::new(players, &pools, encounters, with_advantage);
+            model.solve().map(|(logits, inverse)| (model, logits, inverse))
+        })?;
+        let draw_rate = model.draw_rate(&logits);
+        let spread = model.sum_outer(&logits, |f| f * (1.0 - f) - draws(f, draw_rate) / 4.0);
+        let varies = model.encounters.iter().any(|e| e.results[0] + e.results[2] > 0);
+        let covariance = varies.then(|| &inverse * spread * &inverse);
+        let deviation =
+            |i: usize| covariance.as_ref().map(|c| c[(i, i)].max(0.0).sqrt() / logit_per_point());
+        Some(Self {
+            pools,
+            white_advantage: model.advantage.map(|i| (logits[i] / logit_per_point(), deviation(i))),
+            draw_rate: (!model.encounters.is_empty())
+                .then(|| (draw_rate, model.draw_rate_deviation(&logits, &inverse, draw_rate))),
+            model,
+            logits,
+            covariance,
+        })
+    }
+
+    /// How far `a` is above `b`, who must be of the same pool.
+    pub fn gap(&self, a: usize, b: usize) -> Measured {
+        let terms: Vec<_> = self.model.terms_of(a, b).collect();
+        let deviation = self.covariance.as_ref().map(|covariance| {
+            let products = terms
+                .iter()
+                .flat_map(|&(i, x)| terms.iter().map(move |&(j, y)| x * y * covariance[(i, j)]));
+            products.sum::<f64>().max(0.0).sqrt() / logit_per_point()
+        });
+        (
+            terms.iter().fold(0.0, |sum, &(i, x)| sum + x * self.logits[i]) / logit_per_point(),
+            deviation.filter(|&d| d > 0.0),
+        )
+    }
+
+    /// The confidence that `a` is the stronger.
+    pub fn confidence(&self, a: usize, b: usize) -> Option<f64> {
+        let (gap, deviation) = self.gap(a, b);
+        Some(normal_cdf(gap / deviation?))
+    }
+}
+
+/// The strongly connected components of "took points off".
+fn pools(players: usize, encounters: &[Encounter], anchor: usize) -> Vec<Vec<usize>> {
+    let (mut took, mut gave) = (vec![Vec::new(); players], vec![Vec::new(); players]);
+    for &Encounter { white, black, results: [losses, draws, wins] } in encounters {
+        for (from, to, _) in [(white, black, wins), (black, white, losses)]
+            .into_iter()
+            .filter(|edge| edge.2 + draws > 0)
+        {
+            took[from].push(to);
+            gave[to].push(from);
+        }
+    }
+    let mut is_free = vec![true; players];
+    let mut pools = Vec::new();
+    for first in std::iter::once(anchor).chain((0..players).rev()) {
+        if !is_free[first] {
+            continue;
+        }
+        let [forward, backward] = [&took, &gave].map(|edges| {
+            let (mut reached, mut pending) = (vec![false; players], vec![first]);
+            while let Some(player) = pending.pop() {
+                if is_free[player] && !std::mem::replace(&mut reached[player], true) {
+                    pending.extend(&edges[player]);
+                }
+            }
+            reached
+        });
+        let others =
+            (0..players).filter(|&player| player != first && forward[player] && backward[player]);
+        let pool: Vec<usize> = std::iter::once(first).chain(others).collect();
+        pool.iter().for_each(|&player| is_free[player] = false);
+        pools.push(pool);
+    }
+    pools.sort_by_key(|pool| std::cmp::Reverse(pool.len()));
+    pools
+}
+
+/// The chance of a draw when White's expected score is `f` and equals draw at `rate`.
+fn draws(f: f64, rate: f64) -> f64 {
+    let closeness = 4.0 * f * (1.0 - f);
+    closeness
+        / (1.0 + (1.0 + closeness * (1.0 - 2.0 * rate) / (rate * rate).max(1e-300)).max(0.0).sqrt())
+}
+
+/// Logistic regression of the scores within pools.
+struct Model {
+    encounters: Vec<Encounter>,
+    /// Each player's place among the unknowns. An anchor has none.
+    places: Vec<Option<usize>>,
+    advantage: Option<usize>,
+    size: usize,
+}
+
+impl Model {
+    fn new(
+        players: usize,
+        pools: &[Vec<usize>],
+        encounters: &[Encounter],
+        with_advantage: bool,
+    ) -> Self {
+        let (mut places, mut pool_of, mut size) = (vec![None; players], vec![0; players], 0);
+        for (index, pool) in pools.iter().enumerate() {
+            pool.iter().for_each(|&player| pool_of[player] = index);
+            for &player in &pool[1..] {
+                places[player] = Some(size);
+                size += 1;
+            }
+        }
+        let encounters =
+            encounters.iter().filter(|e| pool_of[e.white] == pool_of[e.black]).copied().collect();
+        Self {
+            encounters,
+            places,
+            advantage: with_advantage.then_some(size),
+            size: size + usize::from(with_advantage),
+        }
+    }
+
+    fn terms_of(&self, a: usize, b: usize) -> impl Iterator<Item = (usize, f64)> + Clone + use<> {
+        self.places[a].map(|i| (i, 1.0)).into_iter().chain(self.places[b].map(|i| (i, -1.0)))
+    }
+
+    /// The encounter's row of the design matrix.
+    fn terms(&self, e: &Encounter) -> impl Iterator<Item = (usize, f64)> + Clone + use<> {
+        self.terms_of(e.white, e.black).chain(self.advantage.map(|i| (i, 1.0)))
+    }
+
+    fn dot(&self, e: &Encounter, vector: &DVector<f64>) -> f64 {
+        self.terms(e).map(|(i, x)| x * vector[i]).sum()
+    }
+
+    fn expected(&self, e: &Encounter, logits: &DVector<f64>) -> f64 {
+        1.0 / (1.0 + (-self.dot(e, logits)).exp())
+    }
+
+    fn sum_rows(&self, weight: impl Fn(&Encounter) -> f64) -> DVector<f64> {
+        let mut sum = DVector::zeros(self.size);
+        self.encounters
+            .iter()
+            .for_each(|e| self.terms(e).for_each(|(i, x)| sum[i] += x * weight(e)));
+        sum
+    }
+
+    /// Xᵀ·diag(weight)·X over all games.
+    fn sum_outer(&self, logits: &DVector<f64>, weight: impl Fn(f64) -> f64) -> DMatrix<f64> {
+        let mut sum = DMatrix::zeros(self.size, self.size);
+        for e in &self.encounters {
+            let weight = e.games() * weight(self.expected(e, logits));
+            self.terms(e)
+                .for_each(|(i, x)| self.terms(e).for_each(|(j, y)| sum[(i, j)] += weight * x * y));
+        }
+        sum
+    }
+
+    /// The fit by Newton's method and the inverse of its information, if there is a finite one.
+    fn solve(&self) -> Option<(DVector<f64>, DMatrix<f64>)> {
+        let mut logits = DVector::zeros(self.size);
+        for _ in 0..60 {
+            let information = self.sum_outer(&logits, |f| f * (1.0 - f));
+            let diagonal = information.diagonal();
+            let factors = information.cholesky()?;
+            // Rounding can let a singular matrix through with a tiny pivot.
+            if factors
+                .l_dirty()
+                .diagonal()
+                .iter()
+                .zip(&diagonal)
+                .any(|(pivot, whole)| pivot * pivot < 1e-9 * whole.max(1.0))
+            {
+                return None;
+            }
+            let step = factors
+                .solve(&self.sum_rows(|e| e.points() - e.games() * self.expected(e, &logits)));
+            let length = step.iter().fold(0.0, |most: f64, x| most.max(x.abs()));
+            if length < 1e-9 {
+                return Some((logits, factors.inverse()));
+            }
+            logits += step / (length / 2.0).max(1.0);
+        }
+        None
+    }
+
+    fn expected_draws(&self, logits: &DVector<f64>, rate: f64) -> f64 {
+        self.encounters.iter().map(|e| e.games() * draws(self.expected(e, logits), rate)).sum()
+    }
+
+    /// The rate between equals at which expected draws equal actual draws.
+    fn draw_rate(&self, logits: &DVector<f64>) -> f64 {
+        let actual: u64 = self.encounters.iter().map(|e| e.results[1]).sum();
+        bisect(0.0, 1.0, 1e-10, |rate| self.expected_draws(logits, rate) < actual as f64)
+    }
+
+    /// By the delta method, with the ratings' own uncertainty taken in.
+    fn draw_rate_deviation(
+        &self,
+        logits: &DVector<f64>,
+        inverse: &DMatrix<f64>,
+        rate: f64,
+    ) -> Option<f64> {
+        const H: f64 = 1e-6;
+        let slope = (self.expected_draws(logits, rate + H) - self.expected_draws(logits, rate - H))
+            / (2.0 * H);
+        let by_logit =
+            |f: f64| f * (1.0 - f) * (draws(f + H, rate) - draws(f - H, rate)) / (2.0 * H);
+        let carried = inverse * self.sum_rows(|e| e.games() * by_logit(self.expected(e, logits)));
+        let variance = self.encounters.iter().map(|e| {
+            let (f, c) = (self.expected(e, logits), self.dot(e, &carried));
+            let d = draws(f, rate);
+            e.games()
+                * (d * (1.0 - d) - 2.0 * c * d * (0.5 - f) + c * c * (f * (1.0 - f) - d / 4.0))
+        });
+        Some(variance.sum::<f64>().sqrt() / slope)
+            .filter(|deviation| deviation.is_finite() && 2.0 * H < rate && rate < 1.0 - 2.0 * H)
+    }
+}

@@ -1,0 +1,299 @@
+//! `flagfall report`, and the reports that a run leaves.
+
+use std::io::Write;
+
+use serde_json::{Value, json};
+
+use crate::sandbox::{Sandbox, assert_warns, engine};
+
+/// Games without moves: White's losses, draws and wins.
+fn games(white: &str, black: &str, results: [usize; 3]) -> String {
+    let game = |(result, n): (&str, usize)| {
+        format!("[White \"{white}\"]\n[Black \"{black}\"]\n[Result \"{result}\"]\n\n{result}\n\n")
+            .repeat(n)
+    };
+    ["0-1", "1/2-1/2", "1-0"].into_iter().zip(results).map(game).collect()
+}
+
+fn with_file(name: &str, content: impl AsRef<[u8]>) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write(name, content);
+    sandbox
+}
+
+fn report(pgn: &str, flags: &str) -> Value {
+    with_file("g.pgn", pgn).flagfall(&format!("report g.pgn --json {flags}")).ends(0).json()
+}
+
+fn rows(csv: &str) -> impl Iterator<Item = Vec<&str>> {
+    csv.lines().skip(1).map(|line| line.split(',').collect())
+}
+
+#[test]
+fn ratings_agree_with_ordo() {
+    for name in ["two.pgn", "six.pgn"] {
+        let results =
+            rows(include_str!("../fixtures/stats/rated_games.csv")).filter(|row| row[0] == name);
+        let pgn: String = results
+            .map(|row| games(row[1], row[2], [3, 4, 5].map(|i| row[i].parse().unwrap())))
+            .collect();
+        let ratings = &report(&pgn, "--anchor Ash")["ratings"];
+        let expected: Vec<_> = rows(include_str!("../fixtures/stats/ratings.csv"))
+            .filter(|row| row[0] == name)
+            .collect();
+        assert_eq!(ratings["players"].as_array().unwrap().len(), expected.len());
+        for (row, player) in expected.iter().zip(ratings["players"].as_array().unwrap()) {
+            let near =
+                |column: usize, ours: &Value, scale: f64, absolute: f64, relative: f64| match row
+                    [column]
+                    .parse::<f64>()
+                {
+                    Ok(theirs) => assert!(
+                        (scale * ours.as_f64().unwrap() - theirs).abs()
+                            <= absolute + relative * theirs,
+                        "{row:?} {column} {ours}"
+                    ),
+                    Err(_) => assert!(ours.is_null()),
+                };
+            assert_eq!(player["name"], row[3]);
+            near(4, &player["rating"], 1.0, 0.1, 0.0);
+            near(5, &player["err95"], 1.0, 0.0, 0.05);
+            near(6, &player["cfs_next"], 100.0, 1.0, 0.0);
+            (7..)
+                .zip(["points", "played", "wins", "draws", "losses"])
+                .for_each(|(column, key)| near(column, &player[key], 1.0, 0.0, 0.0));
+            near(12, &ratings["white_advantage"], 1.0, 0.2, 0.0);
+            near(13, &ratings["white_advantage_sd"], 1.0, 0.0, 0.05);
+            near(14, &ratings["draw_rate"], 100.0, 0.05, 0.0);
+            near(15, &ratings["draw_rate_sd"], 100.0, 0.0, 0.05);
+        }
+    }
+}
+
+#[test]
+fn the_two_posted_tables_are_reproduced() {
+    for (as_white, as_black, row, advantage, draws) in [
+        (
+            [47, 770, 116],
+            [81, 769, 83],
+            "1 new : 12.6 6.6 966.5 1866 51.8 100 197 1539 130",
+            "13.36",
+            "83.13%",
+        ),
+        (
+            [377, 2081, 689],
+            [448, 2081, 617],
+            "1 new : 8.0 5.0 3218.0 6293 51.1 100 1137 4162 994",
+            "26.85",
+            "66.77%",
+        ),
+    ] {
+        let pgn = games("new", "old", as_white) + &games("old", "new", as_black);
+        let post = with_file("g.pgn", pgn)
+            .flagfall("report g.pgn")
+            .ends(0)
+            .prints(advantage)
+            .prints(draws)
+            .stdout;
+        let words = post.split_whitespace().collect::<Vec<_>>().join(" ");
+        assert!(
+            words
+                .contains(&format!("# PLAYER : RATING ERROR POINTS PLAYED (%) CFS(%) W D L {row}")),
+            "{post}"
+        );
+    }
+}
+
+#[test]
+fn what_cannot_be_rated_is_explained() {
+    let both_ways = |a, b| games(a, b, [1, 2, 3]) + &games(b, a, [2, 2, 1]);
+    let pgn = both_ways("a", "b") + &both_ways("c", "d") + &games("perfect", "a", [0, 0, 5]);
+    let ran = with_file("g.pgn", &pgn).flagfall("report g.pgn").ends(0);
+    assert!(
+        !ran.prints("perfect won every game")
+            .prints("ratings from two pools cannot be compared")
+            .stdout
+            .contains("NaN")
+    );
+
+    for (results, advantage) in
+        [([1, 2, 3], json!(null)), ([0, 9, 0], json!(null)), ([0, 0, 4], json!(null))]
+    {
+        assert_eq!(report(&games("a", "b", results), "")["ratings"]["white_advantage"], advantage);
+    }
+    let only_white_wins = report(&(games("a", "b", [0, 0, 2]) + &games("b", "a", [0, 0, 2])), "");
+    assert_eq!(
+        [
+            &only_white_wins["ratings"]["players"][0]["rating"],
+            &only_white_wins["ratings"]["white_advantage"]
+        ],
+        [&json!(0.0), &json!(null)]
+    );
+}
+
+const PLAYED: &str = r#"[White "a"]
+[Black "b"]
+[Result "1-0"]
+
+1. e4 {book} e5 {+0.10/10 1.0s, tl=9.000s, n=100, sd=12, nps=100} 2. Nf3 {-M4/20 3.0s, n=900,
+nps=300, White wins by adjudication} 1-0
+
+[White "a"]
+[Black "b"]
+[Result "*"]
+
+1. d4 {book} *
+
+[White "b"]
+[Black "a"]
+[Result "1-0"]
+[Termination "time forfeit"]
+
+{Options: x=1} 1. e4 {book, mb=+0,} e5 {d=30, sd=40, mt=1000, tl=5, s=700, n=700, pv=e5 Nf3,} 1-0
+"#;
+
+#[test]
+fn pairs_speeds_and_endings_come_from_anyones_comments() {
+    let summary = report(PLAYED, "--sprt 0,5");
+    let (result, a) = (&summary["match"], &summary["play"]["engines"][0]);
+    assert_eq!(
+        [&result["pentanomial"], &result["forfeits"]],
+        [&json!([0, 0, 1, 0, 0]), &json!([1, 0])]
+    );
+    assert_eq!(
+        [&a["depth"], &a["nps"], &a["nodes"], &a["move_ms"], &result["nps_ratio"]],
+        [25.0, 400.0, 800.0, 2000.0, 4.0]
+    );
+    assert_eq!(result["sprt"]["verdict"], "undecided");
+    assert_warns(&summary, "1 game unfinished");
+
+    let untidy = format!("\u{feff}Here are my games:\r\n\r\n{}", PLAYED.replace('\n', "\r\n"));
+    let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    packed
+        .write_all(&untidy.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>())
+        .unwrap();
+    assert_eq!(
+        with_file("g.gz", packed.finish().unwrap())
+            .flagfall("report g.gz --json --sprt 0,5")
+            .ends(0)
+            .json(),
+        summary
+    );
+}
+
+#[test]
+fn saved_benches_are_compared_as_single_runs() {
+    let block = |(ms, nodes, nps)| {
+        format!(
+            "=====\r\nTotal time (ms) : {ms}\r\nNodes searched  : {nodes}\r\nNodes/second    : {nps}\r\n"
+        )
+    };
+    let log = [
+        (340_885, 6_739_868, "19772"),
+        (340_840, 7_509_804, "22033"),
+        (340_791, 7_852_699, "23042"),
+    ]
+    .map(block)
+    .concat();
+    with_file("b.log", &log)
+        .flagfall("report b.log")
+        .ends(0)
+        .prints("+11.44%")
+        .prints("+16.54%")
+        .prints("without an error bar");
+    with_file("b.log", log.replace("22033", "22,033"))
+        .flagfall("report b.log")
+        .ends(2)
+        .says("line 6")
+        .says("plain digits");
+    with_file("b.log", "Benchmark time 200 ms, 2173 nodes, 10919 nps")
+        .flagfall("report b.log")
+        .ends(2)
+        .says("nor a finished bench");
+}
+
+fn run_in(sandbox: &Sandbox, out: &str, flags: &str) -> Value {
+    sandbox.flagfall(&format!("run x.toml --out {out} --json {flags}")).ends(0).json()
+}
+
+fn experiment() -> Sandbox {
+    let engines = engine("a", "--greedy --nps 120000") + &engine("b", "");
+    Sandbox::with(&format!(
+        "comment = 'see /home/ann/notes'\n{engines}[bench]\n[match]\ngames = 30\nnodes = 1\nmax_moves = 40"
+    ))
+}
+
+#[test]
+fn a_run_its_journal_and_its_pgn_tell_the_same() {
+    let sandbox = experiment();
+    let summary = run_in(&sandbox, "out", "");
+    assert_eq!(sandbox.flagfall("report out --json").ends(0).json(), summary);
+    for (format, file) in [
+        ("text", "report.txt"),
+        ("markdown", "report.md"),
+        ("bbcode", "report.bbcode"),
+        ("html", "report.html"),
+        ("csv", "games.csv"),
+        ("csv --samples", "bench.csv"),
+    ] {
+        let printed = sandbox.flagfall(&format!("report out --format {format}")).ends(0).stdout;
+        assert_eq!(printed, sandbox.read(&format!("out/{file}")));
+        assert!(
+            !printed.contains("ann") && !printed.contains(&*sandbox.path("").to_string_lossy()),
+            "{format}"
+        );
+    }
+    let from_pgn = sandbox.flagfall("report out/games.pgn --json").ends(0).json();
+    assert_eq!(from_pgn["ratings"], summary["ratings"]);
+    for key in ["pentanomial", "elo", "endings", "forfeits"] {
+        assert_eq!(from_pgn["match"][key], summary["match"][key]);
+    }
+    sandbox.flagfall("report out out/games.pgn").ends(2).says("counted twice");
+
+    let post = sandbox.read("out/report.txt");
+    let order = [
+        "\nMatch ",
+        "\nHardware ",
+        "\nEngines ",
+        "\nSpeed ",
+        "\nTime control",
+        "\nBook ",
+        "\nTablebases",
+        "\nAdjudication",
+        "\nSoftware",
+        "\nComments",
+        "PLAYER",
+        "\nElo ",
+    ];
+    assert!(order.map(|part| post.find(part).unwrap()).is_sorted());
+}
+
+#[test]
+fn several_runs_are_pooled_and_their_differences_named() {
+    let sandbox = experiment();
+    run_in(&sandbox, "one", "");
+    run_in(&sandbox, "two", "--depth 3");
+    run_in(&sandbox, "three", "--each option.Hash=1");
+    assert_eq!(sandbox.flagfall("report one two --json").ends(0).json()["match"]["games"], 60);
+    sandbox.flagfall("report one two").ends(0).prints("The runs differ in time control, so");
+    sandbox.flagfall("report one three").ends(0).prints("a (three)");
+}
+
+#[test]
+fn names_stay_text_in_every_format() {
+    let name = "=1+1,[/code]<script>";
+    let sandbox = with_file(
+        "g.pgn",
+        [(name, "b"), ("b", "c"), ("c", name)]
+            .map(|(white, black)| games(white, black, [1, 1, 2]))
+            .concat(),
+    );
+    let printed =
+        |format| sandbox.flagfall(&format!("report g.pgn --format {format}")).ends(0).stdout;
+    assert!(printed("csv").contains(&format!(",\"'{name}\",b,")));
+    assert_eq!(
+        printed("bbcode").matches("[/code]").count(),
+        printed("bbcode").matches("[code]").count()
+    );
+    assert!(!printed("html").contains("<script") && !printed("markdown").contains("<script"));
+}
