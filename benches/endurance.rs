@@ -4,22 +4,21 @@
 
 #![allow(clippy::unwrap_used, reason = "a benchmark fails by panicking")]
 
+mod cost;
+
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::thread::sleep;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
-const FLAGFALL: &str = env!("CARGO_BIN_EXE_flagfall");
+use cost::{Cost, finish};
 
-struct Cost {
-    seconds: f64,
-    peak_mb: f64,
-}
+const FLAGFALL: &str = env!("CARGO_BIN_EXE_flagfall");
 
 /// Starts flagfall in `folder`, within 2 GiB of address space.
 fn start(folder: &Path, arguments: &str) -> Child {
@@ -31,23 +30,6 @@ fn start(folder: &Path, arguments: &str) -> Child {
         .stdout(Stdio::null())
         .stderr(Stdio::null());
     shell.spawn().unwrap()
-}
-
-fn finish(mut child: Child) -> Cost {
-    let (began, mut peak_kb) = (Instant::now(), 0.0);
-    let status = loop {
-        let facts = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
-        let high_water = facts
-            .lines()
-            .find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse().ok());
-        peak_kb = high_water.unwrap_or(peak_kb);
-        match child.try_wait().unwrap() {
-            Some(status) => break status,
-            None => sleep(Duration::from_millis(2)),
-        }
-    };
-    assert!(status.success(), "flagfall ended with {status}");
-    Cost { seconds: began.elapsed().as_secs_f64(), peak_mb: peak_kb * 1024.0 / 1e6 }
 }
 
 /// A match of two scripted engines, the first with `args`.

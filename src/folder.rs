@@ -166,6 +166,27 @@ impl Folder {
         fs::write(path.join(STOP), "").map_err(unwritten(path, STOP))
     }
 
+    /// Removes a folder that this process has just filled, so that the mended command may use it.
+    pub fn discard(path: &Path) {
+        // Only our own files go; should anything else be there, the folder stays.
+        for name in [
+            JOURNAL,
+            EXPERIMENT,
+            GAMES,
+            TABLE,
+            POSITIONS,
+            LOCK,
+            "summary.json",
+            "report.txt",
+            "report.md",
+            "report.bbcode",
+            "report.html",
+        ] {
+            let _ = fs::remove_file(path.join(name));
+        }
+        let _ = fs::remove_dir(path.join(LOGS)).and_then(|()| fs::remove_dir(path));
+    }
+
     /// Puts the journal on the disk, and gives up the display.
     pub fn close(mut self) -> (Fold, Result<()>) {
         let synced = self.journal.sync().map_err(unwritten(&self.path, JOURNAL));

@@ -77,6 +77,17 @@ impl Prepared {
             warnings.push("A tune varies the first engine, and the others play no part; `bench` and `match` compare them.".into());
         }
 
+        let limited = experiment
+            .engines
+            .iter()
+            .filter(|engine| experiment.play.is_none() && !engine.limits.is_empty());
+        warnings.extend(limited.map(|engine| {
+            format!(
+                "{}: its own limits are for games; a bench gives every engine the same work.",
+                engine.spec.name
+            )
+        }));
+
         let mut games = None;
         if let Some((plan, book)) = experiment.play.as_ref().zip(book) {
             let mut layout = Layout::new(experiment, plan, &launches, &facts).await?;

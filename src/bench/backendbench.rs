@@ -130,11 +130,14 @@ impl Point {
 
     /// Runs every `step`th size up to our own, which is always the last.
     async fn run(&self, launch: &Launch, step: u32) -> Result<(Vec<Batch>, Sample), Refusal> {
+        // From v0.33 on, each thread's first batch is not timed.
+        let count = if self.can_skip {
+            self.batches.max(3 * launch.threads() as u32)
+        } else {
+            self.batches
+        };
         let mut args = lc0::backendbench_flags(launch);
-        args.extend([
-            format!("--batches={}", self.batches),
-            format!("--max-batch-size={}", self.size),
-        ]);
+        args.extend([format!("--batches={count}"), format!("--max-batch-size={}", self.size)]);
         if self.can_skip {
             let first = (self.size - 1) % step + 1;
             args.extend([
@@ -156,7 +159,7 @@ impl Point {
             .last()
             .filter(|batch| batch.size == self.size)
             .ok_or_else(|| ended.refusal(launch))?;
-        let nodes = u64::from(self.size) * u64::from(self.batches);
+        let nodes = u64::from(self.size) * u64::from(count);
         let sample = Sample {
             nps: last.nps,
             nodes,

@@ -110,13 +110,20 @@ impl Searches {
         let (mut nodes, mut seconds, mut done) = (0u64, 0.0, 0.0);
         for position in &self.positions {
             let (info, elapsed) = loaded.search(position, &self.go).await?;
-            let Some(searched) = info.nodes else { continue };
+            let is_lc0 = loaded.launch.kind == Kind::Lc0;
+            // Leaving the position out would compare the engines on different sets.
+            let Some(searched) = info.nodes.filter(|_| !is_lc0 || info.nps.is_some()) else {
+                let problem = format!(
+                    "it reported no speed for `{position}`; raise the bench's limit, or use other positions"
+                );
+                return Err(SetupError::new(&loaded.launch.spec, problem));
+            };
             // Only at a fixed depth is the last line sure to be from the very end of the search.
             let time = info.time.filter(|_| !to_depth).unwrap_or(elapsed).as_secs_f64();
-            done += match (loaded.launch.kind, info.nps) {
+            done += match info.nps {
                 // Lc0's time includes the wait for its first batch, and its nodes any reused tree.
-                (Kind::Lc0, Some(nps)) => nps as f64 * time,
-                (Kind::Lc0, None) => continue,
+                Some(nps) if is_lc0 => nps as f64 * time,
+
                 _ => searched as f64,
             };
             nodes = nodes.saturating_add(searched);

@@ -10,8 +10,7 @@ use clap::Args;
 use crate::book::Order;
 use crate::chess::{DrawRule, ResignRule, TimeControl, Variant};
 use crate::experiment::{
-    BenchTable, Draft, Entry, Experiment, MatchTable, Method, Millis, Seconds, SprtTable,
-    Tournament,
+    BenchTable, Draft, Entry, Experiment, Method, Millis, Seconds, SprtTable, Tournament,
 };
 use crate::stats::EloModel;
 use crate::text::Scalar;
@@ -63,12 +62,13 @@ impl EngineFlags {
             (draft.engine, draft.baseline) =
                 (self.engine.into_iter().map(localised).collect(), None);
         }
-        if let Some(each) = self.each {
-            draft.each = Some(localised(each).over(&draft.each.unwrap_or_default())?);
-        }
         draft.seed = self.seed.or(draft.seed);
         draft.title = self.title.map(|title| Scalar(crate::text::excerpt(&title))).or(draft.title);
         stages(&mut draft)?;
+        if let Some(each) = self.each {
+            draft.each = Some(localised(each).over(&draft.each.unwrap_or_default())?);
+        }
+
         Experiment::new(draft.resolve(&folder)?)
     }
 }
@@ -219,8 +219,10 @@ pub struct MatchFlags {
 }
 
 impl MatchFlags {
-    pub fn apply(self, limits: LimitFlags, table: &mut MatchTable) -> Result<()> {
+    pub fn apply(self, limits: LimitFlags, draft: &mut Draft) -> Result<()> {
+        let table = draft.play.get_or_insert_default();
         if self.tc.is_some() || limits != LimitFlags::default() {
+            draft.each.iter_mut().for_each(Entry::clear_limits);
             (table.tc, table.movetime, table.nodes, table.depth) =
                 (self.tc, limits.movetime, limits.nodes, limits.depth);
         }

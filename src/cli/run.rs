@@ -13,7 +13,7 @@ use crate::experiment::{Draft, Experiment};
 use crate::folder::Folder;
 use crate::report::{self, Progress, note};
 use crate::run::{self, Amendments, Ended};
-use crate::stats::SprtVerdict;
+use crate::summary::Standings;
 
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
@@ -57,11 +57,11 @@ impl Run {
             if !has_file || self.bench != BenchFlags::default() {
                 self.bench.apply(draft);
             }
-            if !has_file
-                || self.play != MatchFlags::default()
-                || self.limits != LimitFlags::default()
-            {
-                self.play.apply(self.limits, draft.play.get_or_insert_default())?;
+            // The limits are the games', where there are games.
+            if !has_file || draft.play.is_some() || self.play != MatchFlags::default() {
+                self.play.apply(self.limits, draft)?;
+            } else if self.limits != LimitFlags::default() {
+                self.limits.apply(draft.bench.get_or_insert_default());
             }
             ensure!(
                 draft.bench.is_some()
@@ -115,7 +115,7 @@ impl Match {
     pub fn execute(self) -> Result<Status> {
         let experiment = self.engines.experiment(|draft| {
             (draft.bench, draft.tune, draft.worth) = (None, None, None);
-            self.play.apply(self.limits, draft.play.get_or_insert_default())
+            self.play.apply(self.limits, draft)
         })?;
         self.output.start(&experiment)
     }
@@ -198,6 +198,9 @@ impl Reporting {
     /// Reports what there is, however the run ended.
     fn conclude(&self, Ended { fold, path, result }: Ended) -> Result<Status> {
         if result.as_ref().is_err_and(|error| error.is::<SetupError>()) {
+            if fold.has_measured_nothing() {
+                Folder::discard(&path);
+            }
             return result.map(|()| Status::WrongInput);
         }
         let result = result.and(report::write_files(&fold, &path, false));
@@ -225,10 +228,7 @@ impl Reporting {
             return Ok(if result.is_err() { Status::Failed } else { Status::Interrupted });
         }
         note(&format!("Saved in {folder}"));
-        let passes = |result: &crate::summary::MatchSummary| {
-            result.sprt.as_ref().is_some_and(|sprt| sprt.verdict == SprtVerdict::H1)
-        };
-        let passed = summary.matches().next().is_some() && summary.matches().all(passes);
+        let passed = fold.standings.as_ref().is_some_and(Standings::has_passed);
         Ok(if self.require_pass && !passed { Status::NotPassed } else { Status::Done })
     }
 }

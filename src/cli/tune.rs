@@ -75,7 +75,7 @@ impl Tune {
                 for_bench.apply(self.bench.apply(draft));
             }
             if by_games || self.play != MatchFlags::default() {
-                self.play.apply(for_games, draft.play.get_or_insert_default())?;
+                self.play.apply(for_games, draft)?;
             }
             Ok(())
         })?;
@@ -185,7 +185,7 @@ impl Worth {
             } else {
                 draft.bench = None;
             }
-            self.play.apply(self.limits, draft.play.get_or_insert_default())
+            self.play.apply(self.limits, draft)
         })?;
         self.output.start(&experiment)
     }

@@ -101,8 +101,15 @@ impl Check {
             }
             Check::Movetime => play(engine, None, "c2c4", &brief, 10 * SHORT).await,
             Check::Nodes => {
-                let go = Go { nodes: Some(10), ..Go::default() };
-                play(engine, None, "g1f3", &go, 10 * SHORT).await
+                play(engine, None, "g1f3", &Go { nodes: Some(100), ..Go::default() }, ALLOWANCE)
+                    .await?;
+                match engine.info().nodes {
+                    // Many engines look at their limits only every few thousand nodes.
+                    Some(nodes) if !(20..10_000).contains(&nodes) => {
+                        Err(Problem(format!("searched {nodes} nodes for a limit of 100")))
+                    }
+                    _ => Ok(()),
+                }
             }
             Check::Stop => {
                 let endless = Go { movetime: Some(1000 * ALLOWANCE), ..Go::default() };

@@ -18,6 +18,7 @@ pub struct Facts {
     pub version: String,
     pub kind: Kind,
     pub binary_sha256: String,
+    pub args: Vec<String>,
     /// As sent.
     pub options: IndexMap<String, String>,
     /// The SHA-256 of each script, network or book that its arguments and options name.
@@ -84,6 +85,7 @@ impl Inspector {
             binary_sha256: self.sum(&binary).await.map_err(|why| unreadable(&binary, why))?,
             options: spec.options.iter().map(|(name, value)| (name.into(), value.into())).collect(),
             files: IndexMap::new(),
+            args: spec.args.clone(),
             network: None,
             backend: launch.value("Backend").map(str::to_owned),
             gpus: Vec::new(),
@@ -138,7 +140,14 @@ fn named_files(launch: &Launch) -> Vec<PathBuf> {
     let is_lc0_network = |name| launch.kind == Kind::Lc0 && name == "WeightsFile";
     let options = launch.spec.options.iter();
     let values = options.filter(|&(name, _)| is_input.is_match(name) && !is_lc0_network(name));
-    let arguments = launch.spec.args.iter().map(String::as_str).filter(|arg| is_code.is_match(arg));
+    // An interpreter's script comes first, whatever it is called.
+    let arguments = launch
+        .spec
+        .args
+        .iter()
+        .enumerate()
+        .filter(|(place, arg)| *place == 0 || is_code.is_match(arg))
+        .map(|(_, arg)| arg.as_str());
     let paths =
         values.map(|(_, value)| value).chain(arguments).map(|name| launch.spec.dir.join(name));
     paths.filter(|path| path.is_file()).collect()

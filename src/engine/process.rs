@@ -131,7 +131,8 @@ impl Process {
         self.arrived
     }
 
-    async fn fill(&mut self, deadline: Instant) -> Result<(), Fault> {
+    /// Reads once, or wakes for nothing.
+    pub(super) async fn fill(&mut self, deadline: Instant) -> Result<(), Fault> {
         self.buffer.drain(..std::mem::take(&mut self.unread));
         if self.buffer.len() > MAX_LINE_BYTES {
             return Err(Fault::EndlessLine);

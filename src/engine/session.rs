@@ -224,8 +224,15 @@ impl Engine {
     pub async fn idle(&mut self) -> std::convert::Infallible {
         // A fixed, far deadline leaves the watchdog timer where it is.
         let never = self.process.arrived() + Duration::from_secs(365 * 86_400);
-        while self.process.read_until(never, BestMove::parse).await.is_ok() {
-            self.stutters |= !std::mem::take(&mut self.pondering);
+        loop {
+            while self.process.buffered(BestMove::parse).is_some() {
+                self.stutters |= !std::mem::take(&mut self.pondering);
+            }
+            if self.process.fill(never).await.is_err() {
+                break;
+            }
+            // A flood here must not delay the stamp on the opponent's `bestmove`.
+            tokio::task::yield_now().await;
         }
         std::future::pending().await
     }

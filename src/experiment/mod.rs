@@ -90,8 +90,19 @@ impl Experiment {
             resolved.play.as_ref().map(|table| MatchPlan::new(table, &engines)).transpose()?;
         if let Some((plan, worth)) = play.as_mut().zip(resolved.worth) {
             plan.pairings = vec![[engines.len() - 1, baseline]];
-            (plan.max_pairs, plan.sprt) =
-                (Some(worth.games.map_or(400, u64::from).div_ceil(2)), None);
+            (plan.max_pairs, plan.sprt) = (
+                Some(
+                    worth
+                        .games
+                        .or(resolved
+                            .play
+                            .as_ref()
+                            .and_then(|table| table.games.filter(|_| table.sprt.is_none())))
+                        .map_or(400, u64::from)
+                        .div_ceil(2),
+                ),
+                None,
+            );
         }
         let title = match (&resolved.title, &names[..]) {
             (Some(title), _) => title.0.clone(),

@@ -78,7 +78,9 @@ impl<'a> Games<'a> {
     pub fn name_for(&mut self, name: &str, facts: Option<&Facts>, label: &str) -> String {
         let Some(facts) = facts else { return name.to_owned() };
         let first = self.identities.entry(name.to_owned()).or_insert_with(|| facts.clone());
-        if facts.change_since(first).is_none() && facts.options == first.options {
+        if facts.change_since(first).is_none()
+            && (&facts.options, &facts.args) == (&first.options, &first.args)
+        {
             name.to_owned()
         } else {
             format!("{name} ({label})")
@@ -175,6 +177,10 @@ impl<'a> Games<'a> {
                     "Elo and LLR are from pairs, which leaves out {unpaired} without a partner."
                 ));
             }
+            summary
+                .play
+                .iter_mut()
+                .for_each(|play| play.nps_ratios.extend(self.duel.speed_ratio([first, second])));
             summary.duel = Some(self.duel.summary([first, second], test));
         }
         Ok(summary)

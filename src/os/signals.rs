@@ -1,6 +1,8 @@
 //! Requests from outside to stop now.
 
 use std::io;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 #[cfg(unix)]
 use tokio::signal::unix::{Signal, SignalKind, signal};
@@ -32,4 +34,22 @@ impl Interrupts {
             _ = self.1.recv() => {}
         }
     }
+}
+
+/// How often this process has been continued after a stop, as by Ctrl+Z, since the first call.
+pub fn pauses() -> u32 {
+    static PAUSES: AtomicU32 = AtomicU32::new(0);
+    #[cfg(unix)]
+    {
+        static LISTENING: std::sync::Once = std::sync::Once::new();
+        let count = || _ = PAUSES.fetch_add(1, Relaxed);
+        #[allow(unsafe_code)]
+        // SAFETY: the handler only adds to an atomic, which is safe within a signal.
+        LISTENING.call_once(|| {
+            drop(unsafe {
+                signal_hook_registry::register(rustix::process::Signal::CONT.as_raw(), count)
+            })
+        });
+    }
+    PAUSES.load(Relaxed)
 }

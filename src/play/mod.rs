@@ -12,7 +12,7 @@ use anyhow::{Context, Result, bail};
 pub use game::Player;
 pub use layout::Layout;
 pub use pool::Pool;
-pub use slot::Job;
+pub use slot::{Job, Unready};
 
 use crate::book::Book;
 use crate::folder::Folder;
@@ -54,9 +54,10 @@ pub async fn run(
         }
         let standings = standings(folder)?;
         if !standings.is_finished() {
+            let duel = &standings.pairings[id.pairing].duel;
             ensure_few_forfeits(
-                standings.scorebook.forfeits(),
-                standings.scorebook.games(),
+                duel.forfeits(),
+                duel.tally.counts().games(),
                 standings.plan.max_forfeits,
             )?;
         }
@@ -76,8 +77,9 @@ pub fn ensure_few_forfeits(forfeits: u64, games: u64, most: f64) -> Result<()> {
     if games >= ENOUGH_GAMES && forfeits as f64 > most * games as f64 {
         bail!(
             "{forfeits} of {games} games were forfeited, so the result would measure faults and \
-             not strength. See logs/; for losses on time, lower `concurrency` or set \
-             `time_margin`. To play on regardless, use --max-forfeits 1"
+             not strength. See logs/; for losses on time, start a new run with a lower \
+             `concurrency` or a `time_margin`. To play on regardless, resume with \
+             --max-forfeits 1"
         );
     }
     Ok(())

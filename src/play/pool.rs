@@ -103,6 +103,10 @@ impl<'a> Pool<'a> {
                     self.slots[slot].finish_job();
                     return Ok(None);
                 }
+                Report::Unready { slot, error } => {
+                    self.slots[slot].finish_job();
+                    return Err(error.into());
+                }
                 Report::Warning(text) => folder.warn(text)?,
                 Report::Failed(error) => return Err(error),
             }

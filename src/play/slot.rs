@@ -38,10 +38,30 @@ pub struct Job {
 }
 
 pub enum Report {
-    Game { slot: usize, id: GameId, game: GameRecord, ends_job: bool },
-    Abandoned { slot: usize },
+    Game {
+        slot: usize,
+        id: GameId,
+        game: GameRecord,
+        ends_job: bool,
+    },
+    Abandoned {
+        slot: usize,
+    },
+    /// The slot has given up its job, and is free for another.
+    Unready {
+        slot: usize,
+        error: Unready,
+    },
     Warning(String),
     Failed(anyhow::Error),
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("engine `{engine}` could not be made ready in {ATTEMPTS} attempts: {problem}")]
+pub struct Unready {
+    pub engine: String,
+    pub problem: String,
+    pub pairing: usize,
 }
 
 /// A job lasts as long as the other end of this is kept.
@@ -133,7 +153,12 @@ impl Worker {
                         self.dismiss(async |engine| engine.abandon().await).await;
                         self.report(Report::Abandoned { slot: self.index });
                     }
-                    played = self.play_job(&job) => played?,
+                    played = self.play_job(&job) => {
+                        if let Err(error) = played {
+                            let error = Unready { pairing: job.games[0].pairing, ..error.downcast()? };
+                            self.report(Report::Unready { slot: self.index, error });
+                        }
+                    }
                 }
             }
             self.dismiss(async |engine| drop(engine.quit().await)).await;
@@ -191,16 +216,20 @@ impl Worker {
             let second = ready(second, &job.players[1], &self.workshop, self.index).await?;
             let [white, black] =
                 id.by_colour([first, second]).map(|seat| (&*seat.player, &mut seat.engine));
+            let pauses = os::pauses();
             let played =
                 game::play(ByColor { white, black }, &job.opening, &self.workshop.rules).await;
             let Played { record, is_void } = played.map_err(anyhow::Error::msg)?;
             self.clear_up(id, &record).await?;
-            if !is_void || attempt == ATTEMPTS {
+            let was_paused =
+                pauses != os::pauses() && job.players.iter().any(|player| player.limits.is_timed());
+            if !(is_void || was_paused) || attempt == ATTEMPTS {
                 return Ok(record);
             }
             attempt += 1;
             self.report(Report::Warning(
-                "A flag fell while flagfall itself was paused; that game was played again.".into(),
+                "flagfall itself was paused while clocks ran, so that game was played again."
+                    .into(),
             ));
         }
     }
@@ -274,7 +303,7 @@ async fn ready<'a>(
             "{name} failed between games and was restarted; see logs/."
         )));
     }
-    bail!("engine `{name}` could not be made ready in {ATTEMPTS} attempts: {problem}")
+    bail!(Unready { engine: name.clone(), problem, pairing: 0 })
 }
 
 fn keep(workshop: &Workshop, name: &str, cause: &str, output: &Output) -> Result<()> {

@@ -141,10 +141,12 @@ fn options(engines: &[Facts]) -> Vec<String> {
         (!text.is_empty()).then(|| format!("{label}: {text}"))
     };
     let shared = engines.first().and_then(|facts| line("all", facts, true));
-    shared
-        .into_iter()
-        .chain(engines.iter().filter_map(|facts| line(&facts.name, facts, false)))
-        .collect()
+    let own = engines.iter().filter_map(|facts| line(&facts.name, facts, false));
+    let with_args = engines.iter().filter(|facts| !facts.args.is_empty());
+    let arguments = with_args.map(|facts| {
+        format!("{}, arguments: {}", facts.name, privacy::arguments(&facts.args).join(" "))
+    });
+    shared.into_iter().chain(own).chain(arguments).collect()
 }
 
 fn time_control(plan: &MatchPlan, experiment: &Experiment) -> String {

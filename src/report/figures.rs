@@ -24,7 +24,9 @@ pub fn gain_interval([low, high]: [f64; 2]) -> String {
 pub fn with_error(value: Option<f64>, error: Option<f64>) -> String {
     match (value, error) {
         (Some(value), Some(error)) => format!("{value:+.2} +/- {error:.2}"),
-        (Some(value), None) => format!("{value:+.2} (too few results for an error bar)"),
+        (Some(value), None) => {
+            format!("{value:+.2} (no error bar: the results are too few or too alike)")
+        }
         (None, _) => "undefined".to_owned(),
     }
 }

@@ -19,6 +19,20 @@ pub fn option_value(name: &str, value: &str) -> String {
     path.replace_all(&home.replace_all(&value, "/~$2"), "$1$2").into_owned()
 }
 
+/// A secret may follow its flag as a word of its own.
+pub fn arguments(args: &[String]) -> Vec<String> {
+    let flags = std::iter::once("").chain(
+        args.iter().map(|arg| if arg.starts_with('-') && !arg.contains('=') { arg } else { "" }),
+    );
+    let shown = |(arg, flag): (&String, &str)| match arg.split_once('=') {
+        Some((name, value)) if name.starts_with('-') => {
+            format!("{name}={}", option_value(name, value))
+        }
+        _ => option_value(flag, arg),
+    };
+    args.iter().zip(flags).map(shown).collect()
+}
+
 /// A list of `name=value`.
 pub fn settings(text: &str) -> String {
     scrub(&option_value("", text))
@@ -54,6 +68,9 @@ mod tests {
         ] {
             assert_eq!(option_value(name, value), shown);
         }
+        let args =
+            ["/home/ann/e.py", "--token", "abc", "--weights=/home/ann/n.pb"].map(String::from);
+        assert_eq!(arguments(&args), ["e.py", "--token", "(hidden)", "--weights=n.pb"]);
         assert_eq!(scrub(r"see /home/ann/x and C:\Users\Ann Lee\y"), r"see ~/x and ~\y");
     }
 }

@@ -63,7 +63,13 @@ fn duel_finding(result: &MatchSummary, is_capped: bool) -> String {
             SprtVerdict::Undecided => format!(", and {bounds} is undecided"),
         }
     });
-    format!("{first} scores {size} against {second} in {games}{test}.")
+    let forfeits: u64 = result.observed.iter().flat_map(|observed| observed.forfeits).sum();
+    let caveat = if 10 * forfeits > result.games {
+        format!(", with {forfeits} of the games forfeited")
+    } else {
+        String::new()
+    };
+    format!("{first} scores {size} against {second} in {games}{test}{caveat}.")
 }
 
 pub fn results(summary: &Summary) -> Vec<Block> {
@@ -114,11 +120,22 @@ pub fn games(summary: &Summary) -> Vec<Block> {
         "Means over the engines' own moves, without the book's.{}",
         harness.unwrap_or_default()
     );
+    let ratios = play.nps_ratios.iter().map(|speeds| {
+        // Lc0 against Stockfish is about 0.0006.
+        let digits = (3.0 - speeds.ratio.log10().floor()).clamp(0.0, 12.0) as usize;
+        let interval =
+            speeds.ratio_ci.map(|[low, high]| format!(" [{low:.digits$}, {high:.digits$}] (95%)"));
+        (
+            format!("NPS ratio, {}", speeds.engines.join(" to ")),
+            format!("{:.digits$}{}", speeds.ratio, interval.unwrap_or_default()),
+        )
+    });
     let by_phase = by_phase.filter(|(.., means)| has_figures(means)).collect();
     vec![
         Block::Heading("Speed in the games".into()),
         table(whole.collect()),
         table(by_phase),
+        Block::Facts(ratios.collect()),
         Block::Paragraph(legend),
     ]
 }
@@ -130,11 +147,6 @@ fn counts(result: &MatchSummary) -> Block {
     let unit = if result.pentanomial.is_some() { "pairs" } else { "games" };
     let caveat = if result.games < FEW_GAMES { "; rough with so few" } else { "" };
     let endings = result.observed.as_ref();
-    let ratio = endings.and_then(|observed| {
-        let interval =
-            observed.nps_ratio_ci.map(|[low, high]| format!(" [{low:.3}, {high:.3}] (95%)"));
-        Some(format!("{:.3}{}", observed.nps_ratio?, interval.unwrap_or_default()))
-    });
     let forfeits = endings.map(|endings| {
         let ([first, second], games) = (endings.forfeits, result.games as f64);
         match first + second {
@@ -178,7 +190,6 @@ fn counts(result: &MatchSummary) -> Block {
         ("LOS", Some(or_none(estimate.los, percent))),
         ("Forfeits", forfeits),
         ("Endings", reasons.filter(|text| !text.is_empty())),
-        ("NPS ratio", ratio),
     ])
 }
 

@@ -86,7 +86,7 @@ pub fn blocks(tune: &TuneSummary, winner: Option<&Facts>) -> Vec<Block> {
         blocks.extend([Block::Heading("Rejected".into()), Block::Facts(reasons.collect())]);
     }
     if let Some(winner) = winner.filter(|_| tune.adopt.is_some() && !tune.changes.is_empty()) {
-        let forms = Forms::of(winner, privacy::option_value);
+        let forms = Forms::of(winner, &privacy::arguments(&winner.args), privacy::option_value);
         let rows = [
             ("UCI", Some(forms.setoptions)),
             ("lc0.config", forms.config),
@@ -105,7 +105,7 @@ struct Forms {
 }
 
 impl Forms {
-    fn of(facts: &Facts, shown: impl Fn(&str, &str) -> String) -> Self {
+    fn of(facts: &Facts, args: &[String], shown: impl Fn(&str, &str) -> String) -> Self {
         let options = || facts.options.iter().map(|(name, value)| (name, shown(name, value)));
         let flags: Vec<String> =
             options().map(|(name, value)| format!("--{}={value}", lc0::flag_of(name))).collect();
@@ -125,9 +125,21 @@ impl Forms {
                 .map(|(name, value)| format!("setoption name {name} value {value}"))
                 .collect::<Vec<_>>()
                 .join("\n"),
-            config: is_lc0.then(|| flags.join("\n")),
-            command: is_lc0
-                .then(|| format!("lc0 {}", flags.iter().map(quoted).collect::<Vec<_>>().join(" "))),
+            // Of two flags the later wins, as an option wins over an argument.
+            config: is_lc0.then(|| {
+                args.iter()
+                    .filter(|arg| arg.starts_with("--") && arg.contains('='))
+                    .chain(&flags)
+                    .cloned()
+                    .collect::<Vec<_>>()
+                    .join("\n")
+            }),
+            command: is_lc0.then(|| {
+                format!(
+                    "lc0 {}",
+                    args.iter().chain(&flags).map(quoted).collect::<Vec<_>>().join(" ")
+                )
+            }),
         }
     }
 }
@@ -148,7 +160,8 @@ pub fn write_files(fold: &Fold, summary: &Summary, folder: &Path) -> Result<()> 
     );
     replace_file(folder, "best.toml", &(header + &best.to_toml()?))?;
 
-    let Forms { setoptions, config, command } = Forms::of(winner, |_, value| value.to_owned());
+    let Forms { setoptions, config, command } =
+        Forms::of(winner, &winner.args, |_, value| value.to_owned());
     replace_file(
         folder,
         "best.txt",

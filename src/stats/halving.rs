@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 
 use super::Counts;
 
+const BLOCK: u64 = 4;
+
 #[derive(Clone, Debug)]
 pub(crate) struct Halving {
     /// For each configuration, the half points of each pair that it played, by pair number.
@@ -29,10 +31,15 @@ impl Halving {
 
     /// The configurations and pair numbers that this rung still needs.
     pub fn pending(&self) -> impl Iterator<Item = (usize, u64)> {
-        let all = self
-            .survivors
-            .iter()
-            .flat_map(|&runner| (0..self.target).map(move |pair| (runner, pair)));
+        // In blocks, so that a time budget leaves nobody untried and engines are not reloaded for every pair.
+        let blocks = std::iter::once(0..1)
+            .chain((1..self.target).step_by(BLOCK as usize).map(|first| first..first + BLOCK));
+        let all = blocks.flat_map(|block| {
+            let pairs = block.start..block.end.min(self.target);
+            self.survivors
+                .iter()
+                .flat_map(move |&runner| pairs.clone().map(move |pair| (runner, pair)))
+        });
         all.filter(|(runner, pair)| !self.results[*runner].contains_key(pair))
     }
 
@@ -82,5 +89,23 @@ impl Halving {
         let mut pairs = [0; 5];
         self.results[runner].values().for_each(|&half_points| pairs[half_points] += 1);
         Counts::Pairs(pairs)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn everyone_plays_before_anyone_plays_twice_and_the_best_is_left() {
+        let mut halving = Halving::new(3, 600);
+        assert_eq!(halving.pending().take(3).collect::<Vec<_>>(), [(0, 0), (1, 0), (2, 0)]);
+        while let Some((runner, pair)) = { halving.pending().next() } {
+            halving.record(runner, pair, [1, 3, 2][runner]);
+        }
+        assert_eq!(
+            (halving.leader(), [0, 1, 2].map(|runner| halving.counts(runner).samples())),
+            (Some(1), [100, 250, 250])
+        );
     }
 }

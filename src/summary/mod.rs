@@ -206,6 +206,12 @@ impl Fold {
         Ok(())
     }
 
+    pub fn has_measured_nothing(&self) -> bool {
+        self.tuning.as_ref().is_none_or(|tuning| tuning.runs == 0)
+            && self.speeds.as_ref().is_none_or(|speeds| speeds.rounds == 0)
+            && self.standings.as_ref().is_none_or(Standings::is_empty)
+    }
+
     pub fn is_searching(&self) -> bool {
         self.tuning.is_some() && !self.is_crowned
     }
@@ -231,6 +237,16 @@ impl Fold {
             && self.standings.as_ref().is_none_or(Standings::is_finished)
     }
 
+    /// Some engines do not know `go nodes`, and say nothing of it.
+    fn ignored_limit(&self, player: &PlayerSummary) -> Option<String> {
+        let limits =
+            self.experiment.engines.iter().find(|engine| engine.spec.name == player.name)?.limits;
+        let (limit, searched) = (limits.nodes? as f64, player.means.nodes?);
+        let is_only_limit = !limits.is_timed() && limits.depth.is_none();
+        (searched > 3.0 * limit + 5000.0 || is_only_limit && searched < limit / 10.0)
+            .then(|| format!("{} searched {searched:.0} nodes a move under a limit of {limit}, so it probably ignores `go nodes`.", player.name))
+    }
+
     pub fn summary(&self) -> Summary {
         let names: Vec<&str> =
             self.experiment.engines.iter().map(|e| e.spec.name.as_str()).collect();
@@ -247,7 +263,11 @@ impl Fold {
         if let Some(standings) = self.standings.as_ref().filter(|_| !self.is_searching()) {
             summary.pairings = standings.matches(&names);
             summary.duel = summary.pairings.pop_if(|_| standings.pairings.len() == 1);
-            summary.play = Some(standings.summary(&names));
+            let play = standings.summary(&names);
+            summary
+                .warnings
+                .extend(play.engines.iter().filter_map(|player| self.ignored_limit(player)));
+            summary.play = Some(play);
             summary.ratings = standings.scorebook.ratings(&names, self.anchor);
             summary.warnings.extend(standings.warnings(&names, self.facts.book.as_ref()));
         }

@@ -113,13 +113,24 @@ impl Duel {
         }
     }
 
+    pub fn forfeits(&self) -> u64 {
+        self.observed.forfeits.iter().sum()
+    }
+
     /// From now on, and in its course so far, it is judged by single games.
     pub fn forget_pairs(&mut self) {
         self.course.iter_mut().chain([&mut self.tally]).for_each(|tally| tally.pairs = None);
     }
 
+    pub fn speed_ratio(&self, engines: [&str; 2]) -> Option<SpeedRatio> {
+        self.speeds.get().map(|(ratio, ratio_ci)| SpeedRatio {
+            engines: engines.map(str::to_owned),
+            ratio,
+            ratio_ci,
+        })
+    }
+
     pub fn summary(&self, engines: [&str; 2], test: Option<&Sprt>) -> MatchSummary {
-        let (nps_ratio, nps_ratio_ci) = self.speeds.get().unzip();
         let moment = |tally: &Tally| Moment {
             games: tally.games.iter().flatten().sum(),
             estimate: EloEstimate::new(tally.counts()),
@@ -127,11 +138,7 @@ impl Duel {
         };
         MatchSummary {
             engines: Some(engines.map(str::to_owned)),
-            observed: Some(Observed {
-                nps_ratio,
-                nps_ratio_ci: nps_ratio_ci.flatten(),
-                ..self.observed.clone()
-            }),
+            observed: Some(self.observed.clone()),
             course: self.course.iter().chain([&self.tally]).map(moment).collect(),
             ..self.tally.summary(test)
         }
@@ -169,9 +176,14 @@ pub struct Observed {
     /// By the first engine and by the second.
     pub forfeits: [u64; 2],
     pub endings: BTreeMap<Reason, u64>,
-    /// The first engine's NPS over the second's.
-    pub nps_ratio: Option<f64>,
-    pub nps_ratio_ci: Option<[f64; 2]>,
+}
+
+/// The first engine's NPS in the games, divided by the second's.
+#[derive(Clone, Debug, Serialize)]
+pub struct SpeedRatio {
+    pub engines: [String; 2],
+    pub ratio: f64,
+    pub ratio_ci: Option<[f64; 2]>,
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use serde::Serialize;
 use shakmaty::Color;
 
+use super::pairing::SpeedRatio;
 use super::{Duel, MatchSummary, PlayerSummary, Scorebook, Scoresheet};
 use crate::book::BookFacts;
 use crate::chess::{GameRecord, Latency};
@@ -106,6 +107,10 @@ impl Standings {
             || self.waiting.contains_key(&id)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.waiting.is_empty() && self.scorebook.games() == 0
+    }
+
     /// The lowest pair number that is not yet counted in every open pairing.
     pub fn frontier(&self) -> u64 {
         self.next.pair
@@ -114,6 +119,15 @@ impl Standings {
     pub fn is_finished(&self) -> bool {
         self.plan.max_pairs.is_some_and(|cap| self.next.pair >= cap)
             || self.pairings.iter().all(|p| p.is_decided)
+    }
+
+    /// Whether the test was passed in every pairing, and by play rather than by forfeits.
+    pub fn has_passed(&self) -> bool {
+        self.pairings.iter().all(|Pairing { duel, llr, .. }| {
+            self.plan.sprt.is_some_and(|test| test.verdict(*llr) == SprtVerdict::H1)
+                && duel.forfeits() as f64
+                    <= self.plan.max_forfeits * duel.tally.counts().games() as f64
+        })
     }
 
     /// How many more games to expect, where that can be told.
@@ -138,6 +152,7 @@ impl Standings {
 
     pub fn summary(&self, names: &[&str]) -> PlaySummary {
         let Latency { turns, total_us, longest_us } = self.latency;
+        let pairings = self.pairings.iter().zip(&self.plan.pairings);
         PlaySummary {
             games: self.scorebook.games(),
             repeated_games: Some(self.repeats),
@@ -145,6 +160,11 @@ impl Standings {
             harness_mean_us: (turns > 0).then(|| total_us as f64 / turns as f64),
             harness_longest_us: (turns > 0).then_some(longest_us),
             engines: self.scorebook.players(names),
+            nps_ratios: pairings
+                .filter_map(|(pairing, engines)| {
+                    pairing.duel.speed_ratio(engines.map(|engine| names[engine]))
+                })
+                .collect(),
         }
     }
 
@@ -180,4 +200,5 @@ pub struct PlaySummary {
     pub harness_mean_us: Option<f64>,
     pub harness_longest_us: Option<u64>,
     pub engines: Vec<PlayerSummary>,
+    pub nps_ratios: Vec<SpeedRatio>,
 }

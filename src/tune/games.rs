@@ -7,12 +7,12 @@ use anyhow::{Context, Result, anyhow};
 
 use super::Search;
 use crate::book::{Book, BookSpec, Order};
-use crate::chess::GameRecord;
+use crate::chess::{GameRecord, Reason};
 use crate::engine::{Launch, SetupError};
 use crate::experiment::space::Range;
 use crate::journal::{GameId, TuneStep};
 use crate::machine::GpuWatch;
-use crate::play::{Job, Layout, Player, Pool, ensure_few_forfeits};
+use crate::play::{Job, Layout, Player, Pool, Unready, ensure_few_forfeits};
 use crate::stats::Parameter;
 use crate::summary::Need;
 
@@ -21,77 +21,139 @@ const USUAL_R_END: f64 = 0.002;
 const USUAL_C_SHARE: f64 = 0.05;
 
 const UNTUNED: usize = 1;
+const CANDIDATE: &str = "candidate";
 
 pub async fn play(search: &mut Search<'_>, layout: &Layout, gpus: Option<&GpuWatch>) -> Result<()> {
     let fold = search.folder.fold();
     let plan = fold.standings.as_ref().context("a tune by games needs a match")?.plan.clone();
     // In another order than the confirmation's, which must not replay the games that were fitted.
     let shuffled = BookSpec { order: Order::Random, ..plan.book.clone() };
-    let mut book = Book::open(&shuffled, plan.variant, !fold.experiment.seed)?;
-    let mut pool = Pool::new(layout, &plan, search.folder, gpus);
-    // The pairs under way, with their first game once it has ended.
-    let mut in_play: HashMap<(Option<usize>, u64), Option<GameRecord>> = HashMap::new();
-    let mut launches: HashMap<(usize, Option<usize>), Launch> = HashMap::new();
-
-    loop {
-        let stage = search.tuning()?.heats.len();
+    let book = Book::open(&shuffled, plan.variant, !fold.experiment.seed)?;
+    let mut table = Table {
+        pool: Pool::new(layout, &plan, search.folder, gpus),
+        layout,
+        book,
+        launches: HashMap::new(),
+        in_play: HashMap::new(),
+    };
+    while search.tuning()?.need() != Need::Nothing {
         if search.tuning()?.need() == Need::Parameters {
             let best =
                 search.try_out(&search.tuning()?.best()).await?.map_err(anyhow::Error::msg)?;
             let parameters =
                 search.tuning()?.plan.space.ranges.iter().map(|range| parameter(range, &best));
             search.record(TuneStep::Parameters(parameters.collect::<Result<_, _>>()?))?;
+        } else if !table.deal(search).await? {
+            if table.pool.is_idle() {
+                break;
+            }
+            table.collect(search).await?;
         }
-        let due = search.tuning()?.pending_pairs().find(|pair| !in_play.contains_key(pair));
-        if let Some((slot, (candidate, pair))) = pool.free_slot().zip(due) {
-            let Some(launch) = launches.get(&(stage, candidate)) else {
-                let entry = candidate
-                    .map_or_else(|| Ok(search.tuning()?.best()), |index| search.candidate(index))?;
-                match (search.try_out(&entry).await?, candidate) {
-                    (Ok(launch), _) => drop(launches.insert((stage, candidate), launch)),
-                    (Err(reason), Some(candidate)) => {
-                        search.record(TuneStep::Rejected { candidate, reason })?
-                    }
-                    (Err(reason), None) => return Err(anyhow!(reason)),
-                }
-                continue;
-            };
-            let seat = |name, changes| seat(layout, slot, launch, name, changes);
-            let players = match (candidate, search.tuning()?.trial(pair)) {
-                (Some(index), _) => [
-                    seat(format!("configuration {}", index + 1), Vec::new())?,
-                    layout.player(slot, UNTUNED),
-                ],
-                (None, [plus, minus]) => [seat("plus".into(), plus)?, seat("minus".into(), minus)?],
-            };
-            let games = [false, true].map(|reversed| GameId {
-                pair,
-                pairing: candidate.unwrap_or(0),
-                reversed,
-            });
-            pool.assign(slot, Job { games: games.into(), players, opening: book.opening(pair)? })?;
-            in_play.insert((candidate, pair), None);
-            continue;
-        }
-        if pool.is_idle() || search.tuning()?.need() == Need::Nothing {
-            return Ok(());
-        }
-
-        let Some((id, game)) = pool.next_game(search.folder).await? else { continue };
-        let candidate = (search.tuning()?.need() == Need::HeatPairs).then_some(id.pairing);
-        match in_play.remove(&(candidate, id.pair)).flatten() {
-            None => drop(in_play.insert((candidate, id.pair), Some(game))),
-            Some(first) => search.record(TuneStep::Pair {
-                candidate,
-                pair: id.pair,
-                games: Box::new([first, game]),
-            })?,
-        }
-        // A configuration that keeps forfeiting simply loses its race; SPSA would learn noise.
+        // A configuration that keeps losing on time simply loses its race; SPSA would learn noise.
         let tuning = search.tuning()?;
         if tuning.need() == Need::SpsaPairs {
             ensure_few_forfeits(tuning.forfeits, tuning.runs, plan.max_forfeits)?;
         }
+    }
+    Ok(())
+}
+
+struct Table<'a> {
+    pool: Pool<'a>,
+    layout: &'a Layout,
+    book: Book,
+    /// By pairing.
+    launches: HashMap<usize, Launch>,
+    /// By pairing and pair: its candidate, and its first game once that has ended.
+    in_play: HashMap<(usize, u64), (Option<usize>, Option<GameRecord>)>,
+}
+
+impl Table<'_> {
+    /// Takes a step toward dealing the next pair, if one is due and a slot is free.
+    async fn deal(&mut self, search: &mut Search<'_>) -> Result<bool> {
+        let tuning = search.tuning()?;
+        // Each configuration of each heat is a pairing of its own, and SPSA is number 0.
+        let earlier: usize = tuning.heats.iter().rev().skip(1).map(|heat| heat.field.len()).sum();
+        let pairing_of =
+            |candidate: Option<usize>| candidate.map_or(0, |index| 1 + earlier + index);
+        let due = tuning
+            .pending_pairs()
+            .find(|&(candidate, pair)| !self.in_play.contains_key(&(pairing_of(candidate), pair)));
+        let Some((slot, (candidate, pair))) = self.pool.free_slot().zip(due) else {
+            return Ok(false);
+        };
+        let pairing = pairing_of(candidate);
+
+        let Some(launch) = self.launches.get(&pairing) else {
+            let entry =
+                candidate.map_or_else(|| Ok(tuning.best()), |index| search.candidate(index))?;
+            match (search.try_out(&entry).await?, candidate) {
+                (Ok(launch), _) => drop(self.launches.insert(pairing, launch)),
+                (Err(reason), Some(candidate)) => {
+                    search.record(TuneStep::Rejected { candidate, reason })?
+                }
+                (Err(reason), None) => return Err(anyhow!(reason)),
+            }
+            return Ok(true);
+        };
+        let seat = |name: &str, changes| seat(self.layout, slot, launch, name, changes);
+        let players = match (candidate, tuning.trial(pair)) {
+            (Some(_), _) => [seat(CANDIDATE, Vec::new())?, self.layout.player(slot, UNTUNED)],
+            (None, [plus, minus]) => [seat("plus", plus)?, seat("minus", minus)?],
+        };
+        let games = [false, true].map(|reversed| GameId { pair, pairing, reversed });
+        self.pool.assign(
+            slot,
+            Job { games: games.into(), players, opening: self.book.opening(pair)? },
+        )?;
+        self.in_play.insert((pairing, pair), (candidate, None));
+        Ok(true)
+    }
+
+    /// Waits for a game, and records its pair if that is now whole.
+    async fn collect(&mut self, search: &mut Search<'_>) -> Result<()> {
+        let (id, game) = match self
+            .pool
+            .next_game(search.folder)
+            .await
+            .map_err(anyhow::Error::downcast::<Unready>)
+        {
+            Ok(Some(played)) => played,
+            Ok(None) => return Ok(()),
+            Err(Ok(error)) if error.engine == CANDIDATE => {
+                return self.reject(search, error.pairing, error.problem);
+            }
+            Err(error) => return Err(error.map_or_else(|other| other, Into::into)),
+        };
+        let Some((candidate, first)) = self.in_play.get_mut(&(id.pairing, id.pair)) else {
+            return Ok(());
+        };
+        let has_crashed =
+            game.ending.reason == Reason::Crash && game.last_turn().is_black() == id.reversed;
+        if candidate.is_some() && has_crashed {
+            return self.reject(
+                search,
+                id.pairing,
+                format!("in a game it {}", game.ending.detail.unwrap_or_default()),
+            );
+        }
+        let (candidate, Some(first)) = (*candidate, first.take()) else {
+            *first = Some(game);
+            return Ok(());
+        };
+        self.in_play.remove(&(id.pairing, id.pair));
+        search.record(TuneStep::Pair { candidate, pair: id.pair, games: Box::new([first, game]) })
+    }
+
+    fn reject(&mut self, search: &mut Search<'_>, pairing: usize, reason: String) -> Result<()> {
+        self.pool.abandon(|other| other == pairing);
+        let candidate = self
+            .in_play
+            .extract_if(|key, _| key.0 == pairing)
+            .last()
+            .and_then(|(_, (candidate, _))| candidate);
+        candidate
+            .map_or(Ok(()), |candidate| search.record(TuneStep::Rejected { candidate, reason }))
     }
 }
 
@@ -99,11 +161,11 @@ fn seat(
     layout: &Layout,
     slot: usize,
     launch: &Launch,
-    name: String,
+    name: &str,
     changes: Vec<(String, String)>,
 ) -> Result<Arc<Player>> {
     let mut launch = launch.clone();
-    launch.spec.name = name;
+    launch.spec.name = name.into();
     changes.into_iter().for_each(|(option, value)| launch.spec.options.set(&option, value));
     Ok(Arc::new(layout.stand_in(slot, UNTUNED, &launch)?))
 }

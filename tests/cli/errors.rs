@@ -129,3 +129,17 @@ fn every_shipped_experiment_is_valid_and_init_writes_one_that_runs() {
         2
     );
 }
+
+#[test]
+fn a_limit_on_the_command_line_wins_and_starts_no_stage_of_its_own() {
+    let sandbox = Sandbox::with(
+        "each = { cmd = 'builtin', nodes = 50 }\nengine = [{}, {}]\n[bench]\nrounds = 1",
+    );
+    let summary = sandbox.flagfall("run x.toml --depth 1 --json").ends(0).json();
+    assert!(summary["match"].is_null() && summary["bench"]["work"] == "`bench` to depth 1");
+    crate::sandbox::assert_warns(&summary, "its own limits are for games");
+    sandbox.flagfall("match x.toml --depth 1 --games 2").ends(0).prints("Time control : depth 1");
+
+    sandbox.flagfall("bench x.toml --method backendbench --out out").ends(2).says("only Lc0");
+    assert!(!sandbox.path("out").exists(), "the mended command may use the same folder");
+}

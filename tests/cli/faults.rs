@@ -121,3 +121,20 @@ fn a_run_that_forfeits_dominate_stops_and_can_be_told_to_go_on() {
         30
     );
 }
+
+#[test]
+fn a_test_won_by_forfeits_is_no_pass() {
+    let engines = engine("good", "") + &engine("bad", "--fault crash");
+    let ran = Sandbox::with(&engines)
+        .flagfall("match x.toml --depth 2 --sprt 0,200 --require-pass")
+        .ends(3);
+    ran.prints("of the games forfeited");
+}
+
+#[test]
+fn an_engine_that_ignores_its_node_limit_is_named() {
+    assert_warns(
+        &against_sound_engine("", HOUR, "").run(),
+        "good searched 100000 nodes a move under a limit of 1",
+    );
+}

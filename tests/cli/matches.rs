@@ -99,7 +99,7 @@ fn each_engine_gets_its_own_limits() {
 
 #[test]
 fn pairs_share_an_opening_and_the_pgn_agrees_with_the_counts() {
-    let sandbox = duel("games = 40\nnodes = 1\nconcurrency = 4\nepd = true");
+    let sandbox = duel("games = 40\ndepth = 2\nconcurrency = 4\nepd = true");
     let summary = sandbox.run();
     let games = sandbox.games("out");
     let mut pairs = [0; 5];

@@ -161,7 +161,13 @@ fn pairs_speeds_and_endings_come_from_anyones_comments() {
         [&json!([0, 0, 1, 0, 0]), &json!([1, 0])]
     );
     assert_eq!(
-        [&a["depth"], &a["nps"], &a["nodes"], &a["move_ms"], &result["nps_ratio"]],
+        [
+            &a["depth"],
+            &a["nps"],
+            &a["nodes"],
+            &a["move_ms"],
+            &summary["play"]["nps_ratios"][0]["ratio"]
+        ],
         [25.0, 400.0, 800.0, 2000.0, 4.0]
     );
     assert_eq!(result["sprt"]["verdict"], "undecided");

@@ -196,18 +196,15 @@ fn a_bench_continues_at_its_next_round() {
 }
 
 #[test]
-fn a_flag_that_falls_while_the_harness_is_suspended_does_not_count() {
-    let engines = format!("{}tc = '2'{}nodes = 1", engine("a", "--think 100"), engine("b", ""));
+fn a_timed_game_during_which_the_harness_was_suspended_is_played_again() {
+    let engines = format!("{}tc = '60'{}nodes = 1", engine("a", "--think 300"), engine("b", ""));
     let sandbox = Sandbox::with(&format!("{engines}\n[match]\ngames = 2\nmax_moves = 7"));
     let child = spawn(&sandbox, "run x.toml --out out --json");
     eventually("a search", || sandbox.read("a.log").contains("go wtime"));
     signal(&child, Signal::STOP);
-    std::thread::sleep(std::time::Duration::from_millis(3200));
+    std::thread::sleep(std::time::Duration::from_millis(500));
     signal(&child, Signal::CONT);
     let summary = finish(child).ends(0).json();
     assert_eq!(summary["match"]["forfeits"], json!([0, 0]));
-    // The pause may have come between two searches, where it costs nobody anything.
-    if sandbox.heard("a").iter().filter(|line| line.starts_with("go wtime")).count() > 8 {
-        assert_warns(&summary, "played again");
-    }
+    assert_warns(&summary, "played again");
 }

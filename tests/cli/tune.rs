@@ -117,12 +117,14 @@ fn by_games(space: &str) -> Sandbox {
 #[test]
 fn words_race_by_games_and_fresh_games_confirm_the_winner() {
     let summary =
-        by_games("options.Style = ['Solid', 'Risky', 'Odd']\noptions.Hash = [1, 2]").run();
+        by_games("options.Style = ['Solid', 'Risky', 'Odd', 'Brittle']\noptions.Hash = [1, 2]")
+            .run();
     assert_eq!(
         [&summary["tune"]["best"]["options"]["Style"], &summary["tune"]["adopt"]],
         [&json!("Risky"), &json!(true)]
     );
-    assert_eq!(summary["tune"]["rejected"].as_array().unwrap().len(), 2);
+    assert_eq!(summary["tune"]["rejected"].as_array().unwrap().len(), 4);
+    assert!(summary["tune"]["rejected"].to_string().contains("in a game it ended with"));
 }
 
 #[test]

@@ -32,7 +32,7 @@ const AGES: Duration = Duration::from_secs(100);
 const HANDSHAKE: &str = "id name Scripted 1.0
 option name Hash type spin default 16 min 1 max 1024
 option name Threads type spin default 1 min 1 max 8
-option name Style type combo default Solid var Solid var Risky
+option name Style type combo default Solid var Solid var Risky var Brittle
 option name Slowdown type spin default 0 min 0 max 99
 option name Greed type spin default 0 min 0 max 100
 option name Ponder type check default false
@@ -243,7 +243,8 @@ impl Script {
 
     /// Returns whether the move is still to be made.
     fn misbehave(&self, answer: &str) -> bool {
-        let fault = self.value("--fault").unwrap_or_default();
+        let is_brittle = self.options.get("Style").is_some_and(|style| style == "Brittle");
+        let fault = if is_brittle { "crash" } else { self.value("--fault").unwrap_or_default() };
         let endlessly = |bytes: &[u8], gap: Duration| {
             let began = std::time::Instant::now();
             while began.elapsed() < AGES && io::stdout().write_all(bytes).is_ok() {

@@ -165,6 +165,7 @@ fn loaded(mut launch: Launch, stderr: &str, body: Body) -> (Launch, Facts, Vec<S
         binary_sha256: String::new(),
         options: Default::default(),
         files: Default::default(),
+        args: Vec::new(),
         network: Some(Network { file: String::new(), sha256: String::new(), shape }),
         backend: None,
         gpus: Vec::new(),

@@ -1,0 +1,63 @@
+//! Rating a million games, and a smaller file side by side with any `ordo` on `PATH`.
+//!
+//! Run with `cargo bench --bench rating`. Linux only. The games are synthetic.
+
+#![allow(clippy::unwrap_used, reason = "a benchmark fails by panicking")]
+
+mod cost;
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use rand::rngs::ChaCha8Rng;
+use rand::{RngExt, SeedableRng};
+
+use cost::{Cost, finish};
+
+const PLAYERS: u32 = 20;
+
+/// Games of 40 plies, with a comment on each move.
+fn write_games(path: &Path, games: u32) -> u64 {
+    let (mut file, mut dice) =
+        (BufWriter::new(File::create(path).unwrap()), ChaCha8Rng::seed_from_u64(1));
+    let moves: String = (1..=20)
+        .zip([("Nf3", "Nf6"), ("Ng1", "Ng8")].iter().cycle())
+        .map(|(number, (white, black))| {
+            format!("{number}. {white} {{+0.31/14 0.25s}} {black} {{-0.28/15 0.31s}}\n")
+        })
+        .collect();
+    for _ in 0..games {
+        let white = dice.random_range(0..PLAYERS);
+        let black = (white + dice.random_range(1..PLAYERS)) % PLAYERS;
+        let luck = dice.random::<f64>() + 0.03 + 0.01 * (f64::from(white) - f64::from(black));
+        let result = ["0-1", "1/2-1/2", "1-0"][usize::from(luck > 0.25) + usize::from(luck > 0.75)];
+        write!(file, "[White \"p{white}\"]\n[Black \"p{black}\"]\n[Result \"{result}\"]\n\n{moves}{result}\n\n").unwrap();
+    }
+    file.into_inner().unwrap().metadata().unwrap().len() / 1_000_000
+}
+
+fn show(label: &str, command: &mut Command) {
+    let Cost { seconds, peak_mb } = finish(command.stdout(Stdio::null()).spawn().unwrap());
+    println!("  {label}: {seconds:.2} s, {peak_mb:.1} MB");
+}
+
+fn main() {
+    let folder = tempfile::tempdir().unwrap();
+    let pgn = folder.path().join("games.pgn");
+    for games in [1_000_000, 100_000] {
+        println!("{games} games among {PLAYERS} players, {} MB:", write_games(&pgn, games));
+        show(
+            "flagfall report",
+            Command::new(env!("CARGO_BIN_EXE_flagfall")).arg("report").arg(&pgn),
+        );
+    }
+    match which::which("ordo") {
+        Ok(ordo) => show(
+            "ordo -s 1000",
+            Command::new(ordo).args("-Q -a 0 -A p0 -W -D -s 1000 -J -p".split(' ')).arg(&pgn),
+        ),
+        Err(_) => println!("  ordo is not on PATH"),
+    }
+}
