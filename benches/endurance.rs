@@ -47,7 +47,9 @@ fn summary(folder: &Path) -> serde_json::Value {
 }
 
 fn huge_book(folder: &Path) {
-    let positions: Vec<&str> = include_str!("../books/bench.epd").lines().collect();
+    // Full boards, whose lines are as long as those of a real opening book.
+    let positions: Vec<&str> =
+        include_str!("../books/bench.epd").lines().filter(|line| line.len() > 62).collect();
     let mut book = BufWriter::new(File::create(folder.join("huge.epd")).unwrap());
     positions.iter().cycle().take(2_600_000).for_each(|line| writeln!(book, "{line}").unwrap());
     let megabytes = book.into_inner().unwrap().metadata().unwrap().len() / 1_000_000;

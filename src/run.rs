@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 
 use crate::book::Book;
 use crate::engine::{Facts, Inspection, Inspector, Launch, lc0};
-use crate::experiment::Experiment;
+use crate::experiment::{Experiment, MatchPlan};
 use crate::folder::{self, Folder, Observer};
 use crate::journal::Event;
 use crate::machine::{GpuWatch, Machine};
@@ -45,6 +45,11 @@ pub struct Prepared {
 impl Prepared {
     /// `doing` is told of each step that may take a while.
     pub async fn new(experiment: &Experiment, doing: &dyn Fn(&str)) -> Result<Self> {
+        let seed = experiment.seed;
+        let open = |plan: MatchPlan| {
+            tokio::task::spawn_blocking(move || Book::open(&plan.book, plan.variant, seed))
+        };
+        let reading = experiment.play.clone().map(open);
         // The quick checks of every engine come before the slow loading of any.
         let mut identified = Vec::new();
         for entrant in &experiment.engines {
@@ -52,13 +57,9 @@ impl Prepared {
             identified.push(Launch::identify(&entrant.spec).await?);
         }
         let mut book = None;
-        if let Some(plan) = experiment.play.clone() {
+        if let Some(reading) = reading {
             doing("Reading the book");
-            let seed = experiment.seed;
-            book = Some(
-                tokio::task::spawn_blocking(move || Book::open(&plan.book, plan.variant, seed))
-                    .await??,
-            );
+            book = Some(reading.await??);
         }
 
         let mut inspector = Inspector::default();

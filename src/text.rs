@@ -1,12 +1,48 @@
 //! Text that comes from people and engines: decoding it, quoting it, and guessing what was meant.
 
-use std::io::Read;
+use std::io::{self, BufRead, BufReader, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 /// UTF-8 from a file as editors and shells save it, with or without a byte-order mark.
 pub fn decoded(bytes: impl Read) -> impl Read {
     DecodeReaderBytesBuilder::new().strip_bom(true).build(bytes)
+}
+
+/// Chess text with only the blanks and line ends that its formats know. Text that went through a
+/// web page has no-break spaces, and some old files end their lines with a carriage return alone.
+pub fn chess_text(bytes: impl Read) -> impl Read {
+    PlainBlanks(BufReader::with_capacity(1 << 17, decoded(bytes)))
+}
+
+struct PlainBlanks<R>(BufReader<R>);
+
+impl<R: Read> Read for PlainBlanks<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.0.read(buffer)?;
+        let mut done = 0;
+        while let Some(place) =
+            memchr::memchr2(b'\r', 0xc2, &buffer[done..length]).map(|offset| done + offset)
+        {
+            done = place + 1;
+            let next = if done < length {
+                Some(buffer[done])
+            } else {
+                self.0.fill_buf()?.first().copied()
+            };
+            match (buffer[place], next) {
+                (b'\r', Some(b'\n')) => {}
+                (b'\r', _) => buffer[place] = b'\n',
+                (_, Some(0xa0)) if done < length => buffer[place..=done].fill(b' '),
+                (_, Some(0xa0)) => {
+                    buffer[place] = b' ';
+                    self.0.consume(1);
+                }
+                _ => {}
+            }
+        }
+        Ok(length)
+    }
 }
 
 /// The choice most like `word`, ignoring case.
@@ -101,6 +137,18 @@ mod tests {
             [("Treads", "Threads"), ("hsah", "Hash"), ("Overhead", "Move Overhead")]
         {
             assert_eq!(nearest(typed, options), Some(meant));
+        }
+    }
+
+    #[test]
+    fn odd_blanks_become_plain_wherever_a_read_ends() {
+        for size in 1..9 {
+            let (mut source, mut chunk, mut text) =
+                (chess_text("a\u{a0}b\r\nc\r\r½".as_bytes()), vec![0; size], Vec::new());
+            while let length @ 1.. = source.read(&mut chunk).unwrap() {
+                text.extend(&chunk[..length]);
+            }
+            assert_eq!(String::from_utf8(text).unwrap().replace("  ", " "), "a b\r\nc\n\n½");
         }
     }
 

@@ -9,6 +9,7 @@ use crate::engine::{Fault, Kind, Launch, Output, Process, SetupError, lc0};
 use crate::experiment::{BenchPlan, Method};
 use crate::journal::{BenchSetup, Sample};
 use crate::machine::{Usage, UsageMeter};
+use crate::text::counted;
 
 /// How often a running bench's memory is looked at.
 const LOOK_EVERY: Duration = Duration::from_millis(100);
@@ -160,7 +161,8 @@ impl Task {
             args,
             timeout: launch.spec.load_timeout + 2 * positions as u32 * movetime.unwrap_or(usual),
             work: format!(
-                "Lc0's `benchmark`, {positions} positions at {}",
+                "Lc0's `benchmark`, {} at {}",
+                counted(positions as u64, "position"),
                 Limits { movetime, ..plan.limits }
             ),
             ..Self::default()

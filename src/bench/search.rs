@@ -12,6 +12,7 @@ use crate::engine::{Engine, Fault, Kind, Launch, SetupError};
 use crate::experiment::{BenchPlan, Method};
 use crate::journal::{BenchSetup, Sample};
 use crate::machine::{Usage, UsageMeter};
+use crate::text::counted;
 use crate::uci::{Go, Info};
 
 const MAX_POSITIONS: usize = 10_000;
@@ -80,8 +81,10 @@ impl Searches {
             }
         }
         let pruning = if has_lc0 { ", smart pruning off" } else { "" };
-        let work =
-            format!("searches of {} positions at {limits}{pruning}", searches.positions.len());
+        let work = format!(
+            "searches of {} at {limits}{pruning}",
+            counted(searches.positions.len() as u64, "position")
+        );
         Ok((
             searches,
             BenchSetup { method: Method::Uci, work, fixed_work, signatures, sweeps: Vec::new() },

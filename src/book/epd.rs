@@ -1,6 +1,6 @@
 //! Books with one position on each line, as EPD or as FEN.
 
-use std::io::{BufRead, Read};
+use std::io::BufRead;
 
 use crate::chess::pgn::Located;
 use crate::chess::{Opening, Variant, fen_of};
@@ -25,12 +25,20 @@ impl<R: BufRead> Lines<R> {
             self.text.clear();
             self.line += 1;
             let fault = |fault| Err(Located { line: self.line, fault });
-            let mut bounded = (&mut self.source).take(MAX_LINE_BYTES as u64 + 1);
-            match bounded.read_until(b'\n', &mut self.text) {
-                Ok(0) => return Ok(None),
-                Ok(1..=MAX_LINE_BYTES) => {}
-                Ok(_) => return fault("the line is longer than the limit of 64 KiB".into()),
-                Err(why) => return fault(why.to_string()),
+            // `read_until` is too slow for a book of millions of lines.
+            while !self.text.ends_with(b"\n") && self.text.len() <= MAX_LINE_BYTES {
+                let chunk = match self.source.fill_buf() {
+                    Ok([]) if self.text.is_empty() => return Ok(None),
+                    Ok([]) => break,
+                    Ok(chunk) => chunk,
+                    Err(why) => return fault(why.to_string()),
+                };
+                let length = memchr::memchr(b'\n', chunk).map_or(chunk.len(), |end| end + 1);
+                self.text.extend_from_slice(&chunk[..length]);
+                self.source.consume(length);
+            }
+            if self.text.len() > MAX_LINE_BYTES {
+                return fault("the line is longer than the limit of 64 KiB".into());
             }
             if !matches!(self.text.trim_ascii_start(), [] | [b'#' | b';', ..] | [b'/', b'/', ..]) {
                 return Ok(Some((self.line, &self.text)));

@@ -14,7 +14,7 @@ use super::{BookSpec, epd, polyglot};
 use crate::chess::pgn::{Games, Located, RawGame};
 use crate::chess::{History, Opening, Variant};
 use crate::machine::{sha256, sha256_of_file};
-use crate::text::decoded;
+use crate::text::chess_text;
 
 const MAX_BYTES: u64 = 4 << 30;
 const MAX_ENTRIES: usize = 50_000_000;
@@ -181,13 +181,14 @@ impl Source {
         match format {
             Format::Epd => {
                 let mut lines =
-                    epd::Lines::new(BufReader::with_capacity(READ_BUFFER, decoded(bytes)));
+                    epd::Lines::new(BufReader::with_capacity(READ_BUFFER, chess_text(bytes)));
                 while let Some((line, text)) = lines.next_entry().map_err(|e| self.blame(e))?
                     && found(Content::Epd { line, text })?
                 {}
             }
             Format::Pgn => {
-                let mut games = Games::new(BufReader::with_capacity(READ_BUFFER, decoded(bytes)));
+                let mut games =
+                    Games::new(BufReader::with_capacity(READ_BUFFER, chess_text(bytes)));
                 while let Some(game) = games.next_game().map_err(|e| self.blame(e))?
                     && found(Content::Pgn(game))?
                 {}

@@ -103,6 +103,14 @@ pub(super) fn helpful(message: &str) -> String {
 /// The likely cause of a syntax error.
 fn hint_for(line: &str, message: &str) -> Option<&'static str> {
     let causes = [
+        (
+            regex!(r"^\s*```"),
+            "remove the lines of backticks, which only fence the text on a web page",
+        ),
+        (
+            regex!(r"\r."),
+            "its lines end in a carriage return alone; save it with Unix or Windows line ends",
+        ),
         (regex!(r"[“”„‘’]"), "these are typographic quotes; retype them as \" or '"),
         (
             regex!(r"[\u{a0}\u{200b}\u{202f}\u{feff}]"),

@@ -31,9 +31,12 @@ pub fn read(bytes: impl Read, file: &str) -> Result<Vec<Run>> {
     let mut runs = Vec::new();
     for start in regex!(r"(?i)Total time \(ms\)").find_iter(&text).map(|found| found.start()) {
         // A number that was cut short or retyped with separators shows as a mismatch.
+        // Lc0 divides by one millisecond more than it prints.
         let adds_up = |s: &Sample| {
+            let over = |millis: f64| 1000.0 * s.nodes as f64 / millis;
             s.nps > 0.0
-                && (1000.0 * s.nodes as f64 / (s.time_ms + 0.5) - s.nps).abs() <= 1.0 + 0.02 * s.nps
+                && (0.99 * over(s.time_ms + 1.0) - 1.0..=1.01 * over(s.time_ms) + 1.0)
+                    .contains(&s.nps)
         };
         let sample = output::block_at_start(&text[start..]).filter(adds_up).with_context(|| {
             format!(

@@ -14,7 +14,7 @@ use crate::experiment::Experiment;
 use crate::folder::{self, JOURNAL};
 use crate::stats::Sprt;
 use crate::summary::{Fold, Summary};
-use crate::text::{decoded, nearest, regex};
+use crate::text::{chess_text, nearest, regex};
 use games::{Game, Games};
 
 /// A file is known for PGN by a tag within this many bytes of its start.
@@ -94,7 +94,7 @@ fn read_file(path: &Path, games: &mut Games, logs: &mut Vec<bench_log::Run>) -> 
         path,
         |name| name.extension().is_some_and(|e| e.eq_ignore_ascii_case("pgn")),
         |_, bytes| {
-            let (mut text, mut start) = (BufReader::new(decoded(bytes)), Vec::new());
+            let (mut text, mut start) = (BufReader::new(chess_text(bytes)), Vec::new());
             text.by_ref().take(SNIFFED_BYTES).read_to_end(&mut start)?;
             if start.trim_ascii().is_empty() && text.fill_buf()?.is_empty() {
                 bail!("the file is empty");

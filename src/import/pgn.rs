@@ -89,7 +89,8 @@ impl Visitor for Scribe {
     }
 
     fn tag(&mut self, draft: &mut Draft, name: &[u8], value: RawTag<'_>) -> ControlFlow<Draft> {
-        let text = || excerpt(&value.decode_utf8_lossy());
+        let text =
+            || excerpt(&value.decode_utf8_lossy().split_whitespace().collect::<Vec<_>>().join(" "));
         let is = |known: &str| name.trim_ascii().eq_ignore_ascii_case(known.as_bytes());
         if is("White") || is("Black") {
             draft.players[usize::from(is("Black"))] = text();

@@ -73,7 +73,11 @@ pub fn blocks(bench: &BenchSummary) -> Vec<Block> {
     let method = match bench.rounds {
         1 => format!("Single runs of {}, without an error bar.", bench.work),
         rounds => {
-            format!("Medians of {rounds} rounds, in random order, of {}.{shared}", bench.work)
+            format!(
+                "Medians of {rounds} rounds, in random order, of {}. A speed-up is the median of the rounds' own ratios, which on a noisy \
+             machine is not the ratio of the medians.{shared}",
+                bench.work
+            )
         }
     };
     let costs = Table::of(

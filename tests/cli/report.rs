@@ -173,6 +173,7 @@ fn pairs_speeds_and_endings_come_from_anyones_comments() {
     assert_eq!(result["sprt"]["verdict"], "undecided");
     assert_warns(&summary, "1 game unfinished");
 
+    assert_eq!(report(&PLAYED.replace('\n', "\r").replace(' ', "\u{a0}"), "--sprt 0,5"), summary);
     let untidy = format!("\u{feff}Here are my games:\r\n\r\n{}", PLAYED.replace('\n', "\r\n"));
     let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     packed
@@ -207,6 +208,10 @@ fn saved_benches_are_compared_as_single_runs() {
         .prints("+11.44%")
         .prints("+16.54%")
         .prints("without an error bar");
+    with_file("b.log", block((9, 4333, "481444")))
+        .flagfall("report b.log")
+        .ends(0)
+        .prints("481444");
     with_file("b.log", log.replace("22033", "22,033"))
         .flagfall("report b.log")
         .ends(2)
