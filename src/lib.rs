@@ -8,6 +8,7 @@
 
 // Pure: no files, processes or clocks.
 mod chess;
+mod privacy;
 mod seed;
 pub mod stats;
 mod text;

@@ -27,7 +27,7 @@ pub struct Report {
     /// Run folders, PGN files (also as .gz, .zip or .zst) and saved bench output
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// The player rated 0, or the bench that others are compared with [default: a run's baseline,
+    /// The player rated 0, or the saved bench that others are compared with [default: a run's baseline,
     /// the last player to appear, the first bench]
     #[arg(long, value_name = "NAME")]
     anchor: Option<String>,

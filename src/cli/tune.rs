@@ -93,7 +93,12 @@ fn dry_run(experiment: &Experiment, as_json: bool) -> Result<Status> {
     // Later stages depend on earlier winners; the first of each field stands in for those.
     let mut best = vec![None; plan.space.axes.len()];
     while let Some(field) = heats.next(plan, &best)? {
-        stages.push(field.iter().map(|candidate| plan.space.describe(&candidate.point)).collect());
+        stages.push(
+            field
+                .iter()
+                .map(|candidate| plan.space.describe(&candidate.point).join(", "))
+                .collect(),
+        );
         best.clone_from(&field[0].point);
     }
     let estimate = estimate(experiment, plan, &stages)

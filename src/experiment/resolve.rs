@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::entry::BUILTIN;
 use super::{Draft, Entry};
+use crate::privacy;
 use crate::text::Scalar;
 
 /// Debian installs engines here, and leaves the folders off the `PATH` of root and of services.
@@ -120,8 +121,8 @@ fn give_names(entries: &mut [Entry]) {
                 .any(|(other, theirs)| other == stem && theirs.get(name) != Some(value))
             {
                 words.push(match name {
-                    "Backend" | "BackendOptions" => value.to_owned(),
-                    _ => format!("{name}={}", value.rsplit(['/', '\\']).next().unwrap_or(value)),
+                    "Backend" | "BackendOptions" => privacy::option_value(name, value),
+                    _ => format!("{name}={}", privacy::option_value(name, value)),
                 });
             }
         }

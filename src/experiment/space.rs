@@ -173,13 +173,14 @@ impl Space {
         Ok(entry)
     }
 
-    pub fn describe(&self, point: &Point) -> String {
+    /// As `name=value`.
+    pub fn describe(&self, point: &Point) -> Vec<String> {
         let chosen = self
             .axes
             .iter()
             .zip(point)
             .filter_map(|(axis, choice)| Some(axis.describe((*choice)?)));
-        chosen.collect::<Vec<_>>().join(" ")
+        chosen.collect()
     }
 }
 

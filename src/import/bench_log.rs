@@ -47,6 +47,10 @@ pub fn read(bytes: impl Read, file: &str) -> Result<Vec<Run>> {
         })?;
         runs.push((sample, Vec::new()));
     }
+    let ethereal = regex!(r"Time\s*:.*\s+Nodes\s*:.*\s+NPS\s*:.*").find_iter(&text);
+    runs.extend(
+        ethereal.filter_map(|block| Some((output::by_convention(block.as_str())?, Vec::new()))),
+    );
     let batches: Vec<Batch> = text.lines().filter_map(output::batch).collect();
     for sweep in batches.chunk_by(|a, b| a.size < b.size).filter(|_| text.contains("nps")) {
         let best = sweep.iter().max_by(|a, b| a.nps.total_cmp(&b.nps));
@@ -85,7 +89,8 @@ pub fn summary(runs: Vec<Run>, anchor: Option<&str>) -> Result<Option<BenchSumma
     let speed = |(index, Run { name, sample, batches }): (usize, &Run)| EngineSpeed {
         name: name.clone(),
         nps: Some(sample.nps.round() as u64),
-        speedup: (index != baseline).then(|| sample.nps / runs[baseline].sample.nps - 1.0),
+        speedup: (index != baseline && batches.is_empty() == runs[baseline].batches.is_empty())
+            .then(|| sample.nps / runs[baseline].sample.nps - 1.0),
         verdict: (index != baseline).then_some(SpeedVerdict::Undecided),
         runs: 1,
         nodes: batches.is_empty().then_some(sample.nodes),

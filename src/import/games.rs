@@ -1,13 +1,15 @@
 //! Games from any source, gathered by their players' names, with pairs rebuilt from openings.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use anyhow::{Result, ensure};
 use indexmap::IndexSet;
 use shakmaty::Color;
 
+use crate::chess::Limits;
 use crate::engine::Facts;
+use crate::experiment::Entrant;
 use crate::stats::Sprt;
 use crate::summary::{Duel, PlaySummary, Scorebook, Scoresheet, Summary, csv};
 use crate::text::counted;
@@ -21,12 +23,20 @@ const MAX_WAITING: usize = 100_000;
 /// Pairs are used if they hold at least this share of the games.
 const PAIRED_SHARE: f64 = 0.9;
 
+/// In plies. Shorter games may well be alike by chance.
+const LONG_ENOUGH: usize = 20;
+
+/// What an engine is, its limits, and whether it ponders.
+type Identity = (Facts, Limits, bool);
+
 pub struct Game {
     pub round: String,
     /// White and Black.
     pub players: [String; 2],
     /// The same for games that began alike.
     pub opening: Option<u64>,
+    /// The same for games of one source that went alike.
+    pub moves: u64,
     pub sheet: Scoresheet,
 }
 
@@ -40,8 +50,12 @@ pub struct Games<'a> {
     anchor: Option<&'a str>,
     rows: Option<&'a mut dyn FnMut(String) -> Result<()>>,
     names: IndexSet<String>,
-    /// What stood behind each name when a run first used it.
-    identities: HashMap<String, Facts>,
+    /// Each engine of a run, and the name that it plays under.
+    identities: Vec<(Identity, String)>,
+    /// A hash of each game that is long enough to be told by it.
+    seen: HashSet<u64>,
+    repeats: u64,
+    time_controls: IndexSet<String>,
     scorebook: Scorebook,
     /// For as long as there are just two players.
     duel: Duel,
@@ -58,7 +72,7 @@ impl<'a> Games<'a> {
         anchor: Option<&'a str>,
         rows: Option<&'a mut dyn FnMut(String) -> Result<()>>,
     ) -> Self {
-        let (names, identities, scorebook, duel, waiting) = Default::default();
+        let (names, identities, scorebook, duel, waiting, seen, time_controls) = Default::default();
         Self {
             anchor,
             rows,
@@ -67,6 +81,9 @@ impl<'a> Games<'a> {
             scorebook,
             duel,
             waiting,
+            seen,
+            time_controls,
+            repeats: 0,
             unfinished: 0,
             without_two_names: 0,
             derives_nps: false,
@@ -75,19 +92,33 @@ impl<'a> Games<'a> {
 
     /// An engine that another run had under the same name, but built or set otherwise, is another
     /// player, and gets its run's label.
-    pub fn name_for(&mut self, name: &str, facts: Option<&Facts>, label: &str) -> String {
-        let Some(facts) = facts else { return name.to_owned() };
-        let first = self.identities.entry(name.to_owned()).or_insert_with(|| facts.clone());
-        if facts.change_since(first).is_none()
-            && (&facts.options, &facts.args) == (&first.options, &first.args)
+    pub fn name_for(&mut self, entrant: &Entrant, facts: Option<&Facts>, label: &str) -> String {
+        let name = &entrant.spec.name;
+        let Some(facts) = facts else { return name.clone() };
+        let namesakes = || self.identities.iter().filter(|((known, ..), _)| known.name == *name);
+        let is_same = |((known, limits, ponder), _): &&(Identity, String)| {
+            facts.change_since(known).is_none()
+                && (&known.options, &known.args, *limits, *ponder)
+                    == (&facts.options, &facts.args, entrant.limits, entrant.ponder)
+        };
+        if let Some((_, known_as)) = namesakes().find(is_same) {
+            return known_as.clone();
+        }
+        let known_as =
+            if namesakes().next().is_none() { name.clone() } else { format!("{name} ({label})") };
+        self.identities.push(((facts.clone(), entrant.limits, entrant.ponder), known_as.clone()));
+        known_as
+    }
+
+    pub fn note_time_control(&mut self, tag: &str) {
+        const SHOWN: usize = 5;
+        if !tag.is_empty() && self.time_controls.len() < SHOWN && !self.time_controls.contains(tag)
         {
-            name.to_owned()
-        } else {
-            format!("{name} ({label})")
+            self.time_controls.insert(tag.to_owned());
         }
     }
 
-    pub fn add(&mut self, Game { round, players, opening, sheet }: Game) -> Result<()> {
+    pub fn add(&mut self, Game { round, players, opening, moves, sheet }: Game) -> Result<()> {
         if players[0] == players[1] || players.iter().any(String::is_empty) {
             self.without_two_names += 1;
             return Ok(());
@@ -105,6 +136,16 @@ impl<'a> Games<'a> {
             "there are more players than the limit of {MAX_PLAYERS}"
         );
         self.scorebook.add(players, &sheet);
+        // Node counts tell a game in a journal from the same game in a PGN, as moves cannot.
+        let nodes: Vec<u64> = sheet
+            .thoughts
+            .iter()
+            .flatten()
+            .filter_map(|thought| Some(thought.nodes? as u64))
+            .collect();
+        let by_nodes = nodes.windows(2).filter(|two| two[0] != two[1]).count() > LONG_ENOUGH;
+        let fingerprint = if by_nodes { hash(&(players, nodes)) } else { hash(&(players, moves)) };
+        self.repeats += u64::from(sheet.plies > LONG_ENOUGH && !self.seen.insert(fingerprint));
         if self.names.len() == 2 {
             let first = Color::from_white(players[0] == 0);
             let completes = opening
@@ -163,6 +204,17 @@ impl<'a> Games<'a> {
             self.anchor.map(|wanted| super::find(wanted, names.iter().copied())).transpose()?;
         summary.ratings = self.scorebook.ratings(&names, anchor.unwrap_or(names.len() - 1));
         summary.warnings.extend(self.scorebook.forfeit_warnings(&names));
+        if self.repeats > 0 {
+            let repeats = self.repeats;
+            summary.warnings.push(format!("{repeats} of {games} games repeat an earlier one, so the error bars are not valid. Is a file in here twice?"));
+        }
+        if self.time_controls.len() > 1 {
+            let listed =
+                self.time_controls.iter().map(String::as_str).collect::<Vec<_>>().join(", ");
+            summary
+                .warnings
+                .push(format!("Games at different time controls are pooled, among them {listed}."));
+        }
         if self.derives_nps {
             let caveat = "The games give no NPS, so it is nodes over time, which overstates Lc0's: its nodes include the tree that it reused.";
             summary.warnings.push(caveat.into());

@@ -13,7 +13,7 @@ use crate::book::unpack;
 use crate::experiment::Experiment;
 use crate::folder::{self, JOURNAL};
 use crate::stats::Sprt;
-use crate::summary::{Fold, Summary};
+use crate::summary::{EngineSpeed, Fold, Summary};
 use crate::text::{chess_text, nearest, regex};
 use games::{Game, Games};
 
@@ -33,7 +33,8 @@ pub fn collect(paths: &[&Path], request: Request) -> Result<(Summary, Vec<Experi
     let Request { anchor, sprt, game_rows } = request;
     let (mut games, mut logs, mut folds) = (Games::new(anchor, game_rows), Vec::new(), Vec::new());
     let mut seen = std::collections::HashSet::new();
-    for &path in paths {
+    for (place, &path) in paths.iter().enumerate() {
+        let label = label(paths, place);
         let real = path
             .canonicalize()
             .with_context(|| format!("cannot open {}; check the path", path.display()))?;
@@ -45,13 +46,17 @@ pub fn collect(paths: &[&Path], request: Request) -> Result<(Summary, Vec<Experi
         let stands_for = run.map_or(real.clone(), |run| run.join(folder::GAMES));
         ensure!(seen.insert(stands_for), "{} would be counted twice; name it once", path.display());
         match run {
-            Some(run) => folds.push(read_run(run, &mut games)?),
-            None => read_file(path, &mut games, &mut logs)
+            Some(run) => folds.push(read_run(run, &label, &mut games)?),
+            None => read_file(path, &label, &mut games, &mut logs)
                 .with_context(|| path.display().to_string())?,
         }
     }
 
     if let ([fold], 1) = (&mut folds[..], paths.len()) {
+        ensure!(
+            anchor.is_none() || fold.standings.is_some(),
+            "this run has no games to anchor, and its bench keeps the baseline that it ran with; leave out --anchor"
+        );
         let names = || fold.experiment.engines.iter().map(|engine| engine.spec.name.as_str());
         fold.anchor =
             anchor.map(|wanted| find(wanted, names())).transpose()?.unwrap_or(fold.anchor);
@@ -62,6 +67,15 @@ pub fn collect(paths: &[&Path], request: Request) -> Result<(Summary, Vec<Experi
     }
     let mut summary = games.summary(sprt.as_ref(), !logs.is_empty())?;
     summary.bench = bench_log::summary(logs, anchor.filter(|_| summary.ratings.is_none()))?;
+    let is_sweep = |engine: &&EngineSpeed| engine.batch_size.is_some();
+    if summary.bench.as_ref().is_some_and(|bench| {
+        (1..bench.engines.len()).contains(&bench.engines.iter().filter(is_sweep).count())
+    }) {
+        summary.warnings.push(
+            "A search's NPS and a backend's throughput are different things, and are not compared."
+                .into(),
+        );
+    }
     summary.runs = folds.iter().map(Fold::summary).collect();
     Ok((summary, folds.into_iter().map(|fold| fold.experiment).collect()))
 }
@@ -75,21 +89,37 @@ fn find<'a>(wanted: &str, names: impl Iterator<Item = &'a str> + Clone) -> Resul
     })
 }
 
-fn read_run(path: &Path, games: &mut Games) -> Result<Fold> {
-    let label = path.file_name().unwrap_or_default().to_string_lossy();
+/// A path's last part, with its place on the command line if another path ends alike.
+fn label(paths: &[&Path], place: usize) -> String {
+    let name = paths[place].file_name().unwrap_or(paths[place].as_os_str()).display();
+    let is_shared =
+        paths.iter().filter(|other| other.file_name() == paths[place].file_name()).count() > 1;
+    if is_shared { format!("{}:{name}", place + 1) } else { name.to_string() }
+}
+
+fn read_run(path: &Path, label: &str, games: &mut Games) -> Result<Fold> {
     folder::replay(path, |counted, fold| {
         let Some(plan) = &fold.experiment.play else { return Ok(()) };
         let name = |engine| {
-            games.name_for(fold.experiment.name(engine), fold.facts.engines.get(engine), &label)
+            games.name_for(&fold.experiment.engines[engine], fold.facts.engines.get(engine), label)
         };
         let players = counted.id.by_colour(plan.pairings[counted.id.pairing]).map(name);
         let (round, opening) =
             ((counted.id.pair + 1).to_string(), Some(games::hash(&counted.game.opening)));
-        games.add(Game { round, players, opening, sheet: (&counted.game).into() })
+        let moves = games::hash(&(
+            opening,
+            counted.game.moves.iter().map(|played| played.uci).collect::<Vec<_>>(),
+        ));
+        games.add(Game { round, players, opening, moves, sheet: (&counted.game).into() })
     })
 }
 
-fn read_file(path: &Path, games: &mut Games, logs: &mut Vec<bench_log::Run>) -> Result<()> {
+fn read_file(
+    path: &Path,
+    label: &str,
+    games: &mut Games,
+    logs: &mut Vec<bench_log::Run>,
+) -> Result<()> {
     unpack(
         path,
         |name| name.extension().is_some_and(|e| e.eq_ignore_ascii_case("pgn")),
@@ -105,10 +135,7 @@ fn read_file(path: &Path, games: &mut Games, logs: &mut Vec<bench_log::Run>) -> 
             if is_pgn {
                 return pgn::read(whole, games);
             }
-            logs.extend(bench_log::read(
-                whole,
-                &path.file_name().unwrap_or_default().to_string_lossy(),
-            )?);
+            logs.extend(bench_log::read(whole, label)?);
             Ok(())
         },
     )

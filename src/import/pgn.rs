@@ -3,7 +3,7 @@
 //! Moves are counted and not replayed, so any variant can be rated, at the speed of reading.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::Read;
+use std::io::{self, BufRead, Read};
 use std::ops::ControlFlow::{self, Continue};
 
 use anyhow::{Context, Result, bail};
@@ -12,13 +12,14 @@ use shakmaty::{ByColor, Color};
 
 use super::games::{Game, Games};
 use crate::chess::{Outcome, Reason};
+use crate::privacy;
 use crate::summary::{Scoresheet, Thought, plies_before};
 use crate::text::excerpt;
 
 const MAX_PLIES: u32 = 20_000;
 
-pub fn read(text: impl Read, games: &mut Games) -> Result<()> {
-    let mut reader = Reader::build(text)
+pub fn read(text: impl BufRead, games: &mut Games) -> Result<()> {
+    let mut reader = Reader::build(Unindented { text, is_line_start: true })
         .set_supported_tag_line_length(4096)
         .set_supported_comment_length(1 << 14)
         .finish();
@@ -31,6 +32,10 @@ pub fn read(text: impl Read, games: &mut Games) -> Result<()> {
         // Text between games, such as a forum's, has neither.
         if draft.players.iter().all(String::is_empty) && draft.result.is_none() {
             continue;
+        } else if draft.runs_on {
+            bail!(
+                "game {number} runs into the next: it is cut short, or has no result after its tags and moves; mend it"
+            );
         } else if draft.ply - draft.first_ply > MAX_PLIES {
             bail!("game {number} is longer than the limit of {MAX_PLIES} plies");
         } else if draft.result.zip(draft.closing).is_some_and(|(tag, closing)| tag != closing) {
@@ -38,6 +43,7 @@ pub fn read(text: impl Read, games: &mut Games) -> Result<()> {
         }
         has_players |= draft.players.iter().all(|name| !name.is_empty());
         games.derives_nps |= draft.derives_nps;
+        games.note_time_control(&draft.time_control);
         match draft.finish() {
             Some(game) => games.add(game)?,
             None => games.unfinished += 1,
@@ -45,14 +51,46 @@ pub fn read(text: impl Read, games: &mut Games) -> Result<()> {
     }
     if !has_players {
         bail!(
-            "no game has both a White and a Black tag; each game's tags must stand on lines of their own, with no blank line between them"
+            "no game has both a White and a Black tag, each on a line of its own and in plain quotes"
         );
     }
     Ok(())
 }
 
+/// Text without indents or blank lines. A forum adds both, and the reader takes them for structure.
+struct Unindented<R> {
+    text: R,
+    is_line_start: bool,
+}
+
+impl<R: BufRead> Read for Unindented<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            let chunk = self.text.fill_buf()?;
+            let blanks =
+                if self.is_line_start { chunk.len() - chunk.trim_ascii_start().len() } else { 0 };
+            if blanks > 0 {
+                self.text.consume(blanks);
+                continue;
+            }
+            let length =
+                memchr::memchr(b'\n', chunk).map_or(chunk.len(), |end| end + 1).min(buffer.len());
+            buffer[..length].copy_from_slice(&chunk[..length]);
+            self.is_line_start =
+                buffer[..length].last().map_or(self.is_line_start, |&byte| byte == b'\n');
+            self.text.consume(length);
+            return Ok(length);
+        }
+    }
+}
+
 #[derive(Default)]
 struct Draft {
+    /// It holds parts of a second game.
+    runs_on: bool,
+    time_control: String,
+    /// Of the position and every move.
+    moves: DefaultHasher,
     round: String,
     players: [String; 2],
     result: Option<Outcome>,
@@ -93,9 +131,12 @@ impl Visitor for Scribe {
             || excerpt(&value.decode_utf8_lossy().split_whitespace().collect::<Vec<_>>().join(" "));
         let is = |known: &str| name.trim_ascii().eq_ignore_ascii_case(known.as_bytes());
         if is("White") || is("Black") {
-            draft.players[usize::from(is("Black"))] = text();
+            let name = &mut draft.players[usize::from(is("Black"))];
+            draft.runs_on |= !std::mem::replace(name, privacy::scrub(&text())).is_empty();
         } else if is("Result") {
             draft.result = outcome(&text());
+        } else if is("TimeControl") {
+            draft.time_control = text();
         } else if is("Round") {
             draft.round = text();
         } else if is("Termination") {
@@ -103,6 +144,7 @@ impl Visitor for Scribe {
         } else if is("FEN") {
             let fen = text();
             fen.hash(draft.opening.get_or_insert_default());
+            fen.hash(&mut draft.moves);
             draft.first_ply = plies_before(&fen);
             draft.ply = draft.first_ply;
         }
@@ -114,12 +156,18 @@ impl Visitor for Scribe {
     }
 
     fn san(&mut self, draft: &mut Draft, san: SanPlus) -> ControlFlow<Draft> {
-        (draft.ply, draft.uncommented) = (draft.ply.saturating_add(1), Some(san));
+        // What follows the result is talk about the game.
+        if draft.closing.is_none() {
+            san.hash(&mut draft.moves);
+            (draft.ply, draft.uncommented) = (draft.ply.saturating_add(1), Some(san));
+        }
         Continue(())
     }
 
     fn comment(&mut self, draft: &mut Draft, comment: RawComment<'_>) -> ControlFlow<Draft> {
         let comment = comment.as_bytes().trim_ascii();
+        draft.runs_on |=
+            comment.contains(&b'[') && memchr::memmem::find(comment, b"[White \"").is_some();
         comment.clone_into(&mut draft.last_comment);
         match draft.uncommented.take().filter(|_| draft.ply - draft.first_ply <= MAX_PLIES) {
             Some(san) if comment.starts_with(b"book") => {
@@ -132,7 +180,7 @@ impl Visitor for Scribe {
     }
 
     fn outcome(&mut self, draft: &mut Draft, closing: pgn_reader::Outcome) -> ControlFlow<Draft> {
-        draft.closing = outcome(closing.as_str());
+        draft.closing = draft.closing.or(outcome(closing.as_str()));
         Continue(())
     }
 
@@ -222,6 +270,7 @@ impl Draft {
             thoughts: self.thoughts,
         };
         Some(Game {
+            moves: self.moves.finish(),
             round: self.round,
             players: self.players,
             opening: self.opening.map(|hasher| hasher.finish()),

@@ -4,9 +4,10 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Block, Document, conditions, plots, privacy, ratings, speed, strength, tune};
+use super::{Block, Document, conditions, plots, ratings, speed, strength, tune};
 use crate::experiment::Experiment;
 use crate::folder::replace_file;
+use crate::privacy;
 use crate::summary::{Fold, Summary, csv};
 
 /// The finding comes first, then what might spoil it, the conditions and the figures.

@@ -1,12 +1,12 @@
 //! The conditions of a run, in the order in which Lc0's testers post them.
 
 use super::figures::short_hash;
-use super::privacy;
 use crate::book::Order;
 use crate::chess::Variant;
 use crate::engine::Facts;
 use crate::experiment::{Experiment, MatchPlan};
 use crate::machine::CardReport;
+use crate::privacy;
 use crate::summary::{RunFacts, Summary};
 use crate::text::counted;
 

@@ -7,7 +7,7 @@ mod document;
 mod figures;
 mod html;
 mod plots;
-mod privacy;
+
 mod progress;
 mod ratings;
 mod speed;

@@ -1,8 +1,9 @@
 //! Which plots a report has, and what they show. [`super::svg`] draws them.
 
+use super::Block;
 use super::figures::gain;
-use super::{Block, privacy};
 use crate::experiment::Objective;
+use crate::privacy;
 use crate::summary::{BenchSummary, MatchSummary, RatingsSummary, TuneSummary};
 
 /// More would be a wall of colour. The tables have the rest.
@@ -165,7 +166,7 @@ pub fn of_tune(tune: &TuneSummary) -> Block {
     let effects = tune.effects.iter().map(|effect| {
         let on =
             effect.backend.as_ref().map(|backend| format!(" on {backend}")).unwrap_or_default();
-        scaled(privacy::settings(&format!("{}{on}", effect.to)), effect.gain, effect.gain_ci, scale)
+        scaled(privacy::setting(&effect.to) + &on, effect.gain, effect.gain_ci, scale)
     });
     let paths = tune.spsa.iter().map(|row| {
         let path = Series {

@@ -45,6 +45,13 @@ pub fn blocks(ratings: &RatingsSummary) -> Vec<Block> {
     ]);
     let mut blocks =
         vec![Block::Heading("Ratings".into()), Block::Table(Table { names_at: 1, ..table }), facts];
+    let is_thin =
+        ratings.players.iter().any(|player| player.err95.is_some() && player.played < 100);
+    blocks.extend(is_thin.then(|| {
+        Block::Paragraph(
+            "With under 100 games a player's error is rough, and on the narrow side.".into(),
+        )
+    }));
     blocks.extend(ratings.notes.iter().cloned().map(Block::Paragraph));
     blocks.extend((3..=CROSSTABLE_PLAYERS).contains(&ranked.len()).then(|| crosstable(&ranked)));
     blocks

@@ -13,9 +13,8 @@ const FEW_GAMES: u64 = 30;
 const PLOTTED_PAIRINGS: usize = 6;
 
 pub fn finding(summary: &Summary) -> Option<String> {
-    let is_capped = summary.run.as_ref().is_some_and(|run| run.finished);
     match (&summary.duel, &summary.ratings) {
-        (Some(result), _) if result.games > 0 => Some(duel_finding(result, is_capped)),
+        (Some(result), _) if result.games > 0 => Some(duel_finding(result)),
         (_, Some(ratings)) => {
             let [first, second, ..] = &ratings.players[..] else { return None };
             let is_one_pool = ratings.players.iter().all(|player| player.pool == Some(1));
@@ -38,7 +37,7 @@ pub fn finding(summary: &Summary) -> Option<String> {
     }
 }
 
-fn duel_finding(result: &MatchSummary, is_capped: bool) -> String {
+fn duel_finding(result: &MatchSummary) -> String {
     let [first, second] =
         result.engines.clone().unwrap_or(["The first engine".into(), "the second".into()]);
     let games = counted(result.games, "game");
@@ -57,9 +56,6 @@ fn duel_finding(result: &MatchSummary, is_capped: bool) -> String {
         match sprt.verdict {
             SprtVerdict::H1 => format!(", and passes {bounds}"),
             SprtVerdict::H0 => format!(", and fails {bounds}"),
-            SprtVerdict::Undecided if is_capped => {
-                format!(", and {bounds} reached its cap undecided")
-            }
             SprtVerdict::Undecided => format!(", and {bounds} is undecided"),
         }
     });

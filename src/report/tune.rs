@@ -5,15 +5,16 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::figures::{gain, percent, with_error};
-use super::{Block, Table, plots, privacy};
+use super::{Block, Table, plots};
 use crate::engine::{Facts, Kind, lc0};
 use crate::experiment::{Draft, Experiment, Objective};
 use crate::folder::replace_file;
+use crate::privacy;
 use crate::summary::{Fold, Summary, TuneSummary, WorthSummary};
 use crate::text::counted;
 
 pub fn finding(tune: &TuneSummary) -> String {
-    let changes = privacy::settings(&tune.changes.join(", "));
+    let changes = privacy::settings(&tune.changes);
     match tune.adopt {
         _ if tune.ranking.is_empty() && tune.spsa.is_empty() => {
             "No configuration has been measured.".into()
@@ -51,7 +52,13 @@ pub fn blocks(tune: &TuneSummary, winner: Option<&Facts>) -> Vec<Block> {
     let effects = Table::of(
         &tune.effects,
         &[
-            ("Change", &|e| Some(privacy::settings(&format!("{} in place of {}", e.to, e.from)))),
+            ("Change", &|e| {
+                Some(format!(
+                    "{} in place of {}",
+                    privacy::setting(&e.to),
+                    privacy::setting(&e.from)
+                ))
+            }),
             ("On", &|e| e.backend.clone()),
             (if by_speed { "Speed" } else { "Elo" }, &|e| Some(size(e.gain))),
             ("95% interval", &|e| e.gain_ci.map(interval)),
@@ -68,7 +75,7 @@ pub fn blocks(tune: &TuneSummary, winner: Option<&Facts>) -> Vec<Block> {
     );
     let effort = counted(tune.runs, if by_speed { "run" } else { "game" });
     let caveat = format!(
-        "The search took {effort}. Luck flatters its best figures, so quote only the fresh test of the winner."
+        "The search took {effort}. Two configurations are compared over the rounds that both ran. Luck flatters the best, so quote only the fresh test of the winner."
     );
     let mut blocks = vec![Block::Heading("Tune".into()), Block::Paragraph(caveat)];
     blocks.extend(

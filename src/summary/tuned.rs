@@ -44,7 +44,7 @@ pub struct Best {
 #[derive(Clone, Debug, Serialize)]
 pub struct Ranked {
     pub stage: usize,
-    pub settings: String,
+    pub settings: Vec<String>,
     pub runs: u64,
     pub nps: Option<f64>,
     pub gain: Option<f64>,
@@ -53,7 +53,7 @@ pub struct Ranked {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Rejected {
-    pub settings: String,
+    pub settings: Vec<String>,
     pub reason: String,
 }
 

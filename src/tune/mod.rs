@@ -37,7 +37,11 @@ pub async fn run(
     if tuning.need() == Need::Nothing && tuning.has_failed() {
         match tuning.rejected().first() {
             Some(first) => {
-                bail!("no configuration works. The first was {}: {}", first.settings, first.reason)
+                bail!(
+                    "no configuration works. The first was {}: {}",
+                    first.settings.join(", "),
+                    first.reason
+                )
             }
             None => {
                 bail!("the time budget ran out before any configuration was measured; raise it")

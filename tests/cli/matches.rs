@@ -21,7 +21,7 @@ fn the_quick_start_runs_both_stages_and_fills_its_folder() {
         "run '{}' --rounds 2 --games 4 --depth 2 --out out",
         in_project("configs/quickstart.toml")
     ));
-    ran.ends(0).prints("Nodes/second").prints("the SPRT [0, 50] reached its cap undecided");
+    ran.ends(0).prints("Nodes/second").prints("the SPRT [0, 50] is undecided");
     for file in [
         "experiment.toml",
         "journal.jsonl",

@@ -174,6 +174,7 @@ fn pairs_speeds_and_endings_come_from_anyones_comments() {
     assert_warns(&summary, "1 game unfinished");
 
     assert_eq!(report(&PLAYED.replace('\n', "\r").replace(' ', "\u{a0}"), "--sprt 0,5"), summary);
+    assert_eq!(report(&PLAYED.replace('\n', "\n\n    "), "--sprt 0,5"), summary);
     let untidy = format!("\u{feff}Here are my games:\r\n\r\n{}", PLAYED.replace('\n', "\r\n"));
     let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     packed
@@ -283,10 +284,12 @@ fn a_run_its_journal_and_its_pgn_tell_the_same() {
 fn several_runs_are_pooled_and_their_differences_named() {
     let sandbox = experiment();
     run_in(&sandbox, "one", "");
-    run_in(&sandbox, "two", "--depth 3");
+    run_in(&sandbox, "two", "--resign 9,900");
+    run_in(&sandbox, "deep", "--depth 3");
     run_in(&sandbox, "three", "--each option.Hash=1");
     assert_eq!(sandbox.flagfall("report one two --json").ends(0).json()["match"]["games"], 60);
-    sandbox.flagfall("report one two").ends(0).prints("The runs differ in time control, so");
+    sandbox.flagfall("report one two").ends(0).prints("The runs differ in adjudication, so");
+    sandbox.flagfall("report one deep").ends(0).prints("differ in time control").prints("b (deep)");
     sandbox.flagfall("report one three").ends(0).prints("a (three)");
 }
 
@@ -307,4 +310,40 @@ fn names_stay_text_in_every_format() {
         printed("bbcode").matches("[code]").count()
     );
     assert!(!printed("html").contains("<script") && !printed("markdown").contains("<script"));
+}
+
+#[test]
+fn games_that_run_together_are_refused_and_copies_are_warned_of() {
+    let tags = "[White \"a\"]\n[Black \"b\"]\n[Result \"1-0\"]\n\n";
+    for pgn in [tags.repeat(2), format!("{tags}1. e4 {{+0.3/{tags}1. d4 {{book}} 1-0")] {
+        with_file("g.pgn", pgn).flagfall("report g.pgn").ends(2).says("game 1 runs into the next");
+    }
+    let game = |control| {
+        format!("[TimeControl \"{control}\"]\n{tags}{} 1-0\n\n", "Nf3 Nf6 Ng1 Ng8 ".repeat(6))
+    };
+    let summary = report(&(game("1+0") + &game("60+1")), "");
+    assert_warns(&summary, "1 of 2 games repeat");
+    assert_warns(&summary, "among them 1+0, 60+1");
+}
+
+#[test]
+fn every_bench_in_a_log_is_kept_and_only_like_is_compared_with_like() {
+    let recorded = |case: &str| {
+        std::fs::read_to_string(crate::sandbox::in_project(&format!(
+            "tests/fixtures/engine-output/{case}.stdout"
+        )))
+        .unwrap()
+    };
+    let log = [
+        "lc0-0.32.1/benchmark",
+        "ethereal-12.00/bench",
+        "ethereal-12.00/bench",
+        "lc0-0.32.1/backendbench",
+    ]
+    .map(recorded)
+    .concat();
+    let engines =
+        &with_file("b.log", log).flagfall("report b.log --json").ends(0).json()["bench"]["engines"];
+    assert_eq!([0, 1, 2, 3].map(|i| &engines[i]["nps"]), [67, 3411, 3411, 305]);
+    assert!(engines[2]["speedup"].is_f64() && engines[3]["speedup"].is_null());
 }

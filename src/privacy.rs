@@ -14,9 +14,9 @@ pub fn option_value(name: &str, value: &str) -> String {
     let home = regex!(r#"(?i)[/\\](home|Users)[/\\][^/\\;:"']+[/\\]?($|[;:"'])"#);
     let value = scrub_credentials(value);
     if value.contains("://") {
-        return value;
+        return scrub(&value);
     }
-    path.replace_all(&home.replace_all(&value, "/~$2"), "$1$2").into_owned()
+    scrub(&path.replace_all(&home.replace_all(&value, "/~$2"), "$1$2"))
 }
 
 /// A secret may follow its flag as a word of its own.
@@ -33,9 +33,16 @@ pub fn arguments(args: &[String]) -> Vec<String> {
     args.iter().zip(flags).map(shown).collect()
 }
 
-/// A list of `name=value`.
-pub fn settings(text: &str) -> String {
-    scrub(&option_value("", text))
+/// Each is `name=value`.
+pub fn settings(settings: &[String]) -> String {
+    settings.iter().map(|text| setting(text)).collect::<Vec<_>>().join(", ")
+}
+
+pub fn setting(text: &str) -> String {
+    text.split_once('=').map_or_else(
+        || scrub(text),
+        |(name, value)| format!("{name}={}", option_value(name, value)),
+    )
 }
 
 /// Free text, such as a comment or an engine's warning.
@@ -47,7 +54,7 @@ pub fn scrub(text: &str) -> String {
 }
 
 fn scrub_credentials(text: &str) -> String {
-    regex!(r"://[^/@\s]+@").replace_all(text, "://").into_owned()
+    regex!(r"://(?:[^/@\s]+@)?([^?\s]*)(?:\?\S*)?").replace_all(text, "://$1").into_owned()
 }
 
 #[cfg(test)]
@@ -64,10 +71,16 @@ mod tests {
             ("BackendOptions", "gpu=0,tuner_file=/home/ann/t.txt", "gpu=0,tuner_file=t.txt"),
             ("Server", "nats://ann:pw@host:4222", "nats://host:4222"),
             ("API Token", "abc", "(hidden)"),
+            ("Server", "https://h.example/e?token=abc", "https://h.example/e"),
+            ("", "-w/home/ann/n.pb", "-w~/n.pb"),
             ("TimeManager", "smooth(a=1/2)", "smooth(a=1/2)"),
         ] {
             assert_eq!(option_value(name, value), shown);
         }
+        assert_eq!(
+            settings(&["A=/x/a.pb", "B=4", "Token=/y/z"].map(String::from)),
+            "A=a.pb, B=4, Token=(hidden)"
+        );
         let args =
             ["/home/ann/e.py", "--token", "abc", "--weights=/home/ann/n.pb"].map(String::from);
         assert_eq!(arguments(&args), ["e.py", "--token", "(hidden)", "--weights=n.pb"]);
