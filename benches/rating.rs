@@ -18,17 +18,24 @@ use cost::{Cost, finish};
 
 const PLAYERS: u32 = 20;
 
-/// Games of 40 plies, with a comment on each move.
+/// 40 plies with a comment on each. The bits of `game` choose the knights, so no two games are alike.
+fn knight_moves(game: u32) -> String {
+    let full_move = |index: u32| {
+        let choose = |bit: u32| (game >> (index / 2 * 2 + bit) & 1) as usize;
+        let (white, black) = match index % 2 {
+            0 => (["Nf3", "Nc3"][choose(0)], ["Nf6", "Nc6"][choose(1)]),
+            _ => (["Ng1", "Nb1"][choose(0)], ["Ng8", "Nb8"][choose(1)]),
+        };
+        format!("{}. {white} {{+0.31/14 0.25s}} {black} {{-0.28/15 0.31s}}\n", index + 1)
+    };
+    (0..20).map(full_move).collect()
+}
+
 fn write_games(path: &Path, games: u32) -> u64 {
     let (mut file, mut dice) =
         (BufWriter::new(File::create(path).unwrap()), ChaCha8Rng::seed_from_u64(1));
-    let moves: String = (1..=20)
-        .zip([("Nf3", "Nf6"), ("Ng1", "Ng8")].iter().cycle())
-        .map(|(number, (white, black))| {
-            format!("{number}. {white} {{+0.31/14 0.25s}} {black} {{-0.28/15 0.31s}}\n")
-        })
-        .collect();
-    for _ in 0..games {
+    for game in 0..games {
+        let moves = knight_moves(game);
         let white = dice.random_range(0..PLAYERS);
         let black = (white + dice.random_range(1..PLAYERS)) % PLAYERS;
         let luck = dice.random::<f64>() + 0.03 + 0.01 * (f64::from(white) - f64::from(black));

@@ -64,23 +64,25 @@ struct Unindented<R> {
 }
 
 impl<R: BufRead> Read for Unindented<R> {
+    /// Fills the buffer, since the reader moves all that it holds before each call.
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        loop {
+        let mut filled = 0;
+        while filled < buffer.len() {
             let chunk = self.text.fill_buf()?;
-            let blanks =
-                if self.is_line_start { chunk.len() - chunk.trim_ascii_start().len() } else { 0 };
-            if blanks > 0 {
-                self.text.consume(blanks);
-                continue;
+            if chunk.is_empty() {
+                break;
             }
-            let length =
-                memchr::memchr(b'\n', chunk).map_or(chunk.len(), |end| end + 1).min(buffer.len());
-            buffer[..length].copy_from_slice(&chunk[..length]);
-            self.is_line_start =
-                buffer[..length].last().map_or(self.is_line_start, |&byte| byte == b'\n');
-            self.text.consume(length);
-            return Ok(length);
+            let rest = if self.is_line_start { chunk.trim_ascii_start() } else { chunk };
+            let blanks = chunk.len() - rest.len();
+            let rest = &rest[..rest.len().min(buffer.len() - filled)];
+            let line = memchr::memchr(b'\n', rest).map_or(rest, |end| &rest[..=end]);
+            let length = line.len();
+            buffer[filled..][..length].copy_from_slice(line);
+            self.is_line_start = line.last().map_or(self.is_line_start, |&byte| byte == b'\n');
+            self.text.consume(blanks + length);
+            filled += length;
         }
+        Ok(filled)
     }
 }
 
