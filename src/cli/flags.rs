@@ -246,20 +246,27 @@ impl MatchFlags {
     }
 }
 
+/// All of an SPRT but its bounds.
+#[derive(Args, Default, PartialEq)]
+pub struct DesignFlags {
+    /// The bounds' scale: logistic, normalized or bayeselo [default: logistic]
+    #[arg(long, value_name = "MODEL")]
+    pub elo_model: Option<EloModel>,
+    /// The chance of a false pass [default: 0.05]
+    #[arg(long)]
+    pub alpha: Option<f64>,
+    /// The chance of a false failure [default: 0.05]
+    #[arg(long)]
+    pub beta: Option<f64>,
+}
+
 #[derive(Args, Default, PartialEq)]
 pub struct SprtFlags {
     /// Test these two Elo bounds against each other
     #[arg(long, value_name = "ELO0,ELO1", allow_hyphen_values = true, value_parser = sprt_bounds)]
     sprt: Option<[f64; 2]>,
-    /// The bounds' scale: logistic, normalized or bayeselo [default: logistic]
-    #[arg(long, value_name = "MODEL")]
-    elo_model: Option<EloModel>,
-    /// The chance of a false pass [default: 0.05]
-    #[arg(long)]
-    alpha: Option<f64>,
-    /// The chance of a false failure [default: 0.05]
-    #[arg(long)]
-    beta: Option<f64>,
+    #[command(flatten)]
+    design: DesignFlags,
 }
 
 impl SprtFlags {
@@ -268,12 +275,13 @@ impl SprtFlags {
             let blank = SprtTable { elo0, elo1, alpha: None, beta: None, model: None };
             table = Some(SprtTable { elo0, elo1, ..table.unwrap_or(blank) });
         }
-        if self.alpha.or(self.beta).is_some() || self.elo_model.is_some() {
+        let design = &self.design;
+        if *design != DesignFlags::default() {
             let sprt = table
                 .as_mut()
                 .context("--alpha, --beta and --elo-model need a test; add --sprt 0,3")?;
-            overlay!(sprt, self, alpha beta);
-            sprt.model = self.elo_model.or(sprt.model);
+            overlay!(sprt, design, alpha beta);
+            sprt.model = design.elo_model.or(sprt.model);
         }
         Ok(table)
     }

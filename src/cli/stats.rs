@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 
+use super::flags::DesignFlags;
 use super::{Status, print, print_json};
 use crate::report::{self, Block, Document, Table};
 use crate::stats::{Counts, EloModel, Outlook, Sprt, SprtVerdict};
@@ -32,15 +33,8 @@ pub struct Stats {
     /// The Elo under H1 [default: 5]
     #[arg(long)]
     elo1: Option<f64>,
-    /// The bounds' scale: logistic, normalized or bayeselo [default: logistic]
-    #[arg(long, value_name = "MODEL")]
-    elo_model: Option<EloModel>,
-    /// The chance of a false pass [default: 0.05]
-    #[arg(long)]
-    alpha: Option<f64>,
-    /// The chance of a false failure [default: 0.05]
-    #[arg(long)]
-    beta: Option<f64>,
+    #[command(flatten)]
+    design: DesignFlags,
     /// For a plan: the share of games expected to be drawn [default: 0.6]
     #[arg(long, value_name = "FRACTION", conflicts_with_all = ["results", "wins"])]
     draw_rate: Option<f64>,
@@ -71,9 +65,9 @@ fn count(text: &str) -> Result<u64, String> {
 
 impl Stats {
     pub fn execute(self) -> Result<Status> {
-        let [alpha, beta] = [self.alpha, self.beta].map(|rate| rate.unwrap_or(0.05));
+        let [alpha, beta] = [self.design.alpha, self.design.beta].map(|rate| rate.unwrap_or(0.05));
         let bounds = [self.elo0.unwrap_or(0.0), self.elo1.unwrap_or(5.0)];
-        let test = Sprt::new(self.elo_model.unwrap_or_default(), bounds, alpha, beta)?;
+        let test = Sprt::new(self.design.elo_model.unwrap_or_default(), bounds, alpha, beta)?;
         let counts = match (self.results.as_deref(), self.wins.zip(self.losses)) {
             (Some(&[losses, draws, wins]), _) => Counts::Games([losses, draws, wins]),
             (Some(&[a, b, c, d, e]), _) => Counts::Pairs([a, b, c, d, e]),
@@ -96,8 +90,7 @@ impl Stats {
             return Ok(Status::Done);
         }
 
-        let is_tested = self.elo0.or(self.elo1).or(self.alpha).or(self.beta).is_some()
-            || self.elo_model.is_some();
+        let is_tested = self.elo0.or(self.elo1).is_some() || self.design != DesignFlags::default();
         let result = Tally::from(counts).summary((is_tested || self.require_pass).then_some(&test));
         let passed = result.sprt.as_ref().is_some_and(|sprt| sprt.verdict == SprtVerdict::H1);
         let summary = Summary { duel: Some(result), ..Summary::new() };
