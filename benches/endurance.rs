@@ -53,7 +53,7 @@ fn huge_book(folder: &Path) {
     let mut book = BufWriter::new(File::create(folder.join("huge.epd")).unwrap());
     positions.iter().cycle().take(2_600_000).for_each(|line| writeln!(book, "{line}").unwrap());
     let megabytes = book.into_inner().unwrap().metadata().unwrap().len() / 1_000_000;
-    let Cost { seconds, peak_mb } =
+    let Cost { seconds, peak_mb, .. } =
         finish(start(folder, &duel("", "--games 2 --max-moves 1 --book huge.epd")));
     println!(
         "2.6 million openings ({megabytes} MB) in random order, and two games: {seconds:.2} s, {peak_mb:.1} MB"
@@ -62,7 +62,7 @@ fn huge_book(folder: &Path) {
 
 fn long_match(folder: &Path) {
     for games in [2000, 20_000] {
-        let Cost { seconds, peak_mb } = finish(start(
+        let Cost { seconds, peak_mb, .. } = finish(start(
             folder,
             &duel("", &format!("--games {games} --max-moves 8 --concurrency 2")),
         ));
@@ -75,7 +75,7 @@ fn faults(folder: &Path) {
                  stderr-flood crlf non-utf8 two-bestmoves late-bestmove ignore-quit fork";
     let faults = named.split(' ').map(|fault| format!("--fault {fault}"));
     for (number, args) in faults.chain(["--start 3000".into(), "--load 4000".into()]).enumerate() {
-        let Cost { seconds, peak_mb } = finish(start(
+        let Cost { seconds, peak_mb, .. } = finish(start(
             folder,
             &duel(&args, &format!("--games 2 --tc 2+0.02 --out fault{number}")),
         ));

@@ -46,7 +46,7 @@ fn write_games(path: &Path, games: u32) -> u64 {
 }
 
 fn show(label: &str, command: &mut Command) {
-    let Cost { seconds, peak_mb } = finish(command.stdout(Stdio::null()).spawn().unwrap());
+    let Cost { seconds, peak_mb, .. } = finish(command.stdout(Stdio::null()).spawn().unwrap());
     println!("  {label}: {seconds:.2} s, {peak_mb:.1} MB");
 }
 

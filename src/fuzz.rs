@@ -81,14 +81,14 @@ proptest! {
         }
         if let Ok(control) = text.parse::<TimeControl>() {
             prop_assert_eq!(control.to_string().parse(), Ok(control));
-            prop_assert!(!Clock::new(control).left().is_zero());
+            prop_assert!(!Clock::new(control, &Default::default()).left().is_zero());
         }
         if let Ok(time) = text.parse::<Millis>() {
             prop_assert_eq!(time.to_string().parse(), Ok(time));
         }
         for variant in [Variant::Standard, Variant::Chess960] {
             let mut openings = polyglot::lines(&bytes[..], variant, None).unwrap_or_default();
-            openings.extend(epd::opening(&bytes, variant));
+            openings.extend(epd::opening(&bytes, variant, true));
             let mut games = Games::new(&bytes[..]);
             while let Ok(Some(game)) = games.next_game() {
                 openings.extend(game.opening(variant, usize::MAX));

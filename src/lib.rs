@@ -18,6 +18,7 @@ mod uci;
 mod book;
 mod machine;
 mod os;
+mod typed;
 
 // Engines.
 mod engine;
@@ -39,6 +40,7 @@ mod tune;
 
 // Front ends.
 mod cli;
+mod compat;
 mod report;
 
 #[cfg(test)]

@@ -32,6 +32,7 @@ pub struct Interrupted;
 pub struct Amendments {
     pub games: Option<u64>,
     pub max_forfeits: Option<f64>,
+    pub concurrency: Option<usize>,
 }
 
 /// All that a run needs, tried out. Whatever is wrong with a configuration shows here.
@@ -158,8 +159,12 @@ pub async fn resume(
         doing("This run is complete");
         return Ok(close(folder, Ok(())));
     }
+    let mut experiment = folder.fold().experiment.clone();
+    if let Some((plan, concurrency)) = experiment.play.as_mut().zip(changes.concurrency) {
+        plan.concurrency = concurrency;
+    }
     let prepared = tokio::select! {
-        prepared = Prepared::new(&folder.fold().experiment, doing) => prepared?,
+        prepared = Prepared::new(&experiment, doing) => prepared?,
         () = interrupts.next() => bail!(Interrupted),
     };
     prepared.ensure_same_as(folder.fold())?;
@@ -169,12 +174,13 @@ pub async fn resume(
             folder::EXPERIMENT
         ));
     }
-    let Amendments { games, max_forfeits } = changes;
+    let Amendments { games, max_forfeits, concurrency } = changes;
     folder.record(Event::Resumed {
         at: jiff::Timestamp::now(),
         machine: Machine::detect(),
         games,
         max_forfeits,
+        concurrency,
     })?;
     Ok(carry_out(folder, prepared, interrupts).await)
 }
@@ -189,13 +195,9 @@ impl Amendments {
         let Some(standings) = &fold.standings else {
             bail!("this run has no match, so --games has no meaning")
         };
-        match standings.plan.max_pairs {
-            None => bail!("this test has no cap to raise; leave out --games"),
-            Some(cap) => ensure!(
-                games.div_ceil(2) >= cap,
-                "--games can only raise the cap, which is {}",
-                2 * cap
-            ),
+        match standings.plan.max_games {
+            None => bail!("this run has no cap to raise; leave out --games"),
+            Some(cap) => ensure!(games >= cap, "--games can only raise the cap, which is {cap}"),
         }
         Ok(())
     }

@@ -11,6 +11,9 @@ pub enum Purpose {
     BookLine(u64),
     RaceRun(u64),
     Perturbation(u64),
+    Bracket,
+    /// The engines' own books, in the games from one opening.
+    OwnBooks(u64),
 }
 
 /// Only the cipher's raw output is used: `rand` may change how it samples from one version to
@@ -25,6 +28,8 @@ impl Dice {
             Purpose::BookLine(line) => (2, line),
             Purpose::RaceRun(run) => (3, run),
             Purpose::Perturbation(pair) => (4, pair),
+            Purpose::Bracket => (5, 0),
+            Purpose::OwnBooks(opening) => (6, opening),
         };
         let mut key = [0; 32];
         for (part, word) in key.chunks_exact_mut(8).zip([seed, kind, index]) {

@@ -61,8 +61,16 @@ pub fn plan_of(engines: usize, match_keys: &str) -> MatchPlan {
 
 /// A game of no moves.
 pub fn game_ending(ending: Ending) -> GameRecord {
-    let (opening, moves, latency) = Default::default();
-    GameRecord { started: jiff::Timestamp::UNIX_EPOCH, opening, moves, ending, latency }
+    let (opening, moves, latency, notes, remarks) = Default::default();
+    GameRecord {
+        started: jiff::Timestamp::UNIX_EPOCH,
+        opening,
+        moves,
+        ending,
+        latency,
+        notes,
+        remarks,
+    }
 }
 
 /// A simulated machine with noise, a drift of -0.05% a run, a slow wander, and a 3% chance of a

@@ -7,22 +7,35 @@ use std::time::{Duration, Instant};
 
 pub struct Cost {
     pub seconds: f64,
+    /// Its own, without that of the engines.
+    #[allow(dead_code, reason = "each benchmark compiles this file, and not all read this")]
+    pub cpu_seconds: f64,
     pub peak_mb: f64,
+}
+
+/// User and system time, which the kernel gives in hundredths of a second.
+pub fn cpu_seconds(process: u32) -> f64 {
+    let facts = fs::read_to_string(format!("/proc/{process}/stat")).unwrap();
+    let after_name = facts.rsplit(')').next().unwrap().split_whitespace();
+    after_name.skip(11).take(2).map(|ticks| ticks.parse::<f64>().unwrap() / 100.0).sum()
 }
 
 pub fn finish(mut child: Child) -> Cost {
     let (began, mut peak_kb) = (Instant::now(), 0.0);
-    let status = loop {
-        let facts = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
-        let high_water = facts
-            .lines()
-            .find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse().ok());
-        peak_kb = high_water.unwrap_or(peak_kb);
-        match child.try_wait().unwrap() {
-            Some(status) => break status,
-            None => sleep(Duration::from_millis(2)),
+    // Until it is waited for, a process that has ended still shows its totals.
+    loop {
+        let facts = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
+        let fact = |name| {
+            facts.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next())
+        };
+        if fact("State:") == Some("Z") {
+            break;
         }
-    };
+        peak_kb = fact("VmHWM:").map_or(peak_kb, |kb| kb.parse().unwrap());
+        sleep(Duration::from_millis(5));
+    }
+    let (seconds, cpu_seconds) = (began.elapsed().as_secs_f64(), cpu_seconds(child.id()));
+    let status = child.wait().unwrap();
     assert!(status.success(), "the program ended with {status}");
-    Cost { seconds: began.elapsed().as_secs_f64(), peak_mb: peak_kb * 1024.0 / 1e6 }
+    Cost { seconds, cpu_seconds, peak_mb: peak_kb * 1024.0 / 1e6 }
 }

@@ -197,7 +197,7 @@ impl Task {
         let process = launch
             .spec
             .command(self.mode, &self.args)
-            .and_then(|command| Process::spawn(command, None));
+            .and_then(|command| Process::spawn(command, None, None));
         let mut process = process.map_err(|why| {
             Refusal::Failed(SetupError::new(&launch.spec, format!("cannot start: {why}")))
         })?;

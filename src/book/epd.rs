@@ -48,7 +48,7 @@ impl<R: BufRead> Lines<R> {
 }
 
 /// Four fields, then the two counters of a FEN or the operations of an EPD, or neither.
-pub fn opening(line: &[u8], variant: Variant) -> Result<Opening, String> {
+pub fn opening(line: &[u8], variant: Variant, fen_counters: bool) -> Result<Opening, String> {
     let line = String::from_utf8_lossy(line);
     // Files joined end to end have a byte-order mark at each seam.
     let line = line.trim_start_matches('\u{feff}').trim();
@@ -62,7 +62,7 @@ pub fn opening(line: &[u8], variant: Variant) -> Result<Opening, String> {
         return Err("there are two positions on this line, and each needs its own".into());
     }
     let is_number = |word: &&&str| word.bytes().all(|byte| byte.is_ascii_digit());
-    let mut counters = rest.iter().take_while(is_number);
+    let mut counters = rest.iter().take_while(is_number).filter(|_| fen_counters);
     let operand = |opcode| rest.iter().skip_while(|&&word| word != opcode).nth(1);
     let halfmoves = counters.next().or(operand("hmvc")).unwrap_or(&"0");
     let fullmoves = counters.next().or(operand("fmvn")).unwrap_or(&"1");
@@ -101,7 +101,7 @@ mod tests {
     const BOARD: &str = "4k3/p7/8/8/8/8/P7/4K3 b - -";
 
     fn fen(line: &str) -> Result<String, String> {
-        opening(line.as_bytes(), Variant::Standard).map(|opening| opening.fen.unwrap())
+        opening(line.as_bytes(), Variant::Standard, true).map(|opening| opening.fen.unwrap())
     }
 
     #[test]
@@ -127,7 +127,8 @@ mod tests {
     #[test]
     fn there_are_960_arrays_and_number_518_is_the_usual_one() {
         let book = all_chess960();
-        let legal = book.lines().map(|line| opening(line.as_bytes(), Variant::Chess960).unwrap());
+        let legal =
+            book.lines().map(|line| opening(line.as_bytes(), Variant::Chess960, true).unwrap());
         assert_eq!(legal.collect::<std::collections::HashSet<_>>().len(), 960);
         assert!(book.lines().nth(518).unwrap().starts_with("rnbqkbnr/"));
     }

@@ -48,6 +48,8 @@ pub struct BookSpec {
     pub plies: Option<usize>,
     /// The first entry to play, counted from 1 in the chosen order.
     pub start: Option<std::num::NonZeroUsize>,
+    /// With `false`, an EPD line's move counters come from `hmvc` and `fmvn` alone.
+    pub fen_counters: Option<bool>,
 }
 
 /// What a run records of its book.
@@ -76,15 +78,8 @@ impl Book {
         });
         let Ok(sha256) = sha256 else { bail!("cannot hash the book {}", source.name()) };
         let facts = BookFacts { name: source.name(), openings: openings?, sha256: sha256? };
-        let skipped = spec.start.map_or(0, |start| start.get() - 1);
         ensure!(facts.openings > 0, "the book {} holds no openings; choose another", facts.name);
-        ensure!(
-            skipped < facts.openings,
-            "`start` is {}, but the book {} has only {} openings",
-            skipped + 1,
-            facts.name,
-            facts.openings
-        );
+        let skipped = spec.start.map_or(0, |start| (start.get() - 1) % facts.openings);
 
         let shuffle_seed = (spec.order == Order::Random).then_some(seed);
         let mut book = Self { source, facts, shuffle_seed, skipped, windows: BTreeMap::new() };

@@ -1,4 +1,5 @@
-//! Polyglot books, which map positions to moves, read as the lines that they spell out.
+//! Polyglot books, which map positions to moves: read as the lines that they spell out, or asked
+//! move by move.
 
 use std::collections::HashSet;
 use std::io::Read;
@@ -9,6 +10,7 @@ use shakmaty::zobrist::Zobrist64;
 use shakmaty::{EnPassantMode, Move, Position, Role, Square};
 
 use crate::chess::{History, Opening, Variant};
+use crate::seed::Dice;
 
 const MAX_BYTES: u64 = 512 << 20;
 const DEFAULT_PLIES: usize = 16;
@@ -34,18 +36,41 @@ fn written_move(record: &Record) -> UciMove {
     }
 }
 
+#[derive(Debug)]
+pub struct Polyglot(Vec<u8>);
+
+impl Polyglot {
+    pub fn read(bytes: impl Read) -> Result<Self> {
+        let mut data = Vec::new();
+        bytes.take(MAX_BYTES + 1).read_to_end(&mut data)?;
+        ensure!(
+            data.len() as u64 <= MAX_BYTES,
+            "it is over the limit of 512 MiB for a Polyglot book"
+        );
+        let (records, rest) = data.as_chunks::<16>();
+        ensure!(
+            rest.is_empty() && records.is_sorted_by_key(key),
+            "it is no Polyglot book, which is made of 16-byte entries in order; it may be cut short"
+        );
+        Ok(Self(data))
+    }
+
+    /// One of the book's moves here, drawn by weight.
+    pub fn pick(&self, game: &History, dice: &mut Dice) -> Option<Move> {
+        let moves = moves_in(self.0.as_chunks().0, game).ok()?;
+        let mut roll = dice.below(moves.iter().map(|(_, weight)| weight).sum());
+        let found = moves
+            .into_iter()
+            .find(|&(_, weight)| roll.checked_sub(weight).map(|rest| roll = rest).is_none());
+        found.map(|(legal, _)| legal)
+    }
+}
+
 /// One line to each position where the book ends or `plies` is reached. Transpositions count
 /// once, and moves of weight 0, which a book's author has ruled out, are not followed.
 pub fn lines(bytes: impl Read, variant: Variant, plies: Option<usize>) -> Result<Vec<Opening>> {
-    let mut data = Vec::new();
-    bytes.take(MAX_BYTES + 1).read_to_end(&mut data)?;
-    ensure!(data.len() as u64 <= MAX_BYTES, "it is over the limit of 512 MiB for a Polyglot book");
-    let (records, rest) = data.as_chunks::<16>();
-    ensure!(
-        rest.is_empty() && records.is_sorted_by_key(key),
-        "it is no Polyglot book, which is made of 16-byte entries in order; it may be cut short"
-    );
-
+    let book = Polyglot::read(bytes)?;
+    let records = book.0.as_chunks().0;
     let plies = plies.unwrap_or(DEFAULT_PLIES);
     let lines = walk(records, variant, plies, false)?;
     let is_one_sided = plies > 1 && lines.iter().all(|line| line.moves.len() < 2);
@@ -56,7 +81,7 @@ fn hash(game: &History) -> u64 {
     game.position().zobrist_hash::<Zobrist64>(EnPassantMode::PseudoLegal).0
 }
 
-fn moves_in(records: &[Record], game: &History) -> Result<Vec<Move>> {
+fn moves_in(records: &[Record], game: &History) -> Result<Vec<(Move, usize)>> {
     let wanted = hash(game);
     let first = records.partition_point(|record| key(record) < wanted);
     let here =
@@ -64,6 +89,7 @@ fn moves_in(records: &[Record], game: &History) -> Result<Vec<Move>> {
     let legal = |(record, number)| {
         let written = written_move(record);
         game.legal(written)
+            .map(|legal| (legal, weight(record).into()))
             .with_context(|| format!("entry {number} holds the illegal move {written}"))
     };
     here.filter(|(record, _)| weight(record) > 0).map(legal).collect()
@@ -84,7 +110,8 @@ fn walk(records: &[Record], variant: Variant, plies: usize, bridges: bool) -> Re
             line.moves.push(game.play(legal));
             (game, line)
         };
-        let mut longer: Vec<_> = moves_in(records, &game)?.into_iter().map(extend).collect();
+        let mut longer: Vec<_> =
+            moves_in(records, &game)?.into_iter().map(|(legal, _)| extend(legal)).collect();
         if bridges && longer.is_empty() {
             longer.extend(game.position().legal_moves().into_iter().map(extend));
             longer.retain(|(next, _)| records.binary_search_by_key(&hash(next), key).is_ok());

@@ -63,6 +63,7 @@ pub struct Source {
     format: Option<Format>,
     variant: Variant,
     plies: Option<usize>,
+    fen_counters: bool,
 }
 
 /// An entry that has been found but not yet read as chess, which is the slow part.
@@ -80,11 +81,12 @@ enum Content<'a> {
 impl Entry<'_> {
     /// The opening, if a game can be played from it.
     pub fn opening(&self) -> Result<Opening> {
-        let Source { variant, plies, .. } = *self.source;
+        let Source { variant, plies, fen_counters, .. } = *self.source;
         let (line, opening) = match &self.content {
-            &Content::Epd { line, text } => {
-                (line, epd::opening(text, variant).map_err(|fault| Located { line, fault }))
-            }
+            &Content::Epd { line, text } => (
+                line,
+                epd::opening(text, variant, fen_counters).map_err(|fault| Located { line, fault }),
+            ),
             Content::Pgn(game) => (game.line, game.opening(variant, plies.unwrap_or(usize::MAX))),
             Content::Polyglot(opening) => return Ok(opening.clone()),
         };
@@ -114,6 +116,7 @@ impl Source {
             format: spec.format.filter(|_| spec.file.is_some()),
             variant,
             plies: spec.plies,
+            fen_counters: spec.fen_counters != Some(false),
         })
     }
 

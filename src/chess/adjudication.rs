@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use serde::{Deserialize, Serialize};
 use shakmaty::{ByColor, Position};
 
-use super::{Ending, History, Reason};
+use super::{Ending, History, Reason, Rulebook};
 use crate::uci::Score;
 
 /// A draw once both engines have called the game level for `movecount` moves each.
@@ -32,7 +32,7 @@ pub struct ResignRule {
     pub twosided: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Adjudication {
     pub draw: Option<DrawRule>,
     pub resign: Option<ResignRule>,
@@ -44,14 +44,17 @@ pub struct Adjudication {
 #[derive(Debug, Default)]
 pub struct Referee {
     rules: Adjudication,
+    rulebook: Rulebook,
+    book_plies: u32,
     level_plies: u32,
+    lopsided_plies: u32,
     losing_moves: ByColor<u32>,
     winning_moves: ByColor<u32>,
 }
 
 impl Referee {
-    pub fn new(rules: Adjudication) -> Self {
-        Self { rules, ..Self::default() }
+    pub fn new(rules: Adjudication, rulebook: Rulebook, book_plies: u32) -> Self {
+        Self { rules, rulebook, book_plies, ..Self::default() }
     }
 
     /// Judges the game after a move that came with `score`.
@@ -67,18 +70,29 @@ impl Referee {
             let (limit, needed) = (i64::from(rule.score.get()), rule.movecount.get());
             extend(&mut self.winning_moves[mover], &|cp| cp >= limit);
             let resigns = extend(&mut self.losing_moves[mover], &|cp| cp <= -limit) >= needed;
-            if resigns && (!rule.twosided || self.winning_moves[!mover] >= needed) {
+            let lopsided = extend(&mut self.lopsided_plies, &|cp| cp.abs() >= limit);
+            let is_lost = match (rule.twosided, self.rulebook.unsigned_twosided) {
+                (false, _) => resigns,
+                (true, false) => resigns && self.winning_moves[!mover] >= needed,
+                (true, true) => lopsided / 2 >= needed && self.losing_moves[mover] > 0,
+            };
+            if is_lost {
                 return Some(Ending::win(!mover, Reason::ResignAdjudication));
             }
         }
-        let moves = game.plies() / 2;
         if let Some(rule) = self.rules.draw {
-            let quiet = game.position().halfmoves() > 0;
-            let level = extend(&mut self.level_plies, &|cp| quiet && cp.abs() <= rule.score.into());
+            if game.position().halfmoves() == 0 {
+                self.level_plies = 0;
+            }
+            let level = extend(&mut self.level_plies, &|cp| cp.abs() <= rule.score.into());
+            let by_fen = game.position().fullmoves().get() - 1;
+            let moves = if self.rulebook.fen_move_number { by_fen } else { game.plies() / 2 };
             if level / 2 >= rule.movecount.get() && moves >= rule.movenumber {
                 return Some(Ending::draw(Reason::DrawAdjudication));
             }
         }
+        let moves =
+            (game.plies() - if self.rulebook.cap_after_book { self.book_plies } else { 0 }) / 2;
         self.rules.max_moves.filter(|cap| moves >= cap.get()).map(|_| Ending::draw(Reason::MoveCap))
     }
 }
@@ -107,8 +121,9 @@ mod tests {
         let (limit, count) = (resign.score.get() as i32, resign.movecount.get());
         let lost = last(0, 2, count, &|ply| ply.cp.is_some_and(|cp| cp <= -limit));
         let won = last(1, 2, count, &|ply| ply.cp.is_some_and(|cp| cp >= limit));
-        let is_level = |ply: &Ply| !ply.zeroing && ply.cp.is_some_and(|cp| cp.abs() <= 10);
-        let level = last(0, 1, 2 * draw.movecount.get(), &is_level);
+        let is_level = |ply: &Ply| ply.cp.is_some_and(|cp| cp.abs() <= 10);
+        let streak = 2 * draw.movecount.get();
+        let level = last(0, 1, streak, &is_level) && last(0, 1, streak - 1, &|ply| !ply.zeroing);
         let moves = plies.len() as u32 / 2;
         [
             (lost && (won || !resign.twosided), Reason::ResignAdjudication),
@@ -134,7 +149,7 @@ mod tests {
                 max_moves: NonZeroU32::new(18),
             };
             let mut game = History::new(&Opening::default(), Variant::Standard).unwrap();
-            let (mut referee, mut plies) = (Referee::new(rules), Vec::new());
+            let (mut referee, mut plies) = (Referee::new(rules, Rulebook::default(), 0), Vec::new());
             for (choice, score) in script {
                 let legal = game.position().legal_moves();
                 prop_assume!(!legal.is_empty());

@@ -5,6 +5,9 @@ use std::num::NonZeroU32;
 use std::str::FromStr;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
+use super::Rulebook;
 use crate::text::{excerpt, regex, serde_as_text};
 
 /// Decimal seconds, read digit by digit: through a float, `0.03` would become 29 ms.
@@ -15,13 +18,15 @@ pub fn parse_seconds(text: &str) -> Option<Duration> {
     (!text.is_empty()).then(|| Duration::from_nanos(nanos))
 }
 
-/// `[moves/][minutes:]seconds[+increment]`
+/// `[hg][moves/][minutes:]seconds[+increment]`
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TimeControl {
     /// `base` is added again after every so many moves.
     pub moves: Option<NonZeroU32>,
     pub base: Duration,
     pub increment: Duration,
+    /// What one player spends, the other gains.
+    pub hourglass: bool,
 }
 
 serde_as_text!(TimeControl);
@@ -46,7 +51,7 @@ impl FromStr for TimeControl {
 impl TimeControl {
     fn parse(text: &str) -> Option<Self> {
         let pattern = regex!(
-            r"(?ix)^\s* (?:([0-9]+)\s*/\s*)? (?:([0-9]{1,5}):)? ([0-9.]+)\s*s?
+            r"(?ix)^\s* (?:hg)? (?:([0-9]+)\s*/\s*)? (?:([0-9]{1,5}):)? ([0-9.]+)\s*s?
               \s* (?:\+\s*([0-9.]+)\s*s?)? \s*$"
         );
         let parts = pattern.captures(text)?;
@@ -55,9 +60,9 @@ impl TimeControl {
         let minutes: u64 = part(2).unwrap_or("0").parse().ok()?;
         let base = Duration::from_secs(60 * minutes) + parse_seconds(&parts[3])?;
         let increment = parse_seconds(part(4).unwrap_or("0"))?;
-        let shortest = Duration::from_millis(1);
+        let (shortest, hourglass) = (Duration::from_millis(1), text.contains(['h', 'H']));
         (base.max(increment) >= shortest && base < Duration::from_secs(10_000_000))
-            .then_some(Self { moves, base, increment })
+            .then_some(Self { moves, base, increment, hourglass })
     }
 }
 
@@ -68,6 +73,7 @@ impl fmt::Display for TimeControl {
             let exact = format!("{}.{:09}", time.as_secs(), time.subsec_nanos());
             exact.trim_end_matches('0').trim_end_matches('.').to_owned()
         };
+        f.write_str(if self.hourglass { "hg" } else { "" })?;
         if let Some(moves) = self.moves {
             write!(f, "{moves}/")?;
         }
@@ -85,13 +91,28 @@ pub struct Clock {
     control: TimeControl,
     left: Duration,
     moves_made: u32,
+    keeps_debt: bool,
+    /// Overruns that are yet to be paid for.
+    debt: Duration,
 }
 
 impl Clock {
-    pub fn new(control: TimeControl) -> Self {
+    pub fn new(control: TimeControl, rulebook: &Rulebook) -> Self {
         // With no base time, as in 0+1, the first move could never be made.
-        let left = if control.base.is_zero() { control.increment } else { control.base };
-        Self { control, left, moves_made: 0 }
+        let is_advanced = rulebook.first_increment || control.base.is_zero();
+        let left = control.base + if is_advanced { control.increment } else { Duration::ZERO };
+        Self {
+            control,
+            left,
+            moves_made: 0,
+            keeps_debt: rulebook.overrun_debt,
+            debt: Duration::ZERO,
+        }
+    }
+
+    /// How long the next move may take.
+    pub fn allowance(&self, margin: Duration) -> Duration {
+        (self.left + margin).saturating_sub(self.debt)
     }
 
     pub fn left(&self) -> Duration {
@@ -106,17 +127,26 @@ impl Clock {
         self.control.moves.map(|period| period.get() - self.moves_made % period)
     }
 
-    /// Books a move that came in time. An overrun that the margin forgave leaves no debt.
+    /// Books a move that came in time.
     pub fn charge(&mut self, spent: Duration) {
         let period_ends = self.moves_to_go() == Some(1);
         let refill = if period_ends { self.control.base } else { Duration::ZERO };
-        self.left = self.left.saturating_sub(spent) + self.control.increment + refill;
+        let owed = if self.keeps_debt { spent + self.debt } else { spent.min(self.left) };
+        let given = self.left + self.control.increment + refill;
+        (self.left, self.debt) = (given.saturating_sub(owed), owed.saturating_sub(given));
         self.moves_made += 1;
+    }
+
+    /// Books a move by the player of `spender`.
+    pub fn wait(&mut self, spender: &Self, spent: Duration) {
+        if self.control.hourglass && spender.control.hourglass {
+            self.left += spent;
+        }
     }
 }
 
 /// What ends an engine's searches: whichever of these is reached first.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Limits {
     pub tc: Option<TimeControl>,
     pub movetime: Option<Duration>,
@@ -132,6 +162,12 @@ impl Limits {
     /// Whether the machine's speed has a say in the moves.
     pub fn is_timed(&self) -> bool {
         self.tc.is_some() || self.movetime.is_some()
+    }
+
+    /// The value of a PGN `TimeControl` tag, if time is among the limits.
+    pub fn pgn_control(&self) -> Option<String> {
+        let per_move = || self.movetime.map(|time| format!("{}/move", time.as_secs_f64()));
+        self.tc.map(|tc| tc.to_string()).or_else(per_move)
     }
 
     /// With every time multiplied by `factor`, which must be positive and moderate.
@@ -181,6 +217,7 @@ mod tests {
                 moves: NonZeroU32::new(moves),
                 base: Duration::from_millis(base_ms),
                 increment: Duration::from_millis(increment_ms),
+                hourglass: false,
             };
             assert_eq!(text.parse(), Ok(expected), "{text}");
         }
@@ -192,6 +229,26 @@ mod tests {
             assert!(text.parse::<TimeControl>().is_err(), "{text}");
         }
         assert!("1,8+0,03".parse::<TimeControl>().unwrap_err().ends_with("1.8+0.03"));
+    }
+
+    #[test]
+    fn the_rulebook_decides_the_first_increment_and_what_an_overrun_costs() {
+        let ms = Duration::from_millis;
+        let after_overrun = |rulebook: Rulebook| {
+            let mut clock = Clock::new("1+0.1".parse().unwrap(), &rulebook);
+            clock.charge(ms(1250));
+            (clock.left(), clock.allowance(ms(300)))
+        };
+        let advanced = Rulebook { first_increment: true, ..Rulebook::default() };
+        assert_eq!(after_overrun(advanced), (ms(100), ms(400)));
+        assert_eq!(after_overrun(Rulebook { overrun_debt: true, ..advanced }), (ms(0), ms(250)));
+    }
+
+    #[test]
+    fn an_hourglass_gains_what_the_other_spends() {
+        let mut clock = Clock::new("hg60".parse().unwrap(), &Rulebook::default());
+        clock.wait(&clock.clone(), Duration::from_secs(2));
+        assert_eq!(clock.left(), Duration::from_secs(62));
     }
 
     proptest! {
@@ -206,10 +263,10 @@ mod tests {
         ) {
             let (base, increment) =
                 (Duration::from_millis(base_ms), Duration::from_millis(increment_ms));
-            let control = TimeControl { moves: NonZeroU32::new(period), base, increment };
+            let control = TimeControl { moves: NonZeroU32::new(period), base, increment, hourglass: false };
             prop_assert_eq!(control.to_string().parse(), Ok(control));
 
-            let (mut clock, mut spent) = (Clock::new(control), Duration::ZERO);
+            let (mut clock, mut spent) = (Clock::new(control, &Rulebook::default()), Duration::ZERO);
             for (made, share) in (1u32..).zip(shares) {
                 let time = clock.left().mul_f64(share);
                 clock.charge(time);

@@ -5,7 +5,9 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use shakmaty::{Chess, Color, Position};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+use super::ForfeitDraws;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Outcome {
     #[serde(rename = "1-0")]
     WhiteWins,
@@ -47,6 +49,8 @@ pub enum Reason {
     ResignAdjudication,
     DrawAdjudication,
     Tablebase,
+    /// An engine whose word is taken announced mate.
+    TrustedMate,
     MoveCap,
     TimeForfeit,
     IllegalMove,
@@ -72,6 +76,7 @@ impl Reason {
             Reason::ResignAdjudication => "adjudicated win",
             Reason::DrawAdjudication => "adjudicated draw",
             Reason::Tablebase => "tablebase",
+            Reason::TrustedMate => "announced mate",
             Reason::MoveCap => "move cap",
             Reason::TimeForfeit => "time forfeit",
             Reason::IllegalMove => "illegal move",
@@ -91,6 +96,7 @@ impl Reason {
             Reason::ResignAdjudication
             | Reason::DrawAdjudication
             | Reason::Tablebase
+            | Reason::TrustedMate
             | Reason::MoveCap => "adjudication",
             Reason::TimeForfeit => "time forfeit",
             Reason::IllegalMove => "illegal move",
@@ -107,23 +113,31 @@ pub struct Ending {
     /// What the engine did, after a forfeit.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
+    /// How far past its time the engine was when the flag was called.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub overrun_ms: Option<u64>,
 }
 
 impl Ending {
     pub fn win(winner: Color, reason: Reason) -> Self {
         let outcome = winner.fold_wb(Outcome::WhiteWins, Outcome::BlackWins);
-        Self { outcome, reason, detail: None }
+        Self { outcome, reason, detail: None, overrun_ms: None }
     }
 
     pub fn draw(reason: Reason) -> Self {
-        Self { outcome: Outcome::Draw, reason, detail: None }
+        Self { outcome: Outcome::Draw, reason, detail: None, overrun_ms: None }
     }
 
-    /// A forfeit by the side to move. A fallen flag is a draw if the opponent could never mate
-    /// (Laws of Chess, 6.9).
-    pub fn forfeit(position: &Chess, reason: Reason, detail: String) -> Self {
+    /// A forfeit by the side to move.
+    pub fn forfeit(position: &Chess, reason: Reason, detail: String, draws: ForfeitDraws) -> Self {
         let opponent = !position.turn();
-        let saved = reason == Reason::TimeForfeit && position.has_insufficient_material(opponent);
+        let saved = match draws {
+            ForfeitDraws::Flag => {
+                reason == Reason::TimeForfeit && position.has_insufficient_material(opponent)
+            }
+            ForfeitDraws::BareKing => reason != Reason::Crash && position.them().count() == 1,
+            ForfeitDraws::None => false,
+        };
         let ending = if saved { Self::draw(reason) } else { Self::win(opponent, reason) };
         Self { detail: Some(detail), ..ending }
     }
@@ -141,6 +155,8 @@ impl fmt::Display for Ending {
                 Reason::Tablebase => "Draw by adjudication: SyzygyTB",
                 Reason::MoveCap => "Draw by adjudication: maximal game length",
                 Reason::TimeForfeit => "Draw by timeout",
+                Reason::Stall => "Draw by stalled connection",
+                Reason::IllegalMove => "Draw by an illegal move against a bare king",
                 _ => "Draw by adjudication",
             });
         };
@@ -148,12 +164,14 @@ impl fmt::Display for Ending {
         match self.reason {
             Reason::Checkmate => write!(f, "{winner} mates"),
             Reason::Tablebase => write!(f, "{winner} wins by adjudication: SyzygyTB"),
+            Reason::TrustedMate => write!(f, "{winner} wins by adjudication: trusted mate score"),
             Reason::TimeForfeit => write!(f, "{loser} loses on time"),
             Reason::Crash => write!(f, "{loser} disconnects"),
             Reason::Stall => write!(f, "{loser}'s connection stalls"),
-            Reason::IllegalMove => {
-                write!(f, "{loser} makes an illegal move: {}", self.detail.as_deref().unwrap_or(""))
-            }
+            Reason::IllegalMove => match &self.detail {
+                Some(written) => write!(f, "{loser} makes an illegal move: {written}"),
+                None => write!(f, "{loser} makes an illegal move"),
+            },
             _ => write!(f, "{winner} wins by adjudication"),
         }
     }

@@ -46,17 +46,22 @@ impl History {
         self.plies
     }
 
+    pub(super) fn repeatable(&self) -> &[Zobrist64] {
+        &self.repeatable
+    }
+
     pub fn legal(&self, written: UciMove) -> Option<Move> {
         written.to_move(&self.position).ok()
     }
 
     /// Plays a legal move, and returns it as the variant writes it.
     pub fn play(&mut self, legal: Move) -> UciMove {
-        self.position.play_unchecked(legal);
+        let key = self.repeatable.last().copied().unwrap_or_default();
+        let key = advance(&mut self.position, key, legal);
         if legal.is_zeroing() {
             self.repeatable.clear();
         }
-        self.repeatable.push(self.position.zobrist_hash(EnPassantMode::Legal));
+        self.repeatable.push(key);
 
         let written = legal.to_uci(self.variant.castling());
         self.command.push_str(if self.plies == 0 { " moves " } else { " " });
@@ -85,6 +90,13 @@ impl History {
         };
         Some(Ending::draw(reason))
     }
+}
+
+/// Plays a legal move in the position that has this `key`, and returns the new key.
+pub(super) fn advance(position: &mut Chess, key: Zobrist64, legal: Move) -> Zobrist64 {
+    let updated = position.update_zobrist_hash(key, legal, EnPassantMode::Legal);
+    position.play_unchecked(legal);
+    updated.unwrap_or_else(|| position.zobrist_hash(EnPassantMode::Legal))
 }
 
 #[cfg(test)]

@@ -7,10 +7,14 @@ mod history;
 mod opening;
 pub mod pgn;
 mod record;
+mod rulebook;
+mod variation;
 
 pub use adjudication::{Adjudication, DrawRule, Referee, ResignRule};
 pub use clock::{Clock, Limits, TimeControl, parse_seconds};
 pub use ending::{Ending, Outcome, Reason};
 pub use history::History;
 pub use opening::{Opening, Variant, fen_of};
-pub use record::{GameRecord, Latency, PlayedMove};
+pub use record::{GameRecord, Latency, Notes, PlayedMove};
+pub use rulebook::{ForfeitDraws, Rulebook};
+pub use variation::{Flaw, PvCheck, PvChecker, Remark};

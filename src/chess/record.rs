@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use shakmaty::Color;
 use shakmaty::uci::UciMove;
 
-use super::{Ending, History, Opening, Variant};
+use super::{Ending, History, Opening, Remark, Variant};
 use crate::uci::Score;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -16,6 +16,11 @@ pub struct GameRecord {
     pub moves: Vec<PlayedMove>,
     pub ending: Ending,
     pub latency: Latency,
+    /// For each move, up to the last that has any.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<Notes>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub remarks: Vec<Remark>,
 }
 
 impl GameRecord {
@@ -26,6 +31,21 @@ impl GameRecord {
         History::new(&opening, variant)
     }
 
+    /// Book moves included.
+    pub fn plies(&self) -> usize {
+        self.opening.moves.len() + self.moves.len()
+    }
+
+    /// Whether this move came from its engine's own book, with no search.
+    pub fn is_from_book(&self, index: usize) -> bool {
+        self.notes.get(index).is_some_and(|notes| notes.is_from_book)
+    }
+
+    /// The side that made, or was to make, the engines' move of this index.
+    pub fn mover(&self, index: usize) -> Color {
+        self.first_mover() ^ (index % 2 == 1)
+    }
+
     /// The side that the book left to move.
     fn first_mover(&self) -> Color {
         let black_starts = self.opening.fen.as_ref().is_some_and(|fen| fen.contains(" b "));
@@ -34,7 +54,7 @@ impl GameRecord {
 
     /// The side to move at the end, which is the one at fault after a forfeit.
     pub fn last_turn(&self) -> Color {
-        self.first_mover() ^ (self.moves.len() % 2 == 1)
+        self.mover(self.moves.len())
     }
 }
 
@@ -65,6 +85,20 @@ impl From<PlayedMove> for Row {
     fn from(m: PlayedMove) -> Self {
         (m.uci, m.time.as_micros() as u64, m.score, m.depth, m.seldepth, m.nodes, m.nps)
     }
+}
+
+/// What is kept of a move only on request.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Notes {
+    pub is_from_book: bool,
+    /// By the engine's own clock.
+    pub time_ms: u64,
+    pub hashfull: u32,
+    pub tbhits: u64,
+    pub pv: String,
+    /// For each pattern that was asked for, the last line that it matches.
+    pub lines: Vec<String>,
 }
 
 /// Our own time from one engine's `bestmove` to the other's `go`, which no clock is charged.

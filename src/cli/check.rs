@@ -40,6 +40,10 @@ struct CheckedEngine {
 }
 
 impl Check {
+    pub fn of(engines: EngineFlags) -> Self {
+        Self { engines, json: false }
+    }
+
     pub fn execute(self) -> Result<Status> {
         let experiment = self.engines.experiment(|_| Ok(()))?;
         let checked = with_engines(check(&experiment))?;

@@ -44,6 +44,10 @@ pub struct EngineFlags {
 }
 
 impl EngineFlags {
+    pub fn of(engine: Entry) -> Self {
+        Self { engine: vec![engine], ..Self::default() }
+    }
+
     /// The file with these flags over it. `stages` then settles what is to be run.
     pub fn experiment(self, stages: impl FnOnce(&mut Draft) -> Result<()>) -> Result<Experiment> {
         let here = std::env::current_dir()
@@ -249,7 +253,7 @@ impl MatchFlags {
 /// All of an SPRT but its bounds.
 #[derive(Args, Default, PartialEq)]
 pub struct DesignFlags {
-    /// The bounds' scale: logistic, normalized or bayeselo [default: logistic]
+    /// The bounds' scale: logistic, normalized, bayeselo or bayesian [default: logistic]
     #[arg(long, value_name = "MODEL")]
     pub elo_model: Option<EloModel>,
     /// The chance of a false pass [default: 0.05]

@@ -2,6 +2,7 @@
 
 mod book;
 mod check;
+mod dialect;
 mod flags;
 mod init;
 mod report;
@@ -10,14 +11,15 @@ mod stats;
 mod tune;
 
 use std::ffi::OsString;
-use std::io::{self, Write};
+
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 
+use crate::compat::Dialect;
 use crate::folder::Unwritten;
-use crate::report::note;
+use crate::report::{note, print};
 use crate::run::Interrupted;
 use crate::{os, sparring};
 
@@ -92,6 +94,12 @@ enum Command {
     /// Make, check and convert opening books
     #[command(subcommand, after_help = "Example:\n  flagfall book check openings.epd.zip")]
     Book(book::Book),
+    /// Take fastchess's command line, and answer as it does
+    #[command(disable_help_flag = true, after_help = Dialect::Fastchess.example())]
+    Fastchess(dialect::Words),
+    /// Take cutechess-cli's command line, and answer as it does
+    #[command(alias = "cutechess-cli", disable_help_flag = true, after_help = Dialect::Cutechess.example())]
+    Cutechess(dialect::Words),
     /// Be the built-in UCI engine, which cmd = "builtin" names
     #[command(after_help = "Example:\n  flagfall engine bench")]
     Engine {
@@ -115,8 +123,13 @@ pub fn main() -> ExitCode {
     if os::serve_if_reaper(&arguments) {
         return ExitCode::SUCCESS;
     }
+    let ran = match arguments.first().and_then(|program| Dialect::of_program(program.as_ref())) {
+        Some(dialect) => Ok(dialect::execute(dialect, &arguments[1..])),
+        None => dialect::refuse_bare(&arguments)
+            .and_then(|()| dispatch(Cli::parse_from(arguments).command)),
+    };
     // An error that comes this far was found before anything was measured.
-    let status = dispatch(Cli::parse_from(arguments).command).unwrap_or_else(|error| {
+    let status = ran.unwrap_or_else(|error| {
         complain(&error);
         if error.is::<Interrupted>() {
             Status::Interrupted
@@ -144,6 +157,8 @@ fn dispatch(command: Command) -> Result<Status> {
         Command::Demo(args) => args.execute(),
         Command::Init(args) => args.execute(),
         Command::Book(args) => args.execute(),
+        Command::Fastchess(args) => Ok(dialect::execute(Dialect::Fastchess, &args.words)),
+        Command::Cutechess(args) => Ok(dialect::execute(Dialect::Cutechess, &args.words)),
         Command::Engine { command } => {
             sparring::serve(&command);
             Ok(Status::Done)
@@ -163,17 +178,6 @@ fn with_engines<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     // After Ctrl+C, a file that is still being hashed is not worth waiting for.
     runtime.shutdown_background();
     result
-}
-
-/// A reader that has seen enough, such as `head`, is no failure.
-fn print(text: &str) -> Result<()> {
-    let mut stdout = io::stdout().lock();
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
-        Err(why) if why.kind() != io::ErrorKind::BrokenPipe => {
-            Err(crate::folder::unwritten("".as_ref(), "the standard output")(why))
-        }
-        _ => Ok(()),
-    }
 }
 
 fn print_json(value: &impl serde::Serialize) -> Result<()> {

@@ -148,13 +148,20 @@ pub struct Resume {
     /// Stop when a larger share of the games is forfeited; 1 never stops
     #[arg(long, value_name = "FRACTION")]
     max_forfeits: Option<f64>,
+    /// Games at once, from now on
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    concurrency: Option<u16>,
     #[command(flatten)]
     reporting: Reporting,
 }
 
 impl Resume {
     pub fn execute(self) -> Result<Status> {
-        let changes = Amendments { games: self.games, max_forfeits: self.max_forfeits };
+        let changes = Amendments {
+            games: self.games,
+            max_forfeits: self.max_forfeits,
+            concurrency: self.concurrency.map(usize::from),
+        };
         self.reporting.conclude(with_engines(run::resume(
             &self.dir,
             changes,

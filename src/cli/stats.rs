@@ -6,7 +6,7 @@ use clap::Args;
 use super::flags::DesignFlags;
 use super::{Status, print, print_json};
 use crate::report::{self, Block, Document, Table};
-use crate::stats::{Counts, EloModel, Outlook, Sprt, SprtVerdict};
+use crate::stats::{Counts, Outlook, Sprt, SprtVerdict};
 use crate::summary::{Summary, Tally};
 
 /// Far above any match, and low enough for sums to stay exact.
@@ -82,7 +82,7 @@ impl Stats {
             (None, None) => return self.plan(&test),
         };
         ensure!(
-            test.model != EloModel::BayesElo || matches!(counts, Counts::Games(_)) && !self.sprt_py,
+            !test.model.needs_games() || matches!(counts, Counts::Games(_)) && !self.sprt_py,
             "the bayeselo model takes losses, draws and wins, and sprt.py does not have it; use logistic or normalized"
         );
         if self.sprt_py {

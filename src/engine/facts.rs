@@ -7,20 +7,27 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::lc0::{self, Network, Startup};
-use super::{Engine, Kind, Launch, SetupError};
+use super::{Engine, Ignored, Kind, Launch, SetupError};
 use crate::machine::sha256_of_file;
 use crate::text::regex;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Facts {
     pub name: String,
     /// Its `id name`.
     pub version: String,
+    #[serde(default)]
+    pub author: String,
     pub kind: Kind,
     pub binary_sha256: String,
     pub args: Vec<String>,
     /// As sent.
     pub options: IndexMap<String, String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ignored_options: Vec<Ignored>,
+    /// The values in force of `Threads` and `Hash`, if it has them.
+    pub threads: Option<String>,
+    pub hash_mb: Option<String>,
     /// The SHA-256 of each script, network or book that its arguments and options name.
     pub files: IndexMap<String, String>,
     pub network: Option<Network>,
@@ -36,6 +43,12 @@ impl Facts {
         let on_gpu = regex!(r"cuda|cudnn|dx12|opencl|onnx-(trt|dml|rocm)|metal|sycl");
         !self.gpus.is_empty()
             || self.backend.as_ref().is_some_and(|backend| on_gpu.is_match(backend))
+    }
+
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        self.ignored_options.iter().map(|Ignored { option, .. }| {
+            format!("{} plays without the option `{option}`, which it would not take.", self.name)
+        })
     }
 
     /// What would make this engine's games unfit to be counted with those of `earlier`.
@@ -81,6 +94,10 @@ impl Inspector {
         let mut facts = Facts {
             name: spec.name.clone(),
             version: launch.identity.name.clone(),
+            author: launch.identity.author.clone(),
+            ignored_options: launch.ignored.clone(),
+            threads: launch.value("Threads").map(str::to_owned),
+            hash_mb: launch.value("Hash").map(str::to_owned),
             kind: launch.kind,
             binary_sha256: self.sum(&binary).await.map_err(|why| unreadable(&binary, why))?,
             options: spec.options.iter().map(|(name, value)| (name.into(), value.into())).collect(),

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::session::{Engine, Identity, SetupError};
 use super::{EngineSpec, Kind, lc0};
 use crate::text::{excerpt, nearest};
@@ -14,12 +16,21 @@ pub struct Needs {
     pub ponder: bool,
 }
 
+/// An option that was left out, since a `lenient` engine would not take it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ignored {
+    pub option: String,
+    /// `None` if it has no such option at all.
+    pub value: Option<String>,
+}
+
 #[derive(Clone, Debug)]
 pub struct Launch {
     /// Its options are spelt as the engine spells them, in the order in which they are sent.
     pub spec: EngineSpec,
     pub kind: Kind,
     pub identity: Identity,
+    pub ignored: Vec<Ignored>,
     /// Our own additions to the command line in UCI mode.
     pub(super) flags: Vec<String>,
 }
@@ -44,7 +55,13 @@ impl Launch {
     }
 
     pub(super) fn new(spec: EngineSpec, identity: Identity, flags: Vec<String>) -> Self {
-        Self { kind: spec.kind.unwrap_or(Kind::of(&identity.name)), spec, identity, flags }
+        Self {
+            kind: spec.kind.unwrap_or(Kind::of(&identity.name)),
+            spec,
+            identity,
+            flags,
+            ignored: Vec::new(),
+        }
     }
 
     pub(super) fn confirmed(mut self) -> Result<Self, SetupError> {
@@ -59,8 +76,15 @@ impl Launch {
     fn check_options(&mut self) -> Result<(), String> {
         let mut checked = Settings::default();
         for (name, value) in self.spec.options.iter() {
-            match self.declared(name) {
-                Some(option) => checked.set(&option.name, option.accept(value)?),
+            // With the wrong backend Lc0 would play on, and the games would mean nothing.
+            let may_go =
+                self.spec.lenient && !(self.kind == Kind::Lc0 && name.starts_with("Backend"));
+            let ignored = |value| Ignored { option: name.to_owned(), value };
+            match self.declared(name).map(|option| (option, option.accept(value))) {
+                Some((option, Ok(value))) => checked.set(&option.name, value),
+                Some(_) if may_go => self.ignored.push(ignored(Some(value.to_owned()))),
+                Some((_, Err(problem))) => return Err(problem),
+                None if may_go => self.ignored.push(ignored(None)),
                 // Lc0 has options that it does not list, and refuses by itself what it lacks.
                 None if self.kind == Kind::Lc0 => checked.set(name, value),
                 None => return Err(self.no_such_option(name)),

@@ -7,6 +7,7 @@ mod conformance;
 mod facts;
 mod launch;
 pub mod lc0;
+mod log;
 mod process;
 mod session;
 mod spec;
@@ -14,7 +15,8 @@ mod transcript;
 
 pub use conformance::{Finding, examine};
 pub use facts::{Facts, Inspection, Inspector};
-pub use launch::{Launch, Needs};
+pub use launch::{Ignored, Launch, Needs};
+pub use log::Log;
 pub use process::{Fault, Output, Process};
 pub use session::{Engine, Reply, SetupError};
 pub use spec::{EngineSpec, Kind, Program};

@@ -1,7 +1,7 @@
 //! A child process as lines in and lines out, with a deadline on every wait.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Write};
 use std::pin::Pin;
 use std::process::ExitStatus;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -12,6 +12,7 @@ use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::task::JoinHandle;
 use tokio::time::{Sleep, timeout};
 
+use super::Log;
 use super::transcript::{Ends, Transcript};
 use crate::machine::UsageMeter;
 use crate::os::{Pipes, Tree};
@@ -53,7 +54,12 @@ pub struct Process {
 }
 
 impl Process {
-    pub fn spawn(command: Command, log: Option<File>) -> io::Result<Self> {
+    /// `stderr_copy` gets all that the process prints there.
+    pub fn spawn(
+        command: Command,
+        log: Option<Log>,
+        stderr_copy: Option<File>,
+    ) -> io::Result<Self> {
         let (tree, Pipes { stdin, stdout, stderr: pipe }) = Tree::spawn(command)?;
         let stderr = Arc::default();
         Ok(Self {
@@ -64,7 +70,7 @@ impl Process {
             unread: 0,
             arrived: Instant::now(),
             watchdog: Box::pin(tokio::time::sleep(Duration::ZERO)),
-            stderr_reader: tokio::spawn(drain(pipe, Arc::clone(&stderr))),
+            stderr_reader: tokio::spawn(drain(pipe, Arc::clone(&stderr), stderr_copy)),
             stderr,
             transcript: Transcript::new(log),
             meter: None,
@@ -193,10 +199,12 @@ impl Drop for Process {
     }
 }
 
-async fn drain(mut pipe: ChildStderr, kept: Arc<Mutex<Ends>>) {
+async fn drain(mut pipe: ChildStderr, kept: Arc<Mutex<Ends>>, mut copy: Option<File>) {
     let mut chunk = Vec::with_capacity(READ_BYTES);
     while let Ok(1..) = pipe.read_buf(&mut chunk).await {
         kept.lock().unwrap_or_else(PoisonError::into_inner).push(&chunk);
+        // The copy is a convenience, and no reason to lose a game.
+        copy.take_if(|file| file.write_all(&chunk).is_err());
         chunk.clear();
         // A flood here must not delay the stamp on anyone's `bestmove`.
         tokio::task::yield_now().await;

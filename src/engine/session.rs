@@ -3,12 +3,13 @@
 use std::fmt::Write;
 use std::fs::File;
 use std::io;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use super::process::{Fault, Output, Process};
-use super::{EngineSpec, Kind, Launch, lc0};
+use super::{EngineSpec, Kind, Launch, Log, lc0};
 use crate::text::excerpt;
-use crate::uci::{BestMove, Declared, Go, Info};
+use crate::uci::{BestMove, Declared, Go, Info, Scores};
 
 /// More options than this are a runaway engine's.
 const MAX_OPTIONS: usize = 10_000;
@@ -36,6 +37,7 @@ impl SetupError {
 #[derive(Clone, Debug, Default)]
 pub struct Identity {
     pub name: String,
+    pub author: String,
     pub options: Vec<Declared>,
 }
 
@@ -67,15 +69,25 @@ impl Engine {
     pub(super) async fn greet(
         spec: &EngineSpec,
         flags: &[String],
-        log: Option<File>,
+        log: Option<Log>,
     ) -> Result<(Self, Identity), SetupError> {
-        let process = spec.command(None, flags).and_then(|command| Process::spawn(command, log));
+        let append = |path: &PathBuf| {
+            File::options().create(true).append(true).open(path).map_err(|why| {
+                SetupError::new(
+                    spec,
+                    format!("cannot write {}: {why}; check `stderr`", path.display()),
+                )
+            })
+        };
+        let copy = spec.stderr.as_ref().map(append).transpose()?;
+        let process =
+            spec.command(None, flags).and_then(|command| Process::spawn(command, log, copy));
         let mut process = process.map_err(|why| {
             let path = spec.program.path().unwrap_or_default();
             let fix = "check that `cmd` is a program for this system and that `dir` exists";
             SetupError::new(spec, format!("cannot start {}: {why}; {fix}", path.display()))
         })?;
-        match handshake(&mut process, spec.start_timeout).await {
+        match handshake(&mut process, spec).await {
             Ok(identity) => {
                 let kind = spec.kind.unwrap_or(Kind::of(&identity.name));
                 let (patience, outgoing) = (spec.start_timeout, String::new());
@@ -97,7 +109,7 @@ impl Engine {
     }
 
     /// Starts, configures and warms up an engine, so that no loading falls on a clock.
-    pub async fn start(launch: &Launch, log: Option<File>) -> Result<Self, SetupError> {
+    pub async fn start(launch: &Launch, log: Option<Log>) -> Result<Self, SetupError> {
         let (mut engine, _) = Self::greet(&launch.spec, &launch.flags, log).await?;
         let Err(fault) = engine.load(launch).await else { return Ok(engine) };
         let words = engine.kill().await.last_words();
@@ -195,6 +207,15 @@ impl Engine {
         self.process.transcript.search_info()
     }
 
+    pub fn set_scores(&mut self, scores: Scores) {
+        self.process.transcript.scores = scores;
+    }
+
+    /// What it printed in its last search.
+    pub fn search_lines(&self) -> impl DoubleEndedIterator<Item = &[u8]> {
+        self.process.transcript.search_lines()
+    }
+
     /// Notes that the last `bestmove` was a leftover of the search before.
     pub fn caught_stuttering(&mut self) {
         self.stutters = true;
@@ -237,6 +258,11 @@ impl Engine {
         std::future::pending().await
     }
 
+    /// For when no clock runs.
+    pub fn write_out_log(&mut self) {
+        self.process.transcript.write_out_log();
+    }
+
     pub fn flush_log(&mut self) -> io::Result<()> {
         self.process.transcript.flush_log()
     }
@@ -260,13 +286,19 @@ impl Engine {
     }
 }
 
-async fn handshake(process: &mut Process, allowance: Duration) -> Result<Identity, Fault> {
-    let started = process.send("uci\n", allowance).await?;
+async fn handshake(process: &mut Process, spec: &EngineSpec) -> Result<Identity, Fault> {
+    let allowance = spec.start_timeout;
+    let greeting = (!spec.init.iter().any(|line| line == "uci")).then_some("uci");
+    let lines =
+        spec.init.iter().map(String::as_str).chain(greeting).map(|line| format!("{line}\n"));
+    let started = process.send(&lines.collect::<String>(), allowance).await?;
     let mut identity = Identity::default();
     let watch = |line: &[u8]| {
         let line = String::from_utf8_lossy(line);
         if let Some(name) = line.trim_start().strip_prefix("id name ") {
             identity.name = excerpt(name);
+        } else if let Some(author) = line.trim_start().strip_prefix("id author ") {
+            identity.author = excerpt(author);
         } else if identity.options.len() < MAX_OPTIONS && line.len() < 4096 {
             identity.options.extend(Declared::parse(&line));
         }

@@ -12,13 +12,14 @@ use tokio::process::Command;
 use crate::uci::Settings;
 
 /// The family of an engine, which decides how it is benchmarked and what is checked.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     Lc0,
     Stockfish,
     Builtin,
     /// Any other UCI engine.
+    #[default]
     Uci,
 }
 
@@ -75,6 +76,12 @@ pub struct EngineSpec {
     pub kind: Option<Kind>,
     /// `Backend` and `BackendOptions` among them.
     pub options: Settings,
+    /// An option that the engine would not take is left out, instead of being an error.
+    pub lenient: bool,
+    /// The first lines that it is sent. `uci` follows, unless it is among them.
+    pub init: Vec<String>,
+    /// A file to which its standard error is appended.
+    pub stderr: Option<PathBuf>,
     pub gpus: Vec<u32>,
     /// For `uciok`, and for `readyok` between games.
     pub start_timeout: Duration,

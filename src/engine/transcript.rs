@@ -1,10 +1,9 @@
 //! The latest of what was said to and by an engine, in bounded memory.
 
-use std::fs::File;
-use std::io::{self, Write};
-use std::time::Instant;
+use std::io;
 
-use crate::uci::Info;
+use super::Log;
+use crate::uci::{Info, Scores};
 
 const KEPT_BYTES: usize = 32 << 10;
 
@@ -19,94 +18,99 @@ pub struct Transcript {
     search_starts_at: usize,
     /// What the present search said in lines that are no longer in `recent`.
     carried: Info,
+    pub scores: Scores,
     log: Option<Log>,
 }
 
-/// A copy of everything, with the milliseconds since the engine's start.
-struct Log {
-    file: File,
-    started: Instant,
-    pending: Vec<u8>,
-    failure: Option<io::Error>,
-}
-
-impl Log {
-    fn flush(&mut self) {
-        self.failure = self.failure.take().or(self.file.write_all(&self.pending).err());
-        self.pending.clear();
-    }
-}
-
-impl Drop for Log {
-    fn drop(&mut self) {
-        self.flush();
-    }
-}
-
 impl Transcript {
-    pub fn new(log: Option<File>) -> Self {
-        let log = log.map(|file| Log {
-            file,
-            started: Instant::now(),
-            pending: Vec::new(),
-            failure: None,
-        });
+    pub fn new(log: Option<Log>) -> Self {
         Self { log, ..Self::default() }
     }
 
     pub fn record(&mut self, direction: u8, line: &[u8]) {
-        if self.recent.len() > KEPT_BYTES {
-            self.carried = self.search_info();
-            std::mem::swap(&mut self.recent, &mut self.older);
-            self.recent.clear();
-            self.search_starts_at = 0;
+        if self.recent.len() > 4 * KEPT_BYTES {
+            self.carried = self.merged_info();
+            self.turn_over();
         }
-        let start = self.recent.len();
-        self.recent.extend([direction, b' ']);
-        self.recent.extend(line);
+        self.recent.extend_from_slice(&[direction, b' ']);
+        self.recent.extend_from_slice(line);
         self.recent.push(b'\n');
         if let Some(log) = &mut self.log {
-            log.pending
-                .extend(format!("{:.3} ", log.started.elapsed().as_secs_f64() * 1e3).bytes());
-            log.pending.extend(&self.recent[start..]);
-            if log.pending.len() > 32 * KEPT_BYTES {
-                log.flush();
-            }
+            log.record(direction, line);
         }
     }
 
+    fn turn_over(&mut self) {
+        std::mem::swap(&mut self.recent, &mut self.older);
+        self.recent.clear();
+        self.search_starts_at = 0;
+    }
+
     pub fn begin_search(&mut self) {
+        // Done here, it spares all but the most talkative searches from being split.
+        if self.recent.len() > KEPT_BYTES {
+            self.turn_over();
+        }
         self.search_starts_at = self.recent.len();
         self.carried = Info::default();
     }
 
+    /// What the engine printed in the search begun last, or at least its final part.
+    pub fn search_lines(&self) -> impl DoubleEndedIterator<Item = &[u8]> {
+        Lines(&self.recent[self.search_starts_at..]).filter_map(|line| line.strip_prefix(b"< "))
+    }
+
     /// The last figures of the search begun last.
     pub fn search_info(&self) -> Info {
-        let (mut rest, mut info) = (&self.recent[self.search_starts_at..], Info::default());
-        while let Some((_newline, lines)) = rest.split_last() {
-            let start = memchr::memrchr(b'\n', lines).map_or(0, |end| end + 1);
-            if let Some(line) = lines[start..].strip_prefix(b"< ")
-                && let Some(earlier) = Info::parse(&String::from_utf8_lossy(line))
-            {
-                info = info.or_earlier(earlier);
-                if info.is_complete() {
+        self.merged_info().settled(self.scores)
+    }
+
+    fn merged_info(&self) -> Info {
+        let mut info = Info::default();
+        for line in self.search_lines().rev().filter(|line| !line.starts_with(b"bestmove")) {
+            if let Some(earlier) = Info::parse(&String::from_utf8_lossy(line)) {
+                info = info.or_earlier(earlier, self.scores);
+                if info.is_complete(self.scores) {
                     return info;
                 }
             }
-            rest = &rest[..start];
         }
-        info.or_earlier(self.carried)
+        info.or_earlier(self.carried, self.scores)
     }
 
     /// Writes out the log, if there is one, and reports any write that failed.
     pub fn flush_log(&mut self) -> io::Result<()> {
-        let Some(log) = &mut self.log else { return Ok(()) };
-        log.flush();
-        log.failure.take().map_or(Ok(()), Err)
+        self.log.as_mut().map_or(Ok(()), Log::flush)
+    }
+
+    pub fn write_out_log(&mut self) {
+        self.log.iter_mut().for_each(Log::write_out);
     }
 
     pub fn text(&self) -> String {
         String::from_utf8_lossy(&[&self.older[..], &self.recent[..]].concat()).into_owned()
+    }
+}
+
+/// Whole lines, found with `memchr`, which is many times faster than `split`.
+struct Lines<'a>(&'a [u8]);
+
+impl<'a> Iterator for Lines<'a> {
+    type Item = &'a [u8];
+
+    fn next(&mut self) -> Option<&'a [u8]> {
+        let (line, rest) = self.0.split_at(memchr::memchr(b'\n', self.0)?);
+        self.0 = &rest[1..];
+        Some(line)
+    }
+}
+
+impl DoubleEndedIterator for Lines<'_> {
+    fn next_back(&mut self) -> Option<Self::Item> {
+        let (_newline, lines) = self.0.split_last()?;
+        let line;
+        (self.0, line) = lines.split_at(memchr::memrchr(b'\n', lines).map_or(0, |end| end + 1));
+        Some(line)
     }
 }
 
@@ -144,7 +148,7 @@ mod tests {
         transcript.record(b'<', b"info depth 3 score cp 7 nodes 9");
         (0..99_999).for_each(|_| transcript.record(b'<', b"info string chatter"));
         assert_eq!(transcript.search_info().score, Some(Score::Cp(7)));
-        assert!(transcript.text().len() < 3 * KEPT_BYTES);
+        assert!(transcript.text().len() < 9 * KEPT_BYTES);
         transcript.begin_search();
         assert_eq!(transcript.search_info(), Info::default());
     }

@@ -33,8 +33,16 @@ pub struct Entry {
     pub nodes: Option<NonZeroU64>,
     pub depth: Option<NonZeroU32>,
     pub time_odds: Option<f64>,
+    pub time_margin: Option<Millis>,
     pub ponder: Option<bool>,
     pub restart: Option<bool>,
+    pub lenient: Option<bool>,
+    pub init: Option<Vec<String>>,
+    pub stderr: Option<PathBuf>,
+    pub book: Option<PathBuf>,
+    pub book_moves: Option<NonZeroU32>,
+    pub white_scores: Option<bool>,
+    pub trust_mates: Option<bool>,
     pub start_timeout: Option<Seconds>,
     pub load_timeout: Option<Seconds>,
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
@@ -126,7 +134,8 @@ impl Entry {
             ($($key:ident)*) => { Self { $($key: own.$key.or(merged.$key),)* ..merged } };
         }
         Ok(
-            fill!(name cmd args dir kind backend gpus tc movetime nodes depth time_odds ponder restart start_timeout load_timeout),
+            fill!(name cmd args dir kind backend gpus tc movetime nodes depth time_odds time_margin ponder restart
+                lenient init stderr book book_moves white_scores trust_mates start_timeout load_timeout),
         )
     }
 
@@ -231,7 +240,12 @@ fn insert(table: &mut toml::Table, key: &str, text: &str) -> Result<(), String> 
     };
     let value = match (group.as_str(), inner) {
         ("backend_opts", Some(_)) => typed(text),
-        ("nodes" | "depth" | "time_odds" | "ponder" | "restart", _) => typed(text),
+        (
+            "nodes" | "depth" | "time_odds" | "ponder" | "restart" | "lenient" | "book_moves"
+            | "white_scores" | "trust_mates",
+            _,
+        ) => typed(text),
+        ("init", _) => vec![text].into(),
         ("gpus", _) => Value::Array(text.trim_matches(['[', ']']).split(',').map(typed).collect()),
         ("args", _) if key == "args" => text.split_whitespace().collect::<Vec<_>>().into(),
         ("args", _) => vec![text].into(),
@@ -259,9 +273,23 @@ pub struct Entrant {
     pub spec: EngineSpec,
     /// In games, after any time odds.
     pub limits: Limits,
+    pub manner: Manner,
+    /// Its own Polyglot book, and the last move for which that is asked.
+    pub book: Option<(PathBuf, u32)>,
+}
+
+/// How an engine is treated in games.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Manner {
+    /// In place of the match's.
+    pub time_margin: Option<Millis>,
     pub ponder: bool,
     /// A new process for every game.
     pub restart: bool,
+    /// It gives its scores from White's side.
+    pub white_scores: bool,
+    /// When it announces mate, it has won.
+    pub trust_mates: bool,
 }
 
 impl Entrant {
@@ -299,11 +327,22 @@ impl Entrant {
             env: entry.env.iter().map(|(name, value)| (name.clone(), value.0.clone())).collect(),
             kind: entry.kind,
             options: entry.settings(),
+            lenient: entry.lenient == Some(true),
+            init: entry.init.clone().unwrap_or_default(),
+            stderr: entry.stderr.clone(),
             gpus: entry.gpus.clone().unwrap_or_default(),
             start_timeout: seconds(entry.start_timeout, 60),
             load_timeout: seconds(entry.load_timeout, 300),
         };
-        let (ponder, restart) = (entry.ponder == Some(true), entry.restart == Some(true));
-        Ok(Self { spec, limits: limits.with_time_odds(odds), ponder, restart })
+        let manner = Manner {
+            time_margin: entry.time_margin,
+            ponder: entry.ponder == Some(true),
+            restart: entry.restart == Some(true),
+            white_scores: entry.white_scores == Some(true),
+            trust_mates: entry.trust_mates == Some(true),
+        };
+        let book =
+            entry.book.clone().map(|file| (file, entry.book_moves.map_or(u32::MAX, u32::from)));
+        Ok(Self { spec, limits: limits.with_time_odds(odds), manner, book })
     }
 }

@@ -11,6 +11,7 @@ mod entry;
 mod match_plan;
 mod read;
 mod resolve;
+mod schedule;
 pub mod space;
 mod tune_plan;
 mod units;
@@ -22,9 +23,10 @@ use anyhow::{Context, Result, bail, ensure};
 
 pub use bench_plan::{BenchPlan, BenchTable, Method};
 pub use draft::Draft;
-pub use entry::{Entrant, Entry};
-pub use match_plan::{MatchPlan, MatchTable, SprtTable, SyzygyTable, Tournament};
+pub use entry::{Entrant, Entry, Manner};
+pub use match_plan::{MatchPlan, MatchTable, SprtTable, SyzygyTable, TableResults};
 pub use resolve::find_program;
+pub use schedule::{GameId, NextOpening, Schedule, Style, Tournament};
 pub use tune_plan::{Objective, TunePlan, TuneTable, WorthTable};
 pub use units::{Millis, Seconds};
 
@@ -90,20 +92,17 @@ impl Experiment {
             resolved.play.as_ref().map(|table| MatchPlan::new(table, &engines)).transpose()?;
         if let Some((plan, worth)) = play.as_mut().zip(resolved.worth) {
             plan.pairings = vec![[engines.len() - 1, baseline]];
-            (plan.max_pairs, plan.sprt) = (
-                Some(
-                    worth
-                        .games
-                        .or(resolved
-                            .play
-                            .as_ref()
-                            .and_then(|table| table.games.filter(|_| table.sprt.is_none())))
-                        .map_or(400, u64::from)
-                        .div_ceil(2),
-                ),
-                None,
+            let fixed = resolved.play.as_ref().filter(|table| table.sprt.is_none());
+            plan.set_games(
+                worth.games.or(fixed.and_then(|table| table.games)).map_or(400, u64::from),
             );
+            plan.sprt = None;
         }
+        ensure!(
+            play.as_ref().is_none_or(|plan| plan.schedule.is_none())
+                || tune.is_none() && resolved.worth.is_none(),
+            "[tune] and [worth] play pairs; remove the match's `schedule` and `tournament`"
+        );
         let title = match (&resolved.title, &names[..]) {
             (Some(title), _) => title.0.clone(),
             _ if tune.is_some() => format!("Tuning {}", names[baseline]),

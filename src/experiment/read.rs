@@ -1,37 +1,19 @@
 //! Reading an experiment file, and saying what is wrong with one.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, bail};
 
 use super::Draft;
-use crate::text::{decoded, excerpt, nearest, regex};
-
-const MAX_BYTES: u64 = 1 << 20;
+use crate::text::{excerpt, nearest, regex};
+use crate::typed::{paste_hint, read_small};
 
 const BACKSLASH_HINT: &str = r"between double quotes a backslash starts an escape, so put a Windows path in single quotes: 'C:\nets\a.pb.gz'";
 
 impl Draft {
     pub fn read(path: &Path) -> Result<Self> {
-        let (name, mut bytes) = (path.display().to_string(), Vec::new());
-        File::open(path)
-            .and_then(|file| decoded(file).take(MAX_BYTES + 1).read_to_end(&mut bytes))
-            .map_err(|why| {
-                anyhow!(
-                    "cannot read {name}: {why}; check the path, or make a file with `flagfall init`"
-                )
-            })?;
-        ensure!(
-            bytes.len() as u64 <= MAX_BYTES,
-            "{name} is over the limit of 1 MiB for an experiment file"
-        );
-        let text = String::from_utf8(bytes).ok();
-        Self::parse(
-            &text.with_context(|| format!("{name} is not UTF-8 text; save it as UTF-8"))?,
-            &name,
-        )
+        let text = read_small(path, "an experiment file", "make a file with `flagfall init`")?;
+        Self::parse(&text, &path.display().to_string())
     }
 
     pub fn parse(text: &str, name: &str) -> Result<Self> {
@@ -103,19 +85,6 @@ pub(super) fn helpful(message: &str) -> String {
 /// The likely cause of a syntax error.
 fn hint_for(line: &str, message: &str) -> Option<&'static str> {
     let causes = [
-        (
-            regex!(r"^\s*```"),
-            "remove the lines of backticks, which only fence the text on a web page",
-        ),
-        (
-            regex!(r"\r."),
-            "its lines end in a carriage return alone; save it with Unix or Windows line ends",
-        ),
-        (regex!(r"[“”„‘’]"), "these are typographic quotes; retype them as \" or '"),
-        (
-            regex!(r"[\u{a0}\u{200b}\u{202f}\u{feff}]"),
-            "this line holds an invisible or non-breaking space; retype it",
-        ),
         (regex!(r#""[^"]*\\"#), BACKSLASH_HINT),
         (regex!(r"=\s*-?\d+,\d"), "write decimals with a point, and thousands with nothing"),
         (regex!(r"^\s*\[engine\]"), "each engine's table begins with [[engine]], in two brackets"),
@@ -126,5 +95,6 @@ fn hint_for(line: &str, message: &str) -> Option<&'static str> {
         ),
     ];
     let is_ours = message.starts_with("unknown key") || message.contains("; ");
-    causes.into_iter().find(|(sign, _)| !is_ours && sign.is_match(line)).map(|(_, hint)| hint)
+    let in_toml = || causes.into_iter().find(|(sign, _)| sign.is_match(line)).map(|(_, hint)| hint);
+    paste_hint(line).or_else(in_toml).filter(|_| !is_ours)
 }

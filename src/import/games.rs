@@ -99,14 +99,15 @@ impl<'a> Games<'a> {
         let is_same = |((known, limits, ponder), _): &&(Identity, String)| {
             facts.change_since(known).is_none()
                 && (&known.options, &known.args, *limits, *ponder)
-                    == (&facts.options, &facts.args, entrant.limits, entrant.ponder)
+                    == (&facts.options, &facts.args, entrant.limits, entrant.manner.ponder)
         };
         if let Some((_, known_as)) = namesakes().find(is_same) {
             return known_as.clone();
         }
         let known_as =
             if namesakes().next().is_none() { name.clone() } else { format!("{name} ({label})") };
-        self.identities.push(((facts.clone(), entrant.limits, entrant.ponder), known_as.clone()));
+        self.identities
+            .push(((facts.clone(), entrant.limits, entrant.manner.ponder), known_as.clone()));
         known_as
     }
 

@@ -103,9 +103,9 @@ fn read_run(path: &Path, label: &str, games: &mut Games) -> Result<Fold> {
         let name = |engine| {
             games.name_for(&fold.experiment.engines[engine], fold.facts.engines.get(engine), label)
         };
-        let players = counted.id.by_colour(plan.pairings[counted.id.pairing]).map(name);
+        let players = plan.seating(counted.fixture.id).map(name);
         let (round, opening) =
-            ((counted.id.pair + 1).to_string(), Some(games::hash(&counted.game.opening)));
+            (counted.fixture.round.to_string(), Some(games::hash(&counted.game.opening)));
         let moves = games::hash(&(
             opening,
             counted.game.moves.iter().map(|played| played.uci).collect::<Vec<_>>(),

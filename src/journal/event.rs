@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::book::BookFacts;
 use crate::chess::GameRecord;
 use crate::engine::Facts;
-use crate::experiment::Method;
+use crate::experiment::{GameId, Method};
 use crate::machine::{CardReport, Machine};
 use crate::os::CpuEvents;
 use crate::stats::Parameter;
@@ -40,24 +40,8 @@ pub enum Event {
         machine: Machine,
         games: Option<u64>,
         max_forfeits: Option<f64>,
+        concurrency: Option<usize>,
     },
-}
-
-/// The fields are in the order in which games are counted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct GameId {
-    /// From 0 within its pairing. It alone decides the opening.
-    pub pair: u64,
-    pub pairing: usize,
-    /// The pairing's second engine has White.
-    pub reversed: bool,
-}
-
-impl GameId {
-    /// The two of a pairing in the order White, Black.
-    pub fn by_colour<T>(self, [first, second]: [T; 2]) -> [T; 2] {
-        if self.reversed { [second, first] } else { [first, second] }
-    }
 }
 
 /// How speed is measured, as settled by the warm-up.

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-pub use event::{Batch, BenchSetup, Event, GameId, Sample, TuneStep};
+pub use event::{Batch, BenchSetup, Event, Sample, TuneStep};
 
 use crate::machine::Machine;
 

@@ -5,34 +5,16 @@ use std::time::{Duration, Instant};
 use shakmaty::uci::UciMove;
 use shakmaty::{ByColor, Color, Move, Position};
 
-use super::tablebase::Tablebases;
-use crate::chess::{
-    Adjudication, Clock, Ending, GameRecord, History, Latency, Limits, Opening, PlayedMove, Reason,
-    Referee, Variant,
-};
-use crate::engine::{Engine, Fault, Launch, Reply};
+use super::scribe::Scribe;
+use super::{Player, Rules};
+use crate::chess::{Clock, Ending, GameRecord, History, Limits, Opening, Reason, Referee};
+use crate::engine::{Engine, Fault, Reply};
+use crate::seed::Dice;
 use crate::text::excerpt;
-use crate::uci::{Clocks, Go};
+use crate::uci::{Clocks, Go, Score};
 
 /// A deadline that we notice this late means that *we* stood still, as after Ctrl+Z.
 const OWN_STALL: Duration = Duration::from_secs(1);
-
-pub struct Rules {
-    pub variant: Variant,
-    pub adjudication: Adjudication,
-    pub tablebases: Option<Tablebases>,
-    pub time_margin: Option<Duration>,
-    pub watchdog: Duration,
-}
-
-/// An engine as it plays.
-#[derive(Debug)]
-pub struct Player {
-    pub launch: Launch,
-    pub limits: Limits,
-    pub ponder: bool,
-    pub restart: bool,
-}
 
 pub struct Played {
     pub record: GameRecord,
@@ -53,26 +35,26 @@ struct Forfeit {
     reason: Reason,
     detail: String,
     is_ours: bool,
+    overrun: Option<Duration>,
 }
 
-/// Both engines must be ready for a new game.
+/// Both engines must be ready for a new game. `dice` draw the moves of their own books.
 pub async fn play(
     seats: ByColor<(&Player, &mut Engine)>,
     opening: &Opening,
     rules: &Rules,
+    mut dice: Dice,
 ) -> Result<Played, String> {
-    let started = jiff::Timestamp::now();
     let mut game = History::new(opening, rules.variant)?;
-    let mut sides = seats.map(|(player, engine)| Side {
-        player,
-        engine,
-        expected: None,
-        previous: String::new(),
+    let mut sides = seats.map(|(player, engine)| {
+        engine.set_scores(rules.rulebook.scores);
+        Side { player, engine, expected: None, previous: String::new() }
     });
-    let mut clocks = ByColor::new_with(|side| sides[side].player.limits.tc.map(Clock::new));
-    let mut referee = Referee::new(rules.adjudication);
-    let (mut moves, mut latency) = (Vec::<PlayedMove>::new(), Latency::default());
-    let mut last_arrival: Option<Instant> = None;
+    let mut clocks = ByColor::new_with(|side| {
+        sides[side].player.limits.tc.map(|tc| Clock::new(tc, &rules.rulebook))
+    });
+    let mut referee = Referee::new(rules.adjudication, rules.rulebook, game.plies());
+    let mut scribe = Scribe::new(rules);
 
     let (ending, is_void) = loop {
         let turn = game.position().turn();
@@ -80,51 +62,65 @@ pub async fn play(
             Color::White => (&mut sides.white, &mut sides.black),
             Color::Black => (&mut sides.black, &mut sides.white),
         };
-        let go = go_for(turn, mover.player.limits, &clocks);
-        let deadline = Deadline::new(mover.player.limits, clocks[turn], rules);
-        let thought = tokio::select! {
-            biased;
-            thought = mover.think(&game, moves.last().map(|last| last.uci), &go, deadline) => thought,
-            never = waiter.engine.idle() => match never {},
-        };
-        let (legal, reply) = match thought {
-            Ok(answer) => answer,
-            Err(Forfeit { reason, detail, is_ours }) => {
-                break (Ending::forfeit(game.position(), reason, detail), is_ours);
-            }
+        let Player { limits, manner, .. } = *mover.player;
+        let deadline = Deadline::new(mover.player, clocks[turn], rules);
+        let (spent, score, hint) = if let Some(legal) = mover.player.book_move(&game, &mut dice) {
+            scribe.book_move(game.play(legal));
+            (Duration::ZERO, None, None)
+        } else {
+            let go = go_for(turn, limits, &clocks);
+            let thought = tokio::select! {
+                biased;
+                thought = mover.think(&game, scribe.last_move(), &go, deadline) => thought,
+                never = waiter.engine.idle() => match never {},
+            };
+            mover.engine.write_out_log();
+            let (legal, reply) = match thought {
+                Ok(answer) => answer,
+                Err(Forfeit { reason, detail, is_ours, overrun }) => {
+                    let ending = Ending::forfeit(
+                        game.position(),
+                        reason,
+                        detail,
+                        rules.rulebook.forfeit_draws,
+                    );
+                    break (
+                        Ending {
+                            overrun_ms: overrun.map(|time| time.as_millis() as u64),
+                            ..ending
+                        },
+                        is_ours,
+                    );
+                }
+            };
+            scribe.check(&game, mover.engine, &reply);
+            let is_flipped = manner.white_scores && turn.is_black();
+            let mut info = mover.engine.info();
+            info.score = info.score.map(|score| if is_flipped { score.negated() } else { score });
+            scribe.searched_move(game.play(legal), mover.engine, &reply, info, manner.ponder);
+            let (spent, hint) = (reply.elapsed(), reply.best.ponder);
+            mover.previous = reply.best.played;
+            (spent, info.score, hint)
         };
 
-        if let Some(arrival) = last_arrival.replace(reply.arrived).filter(|_| !mover.player.ponder)
-        {
-            latency.record(reply.started.saturating_duration_since(arrival));
+        clocks[turn].iter_mut().for_each(|clock| clock.charge(spent));
+        if let Some(clock) = clocks[turn] {
+            clocks[!turn].iter_mut().for_each(|other| other.wait(&clock, spent));
         }
-        clocks[turn].iter_mut().for_each(|clock| clock.charge(reply.elapsed()));
-        let info = mover.engine.info();
-        moves.push(PlayedMove {
-            uci: game.play(legal),
-            time: Duration::from_micros(reply.elapsed().as_micros() as u64),
-            score: info.score,
-            depth: info.depth,
-            seldepth: info.seldepth,
-            nodes: info.nodes,
-            nps: info.nps,
-        });
         let by_tables = || rules.tablebases.as_ref()?.ending(game.position());
-        if let Some(ending) =
-            game.ending().or_else(by_tables).or_else(|| referee.observe(&game, info.score))
-        {
+        let announces_mate = manner.trust_mates && matches!(score, Some(Score::Mate(1..)));
+        let ending = (game.ending().or_else(by_tables))
+            .or_else(|| referee.observe(&game, score))
+            .or_else(|| announces_mate.then(|| Ending::win(turn, Reason::TrustedMate)));
+        if let Some(ending) = ending {
             break (ending, false);
         }
-        if mover.player.ponder {
-            let go = Go { ponder: true, ..go_for(turn, mover.player.limits, &clocks) };
-            mover.ponder(&game, reply.best.ponder, &go, deadline.allowance).await;
+        if manner.ponder {
+            let go = Go { ponder: true, ..go_for(turn, limits, &clocks) };
+            mover.ponder(&game, hint, &go, deadline.allowance).await;
         }
-        mover.previous = reply.best.played;
     };
-    Ok(Played {
-        record: GameRecord { started, opening: opening.clone(), moves, ending, latency },
-        is_void,
-    })
+    Ok(Played { record: scribe.finish(opening.clone(), ending), is_void })
 }
 
 fn go_for(turn: Color, limits: Limits, clocks: &ByColor<Option<Clock>>) -> Go {
@@ -150,29 +146,38 @@ fn go_for(turn: Color, limits: Limits, clocks: &ByColor<Option<Clock>>) -> Go {
 #[derive(Clone, Copy)]
 struct Deadline {
     allowance: Duration,
-    reason: Reason,
+    /// The engine's own time, without the margin. `None` for a search that only the watchdog limits.
+    time: Option<Duration>,
 }
 
 impl Deadline {
-    fn new(limits: Limits, clock: Option<Clock>, rules: &Rules) -> Self {
-        let allowance = match (clock, limits.movetime) {
-            (Some(clock), _) => clock.left() + rules.time_margin.unwrap_or_default(),
+    fn new(player: &Player, clock: Option<Clock>, rules: &Rules) -> Self {
+        let margin = player.manner.time_margin.map(|time| time.0).or(rules.time_margin);
+        let allowance = match (clock, player.limits.movetime) {
+            (Some(clock), _) => clock.allowance(margin.unwrap_or_default()),
             // An engine stops *at* the movetime, so it always answers a little after it.
-            (None, Some(time)) => time + rules.time_margin.unwrap_or(time + Duration::from_secs(1)),
-            (None, None) => return Self { allowance: rules.watchdog, reason: Reason::Stall },
+            (None, Some(time)) => time + margin.unwrap_or(time + Duration::from_secs(1)),
+            (None, None) => rules.watchdog,
         };
-        Self { allowance, reason: Reason::TimeForfeit }
+        Self { allowance, time: clock.map(|clock| clock.left()).or(player.limits.movetime) }
     }
 
     fn forfeit(self, fault: Fault, started: Instant) -> Forfeit {
         match fault {
             Fault::Timeout => Forfeit {
-                reason: self.reason,
+                reason: if self.time.is_some() { Reason::TimeForfeit } else { Reason::Stall },
                 detail: format!("no move within {} ms", self.allowance.as_millis()),
                 is_ours: started.elapsed() > self.allowance + OWN_STALL,
+                overrun: self.time.map(|time| started.elapsed().saturating_sub(time)),
             },
-            fault => Forfeit { reason: Reason::Crash, detail: fault.to_string(), is_ours: false },
+            fault => Forfeit::new(Reason::Crash, fault.to_string()),
         }
+    }
+}
+
+impl Forfeit {
+    fn new(reason: Reason, detail: String) -> Self {
+        Self { reason, detail, is_ours: false, overrun: None }
     }
 }
 
@@ -204,7 +209,7 @@ impl Side<'_> {
             } else {
                 excerpt(played).chars().take(40).collect()
             };
-            Forfeit { reason: Reason::IllegalMove, detail, is_ours: false }
+            Forfeit::new(Reason::IllegalMove, detail)
         };
         let mut repeated = false;
         loop {

@@ -5,10 +5,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-use super::game::{Player, Rules};
-use super::tablebase::Tablebases;
-use crate::chess::Variant;
-use crate::engine::{Engine, Facts, Launch, Needs};
+use super::{Player, Rules};
+use crate::engine::{Engine, Facts, Launch};
 use crate::experiment::{Experiment, MatchPlan};
 use crate::machine::Machine;
 use crate::os;
@@ -17,7 +15,7 @@ use crate::os;
 const DESCRIPTORS_PER_SLOT: u64 = 20;
 
 pub struct Layout {
-    pub(super) rules: Arc<Rules>,
+    pub rules: Arc<Rules>,
     /// For each card that the match deals, or just once, every engine.
     players: Vec<Vec<Arc<Player>>>,
     cards: Vec<u32>,
@@ -42,50 +40,41 @@ impl Layout {
                 plan.concurrency
             )
         })?;
-        let rules = Rules {
-            variant: plan.variant,
-            adjudication: plan.adjudication,
-            tablebases: plan.syzygy.as_ref().map(Tablebases::open).transpose()?,
-            time_margin: plan.time_margin,
-            watchdog: plan.watchdog,
-        };
-
+        let rules = Rules::new(plan, experiment.seed)?;
+        let entered = engines
+            .iter()
+            .zip(&experiment.engines)
+            .map(|(launch, entrant)| Player::new(launch.clone(), entrant));
+        let entered = entered.collect::<Result<Vec<_>>>()?;
         let mut players = Vec::new();
         for card in
             plan.gpus.iter().map(|&gpu| Some(gpu)).chain(plan.gpus.is_empty().then_some(None))
         {
             let mut row = Vec::new();
-            for (launch, entrant) in engines.iter().zip(&experiment.engines) {
-                let needs =
-                    Needs { chess960: plan.variant == Variant::Chess960, ponder: entrant.ponder };
-                let launch = launch.for_games(needs, card)?;
+            for player in &entered {
+                let player = player.clone().for_games(plan.variant, card)?;
                 if card.is_some() {
-                    Engine::start(&launch, None).await?.quit().await;
+                    Engine::start(&player.launch, None).await?.quit().await;
                 }
-                row.push(Arc::new(Player {
-                    launch,
-                    limits: entrant.limits,
-                    ponder: entrant.ponder,
-                    restart: entrant.restart,
-                }));
+                row.push(Arc::new(player));
             }
             players.push(row);
         }
 
         let threads = |engine: usize| engines[engine].threads();
         let busy = |&[a, b]: &[usize; 2]| {
-            let ponders = experiment.engines[a].ponder || experiment.engines[b].ponder;
+            let ponders = entered[a].manner.ponder || entered[b].manner.ponder;
             if ponders { threads(a) + threads(b) } else { threads(a).max(threads(b)) }
         };
         let threads_per_game = plan.pairings.iter().map(busy).max().unwrap_or(1);
-        let cores = if plan.affinity {
-            pin(
+        let cores = match &plan.cores {
+            _ if !plan.affinity => Vec::new(),
+            Some(cores) => pin(std::slice::from_ref(cores), plan.concurrency, threads_per_game)?,
+            None => pin(
                 &os::cores_by_node().context("cannot use `affinity`")?,
                 plan.concurrency,
                 threads_per_game,
-            )?
-        } else {
-            Vec::new()
+            )?,
         };
         let is_timed = experiment.engines.iter().any(|engine| engine.limits.is_timed());
         let mut warnings =
@@ -96,20 +85,20 @@ impl Layout {
             .play
             .as_ref()
             .and_then(|table| table.games)
-            .filter(|n| n.get() % 2 == 1)
+            .filter(|games| plan.max_games > Some(games.get()))
         {
-            warnings
-                .push(format!("Games are played in pairs, so `games = {games}` is rounded up."));
+            warnings.push(format!(
+                "Games are played in pairs or encounters, so `games = {games}` is rounded up."
+            ));
         }
         Ok(Self { rules: Arc::new(rules), players, cards: plan.gpus.clone(), cores, warnings })
     }
 
     /// Another configuration in the place of `engine`.
     pub fn stand_in(&self, slot: usize, engine: usize, launch: &Launch) -> Result<Player> {
-        let Player { limits, ponder, restart, .. } = *self.player(slot, engine);
-        let needs = Needs { chess960: self.rules.variant == Variant::Chess960, ponder };
-        let card = self.cards.get(slot % self.players.len()).copied();
-        Ok(Player { launch: launch.for_games(needs, card)?, limits, ponder, restart })
+        let player = Player { launch: launch.clone(), ..Player::clone(&self.player(slot, engine)) };
+        Ok(player
+            .for_games(self.rules.variant, self.cards.get(slot % self.players.len()).copied())?)
     }
 
     pub fn player(&self, slot: usize, engine: usize) -> Arc<Player> {

@@ -1,7 +1,9 @@
 //! The game slots as the main thread sees them. They are opened as they are needed.
 
+use std::fs::File;
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use tokio::sync::{Semaphore, mpsc};
@@ -10,10 +12,12 @@ use tokio::time::{Interval, MissedTickBehavior};
 use super::Layout;
 use super::slot::{Job, Report, Slot, Workshop};
 use crate::chess::GameRecord;
+use crate::engine::Log;
+use crate::experiment::GameId;
 use crate::experiment::MatchPlan;
-use crate::folder::Folder;
-use crate::journal::GameId;
+use crate::folder::{Folder, Tap};
 use crate::machine::{CardReport, GpuWatch, Machine};
+use crate::text::slug;
 
 /// How often the request to stop is looked for, and the display refreshed.
 const TICK: Duration = Duration::from_millis(250);
@@ -38,9 +42,8 @@ impl<'a> Pool<'a> {
     ) -> Self {
         let (reports, inbox) = mpsc::unbounded_channel();
         let workshop = Workshop {
-            rules: Arc::clone(&layout.rules),
             logs: folder.logs(),
-            logs_uci: plan.logs_uci,
+            tap: folder.tap().or(plan.logs_uci.then(|| log_files(folder.logs()))),
             // Hundreds of engines loading at once would starve each other and the games under way.
             starts: Semaphore::new(Machine::threads().max(2)),
             reports,
@@ -128,4 +131,16 @@ impl Drop for Pool<'_> {
         let threads: Vec<_> = self.slots.drain(..).map(Slot::close).collect();
         threads.into_iter().for_each(|thread| drop(thread.join()));
     }
+}
+
+/// A file for each engine of each slot, with the milliseconds since that engine's start.
+fn log_files(folder: PathBuf) -> Tap {
+    Arc::new(move |slot, launch| {
+        let name = format!("uci-slot{}-{}.log", slot + 1, slug(&launch.spec.name));
+        let (file, started) =
+            (File::options().create(true).append(true).open(folder.join(name))?, Instant::now());
+        Ok(Some(Log::new(file, move |direction| {
+            format!("{:.3} {direction} ", started.elapsed().as_secs_f64() * 1e3)
+        })))
+    })
 }

@@ -3,8 +3,9 @@
 //! Pairs are *counted* in one fixed order: the first pair of every pairing, then the second of
 //! each, and so on. They may be *played* a little out of it, which spares reloading engines.
 
-use crate::journal::GameId;
-use crate::summary::Standings;
+use std::collections::BTreeSet;
+
+use crate::summary::{Fixture, Standings};
 
 /// How many pairs a slot's pairing may run ahead of the hindmost before the slot changes engines.
 const STINT: u64 = 8;
@@ -13,16 +14,43 @@ const STINT: u64 = 8;
 pub struct Dealer {
     /// For each pairing, the lowest pair number that has not been dealt.
     next: Vec<u64>,
+    /// Under a `schedule`, the numbers of the games in play.
+    dealt: BTreeSet<u64>,
 }
 
 impl Dealer {
+    /// The next job for one of so many `slots`, which has the engines of the `loaded` pairing.
+    pub fn deal(
+        &mut self,
+        standings: &Standings,
+        slots: usize,
+        loaded: Option<usize>,
+    ) -> Option<Vec<Fixture>> {
+        let Some(upcoming) = standings.upcoming() else {
+            return self.deal_pair(standings, slots, loaded);
+        };
+        let mut upcoming = upcoming.peekable();
+        self.dealt = self.dealt.split_off(&upcoming.peek()?.number);
+        let is_open = |fixture: &&Fixture| {
+            !self.dealt.contains(&fixture.number) && !standings.has(fixture.id)
+        };
+        let mut near = upcoming.filter(is_open).take(slots).peekable();
+        let first = *near.peek()?;
+        let fixture = *near.find(|fixture| Some(fixture.id.pairing) == loaded).unwrap_or(first);
+        self.dealt.insert(fixture.number);
+        Some(vec![fixture])
+    }
+
     /// The games of one pair that are still unplayed, which after a resume may be just one.
-    pub fn deal(&mut self, standings: &Standings, loaded: Option<usize>) -> Option<Vec<GameId>> {
+    fn deal_pair(
+        &mut self,
+        standings: &Standings,
+        slots: usize,
+        loaded: Option<usize>,
+    ) -> Option<Vec<Fixture>> {
         let unplayed = |pairing, pair| {
-            [false, true]
-                .into_iter()
-                .map(move |reversed| GameId { pair, pairing, reversed })
-                .filter(|&id| !standings.has(id))
+            let games = Fixture::pair(pair, pairing, standings.pairings.len());
+            games.into_iter().filter(|fixture| !standings.has(fixture.id))
         };
         self.next.resize(standings.pairings.len(), 0);
         for (pairing, next) in self.next.iter_mut().enumerate() {
@@ -31,9 +59,8 @@ impl Dealer {
                 *next += 1;
             }
         }
-        // Games that wait for a slow one before them are held in memory, so the lead is bounded.
-        let horizon = standings.frontier() + 8 * (STINT + standings.plan.concurrency as u64);
-        let end = standings.plan.max_pairs.unwrap_or(u64::MAX).min(horizon);
+        let horizon = standings.frontier() + Standings::lead(slots) as u64;
+        let end = standings.plan.max_games.map_or(horizon, |games| horizon.min(games / 2));
         let is_open =
             |&pairing: &usize| !standings.pairings[pairing].is_decided && self.next[pairing] < end;
 
@@ -55,6 +82,7 @@ mod tests {
 
     use super::*;
     use crate::chess::{Ending, Reason};
+    use crate::experiment::GameId;
     use crate::testing::{game_ending, plan_of, seeded};
 
     /// The first engine of a pairing wins often enough for a test to end at some point.
@@ -67,15 +95,16 @@ mod tests {
     }
 
     /// Plays a run in which `luck` picks the slot that finishes next and when the run is killed.
-    fn counted(engines: usize, keys: &str, concurrency: usize, luck: &[u8]) -> Vec<GameId> {
+    fn counted(engines: usize, keys: &str, concurrency: usize, luck: &[u8]) -> Vec<Fixture> {
         let plan = plan_of(engines, &format!("{keys}\nconcurrency = {concurrency}"));
-        let (mut standings, mut dealer) = (Standings::new(plan), Dealer::default());
+        let (mut standings, mut dealer) = (Standings::new(plan, 1), Dealer::default());
         let mut slots: Vec<(Option<usize>, Vec<GameId>)> = vec![(None, Vec::new()); concurrency];
         let (mut luck, mut played, mut counted) =
             (luck.iter().map(|&n| usize::from(n)), HashSet::new(), Vec::new());
         while !standings.is_finished() {
             for (loaded, games) in slots.iter_mut().filter(|(_, games)| games.is_empty()) {
-                *games = dealer.deal(&standings, *loaded).unwrap_or_default();
+                let dealt = dealer.deal(&standings, concurrency, *loaded).unwrap_or_default();
+                *games = dealt.iter().map(|fixture| fixture.id).collect();
                 *loaded = games.first().map(|id| id.pairing);
             }
             let roll = luck.next().unwrap_or(0);
@@ -88,8 +117,9 @@ mod tests {
             let count = busy.len();
             let id = busy[roll % count].1.remove(0);
             assert!(played.insert(id), "{id:?} was played twice");
+            standings.add(id, game_ending(ending(id))).unwrap();
             counted.extend(
-                standings.add(id, game_ending(ending(id))).unwrap().iter().map(|game| game.id),
+                std::iter::from_fn(|| standings.count_next()).flatten().map(|game| game.fixture),
             );
         }
         counted
@@ -105,12 +135,14 @@ mod tests {
                 "games = 30",
                 "games = 24\ntournament = 'gauntlet'",
                 "sprt = { elo0 = 0, elo1 = 60 }",
+                "games = 25\nschedule = { encounter = 1, pairs = false }",
+                "games = 50\ntournament = 'knockout'",
             ]),
             concurrency in 1..9usize,
             luck in prop::collection::vec(any::<u8>(), 0..400),
         ) {
             let unbroken = counted(engines, keys, 1, &[]);
-            prop_assert!(unbroken.is_sorted() && unbroken.len() >= 24);
+            prop_assert!(unbroken.is_sorted_by_key(|game| game.number) && unbroken.len() >= 24);
             prop_assert_eq!(counted(engines, keys, concurrency, &luck), unbroken);
         }
     }

@@ -1,7 +1,7 @@
 //! A game slot: a thread with a runtime of its own and at most two engines, so that no game
 //! waits for another and the number of processes is bounded.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
@@ -10,12 +10,14 @@ use anyhow::{Context, Result, anyhow, bail};
 use shakmaty::ByColor;
 use tokio::sync::{Semaphore, mpsc, oneshot};
 
-use super::game::{self, Played, Player, Rules};
+use super::game::{self, Played};
+use super::{Player, Rules};
 use crate::chess::{GameRecord, Opening};
 use crate::engine::{Engine, Output};
-use crate::folder::unwritten;
-use crate::journal::GameId;
+use crate::experiment::GameId;
+use crate::folder::{Tap, unwritten};
 use crate::os;
+use crate::seed::{Dice, Purpose};
 use crate::text::slug;
 
 /// Of getting an engine ready, and of playing a game without being paused.
@@ -23,9 +25,8 @@ const ATTEMPTS: u32 = 3;
 
 /// What the slots share.
 pub struct Workshop {
-    pub rules: Arc<Rules>,
     pub logs: PathBuf,
-    pub logs_uci: bool,
+    pub tap: Option<Tap>,
     pub starts: Semaphore,
     pub reports: mpsc::UnboundedSender<Report>,
 }
@@ -35,6 +36,9 @@ pub struct Job {
     pub games: Vec<GameId>,
     pub players: [Arc<Player>; 2],
     pub opening: Opening,
+    /// Its place in the book's order.
+    pub opening_number: u64,
+    pub rules: Arc<Rules>,
 }
 
 pub enum Report {
@@ -80,7 +84,7 @@ impl Slot {
         let (jobs, inbox) = mpsc::unbounded_channel();
         let serve = move || {
             let reports = workshop.reports.clone();
-            let worker = Worker { index, workshop, seats: [None, None] };
+            let worker = Worker { index, workshop, seats: [None, None], has_played: false };
             // Were a slot to vanish without a word, its pair would be awaited for ever.
             let served = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
                 worker.serve(&cores, inbox)
@@ -134,6 +138,7 @@ struct Worker {
     workshop: Arc<Workshop>,
     /// The first and second engine of the pairing.
     seats: [Option<Seat>; 2],
+    has_played: bool,
 }
 
 impl Worker {
@@ -209,6 +214,9 @@ impl Worker {
     }
 
     async fn play_game(&mut self, job: &Job, id: GameId) -> Result<GameRecord> {
+        if std::mem::replace(&mut self.has_played, true) && !job.rules.pause.is_zero() {
+            tokio::time::sleep(job.rules.pause).await;
+        }
         let mut attempt = 1;
         loop {
             let [first, second] = &mut self.seats;
@@ -217,8 +225,8 @@ impl Worker {
             let [white, black] =
                 id.by_colour([first, second]).map(|seat| (&*seat.player, &mut seat.engine));
             let pauses = os::pauses();
-            let played =
-                game::play(ByColor { white, black }, &job.opening, &self.workshop.rules).await;
+            let dice = Dice::new(job.rules.seed, Purpose::OwnBooks(job.opening_number));
+            let played = game::play(ByColor { white, black }, &job.opening, &job.rules, dice).await;
             let Played { record, is_void } = played.map_err(anyhow::Error::msg)?;
             self.clear_up(id, &record).await?;
             let was_paused =
@@ -258,7 +266,7 @@ impl Worker {
             keep(&self.workshop, &name, &cause, &engine.kill().await)?;
         }
         for seat in &mut self.seats {
-            if let Some(seat) = seat.take_if(|seat| seat.player.restart) {
+            if let Some(seat) = seat.take_if(|seat| seat.player.manner.restart) {
                 seat.engine.quit().await;
             }
         }
@@ -279,11 +287,8 @@ async fn ready<'a>(
         let mut engine = match seat.take() {
             Some(seat) => seat.engine,
             None => {
-                let file = format!("uci-slot{}-{}.log", slot + 1, slug(name));
-                let log = workshop.logs_uci.then(|| {
-                    File::options().create(true).append(true).open(workshop.logs.join(&file))
-                });
-                let log = log.transpose().map_err(unwritten(&workshop.logs, &file))?;
+                let log = workshop.tap.as_ref().map_or(Ok(None), |tap| tap(slot, &player.launch));
+                let log = log.map_err(unwritten(&workshop.logs, "the UCI log"))?;
                 let _turn = workshop.starts.acquire().await?;
                 match Engine::start(&player.launch, log).await {
                     Ok(engine) => engine,

@@ -5,12 +5,13 @@ use shakmaty::{Chess, Position};
 use shakmaty_syzygy::{Tablebase, Wdl};
 
 use crate::chess::{Ending, Reason};
-use crate::experiment::SyzygyTable;
+use crate::experiment::{SyzygyTable, TableResults};
 
 pub struct Tablebases {
     tables: Tablebase<Chess>,
     pieces: usize,
     fifty_move_rule: bool,
+    results: TableResults,
 }
 
 impl Tablebases {
@@ -32,7 +33,12 @@ impl Tablebases {
             "`syzygy` has no `paths`; name the folders with the .rtbw files"
         );
         let pieces = settings.pieces.unwrap_or(usize::MAX).min(tables.max_pieces());
-        Ok(Self { tables, pieces, fifty_move_rule: settings.fifty_move_rule != Some(false) })
+        Ok(Self {
+            tables,
+            pieces,
+            fifty_move_rule: settings.fifty_move_rule != Some(false),
+            results: settings.results.unwrap_or_default(),
+        })
     }
 
     /// `None` also where a table is missing: the game then simply goes on.
@@ -50,10 +56,10 @@ impl Tablebases {
             Wdl::BlessedLoss if !self.fifty_move_rule => Some(!position.turn()),
             _ => None,
         };
-        Some(
-            winner.map_or(Ending::draw(Reason::Tablebase), |side| {
-                Ending::win(side, Reason::Tablebase)
-            }),
-        )
+        match (winner, self.results) {
+            (Some(_), TableResults::Draws) | (None, TableResults::Decisive) => None,
+            (Some(side), _) => Some(Ending::win(side, Reason::Tablebase)),
+            (None, _) => Some(Ending::draw(Reason::Tablebase)),
+        }
     }
 }

@@ -4,7 +4,7 @@ use super::figures::short_hash;
 use crate::book::Order;
 use crate::chess::Variant;
 use crate::engine::Facts;
-use crate::experiment::{Experiment, MatchPlan};
+use crate::experiment::{Experiment, MatchPlan, Tournament};
 use crate::machine::CardReport;
 use crate::privacy;
 use crate::summary::{RunFacts, Summary};
@@ -90,10 +90,21 @@ pub fn describe_engine(facts: &Facts) -> String {
 fn schedule(plan: &MatchPlan, experiment: &Experiment) -> String {
     let who = match plan.pairings[..] {
         [[a, b]] => format!("{} against {}", experiment.name(a), experiment.name(b)),
-        _ if plan.pairings.len() < experiment.engines.len() => {
-            format!("gauntlet of {}", experiment.name(0))
+        _ => {
+            let engines = experiment.engines.len();
+            match plan.tournament {
+                Tournament::Gauntlet if plan.seeds < 2 => {
+                    format!("gauntlet of {}", experiment.name(0))
+                }
+                Tournament::Gauntlet => {
+                    format!("gauntlet of {} engines", plan.seeds.min(engines - 1))
+                }
+                Tournament::Knockout => format!("knockout of {engines} engines"),
+                Tournament::RoundRobin | Tournament::Pyramid => {
+                    format!("round robin of {engines} engines")
+                }
+            }
         }
-        _ => format!("round robin of {} engines", experiment.engines.len()),
     };
     listed([
         Some(who),
@@ -150,12 +161,13 @@ fn options(engines: &[Facts]) -> Vec<String> {
 }
 
 fn time_control(plan: &MatchPlan, experiment: &Experiment) -> String {
-    let margin = plan.time_margin.map(|margin| format!("margin {} ms", margin.as_millis()));
     let each = experiment.engines.iter().map(|engine| {
+        let margin = engine.manner.time_margin.map(|time| time.0).or(plan.time_margin);
         listed([
             Some(engine.limits.to_string()),
-            engine.ponder.then(|| "pondering".into()),
-            margin.clone(),
+            engine.manner.ponder.then(|| "pondering".into()),
+            margin.map(|margin| format!("margin {} ms", margin.as_millis())),
+            engine.book.as_ref().map(|_| "with its own book".into()),
         ])
     });
     let each: Vec<String> = each.collect();
@@ -174,7 +186,9 @@ fn book(plan: &MatchPlan, run: &RunFacts) -> Option<String> {
         Some(if plan.book.order == Order::Random { "random order" } else { "in order" }.into()),
         plan.book.start.map(|start| format!("from number {start}")),
         plan.book.plies.map(|plies| format!("cut at {plies} plies")),
-        Some("each with both colours".into()),
+        plan.schedule
+            .is_none_or(|schedule| schedule.is_balanced())
+            .then(|| "each with both colours".into()),
     ]))
 }
 

@@ -7,15 +7,16 @@ mod document;
 mod figures;
 mod html;
 mod plots;
-
 mod progress;
 mod ratings;
 mod speed;
 mod strength;
 mod svg;
+mod terminal;
 mod tune;
 
 pub use compose::{compose, write_files};
 pub use conditions::describe_engine;
 pub use document::{Block, Document, Table};
-pub use progress::{Progress, note};
+pub use progress::Progress;
+pub use terminal::{note, print};

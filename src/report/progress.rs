@@ -1,14 +1,17 @@
 //! The live display on stderr: redrawn in place on a terminal, and plain lines elsewhere.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
+use shakmaty::Color;
 
 use super::figures::{gain, gain_interval};
-use super::write_files;
+use super::{note, write_files};
+use crate::chess::Remark;
+use crate::engine::Facts;
 use crate::experiment::Objective;
 use crate::folder::Observer;
 use crate::journal::Event;
@@ -19,11 +22,6 @@ use crate::text::{counted, excerpt};
 const REDRAW_EVERY: Duration = Duration::from_millis(200);
 const PLAIN_LINE_EVERY: Duration = Duration::from_secs(5);
 const FILES_EVERY: Duration = Duration::from_secs(10);
-
-/// A line on stderr. If nobody is there to read it, the run goes on.
-pub fn note(text: &str) {
-    let _ = writeln!(io::stderr(), "{text}");
-}
 
 pub struct Progress {
     /// `None` when stderr is no terminal.
@@ -121,26 +119,43 @@ fn pairing_lines(fold: &Fold, standings: &Standings) -> Vec<String> {
 }
 
 impl Observer for Progress {
-    fn event(&mut self, event: &Event, fold: &Fold) {
+    fn event(&mut self, event: &Event, fold: &Fold) -> Result<()> {
         match event {
+            Event::Engines(engines) => engines
+                .iter()
+                .flat_map(Facts::warnings)
+                .for_each(|text| self.say(&format!("warning: {text}"))),
             Event::Warning(text) => self.say(&format!("warning: {text}")),
             Event::Game { id, game } => {
                 self.playing.iter_mut().for_each(|(_, played)| *played += 1);
-                if let Some((detail, standings)) =
-                    game.ending.detail.as_ref().zip(fold.standings.as_ref())
-                {
-                    let engine = id.by_colour(standings.plan.pairings[id.pairing])
-                        [usize::from(game.last_turn().is_black())];
-                    let (name, reason) = (fold.experiment.name(engine), game.ending.reason.label());
+                let Some(plan) = &fold.experiment.play else { return Ok(()) };
+                let name = |side: Color| {
+                    fold.experiment.name(plan.seating(*id)[usize::from(side.is_black())])
+                };
+                let place = format!(
+                    "{} {}",
+                    if plan.schedule.is_some() { "game" } else { "pair" },
+                    id.pair + 1
+                );
+                if let Some(detail) = &game.ending.detail {
+                    let (name, reason) = (name(game.last_turn()), game.ending.reason.label());
                     self.say(&format!(
-                        "warning: {name} forfeits in pair {}: {reason} ({})",
-                        id.pair + 1,
+                        "warning: {name} forfeits in {place}: {reason} ({})",
                         excerpt(detail)
+                    ));
+                }
+                if let Some(Remark { after, flaw, line, .. }) = game.remarks.first() {
+                    let name = name(game.mover(*after));
+                    self.say(&format!(
+                        "warning: in {place} {name} gave {}: {}",
+                        flaw.describe(),
+                        excerpt(line)
                     ));
                 }
             }
             _ => {}
         }
+        Ok(())
     }
 
     fn changed(&mut self, fold: &Fold, folder: &Path) -> Result<()> {

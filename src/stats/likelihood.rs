@@ -9,8 +9,24 @@ use super::elo::{NELO_PER_DEVIATION, score_of};
 use super::numeric::bisect;
 
 pub(super) fn logistic(counts: Counts, elo: f64) -> f64 {
+    with_mean(counts, score_of(elo))
+}
+
+/// The test of the mean that `elo` gives on the BayesElo scale, at the draw width seen so far.
+/// That width is unknown until each side has won.
+pub(super) fn bayesian(games @ [losses, _, wins]: [u64; 3], elo: f64) -> f64 {
+    if wins == 0 || losses == 0 {
+        return 0.0;
+    }
+    let seen = Counts::Games(games).filled();
+    let odds_against = |cell: usize| seen.total() / seen.0[cell] - 1.0;
+    let width = 200.0 * (odds_against(0) * odds_against(2)).log10();
+    with_mean(Counts::Games(games), (1.0 + score_of(elo - width) - score_of(-elo - width)) / 2.0)
+}
+
+fn with_mean(counts: Counts, score: f64) -> f64 {
     let seen = counts.filled();
-    let h: Vec<f64> = seen.scores().map(|x| x - score_of(elo)).collect();
+    let h: Vec<f64> = seen.scores().map(|x| x - score).collect();
     constrained(&seen, &h).1
 }
 

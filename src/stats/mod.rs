@@ -11,6 +11,7 @@
 //!
 //! `docs/statistics.md` and `docs/speed.md` state the formulas.
 
+mod classic;
 mod counts;
 mod elo;
 mod halving;
@@ -33,6 +34,7 @@ pub use sequential::SequentialEstimate;
 pub use speed::{SpeedComparison, SpeedVerdict};
 pub use sprt::{EloModel, InvalidSprt, Sprt, SprtVerdict};
 
+pub(crate) use classic::Classic;
 pub(crate) use halving::Halving;
 pub(crate) use numeric::{Z95, median, student_95};
 pub(crate) use plan::Outlook;

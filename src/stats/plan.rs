@@ -22,7 +22,7 @@ impl Sprt {
                 let t = elo / NELO_PER_DEVIATION;
                 0.5 + t * ((1.0 - draw_rate) / (4.0 * (1.0 + t * t))).sqrt()
             }
-            EloModel::Logistic | EloModel::BayesElo => score_of(elo),
+            _ => score_of(elo),
         };
         self.outlook_at(elo, score, draw_rate)
     }
@@ -34,7 +34,9 @@ impl Sprt {
 
     fn outlook_at(&self, elo: f64, score: f64, draw_rate: f64) -> Option<Outlook> {
         let variance = score * (1.0 - score) - draw_rate / 4.0;
-        (variance > 0.0 && score.min(1.0 - score) >= draw_rate / 2.0).then(|| {
+        // The scale of those bounds moves with the results.
+        let has_scale = self.model != EloModel::Bayesian;
+        (has_scale && variance > 0.0 && score.min(1.0 - score) >= draw_rate / 2.0).then(|| {
             let (pass_probability, expected_games) = self.walk(0.0, score, variance);
             Outlook { elo, pass_probability, expected_games }
         })
@@ -43,7 +45,7 @@ impl Sprt {
     /// The games still to play, if the results so far are typical.
     pub(crate) fn games_left(&self, counts: Counts) -> Option<f64> {
         let seen = counts.weights();
-        elo_of(seen.mean()).filter(|_| counts.varies())?;
+        elo_of(seen.mean()).filter(|_| counts.varies() && self.model != EloModel::Bayesian)?;
         let game_variance = counts.games_per_sample() * seen.variance();
         Some(self.walk(self.llr(counts), seen.mean(), game_variance).1)
     }

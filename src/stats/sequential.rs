@@ -5,7 +5,7 @@
 
 use super::elo::{elo_of, score_of};
 use super::numeric::{bisect, ln_normal_cdf};
-use super::{Counts, EloModel, Sprt};
+use super::{Counts, Sprt};
 
 /// The search for a quantile ends here, as it does in fishtest.
 const ELO_LIMIT: f64 = 1000.0;
@@ -36,7 +36,7 @@ impl Sprt {
     /// assert_eq!(format!("{:.2?}", estimate.interval), "[5.37, 18.69]");
     /// ```
     pub fn estimate(&self, counts: Counts) -> Option<SequentialEstimate> {
-        if self.model == EloModel::BayesElo || !(counts.varies() || counts.samples() == 1) {
+        if self.model.needs_games() || !(counts.varies() || counts.samples() == 1) {
             return None;
         }
         let estimate = Path::new(self, counts, Variance::Observed)?.estimate(0.95);

@@ -20,6 +20,15 @@ pub enum EloModel {
     Normalized,
     /// Logistic bounds tested under the BayesElo draw model, as in cutechess-cli.
     BayesElo,
+    /// Bounds on the BayesElo scale itself, as in fastchess.
+    Bayesian,
+}
+
+impl EloModel {
+    /// Whether it describes single games only.
+    pub(crate) fn needs_games(self) -> bool {
+        matches!(self, EloModel::BayesElo | EloModel::Bayesian)
+    }
 }
 
 impl fmt::Display for EloModel {
@@ -28,6 +37,7 @@ impl fmt::Display for EloModel {
             EloModel::Logistic => "logistic",
             EloModel::Normalized => "normalized",
             EloModel::BayesElo => "bayeselo",
+            EloModel::Bayesian => "bayesian",
         })
     }
 }
@@ -40,8 +50,9 @@ impl FromStr for EloModel {
             "logistic" => Ok(EloModel::Logistic),
             "normalized" | "normalised" => Ok(EloModel::Normalized),
             "bayeselo" => Ok(EloModel::BayesElo),
+            "bayesian" => Ok(EloModel::Bayesian),
             _ => Err(InvalidSprt(format!(
-                "`{text}` is no Elo model; choose logistic, normalized or bayeselo"
+                "`{text}` is no Elo model; choose logistic, normalized, bayeselo or bayesian"
             ))),
         }
     }
@@ -115,7 +126,7 @@ impl Sprt {
 
     /// The exact generalized log-likelihood ratio, which is finite for any counts.
     ///
-    /// BayesElo describes single games, so under that model pairs are tested as logistic.
+    /// The two BayesElo models describe single games, so under them pairs are tested as logistic.
     pub fn llr(&self, counts: Counts) -> f64 {
         if counts.samples() == 0 {
             return 0.0;
@@ -123,6 +134,7 @@ impl Sprt {
         let best = |elo| match (self.model, counts) {
             (EloModel::Normalized, _) => likelihood::normalized(counts, elo),
             (EloModel::BayesElo, Counts::Games(games)) => likelihood::bayeselo(games, elo),
+            (EloModel::Bayesian, Counts::Games(games)) => likelihood::bayesian(games, elo),
             _ => likelihood::logistic(counts, elo),
         };
         best(self.elo1) - best(self.elo0)
@@ -144,7 +156,7 @@ impl Sprt {
     pub(super) fn scores(&self, game_variance: f64) -> [f64; 2] {
         [self.elo0, self.elo1].map(|elo| match self.model {
             EloModel::Normalized => 0.5 + elo * game_variance.sqrt() / NELO_PER_DEVIATION,
-            EloModel::Logistic | EloModel::BayesElo => score_of(elo),
+            _ => score_of(elo),
         })
     }
 

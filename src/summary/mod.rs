@@ -3,7 +3,9 @@
 pub mod csv;
 mod effort;
 mod heats;
+mod knockout;
 mod pairing;
+mod programme;
 mod scorebook;
 mod sheet;
 mod speeds;
@@ -20,7 +22,9 @@ use serde::Serialize;
 
 pub use effort::Means;
 pub use heats::Heats;
+pub use knockout::Bracket;
 pub use pairing::{Duel, MatchSummary, SprtSummary, Tally};
+pub use programme::Fixture;
 pub use scorebook::{PlayerSummary, Rated, RatingsSummary, Scorebook};
 pub use sheet::{Scoresheet, Thought, plies_before};
 pub use speeds::{BenchSummary, EngineSpeed, Speeds};
@@ -31,7 +35,7 @@ pub use worth::WorthSummary;
 
 use crate::book::BookFacts;
 use crate::engine::Facts;
-use crate::experiment::{Draft, Experiment, Objective};
+use crate::experiment::{Draft, Experiment, MatchPlan, Objective};
 use crate::journal::{Event, FORMAT, Header};
 use crate::machine::{CardReport, Machine};
 
@@ -124,7 +128,7 @@ impl Fold {
                 .bench
                 .clone()
                 .map(|plan| Speeds::new(plan, experiment.benched(), experiment.baseline)),
-            standings: experiment.play.clone().map(Standings::new),
+            standings: experiment.play.clone().map(|plan| Standings::new(plan, experiment.seed)),
             anchor: experiment.baseline,
             tuning: experiment
                 .tune
@@ -137,8 +141,21 @@ impl Fold {
         })
     }
 
-    /// Takes in an event, and returns the games that are counted because of it.
-    pub fn apply(&mut self, event: Event) -> Result<Vec<CountedGame>> {
+    /// Takes in an event, and shows `visit` each game that is counted because of it, with the
+    /// results as they stand after that game or its pair.
+    pub fn apply(
+        &mut self,
+        event: Event,
+        mut visit: impl FnMut(&CountedGame, &Self) -> Result<()>,
+    ) -> Result<()> {
+        self.take_in(event)?;
+        while let Some(counted) = self.standings.as_mut().and_then(Standings::count_next) {
+            counted.iter().try_for_each(|game| visit(game, self))?;
+        }
+        Ok(())
+    }
+
+    fn take_in(&mut self, event: Event) -> Result<()> {
         const NO_STAGE: &str = "it belongs to a stage that the experiment does not have";
         match event {
             Event::Engines(engines) => self.facts.engines = engines,
@@ -149,7 +166,7 @@ impl Fold {
                 self.speeds.as_mut().context(NO_STAGE)?.add_round(elapsed_ms, samples)?;
             }
             Event::Game { id, game } => {
-                return self.standings.as_mut().context(NO_STAGE)?.add(id, game);
+                self.standings.as_mut().context(NO_STAGE)?.add(id, game)?;
             }
             Event::Tune { elapsed_ms, step } => {
                 self.tuning
@@ -163,7 +180,7 @@ impl Fold {
                 cards.iter().flat_map(CardReport::warnings).for_each(|text| self.warn(text));
                 self.facts.gpus = cards;
             }
-            Event::Resumed { machine, games, max_forfeits, .. } => {
+            Event::Resumed { machine, games, max_forfeits, concurrency, .. } => {
                 if (&machine.cpu, machine.threads)
                     != (&self.facts.machine.cpu, self.facts.machine.threads)
                 {
@@ -172,13 +189,16 @@ impl Fold {
                         "Part of this run was made on another machine: {cpu}, {threads} threads."
                     ));
                 }
-                if let Some(Standings { plan, .. }) = &mut self.standings {
-                    plan.max_pairs = games.map(|games| games.div_ceil(2)).or(plan.max_pairs);
+                let amend = |plan: &mut MatchPlan| {
+                    games.into_iter().for_each(|games| plan.set_games(games));
                     plan.max_forfeits = max_forfeits.unwrap_or(plan.max_forfeits);
-                }
+                    plan.concurrency = concurrency.unwrap_or(plan.concurrency);
+                };
+                self.experiment.play.iter_mut().for_each(amend);
+                self.standings.iter_mut().for_each(|standings| standings.amend(amend));
             }
         }
-        Ok(Vec::new())
+        Ok(())
     }
 
     /// Once a tune's search is over, sets up the confirmation of its winner.
@@ -255,6 +275,7 @@ impl Fold {
             warnings: self.warnings.clone(),
             ..Summary::new()
         };
+        summary.warnings.extend(self.facts.engines.iter().flat_map(Facts::warnings));
         if let Some(speeds) = &self.speeds {
             summary.bench =
                 speeds.summary(&names[..self.experiment.benched()], &self.facts.engines);

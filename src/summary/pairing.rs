@@ -8,7 +8,7 @@ use shakmaty::Color;
 use super::effort::{Effort, NpsRatio};
 use super::sheet::Scoresheet;
 use crate::chess::Reason;
-use crate::stats::{Counts, EloEstimate, EloModel, Sprt, SprtVerdict};
+use crate::stats::{Counts, EloEstimate, Sprt, SprtVerdict};
 
 /// Between half this many and this many moments of a match are kept, to draw its course.
 const COURSE_POINTS: usize = 256;
@@ -30,7 +30,7 @@ impl Tally {
 
     /// What `test` is run on. BayesElo knows only games.
     pub fn tested(&self, test: &Sprt) -> Counts {
-        self.games.filter(|_| test.model == EloModel::BayesElo).map_or(self.counts(), Counts::Games)
+        self.games.filter(|_| test.model.needs_games()).map_or(self.counts(), Counts::Games)
     }
 
     pub fn summary(&self, test: Option<&Sprt>) -> MatchSummary {
@@ -111,6 +111,10 @@ impl Duel {
             self.course = self.course.iter().skip(1).step_by(2).copied().collect();
             self.stride *= 2;
         }
+    }
+
+    pub fn games(&self) -> u64 {
+        self.tally.games.iter().flatten().sum()
     }
 
     pub fn forfeits(&self) -> u64 {

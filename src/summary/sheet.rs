@@ -36,7 +36,12 @@ impl From<&GameRecord> for Scoresheet {
         let first =
             game.opening.fen.as_deref().map_or(0, plies_before) + game.opening.moves.len() as u32;
         let mut thoughts = ByColor::<Vec<Thought>>::default();
-        for (played, ply) in game.moves.iter().zip(first..) {
+        let searched = game
+            .moves
+            .iter()
+            .zip(first..)
+            .filter(|&(_, ply)| !game.is_from_book((ply - first) as usize));
+        for (played, ply) in searched {
             thoughts[Color::from_black(ply % 2 == 1)].push(Thought {
                 move_number: ply / 2 + 1,
                 seconds: Some(played.time.as_secs_f64()),
@@ -49,7 +54,7 @@ impl From<&GameRecord> for Scoresheet {
             outcome: game.ending.outcome,
             reason: Some(game.ending.reason),
             at_fault: game.ending.reason.is_forfeit().then(|| game.last_turn()),
-            plies: game.opening.moves.len() + game.moves.len(),
+            plies: game.plies(),
             thoughts,
         }
     }

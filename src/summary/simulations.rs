@@ -7,7 +7,8 @@ use shakmaty::Color;
 use super::{Need, Speeds, Standings, Tuning};
 use crate::chess::{Ending, Reason};
 use crate::experiment::Experiment;
-use crate::journal::{BenchSetup, GameId, Sample, TuneStep};
+use crate::experiment::GameId;
+use crate::journal::{BenchSetup, Sample, TuneStep};
 use crate::seed::{Dice, Purpose};
 use crate::stats::{SpeedVerdict, SprtVerdict};
 use crate::testing::{RoughMachine, experiment_of, game_ending, plan_of};
@@ -77,6 +78,7 @@ fn passes(standings: &mut Standings, score: f64, dice: &mut ChaCha8Rng) -> bool 
             }
         };
         standings.add(GameId { pair, pairing: 0, reversed }, game_ending(ending)).unwrap();
+        standings.count_next();
         if standings.is_finished() {
             break;
         }
@@ -103,7 +105,7 @@ fn an_sprt_errs_at_its_nominal_rates() {
         let mut dice = ChaCha8Rng::seed_from_u64(1);
         for (score, truth, nominal) in [(0.5, false, 0.05), (score1, true, 0.1)] {
             let errors = (0..TRIALS)
-                .filter(|_| passes(&mut Standings::new(plan.clone()), score, &mut dice) != truth)
+                .filter(|_| passes(&mut Standings::new(plan.clone(), 1), score, &mut dice) != truth)
                 .count();
             let (rate, spread) = (
                 errors as f64 / f64::from(TRIALS),

@@ -9,8 +9,9 @@ use super::Search;
 use crate::book::{Book, BookSpec, Order};
 use crate::chess::{GameRecord, Reason};
 use crate::engine::{Launch, SetupError};
+use crate::experiment::GameId;
 use crate::experiment::space::Range;
-use crate::journal::{GameId, TuneStep};
+use crate::journal::TuneStep;
 use crate::machine::GpuWatch;
 use crate::play::{Job, Layout, Player, Pool, Unready, ensure_few_forfeits};
 use crate::stats::Parameter;
@@ -104,7 +105,13 @@ impl Table<'_> {
         let games = [false, true].map(|reversed| GameId { pair, pairing, reversed });
         self.pool.assign(
             slot,
-            Job { games: games.into(), players, opening: self.book.opening(pair)? },
+            Job {
+                games: games.into(),
+                players,
+                opening: self.book.opening(pair)?,
+                opening_number: pair,
+                rules: Arc::clone(&self.layout.rules),
+            },
         )?;
         self.in_play.insert((pairing, pair), (candidate, None));
         Ok(true)

@@ -1,8 +1,10 @@
 //! What an engine prints during a search.
 
 use std::fmt;
+use std::sync::LazyLock;
 use std::time::Duration;
 
+use memchr::memmem::Finder;
 use serde::{Deserialize, Serialize};
 
 /// An evaluation from the side of the engine that gives it.
@@ -15,6 +17,14 @@ pub enum Score {
 }
 
 impl Score {
+    /// As the other side sees it.
+    pub fn negated(self) -> Self {
+        match self {
+            Score::Cp(cp) => Score::Cp(cp.saturating_neg()),
+            Score::Mate(moves) => Score::Mate(moves.saturating_neg()),
+        }
+    }
+
     /// A mate lies beyond every number of centipawns.
     pub fn centipawns(self) -> i64 {
         match self {
@@ -40,27 +50,56 @@ impl fmt::Display for Score {
     }
 }
 
+/// Which of a search's lines speak for its move.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Scores {
+    /// The last score, even if it is only a bound, and the last counts.
+    #[default]
+    Last,
+    /// All from the last line with an exact score, or failing that with a bound.
+    ExactLine,
+    /// The last exact score and the last depth. Without a depth, no score counts.
+    ExactScore,
+}
+
 /// The figures of an `info` line on the principal variation.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Info {
     pub score: Option<Score>,
+    /// The true score is only known to lie beyond this one.
+    pub is_bound: bool,
     pub depth: Option<u32>,
     pub seldepth: Option<u32>,
     pub time: Option<Duration>,
     pub nodes: Option<u64>,
     pub nps: Option<u64>,
+    pub hashfull: Option<u32>,
+    pub tbhits: Option<u64>,
 }
 
 impl Info {
     /// `None` for any other line, and for the second and later lines of a MultiPV search.
     pub fn parse(line: &str) -> Option<Self> {
+        Self::parse_any(line).filter(|_| !Self::is_side_line(line.as_bytes()))
+    }
+
+    pub fn is_side_line(line: &[u8]) -> bool {
+        static MULTIPV: LazyLock<Finder> = LazyLock::new(|| Finder::new(" multipv "));
+        let rank =
+            MULTIPV.find(line).and_then(|at| line[at + 9..].split(|&byte| byte == b' ').next());
+        rank.is_some_and(|rank| !matches!(rank, b"0" | b"1"))
+    }
+
+    /// Like [`Self::parse`], for a line of any rank.
+    pub fn parse_any(line: &str) -> Option<Self> {
         let mut words = line.split_ascii_whitespace();
         words.next().filter(|&word| word == "info")?;
         let mut info = Self::default();
         while let Some(word) = words.next() {
             match word {
                 "string" => break,
-                "multipv" if number::<u32>(&mut words).is_some_and(|rank| rank > 1) => return None,
+                "lowerbound" | "upperbound" => info.is_bound = true,
                 "cp" => info.score = number(&mut words).map(Score::Cp),
                 "mate" => info.score = number(&mut words).map(Score::Mate),
                 "depth" => info.depth = number(&mut words),
@@ -68,6 +107,8 @@ impl Info {
                 "time" => info.time = number(&mut words).map(Duration::from_millis),
                 "nodes" => info.nodes = number(&mut words),
                 "nps" => info.nps = number(&mut words),
+                "hashfull" => info.hashfull = number(&mut words),
+                "tbhits" => info.tbhits = number(&mut words),
                 _ => {}
             }
         }
@@ -76,15 +117,38 @@ impl Info {
 
     /// Fills the gaps from an earlier line. Figures that belong together stay together: a depth
     /// with its score, and a time with its node count.
-    pub fn or_earlier(self, earlier: Self) -> Self {
-        let judged = if self.score.is_some() || earlier.score.is_none() { self } else { earlier };
-        let Self { time, nodes, nps, .. } = if self.nodes.is_some() { self } else { earlier };
-        Self { time, nodes, nps, depth: judged.depth.or(earlier.depth), ..judged }
+    pub fn or_earlier(self, earlier: Self, scores: Scores) -> Self {
+        let weight = |info: Self| info.score.map(|_| scores == Scores::Last || !info.is_bound);
+        let judged = if weight(self) >= weight(earlier) { self } else { earlier };
+        let counted = if self.nodes.is_some() { self } else { earlier };
+        let depth = match scores {
+            Scores::Last => judged.depth.or(earlier.depth),
+            Scores::ExactLine => return judged,
+            Scores::ExactScore => self.depth.or(earlier.depth),
+        };
+        Self {
+            score: judged.score,
+            is_bound: judged.is_bound,
+            seldepth: judged.seldepth,
+            depth,
+            ..counted
+        }
     }
 
     /// Whether earlier lines have nothing to add.
-    pub fn is_complete(&self) -> bool {
-        self.score.is_some() && self.nodes.is_some()
+    pub fn is_complete(&self, scores: Scores) -> bool {
+        self.score.is_some()
+            && match scores {
+                Scores::Last => self.nodes.is_some(),
+                Scores::ExactLine => !self.is_bound,
+                Scores::ExactScore => !self.is_bound && self.depth.is_some(),
+            }
+    }
+
+    /// Without a score that `scores` does not count.
+    pub fn settled(self, scores: Scores) -> Self {
+        let counts = scores != Scores::ExactScore || !self.is_bound && self.depth > Some(0);
+        Self { score: self.score.filter(|_| counts), ..self }
     }
 }
 
@@ -130,9 +194,21 @@ mod tests {
     #[test]
     fn a_progress_line_updates_the_counts_but_not_the_depth_of_the_score() {
         let scored = info("info depth 9 score cp -31 time 10 nodes 900 nps 90000 pv e2e4");
-        let merged = info("info depth 10 nodes 2000 time 20").or_earlier(scored);
+        let merged = info("info depth 10 nodes 2000 time 20").or_earlier(scored, Scores::Last);
         assert_eq!((merged.score, merged.depth), (Some(Score::Cp(-31)), Some(9)));
         assert_eq!((merged.nodes, merged.nps), (Some(2000), None));
+    }
+
+    #[test]
+    fn a_bound_gives_way_to_an_exact_score_where_the_rules_say_so() {
+        let (exact, bound) =
+            (info("info depth 9 score cp 5"), info("info depth 10 score cp 9 lowerbound"));
+        for (scores, cp, depth) in
+            [(Scores::Last, 9, 10), (Scores::ExactLine, 5, 9), (Scores::ExactScore, 5, 10)]
+        {
+            let merged = bound.or_earlier(exact, scores).settled(scores);
+            assert_eq!((merged.score, merged.depth), (Some(Score::Cp(cp)), Some(depth)));
+        }
     }
 
     #[test]

@@ -7,5 +7,5 @@ mod option;
 
 pub use backend_opts::{BackendOpts, OptValue};
 pub use go::{Clocks, Go};
-pub use info::{BestMove, Info, Score};
+pub use info::{BestMove, Info, Score, Scores};
 pub use option::{Declared, Settings};

@@ -2,192 +2,218 @@
 
 use std::fmt::Write;
 
-use shakmaty::san::SanPlus;
+use shakmaty::san::{San, SanPlus};
 use shakmaty::uci::UciMove;
-use shakmaty::{Chess, Position};
+use shakmaty::{Chess, Position, Square};
 
-use crate::chess::{GameRecord, Opening, PlayedMove, Variant, fen_of};
+use crate::chess::{GameRecord, Opening, Variant, fen_of};
 
 const LINE_WIDTH: usize = 79;
 
-/// `roster` holds the first six of the standard's seven tags, and `extra` any others.
+pub type Tag = (&'static str, String);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Notation {
+    #[default]
+    San,
+    /// SAN with the square that each piece leaves.
+    Long,
+    Uci,
+}
+
+/// `comments` writes what is said of the engines' move of a given index, and names the ending.
 pub fn write_game(
-    roster: &[(&str, &str)],
-    extra: &[(&str, &str)],
+    tags: &[Tag],
     game: &GameRecord,
     variant: Variant,
+    notation: Notation,
+    mut comments: Option<(impl FnMut(&mut String, usize), &str)>,
 ) -> Result<String, String> {
-    let result = game.ending.outcome.to_string();
-    let plies = game.opening.moves.len() + game.moves.len();
-    let mut pgn = Writer::new(&game.opening, variant)?;
-    pgn.tags(roster);
-    pgn.tags(&[("Result", &result)]);
-    pgn.setup(&game.opening, variant);
-    pgn.tags(extra);
-    pgn.tags(&[
-        ("PlyCount", &plies.to_string()),
-        ("Termination", game.ending.reason.termination()),
-    ]);
-    pgn.end_tags();
-
-    let ending = game.ending.to_string().replace(|c: char| "{}".contains(c) || c.is_control(), "?");
+    let mut pgn = Writer::new(tags, &game.opening, variant, notation)?;
+    pgn.text.reserve(64 * game.plies());
     let book = game.opening.moves.iter().map(|&uci| (uci, None));
-    let played = game.moves.iter().map(|played| (played.uci, Some(played)));
+    let played = game.moves.iter().enumerate().map(|(index, played)| (played.uci, Some(index)));
     let mut comment = String::new();
-    for (ply, (uci, played)) in (1..).zip(book.chain(played)) {
+    for (ply, (uci, index)) in (1..).zip(book.chain(played)) {
         pgn.play(uci)?;
+        let Some((describe, closing)) = &mut comments else { continue };
         comment.clear();
-        comment.push('{');
-        describe(&mut comment, played);
-        if ply == plies {
-            comment.extend([", ", &ending]);
+        match index.filter(|&index| !game.is_from_book(index)) {
+            Some(index) => describe(&mut comment, index),
+            None => comment.push_str("book"),
         }
-        comment.push('}');
-        pgn.word(&comment);
+        if ply == game.plies() {
+            comment.extend([", ", closing]);
+        }
+        pgn.comment(&comment);
     }
-    if plies == 0 {
-        pgn.word(&format!("{{{ending}}}"));
+    if let Some((_, closing)) = comments.filter(|_| game.plies() == 0) {
+        pgn.comment(closing);
     }
-    Ok(pgn.finish(&result))
+    Ok(pgn.finish(&game.ending.outcome.to_string()))
 }
 
 pub fn write_opening(opening: &Opening, variant: Variant) -> Result<String, String> {
-    let mut pgn = Writer::new(opening, variant)?;
-    pgn.tags(&[("Result", "*")]);
-    pgn.setup(opening, variant);
-    pgn.end_tags();
+    let tags = [vec![("Result", "*".into())], setup_tags(opening, variant)?].concat();
+    let mut pgn = Writer::new(&tags, opening, variant, Notation::San)?;
     opening.moves.iter().try_for_each(|&uci| pgn.play(uci))?;
     Ok(pgn.finish("*"))
 }
 
-/// `+0.31/14 0.250s, n=45519, sd=17, nps=151730`, the form that fastchess made common.
-fn describe(comment: &mut String, played: Option<&PlayedMove>) {
-    let Some(played) = played else { return comment.push_str("book") };
-    // Writing to a `String` cannot fail.
-    if let Some(score) = played.score {
-        let _ = write!(comment, "{score}/{} ", played.depth.unwrap_or(0));
+/// The standard's seven tags. `place` is the event and the site.
+pub fn roster(
+    place: [&str; 2],
+    date: jiff::civil::Date,
+    round: u64,
+    [white, black]: [&str; 2],
+    game: &GameRecord,
+) -> Vec<Tag> {
+    vec![
+        ("Event", place[0].into()),
+        ("Site", place[1].into()),
+        ("Date", date.strftime("%Y.%m.%d").to_string()),
+        ("Round", round.to_string()),
+        ("White", white.into()),
+        ("Black", black.into()),
+        ("Result", game.ending.outcome.to_string()),
+    ]
+}
+
+/// The tags that say where a game starts, if that needs saying.
+pub fn setup_tags(opening: &Opening, variant: Variant) -> Result<Vec<Tag>, String> {
+    let mut tags =
+        Vec::from_iter((variant == Variant::Chess960).then(|| ("Variant", "Chess960".into())));
+    let start = opening.start(variant)?;
+    if variant == Variant::Chess960 || start != Chess::new() || start.fullmoves().get() > 1 {
+        tags.extend([("SetUp", "1".into()), ("FEN", fen_of(&start))]);
     }
-    let _ = write!(comment, "{}.{:03}s", played.time.as_secs(), played.time.subsec_millis());
-    let seldepth = played.seldepth.map(u64::from);
-    for (key, figure) in [("n", played.nodes), ("sd", seldepth), ("nps", played.nps)] {
-        if let Some(figure) = figure {
-            let _ = write!(comment, ", {key}={figure}");
-        }
+    Ok(tags)
+}
+
+pub fn control_tags([white, black]: [String; 2]) -> Vec<Tag> {
+    if white == black {
+        vec![("TimeControl", white)]
+    } else {
+        vec![("WhiteTimeControl", white), ("BlackTimeControl", black)]
     }
 }
 
 struct Writer {
     text: String,
     position: Chess,
-    column: usize,
+    notation: Notation,
+    line_start: usize,
     has_moved: bool,
 }
 
 impl Writer {
-    fn new(opening: &Opening, variant: Variant) -> Result<Self, String> {
-        Ok(Self {
-            text: String::new(),
-            position: opening.start(variant)?,
-            column: 0,
-            has_moved: false,
-        })
-    }
-
-    fn tags(&mut self, tags: &[(&str, &str)]) {
+    fn new(
+        tags: &[Tag],
+        opening: &Opening,
+        variant: Variant,
+        notation: Notation,
+    ) -> Result<Self, String> {
+        let mut text = String::new();
         for (name, value) in tags {
             let value =
                 value.replace('\\', r"\\").replace('"', "\\\"").replace(char::is_control, " ");
-            self.text.extend(["[", name, " \"", &value, "\"]\n"]);
+            text.extend(["[", name, " \"", &value, "\"]\n"]);
         }
-    }
-
-    fn setup(&mut self, opening: &Opening, variant: Variant) {
-        if variant == Variant::Chess960 {
-            self.tags(&[("Variant", "Chess960")]);
-        }
-        if opening.fen.is_some() || variant == Variant::Chess960 {
-            self.tags(&[("SetUp", "1"), ("FEN", &fen_of(&self.position))]);
-        }
-    }
-
-    fn end_tags(&mut self) {
-        self.text.push('\n');
+        text.push('\n');
+        let (position, line_start) = (opening.start(variant)?, text.len());
+        Ok(Self { text, position, notation, line_start, has_moved: false })
     }
 
     fn play(&mut self, uci: UciMove) -> Result<(), String> {
         let legal = uci.to_move(&self.position).map_err(|_| format!("{uci} is illegal"))?;
         let (number, white) = (self.position.fullmoves(), self.position.turn().is_white());
-        let san = SanPlus::from_move_and_play_unchecked(&mut self.position, legal);
-        self.word(&match (white, self.has_moved) {
-            (true, _) => format!("{number}. {san}"),
-            (false, false) => format!("{number}... {san}"),
-            (false, true) => san.to_string(),
+        let mut written = SanPlus::from_move_and_play_unchecked(&mut self.position, legal);
+        if let (Notation::Long, San::Normal { file, rank, .. }) = (self.notation, &mut written.san)
+        {
+            (*file, *rank) = legal.from().map(Square::coords).unzip();
+        }
+        let is_numbered = !std::mem::replace(&mut self.has_moved, true) || white;
+        let notation = self.notation;
+        self.word(|text| {
+            if is_numbered {
+                // Writing to a `String` cannot fail.
+                let _ = write!(text, "{number}{}", if white { ". " } else { "... " });
+            }
+            match notation {
+                Notation::Uci => uci.append_to_string(text),
+                _ => written.append_to_string(text),
+            }
         });
-        self.has_moved = true;
         Ok(())
     }
 
-    fn word(&mut self, word: &str) {
-        if self.column > 0 {
-            let fits = self.column + 1 + word.len() <= LINE_WIDTH;
-            self.text.push(if fits { ' ' } else { '\n' });
-            self.column = if fits { self.column + 1 } else { 0 };
+    fn comment(&mut self, comment: &str) {
+        let is_unsafe = |c: char| c == '{' || c == '}' || c.is_control();
+        self.word(|text| {
+            text.push('{');
+            if comment.contains(is_unsafe) {
+                text.push_str(&comment.replace(is_unsafe, "?"));
+            } else {
+                text.push_str(comment);
+            }
+            text.push('}');
+        });
+    }
+
+    /// Puts what `write` writes on this line if it fits, and else on the next.
+    fn word(&mut self, write: impl FnOnce(&mut String)) {
+        let gap = Some(self.text.len()).filter(|&end| end > self.line_start);
+        self.text.extend(gap.map(|_| ' '));
+        write(&mut self.text);
+        if let Some(gap) = gap.filter(|_| self.text.len() - self.line_start > LINE_WIDTH) {
+            self.text.replace_range(gap..=gap, "\n");
+            self.line_start = gap + 1;
         }
-        self.text.push_str(word);
-        self.column += word.len();
     }
 
     fn finish(mut self, result: &str) -> String {
-        self.word(result);
+        self.word(|text| text.push_str(result));
         self.text + "\n\n"
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
-    use shakmaty::Color;
-
     use super::*;
-    use crate::chess::{Ending, Latency, Reason};
-    use crate::uci::Score;
+    use crate::chess::{Ending, Reason};
+    use crate::testing::game_ending;
+
+    fn written(tags: &[Tag], notation: Notation, closing: &str) -> String {
+        let mut game = game_ending(Ending::draw(Reason::MoveCap));
+        game.opening = Opening {
+            fen: Some("4k1n1/8/8/8/8/8/4P3/4K3 b - - 0 9".into()),
+            moves: ["g8f6", "e2e4", "f6e4"].map(|uci| uci.parse().unwrap()).into(),
+        };
+        write_game(
+            tags,
+            &game,
+            Variant::Standard,
+            notation,
+            Some((|_: &mut String, _| (), closing)),
+        )
+        .unwrap()
+    }
 
     #[test]
     fn hostile_text_stays_inside_its_tag_and_comment() {
-        let game = GameRecord {
-            started: jiff::Timestamp::UNIX_EPOCH,
-            opening: Opening {
-                fen: Some("4k3/4p3/8/8/8/8/4P3/4K3 b - - 0 9".into()),
-                moves: vec!["e7e5".parse().unwrap()],
-            },
-            moves: vec![PlayedMove {
-                uci: "e2e4".parse().unwrap(),
-                time: Duration::from_millis(250),
-                score: Some(Score::Cp(31)),
-                depth: Some(14),
-                seldepth: None,
-                nodes: Some(45519),
-                nps: Some(151730),
-            }],
-            ending: Ending {
-                detail: Some("}\n0-1".into()),
-                ..Ending::win(Color::White, Reason::IllegalMove)
-            },
-            latency: Latency::default(),
-        };
-        let pgn = write_game(&[("White", "a\"]\n\\")], &[], &game, Variant::Standard).unwrap();
         let expected = r#"[White "a\"] \\"]
-[Result "1-0"]
-[SetUp "1"]
-[FEN "4k3/4p3/8/8/8/8/4P3/4K3 b - - 0 9"]
-[PlyCount "2"]
-[Termination "illegal move"]
 
-9... e5 {book} 10. e4
-{+0.31/14 0.250s, n=45519, nps=151730, Black makes an illegal move: ??0-1} 1-0
+9... Nf6 {book} 10. e4 {book} Nxe4 {book, ??0-1} 1/2-1/2
 
 "#;
-        assert_eq!(pgn, expected);
+        assert_eq!(written(&[("White", "a\"]\n\\".into())], Notation::San, "}\n0-1"), expected);
+    }
+
+    #[test]
+    fn the_other_notations_name_both_squares() {
+        assert!(
+            written(&[], Notation::Long, "").contains("9... Ng8f6 {book} 10. e2e4 {book} Nf6xe4")
+        );
+        assert!(written(&[], Notation::Uci, "").contains("9... g8f6 {book} 10. e2e4 {book} f6e4"));
     }
 }

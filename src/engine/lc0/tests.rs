@@ -20,6 +20,7 @@ fn launch(version: &str, options: &[(&str, &str)], gpus: &[u32]) -> Result<Launc
     let handshake = case(&format!("lc0-{version}/uci")).stdout.replace("var blas", gpu_build);
     let identity = Identity {
         name: format!("Lc0 v{version}"),
+        author: String::new(),
         options: handshake.lines().filter_map(Declared::parse).collect(),
     };
     let mut spec = EngineSpec {
@@ -31,6 +32,9 @@ fn launch(version: &str, options: &[(&str, &str)], gpus: &[u32]) -> Result<Launc
         kind: None,
         options: Settings::default(),
         gpus: gpus.to_vec(),
+        lenient: false,
+        init: Vec::new(),
+        stderr: None,
         start_timeout: Duration::ZERO,
         load_timeout: Duration::ZERO,
     };
@@ -162,15 +166,8 @@ fn loaded(mut launch: Launch, stderr: &str, body: Body) -> (Launch, Facts, Vec<S
         name: launch.spec.name.clone(),
         version: launch.identity.name.clone(),
         kind: Kind::Lc0,
-        binary_sha256: String::new(),
-        options: Default::default(),
-        files: Default::default(),
-        args: Vec::new(),
         network: Some(Network { file: String::new(), sha256: String::new(), shape }),
-        backend: None,
-        gpus: Vec::new(),
-        cuda: None,
-        cudnn: None,
+        ..Facts::default()
     };
     let warnings = Startup::parse(stderr).apply(&mut launch, &mut facts).unwrap();
     (launch, facts, warnings)

@@ -1,23 +1,26 @@
 //! A run's folder, and the one way by which events reach its journal, its fold and its PGN.
 
+mod games;
+
 use std::fs::{self, File, TryLockError};
-use std::io::{self, BufWriter, Write};
+use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
-use crate::chess::{fen_of, pgn};
-use crate::experiment::{Draft, Experiment, MatchPlan};
+use crate::engine::{Launch, Log};
+use crate::experiment::{Draft, Experiment};
 use crate::journal::{self, Event, Header};
 use crate::machine::Machine;
-use crate::summary::{CountedGame, Fold, csv};
+use crate::summary::{CountedGame, Fixture, Fold};
 use crate::text::slug;
+use games::{GameFiles, POSITIONS, TABLE};
+
+pub use games::GAMES;
 
 pub const JOURNAL: &str = "journal.jsonl";
 pub const EXPERIMENT: &str = "experiment.toml";
-pub const GAMES: &str = "games.pgn";
-const TABLE: &str = "games.csv";
-const POSITIONS: &str = "games.epd";
 const LOGS: &str = "logs";
 
 /// Not the journal itself, which on Windows could then not be read while the run goes on.
@@ -26,10 +29,40 @@ const LOCK: &str = ".lock";
 /// A file of this name asks the run to finish its pairs and stop.
 const STOP: &str = "STOP";
 
-/// Is shown every event before it is folded in, and the fold afterwards.
+/// Opens the log, if any, for an engine that a slot of the given number starts.
+pub type Tap = Arc<dyn Fn(usize, &Launch) -> io::Result<Option<Log>> + Send + Sync>;
+
+/// A front end's view of a run. An error from it ends the run.
 pub trait Observer {
-    fn event(&mut self, event: &Event, fold: &Fold);
-    fn changed(&mut self, fold: &Fold, folder: &Path) -> Result<()>;
+    /// Before the event is folded in.
+    fn event(&mut self, event: &Event, fold: &Fold) -> Result<()>;
+
+    /// After each event, and several times a second.
+    fn changed(&mut self, _fold: &Fold, _folder: &Path) -> Result<()> {
+        Ok(())
+    }
+
+    fn dealt(&mut self, _fixture: &Fixture, _fold: &Fold) -> Result<()> {
+        Ok(())
+    }
+
+    fn counted(&mut self, _game: &CountedGame, _fold: &Fold) -> Result<()> {
+        Ok(())
+    }
+
+    /// A game that was counted before this process took up the run.
+    fn recalled(&mut self, _game: &CountedGame, _fold: &Fold) -> Result<()> {
+        Ok(())
+    }
+
+    /// Whether the folder is to have `games.pgn` and its like.
+    fn wants_game_files(&self) -> bool {
+        true
+    }
+
+    fn tap(&self) -> Option<Tap> {
+        None
+    }
 }
 
 pub struct Folder {
@@ -89,21 +122,22 @@ impl Folder {
             .map_err(unwritten(path, JOURNAL))?;
         fs::write(path.join(EXPERIMENT), &header.experiment)
             .map_err(unwritten(path, EXPERIMENT))?;
-        let games = GameFiles::create(path, &fold, "")?;
+        let games = game_files(path, &fold, &*observer, "")?;
         Ok(Self { path: path.to_owned(), journal, games, fold, observer, _lock: lock })
     }
 
     /// Opens a run to continue it. The PGN is made anew from the journal, so the two agree.
-    pub fn reopen(path: &Path, observer: Box<dyn Observer>) -> Result<Self> {
+    pub fn reopen(path: &Path, mut observer: Box<dyn Observer>) -> Result<Self> {
         ensure_run(path)?;
         let lock = lock(path)?;
         let (mut reader, header) = journal::Reader::open(&path.join(JOURNAL))?;
         let mut fold = Fold::new(&header)?;
-        let mut games = GameFiles::create(path, &fold, ".new")?;
-        while let Some(event) = reader.next_event()? {
-            let counted = fold.apply(event).with_context(|| reader.damage())?;
-            games.append(&counted, &fold, path)?;
-        }
+        let mut games = game_files(path, &fold, &*observer, ".new")?;
+        fold_rest(&mut reader, &mut fold, |game, fold| {
+            games.append(game, fold, path)?;
+            observer.recalled(game, fold)
+        })?;
+        games.flush(path)?;
         games.take_place(path)?;
         let journal = reader.into_writer().map_err(unwritten(path, JOURNAL))?;
         fs::create_dir_all(path.join(LOGS)).map_err(unwritten(path, LOGS))?;
@@ -128,10 +162,21 @@ impl Folder {
     /// The journal is written first: what it lacks has not happened.
     pub fn record(&mut self, event: Event) -> Result<()> {
         self.journal.append(&event).map_err(unwritten(&self.path, JOURNAL))?;
-        self.observer.event(&event, &self.fold);
-        let counted = self.fold.apply(event)?;
-        self.games.append(&counted, &self.fold, &self.path)?;
+        self.observer.event(&event, &self.fold)?;
+        self.fold.apply(event, |game, fold| {
+            self.games.append(game, fold, &self.path)?;
+            self.observer.counted(game, fold)
+        })?;
+        self.games.flush(&self.path)?;
         self.tick()
+    }
+
+    pub fn announce(&mut self, fixture: &Fixture) -> Result<()> {
+        self.observer.dealt(fixture, &self.fold)
+    }
+
+    pub fn tap(&self) -> Option<Tap> {
+        self.observer.tap()
     }
 
     /// Records a warning, unless the run already has it.
@@ -195,18 +240,44 @@ impl Folder {
 }
 
 /// Folds a run's journal without touching its folder, and shows `visit` each game as it is counted.
-pub fn replay(
-    path: &Path,
-    mut visit: impl FnMut(&CountedGame, &Fold) -> Result<()>,
-) -> Result<Fold> {
+pub fn replay(path: &Path, visit: impl FnMut(&CountedGame, &Fold) -> Result<()>) -> Result<Fold> {
     ensure_run(path)?;
     let (mut reader, header) = journal::Reader::open(&path.join(JOURNAL))?;
     let mut fold = Fold::new(&header)?;
-    while let Some(event) = reader.next_event()? {
-        let counted = fold.apply(event).with_context(|| reader.damage())?;
-        counted.iter().try_for_each(|game| visit(game, &fold))?;
-    }
+    fold_rest(&mut reader, &mut fold, visit)?;
     Ok(fold)
+}
+
+fn fold_rest(
+    reader: &mut journal::Reader,
+    fold: &mut Fold,
+    mut visit: impl FnMut(&CountedGame, &Fold) -> Result<()>,
+) -> Result<()> {
+    while let Some(event) = reader.next_event()? {
+        let blame = |error: anyhow::Error| {
+            if error.is::<Unwritten>() { error } else { error.context(reader.damage()) }
+        };
+        fold.apply(event, &mut visit).map_err(blame)?;
+    }
+    Ok(())
+}
+
+fn game_files(
+    path: &Path,
+    fold: &Fold,
+    observer: &dyn Observer,
+    suffix: &str,
+) -> Result<GameFiles> {
+    if observer.wants_game_files() {
+        GameFiles::create(path, fold, suffix)
+    } else {
+        Ok(GameFiles::default())
+    }
+}
+
+/// Whether `path` holds a run that no process is working on.
+pub fn is_idle_run(path: &Path) -> bool {
+    ensure_run(path).and_then(|()| lock(path)).is_ok()
 }
 
 fn ensure_run(path: &Path) -> Result<()> {
@@ -242,7 +313,8 @@ pub struct Unwritten {
 }
 
 pub fn unwritten(folder: &Path, name: &str) -> impl FnOnce(io::Error) -> anyhow::Error {
-    move |why| Unwritten { path: folder.join(name), why }.into()
+    // Joining an empty name would add a slash.
+    move |why| Unwritten { path: folder.join(name).components().collect(), why }.into()
 }
 
 /// Replaces a file so that a reader finds the old one or the new one, never half of one.
@@ -251,96 +323,4 @@ pub fn replace_file(folder: &Path, name: &str, text: &str) -> Result<()> {
     fs::write(&draft, text)
         .and_then(|()| fs::rename(&draft, folder.join(name)))
         .map_err(unwritten(folder, name))
-}
-
-/// The counted games as PGN and CSV and, on request, their final positions.
-struct GameFiles(Vec<(&'static str, BufWriter<File>)>);
-
-impl GameFiles {
-    fn create(folder: &Path, fold: &Fold, suffix: &str) -> Result<Self> {
-        let plan = fold.experiment.play.as_ref();
-        let names = [
-            plan.map(|_| GAMES),
-            plan.map(|_| TABLE),
-            plan.filter(|plan| plan.writes_epd).map(|_| POSITIONS),
-        ];
-        let create = |name| {
-            let file = File::create(folder.join(format!("{name}{suffix}")))
-                .map_err(unwritten(folder, name))?;
-            let mut file = BufWriter::new(file);
-            let header = if name == TABLE { csv::GAMES_HEADER } else { "" };
-            file.write_all(header.as_bytes())
-                .and_then(|()| file.flush())
-                .map_err(unwritten(folder, name))?;
-            Ok((name, file))
-        };
-        names.into_iter().flatten().map(create).collect::<Result<_>>().map(Self)
-    }
-
-    fn take_place(&self, folder: &Path) -> Result<()> {
-        let rename = |name| fs::rename(folder.join(format!("{name}.new")), folder.join(name));
-        self.0.iter().try_for_each(|(name, _)| rename(name).map_err(unwritten(folder, name)))
-    }
-
-    fn append(&mut self, counted: &[CountedGame], fold: &Fold, folder: &Path) -> Result<()> {
-        let Some(plan) = &fold.experiment.play else { return Ok(()) };
-        for (name, file) in &mut self.0 {
-            for counted in counted {
-                let text = match *name {
-                    GAMES => pgn_of(counted, &fold.experiment, plan),
-                    TABLE => {
-                        let names = counted
-                            .id
-                            .by_colour(plan.pairings[counted.id.pairing])
-                            .map(|engine| fold.experiment.name(engine));
-                        Ok(csv::game_row(
-                            &(counted.id.pair + 1).to_string(),
-                            names,
-                            &(&counted.game).into(),
-                        ))
-                    }
-                    _ => {
-                        counted.game.replay(plan.variant).map(|game| fen_of(game.position()) + "\n")
-                    }
-                };
-                let text =
-                    text.map_err(|why| anyhow!("a game in the journal cannot be replayed: {why}"))?;
-                file.write_all(text.as_bytes()).map_err(unwritten(folder, name))?;
-            }
-            file.flush().map_err(unwritten(folder, name))?;
-        }
-        Ok(())
-    }
-}
-
-fn pgn_of(
-    CountedGame { id, game }: &CountedGame,
-    experiment: &Experiment,
-    plan: &MatchPlan,
-) -> Result<String, String> {
-    let [white, black] =
-        id.by_colour(plan.pairings[id.pairing]).map(|engine| &experiment.engines[engine]);
-    let (date, round) = (game.started.strftime("%Y.%m.%d").to_string(), (id.pair + 1).to_string());
-    let roster = [
-        ("Event", experiment.title.as_str()),
-        ("Site", "?"),
-        ("Date", &date),
-        ("Round", &round),
-        ("White", &white.spec.name),
-        ("Black", &black.spec.name),
-    ];
-    let controls = [white, black].map(|engine| match (engine.limits.tc, engine.limits.movetime) {
-        (Some(tc), _) => tc.to_string(),
-        (None, Some(time)) => format!("{}/move", time.as_secs_f64()),
-        (None, None) => "-".to_owned(),
-    });
-    let started = format!("{:.0}", game.started);
-    let mut extra = vec![("GameStartTime", started.as_str())];
-    match &controls {
-        [white, black] if white == black => extra.push(("TimeControl", white)),
-        [white, black] => {
-            extra.extend([("WhiteTimeControl", &**white), ("BlackTimeControl", black)])
-        }
-    }
-    pgn::write_game(&roster, &extra, game, plan.variant)
 }

@@ -1,0 +1,189 @@
+//! cutechess-cli's flags.
+
+mod engines;
+mod table;
+mod voice;
+
+use std::collections::HashSet;
+use std::num::{NonZeroU32, NonZeroU64};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Instant;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::console::{Console, Outputs};
+use super::flags::{self, Bag, parse};
+use super::outfile::OutFile;
+use super::shared::{self, Translation};
+use super::{Match, Request};
+use crate::book::{BookSpec, Format};
+use crate::chess::{DrawRule, ForfeitDraws, PvCheck, ResignRule, Rulebook};
+use crate::engine::Log;
+use crate::experiment::{NextOpening, Tournament};
+use crate::folder::Tap;
+use crate::stats::EloModel;
+use crate::text::excerpt;
+use crate::uci::Scores;
+
+use voice::Cutechess;
+
+pub fn translate(words: Vec<String>) -> Result<Request> {
+    let given = flags::split(words)?;
+    let is_repeated = |&i: &usize| {
+        given[i].name != "-engine" && given[..i].iter().any(|f| f.name == given[i].name)
+    };
+    if let Some(place) = (0..given.len()).find(is_repeated) {
+        bail!("{} is given twice; keep one", excerpt(&given[place].name));
+    }
+    let flags = &mut Bag::new(given);
+    if flags.switch("-engines")? | flags.switch("--engines")? {
+        return Ok(Request::Print(engines::list()?));
+    }
+    let columns = match flags.words("-resultformat").map(|words| words.concat()).as_deref() {
+        Some("help") => return Ok(Request::Print(table::help())),
+        format => table::columns(format.unwrap_or("default"))?,
+    };
+
+    let mut translation = Translation::new(flags)?;
+    schedule(flags, &mut translation)?;
+    rules(flags, &mut translation)?;
+    let debug = flags.words("-debug");
+    // With `all`, the engines are put in their own debug mode too.
+    let for_all = debug
+        .iter()
+        .flatten()
+        .map(|word| flags::choose("-debug", word, &[("all", "debug")]).map(String::from));
+    let for_all = for_all.collect::<Result<Vec<_>>>()?;
+    let engines = shared::engine_words(flags)?
+        .into_iter()
+        .map(|own| engines::entry(&[own, for_all.clone()].concat()));
+    let engines = engines.collect::<Result<Vec<_>>>()?;
+    // Books are always held in memory.
+    flags.choice("-bookmode", &[("ram", ()), ("disk", ())])?;
+
+    let pgn = flags.words("-pgnout");
+    let (pgn_file, pgn_modes) = pgn
+        .as_deref()
+        .map(|words| words.split_first().context("-pgnout needs a file"))
+        .transpose()?
+        .unzip();
+    let pgn_modes = pgn_modes.unwrap_or_default();
+    pgn_modes
+        .iter()
+        .try_for_each(|mode| flags::choose("-pgnout", mode, &[("min", ()), ("fi", ())]))?;
+    let voice = Cutechess {
+        event: translation.event.clone().unwrap_or("?".into()),
+        site: translation.site.clone(),
+        is_minimal: pgn_modes.iter().any(|mode| mode == "min"),
+        rating_interval: flags.value("-ratinginterval")?.unwrap_or(0),
+        outcome_interval: flags.value("-outcomeinterval")?.unwrap_or(0),
+        columns,
+    };
+    let epd = flags.value("-epdout")?.map(|path| OutFile::positions(path, true));
+    flags.finish()?;
+
+    let experiment = translation.experiment(engines.clone(), Some(&std::env::temp_dir()))?;
+    if translation.is_only_printed {
+        return shared::as_file(&experiment).map(Request::Print);
+    }
+    let unnamed = (0..engines.len()).filter(|&engine| engines[engine].name.is_none());
+    let unnamed: HashSet<_> = unnamed.map(|engine| experiment.name(engine).to_owned()).collect();
+    let console = Console::new(Outputs {
+        voice: Box::new(voice),
+        pgn: pgn_file.map(|file| OutFile::games(file.into(), true)),
+        epd,
+        tap: debug.map(|_| debug_lines(unnamed.clone())),
+        unnamed,
+        keeps_folder: translation.out.is_some(),
+        state: None,
+    });
+    Ok(Request::Play(Box::new(Match { experiment, console, out: translation.out, state: None })))
+}
+
+fn schedule(flags: &mut Bag, Translation { table, schedule, .. }: &mut Translation) -> Result<()> {
+    let kinds = [
+        ("round-robin", Tournament::RoundRobin),
+        ("gauntlet", Tournament::Gauntlet),
+        ("knockout", Tournament::Knockout),
+        ("pyramid", Tournament::Pyramid),
+    ];
+    table.tournament =
+        flags.choice("-tournament", &kinds)?.filter(|&kind| kind != Tournament::RoundRobin);
+    table.concurrency = flags.value("-concurrency")?;
+    let rounds = flags.value::<NonZeroU64>("-rounds")?;
+    ensure!(
+        rounds.is_none() || table.tournament != Some(Tournament::Knockout),
+        "a knockout has as many rounds as its engines need; remove -rounds"
+    );
+    schedule.encounter = flags.value("-games")?.unwrap_or(NonZeroU64::MIN);
+    table.games = Some(schedule.encounter.saturating_mul(rounds.unwrap_or(NonZeroU64::MIN)));
+    schedule.repeat = match flags.words("-repeat").as_deref() {
+        None => NonZeroU64::MIN,
+        Some([]) => schedule.repeat,
+        Some(words) => parse("-repeat", &words.join(" "))?,
+    };
+    schedule.pairs = false;
+    table.book = flags.keys("-openings", |keys| {
+        let policies = [
+            ("default", NextOpening::Repeat),
+            ("encounter", NextOpening::Encounter),
+            ("round", NextOpening::Round),
+        ];
+        schedule.next_opening = keys.choice("policy", &policies)?.unwrap_or_default();
+        Ok(BookSpec { fen_counters: Some(false), ..shared::book(keys, Some(Format::Pgn))? })
+    })?;
+    table.sprt = flags.keys("-sprt", |keys| shared::sprt(keys, EloModel::BayesElo))?;
+    Ok(())
+}
+
+/// A rule with a count of 0 is switched off.
+fn rules(flags: &mut Bag, Translation { table, .. }: &mut Translation) -> Result<()> {
+    let draw = flags.keys("-draw", |keys| {
+        let (movenumber, score) = (keys.required("movenumber")?, keys.required("score")?);
+        let movecount = NonZeroU32::new(keys.required("movecount")?);
+        ensure!(
+            movenumber == 0 || movecount.is_some(),
+            "-draw movecount=0 ignores the scores; use -maxmoves"
+        );
+        Ok(movecount.filter(|_| movenumber > 0).map(|movecount| DrawRule {
+            movenumber,
+            movecount,
+            score,
+        }))
+    })?;
+    let resign = flags.keys("-resign", |keys| {
+        let (score, twosided) = (keys.required("score")?, keys.is_on("twosided")?);
+        Ok(NonZeroU32::new(keys.required("movecount")?).map(|movecount| ResignRule {
+            movecount,
+            score,
+            twosided,
+        }))
+    })?;
+    (table.draw, table.resign) = (draw.flatten(), resign.flatten());
+    table.check_pvs = Some(PvCheck::Legal);
+    table.rules = Some(Rulebook {
+        first_increment: true,
+        overrun_debt: true,
+        forfeit_draws: ForfeitDraws::BareKing,
+        scores: Scores::ExactScore,
+        ..Rulebook::default()
+    });
+    Ok(())
+}
+
+/// `1737 >A(0): go`: the milliseconds since the start, the engine, and its process counted from 0.
+fn debug_lines(unnamed: HashSet<String>) -> Tap {
+    let (started, processes) = (Instant::now(), AtomicUsize::new(0));
+    Arc::new(move |_slot, launch| {
+        let name = if unnamed.contains(&launch.spec.name) {
+            &launch.identity.name
+        } else {
+            &launch.spec.name
+        };
+        let label = format!("{name}({})", processes.fetch_add(1, Relaxed));
+        let prefix =
+            move |direction| format!("{} {direction}{label}: ", started.elapsed().as_millis());
+        Ok(Some(Log::new(std::io::stdout(), prefix)))
+    })
+}

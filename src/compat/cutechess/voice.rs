@@ -1,0 +1,251 @@
+//! cutechess-cli's result lines and PGN.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use anyhow::Result;
+use shakmaty::{Chess, Color};
+
+use super::table::{self, Column};
+use crate::chess::pgn::{self, Notation};
+use crate::chess::{Ending, GameRecord, Limits, PlayedMove, fen_of};
+use crate::compat::console::{Scene, Voice, score_line, times};
+use crate::engine::Ignored;
+use crate::report::{note, print};
+use crate::stats::{Classic, SprtVerdict};
+use crate::summary::{CountedGame, Fixture};
+
+pub struct Cutechess {
+    pub event: String,
+    pub site: String,
+    pub is_minimal: bool,
+    /// In games. 0 is never but at the end.
+    pub rating_interval: u64,
+    pub outcome_interval: u64,
+    pub columns: Vec<Column>,
+}
+
+/// As Qt writes it: halves round away from zero, and neither zero nor NaN has a sign.
+pub fn fixed(number: f64, decimals: usize) -> String {
+    let nudged = if number == 0.0 { 0.0 } else { number.abs().next_up().copysign(number) };
+    if number.is_nan() { "nan".into() } else { format!("{nudged:.decimals$}") }
+}
+
+/// Three significant digits, as C's `%.3g`.
+fn significant(number: f64) -> String {
+    let scientific = format!("{number:.2e}");
+    let (digits, exponent) = scientific.split_once('e').unwrap_or((&scientific, "0"));
+    let trimmed =
+        |text: &str| text.parse::<f64>().map_or(text.to_owned(), |number| number.to_string());
+    match exponent.parse::<i32>().unwrap_or(0) {
+        -4..3 => trimmed(&scientific),
+        exponent => format!("{}e{exponent:+03}", trimmed(digits)),
+    }
+}
+
+pub fn control(limits: Limits) -> String {
+    limits.pgn_control().unwrap_or_else(|| "inf".into())
+}
+
+impl Cutechess {
+    fn ranking(&self, scene: &Scene) -> String {
+        let standings = scene.standings;
+        if let Some(bracket) = standings.bracket() {
+            return table::bracket(bracket, scene);
+        }
+        let mut text = if scene.plan.engines > 2 {
+            table::ranking(&self.columns, scene) + "\n"
+        } else {
+            duel(scene)
+        };
+        if let Some(test) = scene.plan.sprt {
+            let (llr, [lower, upper]) =
+                (standings.field_llr.unwrap_or(standings.pairings[0].llr), test.bounds());
+            let verdict = match test.verdict(llr) {
+                SprtVerdict::H1 => " - H1 was accepted",
+                SprtVerdict::H0 => " - H0 was accepted",
+                SprtVerdict::Undecided => "",
+            };
+            let (share, [llr, lower, upper]) =
+                (fixed(100.0 * llr / upper, 1), [llr, lower, upper].map(significant));
+            text +=
+                &format!("SPRT: llr {llr} ({share}%), lbound {lower}, ubound {upper}{verdict}\n");
+        }
+        text
+    }
+
+    /// The ranking and the outcomes, each if its interval makes it due, or with `false` not due.
+    fn at_intervals(&self, scene: &Scene, due: bool) -> String {
+        let is_wanted =
+            |interval| (interval > 0 && scene.standings.scorebook.games() % interval == 0) == due;
+        let ranking = is_wanted(self.rating_interval).then(|| self.ranking(scene));
+        ranking
+            .into_iter()
+            .chain(is_wanted(self.outcome_interval).then(|| outcomes(scene)))
+            .collect()
+    }
+}
+
+fn duel(scene: &Scene) -> String {
+    let [white, black] =
+        [Color::White, Color::Black].map(|colour| scene.standings.results(0, Some(colour)));
+    let name = scene.name(0);
+    let sides = [
+        (format!("{name} playing White"), white),
+        (format!("{name} playing Black"), black),
+        ("White vs Black".into(), [0, 1, 2].map(|place| white[place] + black[2 - place])),
+    ];
+    let played = sides.iter().filter(|(_, results)| *results != [0; 3]);
+    let sides: String =
+        played.map(|(label, results)| score_line(&format!("...      {label}"), *results)).collect();
+    let Classic { elo, elo_err95, los, level, .. } =
+        Classic::cutechess(scene.standings.results(0, None));
+    let [elo, error, los, draws] =
+        [elo, elo_err95, 100.0 * los, 100.0 * level].map(|number| fixed(number, 1));
+    format!("{sides}Elo difference: {elo} +/- {error}, LOS: {los} %, DrawRatio: {draws} %\n")
+}
+
+fn outcomes(scene: &Scene) -> String {
+    let mut text = String::from("\n");
+    for (engine, endings) in scene.standings.endings.iter().enumerate() {
+        let mut counts = BTreeMap::<String, u64>::new();
+        for (&(is_white, outcome, reason), games) in endings {
+            let prefix = ["Loss: ", "", "Win: "][outcome.half_points(Color::from_white(is_white))];
+            *counts
+                .entry(format!("{prefix}{}", Ending { outcome, ..Ending::draw(reason) }))
+                .or_default() += games;
+        }
+        text += &format!("Player: {}\n", scene.name(engine));
+        text.extend(counts.iter().map(|(ending, games)| format!("   \"{ending}\": {games}\n")));
+    }
+    text
+}
+
+/// `+0.31/14 0.25s`, with fewer decimals the longer the time.
+fn describe(comment: &mut String, played: &PlayedMove) {
+    // Writing to a `String` cannot fail.
+    if let Some((score, depth)) = played.score.zip(played.depth) {
+        let _ = write!(comment, "{score}/{depth} ");
+    }
+    let decimals = match played.time.as_millis() {
+        1..100 => 3,
+        100..1000 => 2,
+        1000..10_000 => 1,
+        _ => 0,
+    };
+    let _ = write!(comment, "{:.decimals$}s", played.time.as_millis() as f64 / 1000.0);
+}
+
+impl Voice for Cutechess {
+    fn say(&mut self, lines: &str) -> Result<()> {
+        print(lines)
+    }
+
+    fn advise(&mut self, text: &str) {
+        note(&format!("Warning: {text}"));
+    }
+
+    fn ignored(&mut self, engine: &str, Ignored { option, value }: &Ignored) -> Result<()> {
+        self.advise(&match value {
+            Some(value) => format!("Invalid value for option {option}: {value}"),
+            None => format!("{engine} doesn't have option {option}"),
+        });
+        Ok(())
+    }
+
+    fn remark(&mut self, players: [&str; 2], game: &GameRecord) -> Result<()> {
+        for remark in &game.remarks {
+            let name = players[usize::from(game.mover(remark.after).is_black())];
+            self.advise(&format!("Illegal PV move {} from {name}", remark.word));
+            self.advise(&format!("PV: {}", remark.line.split_once(" pv ").unwrap_or_default().1));
+        }
+        Ok(())
+    }
+
+    fn reason(&self, game: &GameRecord) -> String {
+        game.ending.to_string()
+    }
+
+    fn after_game(&self, _fixture: &Fixture, scene: &Scene) -> String {
+        let label = format!("Score of {} vs {}", scene.name(0), scene.name(1));
+        let score =
+            (scene.plan.engines == 2).then(|| score_line(&label, scene.standings.results(0, None)));
+        score.unwrap_or_default() + &self.at_intervals(scene, true)
+    }
+
+    fn closing(&self, scene: &Scene) -> String {
+        self.at_intervals(scene, false) + "Finished match\n"
+    }
+
+    fn pgn(
+        &self,
+        CountedGame { fixture, game }: &CountedGame,
+        scene: &Scene,
+    ) -> Result<String, String> {
+        let (duration, [start, end]) = times(game);
+        let mut tags = pgn::roster(
+            [&self.event, &self.site],
+            start.date(),
+            fixture.round,
+            scene.players(fixture.id),
+            game,
+        );
+        let mut others = pgn::setup_tags(&game.opening, scene.plan.variant)?;
+        others
+            .iter_mut()
+            .filter(|(name, _)| *name == "Variant")
+            .for_each(|(_, value)| *value = "fischerandom".into());
+        if !self.is_minimal {
+            let [start, end] =
+                [start, end].map(|time| time.strftime("%Y-%m-%dT%H:%M:%S%.3f %Z").to_string());
+            others.extend([
+                ("GameDuration", duration),
+                ("GameStartTime", start),
+                ("GameEndTime", end),
+            ]);
+            others.push(("PlyCount", game.plies().to_string()));
+            others.extend(
+                Some(game.ending.reason.termination())
+                    .filter(|&how| how != "normal")
+                    .map(|how| ("Termination", how.into())),
+            );
+            let limits = scene
+                .plan
+                .seating(fixture.id)
+                .map(|engine| scene.fold.experiment.engines[engine].limits);
+            others.extend(pgn::control_tags(limits.map(control)));
+        }
+        others.sort();
+        tags.extend(others);
+        let (describe, closing) = (
+            |comment: &mut String, index: usize| describe(comment, &game.moves[index]),
+            self.reason(game),
+        );
+        pgn::write_game(
+            &tags,
+            game,
+            scene.plan.variant,
+            Notation::San,
+            (!self.is_minimal).then_some((describe, &*closing)),
+        )
+    }
+
+    fn position(&self, position: &Chess) -> String {
+        fen_of(position)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_are_written_as_qt_writes_them() {
+        let numbers = [2.9444, -0.012345, 0.0, 12.0, 999.9, 0.00001234];
+        assert_eq!(numbers.map(significant), ["2.94", "-0.0123", "0", "12", "1e+03", "1.23e-05"]);
+        assert_eq!(
+            [-0.0, 6.25, f64::NAN, f64::NEG_INFINITY].map(|n| fixed(n, 1)),
+            ["0.0", "6.3", "nan", "-inf"]
+        );
+    }
+}

@@ -1,0 +1,196 @@
+//! fastchess's PGN.
+
+use std::fmt::Write;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::chess::pgn::{self, Notation, Tag};
+use crate::chess::{Clock, GameRecord, Notes, Reason};
+use crate::compat::console::{Scene, times};
+use crate::compat::flags::Bag;
+use crate::summary::CountedGame;
+
+/// What a move's comment may hold besides its score, depth and time, in the order of writing.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Extra {
+    TimeLeft,
+    Latency,
+    Nodes,
+    Seldepth,
+    Nps,
+    Hashfull,
+    Tbhits,
+    Pv,
+}
+
+const EXTRAS: [(&str, Extra); 8] = [
+    ("timeleft", Extra::TimeLeft),
+    ("latency", Extra::Latency),
+    ("nodes", Extra::Nodes),
+    ("seldepth", Extra::Seldepth),
+    ("nps", Extra::Nps),
+    ("hashfull", Extra::Hashfull),
+    ("tbhits", Extra::Tbhits),
+    ("pv", Extra::Pv),
+];
+
+#[derive(Default)]
+pub struct PgnStyle {
+    notation: Notation,
+    is_minimal: bool,
+    extras: Vec<Extra>,
+    pub patterns: Vec<String>,
+}
+
+/// By how many milliseconds our measure of a move exceeds the engine's.
+pub fn latency_ms(game: &GameRecord, index: usize) -> i64 {
+    game.moves[index].time.as_millis() as i64
+        - game.notes.get(index).map_or(0, |notes| notes.time_ms as i64)
+}
+
+impl PgnStyle {
+    pub fn new(keys: &mut Bag) -> Result<Self> {
+        let notations = [("san", Notation::San), ("lan", Notation::Long), ("uci", Notation::Uci)];
+        let mut extras = Vec::new();
+        for (key, extra) in EXTRAS {
+            extras.extend(keys.is_on(key)?.then_some(extra));
+        }
+        let notation = keys.choice("notation", &notations)?.unwrap_or_default();
+        Ok(Self {
+            notation,
+            is_minimal: keys.is_on("min")?,
+            extras,
+            patterns: keys.all("match_line").concat(),
+        })
+    }
+
+    pub fn needs_notes(&self) -> bool {
+        let is_noted = |extra: &Extra| {
+            matches!(extra, Extra::Latency | Extra::Hashfull | Extra::Tbhits | Extra::Pv)
+        };
+        !self.patterns.is_empty() || self.extras.iter().any(is_noted)
+    }
+
+    pub fn write(
+        &self,
+        place: [&str; 2],
+        counted: &CountedGame,
+        scene: &Scene,
+        closing: &str,
+    ) -> Result<String, String> {
+        let CountedGame { fixture, game } = counted;
+        let limits = scene
+            .plan
+            .seating(fixture.id)
+            .map(|engine| scene.fold.experiment.engines[engine].limits);
+        let mut clocks =
+            limits.map(|limits| limits.tc.map(|tc| Clock::new(tc, &scene.plan.rulebook)));
+        let describe = |comment: &mut String, index: usize| {
+            let side = usize::from(game.mover(index).is_black());
+            clocks[side].iter_mut().for_each(|clock| clock.charge(game.moves[index].time));
+            let left = clocks[side]
+                .map(|clock| clock.left())
+                .or(limits[side].movetime)
+                .unwrap_or_default();
+            // Writing to a `String` cannot fail.
+            let _ = self.describe(comment, game, index, left);
+        };
+        let tags = self.tags(
+            place,
+            counted,
+            scene,
+            limits.map(|limits| limits.pgn_control().unwrap_or("-".into())),
+        )?;
+        pgn::write_game(
+            &tags,
+            game,
+            scene.plan.variant,
+            self.notation,
+            (!self.is_minimal).then_some((describe, closing)),
+        )
+    }
+
+    fn tags(
+        &self,
+        place: [&str; 2],
+        CountedGame { fixture, game }: &CountedGame,
+        scene: &Scene,
+        controls: [String; 2],
+    ) -> Result<Vec<Tag>, String> {
+        let (duration, [start, end]) = times(game);
+        let mut tags =
+            pgn::roster(place, start.date(), fixture.round, scene.players(fixture.id), game);
+        let keys =
+            [["EngineWhiteName", "EngineWhiteAuthor"], ["EngineBlackName", "EngineBlackAuthor"]];
+        for (keys, engine) in
+            keys.into_iter().zip(scene.plan.seating(fixture.id)).filter(|_| !self.is_minimal)
+        {
+            let said = scene
+                .fold
+                .facts
+                .engines
+                .get(engine)
+                .into_iter()
+                .flat_map(|facts| [&facts.version, &facts.author]);
+            tags.extend(keys.into_iter().zip(said.cloned()).filter(|(_, value)| !value.is_empty()));
+        }
+        tags.extend(pgn::setup_tags(&game.opening, scene.plan.variant)?);
+        if !self.is_minimal {
+            let [start, end] =
+                [start, end].map(|time| time.strftime("%Y-%m-%dT%H:%M:%S %z").to_string());
+            let ended = if game.ending.reason == Reason::Stall {
+                Reason::Crash
+            } else {
+                game.ending.reason
+            };
+            tags.extend([
+                ("GameDuration", duration),
+                ("GameStartTime", start),
+                ("GameEndTime", end),
+            ]);
+            tags.extend([
+                ("PlyCount", game.plies().to_string()),
+                ("Termination", ended.termination().into()),
+            ]);
+            tags.extend(pgn::control_tags(controls));
+        }
+        Ok(tags)
+    }
+
+    fn describe(
+        &self,
+        comment: &mut String,
+        game: &GameRecord,
+        index: usize,
+        left: Duration,
+    ) -> std::fmt::Result {
+        let (played, blank) = (&game.moves[index], Notes::default());
+        let notes = game.notes.get(index).unwrap_or(&blank);
+        played.score.iter().try_for_each(|score| write!(comment, "{score}"))?;
+        write!(
+            comment,
+            "/{} {}.{:03}s",
+            played.depth.unwrap_or(0),
+            played.time.as_secs(),
+            played.time.subsec_millis()
+        )?;
+        for extra in &self.extras {
+            match extra {
+                Extra::TimeLeft => {
+                    write!(comment, ", tl={}.{:03}s", left.as_secs(), left.subsec_millis())
+                }
+                Extra::Latency => {
+                    write!(comment, ", latency={:.3}s", latency_ms(game, index) as f64 / 1000.0)
+                }
+                Extra::Nodes => write!(comment, ", n={}", played.nodes.unwrap_or(0)),
+                Extra::Seldepth => write!(comment, ", sd={}", played.seldepth.unwrap_or(0)),
+                Extra::Nps => write!(comment, ", nps={}", played.nps.unwrap_or(0)),
+                Extra::Hashfull => write!(comment, ", hashfull={}", notes.hashfull),
+                Extra::Tbhits => write!(comment, ", tbhits={}", notes.tbhits),
+                Extra::Pv => write!(comment, ", pv=\"{}\"", notes.pv),
+            }?;
+        }
+        notes.lines.iter().try_for_each(|line| write!(comment, ", line=\"{line}\""))
+    }
+}

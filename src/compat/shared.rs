@@ -1,0 +1,218 @@
+//! The flags and engine keys that mean the same in both dialects.
+
+use std::collections::HashMap;
+use std::num::{NonZeroU32, NonZeroU64};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+
+use super::flags::{Bag, parse};
+use crate::book::{BookSpec, Format, Order};
+use crate::chess::{Variant, parse_seconds};
+use crate::experiment::{
+    Draft, Entry, Experiment, MatchTable, Millis, Schedule, Seconds, SprtTable, SyzygyTable,
+};
+use crate::stats::EloModel;
+use crate::text::{Scalar, excerpt, nearest, regex};
+
+const KEYS: [&str; 9] = ["cmd", "name", "dir", "proto", "tc", "st", "timemargin", "nodes", "depth"];
+
+pub fn millis(ms: u32) -> Millis {
+    Millis(Duration::from_millis(ms.into()))
+}
+
+/// Sets one of an engine's keys. `others` are those of the dialect, for a message.
+pub fn set_key(entry: &mut Entry, key: &str, value: &str, others: &[&str]) -> Result<()> {
+    match key {
+        "cmd" => entry.cmd = Some(value.into()),
+        "name" => entry.name = Some(Scalar(value.into())),
+        "dir" => entry.dir = Some(value).filter(|dir| !dir.is_empty()).map(PathBuf::from),
+        "proto" => ensure!(
+            value == "uci",
+            "the protocol `{}` is not supported; flagfall speaks only uci",
+            excerpt(value)
+        ),
+        "tc" if ["inf", "infinite"].contains(&value) => entry.tc = None,
+        "tc" => {
+            entry.tc = Some(
+                regex!(r"^(0|inf|infinite)/")
+                    .replace(value, "")
+                    .parse()
+                    .map_err(anyhow::Error::msg)?,
+            )
+        }
+        "st" => {
+            let time = parse_seconds(value.trim_end_matches('s'));
+            let time = time.with_context(|| {
+                format!("st takes seconds, as in 0.5, not `{}`", excerpt(value))
+            })?;
+            entry.movetime = Some(Millis(Duration::from_millis(time.as_millis() as u64)));
+        }
+        "timemargin" => entry.time_margin = Some(millis(parse(key, value)?)),
+        "nodes" => entry.nodes = NonZeroU64::new(parse(key, value)?),
+        "depth" => entry.depth = NonZeroU32::new(parse(key, value)?),
+        _ => match key.strip_prefix("option.") {
+            Some(option) => entry.set_option(option, Scalar(value.into())),
+            None => {
+                let near = nearest(key, KEYS.iter().chain(others).copied()).unwrap_or_default();
+                bail!("the engine key `{}` is unknown; the nearest is `{near}`", excerpt(key))
+            }
+        },
+    }
+    Ok(())
+}
+
+/// Each engine's words with those of `-each` after them, which therefore win.
+pub fn engine_words(flags: &mut Bag) -> Result<Vec<Vec<String>>> {
+    let (engines, each) = (flags.all("-engine"), flags.all("-each").concat());
+    ensure!(engines.len() >= 2, "a match needs two engines; give -engine for each");
+    Ok(engines.into_iter().map(|own| [own, each.clone()].concat()).collect())
+}
+
+/// A command line's words. Quotes keep blanks together, and a backslash is an ordinary character.
+pub fn split_command(text: &str) -> Vec<Scalar> {
+    let words = regex!(r#"(?:"[^"]*"|'[^']*'|\S)+"#).find_iter(text);
+    words
+        .map(|word| {
+            Scalar(regex!(r#""([^"]*)"|'([^']*)'"#).replace_all(word.as_str(), "$1$2").into())
+        })
+        .collect()
+}
+
+/// The keys of `-openings` but `policy`.
+pub fn book(keys: &mut Bag, default_format: Option<Format>) -> Result<BookSpec> {
+    let file: PathBuf = keys.required("file")?;
+    let format = keys.choice("format", &[("epd", Format::Epd), ("pgn", Format::Pgn)])?;
+    let order =
+        keys.choice("order", &[("sequential", Order::Sequential), ("random", Order::Random)])?;
+    Ok(BookSpec {
+        format: format.or(default_format.filter(|_| Format::of(&file).is_none())),
+        file: Some(file),
+        order: order.unwrap_or(Order::Sequential),
+        plies: keys.value::<i64>("plies")?.and_then(|plies| plies.try_into().ok()),
+        start: keys.value("start")?,
+        fen_counters: None,
+    })
+}
+
+pub fn sprt(keys: &mut Bag, model: EloModel) -> Result<SprtTable> {
+    Ok(SprtTable {
+        elo0: keys.value("elo0")?.unwrap_or(0.0),
+        elo1: keys.required("elo1")?,
+        alpha: Some(keys.required("alpha")?),
+        beta: Some(keys.required("beta")?),
+        model: Some(model),
+    })
+}
+
+/// A match as far as the shared flags describe it.
+pub struct Translation {
+    pub table: MatchTable,
+    pub schedule: Schedule,
+    pub seed: Option<u64>,
+    pub event: Option<String>,
+    pub site: String,
+    pub out: Option<PathBuf>,
+    pub is_only_printed: bool,
+}
+
+impl Translation {
+    pub fn new(flags: &mut Bag) -> Result<Self> {
+        let variants = [("standard", Variant::Standard), ("fischerandom", Variant::Chess960)];
+        let (pieces, ignores_fifty) =
+            (flags.value::<usize>("-tbpieces")?, flags.switch("-tbignore50")?);
+        let syzygy = flags.text("-tb")?.map(|paths| SyzygyTable {
+            paths: paths.split(';').flat_map(std::env::split_paths).collect(),
+            pieces: pieces.filter(|&pieces| pieces > 0),
+            fifty_move_rule: ignores_fifty.then_some(false),
+            results: None,
+        });
+        let table = MatchTable {
+            variant: flags.choice("-variant", &variants)?,
+            seeds: flags.value("-seeds")?,
+            max_moves: flags.value("-maxmoves")?.and_then(NonZeroU32::new),
+            pause: flags.value("-wait")?.filter(|&ms| ms > 0).map(millis),
+            recover: Some(flags.switch("-recover")?),
+            syzygy,
+            // Neither peer limits a search by nodes or depth, or the share of forfeits.
+            watchdog: Some(Seconds(Duration::from_secs(86_400))),
+            max_forfeits: Some(1.0),
+            ..MatchTable::default()
+        };
+        let (swap, reverse) = (!flags.switch("-noswap")?, flags.switch("-reverse")?);
+        Ok(Self {
+            table,
+            schedule: Schedule { swap, reverse, ..Schedule::default() },
+            seed: flags.value::<u64>("-srand")?.map(|seed| seed & (u64::MAX >> 1)),
+            event: flags.words("-event").map(|words| words.join(" ")),
+            site: flags.words("-site").map_or("?".into(), |words| words.join(" ")),
+            out: flags.value("--out")?,
+            is_only_printed: flags.switch("--print-experiment")?,
+        })
+    }
+
+    /// An engine without a `dir` runs in `default_dir`, or else here.
+    pub fn experiment(
+        &self,
+        mut engines: Vec<Entry>,
+        default_dir: Option<&Path>,
+    ) -> Result<Experiment> {
+        let here = std::env::current_dir()
+            .context("the current folder is gone; change to one that exists")?;
+        let mut uses = HashMap::new();
+        for (entry, number) in engines.iter_mut().zip(1..) {
+            settle(entry, &here, default_dir).with_context(|| format!("engine {number}"))?;
+            if let Some(Scalar(name)) = &mut entry.name
+                && let count @ 2.. =
+                    *uses.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1)
+            {
+                *name += &format!("_{count}");
+            }
+        }
+        let mut table = MatchTable { schedule: Some(self.schedule), ..self.table.clone() };
+        // With no book, the initial position is every line of the embedded one, cut to nothing.
+        table.book.get_or_insert(BookSpec { plies: Some(0), ..BookSpec::default() });
+        let draft =
+            Draft { seed: self.seed, engine: engines, play: Some(table), ..Draft::default() };
+        Experiment::new(Draft::parse(&draft.resolve(&here)?.to_toml()?, "the command line")?)
+    }
+}
+
+fn settle(entry: &mut Entry, here: &Path, default_dir: Option<&Path>) -> Result<()> {
+    ensure!(entry.tc.is_none() || entry.movetime.is_none(), "it has both tc and st; keep one");
+    let has_limit = entry.tc.is_some()
+        || entry.movetime.is_some()
+        || entry.nodes.is_some()
+        || entry.depth.is_some();
+    ensure!(has_limit, "nothing would end its searches; give it tc, st, nodes or depth");
+    if entry.movetime.is_some() {
+        // The peers drop the fraction of a millisecond by which every engine exceeds its movetime.
+        entry.time_margin =
+            Some(Millis(entry.time_margin.map_or(Duration::ZERO, |time| time.0) + millis(1).0));
+    }
+    for path in [&mut entry.dir, &mut entry.stderr, &mut entry.book].into_iter().flatten() {
+        *path = std::path::absolute(&path)
+            .map_err(|why| anyhow!("`{}` is no path: {why}", path.display()))?;
+    }
+    entry.localise(&entry.dir.clone().unwrap_or(here.to_owned()));
+    entry.dir = entry.dir.take().or(default_dir.map(Path::to_owned));
+    entry.lenient = Some(true);
+    Ok(())
+}
+
+/// The experiment as a file. Where its schedule is just what native matches do, that is left out.
+pub fn as_file(experiment: &Experiment) -> Result<String> {
+    let mut draft = experiment.resolved.clone();
+    if let Some(table) = draft
+        .play
+        .as_mut()
+        .filter(|table| experiment.engines.len() == 2 && table.tournament.is_none())
+    {
+        let has_test = table.sprt.is_some();
+        table.schedule.take_if(|schedule| {
+            schedule.is_balanced() && !schedule.reverse && (schedule.pairs || !has_test)
+        });
+    }
+    draft.to_toml()
+}
