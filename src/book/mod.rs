@@ -48,7 +48,9 @@ pub struct BookSpec {
     pub plies: Option<usize>,
     /// The first entry to play, counted from 1 in the chosen order.
     pub start: Option<std::num::NonZeroUsize>,
-    /// With `false`, an EPD line's move counters come from `hmvc` and `fmvn` alone.
+    /// Only so many entries are played, and then the same again.
+pub count: Option<std::num::NonZeroU64>,
+/// With `false`, an EPD line's move counters come from `hmvc` and `fmvn` alone.
     pub fen_counters: Option<bool>,
 }
 
@@ -66,6 +68,7 @@ pub struct Book {
     /// `None` keeps the file's order.
     shuffle_seed: Option<u64>,
     skipped: usize,
+count: u64,
     windows: BTreeMap<usize, Vec<Opening>>,
 }
 
@@ -82,7 +85,7 @@ impl Book {
         let skipped = spec.start.map_or(0, |start| (start.get() - 1) % facts.openings);
 
         let shuffle_seed = (spec.order == Order::Random).then_some(seed);
-        let mut book = Self { source, facts, shuffle_seed, skipped, windows: BTreeMap::new() };
+        let mut book = Self { source, facts, shuffle_seed, skipped, count: spec.count.map_or(u64::MAX, u64::from), windows: BTreeMap::new() };
         let first = book.fetch(skipped / WINDOW, book.facts.openings <= CHECKED_WHOLE)?;
         book.windows.insert(skipped / WINDOW, first);
         Ok(book)
@@ -94,7 +97,7 @@ impl Book {
 
     /// The opening of pair `number`, counted from 0. A used-up book starts over.
     pub fn opening(&mut self, number: u64) -> Result<Opening> {
-        let place = ((self.skipped as u64 + number) % self.facts.openings as u64) as usize;
+        let place = ((self.skipped as u64 + number % self.count) % self.facts.openings as u64) as usize;
         let window = place / WINDOW;
         if !self.windows.contains_key(&window) {
             // Pairings run a little apart, so the window before may still be wanted.

@@ -191,10 +191,10 @@ impl Observer for Console {
 }
 
 /// Wins, losses and draws, then the score and the number of games.
-pub fn score_line(label: &str, [losses, draws, wins]: [u64; 3]) -> String {
+pub fn score_line(label: &str, [losses, draws, wins]: [u64; 3], fixed: fn(f64, usize) -> String) -> String {
     let games = wins + losses + draws;
-    let score = (wins as f64 + draws as f64 / 2.0) / games as f64;
-    format!("{label}: {wins} - {losses} - {draws}  [{score:.3}] {games}\n")
+    let score = fixed((wins as f64 + draws as f64 / 2.0) / games as f64, 3);
+    format!("{label}: {wins} - {losses} - {draws}  [{score}] {games}\n")
 }
 
 /// A game's duration as `01:02:03`, and the local times of its start and end.

@@ -91,7 +91,10 @@ impl Layout {
                 "Games are played in pairs or encounters, so `games = {games}` is rounded up."
             ));
         }
-        Ok(Self { rules: Arc::new(rules), players, cards: plan.gpus.clone(), cores, warnings })
+        if let Some(count) = plan.book.count.filter(|_| plan.pairings.len() > 1) {
+ warnings.push(format!("Only {count} of the book's openings are used, so a pairing may play one again, which makes the error bars too narrow."));
+}
+Ok(Self { rules: Arc::new(rules), players, cards: plan.gpus.clone(), cores, warnings })
     }
 
     /// Another configuration in the place of `engine`.

@@ -75,9 +75,9 @@ impl<'a> Scribe<'a> {
         }
         if let Some(patterns) = &self.rules.notes {
             let lines = || engine.search_lines().rev().map(String::from_utf8_lossy);
-            let raw_score = engine.info().score;
+            let Info { score, is_bound, .. } = engine.info();
             let scored =
-                lines().find(|line| Info::parse(line).is_some_and(|said| said.score == raw_score));
+                lines().find(|line| Info::parse(line).is_some_and(|said| (said.score, said.is_bound) == (score, is_bound)));
             let moves = scored
                 .iter()
                 .flat_map(|line| line.split_whitespace())

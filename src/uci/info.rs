@@ -59,8 +59,8 @@ pub enum Scores {
     Last,
     /// All from the last line with an exact score, or failing that with a bound.
     ExactLine,
-    /// The last exact score and the last depth. Without a depth, no score counts.
-    ExactScore,
+    /// The last score and the last depth. Without a depth, no score counts.
+WithDepth,
 }
 
 /// The figures of an `info` line on the principal variation.
@@ -118,13 +118,13 @@ impl Info {
     /// Fills the gaps from an earlier line. Figures that belong together stay together: a depth
     /// with its score, and a time with its node count.
     pub fn or_earlier(self, earlier: Self, scores: Scores) -> Self {
-        let weight = |info: Self| info.score.map(|_| scores == Scores::Last || !info.is_bound);
+        let weight = |info: Self| info.score.map(|_| scores != Scores::ExactLine || !info.is_bound);
         let judged = if weight(self) >= weight(earlier) { self } else { earlier };
         let counted = if self.nodes.is_some() { self } else { earlier };
         let depth = match scores {
             Scores::Last => judged.depth.or(earlier.depth),
             Scores::ExactLine => return judged,
-            Scores::ExactScore => self.depth.or(earlier.depth),
+            Scores::WithDepth => self.depth.or(earlier.depth),
         };
         Self {
             score: judged.score,
@@ -141,13 +141,13 @@ impl Info {
             && match scores {
                 Scores::Last => self.nodes.is_some(),
                 Scores::ExactLine => !self.is_bound,
-                Scores::ExactScore => !self.is_bound && self.depth.is_some(),
+                Scores::WithDepth => self.depth.is_some(),
             }
     }
 
     /// Without a score that `scores` does not count.
     pub fn settled(self, scores: Scores) -> Self {
-        let counts = scores != Scores::ExactScore || !self.is_bound && self.depth > Some(0);
+        let counts = scores != Scores::WithDepth || self.depth > Some(0);
         Self { score: self.score.filter(|_| counts), ..self }
     }
 }
@@ -204,7 +204,7 @@ mod tests {
         let (exact, bound) =
             (info("info depth 9 score cp 5"), info("info depth 10 score cp 9 lowerbound"));
         for (scores, cp, depth) in
-            [(Scores::Last, 9, 10), (Scores::ExactLine, 5, 9), (Scores::ExactScore, 5, 10)]
+            [(Scores::Last, 9, 10), (Scores::ExactLine, 5, 9), (Scores::WithDepth, 9, 10)]
         {
             let merged = bound.or_earlier(exact, scores).settled(scores);
             assert_eq!((merged.score, merged.depth), (Some(Score::Cp(cp)), Some(depth)));

@@ -166,7 +166,7 @@ fn rules(flags: &mut Bag, Translation { table, .. }: &mut Translation) -> Result
         first_increment: true,
         overrun_debt: true,
         forfeit_draws: ForfeitDraws::BareKing,
-        scores: Scores::ExactScore,
+        scores: Scores::WithDepth,
         ..Rulebook::default()
     });
     Ok(())

@@ -97,7 +97,7 @@ fn duel(scene: &Scene) -> String {
     ];
     let played = sides.iter().filter(|(_, results)| *results != [0; 3]);
     let sides: String =
-        played.map(|(label, results)| score_line(&format!("...      {label}"), *results)).collect();
+        played.map(|(label, results)| score_line(&format!("...      {label}"), *results, fixed)).collect();
     let Classic { elo, elo_err95, los, level, .. } =
         Classic::cutechess(scene.standings.results(0, None));
     let [elo, error, los, draws] =
@@ -169,7 +169,7 @@ impl Voice for Cutechess {
     fn after_game(&self, _fixture: &Fixture, scene: &Scene) -> String {
         let label = format!("Score of {} vs {}", scene.name(0), scene.name(1));
         let score =
-            (scene.plan.engines == 2).then(|| score_line(&label, scene.standings.results(0, None)));
+            (scene.plan.engines == 2).then(|| score_line(&label, scene.standings.results(0, None), fixed));
         score.unwrap_or_default() + &self.at_intervals(scene, true)
     }
 

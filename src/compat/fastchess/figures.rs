@@ -6,7 +6,7 @@ use crate::engine::Facts;
 use crate::stats::{Classic, Counts, Sprt, SprtVerdict};
 
 /// As C++ writes it, where a NaN has a sign.
-fn fixed(number: f64, decimals: usize) -> String {
+pub fn fixed(number: f64, decimals: usize) -> String {
     match number.is_nan() {
         true if number.is_sign_negative() => "-nan".into(),
         true => "nan".into(),
