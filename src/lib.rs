@@ -6,6 +6,9 @@
 //! Each group of modules below imports only from the groups above it. `docs/architecture.md`
 //! shows how data flows through them.
 
+// What only a cluster uses is left in a build without one.
+#![cfg_attr(not(feature = "cluster"), allow(dead_code, unused_imports))]
+
 // Pure: no files, processes or clocks.
 mod chess;
 mod privacy;
@@ -33,6 +36,8 @@ mod summary;
 // Runners.
 mod bench;
 mod bookmaker;
+#[cfg(feature = "cluster")]
+mod cluster;
 mod import;
 mod play;
 mod run;

@@ -70,6 +70,7 @@ pub fn game_ending(ending: Ending) -> GameRecord {
         latency,
         notes,
         remarks,
+        origin: None,
     }
 }
 

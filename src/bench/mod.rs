@@ -16,9 +16,11 @@ use rig::Rig;
 pub use solo::Solo;
 
 use crate::engine::Launch;
+use crate::experiment::BenchPlan;
 use crate::folder::Folder;
-use crate::journal::Event;
+use crate::journal::{Event, Measured, Sample};
 use crate::machine::GpuWatch;
+use crate::summary::Speeds;
 
 pub async fn run(folder: &mut Folder, engines: &[Launch], gpus: Option<&GpuWatch>) -> Result<()> {
     let Some(speeds) = folder.fold().speeds.as_ref().filter(|speeds| !speeds.is_finished()) else {
@@ -34,16 +36,38 @@ pub async fn run(folder: &mut Folder, engines: &[Launch], gpus: Option<&GpuWatch
     while let Some(speeds) = folder.fold().speeds.as_ref().filter(|speeds| !speeds.is_finished())
         && !folder.is_asked_to_stop()
     {
-        let order = speeds.next_round(folder.fold().experiment.seed);
-        let (started, mut samples) = (Instant::now(), Vec::new());
-        for engine in order {
-            samples.push(rig.measure(engine).await?);
-        }
-        folder.record(Event::BenchRound {
-            elapsed_ms: started.elapsed().as_millis() as u64,
-            samples,
-        })?;
+        let (elapsed_ms, samples) =
+            round(&mut rig, speeds.next_round(folder.fold().experiment.seed)).await?;
+        folder.record(Event::BenchRound { elapsed_ms, samples })?;
     }
     rig.close().await;
     Ok(())
+}
+
+/// The whole comparison at one go, for a worker, which keeps no journal.
+pub async fn measure(
+    plan: BenchPlan,
+    engines: &[Launch],
+    baseline: usize,
+    seed: u64,
+) -> Result<Measured> {
+    let mut rig = Rig::warm_up(&plan, engines, None, None).await?;
+    let (mut speeds, mut rounds) = (Speeds::new(plan, engines.len(), baseline), Vec::new());
+    while !speeds.is_finished() {
+        let (elapsed_ms, samples) = round(&mut rig, speeds.next_round(seed)).await?;
+        speeds.add_round(elapsed_ms, samples.clone())?;
+        rounds.push((elapsed_ms, samples));
+    }
+    let measured = Measured { setup: rig.setup.clone(), rounds, warnings: rig.warnings.clone() };
+    rig.close().await;
+    Ok(measured)
+}
+
+/// The milliseconds that the round took, and its samples.
+async fn round(rig: &mut Rig<'_>, order: Vec<usize>) -> Result<(u64, Vec<Sample>)> {
+    let (started, mut samples) = (Instant::now(), Vec::new());
+    for engine in order {
+        samples.push(rig.measure(engine).await?);
+    }
+    Ok((started.elapsed().as_millis() as u64, samples))
 }

@@ -49,8 +49,8 @@ pub struct BookSpec {
     /// The first entry to play, counted from 1 in the chosen order.
     pub start: Option<std::num::NonZeroUsize>,
     /// Only so many entries are played, and then the same again.
-pub count: Option<std::num::NonZeroU64>,
-/// With `false`, an EPD line's move counters come from `hmvc` and `fmvn` alone.
+    pub count: Option<std::num::NonZeroU64>,
+    /// With `false`, an EPD line's move counters come from `hmvc` and `fmvn` alone.
     pub fen_counters: Option<bool>,
 }
 
@@ -68,7 +68,7 @@ pub struct Book {
     /// `None` keeps the file's order.
     shuffle_seed: Option<u64>,
     skipped: usize,
-count: u64,
+    count: u64,
     windows: BTreeMap<usize, Vec<Opening>>,
 }
 
@@ -85,7 +85,14 @@ impl Book {
         let skipped = spec.start.map_or(0, |start| (start.get() - 1) % facts.openings);
 
         let shuffle_seed = (spec.order == Order::Random).then_some(seed);
-        let mut book = Self { source, facts, shuffle_seed, skipped, count: spec.count.map_or(u64::MAX, u64::from), windows: BTreeMap::new() };
+        let mut book = Self {
+            source,
+            facts,
+            shuffle_seed,
+            skipped,
+            count: spec.count.map_or(u64::MAX, u64::from),
+            windows: BTreeMap::new(),
+        };
         let first = book.fetch(skipped / WINDOW, book.facts.openings <= CHECKED_WHOLE)?;
         book.windows.insert(skipped / WINDOW, first);
         Ok(book)
@@ -97,7 +104,8 @@ impl Book {
 
     /// The opening of pair `number`, counted from 0. A used-up book starts over.
     pub fn opening(&mut self, number: u64) -> Result<Opening> {
-        let place = ((self.skipped as u64 + number % self.count) % self.facts.openings as u64) as usize;
+        let place =
+            ((self.skipped as u64 + number % self.count) % self.facts.openings as u64) as usize;
         let window = place / WINDOW;
         if !self.windows.contains_key(&window) {
             // Pairings run a little apart, so the window before may still be wanted.

@@ -15,6 +15,6 @@ pub use clock::{Clock, Limits, TimeControl, parse_seconds};
 pub use ending::{Ending, Outcome, Reason};
 pub use history::History;
 pub use opening::{Opening, Variant, fen_of};
-pub use record::{GameRecord, Latency, Notes, PlayedMove};
+pub use record::{GameRecord, Latency, Notes, Origin, PlayedMove};
 pub use rulebook::{ForfeitDraws, Rulebook};
 pub use variation::{Flaw, PvCheck, PvChecker, Remark};

@@ -21,6 +21,19 @@ pub struct GameRecord {
     pub notes: Vec<Notes>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub remarks: Vec<Remark>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
+}
+
+/// Where in a cluster a game was played.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    pub worker: String,
+    /// By which its clocks were scaled.
+    pub time_factor: Option<f64>,
+    /// This game's share of the time that its slot played, and that it waited for the job.
+    pub playing_ms: u64,
+    pub waiting_ms: u64,
 }
 
 impl GameRecord {
@@ -116,8 +129,8 @@ impl Latency {
     }
 
     pub fn merge(&mut self, other: Self) {
-        self.turns += other.turns;
-        self.total_us += other.total_us;
+        self.turns = self.turns.saturating_add(other.turns);
+        self.total_us = self.total_us.saturating_add(other.total_us);
         self.longest_us = self.longest_us.max(other.longest_us);
     }
 }

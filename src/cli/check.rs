@@ -64,7 +64,7 @@ impl Check {
 
 async fn check(experiment: &Experiment) -> Result<Checked> {
     let mut checked = Checked { format: crate::journal::FORMAT, ..Checked::default() };
-    match Prepared::new(experiment, &note).await {
+    match Prepared::new(experiment, true, &note).await {
         Ok(Prepared { launches, facts, warnings, .. }) => {
             checked.warnings = warnings;
             for (launch, facts) in launches.iter().zip(facts) {

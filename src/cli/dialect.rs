@@ -1,6 +1,7 @@
 //! `flagfall fastchess` and `flagfall cutechess`, and the program under those programs' names.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
@@ -9,7 +10,7 @@ use super::check::Check;
 use super::flags::EngineFlags;
 use super::{Status, complain, print, with_engines};
 use crate::compat::{Dialect, Match, Request, State};
-use crate::run::{self, Ended};
+use crate::run::{Ended, Here, Task};
 
 #[derive(Args)]
 pub struct Words {
@@ -49,14 +50,11 @@ pub fn execute(dialect: Dialect, words: &[OsString]) -> Status {
 }
 
 fn play(dialect: Dialect, Match { experiment, console, out, state }: Match) -> Result<Status> {
-    let (observer, mut scratch) = (Box::new(console.clone()), None);
-    let Ended { fold, path, result } = match state.as_ref().and_then(|state| state.earlier.as_ref())
-    {
-        Some(run) => {
-            with_engines(run::resume(run, State::amendments(run, &experiment)?, observer, &|_| ()))?
-        }
+    let (mut scratch, folder) = (None, &mut PathBuf::new());
+    let task = match state.as_ref().and_then(|state| state.earlier.as_ref()) {
+        Some(run) => Task::Resume(run, State::amendments(run, &experiment)?),
         None => {
-            let folder = match out.clone().or(state.as_ref().map(State::fresh_folder)) {
+            *folder = match out.clone().or(state.as_ref().map(State::fresh_folder)) {
                 Some(folder) => folder,
                 None => scratch
                     .insert(
@@ -65,9 +63,11 @@ fn play(dialect: Dialect, Match { experiment, console, out, state }: Match) -> R
                     .path()
                     .into(),
             };
-            with_engines(run::start(&experiment, Some(&folder), observer, &|_| ()))?
+            Task::Start(&experiment, Some(folder))
         }
     };
+    let Ended { fold, path, result } =
+        with_engines(task.run(Here, Box::new(console.clone()), &|_| ()))?;
     let saved =
         if out.is_some() { crate::report::write_files(&fold, &path, false) } else { Ok(()) };
     let closed = console.close(&fold);

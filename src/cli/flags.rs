@@ -44,6 +44,10 @@ pub struct EngineFlags {
 }
 
 impl EngineFlags {
+    pub fn of_file(file: PathBuf) -> Self {
+        Self { file: Some(file), ..Self::default() }
+    }
+
     pub fn of(engine: Entry) -> Self {
         Self { engine: vec![engine], ..Self::default() }
     }
@@ -211,7 +215,10 @@ pub struct MatchFlags {
     /// Cards to deal to the games, as 0,1
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     gpus: Option<Vec<u32>>,
-    /// Pin each game to physical cores (Linux)
+    /// On a cluster, scale each worker's clocks as if the baseline ran this fast
+    #[arg(long, value_name = "NPS")]
+    reference_nps: Option<NonZeroU64>,
+    /// Pin each game to physical cores
     #[arg(long)]
     affinity: bool,
     /// Write the final positions to games.epd
@@ -230,7 +237,7 @@ impl MatchFlags {
             (table.tc, table.movetime, table.nodes, table.depth) =
                 (self.tc, limits.movetime, limits.nodes, limits.depth);
         }
-        overlay!(table, self, games concurrency variant tournament draw resign max_moves time_margin watchdog max_forfeits gpus);
+        overlay!(table, self, games concurrency variant tournament draw resign max_moves time_margin watchdog max_forfeits gpus reference_nps);
         switch(self.affinity, &mut table.affinity);
         switch(self.epd, &mut table.epd);
         switch(self.log, &mut table.log);

@@ -2,6 +2,8 @@
 
 mod book;
 mod check;
+#[cfg(feature = "cluster")]
+mod cluster;
 mod dialect;
 mod flags;
 mod init;
@@ -94,6 +96,19 @@ enum Command {
     /// Make, check and convert opening books
     #[command(subcommand, after_help = "Example:\n  flagfall book check openings.epd.zip")]
     Book(book::Book),
+    /// Set up several machines to share a run
+    #[cfg(feature = "cluster")]
+    #[command(
+        subcommand,
+        after_help = "Example:\n  flagfall cluster init cluster --listen 0.0.0.0:4222"
+    )]
+    Cluster(cluster::Cluster),
+    /// Play a cluster's pairs on this machine
+    #[cfg(feature = "cluster")]
+    #[command(
+        after_help = "Example:\n  flagfall worker experiment.toml --cluster worker.toml --concurrency 2"
+    )]
+    Worker(cluster::Worker),
     /// Take fastchess's command line, and answer as it does
     #[command(disable_help_flag = true, after_help = Dialect::Fastchess.example())]
     Fastchess(dialect::Words),
@@ -157,6 +172,10 @@ fn dispatch(command: Command) -> Result<Status> {
         Command::Demo(args) => args.execute(),
         Command::Init(args) => args.execute(),
         Command::Book(args) => args.execute(),
+        #[cfg(feature = "cluster")]
+        Command::Cluster(args) => args.execute(),
+        #[cfg(feature = "cluster")]
+        Command::Worker(args) => args.execute(),
         Command::Fastchess(args) => Ok(dialect::execute(Dialect::Fastchess, &args.words)),
         Command::Cutechess(args) => Ok(dialect::execute(Dialect::Cutechess, &args.words)),
         Command::Engine { command } => {

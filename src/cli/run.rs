@@ -12,7 +12,7 @@ use crate::engine::SetupError;
 use crate::experiment::{Draft, Experiment};
 use crate::folder::Folder;
 use crate::report::{self, Progress, note};
-use crate::run::{self, Amendments, Ended};
+use crate::run::{Amendments, Ended, Here, Task};
 use crate::summary::Standings;
 
 #[derive(Args)]
@@ -24,6 +24,9 @@ pub struct Reporting {
     /// Exit with status 3 unless the SPRT accepts H1
     #[arg(long)]
     require_pass: bool,
+    /// Have workers do the work; this is the coordinator.toml of `cluster init`
+    #[arg(long, value_name = "FILE", help_heading = "Several machines")]
+    cluster: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -162,12 +165,7 @@ impl Resume {
             max_forfeits: self.max_forfeits,
             concurrency: self.concurrency.map(usize::from),
         };
-        self.reporting.conclude(with_engines(run::resume(
-            &self.dir,
-            changes,
-            Box::new(Progress::new()),
-            &note,
-        ))?)
+        self.reporting.carry_out(Task::Resume(&self.dir, changes))
     }
 }
 
@@ -196,12 +194,31 @@ impl Output {
             has_test || !self.reporting.require_pass,
             "--require-pass needs an SPRT; add --sprt 0,3 to a match"
         );
-        let run = run::start(experiment, self.out.as_deref(), Box::new(Progress::new()), &note);
-        self.reporting.conclude(with_engines(run)?)
+        self.reporting.carry_out(Task::Start(experiment, self.out.as_deref()))
     }
 }
 
 impl Reporting {
+    fn carry_out(&self, task: Task) -> Result<Status> {
+        let progress = Box::new(Progress::new());
+        self.conclude(with_engines(async {
+            match &self.cluster {
+                None => task.run(Here, progress, &note).await,
+                #[cfg(feature = "cluster")]
+                Some(file) => {
+                    task.run(
+                        crate::cluster::Coordinator::connect(file, note).await?,
+                        progress,
+                        &note,
+                    )
+                    .await
+                }
+                #[cfg(not(feature = "cluster"))]
+                Some(_) => anyhow::bail!("this flagfall was built without the feature `cluster`"),
+            }
+        })?)
+    }
+
     /// Reports what there is, however the run ended.
     fn conclude(&self, Ended { fold, path, result }: Ended) -> Result<Status> {
         if result.as_ref().is_err_and(|error| error.is::<SetupError>()) {
@@ -225,13 +242,18 @@ impl Reporting {
             note("");
         }
 
-        let folder = path.display().to_string();
-        let folder = if folder.contains(' ') { format!("\"{folder}\"") } else { folder };
+        let quoted = |path: &PathBuf| {
+            Some(path.display().to_string())
+                .filter(|text| !text.contains(' '))
+                .unwrap_or_else(|| format!("\"{}\"", path.display()))
+        };
+        let folder = quoted(&path);
         if let Err(error) = &result {
             complain(error);
         }
         if result.is_err() || !fold.is_finished() {
-            note(&format!("To continue: flagfall resume {folder}"));
+            let cluster = self.cluster.iter().map(|file| format!(" --cluster {}", quoted(file)));
+            note(&format!("To continue: flagfall resume {folder}{}", cluster.collect::<String>()));
             return Ok(if result.is_err() { Status::Failed } else { Status::Interrupted });
         }
         note(&format!("Saved in {folder}"));

@@ -191,7 +191,11 @@ impl Observer for Console {
 }
 
 /// Wins, losses and draws, then the score and the number of games.
-pub fn score_line(label: &str, [losses, draws, wins]: [u64; 3], fixed: fn(f64, usize) -> String) -> String {
+pub fn score_line(
+    label: &str,
+    [losses, draws, wins]: [u64; 3],
+    fixed: fn(f64, usize) -> String,
+) -> String {
     let games = wins + losses + draws;
     let score = fixed((wins as f64 + draws as f64 / 2.0) / games as f64, 3);
     format!("{label}: {wins} - {losses} - {draws}  [{score}] {games}\n")

@@ -198,12 +198,15 @@ fn settle(entry: &mut Entry, here: &Path, default_dir: Option<&Path>) -> Result<
     entry.localise(&entry.dir.clone().unwrap_or(here.to_owned()));
     entry.dir = entry.dir.take().or(default_dir.map(Path::to_owned));
     entry.lenient = Some(true);
-// Native runs switch off the lc0.config beside the program. Under the peers it is in force.
-let config = entry.cmd.as_ref().filter(|cmd| cmd.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case("lc0")));
-let config = config.map(|cmd| cmd.with_file_name("lc0.config")).filter(|path| path.is_file());
-if let Some(path) = config.filter(|_| entry.settings().get("ConfigFile").is_none()) {
- entry.set_option("ConfigFile", Scalar(path.display().to_string()));
-}
+    // Native runs switch off the lc0.config beside the program. Under the peers it is in force.
+    let config = entry
+        .cmd
+        .as_ref()
+        .filter(|cmd| cmd.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case("lc0")));
+    let config = config.map(|cmd| cmd.with_file_name("lc0.config")).filter(|path| path.is_file());
+    if let Some(path) = config.filter(|_| entry.settings().get("ConfigFile").is_none()) {
+        entry.set_option("ConfigFile", Scalar(path.display().to_string()));
+    }
     Ok(())
 }
 

@@ -83,13 +83,28 @@ pub struct Inspector {
 }
 
 impl Inspector {
+    /// Loads the engine, and adds what it then says of itself.
     pub async fn inspect(&mut self, mut launch: Launch) -> Result<Inspection, SetupError> {
         let stderr = Engine::start(&launch, None).await?.quit().await.stderr;
-        let spec = launch.spec.clone();
-        let unreadable = |path: &Path, why| {
-            SetupError::new(&spec, format!("cannot read {}: {why}", path.display()))
-        };
+        let (spec, mut facts, mut warnings) =
+            (launch.spec.clone(), self.describe(&launch).await?, Vec::new());
+        if launch.kind == Kind::Lc0 {
+            warnings = Startup::parse(&stderr)
+                .apply(&mut launch, &mut facts)
+                .map_err(|p| SetupError::new(&spec, p))?;
+            // It may have found a network for itself.
+            facts.network = self.describe(&launch).await?.network;
+        }
+        let warnings = warnings.iter().map(|warning| format!("{}: {warning}", spec.name)).collect();
+        Ok(Inspection { launch, facts, warnings })
+    }
 
+    /// What can be known without loading it.
+    pub async fn describe(&mut self, launch: &Launch) -> Result<Facts, SetupError> {
+        let spec = &launch.spec;
+        let unreadable = |path: &Path, why| {
+            SetupError::new(spec, format!("cannot read {}: {why}", path.display()))
+        };
         let binary = spec.program.path().unwrap_or_default();
         let mut facts = Facts {
             name: spec.name.clone(),
@@ -109,23 +124,15 @@ impl Inspector {
             cuda: None,
             cudnn: None,
         };
-        for path in named_files(&launch) {
+        for path in named_files(launch) {
             let sum = self.sum(&path).await.map_err(|why| unreadable(&path, why))?;
             facts.files.insert(path.file_name().unwrap_or_default().display().to_string(), sum);
         }
 
-        let mut warnings = Vec::new();
-        if launch.kind == Kind::Lc0 {
-            let startup = Startup::parse(&stderr);
-            warnings =
-                startup.apply(&mut launch, &mut facts).map_err(|p| SetupError::new(&spec, p))?;
-            if let Some(path) = lc0::weights_path(&launch) {
-                facts.network =
-                    Some(self.network(&path).await.map_err(|why| unreadable(&path, why))?);
-            }
+        if let Some(path) = lc0::weights_path(launch).filter(|_| launch.kind == Kind::Lc0) {
+            facts.network = Some(self.network(&path).await.map_err(|why| unreadable(&path, why))?);
         }
-        let warnings = warnings.iter().map(|warning| format!("{}: {warning}", spec.name)).collect();
-        Ok(Inspection { launch, facts, warnings })
+        Ok(facts)
     }
 
     async fn sum(&mut self, path: &Path) -> std::io::Result<String> {

@@ -21,6 +21,15 @@ pub struct Draft {
     pub bench: Option<BenchTable>,
     #[serde(rename = "match")]
     pub play: Option<MatchTable>,
+    pub worker: Option<WorkerTable>,
+}
+
+/// What a cluster's jobs may set otherwise than this file does, when a worker is given it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct WorkerTable {
+    pub options: Vec<String>,
+    pub backend_opts: Vec<String>,
 }
 
 impl Draft {

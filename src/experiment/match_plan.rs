@@ -75,6 +75,7 @@ pub struct MatchTable {
     pub affinity: Option<bool>,
     pub cores: Option<Vec<usize>>,
     pub recover: Option<bool>,
+    pub reference_nps: Option<NonZeroU64>,
     pub pause: Option<Millis>,
     pub check_pvs: Option<PvCheck>,
     pub notes: Option<Vec<String>>,

@@ -22,7 +22,7 @@ mod tests;
 use anyhow::{Context, Result, bail, ensure};
 
 pub use bench_plan::{BenchPlan, BenchTable, Method};
-pub use draft::Draft;
+pub use draft::{Draft, WorkerTable};
 pub use entry::{Entrant, Entry, Manner};
 pub use match_plan::{MatchPlan, MatchTable, SprtTable, SyzygyTable, TableResults};
 pub use resolve::find_program;
@@ -118,6 +118,25 @@ impl Experiment {
 
     pub fn name(&self, engine: usize) -> &str {
         &self.engines[engine].spec.name
+    }
+
+    /// The name in the file of the engine that plays under `name`, which a tune or `[worth]` may have made up.
+    pub fn entered_as<'a>(&'a self, name: &'a str) -> &'a str {
+        let names =
+            || self.resolved.engine.iter().filter_map(|entry| Some(entry.name.as_ref()?.0.trim()));
+        let found =
+            if self.tune.is_some() { names().next() } else { names().find(|known| *known == name) };
+        found.unwrap_or(self.name(self.baseline))
+    }
+
+    /// Without what says how this machine's cards and cores are to be used.
+    pub fn without_hardware(&self) -> Self {
+        let mut bare = self.clone();
+        bare.engines.iter_mut().for_each(|engine| engine.spec.gpus.clear());
+        if let Some(plan) = &mut bare.play {
+            (plan.concurrency, plan.gpus, plan.affinity) = (1, Vec::new(), false);
+        }
+        bare
     }
 
     /// How many of the engines, from the first, the bench compares.

@@ -77,7 +77,10 @@ fn pgn_of(
     let mut tags = pgn::roster([&experiment.title, "?"], date, fixture.round, names, game);
     tags.extend(pgn::setup_tags(&game.opening, plan.variant)?);
     tags.push(("GameStartTime", format!("{:.0}", game.started)));
-    let control = |limits: Limits| limits.pgn_control().unwrap_or_else(|| "-".into());
+    tags.extend(game.origin.as_ref().map(|origin| ("Worker", origin.worker.clone())));
+    let factor = game.origin.as_ref().and_then(|origin| origin.time_factor).unwrap_or(1.0);
+    let control =
+        |limits: Limits| limits.with_time_odds(factor).pgn_control().unwrap_or_else(|| "-".into());
     tags.extend(pgn::control_tags([white.limits, black.limits].map(control)));
     tags.push(("PlyCount", game.plies().to_string()));
     tags.push(("Termination", game.ending.reason.termination().into()));

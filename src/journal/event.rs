@@ -1,5 +1,7 @@
 //! Everything that can happen in a run. Changing how these are stored changes the format.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use crate::book::BookFacts;
@@ -9,6 +11,7 @@ use crate::experiment::{GameId, Method};
 use crate::machine::{CardReport, Machine};
 use crate::os::CpuEvents;
 use crate::stats::Parameter;
+use crate::text::excerpt;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -27,6 +30,15 @@ pub enum Event {
         id: GameId,
         game: GameRecord,
     },
+    /// Both games of a pair, from a worker. On one line, they are kept or lost together.
+    Games(Vec<(GameId, GameRecord)>),
+    Worker(WorkerFacts),
+    WorkerBench {
+        worker: String,
+        measured: Measured,
+    },
+    /// No more workers' benches are awaited.
+    BenchClosed,
     /// With the time since the step before.
     Tune {
         elapsed_ms: u64,
@@ -42,6 +54,51 @@ pub enum Event {
         max_forfeits: Option<f64>,
         concurrency: Option<usize>,
     },
+}
+
+impl Event {
+    pub fn of_games(games: Vec<(GameId, GameRecord)>) -> Self {
+        <[_; 1]>::try_from(games).map_or_else(Self::Games, |[(id, game)]| Self::Game { id, game })
+    }
+
+    pub fn games(&self) -> Vec<(GameId, &GameRecord)> {
+        match self {
+            Self::Game { id, game } => vec![(*id, game)],
+            Self::Games(games) => games.iter().map(|(id, game)| (*id, game)).collect(),
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// A machine of a cluster, by its own account.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct WorkerFacts {
+    pub name: String,
+    pub machine: Machine,
+    /// The names of the cards that its engines use, and the numbers that it gave them.
+    pub gpus: Vec<String>,
+    pub cards: BTreeSet<u32>,
+    pub slots: usize,
+}
+
+impl WorkerFacts {
+    /// With each text fit to be shown.
+    pub fn tidied(mut self) -> Self {
+        let texts = [&mut self.name, &mut self.machine.cpu, &mut self.machine.os]
+            .into_iter()
+            .chain(&mut self.gpus);
+        texts.for_each(|text| *text = excerpt(text));
+        self
+    }
+}
+
+/// A whole bench, as one worker ran it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Measured {
+    pub setup: BenchSetup,
+    /// Each with the milliseconds that it took.
+    pub rounds: Vec<(u64, Vec<Sample>)>,
+    pub warnings: Vec<String>,
 }
 
 /// How speed is measured, as settled by the warm-up.

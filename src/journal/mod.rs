@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-pub use event::{Batch, BenchSetup, Event, Sample, TuneStep};
+pub use event::{Batch, BenchSetup, Event, Measured, Sample, TuneStep, WorkerFacts};
 
 use crate::machine::Machine;
 

@@ -2,6 +2,7 @@
 
 mod checksum;
 mod gpu;
+mod rank;
 mod usage;
 
 use serde::{Deserialize, Serialize};
@@ -9,6 +10,7 @@ use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
 
 pub use checksum::{sha256, sha256_of_file};
 pub use gpu::{CardReport, GpuWatch};
+pub use rank::cards_for;
 pub use usage::{Usage, UsageMeter};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

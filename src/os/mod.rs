@@ -18,9 +18,9 @@ pub use signals::{Interrupts, pauses};
 #[cfg(unix)]
 pub use reaper::{Reaper, serve_if_reaper};
 #[cfg(unix)]
-pub use unix::{Tree, reserve_descriptors};
+pub use unix::{Tree, create_private, reserve_descriptors};
 #[cfg(windows)]
-pub use windows::{Reaper, Tree, reserve_descriptors, serve_if_reaper};
+pub use windows::{Reaper, Tree, create_private, reserve_descriptors, serve_if_reaper};
 
 /// A child's three standard streams.
 pub struct Pipes {

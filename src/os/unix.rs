@@ -1,6 +1,9 @@
 //! Child processes and descriptors on Unix.
 
+use std::fs::File;
 use std::io;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
 use std::process::ExitStatus;
 
 use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, kill_process_group, setrlimit};
@@ -70,4 +73,9 @@ pub fn reserve_descriptors(needed: u64) -> Result<(), u64> {
         }
         _ => Ok(()),
     }
+}
+
+/// A new file that only its owner can read.
+pub fn create_private(path: &Path) -> io::Result<File> {
+    File::options().write(true).create_new(true).mode(0o600).open(path)
 }

@@ -1,7 +1,9 @@
 //! Child processes on Windows, where a job object ends them however this program ends.
 
 use std::ffi::OsString;
+use std::fs::File;
 use std::io;
+use std::path::Path;
 use std::process::ExitStatus;
 
 use process_wrap::tokio::{ChildWrapper, CommandWrap, CreationFlags, JobObject, KillOnDrop};
@@ -61,4 +63,16 @@ pub fn serve_if_reaper(_arguments: &[OsString]) -> bool {
 /// Windows has no limit on handles that a match could reach.
 pub fn reserve_descriptors(_needed: u64) -> Result<(), u64> {
     Ok(())
+}
+
+/// A new file that only its owner can read.
+pub fn create_private(path: &Path) -> io::Result<File> {
+    const OWNER_MAY_DO_ALL: &str = "*S-1-3-4:F";
+    let file = File::create_new(path)?;
+    let mut icacls = std::process::Command::new("icacls");
+    let set = icacls.arg(path).args(["/inheritance:r", "/grant:r", OWNER_MAY_DO_ALL]).output()?;
+    set.status
+        .success()
+        .then_some(file)
+        .ok_or_else(|| io::Error::other("its permissions cannot be set"))
 }

@@ -11,7 +11,7 @@ use crate::chess::{Clock, Ending, GameRecord, History, Limits, Opening, Reason, 
 use crate::engine::{Engine, Fault, Reply};
 use crate::seed::Dice;
 use crate::text::excerpt;
-use crate::uci::{Clocks, Go, Score};
+use crate::uci::{Clocks, Go};
 
 /// A deadline that we notice this late means that *we* stood still, as after Ctrl+Z.
 const OWN_STALL: Duration = Duration::from_secs(1);
@@ -107,12 +107,7 @@ pub async fn play(
         if let Some(clock) = clocks[turn] {
             clocks[!turn].iter_mut().for_each(|other| other.wait(&clock, spent));
         }
-        let by_tables = || rules.tablebases.as_ref()?.ending(game.position());
-        let announces_mate = manner.trust_mates && matches!(score, Some(Score::Mate(1..)));
-        let ending = (game.ending().or_else(by_tables))
-            .or_else(|| referee.observe(&game, score))
-            .or_else(|| announces_mate.then(|| Ending::win(turn, Reason::TrustedMate)));
-        if let Some(ending) = ending {
+        if let Some(ending) = rules.judge(&game, &mut referee, score, manner) {
             break (ending, false);
         }
         if manner.ponder {

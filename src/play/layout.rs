@@ -32,14 +32,7 @@ impl Layout {
         engines: &[Launch],
         facts: &[Facts],
     ) -> Result<Self> {
-        let needed = 64 + DESCRIPTORS_PER_SLOT * plan.concurrency as u64;
-        os::reserve_descriptors(needed).map_err(|most| {
-            anyhow!(
-                "{} games at once need {needed} open files, and the system allows {most}; lower \
-                 `concurrency` or raise `ulimit -n`",
-                plan.concurrency
-            )
-        })?;
+        reserve_descriptors(plan.concurrency)?;
         let rules = Rules::new(plan, experiment.seed)?;
         let entered = engines
             .iter()
@@ -67,15 +60,12 @@ impl Layout {
             if ponders { threads(a) + threads(b) } else { threads(a).max(threads(b)) }
         };
         let threads_per_game = plan.pairings.iter().map(busy).max().unwrap_or(1);
-        let cores = match &plan.cores {
-            _ if !plan.affinity => Vec::new(),
-            Some(cores) => pin(std::slice::from_ref(cores), plan.concurrency, threads_per_game)?,
-            None => pin(
-                &os::cores_by_node().context("cannot use `affinity`")?,
-                plan.concurrency,
-                threads_per_game,
-            )?,
-        };
+        let cores = pin_slots(
+            Some(plan.affinity),
+            plan.cores.as_deref(),
+            plan.concurrency,
+            threads_per_game,
+        )?;
         let is_timed = experiment.engines.iter().any(|engine| engine.limits.is_timed());
         let mut warnings =
             if is_timed { crowding(plan, threads_per_game, facts) } else { Vec::new() };
@@ -92,9 +82,9 @@ impl Layout {
             ));
         }
         if let Some(count) = plan.book.count.filter(|_| plan.pairings.len() > 1) {
- warnings.push(format!("Only {count} of the book's openings are used, so a pairing may play one again, which makes the error bars too narrow."));
-}
-Ok(Self { rules: Arc::new(rules), players, cards: plan.gpus.clone(), cores, warnings })
+            warnings.push(format!("Only {count} of the book's openings are used, so a pairing may play one again, which makes the error bars too narrow."));
+        }
+        Ok(Self { rules: Arc::new(rules), players, cards: plan.gpus.clone(), cores, warnings })
     }
 
     /// Another configuration in the place of `engine`.
@@ -110,6 +100,27 @@ Ok(Self { rules: Arc::new(rules), players, cards: plan.gpus.clone(), cores, warn
 
     pub(super) fn cores(&self, slot: usize) -> Vec<usize> {
         self.cores.get(slot).cloned().unwrap_or_default()
+    }
+}
+
+pub fn reserve_descriptors(slots: usize) -> Result<()> {
+    let needed = 64 + DESCRIPTORS_PER_SLOT * slots as u64;
+    os::reserve_descriptors(needed).map_err(|most| {
+  anyhow!("{slots} games at once need {needed} open files, and the system allows {most}; lower `concurrency` or raise `ulimit -n`")
+ })
+}
+
+/// The cores of each slot, or nothing if slots are not pinned.
+pub fn pin_slots(
+    affinity: Option<bool>,
+    cores: Option<&[usize]>,
+    slots: usize,
+    threads: usize,
+) -> Result<Vec<Vec<usize>>> {
+    match cores {
+        _ if !affinity.unwrap_or(cores.is_some()) => Ok(Vec::new()),
+        Some(cores) => pin(&[cores.to_vec()], slots, threads),
+        None => pin(&os::cores_by_node().context("cannot use `affinity`")?, slots, threads),
     }
 }
 

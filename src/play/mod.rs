@@ -1,5 +1,6 @@
 //! Playing a match or tournament: pairs are dealt to slots, and games come back as events.
 
+mod audit;
 mod game;
 mod layout;
 mod pool;
@@ -13,33 +14,54 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 
-pub use layout::Layout;
+pub use audit::audit;
+pub use layout::{Layout, pin_slots, reserve_descriptors};
 pub use pool::Pool;
 pub use rules::{Player, Rules};
-pub use slot::{Job, Unready};
+pub use slot::{Job, Report, Slot, Unready, Workshop};
 
 use crate::book::Book;
-use crate::chess::Reason;
+use crate::chess::{GameRecord, Reason};
+use crate::experiment::GameId;
 use crate::folder::Folder;
 use crate::journal::Event;
-use crate::machine::GpuWatch;
 use crate::summary::{Fixture, Standings};
 use schedule::Dealer;
 
+/// Where jobs are played: in this machine's slots, or on a cluster.
+pub trait Venue {
+    /// How many jobs it can hold.
+    fn slots(&self) -> usize;
+
+    /// `None` also once the run has been asked to stop.
+    fn free_slot(&self) -> Option<usize>;
+
+    /// The pairing whose engines the slot has loaded.
+    fn last_pairing(&self, slot: usize) -> Option<usize>;
+
+    fn is_idle(&self) -> bool;
+
+    fn assign(&mut self, slot: usize, job: Job) -> Result<()>;
+
+    /// Gives up the jobs of the pairings that are moot.
+    fn abandon(&mut self, is_moot: impl Fn(usize) -> bool);
+
+    /// Waits for games of one job to end, or with none for a slot to come free.
+    async fn next_games(&mut self, folder: &mut Folder) -> Result<Vec<(GameId, GameRecord)>>;
+}
+
 /// Returns when every pairing has ended, or when a request to stop has been met.
-pub async fn run(
+pub async fn run<V: Venue>(
     folder: &mut Folder,
+    mut venue: V,
     layout: &Layout,
     book: &mut Book,
-    gpus: Option<&GpuWatch>,
 ) -> Result<()> {
-    let mut pool = Pool::new(layout, &standings(folder)?.plan, folder, gpus);
     let mut dealer = Dealer::default();
-    let mut deal = |pool: &mut Pool, standings: &Standings| {
+    let mut deal = |venue: &mut V, standings: &Standings| {
         let mut dealt = Vec::new();
-        while let Some(slot) = pool.free_slot()
-            && let Some(fixtures) =
-                dealer.deal(standings, standings.plan.concurrency, pool.last_pairing(slot))
+        while let Some(slot) = venue.free_slot()
+            && let Some(fixtures) = dealer.deal(standings, venue.slots(), venue.last_pairing(slot))
         {
             let Fixture { id, opening, .. } = fixtures[0];
             let job = Job {
@@ -50,7 +72,7 @@ pub async fn run(
                 opening_number: opening,
                 rules: Arc::clone(&layout.rules),
             };
-            pool.assign(slot, job)?;
+            venue.assign(slot, job)?;
             dealt.extend(fixtures);
         }
         anyhow::Ok(dealt)
@@ -58,17 +80,18 @@ pub async fn run(
 
     let (mut dealt, forgiven) = (Vec::new(), breakdowns(standings(folder)?));
     while !standings(folder)?.is_finished() {
-        dealt.extend(deal(&mut pool, standings(folder)?)?);
+        dealt.extend(deal(&mut venue, standings(folder)?)?);
         dealt.drain(..).try_for_each(|fixture| folder.announce(&fixture))?;
-        if pool.is_idle() {
+        if venue.is_idle() {
             break;
         }
-        let Some((id, game)) = pool.next_game(folder).await? else { continue };
+        let games = venue.next_games(folder).await?;
+        let Some(&(id, _)) = games.first() else { continue };
         let is_moot = standings(folder)?.pairings[id.pairing].is_decided;
         // The slot gets its next job before this game is written out.
-        dealt = deal(&mut pool, standings(folder)?)?;
+        dealt = deal(&mut venue, standings(folder)?)?;
         if !is_moot {
-            folder.record(Event::Game { id, game })?;
+            folder.record(Event::of_games(games))?;
         }
         let standings = standings(folder)?;
         if !standings.is_finished() {
@@ -79,7 +102,7 @@ pub async fn run(
                 "an engine crashed or hung, and `recover` is off; its last words are in logs/"
             );
         }
-        pool.abandon(|pairing| standings.pairings[pairing].is_decided);
+        venue.abandon(|pairing| standings.pairings[pairing].is_decided);
     }
     Ok(())
 }

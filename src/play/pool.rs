@@ -6,17 +6,17 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use tokio::sync::{Semaphore, mpsc};
+use tokio::sync::mpsc;
 use tokio::time::{Interval, MissedTickBehavior};
 
-use super::Layout;
 use super::slot::{Job, Report, Slot, Workshop};
+use super::{Layout, Venue};
 use crate::chess::GameRecord;
 use crate::engine::Log;
 use crate::experiment::GameId;
 use crate::experiment::MatchPlan;
 use crate::folder::{Folder, Tap};
-use crate::machine::{CardReport, GpuWatch, Machine};
+use crate::machine::{CardReport, GpuWatch};
 use crate::text::slug;
 
 /// How often the request to stop is looked for, and the display refreshed.
@@ -41,13 +41,8 @@ impl<'a> Pool<'a> {
         gpus: Option<&'a GpuWatch>,
     ) -> Self {
         let (reports, inbox) = mpsc::unbounded_channel();
-        let workshop = Workshop {
-            logs: folder.logs(),
-            tap: folder.tap().or(plan.logs_uci.then(|| log_files(folder.logs()))),
-            // Hundreds of engines loading at once would starve each other and the games under way.
-            starts: Semaphore::new(Machine::threads().max(2)),
-            reports,
-        };
+        let tap = folder.tap().or(plan.logs_uci.then(|| log_files(folder.logs())));
+        let workshop = Workshop::new(folder.logs(), tap, reports);
         let mut ticks = tokio::time::interval(TICK);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let (slots, workshop, winding_down) =
@@ -55,23 +50,35 @@ impl<'a> Pool<'a> {
         Self { slots, size: plan.concurrency, layout, gpus, workshop, inbox, ticks, winding_down }
     }
 
-    /// `None` also once the run has been asked to stop.
-    pub fn free_slot(&self) -> Option<usize> {
+    fn keep_house(&mut self, folder: &mut Folder) -> Result<()> {
+        self.winding_down |= folder.is_asked_to_stop();
+        // A throttled card should be heard of now, not at the end of a run of days.
+        let cards = self.gpus.map(GpuWatch::reports).unwrap_or_default();
+        cards.iter().flat_map(CardReport::warnings).try_for_each(|text| folder.warn(text))?;
+        folder.tick()
+    }
+}
+
+impl Venue for Pool<'_> {
+    fn slots(&self) -> usize {
+        self.size
+    }
+
+    fn free_slot(&self) -> Option<usize> {
         let free = self.slots.iter().position(|slot| slot.pairing_in_play().is_none());
         Some(free.unwrap_or(self.slots.len()))
             .filter(|&index| index < self.size && !self.winding_down)
     }
 
-    pub fn is_idle(&self) -> bool {
+    fn is_idle(&self) -> bool {
         self.slots.iter().all(|slot| slot.pairing_in_play().is_none())
     }
 
-    /// The pairing whose engines the slot has loaded.
-    pub fn last_pairing(&self, slot: usize) -> Option<usize> {
+    fn last_pairing(&self, slot: usize) -> Option<usize> {
         self.slots.get(slot)?.last_pairing()
     }
 
-    pub fn assign(&mut self, slot: usize, job: Job) -> Result<()> {
+    fn assign(&mut self, slot: usize, job: Job) -> Result<()> {
         if slot == self.slots.len() {
             self.slots.push(Slot::open(slot, self.layout.cores(slot), Arc::clone(&self.workshop))?);
         }
@@ -79,14 +86,13 @@ impl<'a> Pool<'a> {
         Ok(())
     }
 
-    pub fn abandon(&mut self, is_moot: impl Fn(usize) -> bool) {
+    fn abandon(&mut self, is_moot: impl Fn(usize) -> bool) {
         let moot =
             self.slots.iter_mut().filter(|slot| slot.pairing_in_play().is_some_and(&is_moot));
         moot.for_each(Slot::abandon_job);
     }
 
-    /// Waits for a game to end, or with `None` for a slot to come free without one.
-    pub async fn next_game(&mut self, folder: &mut Folder) -> Result<Option<(GameId, GameRecord)>> {
+    async fn next_games(&mut self, folder: &mut Folder) -> Result<Vec<(GameId, GameRecord)>> {
         loop {
             let report = tokio::select! {
                 report = self.inbox.recv() => report.context("every game slot has gone")?,
@@ -100,11 +106,11 @@ impl<'a> Pool<'a> {
                     if ends_job {
                         self.slots[slot].finish_job();
                     }
-                    return Ok(Some((id, game)));
+                    return Ok(vec![(id, game)]);
                 }
                 Report::Abandoned { slot } => {
                     self.slots[slot].finish_job();
-                    return Ok(None);
+                    return Ok(Vec::new());
                 }
                 Report::Unready { slot, error } => {
                     self.slots[slot].finish_job();
@@ -114,14 +120,6 @@ impl<'a> Pool<'a> {
                 Report::Failed(error) => return Err(error),
             }
         }
-    }
-
-    fn keep_house(&mut self, folder: &mut Folder) -> Result<()> {
-        self.winding_down |= folder.is_asked_to_stop();
-        // A throttled card should be heard of now, not at the end of a run of days.
-        let cards = self.gpus.map(GpuWatch::reports).unwrap_or_default();
-        cards.iter().flat_map(CardReport::warnings).try_for_each(|text| folder.warn(text))?;
-        folder.tick()
     }
 }
 

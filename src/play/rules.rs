@@ -6,14 +6,17 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use regex::Regex;
-use shakmaty::Move;
+use shakmaty::{Move, Position};
 
 use super::tablebase::Tablebases;
 use crate::book::polyglot::Polyglot;
-use crate::chess::{Adjudication, History, Limits, PvCheck, Rulebook, Variant};
+use crate::chess::{
+    Adjudication, Ending, History, Limits, PvCheck, Reason, Referee, Rulebook, Variant,
+};
 use crate::engine::{Launch, Needs, SetupError};
 use crate::experiment::{Entrant, Manner, MatchPlan};
 use crate::seed::Dice;
+use crate::uci::Score;
 
 pub struct Rules {
     pub seed: u64,
@@ -53,6 +56,25 @@ impl Rules {
             check_pvs,
             notes,
             pause,
+        })
+    }
+
+    pub fn tablebase_pieces(&self) -> Option<usize> {
+        self.tablebases.as_ref().map(|tables| tables.pieces)
+    }
+
+    /// The ending, if any, after a move that an engine of this `manner` made with `score`.
+    pub(super) fn judge(
+        &self,
+        game: &History,
+        referee: &mut Referee,
+        score: Option<Score>,
+        manner: Manner,
+    ) -> Option<Ending> {
+        let by_tables = || self.tablebases.as_ref()?.ending(game.position());
+        let announces_mate = manner.trust_mates && matches!(score, Some(Score::Mate(1..)));
+        (game.ending().or_else(by_tables)).or_else(|| referee.observe(game, score)).or_else(|| {
+            announces_mate.then(|| Ending::win(!game.position().turn(), Reason::TrustedMate))
         })
     }
 }

@@ -76,8 +76,10 @@ impl<'a> Scribe<'a> {
         if let Some(patterns) = &self.rules.notes {
             let lines = || engine.search_lines().rev().map(String::from_utf8_lossy);
             let Info { score, is_bound, .. } = engine.info();
-            let scored =
-                lines().find(|line| Info::parse(line).is_some_and(|said| (said.score, said.is_bound) == (score, is_bound)));
+            let scored = lines().find(|line| {
+                Info::parse(line)
+                    .is_some_and(|said| (said.score, said.is_bound) == (score, is_bound))
+            });
             let moves = scored
                 .iter()
                 .flat_map(|line| line.split_whitespace())
@@ -113,6 +115,6 @@ impl<'a> Scribe<'a> {
 
     pub fn finish(self, opening: Opening, ending: Ending) -> GameRecord {
         let Self { started, moves, notes, remarks, latency, .. } = self;
-        GameRecord { started, opening, moves, ending, latency, notes, remarks }
+        GameRecord { started, opening, moves, ending, latency, notes, remarks, origin: None }
     }
 }

@@ -3,7 +3,7 @@
 
 use std::fs;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::thread::{self, JoinHandle};
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -16,6 +16,7 @@ use crate::chess::{GameRecord, Opening};
 use crate::engine::{Engine, Output};
 use crate::experiment::GameId;
 use crate::folder::{Tap, unwritten};
+use crate::machine::Machine;
 use crate::os;
 use crate::seed::{Dice, Purpose};
 use crate::text::slug;
@@ -25,11 +26,19 @@ const ATTEMPTS: u32 = 3;
 
 /// What the slots share.
 pub struct Workshop {
-    pub logs: PathBuf,
-    pub tap: Option<Tap>,
-    pub starts: Semaphore,
-    pub reports: mpsc::UnboundedSender<Report>,
+    logs: PathBuf,
+    tap: Option<Tap>,
+    reports: mpsc::UnboundedSender<Report>,
 }
+
+impl Workshop {
+    pub fn new(logs: PathBuf, tap: Option<Tap>, reports: mpsc::UnboundedSender<Report>) -> Self {
+        Self { logs, tap, reports }
+    }
+}
+
+/// Hundreds of engines loading at once would starve each other and the games under way.
+static STARTS: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(Machine::threads().max(2)));
 
 /// The unplayed games of one pair.
 pub struct Job {
@@ -186,8 +195,9 @@ impl Worker {
     }
 
     async fn play_job(&mut self, job: &Job) -> Result<()> {
-        let sits = |seat: &Option<Seat>, player| {
-            seat.as_ref().is_some_and(|seat| Arc::ptr_eq(&seat.player, player))
+        let sits = |seat: &Option<Seat>, player: &Player| {
+            seat.as_ref()
+                .is_some_and(|seat| seat.player.launch.spec.name == player.launch.spec.name)
         };
         if sits(&self.seats[0], &job.players[1]) || sits(&self.seats[1], &job.players[0]) {
             self.seats.swap(0, 1);
@@ -289,7 +299,7 @@ async fn ready<'a>(
             None => {
                 let log = workshop.tap.as_ref().map_or(Ok(None), |tap| tap(slot, &player.launch));
                 let log = log.map_err(unwritten(&workshop.logs, "the UCI log"))?;
-                let _turn = workshop.starts.acquire().await?;
+                let _turn = STARTS.acquire().await?;
                 match Engine::start(&player.launch, log).await {
                     Ok(engine) => engine,
                     Err(error) => {

@@ -9,7 +9,7 @@ use crate::experiment::{SyzygyTable, TableResults};
 
 pub struct Tablebases {
     tables: Tablebase<Chess>,
-    pieces: usize,
+    pub pieces: usize,
     fifty_move_rule: bool,
     results: TableResults,
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Block, Document, conditions, plots, ratings, speed, strength, tune};
+use super::{Block, Document, conditions, plots, ratings, speed, strength, tune, workers};
 use crate::experiment::Experiment;
 use crate::folder::replace_file;
 use crate::privacy;
@@ -47,6 +47,7 @@ pub fn compose(summary: &Summary, experiments: &[Experiment]) -> Document {
     if let Some(bench) = &summary.bench {
         blocks.extend(speed::blocks(bench).into_iter().chain([plots::of_bench(bench)]));
     }
+    blocks.extend(workers::blocks(&summary.workers));
     blocks.extend(strength::games(summary));
     if let Some(table) = &summary.ratings {
         blocks.extend(ratings::blocks(table).into_iter().chain([plots::of_ratings(table)]));
@@ -63,6 +64,7 @@ fn finding(summary: &Summary) -> String {
     }));
     findings.extend(summary.worth.iter().map(tune::worth_finding));
     findings.extend(summary.bench.iter().filter_map(speed::finding));
+    findings.extend(workers::finding(&summary.workers));
     findings.extend(strength::finding(summary));
     findings.extend((!is_finished).then(|| "The run is not complete.".into()));
     findings.join(" ")

@@ -5,7 +5,7 @@ use crate::book::Order;
 use crate::chess::Variant;
 use crate::engine::Facts;
 use crate::experiment::{Experiment, MatchPlan, Tournament};
-use crate::machine::CardReport;
+use crate::machine::{CardReport, Machine};
 use crate::privacy;
 use crate::summary::{RunFacts, Summary};
 use crate::text::counted;
@@ -19,6 +19,18 @@ pub fn facts(summary: &Summary, experiment: &Experiment) -> Option<Vec<(String, 
     let speeds = in_games.filter_map(|engine| {
         Some(format!("{}: {:.0} NPS in the games", engine.name, engine.means.nps?))
     });
+    let reference = experiment
+        .resolved
+        .play
+        .as_ref()
+        .and_then(|table| table.reference_nps)
+        .filter(|_| !summary.workers.is_empty());
+    let scaling = reference.map(|nps| {
+        format!(
+            "\nscaled on each worker, as if {} made {nps} NPS",
+            experiment.name(experiment.baseline)
+        )
+    });
     let software = format!(
         "flagfall {}, seed {}, begun {}",
         run.flagfall,
@@ -26,12 +38,22 @@ pub fn facts(summary: &Summary, experiment: &Experiment) -> Option<Vec<(String, 
         run.started.strftime("%Y-%m-%d")
     );
     let facts = [
-        ("Match", plan.map(|plan| schedule(plan, experiment))),
-        ("Hardware", Some(hardware(run))),
+        ("Match", plan.map(|plan| schedule(plan, experiment, summary.workers.is_empty()))),
+        (
+            "Hardware",
+            Some(if summary.workers.is_empty() {
+                hardware(run)
+            } else {
+                counted(summary.workers.len() as u64, "worker") + ", listed below"
+            }),
+        ),
         ("Engines", lines(versions)),
         ("Options", lines(options(&run.engines))),
         ("Speed", lines(speeds)),
-        ("Time control", plan.map(|plan| time_control(plan, experiment))),
+        (
+            "Time control",
+            plan.map(|plan| time_control(plan, experiment) + &scaling.unwrap_or_default()),
+        ),
         ("Book", plan.and_then(|plan| book(plan, run))),
         ("Tablebases", plan.map(tablebases)),
         ("Adjudication", plan.map(adjudication)),
@@ -87,7 +109,7 @@ pub fn describe_engine(facts: &Facts) -> String {
     ])
 }
 
-fn schedule(plan: &MatchPlan, experiment: &Experiment) -> String {
+fn schedule(plan: &MatchPlan, experiment: &Experiment, is_local: bool) -> String {
     let who = match plan.pairings[..] {
         [[a, b]] => format!("{} against {}", experiment.name(a), experiment.name(b)),
         _ => {
@@ -109,18 +131,20 @@ fn schedule(plan: &MatchPlan, experiment: &Experiment) -> String {
     listed([
         Some(who),
         (plan.variant == Variant::Chess960).then(|| "Chess960".into()),
-        Some(format!("{} at a time", counted(plan.concurrency as u64, "game"))),
-        plan.affinity.then(|| "pinned to cores".into()),
+        is_local.then(|| format!("{} at a time", counted(plan.concurrency as u64, "game"))),
+        (is_local && plan.affinity).then(|| "pinned to cores".into()),
     ])
 }
 
-fn hardware(run: &RunFacts) -> String {
-    let machine = &run.machine;
+pub fn machine(machine: &Machine) -> String {
     let memory =
         machine.memory_bytes.map(|bytes| format!("{:.0} GiB", bytes as f64 / f64::from(1 << 30)));
     let threads = counted(machine.threads as u64, "thread");
-    let mut parts =
-        vec![listed([Some(machine.cpu.clone()), Some(threads), memory, Some(machine.os.clone())])];
+    listed([Some(machine.cpu.clone()), Some(threads), memory, Some(machine.os.clone())])
+}
+
+fn hardware(run: &RunFacts) -> String {
+    let mut parts = vec![machine(&run.machine)];
     if run.gpus.is_empty() {
         let named =
             run.engines.iter().map(|facts| facts.gpus.join(", ")).filter(|names| !names.is_empty());

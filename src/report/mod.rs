@@ -14,6 +14,7 @@ mod strength;
 mod svg;
 mod terminal;
 mod tune;
+mod workers;
 
 pub use compose::{compose, write_files};
 pub use conditions::describe_engine;

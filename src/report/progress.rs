@@ -126,34 +126,33 @@ impl Observer for Progress {
                 .flat_map(Facts::warnings)
                 .for_each(|text| self.say(&format!("warning: {text}"))),
             Event::Warning(text) => self.say(&format!("warning: {text}")),
-            Event::Game { id, game } => {
-                self.playing.iter_mut().for_each(|(_, played)| *played += 1);
-                let Some(plan) = &fold.experiment.play else { return Ok(()) };
-                let name = |side: Color| {
-                    fold.experiment.name(plan.seating(*id)[usize::from(side.is_black())])
-                };
-                let place = format!(
-                    "{} {}",
-                    if plan.schedule.is_some() { "game" } else { "pair" },
-                    id.pair + 1
-                );
-                if let Some(detail) = &game.ending.detail {
-                    let (name, reason) = (name(game.last_turn()), game.ending.reason.label());
-                    self.say(&format!(
-                        "warning: {name} forfeits in {place}: {reason} ({})",
-                        excerpt(detail)
-                    ));
-                }
-                if let Some(Remark { after, flaw, line, .. }) = game.remarks.first() {
-                    let name = name(game.mover(*after));
-                    self.say(&format!(
-                        "warning: in {place} {name} gave {}: {}",
-                        flaw.describe(),
-                        excerpt(line)
-                    ));
-                }
-            }
             _ => {}
+        }
+        for (id, game) in event.games() {
+            self.playing.iter_mut().for_each(|(_, played)| *played += 1);
+            let Some(plan) = &fold.experiment.play else { return Ok(()) };
+            let name =
+                |side: Color| fold.experiment.name(plan.seating(id)[usize::from(side.is_black())]);
+            let place = format!(
+                "{} {}",
+                if plan.schedule.is_some() { "game" } else { "pair" },
+                id.pair + 1
+            );
+            if let Some(detail) = &game.ending.detail {
+                let (name, reason) = (name(game.last_turn()), game.ending.reason.label());
+                self.say(&format!(
+                    "warning: {name} forfeits in {place}: {reason} ({})",
+                    excerpt(detail)
+                ));
+            }
+            if let Some(Remark { after, flaw, line, .. }) = game.remarks.first() {
+                let name = name(game.mover(*after));
+                self.say(&format!(
+                    "warning: in {place} {name} gave {}: {}",
+                    flaw.describe(),
+                    excerpt(line)
+                ));
+            }
         }
         Ok(())
     }

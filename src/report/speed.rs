@@ -40,7 +40,7 @@ pub fn finding(bench: &BenchSummary) -> Option<String> {
     Some(format!("{claim} ({interval}){others}."))
 }
 
-fn verdict(verdict: SpeedVerdict) -> String {
+pub fn verdict(verdict: SpeedVerdict) -> String {
     format!("{verdict:?}").to_lowercase()
 }
 

@@ -12,6 +12,7 @@ mod speeds;
 mod standings;
 mod tuned;
 mod tuning;
+mod workers;
 mod worth;
 
 #[cfg(test)]
@@ -31,6 +32,7 @@ pub use speeds::{BenchSummary, EngineSpeed, Speeds};
 pub use standings::{CountedGame, PlaySummary, Standings};
 pub use tuned::TuneSummary;
 pub use tuning::{Need, Tuning};
+pub use workers::{WorkerSummary, Workers};
 pub use worth::WorthSummary;
 
 use crate::book::BookFacts;
@@ -61,6 +63,8 @@ pub struct Summary {
     pub tune: Option<TuneSummary>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub worth: Option<WorthSummary>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub workers: Vec<WorkerSummary>,
     /// When several runs are reported together, each on its own.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub runs: Vec<Summary>,
@@ -101,6 +105,7 @@ pub struct Fold {
     pub tuning: Option<Tuning>,
     pub speeds: Option<Speeds>,
     pub standings: Option<Standings>,
+    pub workers: Workers,
     warnings: Vec<String>,
     /// A tune's search is over, and its winner has become the first engine.
     is_crowned: bool,
@@ -135,6 +140,7 @@ impl Fold {
                 .clone()
                 .map(|plan| Tuning::new(plan, method, experiment.seed))
                 .transpose()?,
+            workers: Workers::default(),
             warnings: Vec::new(),
             is_crowned: false,
             experiment,
@@ -168,6 +174,24 @@ impl Fold {
             Event::Game { id, game } => {
                 self.standings.as_mut().context(NO_STAGE)?.add(id, game)?;
             }
+            Event::Games(games) => {
+                let standings = self.standings.as_mut().context(NO_STAGE)?;
+                games.into_iter().try_for_each(|(id, game)| standings.add(id, game))?;
+            }
+            Event::Worker(facts) => self.workers.introduce(facts),
+            Event::WorkerBench { worker, measured } => {
+                let speeds = self.speeds.clone().context(NO_STAGE)?.after(&measured)?;
+                let names: Vec<&str> = (0..self.experiment.benched())
+                    .map(|engine| self.experiment.name(engine))
+                    .collect();
+                let warnings: Vec<String> =
+                    measured.warnings.into_iter().chain(speeds.warnings(&names)).collect();
+                warnings.iter().for_each(|text| {
+                    self.warn(format!("On {worker}: {}", crate::text::excerpt(text)))
+                });
+                self.workers.benches.insert(worker, speeds);
+            }
+            Event::BenchClosed => self.speeds = None,
             Event::Tune { elapsed_ms, step } => {
                 self.tuning
                     .as_mut()
@@ -300,6 +324,13 @@ impl Fold {
             ));
             summary.warnings.extend(tuning.warnings());
         }
+        summary.workers = self.workers.summary(
+            self.standings.as_ref(),
+            &names,
+            self.experiment.benched(),
+            &self.facts.engines,
+        );
+        summary.warnings.extend(summary.workers.iter().filter_map(WorkerSummary::warning));
         summary.worth = summary
             .duel
             .as_ref()

@@ -31,8 +31,19 @@ pub fn plies_before(fen: &str) -> u32 {
     2 * u32::from(number - 1) + u32::from(fields.get(1) == Some(&"b"))
 }
 
+/// A worker's speeds are left out, lest they be pooled with another machine's.
 impl From<&GameRecord> for Scoresheet {
     fn from(game: &GameRecord) -> Self {
+        let mut sheet = Self::with_speeds(game);
+        if game.origin.is_some() {
+            sheet.thoughts.iter_mut().flatten().for_each(|thought| thought.nps = None);
+        }
+        sheet
+    }
+}
+
+impl Scoresheet {
+    pub fn with_speeds(game: &GameRecord) -> Self {
         let first =
             game.opening.fen.as_deref().map_or(0, plies_before) + game.opening.moves.len() as u32;
         let mut thoughts = ByColor::<Vec<Thought>>::default();

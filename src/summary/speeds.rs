@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::engine::Facts;
 use crate::experiment::{BenchPlan, Method};
-use crate::journal::{Batch, BenchSetup, Sample};
+use crate::journal::{Batch, BenchSetup, Measured, Sample};
 use crate::seed::{Dice, Purpose};
 use crate::stats::{SpeedComparison, SpeedVerdict, median};
 
@@ -17,6 +17,7 @@ const ALPHA: f64 = 0.05;
 /// Engines report whole milliseconds, so a shorter run is measured to worse than 1%.
 const SHORTEST_RUN_MS: f64 = 100.0;
 
+#[derive(Clone)]
 pub struct Speeds {
     pub plan: BenchPlan,
     pub setup: Option<BenchSetup>,
@@ -60,6 +61,22 @@ impl Speeds {
         self.rounds += 1;
         self.elapsed = self.elapsed.saturating_add(Duration::from_millis(elapsed_ms));
         Ok(())
+    }
+
+    /// These speeds as a worker's bench leaves them.
+    pub fn after(mut self, measured: &Measured) -> Result<Self> {
+        let engines = self.samples.len();
+        let fits = |length: usize| length == 0 || length == engines;
+        ensure!(
+            fits(measured.setup.signatures.len()) && fits(measured.setup.sweeps.len()),
+            "it is a bench of other engines"
+        );
+        self.set_up(measured.setup.clone());
+        measured
+            .rounds
+            .iter()
+            .try_for_each(|(elapsed_ms, samples)| self.add_round(*elapsed_ms, samples.clone()))?;
+        Ok(self)
     }
 
     fn challengers(&self) -> impl Iterator<Item = usize> {

@@ -9,6 +9,7 @@ use shakmaty::Color;
 
 use super::pairing::SpeedRatio;
 use super::programme::{Fixture, Programme};
+use super::workers::Share;
 use super::{Bracket, Duel, MatchSummary, PlayerSummary, Scorebook, Scoresheet};
 use crate::book::BookFacts;
 use crate::chess::{GameRecord, Latency, Outcome, Reason};
@@ -40,6 +41,8 @@ pub struct Standings {
     pub plan: MatchPlan,
     pub pairings: Vec<Pairing>,
     pub endings: Vec<Endings>,
+    /// By worker.
+    pub shares: BTreeMap<String, Share>,
     /// Under cutechess-cli's schedule the test is of the first engine against all others.
     pub field_llr: Option<f64>,
     programme: Option<Programme>,
@@ -64,6 +67,7 @@ impl Standings {
             pairings: vec![pairing; plan.pairings.len()],
             endings: vec![Endings::new(); plan.engines],
             field_llr: None,
+            shares: BTreeMap::new(),
             programme: plan.schedule.map(|schedule| Programme::new(&plan, schedule, seed)),
             next: (0, 0),
             waiting: BTreeMap::new(),
@@ -157,6 +161,10 @@ impl Standings {
             self.programme.as_mut().and_then(|programme| programme.bracket.as_mut())
         {
             bracket.score(self.plan.pairings[id.pairing][0], half_points as u64);
+        }
+        if let Some(origin) = &game.origin {
+            let pair = opener.map(|opener| (id.pairing, opener + half_points));
+            self.shares.entry(origin.worker.clone()).or_default().add(origin, seating, game, pair);
         }
         self.latency.merge(game.latency);
         self.openings_used = self.openings_used.max(opening + 1);

@@ -12,8 +12,8 @@ use crate::engine::{Launch, SetupError};
 use crate::experiment::GameId;
 use crate::experiment::space::Range;
 use crate::journal::TuneStep;
-use crate::machine::GpuWatch;
-use crate::play::{Job, Layout, Player, Pool, Unready, ensure_few_forfeits};
+
+use crate::play::{Job, Layout, Player, Unready, Venue, ensure_few_forfeits};
 use crate::stats::Parameter;
 use crate::summary::Need;
 
@@ -24,19 +24,14 @@ const USUAL_C_SHARE: f64 = 0.05;
 const UNTUNED: usize = 1;
 const CANDIDATE: &str = "candidate";
 
-pub async fn play(search: &mut Search<'_>, layout: &Layout, gpus: Option<&GpuWatch>) -> Result<()> {
+pub async fn play(search: &mut Search<'_>, venue: impl Venue, layout: &Layout) -> Result<()> {
     let fold = search.folder.fold();
     let plan = fold.standings.as_ref().context("a tune by games needs a match")?.plan.clone();
     // In another order than the confirmation's, which must not replay the games that were fitted.
     let shuffled = BookSpec { order: Order::Random, ..plan.book.clone() };
     let book = Book::open(&shuffled, plan.variant, !fold.experiment.seed)?;
-    let mut table = Table {
-        pool: Pool::new(layout, &plan, search.folder, gpus),
-        layout,
-        book,
-        launches: HashMap::new(),
-        in_play: HashMap::new(),
-    };
+    let mut table =
+        Table { venue, layout, book, launches: HashMap::new(), in_play: HashMap::new() };
     while search.tuning()?.need() != Need::Nothing {
         if search.tuning()?.need() == Need::Parameters {
             let best =
@@ -45,7 +40,7 @@ pub async fn play(search: &mut Search<'_>, layout: &Layout, gpus: Option<&GpuWat
                 search.tuning()?.plan.space.ranges.iter().map(|range| parameter(range, &best));
             search.record(TuneStep::Parameters(parameters.collect::<Result<_, _>>()?))?;
         } else if !table.deal(search).await? {
-            if table.pool.is_idle() {
+            if table.venue.is_idle() {
                 break;
             }
             table.collect(search).await?;
@@ -59,8 +54,8 @@ pub async fn play(search: &mut Search<'_>, layout: &Layout, gpus: Option<&GpuWat
     Ok(())
 }
 
-struct Table<'a> {
-    pool: Pool<'a>,
+struct Table<'a, V> {
+    venue: V,
     layout: &'a Layout,
     book: Book,
     /// By pairing.
@@ -69,7 +64,7 @@ struct Table<'a> {
     in_play: HashMap<(usize, u64), (Option<usize>, Option<GameRecord>)>,
 }
 
-impl Table<'_> {
+impl<V: Venue> Table<'_, V> {
     /// Takes a step toward dealing the next pair, if one is due and a slot is free.
     async fn deal(&mut self, search: &mut Search<'_>) -> Result<bool> {
         let tuning = search.tuning()?;
@@ -80,7 +75,7 @@ impl Table<'_> {
         let due = tuning
             .pending_pairs()
             .find(|&(candidate, pair)| !self.in_play.contains_key(&(pairing_of(candidate), pair)));
-        let Some((slot, (candidate, pair))) = self.pool.free_slot().zip(due) else {
+        let Some((slot, (candidate, pair))) = self.venue.free_slot().zip(due) else {
             return Ok(false);
         };
         let pairing = pairing_of(candidate);
@@ -103,7 +98,7 @@ impl Table<'_> {
             (None, [plus, minus]) => [seat("plus", plus)?, seat("minus", minus)?],
         };
         let games = [false, true].map(|reversed| GameId { pair, pairing, reversed });
-        self.pool.assign(
+        self.venue.assign(
             slot,
             Job {
                 games: games.into(),
@@ -117,21 +112,19 @@ impl Table<'_> {
         Ok(true)
     }
 
-    /// Waits for a game, and records its pair if that is now whole.
+    /// Waits for games, and records each pair that is now whole.
     async fn collect(&mut self, search: &mut Search<'_>) -> Result<()> {
-        let (id, game) = match self
-            .pool
-            .next_game(search.folder)
-            .await
-            .map_err(anyhow::Error::downcast::<Unready>)
+        match self.venue.next_games(search.folder).await.map_err(anyhow::Error::downcast::<Unready>)
         {
-            Ok(Some(played)) => played,
-            Ok(None) => return Ok(()),
+            Ok(games) => games.into_iter().try_for_each(|(id, game)| self.take(search, id, game)),
             Err(Ok(error)) if error.engine == CANDIDATE => {
-                return self.reject(search, error.pairing, error.problem);
+                self.reject(search, error.pairing, error.problem)
             }
-            Err(error) => return Err(error.map_or_else(|other| other, Into::into)),
-        };
+            Err(error) => Err(error.map_or_else(|other| other, Into::into)),
+        }
+    }
+
+    fn take(&mut self, search: &mut Search<'_>, id: GameId, game: GameRecord) -> Result<()> {
         let Some((candidate, first)) = self.in_play.get_mut(&(id.pairing, id.pair)) else {
             return Ok(());
         };
@@ -153,7 +146,7 @@ impl Table<'_> {
     }
 
     fn reject(&mut self, search: &mut Search<'_>, pairing: usize, reason: String) -> Result<()> {
-        self.pool.abandon(|other| other == pairing);
+        self.venue.abandon(|other| other == pairing);
         let candidate = self
             .in_play
             .extract_if(|key, _| key.0 == pairing)

@@ -14,23 +14,23 @@ use crate::engine::{Engine, Launch};
 use crate::experiment::Entry;
 use crate::folder::Folder;
 use crate::journal::{Event, TuneStep};
-use crate::machine::GpuWatch;
-use crate::play::Layout;
+use crate::play::{Layout, Venue};
 use crate::summary::{Need, Tuning};
 
 /// Returns when the search is over, or when a request to stop has been met.
 pub async fn run(
     folder: &mut Folder,
     untuned: &Launch,
-    layout: Option<&Layout>,
-    gpus: Option<&GpuWatch>,
+    is_local: bool,
+    games: Option<(impl Venue, &Layout)>,
 ) -> Result<()> {
-    let mut search = Search { folder, untuned, since: Instant::now() };
-    match (search.tuning()?.need(), layout) {
+    let mut search = Search { folder, untuned, is_local, since: Instant::now() };
+    match (search.tuning()?.need(), games) {
         (Need::Nothing, _) => {}
         (Need::Sample(_), _) => speed::race(&mut search).await?,
-        (_, layout) => {
-            games::play(&mut search, layout.context("a tune by games needs a match")?, gpus).await?
+        (_, games) => {
+            let (venue, layout) = games.context("a tune by games needs a match")?;
+            games::play(&mut search, venue, layout).await?
         }
     }
     let tuning = search.tuning()?;
@@ -54,6 +54,8 @@ pub async fn run(
 struct Search<'a> {
     folder: &'a mut Folder,
     untuned: &'a Launch,
+    /// Otherwise only a worker can tell whether a configuration loads.
+    is_local: bool,
     /// Time since then is not yet in the journal.
     since: Instant,
 }
@@ -77,10 +79,13 @@ impl Search<'_> {
 
     /// Checks a configuration and loads it once. The inner error is why it cannot run.
     async fn try_out(&self, entry: &Entry) -> Result<Result<Launch, String>> {
-        let spec = self.folder.fold().experiment.resolved.entrant(entry)?.spec;
+        let mut spec = self.folder.fold().experiment.resolved.entrant(entry)?.spec;
+        spec.gpus.retain(|_| self.is_local);
         let loaded = async {
             let launch = self.untuned.with_spec(spec)?;
-            Engine::start(&launch, None).await?.quit().await;
+            if self.is_local {
+                Engine::start(&launch, None).await?.quit().await;
+            }
             Ok(launch)
         };
         Ok(loaded.await.map_err(|error: crate::engine::SetupError| error.problem))

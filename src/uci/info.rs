@@ -60,7 +60,7 @@ pub enum Scores {
     /// All from the last line with an exact score, or failing that with a bound.
     ExactLine,
     /// The last score and the last depth. Without a depth, no score counts.
-WithDepth,
+    WithDepth,
 }
 
 /// The figures of an `info` line on the principal variation.

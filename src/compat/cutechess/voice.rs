@@ -96,8 +96,9 @@ fn duel(scene: &Scene) -> String {
         ("White vs Black".into(), [0, 1, 2].map(|place| white[place] + black[2 - place])),
     ];
     let played = sides.iter().filter(|(_, results)| *results != [0; 3]);
-    let sides: String =
-        played.map(|(label, results)| score_line(&format!("...      {label}"), *results, fixed)).collect();
+    let sides: String = played
+        .map(|(label, results)| score_line(&format!("...      {label}"), *results, fixed))
+        .collect();
     let Classic { elo, elo_err95, los, level, .. } =
         Classic::cutechess(scene.standings.results(0, None));
     let [elo, error, los, draws] =
@@ -168,8 +169,8 @@ impl Voice for Cutechess {
 
     fn after_game(&self, _fixture: &Fixture, scene: &Scene) -> String {
         let label = format!("Score of {} vs {}", scene.name(0), scene.name(1));
-        let score =
-            (scene.plan.engines == 2).then(|| score_line(&label, scene.standings.results(0, None), fixed));
+        let score = (scene.plan.engines == 2)
+            .then(|| score_line(&label, scene.standings.results(0, None), fixed));
         score.unwrap_or_default() + &self.at_intervals(scene, true)
     }
 

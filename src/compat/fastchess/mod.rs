@@ -57,10 +57,12 @@ pub fn translate(words: Vec<String>) -> Result<Request> {
     rules(flags, &mut translation.table)?;
     machine(flags, &mut translation.table)?;
     let engines = engines(flags)?;
-if let Some((book, games)) = translation.table.book.as_mut().zip(translation.table.games).filter(|_| engines.len() > 2) {
- // fastchess keeps as many openings as there are rounds, however many a round needs.
- book.count = NonZeroU64::new(games.get() / translation.schedule.encounter);
-}
+    if let Some((book, games)) =
+        translation.table.book.as_mut().zip(translation.table.games).filter(|_| engines.len() > 2)
+    {
+        // fastchess keeps as many openings as there are rounds, however many a round needs.
+        book.count = NonZeroU64::new(games.get() / translation.schedule.encounter);
+    }
 
     let stamp = jiff::ZonedDateTime::now().strftime("fastchess_%Y%m%d_%H%M%S").to_string();
     let target = |keys: &mut Bag, extension| {

@@ -161,7 +161,9 @@ impl Voice for Fastchess {
             let [first, second] = scene.plan.pairings[id.pairing].map(|engine| scene.name(engine));
             let games = pairing.duel.tally.games.filter(|_| self.is_like_cutechess);
             games
-                .map(|games| score_line(&format!("Score of {first} vs {second}"), games, figures::fixed))
+                .map(|games| {
+                    score_line(&format!("Score of {first} vs {second}"), games, figures::fixed)
+                })
                 .unwrap_or_default()
         };
         let totals = || {

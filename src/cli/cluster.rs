@@ -1,0 +1,90 @@
+//! `flagfall cluster init` and `flagfall worker`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Args, Subcommand};
+
+use super::flags::EngineFlags;
+use super::{Status, with_engines};
+use crate::cluster::{self, Post, Tls};
+use crate::report::note;
+
+#[derive(Subcommand)]
+pub enum Cluster {
+    /// Write the files of a NATS server, a coordinator and its workers
+    #[command(after_help = "Example:\n  flagfall cluster init cluster --listen 0.0.0.0:4222")]
+    Init(Init),
+}
+
+#[derive(Args)]
+pub struct Init {
+    /// Where the files go
+    dir: PathBuf,
+    /// Where the server listens; 0.0.0.0 lets other machines in
+    #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:4222")]
+    listen: String,
+    /// The name by which workers find the server [default: HOST, or this machine's name]
+    #[arg(long, value_name = "HOST")]
+    advertise: Option<String>,
+    /// The server's certificate, for TLS
+    #[arg(long, value_name = "PEM", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// The server's private key
+    #[arg(long, value_name = "PEM", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+    /// The authority that signed the certificate, if the system does not know it
+    #[arg(long, value_name = "PEM", requires = "tls_cert")]
+    tls_ca: Option<PathBuf>,
+}
+
+impl Cluster {
+    pub fn execute(self) -> Result<Status> {
+        let Self::Init(Init { dir, listen, advertise, tls_cert, tls_key, tls_ca }) = self;
+        let tls = tls_cert.zip(tls_key).map(|(cert, key)| Tls { cert, key, ca: tls_ca });
+        if cluster::init(&dir, &listen, advertise.as_deref(), tls.as_ref())? {
+            note(
+                "warning: without --tls-cert the passwords cross the network unencrypted; use this only on one that you trust",
+            );
+        }
+        let [server, coordinator, worker] = ["nats-server.conf", "coordinator.toml", "worker.toml"]
+            .map(|name| dir.join(name).display().to_string());
+        note(&format!(
+            "Start the server:  nats-server -c {server}\n\
+             On each machine:   flagfall worker FILE --cluster {worker}\n\
+             Then, on any one:  flagfall run FILE --cluster {coordinator}"
+        ));
+        Ok(Status::Done)
+    }
+}
+
+#[derive(Args)]
+pub struct Worker {
+    /// An experiment file, whose engines are the only ones that this worker will run
+    file: PathBuf,
+    /// The worker.toml that `cluster init` wrote
+    #[arg(long, value_name = "FILE")]
+    cluster: PathBuf,
+    /// Games at once [default: the file's, or 1]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    concurrency: Option<u16>,
+    /// What reports call this worker [default: drawn]
+    #[arg(long)]
+    name: Option<String>,
+    /// Leave when a run ends, instead of waiting for the next
+    #[arg(long)]
+    once: bool,
+    /// Where the last words of engines that forfeit go
+    #[arg(long, value_name = "DIR", default_value = "runs/worker-logs")]
+    logs: PathBuf,
+}
+
+impl Worker {
+    pub fn execute(self) -> Result<Status> {
+        let Self { file, cluster, concurrency, name, once, logs } = self;
+        let experiment = EngineFlags::of_file(file).experiment(|_| Ok(()))?;
+        let post = Post { name, concurrency: concurrency.map(usize::from), once, logs };
+        let is_done = with_engines(cluster::Worker::serve(experiment, &cluster, post, note))?;
+        Ok(if is_done { Status::Done } else { Status::Interrupted })
+    }
+}

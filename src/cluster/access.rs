@@ -1,0 +1,112 @@
+//! `coordinator.toml` and `worker.toml`: where the server is, and how to be let in.
+//!
+//! No message from here quotes the file, since any line of it may hold a secret.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use async_nats::{Client, ConnectErrorKind, ConnectOptions};
+use serde::Deserialize;
+
+use crate::privacy;
+use crate::text::{Scalar, regex};
+use crate::typed::{paste_hint, read_small};
+
+const CONNECT_WITHIN: Duration = Duration::from_secs(4);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Access {
+    server: String,
+    /// Begins every subject and stream, so that several clusters can share a server.
+    #[serde(default = "default_prefix")]
+    pub prefix: String,
+    user: Option<Scalar>,
+    password: Option<Scalar>,
+    token: Option<Scalar>,
+    /// A `.creds` file.
+    credentials: Option<PathBuf>,
+    tls_ca: Option<PathBuf>,
+    tls_cert: Option<PathBuf>,
+    tls_key: Option<PathBuf>,
+    #[serde(skip)]
+    path: PathBuf,
+}
+
+pub fn default_prefix() -> String {
+    "flagfall".into()
+}
+
+impl Access {
+    pub fn read(path: &Path) -> Result<Self> {
+        let text = read_small(path, "a cluster file", "make one with `flagfall cluster init`")?;
+        let access: Self = toml::from_str(&text).map_err(|error: toml::de::Error| {
+            let number = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default().matches('\n').count();
+            let hint = paste_hint(text.lines().nth(number).unwrap_or_default()).unwrap_or(
+                "a cluster file has `server`, and may have `user`, `password`, `token`, `credentials`, `prefix`, \
+                 `tls_ca`, `tls_cert` and `tls_key`, each with a value in single quotes",
+            );
+            anyhow!("{}, line {}, cannot be read; {hint}", path.display(), number + 1)
+        })?;
+        ensure!(
+            regex!(r"^[A-Za-z0-9_-]{1,32}$").is_match(&access.prefix),
+            "`prefix` in {} must be up to 32 letters, digits, - and _",
+            path.display()
+        );
+        ensure!(
+            !access.server.contains('@'),
+            "move the login from `server` in {} to `user` and `password`",
+            path.display()
+        );
+        Ok(Self { path: path.to_owned(), ..access })
+    }
+
+    pub fn server(&self) -> String {
+        privacy::scrub(&self.server)
+    }
+
+    /// Once it has connected, the client connects again by itself, for as long as it takes.
+    pub async fn connect(&self, options: ConnectOptions) -> Result<Client> {
+        let beside = |file: &PathBuf| self.path.with_file_name("").join(file);
+        let (server, file) = (self.server(), self.path.display());
+        let mut options = options
+            .connection_timeout(CONNECT_WITHIN)
+            .ping_interval(Duration::from_secs(5))
+            .max_reconnects(None);
+        if let Some((Scalar(user), Scalar(password))) = self.user.clone().zip(self.password.clone())
+        {
+            options = options.user_and_password(user, password);
+        }
+        if let Some(Scalar(token)) = self.token.clone() {
+            options = options.token(token);
+        }
+        if let Some(credentials) = self.credentials.as_ref().map(beside) {
+            let read = options.credentials_file(&credentials).await.ok();
+            options = read
+                .with_context(|| format!("{} is no readable .creds file", credentials.display()))?;
+        }
+        if let Some(authority) = self.tls_ca.as_ref().map(beside) {
+            options = options.add_root_certificates(authority).require_tls(true);
+        }
+        if let Some((cert, key)) = self.tls_cert.as_ref().zip(self.tls_key.as_ref()) {
+            options = options.add_client_certificate(beside(cert), beside(key));
+        }
+        let unreachable = |why: &dyn std::fmt::Display| {
+            anyhow!(
+                "cannot reach the NATS server {server}: {why}; start it with `nats-server -c`, and check `server` in {file} and any firewall"
+            )
+        };
+        let connected =
+            tokio::time::timeout(CONNECT_WITHIN, options.connect(self.server.trim())).await;
+        connected.map_err(|_| unreachable(&"no answer"))?.map_err(|error| match error.kind() {
+            ConnectErrorKind::AuthorizationViolation | ConnectErrorKind::Authentication => {
+                anyhow!("the NATS server {server} refused the user or password in {file}; copy that file anew from where `cluster init` wrote it")
+            }
+            _ if regex!(r"(?i)tls|certificate").is_match(&error.to_string()) => {
+                anyhow!("TLS with the NATS server {server} failed: {error}; check `tls_ca` in {file}, and that the certificate names that host")
+            }
+            _ => unreachable(&error),
+        })
+    }
+}

@@ -1,0 +1,246 @@
+//! A worker's own engines, and turning what a job asks for into them, or into a refusal.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use futures_util::future::try_join_all;
+
+use super::options::Allowance;
+use super::wire::{BenchOrder, Build, Order, Seat, Setup};
+use crate::bench::{self, Refusal, Solo};
+use crate::chess::History;
+use crate::engine::{EngineSpec, Inspector, Kind, Launch};
+use crate::experiment::{BenchPlan, BenchTable, Entrant, Experiment, MatchPlan, Method};
+use crate::journal::Measured;
+use crate::play::{Job, Player, Rules};
+use crate::text::excerpt;
+
+/// A clock is never stretched or shrunk by more than this.
+const MAX_TIME_FACTOR: f64 = 100.0;
+
+struct Own {
+    /// As the file has it, with the options spelt as the engine spells them.
+    spec: EngineSpec,
+    launch: Launch,
+    takes_a_card: bool,
+}
+
+pub struct Engines {
+    experiment: Experiment,
+    own: HashMap<String, Own>,
+    allowance: Allowance,
+    inspector: Inspector,
+    /// For each slot.
+    cards: Vec<Option<u32>>,
+    /// The last job's, since opening tablebases is slow.
+    rules: Option<(crate::experiment::MatchTable, Arc<Rules>)>,
+    speeds: HashMap<String, f64>,
+    /// The cards that the engines said they use.
+    pub gpus: Vec<String>,
+}
+
+impl Engines {
+    /// Loads each engine once, so that what is wrong with one shows now.
+    pub async fn load(
+        experiment: Experiment,
+        cards: Vec<Option<u32>>,
+        say: fn(&str),
+    ) -> Result<Self> {
+        let (mut own, mut inspector, mut gpus) = (HashMap::new(), Inspector::default(), Vec::new());
+        for entry in &experiment.resolved.engine {
+            let written = experiment.resolved.entrant(entry)?.spec;
+            say(&format!("Loading {}", written.name));
+            let bare =
+                Launch::identify(&EngineSpec { gpus: Vec::new(), ..written.clone() }).await?;
+            // Lc0 refuses the key `gpu` on a backend that has none.
+            let can_use_one = bare.kind != Kind::Lc0 || inspector.describe(&bare).await?.uses_gpu();
+            let takes_a_card = can_use_one && written.gpus.is_empty();
+            let spec = EngineSpec { gpus: written.gpus, ..bare.spec.clone() };
+            let found = inspector
+                .inspect(bare.with_spec(on_card(&spec, cards[0].filter(|_| takes_a_card)))?)
+                .await?;
+            found.warnings.iter().for_each(|text| say(&format!("warning: {text}")));
+            gpus.extend(found.facts.gpus);
+            own.insert(spec.name.clone(), Own { spec, launch: found.launch, takes_a_card });
+        }
+        gpus.sort();
+        gpus.dedup();
+        let allowance = Allowance::new(&experiment);
+        Ok(Self {
+            experiment,
+            own,
+            allowance,
+            inspector,
+            cards,
+            rules: None,
+            speeds: HashMap::new(),
+            gpus,
+        })
+    }
+
+    /// The most threads that any of them searches with.
+    pub fn threads(&self) -> usize {
+        self.own.values().map(|own| own.launch.threads()).max().unwrap_or(1)
+    }
+
+    fn own(&self, name: &str) -> Result<&Own> {
+        self.own.get(name).with_context(|| {
+            format!(
+                "the job is for the engine `{}`, which this worker's file does not name",
+                excerpt(name)
+            )
+        })
+    }
+
+    /// Whether a job's settings for this engine are other than the file's.
+    pub fn is_varied(&self, setup: &Setup) -> bool {
+        self.own(&setup.engine)
+            .is_ok_and(|own| super::options::Options::of(&own.spec) != setup.options)
+    }
+
+    async fn launch(&mut self, setup: &Setup, slot: usize) -> Result<Launch> {
+        let own = self.own(&setup.engine)?;
+        let spec = self.allowance.apply(&own.spec, &setup.options).map_err(anyhow::Error::msg)?;
+        let spec = EngineSpec {
+            name: excerpt(&setup.name),
+            ..on_card(&spec, self.cards[slot].filter(|_| own.takes_a_card))
+        };
+        let launch = own.launch.with_spec(spec)?;
+        let (ours, wanted, name) =
+            (Build::from(self.inspector.describe(&launch).await?), &setup.build, &setup.engine);
+        ensure!(
+            ours.version == wanted.version,
+            "`{name}` is {} here and {} on the coordinator; install the same version",
+            ours.version,
+            excerpt(&wanted.version)
+        );
+        let short = |build: &Build| {
+            build
+                .network
+                .as_ref()
+                .map_or("none".into(), |sum| excerpt(sum).chars().take(12).collect::<String>())
+        };
+        ensure!(
+            ours.network == wanted.network,
+            "the network of `{name}` is {} here and {} on the coordinator; give both the same `WeightsFile`",
+            short(&ours),
+            short(wanted)
+        );
+        ensure!(
+            ours.files == wanted.files,
+            "a file that `{name}` reads differs from the coordinator's; copy it over"
+        );
+        Ok(launch)
+    }
+
+    /// The job, and the factor by which its clocks were scaled.
+    pub async fn job(&mut self, order: &Order, slot: usize) -> Result<(Job, Option<f64>)> {
+        ensure!(matches!(order.games.len(), 1 | 2), "the job is not one pair");
+        let launches = [
+            self.launch(&order.seats[0].setup, slot).await?,
+            self.launch(&order.seats[1].setup, slot).await?,
+        ];
+        let factor = match order.table.reference_nps {
+            Some(reference) => Some(
+                (reference.get() as f64 / self.speed(&order.yardstick).await?)
+                    .clamp(1.0 / MAX_TIME_FACTOR, MAX_TIME_FACTOR),
+            ),
+            None => None,
+        };
+        let entrants = [0, 1].map(|index| {
+            let Seat { limits, manner, .. } = order.seats[index];
+            let spec = launches[index].spec.clone();
+            Entrant {
+                spec,
+                limits: limits.with_time_odds(factor.unwrap_or(1.0)),
+                manner,
+                book: None,
+            }
+        });
+        let rules = self.rules(order, &entrants)?;
+        let is_plain = order.opening.fen.iter().all(|fen| !fen.contains(char::is_control));
+        ensure!(
+            is_plain && History::new(&order.opening, rules.variant).is_ok(),
+            "the job's opening is not legal"
+        );
+        let player = |index: usize| {
+            anyhow::Ok(Arc::new(
+                Player::new(launches[index].clone(), &entrants[index])?
+                    .for_games(rules.variant, None)?,
+            ))
+        };
+        let players = [player(0)?, player(1)?];
+        Ok((
+            Job {
+                games: order.games.clone(),
+                players,
+                opening: order.opening.clone(),
+                opening_number: 0,
+                rules,
+            },
+            factor,
+        ))
+    }
+
+    fn rules(&mut self, order: &Order, entrants: &[Entrant]) -> Result<Arc<Rules>> {
+        if let Some((_, rules)) = self.rules.as_ref().filter(|(table, _)| *table == order.table) {
+            return Ok(Arc::clone(rules));
+        }
+        let mut plan = MatchPlan::new(&order.table, entrants)?;
+        if let Some(syzygy) = &mut plan.syzygy {
+            let own =
+                self.experiment.resolved.play.as_ref().and_then(|table| table.syzygy.as_ref());
+            syzygy.paths.clone_from(
+                &own.context(
+                    "the match adjudicates by Syzygy tables; give this worker's [match] a `syzygy`",
+                )?
+                .paths,
+            );
+        }
+        let rules = Arc::new(Rules::new(&plan, 0)?);
+        let wanted = plan.syzygy.and_then(|syzygy| syzygy.pieces);
+        ensure!(
+            rules.tablebase_pieces() == wanted,
+            "the match needs Syzygy tables of {} pieces",
+            wanted.unwrap_or(0)
+        );
+        self.rules = Some((order.table.clone(), Arc::clone(&rules)));
+        Ok(rules)
+    }
+
+    /// An engine's NPS with every slot busy, as in the games. It is measured once.
+    async fn speed(&mut self, name: &str) -> Result<f64> {
+        if !self.speeds.contains_key(name) {
+            let (own, plan) = (self.own(name)?, BenchPlan::new(&BenchTable::default())?);
+            let speeds = try_join_all(self.cards.iter().map(async |card| {
+                let launch =
+                    own.launch.with_spec(on_card(&own.spec, card.filter(|_| own.takes_a_card)))?;
+                let solo =
+                    Solo::new(&plan, Method::Uci, launch).await.map_err(Refusal::into_error)?;
+                solo.measure(&plan).await.map_err(Refusal::into_error)
+            }));
+            let mean = speeds.await?.iter().sum::<f64>() / self.cards.len() as f64;
+            self.speeds.insert(name.to_owned(), mean);
+        }
+        Some(self.speeds[name])
+            .filter(|nps| *nps > 0.0)
+            .ok_or_else(|| anyhow!("`{name}` reports no speed to scale its clock by"))
+    }
+
+    pub async fn bench(&mut self, order: &BenchOrder) -> Result<Measured> {
+        ensure!(
+            order.baseline < order.engines.len() && order.table.book.is_none(),
+            "the bench is not one that a worker runs"
+        );
+        let mut launches = Vec::new();
+        for setup in &order.engines {
+            launches.push(self.launch(setup, 0).await?);
+        }
+        bench::measure(BenchPlan::new(&order.table)?, &launches, order.baseline, order.seed).await
+    }
+}
+
+fn on_card(spec: &EngineSpec, card: Option<u32>) -> EngineSpec {
+    EngineSpec { gpus: spec.gpus.iter().copied().chain(card).collect(), ..spec.clone() }
+}

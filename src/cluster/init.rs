@@ -1,0 +1,142 @@
+//! The three files that set a cluster up.
+
+use std::io::Write;
+use std::net::IpAddr;
+use std::path::{Path, PathBuf, absolute};
+
+use anyhow::{Context, Result, ensure};
+
+use super::access::default_prefix;
+use super::link::{Names, WORKERS};
+use crate::folder::unwritten;
+use crate::os;
+use crate::text::{excerpt, regex};
+
+pub struct Tls {
+    pub cert: PathBuf,
+    pub key: PathBuf,
+    /// Without it, the system's authorities must vouch for the certificate.
+    pub ca: Option<PathBuf>,
+}
+
+/// A string as both TOML and the server's configuration read it.
+fn quoted(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\""))
+}
+
+fn quoted_path(path: &Path) -> Result<String> {
+    Ok(quoted(&absolute(path)?.display().to_string()))
+}
+
+/// Returns whether the passwords will cross a network in the clear.
+pub fn init(
+    folder: &Path,
+    listen: &str,
+    advertise: Option<&str>,
+    tls: Option<&Tls>,
+) -> Result<bool> {
+    let address =
+        regex!(r"^([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\]):([0-9]+)$").captures(listen.trim());
+    let parts = address
+        .map(|found| found.extract().1)
+        .filter(|[_, port]| port.parse::<std::num::NonZeroU16>().is_ok());
+    let [host, port] = parts.with_context(|| {
+        format!("--listen takes HOST:PORT, as in 0.0.0.0:4222, not `{}`", excerpt(listen))
+    })?;
+    let ip = host.trim_matches(['[', ']']).parse::<IpAddr>().ok();
+    let public = match advertise {
+        Some(name) => name.to_owned(),
+        None if ip.is_some_and(|ip| ip.is_unspecified()) => sysinfo::System::host_name()
+            .ok()
+            .context("this machine has no name; give workers one with --advertise")?,
+        None => host.to_owned(),
+    };
+    for file in tls.iter().flat_map(|tls| [&tls.cert, &tls.key].into_iter().chain(&tls.ca)) {
+        ensure!(file.is_file(), "cannot find {}; check the path", file.display());
+    }
+
+    let [coordinator, worker] = [(); 2].map(|()| format!("p{:032x}", rand::random::<u128>()));
+    let client = |user: &str, password: &str| {
+        let server =
+            quoted(&format!("{}://{public}:{port}", if tls.is_some() { "tls" } else { "nats" }));
+        let authority =
+            if tls.is_some_and(|tls| tls.ca.is_some()) { "tls_ca = \"ca.pem\"\n" } else { "" };
+        format!(
+            "# Whoever can read this file can join the cluster as its {user}.\nserver = {server}\nuser = \"{user}\"\npassword = \"{password}\"\n{authority}"
+        )
+    };
+    let mut files = vec![
+        (
+            "nats-server.conf",
+            server_config(folder, &format!("{host}:{port}"), [&coordinator, &worker], tls)?,
+        ),
+        ("coordinator.toml", client("coordinator", &coordinator)),
+        ("worker.toml", client("worker", &worker)),
+    ];
+    if let Some(ca) = tls.and_then(|tls| tls.ca.as_ref()) {
+        files
+            .push(("ca.pem", crate::typed::read_small(ca, "a certificate", "leave out --tls-ca")?));
+    }
+    for (name, _) in &files {
+        ensure!(
+            !folder.join(name).exists(),
+            "{} exists and is never overwritten; choose another folder",
+            folder.join(name).display()
+        );
+    }
+    std::fs::create_dir_all(folder).map_err(unwritten(folder, ""))?;
+    for (name, text) in files {
+        os::create_private(&folder.join(name))
+            .and_then(|mut file| file.write_all(text.as_bytes()))
+            .map_err(unwritten(folder, name))?;
+    }
+    Ok(tls.is_none() && host != "localhost" && !ip.is_some_and(|ip| ip.is_loopback()))
+}
+
+fn server_config(
+    folder: &Path,
+    listen: &str,
+    [coordinator, worker]: [&str; 2],
+    tls: Option<&Tls>,
+) -> Result<String> {
+    let names = Names(default_prefix());
+    let (jobs, list) = (names.stream("jobs"), |subjects: &[String]| {
+        subjects.iter().map(|subject| quoted(subject)).collect::<Vec<_>>().join(", ")
+    });
+    let may_send = list(&[
+        names.subject("answers"),
+        names.subject("presence"),
+        format!("$JS.API.CONSUMER.INFO.{jobs}.{WORKERS}"),
+        format!("$JS.API.CONSUMER.MSG.NEXT.{jobs}.{WORKERS}"),
+        format!("$JS.ACK.{jobs}.{WORKERS}.>"),
+    ]);
+    let may_hear = list(&[names.subject("notice"), names.worker_inbox() + ".>"]);
+    let tls = match tls {
+        Some(Tls { cert, key, .. }) => format!(
+            "tls {{ cert_file: {}, key_file: {} }}\n",
+            quoted_path(cert)?,
+            quoted_path(key)?
+        ),
+        None => String::new(),
+    };
+    Ok(format!(
+        r#"# Start it with: nats-server -c nats-server.conf
+listen: {listen}
+max_payload: 8MB
+ping_interval: "10s"
+jetstream {{ store_dir: {store} }}
+{tls}authorization {{
+  users: [
+    {{ user: coordinator, password: "{coordinator}" }}
+    # A worker takes jobs and answers them. It cannot publish one, or hear another's results.
+    {{ user: worker, password: "{worker}", permissions: {{
+      publish: [{may_send}]
+      subscribe: [{may_hear}]
+    }} }}
+  ]
+}}
+"#,
+        listen = quoted(listen),
+        store = quoted_path(&folder.join("store"))?
+    ))
+}

@@ -1,0 +1,230 @@
+//! Which of an engine's options travel with a job, and which of those a worker accepts.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::engine::EngineSpec;
+use crate::experiment::space::Key;
+use crate::experiment::{Experiment, WorkerTable};
+use crate::text::{excerpt, regex};
+use crate::uci::BackendOpts;
+
+const BACKEND_OPTS: &str = "BackendOptions";
+
+/// In a worker's `backend_opts`, this stands for the whole list of sub-dictionaries.
+const CHILDREN: &str = "children";
+
+/// An engine's settings without those that belong to a machine: paths, and the choice of GPU.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Options {
+    pub values: BTreeMap<String, String>,
+    pub backend_opts: String,
+    /// The names of the paths that bear on play. Each machine must set these, to its own.
+    pub paths: BTreeSet<String>,
+}
+
+fn is_path(spec: &EngineSpec, name: &str, value: &str) -> bool {
+    regex!(r"(?i)file|path|folder|dir(ectory)?\b").is_match(name)
+        || value.contains(['/', '\\']) && spec.dir.join(value).exists()
+}
+
+fn is_local_opt(key: &str) -> bool {
+    regex!(r"^gpu$|file|path").is_match(key)
+}
+
+fn opts_of(spec: &EngineSpec) -> BackendOpts {
+    spec.options.get(BACKEND_OPTS).and_then(|text| text.parse().ok()).unwrap_or_default()
+}
+
+impl Options {
+    pub fn of(spec: &EngineSpec) -> Self {
+        let (mut options, mut opts) = (Self::default(), opts_of(spec));
+        // The last two follow from the match.
+        for (name, value) in spec
+            .options
+            .iter()
+            .filter(|(name, _)| ![BACKEND_OPTS, "UCI_Chess960", "Ponder"].contains(name))
+        {
+            if !is_path(spec, name, value) {
+                options.values.insert(name.into(), value.into());
+            } else if !regex!(r"(?i)log").is_match(name) {
+                options.paths.insert(name.into());
+            }
+        }
+        let local: Vec<String> =
+            opts.values().map(|(key, _)| key.to_owned()).filter(|key| is_local_opt(key)).collect();
+        local.iter().for_each(|key| drop(opts.remove(key)));
+        Self { backend_opts: opts.sorted().to_string(), ..options }
+    }
+}
+
+/// What a job may set otherwise than the worker's file does.
+pub struct Allowance(WorkerTable);
+
+impl Allowance {
+    /// What `[worker]` lists, and whatever the file's own `[tune.space]` varies.
+    pub fn new(experiment: &Experiment) -> Self {
+        let mut table = experiment.resolved.worker.clone().unwrap_or_default();
+        for space in experiment.tune.iter().map(|plan| &plan.space) {
+            table.options.extend(space.ranges.iter().map(|range| range.option.clone()));
+            for axis in &space.axes {
+                match &axis.key {
+                    Key::Backend => table.options.push("Backend".into()),
+                    Key::Option(name) => table.options.push(name.clone()),
+                    Key::Opts(path) if path.len() > 1 => table.backend_opts.push(CHILDREN.into()),
+                    Key::Opts(path) if path.is_empty() => {
+                        table.backend_opts.extend(axis.values.iter().flat_map(keys_in))
+                    }
+                    Key::Opts(path) => table.backend_opts.extend(path.iter().cloned()),
+                }
+            }
+        }
+        Self(table)
+    }
+
+    /// `own` with the options that a job wants, or why not.
+    pub fn apply(&self, own: &EngineSpec, wanted: &Options) -> Result<EngineSpec, String> {
+        let (mut spec, ours) = (own.clone(), Options::of(own));
+        let refusal = |kind: &str, name: &str, key: &str| {
+            format!(
+                "the job wants the {kind} `{}` of `{}` set otherwise than this worker's file has it; make the two files \
+                 agree, or list it under `{key}` in [worker]",
+                excerpt(name),
+                own.name
+            )
+        };
+        if let Some(name) = ours.paths.symmetric_difference(&wanted.paths).next() {
+            return Err(format!(
+                "only one of the two machines sets `{}` for `{}`; each needs its own",
+                excerpt(name),
+                own.name
+            ));
+        }
+        for name in ours
+            .values
+            .keys()
+            .chain(wanted.values.keys())
+            .filter(|&name| ours.values.get(name) != wanted.values.get(name))
+        {
+            let is_listed = self.0.options.iter().any(|allowed| allowed.eq_ignore_ascii_case(name));
+            match wanted.values.get(name) {
+                _ if !is_listed || name.eq_ignore_ascii_case(BACKEND_OPTS) => {
+                    return Err(refusal("option", name, "options"));
+                }
+                Some(value) => spec.options.set(name, value),
+                None => drop(spec.options.remove(name)),
+            }
+        }
+        if ours.backend_opts != wanted.backend_opts {
+            let (before, mut after) = (
+                ours.backend_opts.parse::<BackendOpts>()?,
+                wanted.backend_opts.parse::<BackendOpts>()?,
+            );
+            let keys = before
+                .values()
+                .chain(after.values())
+                .map(|(key, _)| key)
+                .filter(|key| before.get(key) != after.get(key));
+            let mut changed = keys.chain((before.children != after.children).then_some(CHILDREN));
+            if let Some(key) =
+                changed.find(|key| !self.0.backend_opts.iter().any(|allowed| allowed == key))
+            {
+                return Err(refusal("backend-opt", key, "backend_opts"));
+            }
+            drop(changed);
+            opts_of(own)
+                .values()
+                .filter(|(key, _)| is_local_opt(key))
+                .for_each(|(key, value)| after.set(key, value.clone()));
+            spec.options.set(BACKEND_OPTS, after.to_string());
+        }
+        // A line break would reach the engine as a command of its own.
+        let is_plain = spec
+            .options
+            .iter()
+            .all(|(name, value)| ![name, value].concat().contains(char::is_control));
+        is_plain
+            .then_some(spec)
+            .ok_or_else(|| "an option of the job holds a control character".into())
+    }
+}
+
+/// The keys of a whole set of backend-opts, as `[tune.space]` writes one.
+fn keys_in(value: &toml::Value) -> Vec<String> {
+    let opts = match value {
+        toml::Value::Table(table) => BackendOpts::from_table(table).ok(),
+        other => other.as_str().and_then(|text| text.parse().ok()),
+    };
+    let opts = opts.unwrap_or_default();
+    opts.values()
+        .map(|(key, _)| key)
+        .chain((!opts.children.is_empty()).then_some(CHILDREN))
+        .map(String::from)
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::experiment_of;
+
+    fn spec(keys: &str) -> EngineSpec {
+        experiment_of(1, &format!("[each]\n{keys}")).engines.remove(0).spec
+    }
+
+    fn applied(own: &str, allowed: &str, wanted: &Options) -> Result<String, String> {
+        let allowance = Allowance::new(&experiment_of(1, &format!("[worker]\n{allowed}")));
+        let spec = allowance.apply(&spec(own), wanted)?;
+        Ok(spec
+            .options
+            .iter()
+            .map(|(name, value)| format!("{name}={value}"))
+            .collect::<Vec<_>>()
+            .join(" "))
+    }
+
+    #[test]
+    fn paths_and_cards_stay_the_workers_and_the_rest_must_agree_or_be_allowed() {
+        let own = "backend_opts = 'gpu=1,a=1'\noptions = { Hash = 16, SyzygyPath = '/here' }";
+        let wanted = Options::of(&spec(
+            "backend_opts = 'gpu=0,a=2'\noptions = { SyzygyPath = '/there', LogFile = 'x' }",
+        ));
+        let all = "options = ['hash']\nbackend_opts = ['a']";
+        assert_eq!(
+            applied(own, all, &wanted).unwrap(),
+            "SyzygyPath=/here BackendOptions=a=2,gpu=1"
+        );
+        assert!(
+            applied(own, "backend_opts = ['a']", &wanted).unwrap_err().contains("option `Hash`")
+        );
+        assert!(
+            applied(own, "options = ['Hash']", &wanted).unwrap_err().contains("backend-opt `a`")
+        );
+        assert!(
+            applied("", all, &wanted)
+                .unwrap_err()
+                .contains("only one of the two machines sets `SyzygyPath`")
+        );
+    }
+
+    #[test]
+    fn a_forged_job_can_neither_name_a_file_nor_add_a_command() {
+        let with = |name: &str, value: &str| Options {
+            values: [(name.into(), value.into())].into(),
+            ..Options::default()
+        };
+        let allowed = "options = ['Hash', 'BackendOptions']";
+        assert!(
+            applied("", allowed, &with("LogFile", "/etc/x")).unwrap_err().contains("`LogFile`")
+        );
+        assert!(applied("", allowed, &with("backendoptions", "tuner_file=x")).is_err());
+        assert!(
+            applied("", allowed, &with("Hash", "1\nsetoption name LogFile value x"))
+                .unwrap_err()
+                .contains("control")
+        );
+        let opts = Options { backend_opts: "(tuner_file=x)".into(), ..Options::default() };
+        assert!(applied("", allowed, &opts).unwrap_err().contains("`children`"));
+    }
+}

@@ -1,0 +1,45 @@
+//! The workers that the coordinator has lately heard from.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use super::wire::Presence;
+
+/// A worker that has been silent for this long no longer counts toward the work in flight.
+const SILENCE: Duration = Duration::from_secs(5);
+const MAX_WORKERS: usize = 10_000;
+const MAX_SLOTS_EACH: usize = 1024;
+
+#[derive(Default)]
+pub struct Roster {
+    workers: HashMap<u64, (Instant, Presence)>,
+    slots: usize,
+}
+
+impl Roster {
+    /// Returns the worker's name if it is new.
+    pub fn hear(&mut self, payload: &[u8]) -> Option<String> {
+        let mut presence: Presence = serde_json::from_slice(payload).ok()?;
+        (self.workers.len() < MAX_WORKERS || self.workers.contains_key(&presence.id))
+            .then_some(())?;
+        presence.slots = presence.slots.min(MAX_SLOTS_EACH);
+        self.slots += presence.slots;
+        let name = crate::text::excerpt(&presence.name);
+        let earlier = self.workers.insert(presence.id, (Instant::now(), presence));
+        self.slots -= earlier.as_ref().map_or(0, |(_, earlier)| earlier.slots);
+        earlier.is_none().then_some(name)
+    }
+
+    pub fn forget_silent(&mut self) {
+        self.workers.retain(|_, (heard, _)| heard.elapsed() < SILENCE);
+        self.slots = self.present().map(|worker| worker.slots).sum();
+    }
+
+    pub fn present(&self) -> impl Iterator<Item = &Presence> {
+        self.workers.values().map(|(_, presence)| presence)
+    }
+
+    pub fn slots(&self) -> usize {
+        self.slots
+    }
+}

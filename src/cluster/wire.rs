@@ -1,0 +1,144 @@
+//! The messages, all JSON.
+//!
+//! | Subject | From | Kept | Message |
+//! |---|---|---|---|
+//! | `notice` | coordinator | no | [`Notice`], every second and at each change |
+//! | `presence` | workers | no | [`Presence`], every second |
+//! | `jobs` | coordinator | until answered | [`Ticket`] |
+//! | `answers` | workers | until journalled | [`Answer`] |
+
+use serde::{Deserialize, Serialize};
+
+use super::options::Options;
+use crate::chess::{GameRecord, Limits, Opening};
+use crate::engine::Facts;
+use crate::experiment::{BenchTable, GameId, Manner, MatchTable};
+use crate::journal::{Measured, WorkerFacts};
+
+/// Raised whenever a message changes its meaning.
+pub const PROTOCOL: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Notice {
+    pub protocol: u32,
+    pub title: String,
+    /// The same for the same part of the same run, also after a resume.
+    pub stage: String,
+    /// New each time that a coordinator takes a stage up. A worker that declined then tries again.
+    pub sitting: u64,
+    pub phase: Phase,
+    /// Pairings whose games are no longer wanted.
+    pub moot: Vec<usize>,
+    /// Workers whose results were refused, and why.
+    pub barred: Vec<(u64, String)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    Bench(Box<BenchOrder>),
+    Playing,
+    /// Pairs in play are to be finished, and no more taken.
+    WindingDown,
+    Over,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Presence {
+    pub id: u64,
+    pub name: String,
+    /// 0 once it has declined.
+    pub slots: usize,
+    /// The keys of the jobs that it holds.
+    pub playing: Vec<String>,
+}
+
+/// An engine of the worker's own file, and how it is to be set.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Setup {
+    pub engine: String,
+    /// What it is called in this job.
+    pub name: String,
+    pub build: Build,
+    pub options: Options,
+}
+
+/// What must be the same on every machine. The binary itself may differ, as it does between systems.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Build {
+    pub version: String,
+    pub network: Option<String>,
+    /// The SHA-256 of each other file that it reads.
+    pub files: Vec<String>,
+}
+
+impl From<Facts> for Build {
+    fn from(facts: Facts) -> Self {
+        let mut files: Vec<String> = facts.files.into_values().collect();
+        files.sort();
+        Self { version: facts.version, network: facts.network.map(|network| network.sha256), files }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Seat {
+    pub setup: Setup,
+    pub limits: Limits,
+    pub manner: Manner,
+}
+
+/// One opening pair.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Order {
+    pub stage: String,
+    pub games: Vec<GameId>,
+    pub seats: [Seat; 2],
+    pub opening: Opening,
+    /// The rules of play, without any path.
+    pub table: MatchTable,
+    /// The engine whose speed is set against `reference_nps`.
+    pub yardstick: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Ticket {
+    /// A hash of the order, so that a result from before a resume still finds its job.
+    pub key: String,
+    /// Tells one posting of an order from the next.
+    pub serial: u64,
+    pub order: Order,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BenchOrder {
+    pub engines: Vec<Setup>,
+    pub baseline: usize,
+    pub seed: u64,
+    pub table: BenchTable,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Answer {
+    pub worker: u64,
+    pub facts: WorkerFacts,
+    /// Those of the ticket or, for a bench, the stage and the sitting.
+    pub key: String,
+    pub serial: u64,
+    pub outcome: Outcome,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Played(Vec<GameRecord>),
+    Measured(Measured),
+    /// This worker will take no more of this sitting.
+    Declined(String),
+    /// This worker is leaving.
+    Returned,
+    /// The job's own settings may be at fault. With an engine, that is the one that would not start.
+    Failed {
+        engine: Option<String>,
+        problem: String,
+    },
+}

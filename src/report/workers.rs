@@ -1,0 +1,82 @@
+//! A cluster's machines, side by side.
+
+use super::figures::{gain, gain_interval};
+use super::{Block, Table, conditions, speed};
+use crate::summary::{EngineSpeed, WorkerSummary};
+
+pub fn finding(workers: &[WorkerSummary]) -> Vec<String> {
+    const TOLD: usize = 5;
+    let found = workers.iter().filter_map(|worker| {
+        Some(format!("On {}, {}", worker.facts.name, speed::finding(worker.bench.as_ref()?)?))
+    });
+    found.take(TOLD).collect()
+}
+
+pub fn blocks(workers: &[WorkerSummary]) -> Vec<Block> {
+    if workers.is_empty() {
+        return Vec::new();
+    }
+    let hardware = |worker: &WorkerSummary| {
+        let cards = worker.facts.cards.iter().map(|card| format!("GPU {card}"));
+        let parts = [conditions::machine(&worker.facts.machine)]
+            .into_iter()
+            .chain(cards)
+            .chain(worker.facts.gpus.clone());
+        (worker.facts.name.clone(), parts.collect::<Vec<_>>().join(", "))
+    };
+    let mut blocks = vec![
+        Block::Heading("Workers".into()),
+        Block::Facts(workers.iter().map(hardware).collect()),
+    ];
+
+    let benched: Vec<(&str, &EngineSpeed)> = workers
+        .iter()
+        .flat_map(|worker| {
+            worker
+                .bench
+                .iter()
+                .flat_map(|bench| &bench.engines)
+                .map(|engine| (&*worker.facts.name, engine))
+        })
+        .collect();
+    blocks.extend((!benched.is_empty()).then(|| {
+        Block::Table(Table::of(
+            &benched,
+            &[
+                ("Worker", &|(worker, _)| Some((*worker).into())),
+                ("Engine", &|(_, engine)| Some(engine.name.clone())),
+                ("NPS", &|(_, engine)| engine.nps.map(|nps| nps.to_string())),
+                ("Speed-up", &|(_, engine)| engine.speedup.map(gain)),
+                ("95% interval", &|(_, engine)| engine.speedup_ci.map(gain_interval)),
+                ("Verdict", &|(_, engine)| engine.verdict.map(speed::verdict)),
+            ],
+        ))
+    }));
+
+    let played: Vec<&WorkerSummary> = workers.iter().filter(|worker| worker.games > 0).collect();
+    let speeds = |worker: &&WorkerSummary| {
+        let each: Vec<String> =
+            worker.nps.iter().map(|(name, nps)| format!("{name} {nps:.0}")).collect();
+        Some(each.join(", ")).filter(|text| !text.is_empty())
+    };
+    blocks.extend((!played.is_empty()).then(|| {
+        Block::Table(Table::of(
+            &played,
+            &[
+                ("Worker", &|worker| Some(worker.facts.name.clone())),
+                ("Games", &|worker| Some(worker.games.to_string())),
+                ("NPS", &speeds),
+                ("Clock", &|worker| worker.time_factor.map(|factor| format!("x{factor:.2}"))),
+                ("Forfeits", &|worker| Some(worker.forfeits.to_string())),
+                ("Residual", &|worker| {
+                    worker
+                        .residual
+                        .map(|z| format!("{z:+.1}{}", if worker.outlier { " outlier" } else { "" }))
+                }),
+                ("Playing s", &|worker| Some(format!("{:.1}", worker.playing_s))),
+                ("Waiting s", &|worker| Some(format!("{:.1}", worker.waiting_s))),
+            ],
+        ))
+    }));
+    blocks
+}
