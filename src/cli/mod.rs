@@ -7,6 +7,7 @@ mod cluster;
 mod dialect;
 mod flags;
 mod init;
+mod manual;
 mod report;
 mod run;
 mod stats;
@@ -115,6 +116,14 @@ enum Command {
     /// Take cutechess-cli's command line, and answer as it does
     #[command(alias = "cutechess-cli", disable_help_flag = true, after_help = Dialect::Cutechess.example())]
     Cutechess(dialect::Words),
+    /// Print the script that completes flagfall's commands in a shell
+    #[command(
+        after_help = "Example:\n  flagfall completions bash > ~/.local/share/bash-completion/completions/flagfall"
+    )]
+    Completions(manual::Completions),
+    /// Write the manual pages
+    #[command(after_help = "Example:\n  flagfall man ~/.local/share/man/man1")]
+    Man(manual::Man),
     /// Be the built-in UCI engine, which cmd = "builtin" names
     #[command(after_help = "Example:\n  flagfall engine bench")]
     Engine {
@@ -172,6 +181,8 @@ fn dispatch(command: Command) -> Result<Status> {
         Command::Demo(args) => args.execute(),
         Command::Init(args) => args.execute(),
         Command::Book(args) => args.execute(),
+        Command::Completions(args) => args.execute(),
+        Command::Man(args) => args.execute(),
         #[cfg(feature = "cluster")]
         Command::Cluster(args) => args.execute(),
         #[cfg(feature = "cluster")]

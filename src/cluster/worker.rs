@@ -418,7 +418,7 @@ impl Worker {
             };
             match report {
                 Report::Game { game, ends_job, .. } => {
-                    games.push(game);
+                    games.push(*game);
                     if ends_job {
                         return Ok(Ok(games));
                     }

@@ -18,6 +18,9 @@ use crate::text::{Scalar, excerpt, nearest, regex};
 
 const KEYS: [&str; 9] = ["cmd", "name", "dir", "proto", "tc", "st", "timemargin", "nodes", "depth"];
 
+/// An SPRT that is given no length has this many rounds to come to its decision in.
+pub const SPRT_ROUNDS: NonZeroU64 = NonZeroU64::new(500_000).expect("above zero");
+
 pub fn millis(ms: u32) -> Millis {
     Millis(Duration::from_millis(ms.into()))
 }

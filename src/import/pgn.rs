@@ -106,6 +106,8 @@ struct Draft {
     opening: Option<DefaultHasher>,
     thoughts: ByColor<Vec<Thought>>,
     derives_nps: bool,
+    /// It was played in a cluster, whose machines' speeds are not to be pooled.
+    has_worker: bool,
 }
 
 fn outcome(text: &str) -> Option<Outcome> {
@@ -141,6 +143,8 @@ impl Visitor for Scribe {
             draft.time_control = text();
         } else if is("Round") {
             draft.round = text();
+        } else if is("Worker") {
+            draft.has_worker = true;
         } else if is("Termination") {
             draft.termination = text().to_lowercase();
         } else if is("FEN") {
@@ -216,7 +220,9 @@ impl Draft {
                 },
             }
         }
-        if let (None, Some(nodes), Some(seconds @ 0.001..)) =
+        if self.has_worker {
+            thought.nps = None;
+        } else if let (None, Some(nodes), Some(seconds @ 0.001..)) =
             (thought.nps, thought.nodes, thought.seconds)
         {
             (thought.nps, self.derives_nps) = (Some(nodes / seconds), true);

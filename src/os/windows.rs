@@ -29,7 +29,9 @@ impl Tree {
             CommandWrap::from(command).wrap(flags).wrap(KillOnDrop).wrap(JobObject).spawn()?;
         let (stdin, stdout) = (child.stdin().take(), child.stdout().take());
         let pipes = Pipes::from_parts(stdin, stdout, child.stderr().take())?;
-        Ok((Self { id: child.id().unwrap_or_default(), child }, pipes))
+        let id = child.id().unwrap_or_default();
+        super::affinity::pin_child(id)?;
+        Ok((Self { id, child }, pipes))
     }
 
     pub fn id(&self) -> u32 {

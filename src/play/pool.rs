@@ -106,7 +106,7 @@ impl Venue for Pool<'_> {
                     if ends_job {
                         self.slots[slot].finish_job();
                     }
-                    return Ok(vec![(id, game)]);
+                    return Ok(vec![(id, *game)]);
                 }
                 Report::Abandoned { slot } => {
                     self.slots[slot].finish_job();

@@ -54,7 +54,7 @@ pub enum Report {
     Game {
         slot: usize,
         id: GameId,
-        game: GameRecord,
+        game: Box<GameRecord>,
         ends_job: bool,
     },
     Abandoned {
@@ -217,7 +217,7 @@ impl Worker {
             }
         }
         for (&id, left) in job.games.iter().zip((0..job.games.len()).rev()) {
-            let game = self.play_game(job, id).await?;
+            let game = Box::new(self.play_game(job, id).await?);
             self.report(Report::Game { slot: self.index, id, game, ends_job: left == 0 });
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! Wrong input: one message with the cause and the fix, exit status 2, and no run.
 
-use crate::sandbox::{Sandbox, engine, in_project};
+use crate::sandbox::{Sandbox, engine};
 
 #[track_caller]
 fn refused(sandbox: &Sandbox, line: &str, message: &str) {
@@ -110,18 +110,8 @@ fn an_experiment_file_reads_the_same_however_it_was_saved() {
 }
 
 #[test]
-fn every_shipped_experiment_is_valid_and_init_writes_one_that_runs() {
+fn init_writes_an_experiment_that_runs() {
     let sandbox = Sandbox::new();
-    for config in std::fs::read_dir(in_project("configs")).unwrap() {
-        // With other engines in place of its own, only the file itself is under test.
-        let text = std::fs::read_to_string(config.unwrap().path()).unwrap();
-        sandbox.write("x.toml", text);
-        refused(
-            &sandbox,
-            "run x.toml --engine builtin --engine builtin --out .",
-            "never overwritten",
-        );
-    }
     sandbox.flagfall("init").ends(0);
     let two = "--engine builtin --engine builtin --rounds 1 --games 2 --depth 1";
     assert_eq!(

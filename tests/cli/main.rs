@@ -4,15 +4,21 @@
 
 mod bench;
 mod books;
+#[cfg(feature = "cluster")]
+mod cluster;
+mod dialects;
 mod errors;
 mod faults;
 mod lc0;
+mod manual;
 mod matches;
 mod real_engines;
 mod real_lc0;
+mod real_peers;
 mod report;
 #[cfg(unix)]
 mod resume;
 mod sandbox;
 mod stats;
+mod stored;
 mod tune;

@@ -97,7 +97,12 @@ pub fn assert_warns(summary: &Value, part: &str) {
 
 impl Sandbox {
     pub fn new() -> Self {
-        Self(tempfile::Builder::new().prefix("flagfall tëst ").tempdir().unwrap())
+        Self(
+            tempfile::Builder::new()
+                .prefix("flagfall tëst ")
+                .tempdir_in(env!("CARGO_TARGET_TMPDIR"))
+                .unwrap(),
+        )
     }
 
     /// With `text` as `x.toml`.
@@ -120,9 +125,13 @@ impl Sandbox {
         String::from_utf8_lossy(&fs::read(self.path(name)).unwrap_or_default()).into_owned()
     }
 
-    /// `line` is split at blanks, but for those within single quotes.
     pub fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(FLAGFALL);
+        self.command_of(FLAGFALL.as_ref(), line)
+    }
+
+    /// `line` is split at blanks, but for those within single quotes.
+    pub fn command_of(&self, program: &Path, line: &str) -> Command {
+        let mut command = Command::new(program);
         for (index, part) in line.split('\'').enumerate() {
             if index % 2 == 1 {
                 command.arg(part)

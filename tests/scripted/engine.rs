@@ -71,6 +71,9 @@ fn main() {
         return sleep(AGES);
     }
     script.log(&format!("started {}", script.args.join(" ")));
+    std::env::var("CUDA_VISIBLE_DEVICES")
+        .iter()
+        .for_each(|card| script.log(&format!("card {card}")));
     if let Some(version) = script.value("--lc0").map(str::to_owned) {
         return lc0::serve(&mut script, &version);
     }

@@ -91,7 +91,7 @@ pub fn translate(words: Vec<String>) -> Result<Request> {
     let unnamed: HashSet<_> = unnamed.map(|engine| experiment.name(engine).to_owned()).collect();
     let console = Console::new(Outputs {
         voice: Box::new(voice),
-        pgn: pgn_file.map(|file| OutFile::games(file.into(), true)),
+        pgn: pgn_file.map(|file| OutFile::games(file.trim_start_matches("file=").into(), true)),
         epd,
         tap: debug.map(|_| debug_lines(unnamed.clone())),
         unnamed,
@@ -117,7 +117,13 @@ fn schedule(flags: &mut Bag, Translation { table, schedule, .. }: &mut Translati
         "a knockout has as many rounds as its engines need; remove -rounds"
     );
     schedule.encounter = flags.value("-games")?.unwrap_or(NonZeroU64::MIN);
-    table.games = Some(schedule.encounter.saturating_mul(rounds.unwrap_or(NonZeroU64::MIN)));
+    table.sprt = flags.keys("-sprt", |keys| shared::sprt(keys, EloModel::BayesElo))?;
+    let is_open_ended = table.sprt.is_some()
+        && schedule.encounter.get() <= 2
+        && table.tournament != Some(Tournament::Knockout);
+    let rounds =
+        rounds.unwrap_or(if is_open_ended { shared::SPRT_ROUNDS } else { NonZeroU64::MIN });
+    table.games = Some(schedule.encounter.saturating_mul(rounds));
     schedule.repeat = match flags.words("-repeat").as_deref() {
         None => NonZeroU64::MIN,
         Some([]) => schedule.repeat,
@@ -133,7 +139,7 @@ fn schedule(flags: &mut Bag, Translation { table, schedule, .. }: &mut Translati
         schedule.next_opening = keys.choice("policy", &policies)?.unwrap_or_default();
         Ok(BookSpec { fen_counters: Some(false), ..shared::book(keys, Some(Format::Pgn))? })
     })?;
-    table.sprt = flags.keys("-sprt", |keys| shared::sprt(keys, EloModel::BayesElo))?;
+
     Ok(())
 }
 

@@ -76,8 +76,9 @@ impl Cutechess {
 
     /// The ranking and the outcomes, each if its interval makes it due, or with `false` not due.
     fn at_intervals(&self, scene: &Scene, due: bool) -> String {
-        let is_wanted =
-            |interval| (interval > 0 && scene.standings.scorebook.games() % interval == 0) == due;
+        let is_wanted = |interval| {
+            (interval > 0 && scene.standings.scorebook.games().is_multiple_of(interval)) == due
+        };
         let ranking = is_wanted(self.rating_interval).then(|| self.ranking(scene));
         ranking
             .into_iter()

@@ -130,6 +130,17 @@ fn expand(given: Vec<Flag>) -> Result<(Vec<Flag>, State)> {
                 plain.push(Flag { name: "-games".into(), words: vec!["2".into()] })
             }
             "-repeat" => plain.push(Flag { name: "-games".into(), ..flag }),
+            // The form of cutechess-cli, and of fastchess once.
+            "-pgnout" | "-epdout" if flag.words.first().is_some_and(|word| !word.contains('=')) => {
+                let modes = flag.words[1..]
+                    .iter()
+                    .filter(|word| *word != "fi")
+                    .map(|word| if word == "min" { "min=true" } else { word });
+                let words = std::iter::once(format!("file={}", flag.words[0]))
+                    .chain(modes.map(String::from))
+                    .collect();
+                plain.push(Flag { words, ..flag });
+            }
             "-quick" => plain.extend(Bag::read_keys("-quick", &flag.words, quick)?),
             "-config" => {
                 Bag::read_keys("-config", &flag.words, |keys| state.configure(keys, &mut plain))?
@@ -207,9 +218,11 @@ fn schedule(flags: &mut Bag, Translation { table, schedule, .. }: &mut Translati
         let model = keys.choice("model", &models)?.unwrap_or(EloModel::Normalized);
         shared::sprt(keys, model)
     })?;
+    let games = flags.value("-games")?.unwrap_or(2);
+    let is_open_ended = table.sprt.is_some() && games <= 2;
     let (games, rounds) =
-        match (flags.value("-games")?.unwrap_or(2), flags.value("-rounds")?.unwrap_or(2)) {
-            (games, 0) if table.sprt.is_some() => (games, 500_000),
+        match (games, flags.value("-rounds")?.unwrap_or(if is_open_ended { 0 } else { 2 })) {
+            (games, 0) if is_open_ended => (games, shared::SPRT_ROUNDS.get()),
             (3.., 3..) => bail!("-games is 1 or 2; set the length of the match with -rounds"),
             (games @ 3.., rounds) => (rounds, games),
             (games, rounds) => (games, rounds),

@@ -1,0 +1,199 @@
+//! The manual is true: its examples parse and run, and its picture of the code is the code's.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use regex::Regex;
+
+use crate::sandbox::{Sandbox, in_project};
+
+fn files_in(folder: &Path) -> Vec<PathBuf> {
+    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    paths.flat_map(|path| if path.is_dir() { files_in(&path) } else { vec![path] }).collect()
+}
+
+fn read(path: impl AsRef<Path>) -> String {
+    fs::read_to_string(path).unwrap().replace("\r\n", "\n")
+}
+
+fn pages() -> Vec<PathBuf> {
+    let docs = files_in(in_project("docs").as_ref())
+        .into_iter()
+        .filter(|path| path.extension().is_some_and(|end| end == "md"));
+    docs.chain(["README.md", "books/README.md"].map(|name| in_project(name).into())).collect()
+}
+
+fn blocks(language: &str) -> Vec<String> {
+    let block = Regex::new(&format!("(?s)```{language}\n(.*?)```")).unwrap();
+    let manual: String = pages().iter().map(read).collect();
+    block.captures_iter(&manual).map(|found| found[1].to_owned()).collect()
+}
+
+fn experiments() -> Vec<String> {
+    files_in(in_project("configs").as_ref()).iter().map(read).chain(blocks("toml")).collect()
+}
+
+/// The arguments of each `flagfall` command in the manual, without what is for the shell.
+fn commands() -> Vec<String> {
+    let command = Regex::new(r"(?m)^(?:srun )?flagfall ([^#&\n]*)").unwrap();
+    let script = blocks("sh").concat().replace("\\\n", " ").replace('"', "'");
+    command.captures_iter(&script).map(|found| found[1].trim().to_owned()).collect()
+}
+
+#[test]
+fn every_experiment_in_configs_and_in_the_manual_is_valid() {
+    let (sandbox, program) = (Sandbox::new(), Regex::new(r#"cmd = "[^"]*""#).unwrap());
+    for text in experiments() {
+        // All is checked before the folder is, and only the programs need to be stood in for.
+        sandbox.write("x.toml", program.replace_all(&text, "cmd = 'builtin'").as_bytes());
+        let command = if text.contains("[tune") {
+            "tune"
+        } else if text.contains("[match]") {
+            "run"
+        } else {
+            "bench"
+        };
+        sandbox.flagfall(&format!("{command} x.toml --out .")).ends(2).says("never overwritten");
+    }
+}
+
+#[test]
+fn every_command_in_the_manual_parses() {
+    let (sandbox, commands) = (Sandbox::new(), commands());
+    assert!(commands.len() > 25);
+    for line in commands {
+        let is_dialect = line.starts_with("fastchess") || line.starts_with("cutechess");
+        // The flags before one that asks for help have all been read by then.
+        let ran = sandbox.flagfall(&format!(
+            "{line} {}",
+            if is_dialect { "--print-experiment" } else { "--help" }
+        ));
+        assert_eq!(ran.status, Some(0), "{line}\n{}", ran.stderr);
+    }
+}
+
+#[test]
+fn every_link_in_the_manual_leads_somewhere() {
+    let link = Regex::new(r"\]\(([^)#:]*)(?:#([^)]*))?\)").unwrap();
+    let anchor = |line: &str| {
+        line.trim_start_matches(['#', ' '])
+            .to_lowercase()
+            .replace(' ', "-")
+            .replace(|c: char| c != '-' && !c.is_alphanumeric(), "")
+    };
+    for page in pages() {
+        for found in link.captures_iter(&read(&page)) {
+            let target = if found[1].is_empty() {
+                page.clone()
+            } else {
+                page.with_file_name("").join(&found[1])
+            };
+            let has_anchor = found.get(2).is_none_or(|wanted| {
+                read(&target)
+                    .lines()
+                    .any(|line| line.starts_with('#') && anchor(line) == wanted.as_str())
+            });
+            assert!(target.exists() && has_anchor, "{}: {}", page.display(), &found[0]);
+        }
+    }
+}
+
+#[test]
+fn imports_go_one_way() {
+    let page = read(in_project("docs/architecture.md"));
+    let table = page
+        .lines()
+        .skip_while(|line| !line.starts_with("| Layer"))
+        .take_while(|line| line.starts_with('|'));
+    let order: Vec<&str> = table
+        .flat_map(|line| line.split('`').skip(1).step_by(2))
+        .filter(|&word| word != "unsafe")
+        .collect();
+    let (import, source) =
+        (Regex::new(r"crate::(\{[^}]*\}|\w+)").unwrap(), PathBuf::from(in_project("src")));
+    for file in files_in(&source) {
+        let module = file
+            .strip_prefix(&source)
+            .unwrap()
+            .iter()
+            .next()
+            .unwrap()
+            .to_str()
+            .unwrap()
+            .trim_end_matches(".rs");
+        if ["lib", "main", "fuzz", "testing"].contains(&module) {
+            continue;
+        }
+        let later = &order[order.iter().position(|&known| known == module).expect(module) + 1..];
+        for found in import.captures_iter(&read(&file)) {
+            let mut names = found[1].split(|c: char| !c.is_alphanumeric());
+            assert!(names.all(|name| !later.contains(&name)), "{}: {}", file.display(), &found[0]);
+        }
+    }
+}
+
+#[test]
+fn completions_and_manual_pages_know_every_flag() {
+    let sandbox = Sandbox::new();
+    for shell in ["bash", "zsh", "fish", "powershell"] {
+        sandbox.flagfall(&format!("completions {shell}")).ends(0).prints("require-pass");
+    }
+    sandbox.flagfall("man pages").ends(0);
+    assert!(
+        sandbox.read("pages/flagfall.1").contains("flagfall\\-match(1)")
+            && sandbox.read("pages/flagfall-match.1").contains("\\-\\-sprt")
+    );
+}
+
+/// Stockfish stands in for `./new` and `./old`, and stored runs for the reader's own files.
+#[cfg(unix)]
+#[test]
+#[ignore = "needs stockfish"]
+fn every_example_that_needs_no_lc0_or_server_runs() {
+    use std::process::Stdio;
+
+    use rustix::process::{Pid, Signal, kill_process};
+
+    use crate::sandbox::{Ran, eventually};
+
+    let furnish = "cp -r \"$0/configs\" \"$0/books\" . && ln -s \"$(command -v stockfish)\" new && ln -s new old && mkdir runs \
+        && for run in one two 2026-01-31-new-against-old; do cp -r \"$0/tests/fixtures/format-1/match\" runs/$run; done \
+        && \"$1\" resume runs/one && for name in games first second; do cp runs/one/games.pgn $name.pgn; done && gzip second.pgn \
+        && head -n 400 books/ply6.pgn > openings.pgn && python3 -m zipfile -c openings.epd.zip books/bench.epd && ./new bench 1 1 2 2> bench.log";
+    let files = experiments()
+        .into_iter()
+        .filter(|text| !text.contains("lc0"))
+        .map(|text| ("run x.toml".to_owned(), text));
+    let is_simple = |line: &String| !Regex::new("lc0|cluster").unwrap().is_match(line);
+    for (line, file) in
+        commands().into_iter().filter(is_simple).map(|line| (line, String::new())).chain(files)
+    {
+        let sandbox = Sandbox::with(&file);
+        let furnished = sandbox
+            .command_of("sh".as_ref(), "-c")
+            .args([furnish, &in_project(""), crate::sandbox::FLAGFALL])
+            .output();
+        Ran::from(furnished.unwrap()).ends(0);
+
+        // Some would take days, so a run is interrupted once it has measured something.
+        let line = line.replace("--count 1000", "--count 10");
+        let mut child =
+            sandbox.command(&line).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+        let has_measured = |run: fs::DirEntry| {
+            let journal = fs::read_to_string(run.path().join("journal.jsonl")).unwrap_or_default();
+            !journal.contains("title = \\\"stored")
+                && ["game", "bench_round", "tune"]
+                    .iter()
+                    .any(|kind| journal.contains(&format!("\n{{\"{kind}\"")))
+        };
+        eventually(&line, || {
+            child.try_wait().unwrap().is_some()
+                || sandbox.path("runs").read_dir().unwrap().flatten().any(has_measured)
+        });
+        if child.try_wait().unwrap().is_none() {
+            kill_process(Pid::from_child(&child), Signal::INT).unwrap();
+        }
+        let ran = Ran::from(child.wait_with_output().unwrap());
+        assert!(matches!(ran.status, Some(0 | 130)), "{line}\n{file}\n{}", ran.stderr);
+    }
+}
