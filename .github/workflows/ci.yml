@@ -47,7 +47,7 @@ jobs:
       - name: Pack the program with its manual, completions and examples
         run: |
           mkdir -p "$PACKAGE/completions" packed
-          cp -r installed/bin/* README.md configs books docs "$PACKAGE"
+          cp -r installed/bin/* README.md LICENSE configs books docs "$PACKAGE"
           installed/bin/flagfall man "$PACKAGE/man1"
           for shell in bash zsh fish powershell; do
             installed/bin/flagfall completions "$shell" > "$PACKAGE/completions/flagfall.$shell"

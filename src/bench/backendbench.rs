@@ -105,7 +105,10 @@ impl Point {
         launch: &Launch,
         configured: Option<u32>,
     ) -> Result<Vec<Batch>, SetupError> {
-        self.size = plan.max_batch_size.max(configured.unwrap_or(0));
+        self.size = plan
+            .max_batch_size
+            .max(configured.unwrap_or(0))
+            .min(lc0::max_batch(launch).unwrap_or(u32::MAX).max(1));
         self.batches = plan.batches.unwrap_or(if self.can_skip { SWEEP_BATCHES } else { 2 });
         let (sweep, _) = self
             .run(launch, self.size.div_ceil(SWEEP_POINTS))

@@ -141,6 +141,11 @@ impl Task {
     }
 
     fn lc0(plan: &BenchPlan, launch: &Launch) -> Result<Self, String> {
+        if let Some(search) = &launch.other_search {
+            return Err(format!(
+                "it plays with the search `{search}`, and its `benchmark` has only `classic`"
+            ));
+        }
         let positions = if plan.full { LC0_POSITIONS } else { plan.positions.unwrap_or(8) };
         if plan.limits.depth.is_some() || positions > LC0_POSITIONS {
             return Err(format!(

@@ -66,7 +66,7 @@ impl TimeControl {
     }
 }
 
-/// The form of the PGN `TimeControl` tag.
+/// As match runners write the PGN `TimeControl` tag.
 impl fmt::Display for TimeControl {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let seconds = |time: Duration| {

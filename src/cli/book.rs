@@ -167,7 +167,9 @@ impl Book {
                     counted(distinct, "distinct position")
                 );
                 if json {
-                    print_json(&serde_json::json!({ "format": 1, "book": census }))
+                    print_json(
+                        &serde_json::json!({ "format": crate::summary::JSON_FORMAT, "book": census }),
+                    )
                 } else {
                     print(&text)
                 }?;

@@ -63,7 +63,7 @@ impl Check {
 }
 
 async fn check(experiment: &Experiment) -> Result<Checked> {
-    let mut checked = Checked { format: crate::journal::FORMAT, ..Checked::default() };
+    let mut checked = Checked { format: crate::summary::JSON_FORMAT, ..Checked::default() };
     match Prepared::new(experiment, true, &note).await {
         Ok(Prepared { launches, facts, warnings, .. }) => {
             checked.warnings = warnings;

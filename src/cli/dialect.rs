@@ -54,7 +54,7 @@ fn play(dialect: Dialect, Match { experiment, console, out, state }: Match) -> R
     let task = match state.as_ref().and_then(|state| state.earlier.as_ref()) {
         Some(run) => Task::Resume(run, State::amendments(run, &experiment)?),
         None => {
-            *folder = match out.clone().or(state.as_ref().map(State::fresh_folder)) {
+            *folder = match out.clone().or(state.as_ref().and_then(State::fresh_folder)) {
                 Some(folder) => folder,
                 None => scratch
                     .insert(

@@ -71,8 +71,8 @@ impl EngineFlags {
                 (self.engine.into_iter().map(localised).collect(), None);
         }
         draft.seed = self.seed.or(draft.seed);
-        draft.title = self.title.map(|title| Scalar(crate::text::excerpt(&title))).or(draft.title);
         stages(&mut draft)?;
+        draft.title = self.title.map(|title| Scalar(crate::text::excerpt(&title))).or(draft.title);
         if let Some(each) = self.each {
             draft.each = Some(localised(each).over(&draft.each.unwrap_or_default())?);
         }

@@ -148,8 +148,11 @@ pub fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     let ran = match arguments.first().and_then(|program| Dialect::of_program(program.as_ref())) {
-        Some(dialect) => Ok(dialect::execute(dialect, &arguments[1..])),
-        None => dialect::refuse_bare(&arguments)
+        // The built-in engine is this program started again, under whatever name it has.
+        Some(dialect) if arguments.get(1).is_none_or(|first| first != "engine") => {
+            Ok(dialect::execute(dialect, &arguments[1..]))
+        }
+        _ => dialect::refuse_bare(&arguments)
             .and_then(|()| dispatch(Cli::parse_from(arguments).command)),
     };
     // An error that comes this far was found before anything was measured.

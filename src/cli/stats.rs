@@ -149,7 +149,7 @@ fn sprt_py(test: &Sprt, counts: Counts, level: f64) -> Result<String> {
         .estimate_of_2020(counts, level)
         .context("that estimator has no answer for these counts; leave out --sprt-py")?;
     let ([lower, upper], [low, high], llr) =
-        (test.bounds(), estimate.interval, test.quadratic_llr(counts));
+        (test.llr_bounds(), estimate.interval, test.quadratic_llr(counts));
     let clamped = if (1.03 * lower..=1.03 * upper).contains(&llr) { "" } else { "(clamped)" };
     let percent = |fraction: f64| format!("{:.2}%", 100.0 * fraction);
     let heading = |text: &str| format!("{text}\n{}\n", "=".repeat(text.len()));

@@ -57,7 +57,7 @@ impl Tune {
             draft.worth = None;
             let table = draft.tune.get_or_insert_default();
             table.objective = self.objective.or(table.objective);
-            table.max_time = self.budget.or(table.max_time);
+            table.budget = self.budget.or(table.budget);
             table.games = self.tune_games.or(table.games);
             if !self.vary.is_empty() {
                 table.space.clear();
@@ -103,7 +103,7 @@ fn dry_run(experiment: &Experiment, as_json: bool) -> Result<Status> {
     }
     let estimate = estimate(experiment, plan, &stages)
         .inspect_err(|why| note(&format!("warning: no estimate of the time: {why:#}")));
-    let estimate = estimate.ok().map(|time| plan.max_time.map_or(time, |budget| budget.min(time)));
+    let estimate = estimate.ok().map(|time| plan.budget.map_or(time, |budget| budget.min(time)));
     let ranges: Vec<String> = plan
         .space
         .ranges
@@ -113,7 +113,7 @@ fn dry_run(experiment: &Experiment, as_json: bool) -> Result<Status> {
 
     if as_json {
         let plan = serde_json::json!({ "stages": stages, "spsa": ranges, "exhaustive": heats.is_whole, "seconds": estimate.map(|time| time.as_secs()) });
-        print_json(&serde_json::json!({ "format": 1, "dry_run": plan }))?;
+        print_json(&serde_json::json!({ "format": crate::summary::JSON_FORMAT, "dry_run": plan }))?;
         return Ok(Status::Done);
     }
     let mut lines = Vec::new();

@@ -16,7 +16,7 @@ use super::link::{LEASE, Link, PULSE, WORKERS};
 use super::options::Options;
 use super::queue::Queue;
 use super::roster::Roster;
-use super::wire::{Answer, BenchOrder, Notice, Outcome, PROTOCOL, Phase, Setup};
+use super::wire::{Answer, BenchOrder, Build, Notice, Outcome, PROTOCOL, Phase, Setup};
 use crate::engine::{Inspector, Launch};
 use crate::experiment::{Experiment, Objective};
 use crate::folder::Folder;
@@ -31,19 +31,24 @@ const COORDINATOR: &str = "coordinator";
 /// Long enough to have heard from every worker.
 pub const ROLL_CALL: Duration = Duration::from_secs(3);
 
+/// After a refusal, how long a run waits for a willing worker. A batch job must not wait for ever.
+const ALL_DECLINED: Duration = Duration::from_secs(300);
+
 pub struct Coordinator {
     pub(super) link: Link,
     pub(super) jobs: Stream,
     answers: pull::Stream,
     presence: Subscriber,
     pub(super) roster: Roster,
-    pub(super) notice: watch::Sender<Option<Notice>>,
+    notice: watch::Sender<Option<Notice>>,
     ticks: Interval,
     inspector: Inspector,
     /// The answer that is being dealt with. It is acknowledged once the journal has it.
     held: Option<jetstream::Message>,
     /// Since when no worker has been willing, unless that has been said.
     alone_since: Option<Instant>,
+    /// Once a worker has declined: when one last did, or was willing.
+    declined_at: Option<Instant>,
     say: fn(&str),
     /// While it is subscribed, a second coordinator knows that it is one too many.
     _claim: Subscriber,
@@ -87,6 +92,7 @@ impl Coordinator {
             inspector: Inspector::default(),
             held: None,
             alone_since: Some(Instant::now()),
+            declined_at: None,
             say,
             _claim: claim,
             link,
@@ -113,7 +119,8 @@ impl Coordinator {
             .purge()
             .await
             .with_context(|| format!("cannot empty the queue on {}", self.link.server))?;
-        let (title, moot, barred) = (facts.title.clone(), Vec::new(), Vec::new());
+        let barred = self.notice.borrow().iter().flat_map(|notice| notice.barred.clone()).collect();
+        let (title, moot) = (facts.title.clone(), Vec::new());
         self.notice.send_replace(Some(Notice {
             protocol: PROTOCOL,
             title,
@@ -139,7 +146,7 @@ impl Coordinator {
         let name = launch.spec.name.clone();
         Ok(Setup {
             engine: experiment.entered_as(&name).to_owned(),
-            build: self.inspector.describe(launch).await?.into(),
+            build: Build::new(self.inspector.describe(launch).await?, &launch.spec),
             options: Options::of(&launch.spec),
             name,
         })
@@ -156,53 +163,63 @@ impl Coordinator {
         self.settle().await;
         loop {
             tokio::select! {
-                Some(heard) = self.presence.next() => {
-                    let slots = self.roster.slots();
-                    self.roster.hear(&heard.payload).iter().for_each(|name| (self.say)(&format!("{name} has joined")));
-                    if self.roster.slots() > slots {
-                        return Ok(News::Slots);
-                    }
-                }
-                Some(Ok(message)) = self.answers.next() => {
-                    let answer = serde_json::from_slice::<Answer>(&message.payload);
-                    self.held = Some(message);
-                    match answer {
-                        Ok(answer) => return Ok(News::Answer(Box::new(Answer { facts: answer.facts.tidied(), ..answer }))),
-                        Err(_) => folder.warn("A worker's answer could not be read; use the same flagfall on every machine.".into())?,
-                    }
-                    self.settle().await;
-                }
-                _ = self.ticks.tick() => {
-                    self.keep_house();
-                    return folder.tick().map(|()| News::Tick);
-                }
-            }
+                            Some(heard) = self.presence.next() => {
+                                let slots = self.roster.slots();
+                                self.roster.hear(&heard.payload).iter().for_each(|name| (self.say)(&format!("{name} has joined")));
+                                if self.roster.slots() > slots {
+                                    return Ok(News::Slots);
+                                }
+                            }
+                            Some(Ok(message)) = self.answers.next() => {
+                                let answer = serde_json::from_slice::<Answer>(&message.payload);
+                                self.held = Some(message);
+                                match answer {
+                                    Ok(answer) => { let facts = self.roster.named(answer.worker, answer.facts.tidied(), &folder.fold().workers);
+            return Ok(News::Answer(Box::new(Answer { facts, ..answer }))) },
+                                    Err(_) => folder.warn("A worker's answer could not be read; use the same flagfall on every machine.".into())?,
+                                }
+                                self.settle().await;
+                            }
+                            _ = self.ticks.tick() => {
+                                self.keep_house()?;
+                                return folder.tick().map(|()| News::Tick);
+                            }
+                        }
         }
     }
 
-    fn keep_house(&mut self) {
+    fn keep_house(&mut self) -> Result<()> {
         self.roster.forget_silent();
         if self.roster.slots() > 0 {
             self.alone_since = Some(Instant::now());
+            self.declined_at.iter_mut().for_each(|at| *at = Instant::now());
+        } else if self.declined_at.is_some_and(|at| at.elapsed() > ALL_DECLINED) {
+            bail!(
+                "every worker has declined this run, as the warnings say; mend their files, and resume"
+            );
         } else if self.alone_since.take_if(|since| since.elapsed() > ROLL_CALL).is_some() {
             (self.say)(&format!(
                 "Waiting for a worker on {}; start one with `flagfall worker`",
                 self.link.server
             ));
         }
+        Ok(())
+    }
+
+    pub(super) fn declined(&mut self, folder: &mut Folder, name: &str, reason: &str) -> Result<()> {
+        self.declined_at = Some(Instant::now());
+        folder.warn(format!("{name} declines: {}", excerpt(reason)))
+    }
+
+    /// Whether `holds` is true of the present notice.
+    pub(super) fn notice_says(&self, holds: impl FnOnce(&Notice) -> bool) -> bool {
+        self.notice.borrow().as_ref().is_some_and(holds)
     }
 }
 
 pub(super) fn introduce(folder: &mut Folder, facts: &WorkerFacts) -> Result<()> {
-    if folder.fold().workers.knows(facts) {
-        Ok(())
-    } else {
-        folder.record(Event::Worker(facts.clone()))
-    }
-}
-
-pub(super) fn declined(folder: &mut Folder, name: &str, reason: &str) -> Result<()> {
-    folder.warn(format!("{name} declines: {}", excerpt(reason)))
+    let is_known = folder.fold().workers.get(&facts.name) == Some(facts);
+    if is_known { Ok(()) } else { folder.record(Event::Worker(facts.clone())) }
 }
 
 async fn open_streams(link: &Link) -> Result<(Stream, Stream)> {
@@ -269,7 +286,7 @@ impl Site for Coordinator {
             ),
             (
                 experiment.engines.iter().any(|engine| engine.book.is_some()),
-                "an engine's own `book`; give the match one",
+                "an `own_book`; give the match a `book`",
             ),
             (
                 experiment.bench.as_ref().is_some_and(|plan| plan.book.is_some()),
@@ -313,6 +330,10 @@ impl Site for Coordinator {
                 .any(|worker| worker.slots > 0 && !answered.contains(&worker.id))
         {
             match self.listen(folder).await? {
+                // A refusal from before a resume may have been mended since.
+                News::Answer(answer)
+                    if !matches!(answer.outcome, Outcome::Measured(_))
+                        && !self.notice_says(|notice| notice.sitting == answer.serial) => {}
                 News::Answer(answer) if answer.key == stage && answered.insert(answer.worker) => {
                     match answer.outcome {
                         Outcome::Measured(measured)
@@ -328,7 +349,9 @@ impl Site for Coordinator {
                                 measured,
                             })?;
                         }
-                        Outcome::Declined(reason) => declined(folder, &answer.facts.name, &reason)?,
+                        Outcome::Declined(reason) => {
+                            self.declined(folder, &answer.facts.name, &reason)?
+                        }
                         _ => folder.warn(format!(
                             "{} sent a bench that is not whole, and it is left out.",
                             answer.facts.name

@@ -1,17 +1,20 @@
 //! A worker's own engines, and turning what a job asks for into them, or into a refusal.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use futures_util::future::try_join_all;
+use indexmap::IndexMap;
 
-use super::options::Allowance;
+use super::options::{Allowance, Options};
 use super::wire::{BenchOrder, Build, Order, Seat, Setup};
 use crate::bench::{self, Refusal, Solo};
 use crate::chess::History;
-use crate::engine::{EngineSpec, Inspector, Kind, Launch};
-use crate::experiment::{BenchPlan, BenchTable, Entrant, Experiment, MatchPlan, Method};
+use crate::engine::{Engine, EngineSpec, Inspector, Kind, Launch, SetupError};
+use crate::experiment::{
+    BenchPlan, BenchTable, Entrant, Experiment, MatchPlan, MatchTable, Method,
+};
 use crate::journal::Measured;
 use crate::play::{Job, Player, Rules};
 use crate::text::excerpt;
@@ -26,18 +29,28 @@ struct Own {
     takes_a_card: bool,
 }
 
+impl Own {
+    /// This engine as `spec` sets it, on a slot's card if it takes one.
+    fn on_card(&self, spec: &EngineSpec, card: Option<u32>) -> Result<Launch, SetupError> {
+        let gpus = spec.gpus.iter().copied().chain(card.filter(|_| self.takes_a_card)).collect();
+        self.launch.with_spec(EngineSpec { gpus, ..spec.clone() })
+    }
+}
+
 pub struct Engines {
     experiment: Experiment,
-    own: HashMap<String, Own>,
+    own: IndexMap<String, Own>,
     allowance: Allowance,
     inspector: Inspector,
     /// For each slot.
     cards: Vec<Option<u32>>,
     /// The last job's, since opening tablebases is slow.
-    rules: Option<(crate::experiment::MatchTable, Arc<Rules>)>,
+    rules: Option<(MatchTable, Arc<Rules>)>,
     speeds: HashMap<String, f64>,
     /// The cards that the engines said they use.
-    pub gpus: Vec<String>,
+    pub gpus: BTreeSet<String>,
+    /// The one for which they were last looked at.
+    sitting: Option<u64>,
 }
 
 impl Engines {
@@ -47,36 +60,44 @@ impl Engines {
         cards: Vec<Option<u32>>,
         say: fn(&str),
     ) -> Result<Self> {
-        let (mut own, mut inspector, mut gpus) = (HashMap::new(), Inspector::default(), Vec::new());
-        for entry in &experiment.resolved.engine {
-            let written = experiment.resolved.entrant(entry)?.spec;
-            say(&format!("Loading {}", written.name));
-            let bare =
+        let (own, inspector, rules, speeds, gpus, sitting) = Default::default();
+        let allowance = Allowance::new(&experiment);
+        let mut engines =
+            Self { experiment, own, allowance, inspector, cards, rules, speeds, gpus, sitting };
+        engines.identify().await?;
+        for (name, own) in &engines.own {
+            say(&format!("Loading {name}"));
+            let found =
+                engines.inspector.inspect(own.on_card(&own.spec, engines.cards[0])?).await?;
+            found.warnings.iter().for_each(|text| say(&format!("warning: {text}")));
+            engines.gpus.extend(found.facts.gpus);
+        }
+        Ok(engines)
+    }
+
+    /// An engine or a network may have been replaced since the last run, so all is looked at anew.
+    pub async fn attend(&mut self, sitting: u64) -> Result<()> {
+        if self.sitting != Some(sitting) {
+            (self.inspector, self.rules, self.speeds) = Default::default();
+            self.identify().await?;
+            self.sitting = Some(sitting);
+        }
+        Ok(())
+    }
+
+    async fn identify(&mut self) -> Result<()> {
+        for entry in &self.experiment.resolved.engine {
+            let written = self.experiment.resolved.entrant(entry)?.spec;
+            let launch =
                 Launch::identify(&EngineSpec { gpus: Vec::new(), ..written.clone() }).await?;
             // Lc0 refuses the key `gpu` on a backend that has none.
-            let can_use_one = bare.kind != Kind::Lc0 || inspector.describe(&bare).await?.uses_gpu();
+            let can_use_one =
+                launch.kind != Kind::Lc0 || self.inspector.describe(&launch).await?.uses_gpu();
             let takes_a_card = can_use_one && written.gpus.is_empty();
-            let spec = EngineSpec { gpus: written.gpus, ..bare.spec.clone() };
-            let found = inspector
-                .inspect(bare.with_spec(on_card(&spec, cards[0].filter(|_| takes_a_card)))?)
-                .await?;
-            found.warnings.iter().for_each(|text| say(&format!("warning: {text}")));
-            gpus.extend(found.facts.gpus);
-            own.insert(spec.name.clone(), Own { spec, launch: found.launch, takes_a_card });
+            let spec = EngineSpec { gpus: written.gpus, ..launch.spec.clone() };
+            self.own.insert(written.name, Own { spec, launch, takes_a_card });
         }
-        gpus.sort();
-        gpus.dedup();
-        let allowance = Allowance::new(&experiment);
-        Ok(Self {
-            experiment,
-            own,
-            allowance,
-            inspector,
-            cards,
-            rules: None,
-            speeds: HashMap::new(),
-            gpus,
-        })
+        Ok(())
     }
 
     /// The most threads that any of them searches with.
@@ -93,22 +114,29 @@ impl Engines {
         })
     }
 
-    /// Whether a job's settings for this engine are other than the file's.
-    pub fn is_varied(&self, setup: &Setup) -> bool {
-        self.own(&setup.engine)
-            .is_ok_and(|own| super::options::Options::of(&own.spec) != setup.options)
+    /// Whether an engine that would not start for a job does start as the file has it, so that the
+    /// fault is the job's and not this machine's.
+    pub async fn blames_job(&self, setup: &Setup, slot: usize) -> bool {
+        let own =
+            self.own(&setup.engine).ok().filter(|own| Options::of(&own.spec) != setup.options);
+        let Some(Ok(launch)) = own.map(|own| own.on_card(&own.spec, self.cards[slot])) else {
+            return false;
+        };
+        let Ok(engine) = Engine::start(&launch, None).await else { return false };
+        engine.quit().await;
+        true
     }
 
     async fn launch(&mut self, setup: &Setup, slot: usize) -> Result<Launch> {
         let own = self.own(&setup.engine)?;
         let spec = self.allowance.apply(&own.spec, &setup.options).map_err(anyhow::Error::msg)?;
-        let spec = EngineSpec {
-            name: excerpt(&setup.name),
-            ..on_card(&spec, self.cards[slot].filter(|_| own.takes_a_card))
-        };
-        let launch = own.launch.with_spec(spec)?;
-        let (ours, wanted, name) =
-            (Build::from(self.inspector.describe(&launch).await?), &setup.build, &setup.engine);
+        let launch =
+            own.on_card(&EngineSpec { name: excerpt(&setup.name), ..spec }, self.cards[slot])?;
+        let (ours, wanted, name) = (
+            Build::new(self.inspector.describe(&launch).await?, &launch.spec),
+            &setup.build,
+            &setup.engine,
+        );
         ensure!(
             ours.version == wanted.version,
             "`{name}` is {} here and {} on the coordinator; install the same version",
@@ -130,6 +158,10 @@ impl Engines {
         ensure!(
             ours.files == wanted.files,
             "a file that `{name}` reads differs from the coordinator's; copy it over"
+        );
+        ensure!(
+            ours.init == wanted.init,
+            "the `init` lines of `{name}` differ from the coordinator's; make the two files agree"
         );
         Ok(launch)
     }
@@ -214,8 +246,7 @@ impl Engines {
         if !self.speeds.contains_key(name) {
             let (own, plan) = (self.own(name)?, BenchPlan::new(&BenchTable::default())?);
             let speeds = try_join_all(self.cards.iter().map(async |card| {
-                let launch =
-                    own.launch.with_spec(on_card(&own.spec, card.filter(|_| own.takes_a_card)))?;
+                let launch = own.on_card(&own.spec, *card)?;
                 let solo =
                     Solo::new(&plan, Method::Uci, launch).await.map_err(Refusal::into_error)?;
                 solo.measure(&plan).await.map_err(Refusal::into_error)
@@ -239,8 +270,4 @@ impl Engines {
         }
         bench::measure(BenchPlan::new(&order.table)?, &launches, order.baseline, order.seed).await
     }
-}
-
-fn on_card(spec: &EngineSpec, card: Option<u32>) -> EngineSpec {
-    EngineSpec { gpus: spec.gpus.iter().copied().chain(card).collect(), ..spec.clone() }
 }

@@ -8,12 +8,9 @@ use crate::engine::EngineSpec;
 use crate::experiment::space::Key;
 use crate::experiment::{Experiment, WorkerTable};
 use crate::text::{excerpt, regex};
-use crate::uci::BackendOpts;
+use crate::uci::{BackendOpts, CHILDREN};
 
 const BACKEND_OPTS: &str = "BackendOptions";
-
-/// In a worker's `backend_opts`, this stands for the whole list of sub-dictionaries.
-const CHILDREN: &str = "children";
 
 /// An engine's settings without those that belong to a machine: paths, and the choice of GPU.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,13 +21,16 @@ pub struct Options {
     pub paths: BTreeSet<String>,
 }
 
+/// A number is never a path, whatever its name: `RookOpenFile` is a parameter of chess.
 fn is_path(spec: &EngineSpec, name: &str, value: &str) -> bool {
-    regex!(r"(?i)file|path|folder|dir(ectory)?\b").is_match(name)
-        || value.contains(['/', '\\']) && spec.dir.join(value).exists()
+    let is_text = value.parse::<f64>().is_err() && value.parse::<bool>().is_err();
+    let is_named_so =
+        regex!(r"(File|Path|Dir|Directory|Folder)|(^|[ _])(file|path|dir|folder)").is_match(name);
+    is_text && (is_named_so || value.contains(['/', '\\']) && spec.dir.join(value).exists())
 }
 
 fn is_local_opt(key: &str) -> bool {
-    regex!(r"^gpu$|file|path").is_match(key)
+    regex!(r"^gpu$|(^|_)(file|path)$").is_match(key)
 }
 
 fn opts_of(spec: &EngineSpec) -> BackendOpts {
@@ -206,6 +206,14 @@ mod tests {
                 .unwrap_err()
                 .contains("only one of the two machines sets `SyzygyPath`")
         );
+    }
+
+    #[test]
+    fn a_parameter_travels_even_if_its_name_sounds_like_a_path() {
+        let options = Options::of(&spec(
+            "options = { RookOpenFile = 90, Profile = 'sharp', EvalFile = 'a.nnue' }",
+        ));
+        assert_eq!(Vec::from_iter(options.values.keys()), ["Profile", "RookOpenFile"]);
     }
 
     #[test]

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 use async_nats::jetstream::stream::RawMessageErrorKind;
 use futures_util::future::join_all;
 
-use super::coordinator::{Coordinator, News, ROLL_CALL, declined, introduce};
+use super::coordinator::{Coordinator, News, ROLL_CALL, introduce};
 use super::wire::{Answer, Order, Outcome, Phase, Seat, Ticket};
 use crate::chess::GameRecord;
 use crate::experiment::{Experiment, GameId, MatchTable, SyzygyTable};
@@ -44,7 +44,7 @@ pub struct Queue<'a> {
     /// Jobs in the stream that are no longer wanted.
     withdrawn: Vec<u64>,
     surveyed: Instant,
-    /// The job that the last survey could not find.
+    /// The serial of the job that the last survey could not find.
     missing: Option<u64>,
     winding_down: Option<Instant>,
 }
@@ -170,31 +170,37 @@ impl<'a> Queue<'a> {
         }
     }
 
-    /// The server may have lost its store. The oldest job, which holds up the count, tells.
-    async fn survey(&mut self) {
-        self.surveyed = Instant::now();
-        let Some(oldest) = self.flights.values().filter_map(|flight| flight.sequence).min() else {
-            return;
-        };
-        let found = self.base.jobs.get_raw_message(oldest).await;
-        let is_gone = found.is_err_and(|error| {
-            matches!(
+    /// Whether the server is known not to have this job any more.
+    async fn is_gone(&self, flight: &Flight) -> bool {
+        let Some(sequence) = flight.sequence else { return false };
+        match self.base.jobs.get_raw_message(sequence).await {
+            // A stream that was made anew gives the same numbers to other jobs.
+            Ok(found) => serde_json::from_slice::<Ticket>(&found.payload)
+                .is_ok_and(|other| other.serial != flight.ticket.serial),
+            Err(error) => matches!(
                 error.kind(),
                 RawMessageErrorKind::NoMessageFound | RawMessageErrorKind::JetStream(_)
-            )
-        });
+            ),
+        }
+    }
+
+    /// The server may have lost its store. The earliest pair, which holds up the count, tells.
+    async fn survey(&mut self) {
+        self.surveyed = Instant::now();
+        let Some(earliest) = self.flights.values().min_by_key(|flight| flight.job.games[0]) else {
+            return;
+        };
+        let missing = self.is_gone(earliest).await.then_some(earliest.ticket.serial);
         // The first time, its answer may be on the way.
-        if std::mem::replace(&mut self.missing, is_gone.then_some(oldest)) == Some(oldest)
-            && is_gone
+        if std::mem::replace(&mut self.missing, missing) == missing
+            && missing.is_some()
             && self.base.mend().await.is_ok()
         {
-            self.withdrawn.clear();
-            self.flights
-                .keys()
-                .cloned()
-                .collect::<Vec<_>>()
+            let checks = self
+                .flights
                 .iter()
-                .for_each(|key| self.post_again(key));
+                .map(async |(key, flight)| self.is_gone(flight).await.then(|| key.clone()));
+            join_all(checks).await.iter().flatten().for_each(|key| self.post_again(key));
         }
     }
 
@@ -217,7 +223,9 @@ impl<'a> Queue<'a> {
         };
         let Answer { worker, facts, key, serial, outcome } = answer;
         let GameId { pair, pairing, .. } = flight.job.games[0];
-        let (engine, problem) = match outcome {
+        let is_barred =
+            self.base.notice_says(|notice| notice.barred.iter().any(|(id, _)| *id == worker));
+        let (engine, problem) = match if is_barred { Outcome::Returned } else { outcome } {
             Outcome::Played(mut games) => match audit(&flight.job, &games) {
                 Ok(()) => {
                     introduce(folder, &facts)?;
@@ -240,7 +248,7 @@ impl<'a> Queue<'a> {
             Outcome::Failed { engine, problem } => (engine, excerpt(&problem)),
             other => {
                 if let Outcome::Declined(reason) = other {
-                    declined(folder, &facts.name, &reason)?;
+                    self.base.declined(folder, &facts.name, &reason)?;
                 }
                 self.post_again(&key);
                 return Ok(Vec::new());
@@ -253,7 +261,10 @@ impl<'a> Queue<'a> {
                 pair + 1,
                 facts.name
             ))?,
-            Some(engine) => bail!(Unready { engine: excerpt(&engine), problem, pairing }),
+            Some(engine) => {
+                let problem = format!("on {}, {problem}", facts.name);
+                bail!(Unready { engine: excerpt(&engine), problem, pairing })
+            }
             None => bail!(
                 "pair {} has failed {MAX_FAILURES} times, last on {}: {problem}",
                 pair + 1,

@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use super::wire::Presence;
+use crate::journal::WorkerFacts;
+use crate::summary::Workers;
 
 /// A worker that has been silent for this long no longer counts toward the work in flight.
 const SILENCE: Duration = Duration::from_secs(5);
@@ -14,6 +16,8 @@ const MAX_SLOTS_EACH: usize = 1024;
 pub struct Roster {
     workers: HashMap<u64, (Instant, Presence)>,
     slots: usize,
+    /// The worker that first answered under each name.
+    owners: HashMap<String, u64>,
 }
 
 impl Roster {
@@ -28,6 +32,15 @@ impl Roster {
         let earlier = self.workers.insert(presence.id, (Instant::now(), presence));
         self.slots -= earlier.as_ref().map_or(0, |(_, earlier)| earlier.slots);
         earlier.is_none().then_some(name)
+    }
+
+    /// Two machines under one name would have their speeds pooled, so the second gets a suffix.
+    pub fn named(&mut self, id: u64, mut facts: WorkerFacts, recorded: &Workers) -> WorkerFacts {
+        let is_anothers = recorded.get(&facts.name).is_some_and(|known| *known != facts);
+        if is_anothers || *self.owners.entry(facts.name.clone()).or_insert(id) != id {
+            facts.name += &format!("-{:06x}", id >> 40);
+        }
+        facts
     }
 
     pub fn forget_silent(&mut self) {

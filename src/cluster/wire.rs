@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::options::Options;
 use crate::chess::{GameRecord, Limits, Opening};
-use crate::engine::Facts;
+use crate::engine::{EngineSpec, Facts};
 use crate::experiment::{BenchTable, GameId, Manner, MatchTable};
 use crate::journal::{Measured, WorkerFacts};
 
@@ -70,13 +70,19 @@ pub struct Build {
     pub network: Option<String>,
     /// The SHA-256 of each other file that it reads.
     pub files: Vec<String>,
+    pub init: Vec<String>,
 }
 
-impl From<Facts> for Build {
-    fn from(facts: Facts) -> Self {
+impl Build {
+    pub fn new(facts: Facts, spec: &EngineSpec) -> Self {
         let mut files: Vec<String> = facts.files.into_values().collect();
         files.sort();
-        Self { version: facts.version, network: facts.network.map(|network| network.sha256), files }
+        Self {
+            version: facts.version,
+            network: facts.network.map(|network| network.sha256),
+            files,
+            init: spec.init.clone(),
+        }
     }
 }
 

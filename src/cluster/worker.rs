@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use async_nats::jetstream::consumer::PullConsumer;
 use async_nats::jetstream::{AckKind, Message};
 use futures_util::StreamExt;
@@ -45,6 +45,7 @@ pub struct Worker {
     id: u64,
     facts: RefCell<WorkerFacts>,
     post: Post,
+    logs_uci: bool,
     notice: watch::Sender<Option<Notice>>,
     /// The sitting that this worker has declined.
     declined: Cell<Option<u64>>,
@@ -56,6 +57,7 @@ pub struct Worker {
 /// A slot's thread and what it reports.
 struct Board {
     slot: Option<Slot>,
+    sitting: Option<u64>,
     inbox: mpsc::UnboundedReceiver<Report>,
 }
 
@@ -99,11 +101,21 @@ impl Worker {
         ));
         let (facts, held, notice) =
             (RefCell::new(facts), RefCell::new(vec![None; slots]), watch::Sender::new(None));
-        let worker = Self { link, id, facts, post, notice, declined: Cell::new(None), held, say };
+        let worker = Self {
+            link,
+            id,
+            facts,
+            post,
+            logs_uci: table.log == Some(true),
+            notice,
+            declined: Cell::new(None),
+            held,
+            say,
+        };
 
         let working = async {
             let engines = Engines::load(experiment, cards, say).await?;
-            worker.facts.borrow_mut().gpus.clone_from(&engines.gpus);
+            worker.facts.borrow_mut().gpus.extend(engines.gpus.clone());
             let cores =
                 play::pin_slots(table.affinity, table.cores.as_deref(), slots, engines.threads())?;
             let engines = Mutex::new(engines);
@@ -146,6 +158,9 @@ impl Worker {
             if let Some((_, reason)) = notice.barred.iter().find(|(id, _)| *id == self.id) {
                 self.decline(notice.sitting, reason);
             }
+            let has_declined = self.declined.get() == Some(notice.sitting)
+                && self.held.borrow().iter().all(Option::is_none);
+            ensure!(!(has_declined && self.post.once), "this worker has declined its one run");
             let is_over = notice.phase == Phase::Over;
             if self.notice.borrow().as_ref().is_none_or(|known| {
                 known.title != notice.title || (known.phase == Phase::Over) != is_over
@@ -261,7 +276,7 @@ impl Worker {
             };
             done = Some(sitting);
             let measured = tokio::select! {
-                measured = async { engines.lock().await.bench(&order).await } => measured,
+                measured = async { let mut engines = engines.lock().await; engines.attend(sitting).await?; engines.bench(&order).await } => measured,
                 _ = self.until(|now| now.sitting != sitting || now.phase == Phase::Over) => continue,
             };
             let outcome = measured.map_or_else(
@@ -305,7 +320,7 @@ impl Worker {
         let is_wanted = |notice: &Notice| {
             notice.phase == Phase::Playing && self.declined.get() != Some(notice.sitting)
         };
-        let (mut consumer, mut board, mut free_since) = (None, None, Instant::now());
+        let (mut consumer, mut board, mut free_since) = (None, None::<Board>, Instant::now());
         loop {
             if !self.notice.borrow().as_ref().is_some_and(is_wanted) {
                 board = None;
@@ -320,13 +335,21 @@ impl Worker {
             };
             self.held.borrow_mut()[index] = Some((message.clone(), ticket.clone()));
             let waited = free_since.elapsed();
+            // A new coordinator may mean new engines, even if the old one never said that it was done.
+            let sitting = self.notice.borrow().as_ref().map(|notice| notice.sitting);
+            board.take_if(|board| board.sitting != sitting);
             let board = match &mut board {
                 Some(board) => board,
                 closed => {
                     let (reports, inbox) = mpsc::unbounded_channel();
-                    let workshop = Arc::new(Workshop::new(self.post.logs.clone(), None, reports));
+                    let workshop = Arc::new(Workshop::new(
+                        self.post.logs.clone(),
+                        self.logs_uci.then(|| play::log_files(self.post.logs.clone())),
+                        reports,
+                    ));
                     closed.insert(Board {
                         slot: Some(Slot::open(index, cores.clone(), workshop)?),
+                        sitting,
                         inbox,
                     })
                 }
@@ -360,7 +383,15 @@ impl Worker {
             return Ok(Outcome::Returned);
         };
         let sitting = notice?.sitting;
-        let (job, time_factor) = match engines.lock().await.job(order, index).await {
+        if self.declined.get() == Some(sitting) {
+            return Ok(Outcome::Returned);
+        }
+        let accepted = async {
+            let mut engines = engines.lock().await;
+            engines.attend(sitting).await?;
+            engines.job(order, index).await
+        };
+        let (job, time_factor) = match accepted.await {
             Ok(accepted) => accepted,
             Err(error) => return Ok(self.decline(sitting, &format!("{error:#}"))),
         };
@@ -374,12 +405,8 @@ impl Worker {
             Ok(games) if games.len() == order.games.len() => games,
             Ok(_) => return Ok(Outcome::Returned),
             Err(error) => {
-                let engines = engines.lock().await;
-                // With the file's own settings, the fault is this machine's.
-                let is_jobs = order
-                    .seats
-                    .iter()
-                    .any(|seat| seat.setup.name == error.engine && engines.is_varied(&seat.setup));
+                let seat = &order.seats[usize::from(order.seats[0].setup.name != error.engine)];
+                let is_jobs = engines.lock().await.blames_job(&seat.setup, index).await;
                 return Ok(if is_jobs {
                     Outcome::Failed { engine: Some(error.engine), problem: error.problem }
                 } else {

@@ -1,9 +1,8 @@
 //! A file of games or positions that the user named, which other runs may append to as well.
 
-use std::collections::HashMap;
 use std::fs::File;
-use std::hash::{BuildHasher, RandomState};
-use std::io::{self, BufRead, BufReader, Write};
+
+use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -12,16 +11,17 @@ use flate2::{Crc, CrcReader};
 use crate::folder::unwritten;
 
 pub struct OutFile {
-    path: PathBuf,
-    appends: bool,
+    pub path: PathBuf,
+    pub appends: bool,
     /// What each record begins with.
     opener: &'static [u8],
     file: Option<File>,
     /// Of the whole file, if that is wanted.
     crc: Option<Crc>,
-    /// After a resume: how often the file had each record, by its hash.
-    found: Option<HashMap<u64, u32>>,
-    hasher: RandomState,
+    /// How long the file was when the run began.
+    pub start: u64,
+    /// After a resume: how many of the records still to be recalled it already has.
+    found: Option<usize>,
 }
 
 impl OutFile {
@@ -30,15 +30,7 @@ impl OutFile {
     }
 
     pub fn positions(path: PathBuf, appends: bool) -> Self {
-        Self {
-            path,
-            appends,
-            opener: b"",
-            file: None,
-            crc: None,
-            found: None,
-            hasher: RandomState::new(),
-        }
+        Self { path, appends, opener: b"", file: None, crc: None, start: 0, found: None }
     }
 
     pub fn with_checksum(self, is_wanted: bool) -> Self {
@@ -62,8 +54,7 @@ impl OutFile {
             self.open()?;
             self.found = Some(self.attempt(|this| this.survey())?);
         }
-        let hash = self.hasher.hash_one(record.as_bytes());
-        match self.found.as_mut().and_then(|found| found.get_mut(&hash)) {
+        match &mut self.found {
             Some(count @ 1..) => *count -= 1,
             _ => self.write(record)?,
         }
@@ -96,22 +87,16 @@ impl OutFile {
         }
     }
 
-    fn survey(&self) -> io::Result<HashMap<u64, u32>> {
-        let (mut found, mut record) = (HashMap::new(), Vec::new());
-        let mut count = |record: &mut Vec<u8>| {
-            *found.entry(self.hasher.hash_one(std::mem::take(record).as_slice())).or_default() += 1;
-        };
-        if self.path.is_file() {
-            for line in BufReader::new(File::open(&self.path)?).split(b'\n') {
-                let line = line?;
-                if line.starts_with(self.opener) {
-                    count(&mut record);
-                }
-                record.extend(line);
-                record.push(b'\n');
-            }
+    /// Records are counted, not compared, since a resumed run may write them in another style.
+    fn survey(&self) -> io::Result<usize> {
+        if !self.path.is_file() {
+            return Ok(0);
         }
-        count(&mut record);
-        Ok(found)
+        let mut file = File::open(&self.path)?;
+        file.seek(SeekFrom::Start(self.start))?;
+        BufReader::new(file)
+            .split(b'\n')
+            .map(|line| Ok(usize::from(line?.starts_with(self.opener))))
+            .sum()
     }
 }

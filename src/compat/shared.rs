@@ -194,7 +194,7 @@ fn settle(entry: &mut Entry, here: &Path, default_dir: Option<&Path>) -> Result<
         entry.time_margin =
             Some(Millis(entry.time_margin.map_or(Duration::ZERO, |time| time.0) + millis(1).0));
     }
-    for path in [&mut entry.dir, &mut entry.stderr, &mut entry.book].into_iter().flatten() {
+    for path in [&mut entry.dir, &mut entry.stderr, &mut entry.own_book].into_iter().flatten() {
         *path = std::path::absolute(&path)
             .map_err(|why| anyhow!("`{}` is no path: {why}", path.display()))?;
     }

@@ -16,7 +16,6 @@ pub struct Facts {
     pub name: String,
     /// Its `id name`.
     pub version: String,
-    #[serde(default)]
     pub author: String,
     pub kind: Kind,
     pub binary_sha256: String,
@@ -26,8 +25,8 @@ pub struct Facts {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub ignored_options: Vec<Ignored>,
     /// The values in force of `Threads` and `Hash`, if it has them.
-    pub threads: Option<String>,
-    pub hash_mb: Option<String>,
+    pub threads: Option<u64>,
+    pub hash_mb: Option<u64>,
     /// The SHA-256 of each script, network or book that its arguments and options name.
     pub files: IndexMap<String, String>,
     pub network: Option<Network>,
@@ -111,8 +110,8 @@ impl Inspector {
             version: launch.identity.name.clone(),
             author: launch.identity.author.clone(),
             ignored_options: launch.ignored.clone(),
-            threads: launch.value("Threads").map(str::to_owned),
-            hash_mb: launch.value("Hash").map(str::to_owned),
+            threads: launch.value("Threads").and_then(|value| value.parse().ok()),
+            hash_mb: launch.value("Hash").and_then(|value| value.parse().ok()),
             kind: launch.kind,
             binary_sha256: self.sum(&binary).await.map_err(|why| unreadable(&binary, why))?,
             options: spec.options.iter().map(|(name, value)| (name.into(), value.into())).collect(),

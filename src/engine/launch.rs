@@ -31,6 +31,8 @@ pub struct Launch {
     pub kind: Kind,
     pub identity: Identity,
     pub ignored: Vec<Ignored>,
+    /// The search that Lc0 turned out to play with, if it is not the one that it benchmarks.
+    pub other_search: Option<String>,
     /// Our own additions to the command line in UCI mode.
     pub(super) flags: Vec<String>,
 }
@@ -61,6 +63,7 @@ impl Launch {
             identity,
             flags,
             ignored: Vec::new(),
+            other_search: None,
         }
     }
 
@@ -114,7 +117,19 @@ impl Launch {
         } else if self.kind == Kind::Lc0 {
             lc0::place_on_gpus(self, &gpus)
         } else {
-            let list = gpus.iter().map(u32::to_string).collect::<Vec<_>>().join(",");
+            // Cards are numbered among those that this process was given, as they are for Lc0.
+            let given = std::env::var("CUDA_VISIBLE_DEVICES").ok();
+            let card = |&gpu: &u32| match &given {
+                Some(given) => {
+                    given.split(',').nth(gpu as usize).map(str::to_owned).ok_or_else(|| {
+                        format!(
+                            "CUDA_VISIBLE_DEVICES has no card number {gpu}; they are counted from 0"
+                        )
+                    })
+                }
+                None => Ok(gpu.to_string()),
+            };
+            let list = gpus.iter().map(card).collect::<Result<Vec<_>, _>>()?.join(",");
             self.spec.env.push(("CUDA_VISIBLE_DEVICES".into(), list));
             Ok(())
         }

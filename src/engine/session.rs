@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use super::process::{Fault, Output, Process};
 use super::{EngineSpec, Kind, Launch, Log, lc0};
-use crate::text::excerpt;
+use crate::text::{excerpt, regex};
 use crate::uci::{BestMove, Declared, Go, Info, Scores};
 
 /// More options than this are a runaway engine's.
@@ -161,7 +161,9 @@ impl Engine {
     pub(super) async fn exchange(&mut self, lines: &str, allowance: Duration) -> Result<(), Fault> {
         let started = self.process.send(&format!("{lines}isready\n"), allowance).await?;
         let kind = self.kind;
-        let watch = |line: &[u8]| complaint(kind, line).or((line == b"readyok").then_some(Ok(())));
+        let watch = |line: &[u8]| {
+            complaint(kind, line).or((line.trim_ascii() == b"readyok").then_some(Ok(())))
+        };
         self.process.read_until(started + allowance, watch).await?
     }
 
@@ -295,10 +297,9 @@ async fn handshake(process: &mut Process, spec: &EngineSpec) -> Result<Identity,
     let mut identity = Identity::default();
     let watch = |line: &[u8]| {
         let line = String::from_utf8_lossy(line);
-        if let Some(name) = line.trim_start().strip_prefix("id name ") {
-            identity.name = excerpt(name);
-        } else if let Some(author) = line.trim_start().strip_prefix("id author ") {
-            identity.author = excerpt(author);
+        if let Some(said) = regex!(r"^\s*id\s+(name|author)\s(.*)").captures(&line) {
+            *(if &said[1] == "name" { &mut identity.name } else { &mut identity.author }) =
+                excerpt(&said[2]);
         } else if identity.options.len() < MAX_OPTIONS && line.len() < 4096 {
             identity.options.extend(Declared::parse(&line));
         }

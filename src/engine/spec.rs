@@ -99,7 +99,9 @@ impl EngineSpec {
             command.arg("engine");
         }
         let words = self.args.iter().take_while(|arg| !arg.starts_with('-')).count();
-        command.args(&self.args[..words]).args(mode).args(&self.args[words..]).args(after);
+        // A mode takes the place of the word that picks Lc0's search.
+        let leading = self.args[..words].iter().filter(|&word| mode.is_none() || word != "classic");
+        command.args(leading).args(mode).args(&self.args[words..]).args(after);
         command.current_dir(&self.dir).envs(self.env.iter().cloned());
         Ok(command)
     }

@@ -7,6 +7,7 @@
 
 mod bench_plan;
 mod draft;
+mod entrant;
 mod entry;
 mod match_plan;
 mod read;
@@ -15,6 +16,7 @@ mod schedule;
 pub mod space;
 mod tune_plan;
 mod units;
+mod words;
 
 #[cfg(test)]
 mod tests;
@@ -23,7 +25,8 @@ use anyhow::{Context, Result, bail, ensure};
 
 pub use bench_plan::{BenchPlan, BenchTable, Method};
 pub use draft::{Draft, WorkerTable};
-pub use entry::{Entrant, Entry, Manner};
+pub use entrant::{Entrant, Manner};
+pub use entry::Entry;
 pub use match_plan::{MatchPlan, MatchTable, SprtTable, SyzygyTable, TableResults};
 pub use resolve::find_program;
 pub use schedule::{GameId, NextOpening, Schedule, Style, Tournament};

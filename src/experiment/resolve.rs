@@ -59,7 +59,7 @@ impl Entry {
     /// Makes absolute whatever exists as seen from `folder`. An entry from the command line takes
     /// this step first, since its paths start at the current folder and not at the file's.
     pub fn localise(&mut self, folder: &Path) {
-        for path in [&mut self.dir, &mut self.stderr, &mut self.book].into_iter().flatten() {
+        for path in [&mut self.dir, &mut self.stderr, &mut self.own_book].into_iter().flatten() {
             *path = folder.join(&path);
         }
         if let Some(cmd) = self.cmd.as_mut().filter(|cmd| cmd.as_os_str() != BUILTIN)

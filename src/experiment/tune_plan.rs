@@ -24,7 +24,7 @@ pub enum Objective {
 #[serde(deny_unknown_fields)]
 pub struct TuneTable {
     pub objective: Option<Objective>,
-    pub max_time: Option<Seconds>,
+    pub budget: Option<Seconds>,
     pub games: Option<NonZeroU64>,
     #[serde(default)]
     pub space: toml::Table,
@@ -33,7 +33,7 @@ pub struct TuneTable {
 #[derive(Clone, Debug)]
 pub struct TunePlan {
     pub objective: Objective,
-    pub max_time: Option<Duration>,
+    pub budget: Option<Duration>,
     /// For each race by games, and for SPSA.
     pub pairs: u64,
     pub space: Space,
@@ -59,7 +59,7 @@ impl TunePlan {
         space.configure(&base, &mut vec![Some(0); space.axes.len()])?;
         Ok(Self {
             objective,
-            max_time: table.max_time.map(|time| time.0),
+            budget: table.budget.map(|time| time.0),
             pairs: games.div_ceil(2),
             space,
             base,

@@ -211,7 +211,7 @@ impl Folder {
         fs::write(path.join(STOP), "").map_err(unwritten(path, STOP))
     }
 
-    /// Removes a folder that this process has just filled, so that the mended command may use it.
+    /// Removes the folder of a run that measured nothing, so that the mended command may use it.
     pub fn discard(path: &Path) {
         // Only our own files go; should anything else be there, the folder stays.
         for name in [
@@ -222,6 +222,7 @@ impl Folder {
             POSITIONS,
             LOCK,
             "summary.json",
+            "bench.csv",
             "report.txt",
             "report.md",
             "report.bbcode",

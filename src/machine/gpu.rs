@@ -25,7 +25,7 @@ pub struct CardReport {
     pub mean_power_w: Option<f64>,
     /// The share of samples slowed by heat or by the hardware's brake. A card at its power limit
     /// is not counted, since that is where a busy card normally runs.
-    pub throttled: f64,
+    pub throttled_share: f64,
     /// Compute processes on the card besides the engines.
     pub other_processes: usize,
 }
@@ -33,7 +33,7 @@ pub struct CardReport {
 impl CardReport {
     pub fn warnings(&self) -> Vec<String> {
         let card = format!("GPU {} ({})", self.index, self.name);
-        let throttled = (self.throttled >= THROTTLED_SHARE).then(|| {
+        let throttled = (self.throttled_share >= THROTTLED_SHARE).then(|| {
             format!("{card} was throttled by heat or its power supply; speeds will drift.")
         });
         let shared = (self.other_processes > 0)
@@ -78,7 +78,7 @@ impl Card {
         report.mean_clock_mhz = toward(report.mean_clock_mhz, now.clock_mhz.map(f64::from));
         report.mean_power_w = toward(report.mean_power_w, now.power_w);
         report.max_temperature_c = report.max_temperature_c.max(now.temperature_c);
-        report.throttled = toward(Some(report.throttled), Some(now.throttled.into()))?;
+        report.throttled_share = toward(Some(report.throttled_share), Some(now.throttled.into()))?;
         // Windows lists the desktop's programs as both kinds.
         let stayed = now.compute.intersection(&self.before.compute);
         let others = stayed.filter(|id| !now.graphics.contains(id)).count();
@@ -189,7 +189,7 @@ mod tests {
         assert_eq!(card.observe(&reading(&[1, 2], 200.0, false), 2), Some(200.0));
         assert_eq!(card.report.warnings(), Vec::<String>::new());
         card.observe(&reading(&[1, 2, 3], 300.0, true), 2);
-        assert_eq!((card.report.mean_power_w, card.report.throttled), (Some(250.0), 0.5));
+        assert_eq!((card.report.mean_power_w, card.report.throttled_share), (Some(250.0), 0.5));
         assert_eq!(card.report.warnings().len(), 2);
     }
 }

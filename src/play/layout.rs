@@ -70,12 +70,11 @@ impl Layout {
         let mut warnings =
             if is_timed { crowding(plan, threads_per_game, facts) } else { Vec::new() };
         warnings.extend(players[0].iter().filter_map(|player| starvation(player)));
-        if let Some(games) = experiment
-            .resolved
-            .play
-            .as_ref()
-            .and_then(|table| table.games)
-            .filter(|games| plan.max_games > Some(games.get()))
+        if let Some(games) =
+            experiment.resolved.play.as_ref().and_then(|table| table.games).filter(|games| {
+                plan.max_games.is_some()
+                    && games.get() % plan.schedule.unwrap_or_default().encounter != 0
+            })
         {
             warnings.push(format!(
                 "Games are played in pairs or encounters, so `games = {games}` is rounded up."

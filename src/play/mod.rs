@@ -16,7 +16,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 pub use audit::audit;
 pub use layout::{Layout, pin_slots, reserve_descriptors};
-pub use pool::Pool;
+pub use pool::{Pool, log_files};
 pub use rules::{Player, Rules};
 pub use slot::{Job, Report, Slot, Unready, Workshop};
 
@@ -97,11 +97,11 @@ pub async fn run<V: Venue>(
         if !standings.is_finished() {
             let duel = &standings.pairings[id.pairing].duel;
             ensure_few_forfeits(duel.forfeits(), duel.games(), standings.plan.max_forfeits)?;
-            ensure!(
-                standings.plan.recover || breakdowns(standings) == forgiven,
-                "an engine crashed or hung, and `recover` is off; its last words are in logs/"
-            );
         }
+        ensure!(
+            standings.plan.recover || breakdowns(standings) == forgiven,
+            "an engine crashed or hung, and `recover` is off; its last words are in logs/"
+        );
         venue.abandon(|pairing| standings.pairings[pairing].is_decided);
     }
     Ok(())

@@ -132,7 +132,7 @@ impl Drop for Pool<'_> {
 }
 
 /// A file for each engine of each slot, with the milliseconds since that engine's start.
-fn log_files(folder: PathBuf) -> Tap {
+pub fn log_files(folder: PathBuf) -> Tap {
     Arc::new(move |slot, launch| {
         let name = format!("uci-slot{}-{}.log", slot + 1, slug(&launch.spec.name));
         let (file, started) =

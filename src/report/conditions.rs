@@ -47,7 +47,12 @@ pub fn facts(summary: &Summary, experiment: &Experiment) -> Option<Vec<(String, 
                 counted(summary.workers.len() as u64, "worker") + ", listed below"
             }),
         ),
-        ("Engines", lines(versions)),
+        (
+            "Engines",
+            lines(versions.chain((!summary.workers.is_empty()).then(|| {
+                "The binaries and arguments are the coordinator's; each worker has its own.".into()
+            }))),
+        ),
         ("Options", lines(options(&run.engines))),
         ("Speed", lines(speeds)),
         (

@@ -108,7 +108,7 @@ fn pairing_lines(fold: &Fold, standings: &Standings) -> Vec<String> {
             line += &format!(", Elo {elo:+.1} +/- {error:.1}");
         }
         if let Some(test) = standings.plan.sprt {
-            let ([lower, upper], llr) = (test.bounds(), pairing.llr);
+            let ([lower, upper], llr) = (test.llr_bounds(), pairing.llr);
             let place = (20.0 * (llr - lower) / (upper - lower)).round().clamp(0.0, 20.0) as usize;
             let gauge = format!("{}o{}", "-".repeat(place), "-".repeat(20 - place));
             line += &format!(", LLR {llr:.2} ({}) {lower:.2} |{gauge}| {upper:.2}", test.model);
@@ -189,7 +189,8 @@ impl Observer for Progress {
             }
         }
         if self.files_written.elapsed() >= FILES_EVERY {
-            write_files(fold, folder, true)?;
+            // On Windows this fails while a spreadsheet has one of them open, which must not end a run.
+            let _ = write_files(fold, folder, true);
             self.files_written = Instant::now();
         }
         Ok(())

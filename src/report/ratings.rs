@@ -21,8 +21,8 @@ pub fn blocks(ratings: &RatingsSummary) -> Vec<Block> {
             ("RATING", &|(_, p)| or_dashes(p.rating, 1)),
             ("ERROR", &|(_, p)| or_dashes(p.err95, 1)),
             ("POINTS", &|(_, p)| Some(format!("{:.1}", p.points))),
-            ("PLAYED", &|(_, p)| Some(p.played.to_string())),
-            ("(%)", &|(_, p)| Some(format!("{:.1}", 100.0 * p.points / p.played as f64))),
+            ("PLAYED", &|(_, p)| Some(p.games.to_string())),
+            ("(%)", &|(_, p)| Some(format!("{:.1}", 100.0 * p.points / p.games as f64))),
             ("CFS(%)", &|(_, p)| or_dashes(p.cfs_next.map(|cfs| 100.0 * cfs), 0)),
             ("W", &|(_, p)| Some(p.wins.to_string())),
             ("D", &|(_, p)| Some(p.draws.to_string())),
@@ -45,8 +45,7 @@ pub fn blocks(ratings: &RatingsSummary) -> Vec<Block> {
     ]);
     let mut blocks =
         vec![Block::Heading("Ratings".into()), Block::Table(Table { names_at: 1, ..table }), facts];
-    let is_thin =
-        ratings.players.iter().any(|player| player.err95.is_some() && player.played < 100);
+    let is_thin = ratings.players.iter().any(|player| player.err95.is_some() && player.games < 100);
     blocks.extend(is_thin.then(|| {
         Block::Paragraph(
             "With under 100 games a player's error is rough, and on the narrow side.".into(),
@@ -66,7 +65,7 @@ fn crosstable(ranked: &[(usize, &Rated)]) -> Block {
             player
                 .against
                 .get(&other.name)
-                .map_or("-".into(), |(points, games)| format!("{points}/{games}"))
+                .map_or("-".into(), |haul| format!("{}/{}", haul.points, haul.games))
         };
         [rank.to_string(), player.name.clone()].into_iter().chain(ranked.iter().map(cell)).collect()
     };

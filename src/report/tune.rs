@@ -114,8 +114,11 @@ struct Forms {
 impl Forms {
     fn of(facts: &Facts, args: &[String], shown: impl Fn(&str, &str) -> String) -> Self {
         let options = || facts.options.iter().map(|(name, value)| (name, shown(name, value)));
-        let flags: Vec<String> =
-            options().map(|(name, value)| format!("--{}={value}", lc0::flag_of(name))).collect();
+        let flags: Vec<String> = options()
+            .filter_map(|(name, value)| {
+                Some(format!("--{}={value}", lc0::flag_in(&facts.version, name)?))
+            })
+            .collect();
         let quoted = |flag: &String| match flag {
             _ if flag.chars().all(|c| c.is_ascii_alphanumeric() || "-_=./".contains(c)) => {
                 flag.clone()

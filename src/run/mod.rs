@@ -163,8 +163,12 @@ async fn carry_out<S: Site>(
         result = stages(&mut folder, prepared, &mut site, gpus.as_ref()) => result,
     };
     site.close().await;
-    let result = result
-        .and_then(|()| gpus.map_or(Ok(()), |gpus| folder.record(Event::Gpus(gpus.reports()))));
+    let result = result.and_then(|()| match gpus.map(|gpus| gpus.reports()) {
+        Some(cards) if cards.is_empty() => folder.warn(
+            "NVML saw no engine on any NVIDIA card, so heat and power were not watched.".into(),
+        ),
+        cards => cards.map_or(Ok(()), |cards| folder.record(Event::Gpus(cards))),
+    });
     close(folder, result)
 }
 

@@ -25,7 +25,7 @@ const HANDSHAKE: &str = concat!(
     "
 id author the flagfall developers
 option name Backend type combo default bitboard var bitboard var mailbox
-option name BackendOptions type string default
+option name BackendOptions type string default <empty>
 option name Hash type spin default 2 min 1 max 1024
 option name Ponder type check default false
 option name UCI_Chess960 type check default false
@@ -122,7 +122,7 @@ impl Sparring {
         let (_, [name, value]) = found.extract();
         match name.to_lowercase().as_str() {
             "backend" => value.clone_into(&mut self.backend),
-            "backendoptions" => value.clone_into(&mut self.backend_opts),
+            "backendoptions" => self.backend_opts = value.replace("<empty>", ""),
             "hash" => self.hash_mb = value.parse().ok().map(|mb: usize| mb.clamp(1, 1024)),
             "uci_chess960" => {
                 self.game.variant =

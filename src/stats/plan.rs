@@ -52,7 +52,7 @@ impl Sprt {
 
     /// The chance of reaching the upper bound from `llr`, and the games until either is reached.
     fn walk(&self, llr: f64, score: f64, game_variance: f64) -> (f64, f64) {
-        let [lower, upper] = self.bounds();
+        let [lower, upper] = self.llr_bounds();
         let (a, b) = ((lower - llr).min(0.0), (upper - llr).max(0.0));
         let [s0, s1] = self.scores(game_variance);
         let gamma = (score - s0.midpoint(s1)) / (s1 - s0);

@@ -74,7 +74,7 @@ struct Path {
 impl Path {
     fn new(test: &Sprt, counts: Counts, kind: Variance) -> Option<Self> {
         let seen = counts.filled();
-        let bounds = test.bounds();
+        let bounds = test.llr_bounds();
         let llr = test.quadratic_llr(counts);
         let end = llr.clamp(bounds[0], bounds[1]);
         let path = Self {

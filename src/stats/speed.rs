@@ -58,12 +58,20 @@ impl SpeedComparison {
 
     /// `alpha` is the chance that the interval ever misses the true ratio. To compare several
     /// configurations with one baseline, divide it by their number.
+    ///
+    /// # Panics
+    /// If `alpha` is not between 0 and 1.
     pub fn new(alpha: f64) -> Self {
+        assert!(0.0 < alpha && alpha < 1.0, "alpha is {alpha}");
         Self { alpha, rounds: Vec::new(), ends: [-UNBOUNDED, UNBOUNDED] }
     }
 
-    /// Adds a round: the configuration's speed divided by the baseline's, a positive number.
+    /// Adds a round: the configuration's speed divided by the baseline's.
+    ///
+    /// # Panics
+    /// If `ratio` is not a positive, finite number.
     pub fn record(&mut self, ratio: f64) {
+        assert!(ratio.is_finite() && ratio > 0.0, "the ratio is {ratio}");
         self.rounds.push(Round { log_ratio: ratio.ln(), scale: self.scale() });
         for (end, sign) in [(0, 1.0), (1, -1.0)] {
             let ruled_out = |m| self.wealth(m, sign) >= 2.0 / self.alpha;

@@ -9,8 +9,8 @@ use super::elo::{NELO_PER_DEVIATION, score_of};
 use super::{Counts, likelihood};
 
 /// The scale on which the bounds of a test are given.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase", try_from = "String")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum EloModel {
     /// Ordinary Elo: a function of the expected score.
@@ -58,11 +58,9 @@ impl FromStr for EloModel {
     }
 }
 
-impl TryFrom<String> for EloModel {
-    type Error = InvalidSprt;
-
-    fn try_from(text: String) -> Result<Self, InvalidSprt> {
-        text.parse()
+impl<'de> Deserialize<'de> for EloModel {
+    fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        String::deserialize(from)?.parse().map_err(serde::de::Error::custom)
     }
 }
 
@@ -120,7 +118,7 @@ impl Sprt {
     }
 
     /// The LLRs at which H0 and H1 are accepted (Wald, 1945).
-    pub fn bounds(&self) -> [f64; 2] {
+    pub fn llr_bounds(&self) -> [f64; 2] {
         [(self.beta / (1.0 - self.alpha)).ln(), ((1.0 - self.beta) / self.alpha).ln()]
     }
 
@@ -142,7 +140,7 @@ impl Sprt {
 
     /// What an LLR decides.
     pub fn verdict(&self, llr: f64) -> SprtVerdict {
-        let [lower, upper] = self.bounds();
+        let [lower, upper] = self.llr_bounds();
         if llr >= upper {
             SprtVerdict::H1
         } else if llr <= lower {

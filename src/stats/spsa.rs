@@ -19,7 +19,7 @@ pub(crate) struct Parameter {
     pub c_end: f64,
     /// The last iteration's step for a net win, in units of `c_end`.
     pub r_end: f64,
-    pub is_integer: bool,
+    pub integer: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -56,7 +56,7 @@ impl Spsa {
             let tried =
                 |((parameter, value), (sign, fraction)): ((&Parameter, &f64), &(f64, f64))| {
                     let moved = value + side * sign * self.gains(parameter, k).0;
-                    if parameter.is_integer { (moved + fraction).floor() } else { moved }
+                    if parameter.integer { (moved + fraction).floor() } else { moved }
                         .clamp(parameter.min, parameter.max)
                 };
             self.parameters.iter().zip(&self.values).zip(luck).map(tried).collect()
@@ -76,7 +76,7 @@ impl Parameter {
     /// A value as the option takes it.
     pub fn written(&self, value: f64) -> String {
         let decimals =
-            if self.is_integer { 0.0 } else { (3.0 - self.c_end.log10().floor()).clamp(0.0, 12.0) };
+            if self.integer { 0.0 } else { (3.0 - self.c_end.log10().floor()).clamp(0.0, 12.0) };
         // Adding zero turns a negative zero into a plain one.
         ((value * 10f64.powf(decimals)).round() / 10f64.powf(decimals) + 0.0).to_string()
     }
@@ -95,7 +95,7 @@ mod tests {
             max: 100.0,
             c_end: 5.0,
             r_end: 0.002,
-            is_integer: false,
+            integer: false,
         };
         let mut spsa = Spsa::new(vec![parameter], 1000);
         let luck = [(-1.0, 0.0)];

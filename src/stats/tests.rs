@@ -64,8 +64,8 @@ fn every_reference_test_is_reproduced() {
     assert_eq!(rows.len(), 122);
     for row in rows {
         let (test, counts) = (row.sprt(), row.counts());
-        row.near("lower", Some(test.bounds()[0]), 1e-8);
-        row.near("upper", Some(test.bounds()[1]), 1e-8);
+        row.near("lower", Some(test.llr_bounds()[0]), 1e-8);
+        row.near("upper", Some(test.llr_bounds()[1]), 1e-8);
         row.scaled("llr", Some(test.llr(counts)), 1e-6);
         row.estimate("seq", test.estimate(counts));
         if test.model != EloModel::BayesElo {

@@ -35,13 +35,10 @@ pub fn game_row(round: &str, [white, black]: [&str; 2], sheet: &Scoresheet) -> S
     let means = [Color::White, Color::Black].map(|side| Effort::of(&sheet.thoughts[side]).means());
     let figures =
         means.into_iter().flat_map(|means| [means.depth, means.nodes, means.nps, means.move_ms]);
-    let texts = [
-        round,
-        white,
-        black,
-        &sheet.outcome.to_string(),
-        sheet.reason.map_or("", |reason| reason.label()),
-    ];
+    // As in `summary.json`.
+    let ending = serde_json::to_value(sheet.reason).unwrap_or_default();
+    let texts =
+        [round, white, black, &sheet.outcome.to_string(), ending.as_str().unwrap_or_default()];
     row(&texts, [Some(sheet.plies as f64)].into_iter().chain(figures))
 }
 

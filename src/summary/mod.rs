@@ -38,8 +38,11 @@ pub use worth::WorthSummary;
 use crate::book::BookFacts;
 use crate::engine::Facts;
 use crate::experiment::{Draft, Experiment, MatchPlan, Objective};
-use crate::journal::{Event, FORMAT, Header};
+use crate::journal::{Event, Header};
 use crate::machine::{CardReport, Machine};
+
+/// Of all that `--json` prints. Keys may be added without raising it.
+pub const JSON_FORMAT: u32 = 1;
 
 /// What `summary.json` holds. Shares are fractions, and what is undefined is `null`.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -73,7 +76,7 @@ pub struct Summary {
 
 impl Summary {
     pub fn new() -> Self {
-        Self { format: FORMAT, ..Self::default() }
+        Self { format: JSON_FORMAT, ..Self::default() }
     }
 
     pub fn matches(&self) -> impl Iterator<Item = &MatchSummary> {
@@ -242,7 +245,7 @@ impl Fold {
         }
         if let Some(Speeds { plan, .. }) = &mut self.speeds {
             plan.method = tuning.method;
-            let budget = tuning.plan.max_time.filter(|_| tuning.plan.objective == Objective::Speed);
+            let budget = tuning.plan.budget.filter(|_| tuning.plan.objective == Objective::Speed);
             plan.max_time =
                 budget.map(|budget| budget.saturating_sub(tuning.elapsed)).or(plan.max_time);
         }

@@ -210,7 +210,7 @@ pub struct SprtSummary {
 impl SprtSummary {
     fn new(test: Sprt, counts: Counts) -> Self {
         let (llr, [lower, upper], estimate) =
-            (test.llr(counts), test.bounds(), test.estimate(counts));
+            (test.llr(counts), test.llr_bounds(), test.estimate(counts));
         Self {
             test,
             llr,

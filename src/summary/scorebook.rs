@@ -73,12 +73,18 @@ pub struct Rated {
     pub cfs_next: Option<f64>,
     pub pool: Option<usize>,
     pub points: f64,
-    pub played: u64,
+    pub games: u64,
     pub wins: u64,
     pub draws: u64,
     pub losses: u64,
-    /// Its points and games against each opponent.
-    pub against: IndexMap<String, (f64, u64)>,
+    /// By opponent.
+    pub against: IndexMap<String, Haul>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Haul {
+    pub points: f64,
+    pub games: u64,
 }
 
 impl Scorebook {
@@ -165,7 +171,7 @@ impl Scorebook {
                     cfs_next: ranked.get(rank + 1).and_then(|&next| fit.confidence(index, next)),
                     pool: (pool.len() > 1).then_some(number),
                     points: player.points(),
-                    played: player.games(),
+                    games: player.games(),
                     wins: player.results[2],
                     draws: player.results[1],
                     losses: player.results[0],
@@ -173,7 +179,7 @@ impl Scorebook {
                 });
             }
         }
-        let share = |player: &Rated| player.points / player.played as f64;
+        let share = |player: &Rated| player.points / player.games as f64;
         let rated = players.partition_point(|player| player.pool.is_some());
         players[rated..].sort_by(|a, b| share(b).total_cmp(&share(a)));
         notes.extend(players[rated..].iter().map(unrated));
@@ -197,15 +203,15 @@ impl Scorebook {
         })
     }
 
-    fn crosstable(&self, names: &[&str]) -> Vec<IndexMap<String, (f64, u64)>> {
-        let mut rows = vec![IndexMap::<String, (f64, u64)>::new(); names.len()];
+    fn crosstable(&self, names: &[&str]) -> Vec<IndexMap<String, Haul>> {
+        let mut rows = vec![IndexMap::<String, Haul>::new(); names.len()];
         for (&[white, black], &results) in &self.encounters {
             let games: u64 = results.iter().sum();
             for (player, opponent, points) in
                 [(white, black, points(results)), (black, white, games as f64 - points(results))]
             {
                 let cell = rows[player].entry(names[opponent].to_owned()).or_default();
-                *cell = (cell.0 + points, cell.1 + games);
+                *cell = Haul { points: cell.points + points, games: cell.games + games };
             }
         }
         rows

@@ -48,7 +48,9 @@ impl Speeds {
     }
 
     pub fn add_round(&mut self, elapsed_ms: u64, samples: Vec<Sample>) -> Result<()> {
-        let is_sound = |sample: &Sample| sample.engine < self.samples.len() && sample.nps > 0.0;
+        let is_sound = |sample: &Sample| {
+            sample.engine < self.samples.len() && (1e-9..1e15).contains(&sample.nps)
+        };
         let baseline =
             samples.iter().find(|sample| sample.engine == self.baseline).map(|sample| sample.nps);
         ensure!(samples.iter().all(is_sound) && baseline.is_some(), "it is no complete round");

@@ -316,6 +316,6 @@ fn as_json(opts: &BackendOpts) -> Value {
         .filter(|(name, _)| name.is_none())
         .map(|(_, child)| as_json(child))
         .collect();
-    object.extend((!unnamed.is_empty()).then(|| ("children".to_owned(), unnamed.into())));
+    object.extend((!unnamed.is_empty()).then(|| (crate::uci::CHILDREN.to_owned(), unnamed.into())));
     object.into()
 }

@@ -206,7 +206,7 @@ impl Tuning {
 
     pub fn is_out_of_time(&self) -> bool {
         let share = if self.plan.objective == Objective::Speed { SEARCH_SHARE } else { 1.0 };
-        self.plan.max_time.is_some_and(|budget| self.elapsed >= budget.mul_f64(share))
+        self.plan.budget.is_some_and(|budget| self.elapsed >= budget.mul_f64(share))
     }
 
     pub fn need(&self) -> Need {

@@ -95,8 +95,8 @@ impl Workers {
         self.known.insert(facts.name.clone(), facts);
     }
 
-    pub fn knows(&self, facts: &WorkerFacts) -> bool {
-        self.known.get(&facts.name) == Some(facts)
+    pub fn get(&self, name: &str) -> Option<&WorkerFacts> {
+        self.known.get(name)
     }
 
     pub fn is_empty(&self) -> bool {

@@ -195,6 +195,6 @@ fn parameter(range: &Range, launch: &Launch) -> Result<Parameter, SetupError> {
         max,
         c_end,
         r_end: range.r_end.unwrap_or(USUAL_R_END),
-        is_integer,
+        integer: is_integer,
     })
 }

@@ -13,7 +13,7 @@ use crate::text::{excerpt, regex};
 const MAX_NESTING: usize = 8;
 
 /// The key of a TOML table under which its unnamed sub-dictionaries stand.
-const CHILDREN: &str = "children";
+pub const CHILDREN: &str = "children";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct BackendOpts {

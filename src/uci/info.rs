@@ -85,10 +85,10 @@ impl Info {
     }
 
     pub fn is_side_line(line: &[u8]) -> bool {
-        static MULTIPV: LazyLock<Finder> = LazyLock::new(|| Finder::new(" multipv "));
-        let rank =
-            MULTIPV.find(line).and_then(|at| line[at + 9..].split(|&byte| byte == b' ').next());
-        rank.is_some_and(|rank| !matches!(rank, b"0" | b"1"))
+        static MULTIPV: LazyLock<Finder> = LazyLock::new(|| Finder::new("multipv"));
+        let after = MULTIPV.find(line).map_or(&[][..], |at| &line[at + "multipv".len()..]);
+        let rank = after.split(u8::is_ascii_whitespace).find(|word| !word.is_empty());
+        rank.and_then(|rank| str::from_utf8(rank).ok()?.parse::<u32>().ok()) > Some(1)
     }
 
     /// Like [`Self::parse`], for a line of any rank.
@@ -189,6 +189,8 @@ mod tests {
     fn figures_in_free_text_and_side_lines_are_not_the_searchs() {
         assert_eq!(info("info string nodes 5 score cp 9"), Info::default());
         assert_eq!(Info::parse("info depth 4 multipv 2 score cp 9 nodes 5"), None);
+        assert_eq!(Info::parse("info\tmultipv\t2\tnodes\t5"), None);
+        assert_eq!(info("info  multipv  1  nodes  5").nodes, Some(5));
     }
 
     #[test]

@@ -5,7 +5,7 @@ mod go;
 mod info;
 mod option;
 
-pub use backend_opts::{BackendOpts, OptValue};
+pub use backend_opts::{BackendOpts, CHILDREN, OptValue};
 pub use go::{Clocks, Go};
 pub use info::{BestMove, Info, Score, Scores};
 pub use option::{Declared, Settings};

@@ -42,7 +42,7 @@ impl Declared {
                 let default = default_in(parts.next()?);
                 (Kind::Combo(parts.map(|choice| choice.trim().to_owned()).collect()), default)
             }
-            _ => (Kind::Text, default_in(rest)),
+            _ => (Kind::Text, default_in(rest).replace("<empty>", "")),
         };
         Some(Self { name: name.to_owned(), default, kind })
     }

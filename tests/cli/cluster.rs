@@ -397,3 +397,36 @@ fn init_keeps_its_secrets_and_an_absent_server_is_named() {
     cluster.sandbox.flagfall(&format!("match x.toml {COORDINATE}")).ends(2).says(&message);
     cluster.sandbox.flagfall("worker x.toml --cluster c/worker.toml").ends(2).says(&message);
 }
+
+#[cfg(unix)]
+#[test]
+#[ignore = "needs nats-server"]
+fn a_worker_looks_at_its_engines_anew_for_each_run_and_namesakes_stay_apart() {
+    let script =
+        |args: &str| format!("exec '{}' --think 2 {args}", crate::sandbox::scripted().display());
+    let file = |script: &str| {
+        format!(
+            "engine = [{{ name = 'a', cmd = 'sh', args = ['{script}'] }}, {{ cmd = 'builtin' }}]\nmatch = {{ depth = 1, games = 24 }}"
+        )
+    };
+    let cluster = Cluster::with(&file("ours.sh"));
+    cluster.sandbox.write("own.toml", file("theirs.sh"));
+    ["ours.sh", "theirs.sh"].iter().for_each(|name| cluster.sandbox.write(name, script("")));
+    let _first = cluster.worker("w", "own.toml");
+    let _namesake = cluster
+        .spawn("twin", cluster.sandbox.command("worker own.toml --cluster c/worker.toml --name w"));
+    cluster.hears("twin", "Waiting for a run");
+    assert_eq!(
+        cluster.finish(cluster.coordinator("match x.toml"), 0)["workers"].as_array().unwrap().len(),
+        2
+    );
+
+    cluster.sandbox.write("theirs.sh", script("--greedy"));
+    let _run = cluster.coordinator("match x.toml");
+    cluster.hears("run", "declines: a file that `a` reads differs");
+    cluster
+        .sandbox
+        .flagfall("worker own.toml --cluster c/worker.toml --once")
+        .ends(2)
+        .says("has declined its one run");
+}

@@ -215,7 +215,11 @@ fn chess_tuning_tools_and_weather_factory_get_their_scores() {
 
 #[test]
 fn without_recover_a_crash_ends_the_match_but_is_not_lost() {
-    for line in [fastchess("--fault crash", "-rounds 5"), cutechess("--fault crash", "-games 10")] {
+    for line in [
+        fastchess("--fault crash", "-rounds 5"),
+        cutechess("--fault crash", "-games 10"),
+        cutechess("--fault crash", "-games 1"),
+    ] {
         let sandbox = sandbox();
         sandbox
             .flagfall(&format!("{line} --out out"))
@@ -244,8 +248,9 @@ fn after_a_kill_config_json_resumes_with_each_game_once() {
     killed.write("games.pgn", &pgn[..pgn.rfind("[Event ").unwrap()]);
 
     killed.flagfall("fastchess -config file=config.json -maxmoves 9").ends(1).says("stats=false");
-    let resumed =
-        killed.flagfall("fastchess -config file=config.json -rounds 40 -concurrency 1").ends(0);
+    let resumed = killed
+        .flagfall("fastchess -config file=config.json -rounds 40 -concurrency 1 -event Later")
+        .ends(0);
     let whole = unbroken.flagfall(&line(40)).ends(0);
     assert_eq!(essences(&killed), essences(&unbroken));
     assert_eq!(lines(&resumed, "Ptnml").last(), lines(&whole, "Ptnml").last());
@@ -254,11 +259,8 @@ fn after_a_kill_config_json_resumes_with_each_game_once() {
         .flagfall("fastchess -config file=config.json stats=false -rounds 1")
         .ends(0)
         .prints("Games: 2,");
-    assert_eq!(
-        killed.path("config.flagfall").read_dir().unwrap().count(),
-        1,
-        "the old run makes way"
-    );
+    (0..5).for_each(|_| drop(killed.flagfall(&line(1)).ends(0)));
+    assert_eq!(killed.path("config.json.runs").read_dir().unwrap().count(), 5, "old runs make way");
 }
 
 #[test]

@@ -111,7 +111,9 @@ fn imports_go_one_way() {
         .collect();
     let (import, source) =
         (Regex::new(r"crate::(\{[^}]*\}|\w+)").unwrap(), PathBuf::from(in_project("src")));
-    for file in files_in(&source) {
+    for file in
+        files_in(&source).into_iter().filter(|file| file.extension().is_some_and(|end| end == "rs"))
+    {
         let module = file
             .strip_prefix(&source)
             .unwrap()

@@ -60,7 +60,7 @@ fn ratings_agree_with_ordo() {
             near(5, &player["err95"], 1.0, 0.0, 0.05);
             near(6, &player["cfs_next"], 100.0, 1.0, 0.0);
             (7..)
-                .zip(["points", "played", "wins", "draws", "losses"])
+                .zip(["points", "games", "wins", "draws", "losses"])
                 .for_each(|(column, key)| near(column, &player[key], 1.0, 0.0, 0.0));
             near(12, &ratings["white_advantage"], 1.0, 0.2, 0.0);
             near(13, &ratings["white_advantage_sd"], 1.0, 0.0, 0.05);

@@ -191,6 +191,7 @@ impl Sandbox {
                     .is_ok_and(|cwd| cwd == self.0.path())
                     || cfg!(not(target_os = "linux"))
                         && process.status() != sysinfo::ProcessStatus::Zombie
+                        && process.name().to_string_lossy().starts_with("scripted")
             };
             !system.processes().values().any(is_ours)
         });

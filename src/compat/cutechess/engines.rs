@@ -108,8 +108,8 @@ fn set(entry: &mut Entry, key: &str, value: &str) -> Result<()> {
         "arg" => entry.args.get_or_insert_default().push(Scalar(value.into())),
         "initstr" => value.split("\\n").for_each(|line| add_init(entry, line)),
         "stderr" => entry.stderr = Some(value).filter(|path| !path.is_empty()).map(PathBuf::from),
-        "book" => entry.book = Some(value.into()),
-        "bookdepth" => entry.book_moves = Some(parse(key, value)?),
+        "book" => entry.own_book = Some(value.into()),
+        "bookdepth" => entry.own_book_moves = Some(parse(key, value)?),
         "restart" => {
             entry.restart =
                 choose(key, value, &[("auto", None), ("on", Some(true)), ("off", None)])?
@@ -150,10 +150,18 @@ fn configure(entry: &mut Entry, name: &str) -> Result<()> {
         let near = nearest(name, engines.iter().map(Stored::name)).unwrap_or_default();
         format!("{FILE} has no engine `{}`; the nearest is `{near}`", excerpt(name))
     })?;
-    let Entry { tc, movetime, nodes, depth, time_margin, book, book_moves, .. } =
+    let Entry { tc, movetime, nodes, depth, time_margin, own_book, own_book_moves, .. } =
         std::mem::take(entry);
-    *entry =
-        Entry { tc, movetime, nodes, depth, time_margin, book, book_moves, ..Entry::default() };
+    *entry = Entry {
+        tc,
+        movetime,
+        nodes,
+        depth,
+        time_margin,
+        own_book,
+        own_book_moves,
+        ..Entry::default()
+    };
     engine.init_strings.iter().for_each(|lines| add_init(entry, lines));
     let read = engine.keys.iter().try_for_each(|(stored, value)| {
         let (_, key) =

@@ -60,7 +60,7 @@ impl Cutechess {
         };
         if let Some(test) = scene.plan.sprt {
             let (llr, [lower, upper]) =
-                (standings.field_llr.unwrap_or(standings.pairings[0].llr), test.bounds());
+                (standings.field_llr.unwrap_or(standings.pairings[0].llr), test.llr_bounds());
             let verdict = match test.verdict(llr) {
                 SprtVerdict::H1 => " - H1 was accepted",
                 SprtVerdict::H0 => " - H0 was accepted",

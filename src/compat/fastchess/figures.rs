@@ -22,7 +22,7 @@ pub fn like_fastchess(pairing: usize, scene: &Scene) -> String {
     let rule = "-".repeat(50);
     let results = if scene.plan.engines > 2 { ranking(scene, true) } else { duel(scene) };
     let test = scene.plan.sprt.map(|test| {
-        let (llr, [lower, upper]) = (scene.standings.pairings[pairing].llr, test.bounds());
+        let (llr, [lower, upper]) = (scene.standings.pairings[pairing].llr, test.llr_bounds());
         let share = 100.0 * llr / if llr < 0.0 { -lower } else { upper };
         format!("LLR: {llr:.2} ({share:.1}%) ({lower:.2}, {upper:.2}) {}\n", bounds(&test))
     });
@@ -36,7 +36,7 @@ pub fn like_cutechess(pairing: usize, scene: &Scene) -> String {
         [elo, elo_err95, 100.0 * los, 100.0 * level].map(|number| fixed(number, 2));
     let duel = format!("Elo difference: {elo} +/- {error}, LOS: {los} %, DrawRatio: {draws} %\n");
     let test = scene.plan.sprt.map(|test| {
-        let (llr, [lower, upper]) = (scene.standings.pairings[pairing].llr, test.bounds());
+        let (llr, [lower, upper]) = (scene.standings.pairings[pairing].llr, test.llr_bounds());
         let share = 100.0 * llr / if llr < 0.0 { lower } else { upper };
         let verdict = match test.verdict(llr) {
             SprtVerdict::Undecided => String::new(),
@@ -87,7 +87,7 @@ fn conditions(scene: &Scene) -> String {
     let limit = |Limits { depth, nodes, .. }: Limits| {
         depth.map(|plies| format!("{plies} plies")).or(nodes.map(|nodes| format!("{nodes} nodes")))
     };
-    let option = |value: fn(&Facts) -> Option<&String>, unit: &str| {
+    let option = |value: fn(&Facts) -> Option<u64>, unit: &str| {
         both(&|engine| {
             scene
                 .fold
@@ -101,8 +101,8 @@ fn conditions(scene: &Scene) -> String {
     let limits = |engine: usize| scene.fold.experiment.engines[engine].limits;
     let settings = [
         both(&|engine| limits(engine).pgn_control().or(limit(limits(engine))).unwrap_or_default()),
-        option(|facts| facts.threads.as_ref(), "t"),
-        option(|facts| facts.hash_mb.as_ref(), "MB"),
+        option(|facts| facts.threads, "t"),
+        option(|facts| facts.hash_mb, "MB"),
     ];
     let book = scene
         .fold

@@ -73,8 +73,8 @@ pub fn translate(words: Vec<String>) -> Result<Request> {
     let (pgn, style) =
         pgn.map(|((file, appends), style)| (OutFile::games(file, appends), style)).unzip();
     let has_crc = flags.keys("-crc32", |keys| keys.is_on("pgn"))? == Some(true);
-    let pgn = pgn.map(|file| file.with_checksum(has_crc));
-    let epd = flags
+    let mut pgn = pgn.map(|file| file.with_checksum(has_crc));
+    let mut epd = flags
         .keys("-epdout", |keys| target(keys, "epd"))?
         .map(|(file, appends)| OutFile::positions(file, appends));
     let (style, shows_latency) = (style.unwrap_or_default(), flags.switch("-show-latency")?);
@@ -103,6 +103,11 @@ pub fn translate(words: Vec<String>) -> Result<Request> {
     if translation.is_only_printed {
         return shared::as_file(&experiment).map(Request::Print);
     }
+    ensure!(
+        state.earlier.is_none() || translation.out.is_none(),
+        "a resumed run stays in its folder; remove --out"
+    );
+    pgn.iter_mut().chain(&mut epd).try_for_each(|file| state.mark(file))?;
     state.remember(given, experiment.seed);
     let console = Console::new(Outputs {
         voice: Box::new(voice),

@@ -1,7 +1,8 @@
 //! `config.json`, through which a run is resumed. Ours holds the command line and names a run
-//! folder, which lies in `config.flagfall/` and lasts until the next run replaces the file.
+//! folder, which lies in `config.json.runs/`.
 
-use std::fs::{self, File};
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -11,16 +12,23 @@ use serde_json::Value;
 use super::config;
 use crate::compat::flags::{self, Bag, Flag};
 use crate::compat::json;
-use crate::experiment::{Draft, Experiment, MatchTable};
+use crate::compat::outfile::OutFile;
+use crate::experiment::{Draft, Experiment};
 use crate::folder::{self, unwritten};
-use crate::journal::{self, FORMAT};
+use crate::journal;
 use crate::run::Amendments;
+
+const FORMAT: u32 = 1;
+
+/// A copy of the file may still point to one of these. OpenBench starts thousands, so not all stay.
+const KEPT_RUNS: usize = 4;
 
 #[derive(Serialize, Deserialize)]
 struct Saved {
     flagfall_format: u32,
     arguments: Vec<String>,
     run: PathBuf,
+    starts: BTreeMap<PathBuf, u64>,
 }
 
 #[derive(Clone)]
@@ -30,6 +38,8 @@ pub struct State {
     pub earlier: Option<PathBuf>,
     has_foreign_results: bool,
     arguments: Vec<String>,
+    /// Where this run's part of each output file begins.
+    starts: BTreeMap<PathBuf, u64>,
 }
 
 impl Default for State {
@@ -39,6 +49,7 @@ impl Default for State {
             earlier: None,
             has_foreign_results: false,
             arguments: Vec::new(),
+            starts: BTreeMap::new(),
         }
     }
 }
@@ -51,9 +62,10 @@ impl State {
             let content: Value = json::read(&file, "leave out -config file=")?;
             let unfit = || format!("{} is no config file of fastchess or flagfall", file.display());
             if content.get("flagfall_format").is_some() {
-                let Saved { arguments, run, .. } =
+                let Saved { arguments, run, starts, .. } =
                     serde_json::from_value(content).with_context(unfit)?;
-                (*so_far, self.earlier) = (flags::split(arguments)?, Some(run));
+                (*so_far, self.earlier, self.starts) =
+                    (flags::split(arguments)?, Some(run), starts);
             } else {
                 *so_far = config::flags(&content).with_context(unfit)?;
                 self.has_foreign_results = config::has_results(&content);
@@ -62,7 +74,7 @@ impl State {
         }
         self.file = keys.value("outname")?.unwrap_or(self.file.clone());
         if keys.value("stats")? == Some(false) {
-            (self.earlier, self.has_foreign_results) = (None, false);
+            (self.earlier, self.has_foreign_results, self.starts) = Default::default();
         }
         Ok(())
     }
@@ -77,41 +89,48 @@ impl State {
     }
 
     pub(super) fn remember(&mut self, flags: Vec<Flag>, seed: u64) {
-        let kept = flags.into_iter().filter(|flag| flag.name != "-srand");
+        let kept = flags.into_iter().filter(|flag| flag.name != "-srand" && flag.name != "--out");
         let words = kept.flat_map(|Flag { name, words }| std::iter::once(name).chain(words));
         self.arguments = words.chain(["-srand".into(), seed.to_string()]).collect();
     }
 
-    fn store(&self) -> PathBuf {
-        self.file.with_extension("flagfall")
+    /// Tells `file` where this run's part of it begins.
+    pub(super) fn mark(&mut self, file: &mut OutFile) -> Result<()> {
+        let length =
+            file.path.metadata().ok().filter(|_| file.appends).map_or(0, |found| found.len());
+        let start = self.starts.entry(std::path::absolute(&file.path)?).or_insert(length);
+        *start = length.min(*start);
+        file.start = *start;
+        Ok(())
     }
 
-    /// A place for a new run's folder.
-    pub fn fresh_folder(&self) -> PathBuf {
-        self.store().join(format!("{:016x}", rand::random::<u64>()))
+    /// `None` if the file is one such as /dev/null.
+    fn store(&self) -> Option<PathBuf> {
+        (self.file.is_file() || !self.file.exists()).then(|| self.file.with_added_extension("runs"))
     }
 
-    /// Points the file at the run in `run`, and removes the runs that it pointed at before.
+    /// A place for a new run's folder. The names sort by age.
+    pub fn fresh_folder(&self) -> Option<PathBuf> {
+        let now = jiff::Timestamp::now();
+        Some(self.store()?.join(format!(
+            "{}-{}",
+            now.strftime("%Y%m%d-%H%M%S%.3f"),
+            std::process::id()
+        )))
+    }
+
+    /// Points the file at the run in `run`, and removes all but the last few runs before it.
     pub fn save(self, run: &Path) -> Result<()> {
-        let store = self.store();
-        let saved = Saved {
-            flagfall_format: FORMAT,
-            arguments: self.arguments,
-            run: std::path::absolute(run)?,
-        };
-        // Several processes may share a folder, as under OpenBench, so each writes in one go.
-        let written = File::create(&self.file).and_then(|mut file| {
-            std::io::Write::write_all(
-                &mut file,
-                (serde_json::to_string_pretty(&saved)? + "\n").as_bytes(),
-            )
-        });
-        written.map_err(unwritten(&self.file, ""))?;
+        let Some(store) = self.store() else { return Ok(()) };
+        let Self { file, arguments, starts, .. } = self;
+        let saved =
+            Saved { flagfall_format: FORMAT, arguments, run: std::path::absolute(run)?, starts };
+        fs::write(&file, serde_json::to_string_pretty(&saved)? + "\n")
+            .map_err(unwritten(&file, ""))?;
         let others = fs::read_dir(store).into_iter().flatten().flatten().map(|entry| entry.path());
-        for other in others.filter(|other| folder::is_idle_run(other)) {
-            // One that stays is only untidy.
-            let _ = fs::remove_dir_all(other);
-        }
+        let idle: BTreeSet<PathBuf> = others.filter(|other| folder::is_idle_run(other)).collect();
+        // One that stays is only untidy.
+        idle.iter().rev().skip(KEPT_RUNS).for_each(|old| drop(fs::remove_dir_all(old)));
         Ok(())
     }
 
@@ -121,13 +140,13 @@ impl State {
         let opened = journal::Reader::open(&run.join(folder::JOURNAL));
         let (_, header) =
             opened.with_context(|| format!("the run of that config file is gone; {FIX}"))?;
-        let essence = |draft: &Draft| Draft {
-            play: draft.play.clone().map(|table| MatchTable {
-                games: None,
-                concurrency: None,
-                ..table
-            }),
-            ..draft.clone()
+        let essence = |draft: &Draft| {
+            let mut draft = draft.clone();
+            if let Some(table) = &mut draft.play {
+                (table.games, table.concurrency) = (None, None);
+                table.book.iter_mut().for_each(|book| book.count = None);
+            }
+            draft
         };
         ensure!(
             essence(&Draft::parse(&header.experiment, "the stored experiment")?)

@@ -200,3 +200,12 @@ pub fn place_on_gpus(launch: &mut Launch, gpus: &[u32]) -> Result<(), String> {
     launch.spec.options.set("BackendOptions", backend.opts.to_string());
     Ok(())
 }
+
+/// The largest batch that every backend has room for, where a backend-opt says so.
+pub fn max_batch(launch: &Launch) -> Option<u32> {
+    let limit = |backend: &Backend| match backend.opts.get("max_batch") {
+        Some(&OptValue::Int(size)) => size.try_into().ok(),
+        _ => None,
+    };
+    Backend::of(launch).ok()?.workers(launch).iter().filter_map(limit).min()
+}

@@ -27,7 +27,16 @@ const IRREGULAR: [(&str, &str); 16] = [
 /// The options that bear on `backendbench`, which has no search.
 const BACKEND_OPTIONS: [&str; 3] = ["WeightsFile", "Backend", "BackendOptions"];
 
-pub fn flag_of(option: &str) -> String {
+/// The flag that stands for an option in the Lc0 of this `id name`, if one does.
+pub fn flag_in(version: &str, option: &str) -> Option<String> {
+    match option {
+        "Ponder" | "UCI_Opponent" | "UCI_RatingAdv" | "ClearTree" => None,
+        "HistoryFill" if version.contains("v0.32") => Some("history-fill-new".into()),
+        _ => Some(flag_of(option)),
+    }
+}
+
+pub(super) fn flag_of(option: &str) -> String {
     if let Some((_, flag)) = IRREGULAR.iter().find(|(name, _)| name.eq_ignore_ascii_case(option)) {
         return (*flag).to_owned();
     }

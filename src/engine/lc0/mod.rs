@@ -12,10 +12,10 @@ mod startup;
 #[cfg(test)]
 mod tests;
 
-pub use backend::search_threads;
+pub use backend::{max_batch, search_threads};
 pub use errors::{explain, failure_in};
 pub use flags::{
-    backendbench_flags, bears_on_backendbench, benchmark_flags, flag_of, refused_flag,
+    backendbench_flags, bears_on_backendbench, benchmark_flags, flag_in, refused_flag,
 };
 pub use network::Network;
 pub use sameness::same_code_warnings;

@@ -87,8 +87,12 @@ impl Startup {
                 "no `WeightsFile` is set, so Lc0 chose the network {name} by itself."
             ));
             // It takes the newest file, which a download during the run would change.
-            launch.spec.options.set("WeightsFile", found);
+            // A name in a Windows code page cannot be sent back.
+            if !found.contains(char::REPLACEMENT_CHARACTER) {
+                launch.spec.options.set("WeightsFile", found);
+            }
         }
+        launch.other_search = self.search.clone().filter(|search| search != "classic");
         if self.config.is_some() {
             warnings
                 .push("it reads a configuration file, whose settings are not listed here.".into());
