@@ -58,7 +58,7 @@ pub fn opening(line: &[u8], variant: Variant, fen_counters: bool) -> Result<Open
         return Err(format!("`{}` is no FEN, which has at least four fields", excerpt(line)));
     }
     let rest: Vec<&str> = words.take_while(|word| !word.starts_with('"')).collect();
-    if rest.iter().any(|word| regex!(r"^(\w+/){7}\w+$").is_match(word)) {
+    if rest.iter().any(|word| regex!(r"^([[:alnum:]]+/){7}[[:alnum:]]+$").is_match(word)) {
         return Err("there are two positions on this line, and each needs its own".into());
     }
     let is_number = |word: &&&str| word.bytes().all(|byte| byte.is_ascii_digit());
