@@ -93,6 +93,9 @@ impl Entry {
                     "{shown} is not executable; run `chmod +x` on it, or name its interpreter as `cmd`"
                 )
             }
+            None if shown.starts_with('"') => bail!(
+                "cannot find the program {shown}; remove the double quotes, which have become part of its name"
+            ),
             None if shown.contains(" -") => {
                 bail!("cannot find the program `{shown}`; its arguments belong in `args`")
             }

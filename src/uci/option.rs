@@ -23,8 +23,9 @@ enum Kind {
 
 impl Declared {
     pub fn parse(line: &str) -> Option<Self> {
-        let pattern =
-            regex!(r"^\s*option\s+name\s+(.+?)\s+type\s+(check|spin|combo|button|string)(?-u:\b)(.*)");
+        let pattern = regex!(
+            r"^\s*option\s+name\s+(.+?)\s+type\s+(check|spin|combo|button|string)(?-u:\b)(.*)"
+        );
         let (_, [name, kind, rest]) = pattern.captures(line)?.extract();
         let word_after = |key| rest.split_whitespace().skip_while(|&word| word != key).nth(1);
         let number_after = |key| word_after(key).and_then(|word| word.parse().ok());

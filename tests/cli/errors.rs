@@ -104,6 +104,8 @@ fn an_experiment_file_reads_the_same_however_it_was_saved() {
         sandbox.write("x.toml", bytes);
         assert_eq!(sandbox.run()["title"], "Größe");
     }
+    let pasted = Sandbox::with(r#"engine = [{ cmd = '"C:\Program Files\lc0.exe"' }]"#);
+    refused(&pasted, "bench x.toml", "remove the double quotes");
     let latin1 = Sandbox::new();
     latin1.write("x.toml", b"title = 'Gr\xf6\xdfe'");
     refused(&latin1, "run x.toml", "save it as UTF-8");

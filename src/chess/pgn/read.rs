@@ -150,7 +150,8 @@ impl<R: BufRead> Games<R> {
             '(' => progress.variations_since.push(self.line),
             ')' => drop(progress.variations_since.pop().ok_or("this `)` closes no variation")?),
             '[' => {
-                let tag = regex!(r#"^\[\s*([[:word:]]+)\s*"((?:[^"\\]|\\.)*|.*)"\s*\]"#).captures(rest);
+                let tag =
+                    regex!(r#"^\[\s*([[:word:]]+)\s*"((?:[^"\\]|\\.)*|.*)"\s*\]"#).captures(rest);
                 let tag = tag.ok_or_else(|| format!("`{}` is no PGN tag", excerpt(rest)))?;
                 let name = tag[1].to_lowercase();
                 if progress.has_movetext || progress.tags.contains(&name) {
