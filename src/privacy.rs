@@ -11,12 +11,13 @@ pub fn option_value(name: &str, value: &str) -> String {
     }
     // Here, unlike in free text, a path may hold blanks. It ends at a quote or a list's separator.
     let path = regex!(r#"(^|[=;:"'])(?:~|[A-Za-z]:)?[/\\](?:[^;:"']*[/\\])?([^;:"'/\\])"#);
-    let home = regex!(r#"(?i)[/\\](home|Users)[/\\][^/\\;:"']+[/\\]?($|[;:"'])"#);
+    let home =
+        regex!(r#"(?i)(^|[=;:"'])(?:[A-Z]:)?[/\\](?:home|Users)[/\\][^/\\;:"']+[/\\]?($|[;:"'])"#);
     let value = scrub_credentials(value);
     if value.contains("://") {
         return scrub(&value);
     }
-    scrub(&path.replace_all(&home.replace_all(&value, "/~$2"), "$1$2"))
+    scrub(&path.replace_all(&home.replace_all(&value, "$1/~$2"), "$1$2"))
 }
 
 /// A secret may follow its flag as a word of its own.
@@ -70,6 +71,8 @@ mod tests {
             ("SyzygyPath", r"D:\tb5;C:\Users\Ann", "tb5;~"),
             ("BackendOptions", "gpu=0,tuner_file=/home/ann/t.txt", "gpu=0,tuner_file=t.txt"),
             ("Server", "nats://ann:pw@host:4222", "nats://host:4222"),
+            ("WeightsFile", "/srv/home/a.pb.gz", "a.pb.gz"),
+            ("SyzygyPath", "/home/ann", "~"),
             ("API Token", "abc", "(hidden)"),
             ("Server", "https://h.example/e?token=abc", "https://h.example/e"),
             ("", "-w/home/ann/n.pb", "-w~/n.pb"),

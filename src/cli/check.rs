@@ -47,7 +47,7 @@ impl Check {
     pub fn execute(self) -> Result<Status> {
         let experiment = self.engines.experiment(|_| Ok(()))?;
         let checked = with_engines(check(&experiment))?;
-        if self.json { print_json(&checked) } else { print(&checked.document().text()) }?;
+        if self.json { print_json(&checked) } else { print(&checked.document().for_stdout()) }?;
         checked.errors.iter().for_each(|error| complain(&anyhow::anyhow!("{error}")));
 
         let findings = checked.engines.iter().flat_map(|engine| &engine.conformance);

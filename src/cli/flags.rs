@@ -1,10 +1,11 @@
 //! Flags that stand for keys of the experiment file, and win over them.
 
+use std::ffi::OsString;
 use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
 use std::path::{PathBuf, absolute};
 use std::str::FromStr;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 
 use crate::book::Order;
@@ -324,4 +325,18 @@ fn draw_rule(text: &str) -> Result<DrawRule, String> {
 fn resign_rule(text: &str) -> Result<ResignRule, String> {
     let [movecount, score] = numbers(text, "3,500")?;
     Ok(ResignRule { movecount, score, twosided: false })
+}
+
+/// Catches `--engine cmd=lc0 backend=blas`, whose second word would be taken for a file.
+pub fn refuse_unquoted(arguments: &[OsString]) -> Result<()> {
+    for three in arguments.windows(3) {
+        let [flag, keys, next] = [0, 1, 2].map(|place| three[place].to_string_lossy());
+        let is_stray =
+            next.contains('=') && !next.starts_with('-') && !std::path::Path::new(&*next).exists();
+        ensure!(
+            !(is_stray && ["--engine", "--each"].contains(&&*flag)),
+            "an engine's keys are one argument; put them in quotes: {flag} \"{keys} {next}\""
+        );
+    }
+    Ok(())
 }

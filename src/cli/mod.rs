@@ -153,6 +153,7 @@ pub fn main() -> ExitCode {
             Ok(dialect::execute(dialect, &arguments[1..]))
         }
         _ => dialect::refuse_bare(&arguments)
+            .and_then(|()| flags::refuse_unquoted(&arguments))
             .and_then(|()| dispatch(Cli::parse_from(arguments).command)),
     };
     // An error that comes this far was found before anything was measured.

@@ -67,7 +67,7 @@ impl Report {
         let document = || compose(&summary, &experiments);
         match self.format {
             _ if self.json => print_json(&summary),
-            Format::Text => print(&document().text()),
+            Format::Text => print(&document().for_stdout()),
             Format::Markdown => print(&document().markdown()),
             Format::Bbcode => print(&document().bbcode()),
             Format::Html => print(&document().html(false)?),

@@ -11,7 +11,7 @@ use super::{Status, complain, print, print_json, with_engines};
 use crate::engine::SetupError;
 use crate::experiment::{Draft, Experiment};
 use crate::folder::Folder;
-use crate::report::{self, Progress, note};
+use crate::report::{self, Block, Document, Progress, note};
 use crate::run::{Amendments, Ended, Here, Task};
 use crate::summary::Standings;
 
@@ -238,7 +238,7 @@ impl Reporting {
             print_json(&summary)?;
         } else {
             note("");
-            print(&report::compose(&summary, std::slice::from_ref(&fold.experiment)).text())?;
+            print(&report::compose(&summary, std::slice::from_ref(&fold.experiment)).for_stdout())?;
             note("");
         }
 
@@ -256,7 +256,19 @@ impl Reporting {
             note(&format!("To continue: flagfall resume {folder}{}", cluster.collect::<String>()));
             return Ok(if result.is_err() { Status::Failed } else { Status::Interrupted });
         }
-        note(&format!("Saved in {folder}"));
+        if std::io::stdout().is_terminal() && !self.json {
+            // By now the top of the report has scrolled away.
+            print(
+                &Document {
+                    title: None,
+                    blocks: vec![Block::Paragraph(report::finding(&summary))],
+                }
+                .for_stdout(),
+            )?;
+        }
+        note(&format!(
+            "Saved in {folder}\nThe forum post is report.bbcode or report.md there, and the plots are in report.html."
+        ));
         let passed = fold.standings.as_ref().is_some_and(Standings::has_passed);
         Ok(if self.require_pass && !passed { Status::NotPassed } else { Status::Done })
     }

@@ -97,7 +97,7 @@ impl Stats {
         if self.json {
             print_json(&summary)
         } else {
-            print(&report::compose(&summary, &[]).text())
+            print(&report::compose(&summary, &[]).for_stdout())
         }?;
         Ok(if self.require_pass && !passed { Status::NotPassed } else { Status::Done })
     }
@@ -133,7 +133,7 @@ impl Stats {
         let caveat = "A single test may take several times the expected length. Pairs from an unbalanced book need fewer games.";
         let blocks =
             vec![Block::Paragraph(intro), Block::Table(table), Block::Paragraph(caveat.into())];
-        print(&Document { title: None, blocks }.text())?;
+        print(&Document { title: None, blocks }.for_stdout())?;
         Ok(Status::Done)
     }
 }

@@ -101,6 +101,7 @@ fn dry_run(experiment: &Experiment, as_json: bool) -> Result<Status> {
         );
         best.clone_from(&field[0].point);
     }
+    note("Timing one run, for the estimate");
     let estimate = estimate(experiment, plan, &stages)
         .inspect_err(|why| note(&format!("warning: no estimate of the time: {why:#}")));
     let estimate = estimate.ok().map(|time| plan.budget.map_or(time, |budget| budget.min(time)));

@@ -53,40 +53,10 @@ impl<'a> Queue<'a> {
     pub async fn open(base: &'a mut Coordinator, folder: &Folder, layout: &Layout) -> Result<Self> {
         let experiment = folder.fold().experiment.clone();
         let whole = experiment.resolved.play.clone().context("the experiment has no match")?;
-        let MatchTable {
-            variant,
-            max_moves,
-            time_margin,
-            watchdog,
-            draw,
-            resign,
-            rules,
-            check_pvs,
-            notes,
-            pause,
-            reference_nps,
-            ..
-        } = whole;
-        let syzygy = whole.syzygy.map(|syzygy| SyzygyTable {
-            paths: Vec::new(),
-            pieces: layout.rules.tablebase_pieces(),
-            ..syzygy
-        });
-        let table = MatchTable {
-            variant,
-            max_moves,
-            time_margin,
-            watchdog,
-            draw,
-            resign,
-            rules,
-            check_pvs,
-            notes,
-            pause,
-            reference_nps,
-            syzygy,
-            ..MatchTable::default()
-        };
+        let pieces = layout.rules.tablebase_pieces();
+        let syzygy =
+            whole.syzygy.clone().map(|syzygy| SyzygyTable { paths: Vec::new(), pieces, ..syzygy });
+        let table = MatchTable { syzygy, book: None, gpus: None, ..whole };
         let part = if folder.fold().is_searching() { "tune" } else { "match" };
         let stage = base.begin(folder, part, Phase::Playing).await?;
         let (outbox, flights, early, withdrawn, missing) = Default::default();

@@ -47,5 +47,10 @@ fn has_control(value: &Value) -> bool {
 
 /// A string without its quotes, or any other value as JSON writes it.
 pub fn plain(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+    match value {
+        Value::String(text) => text.clone(),
+        // An option of whole numbers takes 12, and not 12.0.
+        Value::Number(number) if number.is_f64() => number.as_f64().unwrap_or_default().to_string(),
+        other => other.to_string(),
+    }
 }

@@ -32,7 +32,7 @@ pub fn set_key(entry: &mut Entry, key: &str, value: &str, others: &[&str]) -> Re
         "name" => entry.name = Some(Scalar(value.into())),
         "dir" => entry.dir = Some(value).filter(|dir| !dir.is_empty()).map(PathBuf::from),
         "proto" => ensure!(
-            value == "uci",
+            value.eq_ignore_ascii_case("uci"),
             "the protocol `{}` is not supported; flagfall speaks only uci",
             excerpt(value)
         ),

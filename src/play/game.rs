@@ -77,21 +77,7 @@ pub async fn play(
             mover.engine.write_out_log();
             let (legal, reply) = match thought {
                 Ok(answer) => answer,
-                Err(Forfeit { reason, detail, is_ours, overrun }) => {
-                    let ending = Ending::forfeit(
-                        game.position(),
-                        reason,
-                        detail,
-                        rules.rulebook.forfeit_draws,
-                    );
-                    break (
-                        Ending {
-                            overrun_ms: overrun.map(|time| time.as_millis() as u64),
-                            ..ending
-                        },
-                        is_ours,
-                    );
-                }
+                Err(forfeit) => break forfeit.conclusion(&game, rules),
             };
             scribe.check(&game, mover.engine, &reply);
             let is_flipped = manner.white_scores && turn.is_black();
@@ -173,6 +159,20 @@ impl Deadline {
 impl Forfeit {
     fn new(reason: Reason, detail: String) -> Self {
         Self { reason, detail, is_ours: false, overrun: None }
+    }
+
+    /// How the game ends, and whether it is void.
+    fn conclusion(self, game: &History, rules: &Rules) -> (Ending, bool) {
+        let ending = Ending::forfeit(
+            game.position(),
+            self.reason,
+            self.detail,
+            rules.rulebook.forfeit_draws,
+        );
+        (
+            Ending { overrun_ms: self.overrun.map(|time| time.as_millis() as u64), ..ending },
+            self.is_ours,
+        )
     }
 }
 

@@ -56,7 +56,7 @@ pub fn compose(summary: &Summary, experiments: &[Experiment]) -> Document {
     Document { title: summary.run.as_ref().map(|run| privacy::scrub(&run.title)), blocks }
 }
 
-fn finding(summary: &Summary) -> String {
+pub fn finding(summary: &Summary) -> String {
     let is_finished = summary.run.as_ref().is_none_or(|run| run.finished);
     let mut findings: Vec<String> = summary.tune.iter().map(tune::finding).collect();
     findings.extend((!summary.runs.is_empty()).then(|| {

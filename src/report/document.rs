@@ -1,5 +1,7 @@
 //! A report as blocks of plain text, and the text formats that it can be written in.
 
+use std::io::IsTerminal;
+
 use comfy_table::{CellAlignment, presets};
 
 use super::plots::Plot;
@@ -134,6 +136,23 @@ impl Block {
 }
 
 impl Document {
+    /// As text, with its prose broken between words if it is going to a terminal.
+    pub fn for_stdout(mut self) -> String {
+        let fill = |text: &mut String, indent: usize| {
+            *text = textwrap::fill(text, textwrap::termwidth().saturating_sub(indent).max(40))
+        };
+        for block in self.blocks.iter_mut().filter(|_| std::io::stdout().is_terminal()) {
+            match block {
+                Block::Paragraph(text) => fill(text, 0),
+                Block::Warnings(warnings) => {
+                    warnings.iter_mut().for_each(|text| fill(text, "Warning: ".len()))
+                }
+                _ => {}
+            }
+        }
+        self.text()
+    }
+
     pub fn text(&self) -> String {
         self.write(|title| underlined(title, '='), Block::text)
     }

@@ -16,7 +16,7 @@ mod terminal;
 mod tune;
 mod workers;
 
-pub use compose::{compose, write_files};
+pub use compose::{compose, finding, write_files};
 pub use conditions::describe_engine;
 pub use document::{Block, Document, Table};
 pub use progress::Progress;

@@ -62,21 +62,32 @@ impl Progress {
             ];
         }
         if let Some(speeds) = fold.speeds.as_ref().filter(|speeds| !speeds.is_finished()) {
-            let Some(bench) = fold.summary().bench else { return vec!["Bench: warming up".into()] };
+            let Some(bench) = fold.summary().bench else {
+                return vec!["Bench: warming up, with one run of each engine".into()];
+            };
             let figures = bench.engines.iter().filter_map(|engine| {
                 let interval = engine.speedup_ci.map_or("(no interval yet)".into(), gain_interval);
                 Some(format!("{} {} {interval}", engine.name, gain(engine.speedup?)))
             });
-            return std::iter::once(format!(
-                "Bench: {} done",
-                counted(speeds.rounds.into(), "round")
-            ))
-            .chain(figures)
-            .collect();
+            let limit = speeds
+                .plan
+                .max_time
+                .map_or(counted(speeds.plan.max_rounds.into(), "round"), |time| {
+                    HumanDuration(time).to_string()
+                });
+            let done = counted(speeds.rounds.into(), "round");
+            return std::iter::once(format!("Bench: {done} done, and it ends within {limit}"))
+                .chain(figures)
+                .collect();
         }
         let Some(standings) = &fold.standings else { return Vec::new() };
         let (since, played) = *self.playing.get_or_insert((Instant::now(), 0));
-        let mut parts = vec![format!("Games {}", standings.scorebook.games())];
+        let total = standings
+            .plan
+            .max_games
+            .map(|games| format!(" of {}", games * standings.pairings.len() as u64));
+        let mut parts =
+            vec![format!("Games {}{}", standings.scorebook.games(), total.unwrap_or_default())];
         parts.extend(
             (standings.scorebook.forfeits() > 0)
                 .then(|| format!("{} forfeited", standings.scorebook.forfeits())),
@@ -98,10 +109,12 @@ fn pairing_lines(fold: &Fold, standings: &Standings) -> Vec<String> {
     let pairings = standings.pairings.iter().zip(&standings.plan.pairings).take(10);
     let lines = pairings.filter_map(|(pairing, &[a, b])| {
         let [losses, draws, wins] = pairing.duel.tally.games.filter(|games| *games != [0; 3])?;
-        let mut line = format!("+{wins} ={draws} -{losses}");
-        if standings.pairings.len() > 1 {
-            line = format!("{} - {}: {line}", fold.experiment.name(a), fold.experiment.name(b));
-        }
+        let opponent = if standings.pairings.len() > 1 {
+            format!(" - {}", fold.experiment.name(b))
+        } else {
+            String::new()
+        };
+        let mut line = format!("{}{opponent}: +{wins} ={draws} -{losses}", fold.experiment.name(a));
         if let EloEstimate { elo: Some(elo), elo_err95: Some(error), .. } =
             EloEstimate::new(pairing.duel.tally.counts())
         {

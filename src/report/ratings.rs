@@ -34,14 +34,25 @@ pub fn blocks(ratings: &RatingsSummary) -> Vec<Block> {
         let sd = sd.map(|sd| format!(" +/- {:.2}", scale * sd)).unwrap_or_default();
         value.map(|value| format!("{:.2}{unit}{sd}", scale * value))
     };
-    let scale = "Ordo's, on which a point is 0.991 Elo. ERROR is 95%, from single games; the two +/- above are one standard deviation";
+    let has_deviations = ratings.white_advantage_sd.or(ratings.draw_rate_sd).is_some();
+    let scale = format!(
+        "Ordo's, on which a point is 0.991 Elo{}",
+        if has_deviations { "; +/- is one standard deviation" } else { "" }
+    );
     let facts = Block::facts([
         ("White advantage", with_sd(ratings.white_advantage, ratings.white_advantage_sd, 1.0, "")),
         (
             "Draw rate (equal opponents)",
             with_sd(ratings.draw_rate, ratings.draw_rate_sd, 100.0, "%"),
         ),
-        ("Scale", Some(scale.into())),
+        ("Scale", Some(scale)),
+        (
+            "ERROR and CFS",
+            Some(
+                "95%, and the chance of being stronger than the next; both from single games"
+                    .into(),
+            ),
+        ),
     ]);
     let mut blocks =
         vec![Block::Heading("Ratings".into()), Block::Table(Table { names_at: 1, ..table }), facts];
@@ -50,6 +61,9 @@ pub fn blocks(ratings: &RatingsSummary) -> Vec<Block> {
         Block::Paragraph(
             "With under 100 games a player's error is rough, and on the narrow side.".into(),
         )
+    }));
+    blocks.extend((ranked.len() == 2 && ratings.notes.is_empty()).then(|| {
+        Block::Paragraph("For two engines, quote the result below and not this table.".into())
     }));
     blocks.extend(ratings.notes.iter().cloned().map(Block::Paragraph));
     blocks.extend((3..=CROSSTABLE_PLAYERS).contains(&ranked.len()).then(|| crosstable(&ranked)));

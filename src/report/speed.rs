@@ -37,7 +37,9 @@ pub fn finding(bench: &BenchSummary) -> Option<String> {
         |ci| format!("95% interval {}", gain_interval(ci)),
     );
     let others = if bench.engines.len() > 2 { ", and leads the other challengers" } else { "" };
-    Some(format!("{claim} ({interval}){others}."))
+    let is_cut_short = engine.verdict == Some(SpeedVerdict::Undecided) && bench.rounds > 1;
+    let advice = if is_cut_short { " More rounds would narrow that." } else { "" };
+    Some(format!("{claim} ({interval}){others}.{advice}"))
 }
 
 pub fn verdict(verdict: SpeedVerdict) -> String {

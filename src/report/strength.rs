@@ -62,6 +62,8 @@ fn duel_finding(result: &MatchSummary) -> String {
     let forfeits: u64 = result.observed.iter().flat_map(|observed| observed.forfeits).sum();
     let caveat = if 10 * forfeits > result.games {
         format!(", with {forfeits} of the games forfeited")
+    } else if result.games < FEW_GAMES && result.estimate.elo_err95.is_some() {
+        "; with so few, even the error bar is rough".into()
     } else {
         String::new()
     };

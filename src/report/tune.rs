@@ -92,7 +92,7 @@ pub fn blocks(tune: &TuneSummary, winner: Option<&Facts>) -> Vec<Block> {
             .map(|row| (privacy::settings(&row.settings), privacy::scrub(&row.reason)));
         blocks.extend([Block::Heading("Rejected".into()), Block::Facts(reasons.collect())]);
     }
-    if let Some(winner) = winner.filter(|_| tune.adopt.is_some() && !tune.changes.is_empty()) {
+    if let Some(winner) = winner.filter(|_| tune.adopt == Some(true) && !tune.changes.is_empty()) {
         let forms = Forms::of(winner, &privacy::arguments(&winner.args), privacy::option_value);
         let rows = [
             ("UCI", Some(forms.setoptions)),
@@ -172,12 +172,16 @@ pub fn write_files(fold: &Fold, summary: &Summary, folder: &Path) -> Result<()> 
 
     let Forms { setoptions, config, command } =
         Forms::of(winner, &winner.args, |_, value| value.to_owned());
+    let verdict = format!("# {}\n", finding(tune));
     replace_file(
         folder,
         "best.txt",
-        &(command.map(|line| line + "\n\n").unwrap_or_default() + &setoptions + "\n"),
+        &(verdict.clone()
+            + &command.map(|line| line + "\n\n").unwrap_or_default()
+            + &setoptions
+            + "\n"),
     )?;
-    config.map_or(Ok(()), |text| replace_file(folder, "lc0.config", &(text + "\n")))
+    config.map_or(Ok(()), |text| replace_file(folder, "lc0.config", &(verdict + &text + "\n")))
 }
 
 pub fn worth_finding(worth: &WorthSummary) -> String {

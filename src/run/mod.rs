@@ -17,6 +17,7 @@ use crate::journal::Event;
 use crate::machine::{GpuWatch, Machine};
 use crate::os::Interrupts;
 use crate::summary::Fold;
+use crate::text::counted;
 use crate::{play, tune};
 
 pub enum Task<'a> {
@@ -98,6 +99,9 @@ async fn resume<S: Site>(
     site.admit(&folder.fold().experiment)?;
     if S::IS_LOCAL && !folder.fold().workers.is_empty() {
         doing("This run was on a cluster, and without --cluster it goes on here alone");
+    }
+    if let Some(standings) = &folder.fold().standings {
+        doing(&format!("Going on from {}", counted(standings.scorebook.games(), "game")));
     }
     let mut experiment = folder.fold().experiment.clone();
     if let Some((plan, concurrency)) = experiment.play.as_mut().zip(changes.concurrency) {

@@ -342,7 +342,10 @@ fn engines_json_reads_the_same_however_it_was_saved_or_names_the_cause() {
     let line = "cutechess -engine conf=Läufer -engine conf=Läufer -each depth=1 -srand 1 --print-experiment";
     sandbox.write("engines.json", clean);
     let expected = sandbox.flagfall(line).ends(0).prints("Greed = \"7\"").stdout;
-    let notepad = format!("\u{feff}{}", clean.replace('\n', " \r\n\r\n"));
+    let notepad = format!(
+        "\u{feff}{}",
+        clean.replace('\n', " \r\n\r\n").replace('7', "7.0").replace("uci", "UCI")
+    );
     for bytes in
         [notepad.clone().into_bytes(), notepad.encode_utf16().flat_map(u16::to_le_bytes).collect()]
     {

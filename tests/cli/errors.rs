@@ -12,6 +12,11 @@ fn refused(sandbox: &Sandbox, line: &str, message: &str) {
 
 #[test]
 fn a_bad_flag_or_a_missing_file_is_named() {
+    refused(
+        &Sandbox::new(),
+        "match --engine cmd=lc0 backend=blas",
+        "put them in quotes: --engine \"cmd=lc0 backend=blas\"",
+    );
     let sandbox = Sandbox::new();
     let two = "--engine builtin --engine builtin";
     for (line, message) in [
