@@ -22,9 +22,6 @@ use cost::{Cost, cpu_seconds, finish};
 
 const FLAGFALL: &str = env!("CARGO_BIN_EXE_flagfall");
 
-/// The harnesses take turns, and the run of middling speed stands for each.
-const TURNS: usize = 3;
-
 #[derive(Clone, Copy, PartialEq)]
 enum Grammar {
     Native,
@@ -45,6 +42,8 @@ struct Case {
     concurrency: u32,
     games: u32,
     tc: &'static str,
+    /// The harnesses take turns, and the run of middling speed stands for each.
+    turns: u32,
 }
 
 impl Case {
@@ -100,7 +99,7 @@ impl Case {
             |harness: &Harness| harness.name == "cutechess-cli" && self.info_lines > Some(1);
         let harnesses: Vec<_> = harnesses.iter().filter(|harness| !is_slow(harness)).collect();
         let mut runs: Vec<Vec<_>> = harnesses.iter().map(|_| Vec::new()).collect();
-        for _ in 0..if self.tc == "0.2+0.002" { 1 } else { TURNS } {
+        for _ in 0..self.turns {
             harnesses
                 .iter()
                 .zip(&mut runs)
@@ -201,19 +200,21 @@ fn main() {
     if "floor".contains(&word) {
         [1, 30].into_iter().for_each(floor);
     }
-    let case = |name, info_lines, concurrency, games, tc| Case {
+    let case = |name, info_lines, concurrency, games, tc, turns| Case {
         name,
         info_lines,
         concurrency,
         games,
         tc,
+        turns,
     };
     let cases = [
-        case("1 info line, concurrency 2", Some(1), 2, 400, "60+1"),
-        case("30 info lines, concurrency 2", Some(30), 2, 200, "60+1"),
-        case("1 info line, concurrency 64", Some(1), 64, 512, "60+1"),
-        case("30 info lines, 0.2+0.002, concurrency 2", Some(30), 2, 2000, "0.2+0.002"),
-        case("Stockfish at 1000 nodes, concurrency 2", None, 2, 150, "inf"),
+        case("1 info line, concurrency 2", Some(1), 2, 400, "60+1", 3),
+        case("30 info lines, concurrency 2", Some(30), 2, 200, "60+1", 3),
+        case("1 info line, concurrency 64", Some(1), 64, 512, "60+1", 3),
+        case("1 info line, concurrency 64, long", Some(1), 64, 4000, "60+1", 1),
+        case("30 info lines, 0.2+0.002, concurrency 2", Some(30), 2, 2000, "0.2+0.002", 1),
+        case("Stockfish at 1000 nodes, concurrency 2", None, 2, 200, "inf", 1),
     ];
     let can_run = |case: &&Case| case.info_lines.is_some() || which::which("stockfish").is_ok();
     cases

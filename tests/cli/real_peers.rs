@@ -16,7 +16,7 @@ fn outcome(program: &str, line: &str) -> [String; 2] {
     let sandbox = Sandbox::new();
     let ran = Ran::from(sandbox.command_of(program.as_ref(), line).output().unwrap()).ends(0);
     let lines = Regex::new(
-        r"(?m)^(Total Time|Warning; Bayesian|SPRT: llr 0 \(0.0%\), lbound -inf|Position; fen).*\n",
+        r"(?m)^(Total Time|Warning; Bayesian|SPRT: llr 0 \(0.0%\), lbound -inf|Position; fen).*\n| (nps|time) \d+",
     )
     .unwrap();
     let varying = Regex::new(r"\[(ECO|Opening|Variation|Game\w+|\w*TimeControl|FEN|Variant|SetUp) .*\n| ?[\d.]+s\b|\b\d+\.+ ").unwrap();
