@@ -8,7 +8,7 @@ use crate::bench::output;
 use crate::book::{epd, polyglot};
 use crate::chess::pgn::Games;
 use crate::chess::{Clock, History, TimeControl, Variant};
-use crate::experiment::{Draft, Entry, Millis};
+use crate::experiment::{Config, EngineConfig, Millis};
 use crate::testing::seeded;
 use crate::uci::{BackendOpts, BestMove, Declared, Info};
 
@@ -70,7 +70,7 @@ proptest! {
     fn what_a_parser_accepts_is_fit_for_use(bytes in damaged()) {
         let text = String::from_utf8_lossy(&bytes);
         let _ = (Info::parse(&text).and_then(|info| info.score).map(|score| score.to_string()), BestMove::parse(&bytes));
-        let _ = (Declared::parse(&text).map(|option| option.accept("7")), text.parse::<Entry>(), Draft::parse(&text, ""));
+        let _ = (Declared::parse(&text).map(|option| option.accept("7")), text.parse::<EngineConfig>(), Config::parse(&text, ""));
 
         for sample in [output::summary_block(&text), output::by_convention(&text)].into_iter().flatten() {
             prop_assert!(sample.nps.is_finite() && sample.time_ms.is_finite());

@@ -11,6 +11,7 @@
 
 // Pure: no files, processes or clocks.
 mod chess;
+mod failure;
 mod privacy;
 mod seed;
 pub mod stats;
@@ -18,34 +19,38 @@ mod text;
 mod uci;
 
 // The system.
-mod book;
+mod files;
 mod machine;
 mod os;
-mod typed;
+mod terminal;
 
-// Engines.
+// Engines and openings.
+mod book;
+mod builtin;
 mod engine;
-mod sparring;
 
-// Records.
+// What is asked, and what has happened.
 mod experiment;
-mod folder;
 mod journal;
+mod run_dir;
+mod schedule;
+mod state;
 mod summary;
 
 // Runners.
 mod bench;
-mod bookmaker;
 #[cfg(feature = "cluster")]
 mod cluster;
+mod games;
 mod import;
-mod play;
 mod run;
 mod tune;
 
 // Front ends.
 mod cli;
 mod compat;
+mod export;
+mod progress;
 mod report;
 
 #[cfg(test)]

@@ -18,9 +18,9 @@ pub enum Purpose {
 
 /// Only the cipher's raw output is used: `rand` may change how it samples from one version to
 /// the next, and a stored run must keep its order.
-pub struct Dice(ChaCha8Rng);
+pub struct SeededRng(ChaCha8Rng);
 
-impl Dice {
+impl SeededRng {
     pub fn new(seed: u64, purpose: Purpose) -> Self {
         let (kind, index) = match purpose {
             Purpose::BookOrder => (0, 0),
@@ -58,7 +58,7 @@ mod tests {
     #[test]
     fn the_order_that_stored_runs_rely_on_never_changes() {
         let mut items = [0, 1, 2, 3, 4, 5, 6, 7];
-        Dice::new(1, Purpose::BookOrder).shuffle_front(&mut items, 8);
+        SeededRng::new(1, Purpose::BookOrder).shuffle_front(&mut items, 8);
         assert_eq!(items, [3, 0, 6, 7, 1, 5, 4, 2]);
     }
 }

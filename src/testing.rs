@@ -2,17 +2,19 @@
 
 use std::f64::consts::SQRT_2;
 
-use proptest::test_runner::{Config, RngSeed};
+use proptest::prelude::ProptestConfig;
+use proptest::test_runner::RngSeed;
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 use statrs::function::erf::erf_inv;
 
 use crate::chess::{Ending, GameRecord};
-use crate::experiment::{Draft, Experiment, MatchPlan};
+use crate::experiment::{Config, Experiment, GamesPlan};
 
 /// The same cases on every run, and no files left behind.
-pub fn seeded(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+pub fn seeded(cases: u32) -> ProptestConfig {
+    let rng_seed = RngSeed::Fixed(1);
+    ProptestConfig { cases, rng_seed, failure_persistence: None, ..ProptestConfig::default() }
 }
 
 /// One recorded run of a real engine: a row of `index.tsv`, with both its streams.
@@ -51,12 +53,12 @@ pub fn transcripts() -> Vec<Case> {
 /// An experiment with this many built-in engines and these further keys.
 pub fn experiment_of(engines: usize, keys: &str) -> Experiment {
     let text = format!("engine = [{}]\n{keys}", "{ cmd = 'builtin' },".repeat(engines));
-    Experiment::new(Draft::parse(&text, "test").unwrap().resolve(&std::env::temp_dir()).unwrap())
+    Experiment::new(Config::parse(&text, "test").unwrap().resolve(&std::env::temp_dir()).unwrap())
         .unwrap()
 }
 
-pub fn plan_of(engines: usize, match_keys: &str) -> MatchPlan {
-    experiment_of(engines, &format!("[match]\n{match_keys}")).play.unwrap()
+pub fn plan_of(engines: usize, match_keys: &str) -> GamesPlan {
+    experiment_of(engines, &format!("[match]\n{match_keys}")).games.unwrap()
 }
 
 /// A game of no moves.
@@ -77,7 +79,7 @@ pub fn game_ending(ending: Ending) -> GameRecord {
 /// A simulated machine with noise, a drift of -0.05% a run, a slow wander, and a 3% chance of a
 /// run being 10 to 30% slow.
 pub struct RoughMachine {
-    dice: ChaCha8Rng,
+    rng: ChaCha8Rng,
     noise: f64,
     drift: f64,
     wander: f64,
@@ -85,15 +87,15 @@ pub struct RoughMachine {
 
 impl RoughMachine {
     pub fn new(noise: f64, seed: u64) -> Self {
-        Self { dice: ChaCha8Rng::seed_from_u64(seed), noise, drift: 0.0, wander: 0.0 }
+        Self { rng: ChaCha8Rng::seed_from_u64(seed), noise, drift: 0.0, wander: 0.0 }
     }
 
     /// The speed that one run of an engine of `true_nps` shows.
     pub fn run(&mut self, true_nps: f64) -> f64 {
-        let mut normal = || SQRT_2 * erf_inv(self.dice.random_range(-1.0..1.0));
+        let mut normal = || SQRT_2 * erf_inv(self.rng.random_range(-1.0..1.0));
         self.wander = 0.9 * self.wander + 0.01 * 0.19f64.sqrt() * normal();
         self.drift -= 0.0005;
         let usual = true_nps * (self.drift + self.wander + self.noise * normal()).exp();
-        if self.dice.random_bool(0.03) { usual * self.dice.random_range(0.7..0.9) } else { usual }
+        if self.rng.random_bool(0.03) { usual * self.rng.random_range(0.7..0.9) } else { usual }
     }
 }

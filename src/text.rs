@@ -126,6 +126,26 @@ impl<'de> serde::Deserialize<'de> for Scalar {
     }
 }
 
+/// A spreadsheet runs a cell that begins like a formula, unless an apostrophe comes first.
+fn inert(text: &str) -> std::borrow::Cow<'_, str> {
+    if text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']) {
+        format!("'{text}").into()
+    } else {
+        text.into()
+    }
+}
+
+/// One line of CSV, with its figures to three decimals. A missing figure is an empty cell.
+pub fn csv_row(texts: &[&str], figures: impl IntoIterator<Item = Option<f64>>) -> String {
+    let figures = figures.into_iter().map(|figure| {
+        figure.map(|x| ((x * 1000.0).round() / 1000.0).to_string()).unwrap_or_default()
+    });
+    let mut writer = csv::WriterBuilder::new().buffer_capacity(256).from_writer(Vec::new());
+    // Writing to memory cannot fail.
+    let _ = writer.write_record(texts.iter().map(|text| inert(text).into_owned()).chain(figures));
+    String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()).into_owned()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

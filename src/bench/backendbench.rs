@@ -3,17 +3,11 @@
 
 use std::time::Duration;
 
-use super::native::{Refusal, Task, with_cost};
+use super::native::{BenchError, Task, with_cost};
 use super::output;
 use crate::engine::{Kind, Launch, SetupError, lc0};
 use crate::experiment::{BenchPlan, Method};
 use crate::journal::{Batch, BenchSetup, Sample};
-
-const SWEEP_POINTS: u32 = 16;
-const SWEEP_BATCHES: u32 = 10;
-
-/// The length aimed at for one run of a round.
-const RUN_MS: f64 = 1000.0;
 
 /// One engine at its chosen batch size.
 pub struct Point {
@@ -82,8 +76,8 @@ impl Point {
         let timeout = plan.timeout.unwrap_or(3 * launch.spec.load_timeout);
         let mut point = Point { size: 2, batches: 2, can_skip: true, timeout };
         match point.run(launch, 1).await {
-            Err(Refusal::Unreachable(_)) => point.can_skip = false,
-            other => drop(other.map_err(Refusal::into_error)?),
+            Err(BenchError::Unreachable(_)) => point.can_skip = false,
+            other => drop(other.map_err(BenchError::into_error)?),
         }
         let configured = launch
             .spec
@@ -109,30 +103,32 @@ impl Point {
             .max_batch_size
             .max(configured.unwrap_or(0))
             .min(lc0::max_batch(launch).unwrap_or(u32::MAX).max(1));
-        self.batches = plan.batches.unwrap_or(if self.can_skip { SWEEP_BATCHES } else { 2 });
+        self.batches =
+            plan.batches.unwrap_or(if self.can_skip { plan.rules.sweep_batches } else { 2 });
         let (sweep, _) = self
-            .run(launch, self.size.div_ceil(SWEEP_POINTS))
+            .run(launch, self.size.div_ceil(plan.rules.sweep_sizes))
             .await
-            .map_err(Refusal::into_error)?;
+            .map_err(BenchError::into_error)?;
         Ok(sweep)
     }
 
     fn settle(&mut self, plan: &BenchPlan, sweep: &[Batch], configured: Option<u32>) {
         let best = sweep.iter().max_by(|a, b| a.nps.total_cmp(&b.nps));
         self.size = configured.or(best.map(|batch| batch.size)).unwrap_or(1);
+        let run_ms = plan.rules.backendbench_time.0.as_secs_f64() * 1000.0;
         let pass_ms: f64 = if self.can_skip {
             sweep
                 .iter()
                 .min_by_key(|batch| batch.size.abs_diff(self.size))
-                .map_or(RUN_MS, |batch| batch.latency_ms)
+                .map_or(run_ms, |batch| batch.latency_ms)
         } else {
             sweep.iter().filter(|batch| batch.size <= self.size).map(|batch| batch.latency_ms).sum()
         };
-        self.batches = plan.batches.unwrap_or(((RUN_MS / pass_ms) as u32).clamp(2, 100_000));
+        self.batches = plan.batches.unwrap_or(((run_ms / pass_ms) as u32).clamp(2, 100_000));
     }
 
     /// Runs every `step`th size up to our own, which is always the last.
-    async fn run(&self, launch: &Launch, step: u32) -> Result<(Vec<Batch>, Sample), Refusal> {
+    async fn run(&self, launch: &Launch, step: u32) -> Result<(Vec<Batch>, Sample), BenchError> {
         // From v0.33 on, each thread's first batch is not timed.
         let count = if self.can_skip {
             self.batches.max(3 * launch.threads() as u32)
@@ -174,6 +170,6 @@ impl Point {
     }
 
     pub async fn measure(&self, launch: &Launch) -> Result<Sample, SetupError> {
-        Ok(self.run(launch, self.size).await.map_err(Refusal::into_error)?.1)
+        Ok(self.run(launch, self.size).await.map_err(BenchError::into_error)?.1)
     }
 }

@@ -1,46 +1,52 @@
 //! Comparing speeds: a discarded warm-up, then rounds in random order until the answer is known.
 
 mod backendbench;
+mod candidate;
 mod native;
 pub mod output;
-mod rig;
+mod runner;
 mod search;
-mod solo;
 
 use std::time::Instant;
 
 use anyhow::Result;
-
-pub use native::Refusal;
-use rig::Rig;
-pub use solo::Solo;
+pub use candidate::CandidateBench;
+pub use native::BenchError;
+use runner::BenchRunner;
 
 use crate::engine::Launch;
 use crate::experiment::BenchPlan;
-use crate::folder::Folder;
+use crate::failure::StageError;
 use crate::journal::{Event, Measured, Sample};
 use crate::machine::GpuWatch;
-use crate::summary::Speeds;
+use crate::run_dir::RunDir;
+use crate::state::BenchState;
 
-pub async fn run(folder: &mut Folder, engines: &[Launch], gpus: Option<&GpuWatch>) -> Result<()> {
-    let Some(speeds) = folder.fold().speeds.as_ref().filter(|speeds| !speeds.is_finished()) else {
+pub async fn run(
+    run_dir: &mut RunDir,
+    engines: &[Launch],
+    gpus: Option<&GpuWatch>,
+) -> Result<(), StageError> {
+    let Some(bench) = run_dir.state().bench.as_ref().filter(|bench| !bench.is_finished()) else {
         return Ok(());
     };
-    let (plan, earlier) = (speeds.plan.clone(), speeds.setup.clone());
-    let mut rig = Rig::warm_up(&plan, engines, earlier.as_ref(), gpus).await?;
+    let (plan, earlier) = (bench.plan.clone(), bench.setup.clone());
+    let mut runner = BenchRunner::warm_up(&plan, engines, earlier.as_ref(), gpus)
+        .await
+        .map_err(StageError::Setup)?;
     if earlier.is_none() {
-        folder.record(Event::BenchSetup(rig.setup.clone()))?;
+        run_dir.record(Event::BenchSetup(runner.setup.clone()))?;
     }
-    rig.warnings.drain(..).try_for_each(|warning| folder.warn(warning))?;
+    runner.warnings.drain(..).try_for_each(|warning| run_dir.warn(warning))?;
 
-    while let Some(speeds) = folder.fold().speeds.as_ref().filter(|speeds| !speeds.is_finished())
-        && !folder.is_asked_to_stop()
+    while let Some(bench) = run_dir.state().bench.as_ref().filter(|bench| !bench.is_finished())
+        && !run_dir.is_asked_to_stop()
     {
         let (elapsed_ms, samples) =
-            round(&mut rig, speeds.next_round(folder.fold().experiment.seed)).await?;
-        folder.record(Event::BenchRound { elapsed_ms, samples })?;
+            round(&mut runner, bench.next_round(run_dir.state().experiment.seed)).await?;
+        run_dir.record(Event::BenchRound { elapsed_ms, samples })?;
     }
-    rig.close().await;
+    runner.close().await;
     Ok(())
 }
 
@@ -51,23 +57,24 @@ pub async fn measure(
     baseline: usize,
     seed: u64,
 ) -> Result<Measured> {
-    let mut rig = Rig::warm_up(&plan, engines, None, None).await?;
-    let (mut speeds, mut rounds) = (Speeds::new(plan, engines.len(), baseline), Vec::new());
-    while !speeds.is_finished() {
-        let (elapsed_ms, samples) = round(&mut rig, speeds.next_round(seed)).await?;
-        speeds.add_round(elapsed_ms, samples.clone())?;
+    let mut runner = BenchRunner::warm_up(&plan, engines, None, None).await?;
+    let (mut bench, mut rounds) = (BenchState::new(plan, engines.len(), baseline), Vec::new());
+    while !bench.is_finished() {
+        let (elapsed_ms, samples) = round(&mut runner, bench.next_round(seed)).await?;
+        bench.add_round(elapsed_ms, samples.clone())?;
         rounds.push((elapsed_ms, samples));
     }
-    let measured = Measured { setup: rig.setup.clone(), rounds, warnings: rig.warnings.clone() };
-    rig.close().await;
+    let measured =
+        Measured { setup: runner.setup.clone(), rounds, warnings: runner.warnings.clone() };
+    runner.close().await;
     Ok(measured)
 }
 
 /// The milliseconds that the round took, and its samples.
-async fn round(rig: &mut Rig<'_>, order: Vec<usize>) -> Result<(u64, Vec<Sample>)> {
+async fn round(runner: &mut BenchRunner<'_>, order: Vec<usize>) -> Result<(u64, Vec<Sample>)> {
     let (started, mut samples) = (Instant::now(), Vec::new());
     for engine in order {
-        samples.push(rig.measure(engine).await?);
+        samples.push(runner.measure(engine).await?);
     }
     Ok((started.elapsed().as_millis() as u64, samples))
 }

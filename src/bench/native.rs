@@ -17,9 +17,11 @@ const LOOK_EVERY: Duration = Duration::from_millis(100);
 /// The limit that OpenBench sets on `ENGINE bench`.
 const CONVENTIONAL_TIMEOUT: Duration = Duration::from_secs(60);
 
+/// Lc0's standard benchmark searches all of its positions for this long each.
+const LC0_FULL_MOVETIME: Duration = Duration::from_secs(10);
 const LC0_POSITIONS: usize = 34;
 
-pub enum Refusal {
+pub enum BenchError {
     /// The bench would not measure the configuration that was asked for.
     Unreachable(SetupError),
     /// An engine of no known family printed no result.
@@ -27,7 +29,7 @@ pub enum Refusal {
     Failed(SetupError),
 }
 
-impl Refusal {
+impl BenchError {
     pub fn into_error(self) -> SetupError {
         let (Self::Unreachable(error) | Self::NoBench(error) | Self::Failed(error)) = self;
         error
@@ -48,12 +50,12 @@ pub struct Task {
 pub async fn warm_up(
     plan: &BenchPlan,
     engines: &[Launch],
-) -> Result<(Vec<Task>, BenchSetup), Refusal> {
+) -> Result<(Vec<Task>, BenchSetup), BenchError> {
     let tasks_of = |plan: &BenchPlan| {
         let task = |launch: &Launch| {
             Task::new(plan, launch).map_err(|why| SetupError::new(&launch.spec, why))
         };
-        engines.iter().map(task).collect::<Result<Vec<_>, _>>().map_err(Refusal::Unreachable)
+        engines.iter().map(task).collect::<Result<Vec<_>, _>>().map_err(BenchError::Unreachable)
     };
     let tasks = tasks_of(plan)?;
     for (task, launch) in tasks_of(&BenchPlan { full: false, ..plan.clone() })?.iter().zip(engines)
@@ -92,7 +94,7 @@ impl Task {
             _ if plan.full => {
                 return Err("`full` is Lc0's standard benchmark, which it does not have".into());
             }
-            Kind::Stockfish => Self::stockfish(plan.limits, launch)?,
+            Kind::Stockfish => Self::stockfish(plan, launch)?,
             _ if !only_depth => return Err("its own bench takes no limit but a depth".into()),
             Kind::Builtin => Self {
                 stdin: format!("{}bench {}\n", launch.setoptions(), depth.unwrap_or_default()),
@@ -114,9 +116,10 @@ impl Task {
     }
 
     /// Options go in on stdin, but `bench` resets three of them to its own arguments.
-    fn stockfish(limits: Limits, launch: &Launch) -> Result<Self, String> {
+    fn stockfish(plan: &BenchPlan, launch: &Launch) -> Result<Self, String> {
+        let limits = plan.limits;
         let (limit, unit) = match (limits.depth, limits.nodes, limits.movetime) {
-            (depth, None, None) => (depth.unwrap_or(13).into(), "depth"),
+            (depth, None, None) => (depth.unwrap_or(plan.rules.stockfish_depth).into(), "depth"),
             (None, Some(nodes), None) => (nodes.into(), "nodes"),
             (None, None, Some(time)) => (time.as_millis(), "movetime"),
             _ => return Err("its own bench takes one limit only".into()),
@@ -146,13 +149,17 @@ impl Task {
                 "it plays with the search `{search}`, and its `benchmark` has only `classic`"
             ));
         }
-        let positions = if plan.full { LC0_POSITIONS } else { plan.positions.unwrap_or(8) };
+        let positions = if plan.full {
+            LC0_POSITIONS
+        } else {
+            plan.positions.unwrap_or(plan.rules.lc0_work.positions)
+        };
         if plan.limits.depth.is_some() || positions > LC0_POSITIONS {
             return Err(format!(
                 "its `benchmark` takes no depth and has only {LC0_POSITIONS} positions"
             ));
         }
-        let usual = Duration::from_millis(if plan.full { 10_000 } else { 400 });
+        let usual = if plan.full { LC0_FULL_MOVETIME } else { plan.rules.lc0_work.movetime.0 };
         let movetime = plan.limits.movetime.or(plan.limits.nodes.is_none().then_some(usual));
         let mut args = lc0::benchmark_flags(launch);
         args.push(format!("--num-positions={positions}"));
@@ -174,7 +181,7 @@ impl Task {
         })
     }
 
-    pub async fn measure(&self, launch: &Launch) -> Result<Sample, Refusal> {
+    pub async fn measure(&self, launch: &Launch) -> Result<Sample, BenchError> {
         let ended = self.run(launch, |_| ()).await?;
         let stdout: Vec<&str> = ended.output.stdout().collect();
         let text = format!("{}\n{}", stdout.join("\n"), ended.output.stderr);
@@ -188,7 +195,7 @@ impl Task {
             .ok_or_else(|| ended.refusal(launch))?;
         if totals.nodes == 0 || totals.nps < 1.0 {
             let problem = "its bench searched next to nothing; raise the limit";
-            return Err(Refusal::Failed(SetupError::new(&launch.spec, problem)));
+            return Err(BenchError::Failed(SetupError::new(&launch.spec, problem)));
         }
         Ok(with_cost(totals, ended.usage, launch))
     }
@@ -198,13 +205,13 @@ impl Task {
         &self,
         launch: &Launch,
         mut watch: impl FnMut(&[u8]),
-    ) -> Result<Ended, Refusal> {
+    ) -> Result<Ended, BenchError> {
         let process = launch
             .spec
             .command(self.mode, &self.args)
             .and_then(|command| Process::spawn(command, None, None));
         let mut process = process.map_err(|why| {
-            Refusal::Failed(SetupError::new(&launch.spec, format!("cannot start: {why}")))
+            BenchError::Failed(SetupError::new(&launch.spec, format!("cannot start: {why}")))
         })?;
         let deadline = Instant::now() + self.timeout;
         process.meter = Some(UsageMeter::new(process.id()));
@@ -221,7 +228,9 @@ impl Task {
             if fault != Fault::Timeout || Instant::now() >= deadline {
                 break fault;
             }
-            process.meter.as_mut().map(UsageMeter::look);
+            if let Some(meter) = &mut process.meter {
+                meter.look();
+            }
         };
         let usage = process.meter.as_ref().map(UsageMeter::last).unwrap_or_default();
         Ok(Ended { fault, usage, timeout: self.timeout, output: process.end(Duration::ZERO).await })
@@ -237,7 +246,7 @@ pub struct Ended {
 
 impl Ended {
     /// Why there was no result. Lc0 exits with 0 after most failures, so the status is no guide.
-    pub fn refusal(&self, launch: &Launch) -> Refusal {
+    pub fn refusal(&self, launch: &Launch) -> BenchError {
         let error = |problem: String| SetupError::new(&launch.spec, problem);
         let words = self.output.last_words();
         let silent = match &self.fault {
@@ -250,17 +259,17 @@ impl Ended {
         match (launch.kind, lc0::failure_in(&self.output.stderr)) {
             (Kind::Lc0, Some(message)) if self.fault != Fault::Timeout => {
                 match lc0::refused_flag(&message) {
-                    Some(flag) => Refusal::Unreachable(error(format!(
+                    Some(flag) => BenchError::Unreachable(error(format!(
                         "Lc0's own bench does not take `{flag}`"
                     ))),
-                    None => Refusal::Failed(error(format!(
+                    None => BenchError::Failed(error(format!(
                         "its bench gave no result. {}",
                         lc0::explain(&message, launch)
                     ))),
                 }
             }
-            (Kind::Uci, _) => Refusal::NoBench(error(silent)),
-            _ => Refusal::Failed(error(silent)),
+            (Kind::Uci, _) => BenchError::NoBench(error(silent)),
+            _ => BenchError::Failed(error(silent)),
         }
     }
 }

@@ -43,9 +43,8 @@ struct Loaded {
 impl Searches {
     /// With no engine yet, and the limit of each search.
     fn new(plan: &BenchPlan, has_lc0: bool) -> Result<(Self, Limits)> {
-        // Lc0 needs longer to fill its batches.
-        let (usual_count, usual_ms) = if has_lc0 { (8, 400) } else { (16, 80) };
-        let usual = Limits { movetime: Some(Duration::from_millis(usual_ms)), ..Limits::default() };
+        let work = if has_lc0 { plan.rules.lc0_work } else { plan.rules.uci_work };
+        let usual = Limits { movetime: Some(work.movetime.0), ..Limits::default() };
         let limits = Some(plan.limits).filter(|limits| !limits.is_empty()).unwrap_or(usual);
         let go = Go {
             movetime: limits.movetime,
@@ -53,7 +52,7 @@ impl Searches {
             depth: limits.depth,
             ..Go::default()
         };
-        Ok((Self { engines: Vec::new(), positions: positions(plan, usual_count)?, go }, limits))
+        Ok((Self { engines: Vec::new(), positions: positions(plan, work.positions)?, go }, limits))
     }
 
     async fn load(&mut self, launch: &Launch) -> Result<(), SetupError> {

@@ -5,6 +5,7 @@
 
 mod archive;
 pub mod epd;
+pub mod generate;
 pub mod polyglot;
 mod source;
 
@@ -13,13 +14,12 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
+pub use archive::unpack;
 use serde::{Deserialize, Serialize};
+pub use source::{Format, Source};
 
 use crate::chess::{Opening, Variant};
-use crate::seed::{Dice, Purpose};
-
-pub use archive::unpack;
-pub use source::{Format, Source};
+use crate::seed::{Purpose, SeededRng};
 
 /// Entries fetched by one pass over the file.
 const WINDOW: usize = 8192;
@@ -56,7 +56,7 @@ pub struct BookSpec {
 
 /// What a run records of its book.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct BookFacts {
+pub struct BookInfo {
     pub name: String,
     pub openings: usize,
     pub sha256: String,
@@ -64,7 +64,7 @@ pub struct BookFacts {
 
 pub struct Book {
     source: Source,
-    facts: BookFacts,
+    info: BookInfo,
     /// `None` keeps the file's order.
     shuffle_seed: Option<u64>,
     skipped: usize,
@@ -80,32 +80,32 @@ impl Book {
             (source.scan(|_, _| Ok(ControlFlow::Continue(()))), hashing.join())
         });
         let Ok(sha256) = sha256 else { bail!("cannot hash the book {}", source.name()) };
-        let facts = BookFacts { name: source.name(), openings: openings?, sha256: sha256? };
-        ensure!(facts.openings > 0, "the book {} holds no openings; choose another", facts.name);
-        let skipped = spec.start.map_or(0, |start| (start.get() - 1) % facts.openings);
+        let info = BookInfo { name: source.name(), openings: openings?, sha256: sha256? };
+        ensure!(info.openings > 0, "the book {} holds no openings; choose another", info.name);
+        let skipped = spec.start.map_or(0, |start| (start.get() - 1) % info.openings);
 
         let shuffle_seed = (spec.order == Order::Random).then_some(seed);
         let mut book = Self {
             source,
-            facts,
+            info,
             shuffle_seed,
             skipped,
             count: spec.count.map_or(u64::MAX, u64::from),
             windows: BTreeMap::new(),
         };
-        let first = book.fetch(skipped / WINDOW, book.facts.openings <= CHECKED_WHOLE)?;
+        let first = book.fetch(skipped / WINDOW, book.info.openings <= CHECKED_WHOLE)?;
         book.windows.insert(skipped / WINDOW, first);
         Ok(book)
     }
 
-    pub fn facts(&self) -> &BookFacts {
-        &self.facts
+    pub fn info(&self) -> &BookInfo {
+        &self.info
     }
 
     /// The opening of pair `number`, counted from 0. A used-up book starts over.
     pub fn opening(&mut self, number: u64) -> Result<Opening> {
         let place =
-            ((self.skipped as u64 + number % self.count) % self.facts.openings as u64) as usize;
+            ((self.skipped as u64 + number % self.count) % self.info.openings as u64) as usize;
         let window = place / WINDOW;
         if !self.windows.contains_key(&window) {
             // Pairings run a little apart, so the window before may still be wanted.
@@ -116,12 +116,12 @@ impl Book {
     }
 
     fn fetch(&self, window: usize, check_all: bool) -> Result<Vec<Opening>> {
-        let places = window * WINDOW..self.facts.openings.min((window + 1) * WINDOW);
+        let places = window * WINDOW..self.info.openings.min((window + 1) * WINDOW);
         let mut wanted: Vec<(usize, usize)> = match self.shuffle_seed {
             None => places.zip(0..).collect(),
             Some(seed) => {
-                let mut order: Vec<u32> = (0..self.facts.openings as u32).collect();
-                Dice::new(seed, Purpose::BookOrder).shuffle_front(&mut order, places.end);
+                let mut order: Vec<u32> = (0..self.info.openings as u32).collect();
+                SeededRng::new(seed, Purpose::BookOrder).shuffle_front(&mut order, places.end);
                 order[places].iter().map(|&index| index as usize).zip(0..).collect()
             }
         };

@@ -10,7 +10,7 @@ use shakmaty::zobrist::Zobrist64;
 use shakmaty::{EnPassantMode, Move, Position, Role, Square};
 
 use crate::chess::{History, Opening, Variant};
-use crate::seed::Dice;
+use crate::seed::SeededRng;
 
 const MAX_BYTES: u64 = 512 << 20;
 const DEFAULT_PLIES: usize = 16;
@@ -56,9 +56,9 @@ impl Polyglot {
     }
 
     /// One of the book's moves here, drawn by weight.
-    pub fn pick(&self, game: &History, dice: &mut Dice) -> Option<Move> {
+    pub fn pick(&self, game: &History, rng: &mut SeededRng) -> Option<Move> {
         let moves = moves_in(self.0.as_chunks().0, game).ok()?;
-        let mut roll = dice.below(moves.iter().map(|(_, weight)| weight).sum());
+        let mut roll = rng.below(moves.iter().map(|(_, weight)| weight).sum());
         let found = moves
             .into_iter()
             .find(|&(_, weight)| roll.checked_sub(weight).map(|rest| roll = rest).is_none());

@@ -1,7 +1,6 @@
 //! A book's file: its packing, its format, and one pass over its entries.
 
 use std::borrow::Cow;
-
 use std::io::{BufReader, Read};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};

@@ -6,15 +6,15 @@ mod ending;
 mod history;
 mod opening;
 pub mod pgn;
+mod pv_check;
 mod record;
 mod rulebook;
-mod variation;
 
 pub use adjudication::{Adjudication, DrawRule, Referee, ResignRule};
 pub use clock::{Clock, Limits, TimeControl, parse_seconds};
 pub use ending::{Ending, Outcome, Reason};
 pub use history::History;
 pub use opening::{Opening, Variant, fen_of};
+pub use pv_check::{Flaw, PvCheck, PvChecker, Remark};
 pub use record::{GameRecord, Latency, Notes, Origin, PlayedMove};
 pub use rulebook::{ForfeitDraws, Rulebook};
-pub use variation::{Flaw, PvCheck, PvChecker, Remark};

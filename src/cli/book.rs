@@ -13,13 +13,13 @@ use shakmaty::{EnPassantMode, Position};
 
 use super::flags::numbers;
 use super::{Status, complain, print, print_json, with_engines};
+use crate::book::generate::{self, Recipe};
 use crate::book::{BookSpec, Format, Source};
-use crate::bookmaker::{self, Recipe};
 use crate::chess::{History, Opening, Variant, fen_of, pgn};
 use crate::engine::Launch;
-use crate::experiment::{Draft, Entry, Experiment};
-use crate::folder::unwritten;
-use crate::report::note;
+use crate::experiment::{Config, EngineConfig, Experiment};
+use crate::failure::{Failure, require, unwritten};
+use crate::terminal::note;
 use crate::text::counted;
 
 /// Of a book's bad entries, this many are named.
@@ -63,7 +63,7 @@ pub enum Book {
 pub struct Make {
     /// The engine that judges, as for a match
     #[arg(long, value_name = "KEYS", default_value = "cmd=stockfish")]
-    engine: Entry,
+    engine: EngineConfig,
     /// The new file, ending in .pgn or .epd
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
@@ -156,7 +156,7 @@ impl Input {
 }
 
 impl Book {
-    pub fn execute(self) -> Result<Status> {
+    pub fn execute(self) -> Result<Status, Failure> {
         match self {
             Book::Make(make) => make.execute(),
             Book::Check { input, json } => {
@@ -169,10 +169,10 @@ impl Book {
                 if json {
                     print_json(
                         &serde_json::json!({ "format": crate::summary::JSON_FORMAT, "book": census }),
-                    )
+                    )?;
                 } else {
-                    print(&text)
-                }?;
+                    print(&text)?;
+                }
                 Ok(if bad == 0 { Status::Done } else { Status::WrongInput })
             }
             Book::Convert { input, output, skip_bad, unique } => {
@@ -183,7 +183,7 @@ impl Book {
                             if is_new || !unique { book.add(opening) } else { Ok(()) }
                         },
                     )?;
-                ensure!(
+                require!(
                     census.bad == 0 || skip_bad,
                     "nothing was written; mend the book, or add --skip-bad"
                 );
@@ -194,10 +194,15 @@ impl Book {
 }
 
 impl Make {
-    fn execute(self) -> Result<Status> {
+    fn execute(self) -> Result<Status, Failure> {
         let mut book = NewBook::create(&self.out, Variant::Standard)?;
-        let draft = Draft { engine: vec![self.engine], ..Draft::default() };
-        let experiment = Experiment::new(draft.resolve(&std::env::current_dir()?)?)?;
+        let config = Config { engine: vec![self.engine], ..Config::default() };
+        let experiment = Experiment::new(
+            config.resolve(
+                &std::env::current_dir()
+                    .context("the current folder is gone; change to one that exists")?,
+            )?,
+        )?;
         let Self { plies, window, depth, seed, .. } = self;
         let recipe = Recipe {
             count: self.count as usize,
@@ -208,12 +213,14 @@ impl Make {
             seed,
         };
 
-        let bar = ProgressBar::new(self.count.into())
-            .with_style(ProgressStyle::with_template("{bar:30} {pos}/{len}, {eta} left")?);
+        let bar = ProgressBar::new(self.count.into()).with_style(
+            ProgressStyle::with_template("{bar:30} {pos}/{len}, {eta} left")
+                .map_err(anyhow::Error::from)?,
+        );
         let openings = with_engines(async {
             let launch = Launch::identify(&experiment.engines[0].spec).await?;
             note(&format!("Judging with {}", launch.identity.name));
-            bookmaker::make(&launch, &recipe, || bar.inc(1)).await
+            generate::make(&launch, &recipe, || bar.inc(1)).await
         });
         bar.finish_and_clear();
         openings?.iter().try_for_each(|opening| book.add(opening))?;
@@ -228,6 +235,8 @@ struct NewBook {
     as_pgn: bool,
     variant: Variant,
     written: u64,
+    /// The first write that failed is reported by `finish`.
+    writes: std::io::Result<()>,
 }
 
 impl NewBook {
@@ -245,7 +254,14 @@ impl NewBook {
         let file = file.with_context(|| {
             format!("cannot write {}; choose a folder that exists", path.display())
         })?;
-        Ok(Self { path: path.to_owned(), file: BufWriter::new(file), as_pgn, variant, written: 0 })
+        Ok(Self {
+            path: path.to_owned(),
+            file: BufWriter::new(file),
+            as_pgn,
+            variant,
+            written: 0,
+            writes: Ok(()),
+        })
     }
 
     fn add(&mut self, opening: &Opening) -> Result<()> {
@@ -255,23 +271,21 @@ impl NewBook {
             History::new(opening, self.variant).map(|game| fen_of(game.position()) + "\n")
         };
         self.written += 1;
-        self.file
-            .write_all(text.map_err(|why| anyhow!(why))?.as_bytes())
-            .map_err(|why| self.failure(why))
+        let text = text.map_err(|why| anyhow!(why))?;
+        if self.writes.is_ok() {
+            self.writes = self.file.write_all(text.as_bytes());
+        }
+        Ok(())
     }
 
-    fn finish(mut self) -> Result<Status> {
+    fn finish(mut self) -> Result<Status, Failure> {
         let part = self.path.with_added_extension("part");
-        self.file
-            .flush()
+        std::mem::replace(&mut self.writes, Ok(()))
+            .and_then(|()| self.file.flush())
             .and_then(|()| std::fs::rename(part, &self.path))
-            .map_err(|why| self.failure(why))?;
+            .map_err(unwritten(&self.path, ""))?;
         note(&format!("Wrote {} to {}", counted(self.written, "opening"), self.path.display()));
         Ok(Status::Done)
-    }
-
-    fn failure(&self, why: std::io::Error) -> anyhow::Error {
-        unwritten("".as_ref(), &self.path.to_string_lossy())(why)
     }
 }
 

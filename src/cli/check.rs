@@ -6,10 +6,12 @@ use serde::Serialize;
 
 use super::flags::EngineFlags;
 use super::{Status, complain, print, print_json, with_engines};
-use crate::engine::{EngineSpec, Facts, Finding, Launch, examine};
+use crate::engine::{EngineInfo, EngineSpec, Finding, Launch, examine};
 use crate::experiment::Experiment;
-use crate::report::{Block, Document, describe_engine, note};
+use crate::failure::Failure;
+use crate::report::{Block, Document, describe_engine};
 use crate::run::Prepared;
+use crate::terminal::note;
 use crate::uci::Settings;
 
 #[derive(Args)]
@@ -33,7 +35,7 @@ struct Checked {
 struct CheckedEngine {
     name: String,
     /// `None` if the experiment did not get as far as loading.
-    loaded: Option<Facts>,
+    loaded: Option<EngineInfo>,
     backends: Vec<String>,
     options: Vec<String>,
     conformance: Vec<Finding>,
@@ -44,10 +46,14 @@ impl Check {
         Self { engines, json: false }
     }
 
-    pub fn execute(self) -> Result<Status> {
+    pub fn execute(self) -> Result<Status, Failure> {
         let experiment = self.engines.experiment(|_| Ok(()))?;
         let checked = with_engines(check(&experiment))?;
-        if self.json { print_json(&checked) } else { print(&checked.document().for_stdout()) }?;
+        if self.json {
+            print_json(&checked)?;
+        } else {
+            print(&checked.document().for_stdout())?;
+        }
         checked.errors.iter().for_each(|error| complain(&anyhow::anyhow!("{error}")));
 
         let findings = checked.engines.iter().flat_map(|engine| &engine.conformance);
@@ -65,12 +71,12 @@ impl Check {
 async fn check(experiment: &Experiment) -> Result<Checked> {
     let mut checked = Checked { format: crate::summary::JSON_FORMAT, ..Checked::default() };
     match Prepared::new(experiment, true, &note).await {
-        Ok(Prepared { launches, facts, warnings, .. }) => {
+        Ok(Prepared { launches, info, warnings, .. }) => {
             checked.warnings = warnings;
-            for (launch, facts) in launches.iter().zip(facts) {
+            for (launch, info) in launches.iter().zip(info) {
                 note(&format!("Testing {}", launch.spec.name));
                 checked.engines.push(CheckedEngine {
-                    loaded: Some(facts),
+                    loaded: Some(info),
                     conformance: examine(launch).await?,
                     ..offer(launch)
                 });
@@ -78,14 +84,14 @@ async fn check(experiment: &Experiment) -> Result<Checked> {
         }
         Err(error) => {
             // What an engine offers is most wanted just when its configuration is wrong.
-            for entrant in &experiment.engines {
+            for participant in &experiment.engines {
                 let start_timeout =
-                    entrant.spec.start_timeout.min(std::time::Duration::from_secs(3));
+                    participant.spec.start_timeout.min(std::time::Duration::from_secs(3));
                 let bare = EngineSpec {
                     options: Settings::default(),
                     gpus: Vec::new(),
                     start_timeout,
-                    ..entrant.spec.clone()
+                    ..participant.spec.clone()
                 };
                 checked.engines.extend(Launch::identify(&bare).await.ok().as_ref().map(offer));
             }
@@ -116,10 +122,10 @@ impl Checked {
                 let lines: Vec<String> = names.chunks(5).map(|names| names.join(", ")).collect();
                 Some(lines.join(",\n")).filter(|text| !text.is_empty())
             };
-            let facts = engine.loaded.as_ref();
+            let info = engine.loaded.as_ref();
             let mut rows = vec![
-                ("Loaded", facts.map(describe_engine)),
-                ("GPUs", facts.and_then(|facts| list(&facts.gpus))),
+                ("Loaded", info.map(describe_engine)),
+                ("GPUs", info.and_then(|info| list(&info.gpus))),
                 ("Backends", list(&engine.backends)),
                 ("Options", list(&engine.options)),
             ];

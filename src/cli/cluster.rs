@@ -7,8 +7,9 @@ use clap::{Args, Subcommand};
 
 use super::flags::EngineFlags;
 use super::{Status, with_engines};
-use crate::cluster::{self, Post, Tls};
-use crate::report::note;
+use crate::cluster::{self, Tls, WorkerOptions};
+use crate::failure::Failure;
+use crate::terminal::note;
 
 #[derive(Subcommand)]
 pub enum Cluster {
@@ -39,7 +40,7 @@ pub struct Init {
 }
 
 impl Cluster {
-    pub fn execute(self) -> Result<Status> {
+    pub fn execute(self) -> Result<Status, Failure> {
         let Self::Init(Init { dir, listen, advertise, tls_cert, tls_key, tls_ca }) = self;
         let tls = tls_cert.zip(tls_key).map(|(cert, key)| Tls { cert, key, ca: tls_ca });
         if cluster::init(&dir, &listen, advertise.as_deref(), tls.as_ref())? {
@@ -80,11 +81,14 @@ pub struct Worker {
 }
 
 impl Worker {
-    pub fn execute(self) -> Result<Status> {
+    pub fn execute(self) -> Result<Status, Failure> {
         let Self { file, cluster, concurrency, name, once, logs } = self;
         let experiment = EngineFlags::of_file(file).experiment(|_| Ok(()))?;
-        let post = Post { name, concurrency: concurrency.map(usize::from), once, logs };
-        let is_done = with_engines(cluster::Worker::serve(experiment, &cluster, post, note))?;
-        Ok(if is_done { Status::Done } else { Status::Interrupted })
+        let options = WorkerOptions { name, concurrency: concurrency.map(usize::from), once, logs };
+        match with_engines(cluster::Worker::serve(experiment, &cluster, options, note)) {
+            Ok(()) => Ok(Status::Done),
+            Err(Failure::Interrupted) => Ok(Status::Interrupted),
+            Err(failure) => Err(failure),
+        }
     }
 }

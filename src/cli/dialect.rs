@@ -9,8 +9,9 @@ use clap::Args;
 use super::check::Check;
 use super::flags::EngineFlags;
 use super::{Status, complain, print, with_engines};
-use crate::compat::{Dialect, Match, Request, State};
-use crate::run::{Ended, Here, Task};
+use crate::compat::{Dialect, Match, Request, ResumeFile};
+use crate::failure::{Failure, StageError};
+use crate::run::{Ended, Local, Task};
 
 #[derive(Args)]
 pub struct Words {
@@ -33,28 +34,40 @@ pub fn refuse_bare(arguments: &[OsString]) -> Result<()> {
 
 /// The peers know only two exit statuses.
 pub fn execute(dialect: Dialect, words: &[OsString]) -> Status {
-    let text = |word: &OsString| {
-        word.to_str().map(str::to_owned).ok_or_else(|| anyhow!("{word:?} is not UTF-8; rename it"))
-    };
-    let status = words.iter().map(text).collect::<Result<_>>().and_then(|words| {
-        match dialect.translate(words)? {
-            Request::Print(text) => print(&text).map(|()| Status::Done),
-            Request::Examine(engine) => Check::of(EngineFlags::of(*engine)).execute(),
-            Request::Play(request) => play(dialect, *request),
-        }
-    });
-    match status.inspect_err(complain) {
+    match obey(dialect, words) {
         Ok(Status::Done) => Status::Done,
-        _ => Status::Failed,
+        Ok(_) => Status::Failed,
+        Err(failure) => {
+            complain(&failure.into_error());
+            Status::Failed
+        }
     }
 }
 
-fn play(dialect: Dialect, Match { experiment, console, out, state }: Match) -> Result<Status> {
+fn obey(dialect: Dialect, words: &[OsString]) -> Result<Status, Failure> {
+    let text = |word: &OsString| {
+        word.to_str().map(str::to_owned).ok_or_else(|| anyhow!("{word:?} is not UTF-8; rename it"))
+    };
+    match dialect.translate(words.iter().map(text).collect::<Result<_>>()?)? {
+        Request::Print(text) => {
+            print(&text)?;
+            Ok(Status::Done)
+        }
+        Request::Examine(engine) => Check::of(EngineFlags::of(*engine)).execute(),
+        Request::Play(request) => play(dialect, *request),
+    }
+}
+
+fn play(
+    dialect: Dialect,
+    Match { experiment, console, out, resume_file }: Match,
+) -> Result<Status, Failure> {
     let (mut scratch, folder) = (None, &mut PathBuf::new());
-    let task = match state.as_ref().and_then(|state| state.earlier.as_ref()) {
-        Some(run) => Task::Resume(run, State::amendments(run, &experiment)?),
+    let task = match resume_file.as_ref().and_then(|resume_file| resume_file.earlier.as_ref()) {
+        Some(run) => Task::Resume(run, ResumeFile::amendments(run, &experiment)?),
         None => {
-            *folder = match out.clone().or(state.as_ref().and_then(State::fresh_folder)) {
+            *folder = match out.clone().or(resume_file.as_ref().and_then(ResumeFile::fresh_folder))
+            {
                 Some(folder) => folder,
                 None => scratch
                     .insert(
@@ -66,20 +79,21 @@ fn play(dialect: Dialect, Match { experiment, console, out, state }: Match) -> R
             Task::Start(&experiment, Some(folder))
         }
     };
-    let Ended { fold, path, result } =
-        with_engines(task.run(Here, Box::new(console.clone()), &|_| ()))?;
+    let Ended { state, path, result } =
+        with_engines(task.run(Local, Box::new(console.clone()), &|_| ()))?;
     let saved =
-        if out.is_some() { crate::report::write_files(&fold, &path, false) } else { Ok(()) };
-    let closed = console.close(&fold);
-    if result.is_err() {
-        scratch.iter_mut().for_each(|folder| folder.disable_cleanup(true));
+        if out.is_some() { crate::export::write_files(&state, &path, false) } else { Ok(()) };
+    let closed = console.close(&state);
+    if let (Err(_), Some(folder)) = (&result, &mut scratch) {
+        folder.disable_cleanup(true);
     }
     result
+        .map_err(StageError::into_error)
         .and(saved)
         .and(closed)
         .with_context(|| format!("the run in {} has stopped", path.display()))?;
     // cutechess-cli takes Ctrl+C for the normal way to end a match.
-    Ok(if fold.is_finished() || dialect == Dialect::Cutechess {
+    Ok(if state.is_finished() || dialect == Dialect::Cutechess {
         Status::Done
     } else {
         Status::Failed

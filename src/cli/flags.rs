@@ -11,7 +11,7 @@ use clap::Args;
 use crate::book::Order;
 use crate::chess::{DrawRule, ResignRule, TimeControl, Variant};
 use crate::experiment::{
-    BenchTable, Draft, Entry, Experiment, Method, Millis, Seconds, SprtTable, Tournament,
+    BenchTable, Config, EngineConfig, Experiment, Method, Millis, Seconds, SprtTable, Tournament,
 };
 use crate::stats::EloModel;
 use crate::text::Scalar;
@@ -32,10 +32,10 @@ pub struct EngineFlags {
     pub file: Option<PathBuf>,
     /// An engine, as 'cmd=lc0 backend=cuda-fp16 option.Threads=2'; once for each, in place of the file's
     #[arg(long, value_name = "KEYS", help_heading = "Engines")]
-    engine: Vec<Entry>,
+    engine: Vec<EngineConfig>,
     /// Defaults for every engine, in the same form
     #[arg(long, value_name = "KEYS", help_heading = "Engines")]
-    each: Option<Entry>,
+    each: Option<EngineConfig>,
     /// Decides the openings and the order of bench rounds [default: drawn]
     #[arg(long)]
     seed: Option<u64>,
@@ -49,36 +49,37 @@ impl EngineFlags {
         Self { file: Some(file), ..Self::default() }
     }
 
-    pub fn of(engine: Entry) -> Self {
+    pub fn of(engine: EngineConfig) -> Self {
         Self { engine: vec![engine], ..Self::default() }
     }
 
     /// The file with these flags over it. `stages` then settles what is to be run.
-    pub fn experiment(self, stages: impl FnOnce(&mut Draft) -> Result<()>) -> Result<Experiment> {
+    pub fn experiment(self, stages: impl FnOnce(&mut Config) -> Result<()>) -> Result<Experiment> {
         let here = std::env::current_dir()
             .context("the current folder is gone; change to one that exists")?;
-        let (mut draft, folder) = match &self.file {
+        let (mut config, folder) = match &self.file {
             Some(file) => {
-                (Draft::read(file)?, absolute(file)?.parent().map_or(here.clone(), PathBuf::from))
+                (Config::read(file)?, absolute(file)?.parent().map_or(here.clone(), PathBuf::from))
             }
-            None => (Draft::default(), here.clone()),
+            None => (Config::default(), here.clone()),
         };
-        let localised = |mut entry: Entry| {
+        let localised = |mut entry: EngineConfig| {
             entry.localise(&here);
             entry
         };
         if !self.engine.is_empty() {
-            (draft.engine, draft.baseline) =
+            (config.engine, config.baseline) =
                 (self.engine.into_iter().map(localised).collect(), None);
         }
-        draft.seed = self.seed.or(draft.seed);
-        stages(&mut draft)?;
-        draft.title = self.title.map(|title| Scalar(crate::text::excerpt(&title))).or(draft.title);
+        config.seed = self.seed.or(config.seed);
+        stages(&mut config)?;
+        config.title =
+            self.title.map(|title| Scalar(crate::text::excerpt(&title))).or(config.title);
         if let Some(each) = self.each {
-            draft.each = Some(localised(each).over(&draft.each.unwrap_or_default())?);
+            config.each = Some(localised(each).over(&config.each.unwrap_or_default())?);
         }
 
-        Experiment::new(draft.resolve(&folder)?)
+        Experiment::new(config.resolve(&folder)?)
     }
 }
 
@@ -124,9 +125,9 @@ pub struct BenchFlags {
 }
 
 impl BenchFlags {
-    pub fn apply(self, draft: &mut Draft) -> &mut BenchTable {
-        draft.baseline = self.baseline.map(Scalar).or(draft.baseline.take());
-        let table = draft.bench.get_or_insert_default();
+    pub fn apply(self, config: &mut Config) -> &mut BenchTable {
+        config.baseline = self.baseline.map(Scalar).or(config.baseline.take());
+        let table = config.bench.get_or_insert_default();
         if self.rounds.or(self.max_rounds).is_some() {
             (table.rounds, table.max_rounds) = (self.rounds, self.max_rounds);
         }
@@ -162,7 +163,7 @@ impl LimitFlags {
 
 #[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "Match")]
-pub struct MatchFlags {
+pub struct GamesFlags {
     /// The time control: 10+0.1, 40/60, 1:30+1 [default: 10+0.1]
     #[arg(long)]
     tc: Option<TimeControl>,
@@ -230,11 +231,11 @@ pub struct MatchFlags {
     log: bool,
 }
 
-impl MatchFlags {
-    pub fn apply(self, limits: LimitFlags, draft: &mut Draft) -> Result<()> {
-        let table = draft.play.get_or_insert_default();
+impl GamesFlags {
+    pub fn apply(self, limits: LimitFlags, config: &mut Config) -> Result<()> {
+        let table = config.games.get_or_insert_default();
         if self.tc.is_some() || limits != LimitFlags::default() {
-            draft.each.iter_mut().for_each(Entry::clear_limits);
+            config.each.iter_mut().for_each(EngineConfig::clear_limits);
             (table.tc, table.movetime, table.nodes, table.depth) =
                 (self.tc, limits.movetime, limits.nodes, limits.depth);
         }

@@ -4,14 +4,15 @@ use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf, absolute};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::Args;
 
 use super::{Status, with_engines};
 use crate::engine::Launch;
-use crate::experiment::{Draft, Entry, Experiment, find_program};
+use crate::experiment::{Config, EngineConfig, Experiment, find_program};
+use crate::failure::{Failure, require};
 use crate::machine::Machine;
-use crate::report::note;
+use crate::terminal::note;
 use crate::text::regex;
 
 #[derive(Args)]
@@ -31,19 +32,23 @@ struct Suggestion {
 }
 
 impl Init {
-    pub fn execute(self) -> Result<Status> {
+    pub fn execute(self) -> Result<Status, Failure> {
         let name = self.file.display();
-        ensure!(
+        require!(
             !self.file.exists(),
             "{name} exists already; give another name, as in `flagfall init second.toml`"
         );
-        let folder = absolute(&self.file)?.parent().map(Path::to_owned).unwrap_or_default();
+        let folder = absolute(&self.file)
+            .context("the current folder is gone; change to one that exists")?
+            .parent()
+            .map(Path::to_owned)
+            .unwrap_or_default();
         let known = ["lc0", "stockfish", "ethereal-chess", "ethereal"];
         let found: Vec<&str> =
             known.into_iter().filter(|cmd| find_program(cmd.as_ref(), &folder).is_some()).collect();
 
         let lc0 = if found.contains(&"lc0") {
-            with_engines(async { Ok(two_backends(&folder).await) })?
+            with_engines(async { anyhow::Ok(two_backends(&folder).await) })?
         } else {
             None
         };
@@ -60,11 +65,11 @@ impl Init {
 }
 
 async fn two_backends(folder: &Path) -> Option<Suggestion> {
-    let draft = Draft {
-        engine: vec![Entry { cmd: Some("lc0".into()), ..Entry::default() }],
-        ..Draft::default()
+    let config = Config {
+        engine: vec![EngineConfig { cmd: Some("lc0".into()), ..EngineConfig::default() }],
+        ..Config::default()
     };
-    let experiment = Experiment::new(draft.resolve(folder).ok()?).ok()?;
+    let experiment = Experiment::new(config.resolve(folder).ok()?).ok()?;
     let launch = Launch::identify(&experiment.engines[0].spec).await.ok()?;
     let offered = launch.declared("Backend")?.choices();
     let best_first = [

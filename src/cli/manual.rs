@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::{Args, CommandFactory};
 
 use super::{Cli, Status, print};
-use crate::folder::unwritten;
+use crate::failure::{Failure, unwritten};
 
 #[derive(Args)]
 pub struct Completions {
@@ -16,10 +16,11 @@ pub struct Completions {
 }
 
 impl Completions {
-    pub fn execute(self) -> Result<Status> {
+    pub fn execute(self) -> Result<Status, Failure> {
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut Cli::command(), "flagfall", &mut script);
-        print(&String::from_utf8(script)?).map(|()| Status::Done)
+        print(&String::from_utf8_lossy(&script))?;
+        Ok(Status::Done)
     }
 }
 
@@ -30,9 +31,10 @@ pub struct Man {
 }
 
 impl Man {
-    pub fn execute(self) -> Result<Status> {
+    pub fn execute(self) -> Result<Status, Failure> {
         let written = std::fs::create_dir_all(&self.dir)
             .and_then(|()| clap_mangen::generate_to(Cli::command(), &self.dir));
-        written.map_err(unwritten(&self.dir, "")).map(|()| Status::Done)
+        written.map_err(unwritten(&self.dir, ""))?;
+        Ok(Status::Done)
     }
 }

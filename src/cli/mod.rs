@@ -14,17 +14,15 @@ mod stats;
 mod tune;
 
 use std::ffi::OsString;
-
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
 
 use crate::compat::Dialect;
-use crate::folder::Unwritten;
-use crate::report::{note, print};
-use crate::run::Interrupted;
-use crate::{os, sparring};
+use crate::failure::Failure;
+use crate::terminal::{note, print};
+use crate::{builtin, os};
 
 /// Which chess engine is faster, and which is stronger, each with an honest error bar.
 #[derive(Parser)]
@@ -154,23 +152,22 @@ pub fn main() -> ExitCode {
         }
         _ => dialect::refuse_bare(&arguments)
             .and_then(|()| flags::refuse_unquoted(&arguments))
+            .map_err(Failure::Input)
             .and_then(|()| dispatch(Cli::parse_from(arguments).command)),
     };
-    // An error that comes this far was found before anything was measured.
-    let status = ran.unwrap_or_else(|error| {
-        complain(&error);
-        if error.is::<Interrupted>() {
-            Status::Interrupted
-        } else if error.is::<Unwritten>() {
-            Status::Failed
-        } else {
-            Status::WrongInput
-        }
+    let status = ran.unwrap_or_else(|failure| {
+        let status = match failure {
+            Failure::Input(_) => Status::WrongInput,
+            Failure::Run(_) => Status::Failed,
+            Failure::Interrupted => Status::Interrupted,
+        };
+        complain(&failure.into_error());
+        status
     });
     ExitCode::from(status as u8)
 }
 
-fn dispatch(command: Command) -> Result<Status> {
+fn dispatch(command: Command) -> Result<Status, Failure> {
     match command {
         Command::Run(args) => args.execute(),
         Command::Bench(args) => args.execute(),
@@ -194,7 +191,7 @@ fn dispatch(command: Command) -> Result<Status> {
         Command::Fastchess(args) => Ok(dialect::execute(Dialect::Fastchess, &args.words)),
         Command::Cutechess(args) => Ok(dialect::execute(Dialect::Cutechess, &args.words)),
         Command::Engine { command } => {
-            sparring::serve(&command);
+            builtin::serve(&command);
             Ok(Status::Done)
         }
     }
@@ -205,17 +202,23 @@ fn complain(error: &anyhow::Error) {
 }
 
 /// Runs work that starts engines, and sees that none outlives it.
-fn with_engines<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    let _reaper = os::Reaper::start()?;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+fn with_engines<T, E: From<anyhow::Error>>(
+    work: impl Future<Output = Result<T, E>>,
+) -> Result<T, E> {
+    let _reaper = os::Reaper::start().context("cannot start the process that clears up engines")?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .context("cannot start the runtime")?;
     let result = runtime.block_on(work);
     // After Ctrl+C, a file that is still being hashed is not worth waiting for.
     runtime.shutdown_background();
     result
 }
 
-fn print_json(value: &impl serde::Serialize) -> Result<()> {
-    print(&(serde_json::to_string_pretty(value)? + "\n"))
+fn print_json(value: &impl serde::Serialize) -> Result<(), Failure> {
+    let json = serde_json::to_string_pretty(value).map_err(|why| Failure::Run(why.into()))?;
+    Ok(print(&(json + "\n"))?)
 }
 
 #[cfg(test)]

@@ -7,9 +7,13 @@ use clap::{Args, ValueEnum};
 
 use super::flags::SprtFlags;
 use super::{Status, print, print_json};
+use crate::experiment::RunRules;
+use crate::export::bench_csv;
+use crate::failure::{Failure, require};
 use crate::import::{self, Request};
-use crate::report::{compose, note};
-use crate::summary::csv;
+use crate::report::compose;
+use crate::run_dir::games_csv;
+use crate::terminal::note;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Format {
@@ -45,14 +49,22 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn execute(self) -> Result<Status> {
-        ensure!(!self.samples || self.format == Format::Csv, "--samples needs --format csv");
-        let mut header = Some(csv::GAMES_HEADER);
-        let mut write_row =
-            |row: String| print(&(header.take().unwrap_or_default().to_owned() + &row));
+    pub fn execute(self) -> Result<Status, Failure> {
+        require!(!self.samples || self.format == Format::Csv, "--samples needs --format csv");
+        let mut header = Some(games_csv::HEADER);
+        let mut unprinted = None;
+        let mut write_row = |row: String| {
+            unprinted = print(&(header.take().unwrap_or_default().to_owned() + &row)).err();
+            ensure!(unprinted.is_none(), "a row could not be printed");
+            Ok(())
+        };
         let request = Request {
             anchor: self.anchor.as_deref(),
-            sprt: self.test.over(None)?.map(|table| table.test()).transpose()?,
+            sprt: self
+                .test
+                .over(None)?
+                .map(|table| table.test(RunRules::current().games.sprt))
+                .transpose()?,
             game_rows: if self.format == Format::Csv && !self.samples {
                 Some(&mut write_row)
             } else {
@@ -60,13 +72,17 @@ impl Report {
             },
         };
         let paths: Vec<&Path> = self.paths.iter().map(PathBuf::as_path).collect();
-        let (summary, experiments) = import::collect(&paths, request)?;
+        let collected = import::collect(&paths, request);
+        if let Some(error) = unprinted {
+            return Err(error.into());
+        }
+        let (summary, experiments) = collected?;
         if self.json || self.format == Format::Csv {
             summary.warnings.iter().for_each(|text| note(&format!("warning: {text}")));
         }
         let document = || compose(&summary, &experiments);
         match self.format {
-            _ if self.json => print_json(&summary),
+            _ if self.json => return print_json(&summary).map(|()| Status::Done),
             Format::Text => print(&document().for_stdout()),
             Format::Markdown => print(&document().markdown()),
             Format::Bbcode => print(&document().bbcode()),
@@ -79,8 +95,8 @@ impl Report {
                     .chain([&summary])
                     .filter_map(|summary| summary.bench.as_ref());
                 print(
-                    &(csv::BENCH_HEADER.to_owned()
-                        + &benches.map(csv::bench_rows).collect::<String>()),
+                    &(bench_csv::HEADER.to_owned()
+                        + &benches.map(bench_csv::rows).collect::<String>()),
                 )
             }
         }?;

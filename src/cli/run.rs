@@ -6,14 +6,18 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::Args;
 
-use super::flags::{BenchFlags, EngineFlags, LimitFlags, MatchFlags};
+use super::flags::{BenchFlags, EngineFlags, GamesFlags, LimitFlags};
 use super::{Status, complain, print, print_json, with_engines};
-use crate::engine::SetupError;
-use crate::experiment::{Draft, Experiment};
-use crate::folder::Folder;
-use crate::report::{self, Block, Document, Progress, note};
-use crate::run::{Amendments, Ended, Here, Task};
-use crate::summary::Standings;
+use crate::experiment::{Config, Experiment, Stage};
+use crate::failure::{Failure, StageError, require};
+use crate::progress::Progress;
+use crate::report::{Block, Document};
+use crate::run::{Amendments, Ended, Local, Task};
+use crate::run_dir::RunDir;
+use crate::state::GamesState;
+use crate::summary::Summary;
+use crate::terminal::note;
+use crate::{export, report};
 
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
@@ -46,7 +50,7 @@ pub struct Run {
     #[command(flatten)]
     bench: BenchFlags,
     #[command(flatten)]
-    play: MatchFlags,
+    games: GamesFlags,
     #[command(flatten)]
     limits: LimitFlags,
     #[command(flatten)]
@@ -54,23 +58,20 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn execute(self) -> Result<Status> {
+    pub fn execute(self) -> Result<Status, Failure> {
         let has_file = self.engines.file.is_some();
-        let experiment = self.engines.experiment(|draft| {
+        let experiment = self.engines.experiment(|config| {
             if !has_file || self.bench != BenchFlags::default() {
-                self.bench.apply(draft);
+                self.bench.apply(config);
             }
             // The limits are the games', where there are games.
-            if !has_file || draft.play.is_some() || self.play != MatchFlags::default() {
-                self.play.apply(self.limits, draft)?;
+            if !has_file || config.games.is_some() || self.games != GamesFlags::default() {
+                self.games.apply(self.limits, config)?;
             } else if self.limits != LimitFlags::default() {
-                self.limits.apply(draft.bench.get_or_insert_default());
+                self.limits.apply(config.bench.get_or_insert_default());
             }
             ensure!(
-                draft.bench.is_some()
-                    || draft.play.is_some()
-                    || draft.tune.is_some()
-                    || draft.worth.is_some(),
+                Stage::ALL.into_iter().any(|stage| config.has(stage)),
                 "the file has nothing to run; add a [bench] or a [match] table"
             );
             Ok(())
@@ -92,10 +93,10 @@ pub struct Bench {
 }
 
 impl Bench {
-    pub fn execute(self) -> Result<Status> {
-        let experiment = self.engines.experiment(|draft| {
-            (draft.play, draft.tune, draft.worth) = (None, None, None);
-            self.limits.apply(self.bench.apply(draft));
+    pub fn execute(self) -> Result<Status, Failure> {
+        let experiment = self.engines.experiment(|config| {
+            config.keep_only(&[Stage::Bench]);
+            self.limits.apply(self.bench.apply(config));
             Ok(())
         })?;
         self.output.start(&experiment)
@@ -107,7 +108,7 @@ pub struct Match {
     #[command(flatten)]
     engines: EngineFlags,
     #[command(flatten)]
-    play: MatchFlags,
+    games: GamesFlags,
     #[command(flatten)]
     limits: LimitFlags,
     #[command(flatten)]
@@ -115,10 +116,10 @@ pub struct Match {
 }
 
 impl Match {
-    pub fn execute(self) -> Result<Status> {
-        let experiment = self.engines.experiment(|draft| {
-            (draft.bench, draft.tune, draft.worth) = (None, None, None);
-            self.play.apply(self.limits, draft)
+    pub fn execute(self) -> Result<Status, Failure> {
+        let experiment = self.engines.experiment(|config| {
+            config.keep_only(&[Stage::Games]);
+            self.games.apply(self.limits, config)
         })?;
         self.output.start(&experiment)
     }
@@ -131,10 +132,10 @@ pub struct Demo {
 }
 
 impl Demo {
-    pub fn execute(self) -> Result<Status> {
-        let experiment = EngineFlags::default().experiment(|draft| {
-            *draft =
-                Draft::parse(include_str!("../../configs/quickstart.toml"), "the quick start")?;
+    pub fn execute(self) -> Result<Status, Failure> {
+        let experiment = EngineFlags::default().experiment(|config| {
+            *config =
+                Config::parse(include_str!("../../configs/quickstart.toml"), "the quick start")?;
             Ok(())
         })?;
         self.output.start(&experiment)
@@ -159,7 +160,7 @@ pub struct Resume {
 }
 
 impl Resume {
-    pub fn execute(self) -> Result<Status> {
+    pub fn execute(self) -> Result<Status, Failure> {
         let changes = Amendments {
             games: self.games,
             max_forfeits: self.max_forfeits,
@@ -176,8 +177,8 @@ pub struct Stop {
 }
 
 impl Stop {
-    pub fn execute(self) -> Result<Status> {
-        Folder::ask_to_stop(&self.dir)?;
+    pub fn execute(self) -> Result<Status, Failure> {
+        RunDir::ask_to_stop(&self.dir)?;
         note("The run will stop once its pairs in play, or its bench round, are finished.");
         Ok(Status::Done)
     }
@@ -188,9 +189,9 @@ impl Output {
         self.reporting.json
     }
 
-    pub fn start(self, experiment: &Experiment) -> Result<Status> {
-        let has_test = experiment.play.as_ref().is_some_and(|plan| plan.sprt.is_some());
-        ensure!(
+    pub fn start(self, experiment: &Experiment) -> Result<Status, Failure> {
+        let has_test = experiment.games.as_ref().is_some_and(|plan| plan.sprt().is_some());
+        require!(
             has_test || !self.reporting.require_pass,
             "--require-pass needs an SPRT; add --sprt 0,3 to a match"
         );
@@ -199,11 +200,11 @@ impl Output {
 }
 
 impl Reporting {
-    fn carry_out(&self, task: Task) -> Result<Status> {
+    fn carry_out(&self, task: Task) -> Result<Status, Failure> {
         let progress = Box::new(Progress::new());
         self.conclude(with_engines(async {
             match &self.cluster {
-                None => task.run(Here, progress, &note).await,
+                None => task.run(Local, progress, &note).await,
                 #[cfg(feature = "cluster")]
                 Some(file) => {
                     task.run(
@@ -214,31 +215,39 @@ impl Reporting {
                     .await
                 }
                 #[cfg(not(feature = "cluster"))]
-                Some(_) => anyhow::bail!("this flagfall was built without the feature `cluster`"),
+                Some(_) => Err(Failure::Input(anyhow::anyhow!(
+                    "this flagfall was built without the feature `cluster`"
+                ))),
             }
         })?)
     }
 
     /// Reports what there is, however the run ended.
-    fn conclude(&self, Ended { fold, path, result }: Ended) -> Result<Status> {
-        if result.as_ref().is_err_and(|error| error.is::<SetupError>()) {
-            if fold.has_measured_nothing() {
-                Folder::discard(&path);
+    fn conclude(&self, Ended { state, path, result }: Ended) -> Result<Status, Failure> {
+        let result = match result {
+            Ok(()) => Ok(()),
+            Err(StageError::Failed(error)) => Err(error),
+            Err(StageError::Setup(error)) => {
+                if state.has_measured_nothing() {
+                    RunDir::discard(&path);
+                }
+                return Err(Failure::Input(error));
             }
-            return result.map(|()| Status::WrongInput);
-        }
-        let result = result.and(report::write_files(&fold, &path, false));
-        let summary = fold.summary();
+        };
+        let result = result.and(export::write_files(&state, &path, false));
+        let summary = Summary::of(&state);
         // On a terminal the report shows them a moment later.
         if self.json || !std::io::stdout().is_terminal() {
-            let unheard = summary.warnings.iter().filter(|text| !fold.has_warned(text));
+            let unheard = summary.warnings.iter().filter(|text| !state.has_warned(text));
             unheard.for_each(|text| note(&format!("warning: {text}")));
         }
         if self.json {
             print_json(&summary)?;
         } else {
             note("");
-            print(&report::compose(&summary, std::slice::from_ref(&fold.experiment)).for_stdout())?;
+            print(
+                &report::compose(&summary, std::slice::from_ref(&state.experiment)).for_stdout(),
+            )?;
             note("");
         }
 
@@ -251,7 +260,7 @@ impl Reporting {
         if let Err(error) = &result {
             complain(error);
         }
-        if result.is_err() || !fold.is_finished() {
+        if result.is_err() || !state.is_finished() {
             let cluster = self.cluster.iter().map(|file| format!(" --cluster {}", quoted(file)));
             note(&format!("To continue: flagfall resume {folder}{}", cluster.collect::<String>()));
             return Ok(if result.is_err() { Status::Failed } else { Status::Interrupted });
@@ -269,7 +278,7 @@ impl Reporting {
         note(&format!(
             "Saved in {folder}\nThe forum post is report.bbcode or report.md there, and the plots are in report.html."
         ));
-        let passed = fold.standings.as_ref().is_some_and(Standings::has_passed);
+        let passed = state.games.as_ref().is_some_and(GamesState::has_passed);
         Ok(if self.require_pass && !passed { Status::NotPassed } else { Status::Done })
     }
 }

@@ -1,13 +1,16 @@
 //! `flagfall stats`: results from counts, and plans for tests.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
 
 use super::flags::DesignFlags;
 use super::{Status, print, print_json};
-use crate::report::{self, Block, Document, Table};
+use crate::failure::{Failure, require};
+use crate::report;
+use crate::report::{Block, Document, Table};
+use crate::state::Tally;
 use crate::stats::{Counts, Outlook, Sprt, SprtVerdict};
-use crate::summary::{Summary, Tally};
+use crate::summary::Summary;
 
 /// Far above any match, and low enough for sums to stay exact.
 const MAX_COUNT: u64 = 1_000_000_000_000_000;
@@ -64,24 +67,28 @@ fn count(text: &str) -> Result<u64, String> {
 }
 
 impl Stats {
-    pub fn execute(self) -> Result<Status> {
+    pub fn execute(self) -> Result<Status, Failure> {
         let [alpha, beta] = [self.design.alpha, self.design.beta].map(|rate| rate.unwrap_or(0.05));
         let bounds = [self.elo0.unwrap_or(0.0), self.elo1.unwrap_or(5.0)];
-        let test = Sprt::new(self.design.elo_model.unwrap_or_default(), bounds, alpha, beta)?;
+        let test = Sprt::new(self.design.elo_model.unwrap_or_default(), bounds, alpha, beta)
+            .map_err(anyhow::Error::from)?;
         let counts = match (self.results.as_deref(), self.wins.zip(self.losses)) {
             (Some(&[losses, draws, wins]), _) => Counts::Games([losses, draws, wins]),
             (Some(&[a, b, c, d, e]), _) => Counts::Pairs([a, b, c, d, e]),
-            (Some(other), _) => bail!(
-                "--results takes 3 counts (losses, draws, wins) or 5 (pairs), not {}",
-                other.len()
-            ),
+            (Some(other), _) => {
+                return Err(anyhow!(
+                    "--results takes 3 counts (losses, draws, wins) or 5 (pairs), not {}",
+                    other.len()
+                )
+                .into());
+            }
             (None, Some((wins, losses))) => Counts::Games([losses, self.draws.unwrap_or(0), wins]),
             (None, None) if self.sprt_py || self.require_pass => {
-                bail!("there are no counts; add --results L D W")
+                return Err(anyhow!("there are no counts; add --results L D W").into());
             }
             (None, None) => return self.plan(&test),
         };
-        ensure!(
+        require!(
             !test.model.needs_games() || matches!(counts, Counts::Games(_)) && !self.sprt_py,
             "the bayeselo model takes losses, draws and wins, and sprt.py does not have it; use logistic or normalized"
         );
@@ -93,25 +100,28 @@ impl Stats {
         let is_tested = self.elo0.or(self.elo1).is_some() || self.design != DesignFlags::default();
         let result = Tally::from(counts).summary((is_tested || self.require_pass).then_some(&test));
         let passed = result.sprt.as_ref().is_some_and(|sprt| sprt.verdict == SprtVerdict::H1);
-        let summary = Summary { duel: Some(result), ..Summary::new() };
+        let summary = Summary { head_to_head: Some(result), ..Summary::new() };
         if self.json {
-            print_json(&summary)
+            print_json(&summary)?;
         } else {
-            print(&report::compose(&summary, &[]).for_stdout())
-        }?;
+            print(&report::compose(&summary, &[]).for_stdout())?;
+        }
         Ok(if self.require_pass && !passed { Status::NotPassed } else { Status::Done })
     }
 
-    fn plan(&self, test: &Sprt) -> Result<Status> {
+    fn plan(&self, test: &Sprt) -> Result<Status, Failure> {
         let draw_rate = self.draw_rate.unwrap_or(0.6);
-        ensure!(
+        require!(
             (0.0..1.0).contains(&draw_rate),
             "--draw-rate is a fraction below 1: write 0.6 for 60%"
         );
         let true_elos =
             (-4..=8).map(|quarter| test.elo0 + (test.elo1 - test.elo0) * f64::from(quarter) / 4.0);
         let rows: Vec<Outlook> = true_elos.filter_map(|elo| test.outlook(elo, draw_rate)).collect();
-        ensure!(!rows.is_empty(), "engines so far apart cannot draw that often; lower --draw-rate");
+        require!(
+            !rows.is_empty(),
+            "engines so far apart cannot draw that often; lower --draw-rate"
+        );
         if self.json {
             let plan = serde_json::json!({ "sprt": test, "draw_rate": draw_rate, "outlook": rows });
             print_json(&serde_json::json!({ "format": Summary::new().format, "plan": plan }))?;

@@ -7,13 +7,14 @@ use anyhow::{Context, Result};
 use clap::Args;
 use indicatif::HumanDuration;
 
-use super::flags::{BenchFlags, EngineFlags, LimitFlags, MatchFlags};
+use super::flags::{BenchFlags, EngineFlags, GamesFlags, LimitFlags};
 use super::run::Output;
 use super::{Status, print, print_json, with_engines};
 use crate::engine::Launch;
-use crate::experiment::{Experiment, Objective, Seconds, TunePlan, space};
-use crate::report::note;
-use crate::summary::Heats;
+use crate::experiment::{Experiment, Objective, Optimiser, Seconds, Stage, TunePlan, space};
+use crate::failure::Failure;
+use crate::state::Heats;
+use crate::terminal::note;
 use crate::text::counted;
 use crate::tune::time_one_run;
 
@@ -44,7 +45,7 @@ pub struct Tune {
     #[command(flatten)]
     bench: BenchFlags,
     #[command(flatten)]
-    play: MatchFlags,
+    games: GamesFlags,
     #[command(flatten)]
     limits: LimitFlags,
     #[command(flatten)]
@@ -52,10 +53,10 @@ pub struct Tune {
 }
 
 impl Tune {
-    pub fn execute(self) -> Result<Status> {
-        let experiment = self.engines.experiment(|draft| {
-            draft.worth = None;
-            let table = draft.tune.get_or_insert_default();
+    pub fn execute(self) -> Result<Status, Failure> {
+        let experiment = self.engines.experiment(|config| {
+            config.keep_only(&[Stage::Tune, Stage::Bench, Stage::Games]);
+            let table = config.tune.get_or_insert_default();
             table.objective = self.objective.or(table.objective);
             table.budget = self.budget.or(table.budget);
             table.games = self.tune_games.or(table.games);
@@ -72,10 +73,10 @@ impl Tune {
                 (LimitFlags::default(), self.limits)
             };
             if !by_games || self.bench != BenchFlags::default() {
-                for_bench.apply(self.bench.apply(draft));
+                for_bench.apply(self.bench.apply(config));
             }
-            if by_games || self.play != MatchFlags::default() {
-                self.play.apply(for_games, draft)?;
+            if by_games || self.games != GamesFlags::default() {
+                self.games.apply(for_games, config)?;
             }
             Ok(())
         })?;
@@ -87,7 +88,7 @@ impl Tune {
     }
 }
 
-fn dry_run(experiment: &Experiment, as_json: bool) -> Result<Status> {
+fn dry_run(experiment: &Experiment, as_json: bool) -> Result<Status, Failure> {
     let plan = experiment.tune.as_ref().context("the experiment has no tune")?;
     let (mut heats, mut stages) = (Heats::new(plan)?, Vec::<Vec<String>>::new());
     // Later stages depend on earlier winners; the first of each field stands in for those.
@@ -142,7 +143,9 @@ fn estimate(experiment: &Experiment, plan: &TunePlan, stages: &[Vec<String>]) ->
     let untuned = &experiment.engines[experiment.baseline];
     if let (Objective::Speed, Some(bench)) = (plan.objective, &experiment.bench) {
         let (_, run) = with_engines(async {
-            time_one_run(bench, bench.method, &Launch::identify(&untuned.spec).await?).await
+            anyhow::Ok(
+                time_one_run(bench, bench.method, &Launch::identify(&untuned.spec).await?).await?,
+            )
         })?;
         return Ok(
             run * (RUNS_EACH * stages.iter().map(Vec::len).sum::<usize>() as u32 + CONFIRMING_RUNS)
@@ -152,9 +155,9 @@ fn estimate(experiment: &Experiment, plan: &TunePlan, stages: &[Vec<String>]) ->
     let side = on_clock
         .or(untuned.limits.movetime.map(|time| time * MOVES_A_SIDE))
         .context("the games have no time limit")?;
-    let pairs =
-        plan.pairs as f64 * (stages.len() + usize::from(!plan.space.ranges.is_empty())) as f64;
-    let concurrency = experiment.play.as_ref().map_or(1, |play| play.concurrency);
+    let pairs = plan.pairs as f64
+        * (stages.len() + usize::from(plan.optimisers.contains(&Optimiser::Spsa))) as f64;
+    let concurrency = experiment.games.as_ref().map_or(1, |games| games.concurrency);
     Ok(Duration::try_from_secs_f64(4.0 * side.as_secs_f64() * pairs / concurrency as f64)?)
 }
 
@@ -171,7 +174,7 @@ pub struct Worth {
     #[command(flatten)]
     bench: BenchFlags,
     #[command(flatten)]
-    play: MatchFlags,
+    games: GamesFlags,
     #[command(flatten)]
     limits: LimitFlags,
     #[command(flatten)]
@@ -179,19 +182,20 @@ pub struct Worth {
 }
 
 impl Worth {
-    pub fn execute(self) -> Result<Status> {
-        let experiment = self.engines.experiment(|draft| {
-            let table = draft.worth.get_or_insert_default();
+    pub fn execute(self) -> Result<Status, Failure> {
+        let experiment = self.engines.experiment(|config| {
+            let table = config.worth.get_or_insert_default();
             table.odds = self.odds.or(table.odds);
             table.speedup = self.speedup.or(table.speedup);
-            table.games = self.play.games.or(table.games);
-            (draft.tune, draft.title) = (None, None);
-            if draft.engine.len() > 1 {
-                self.bench.apply(draft);
+            table.games = self.games.games.or(table.games);
+            config.keep_only(&[Stage::Worth, Stage::Bench, Stage::Games]);
+            config.title = None;
+            if config.engine.len() > 1 {
+                self.bench.apply(config);
             } else {
-                draft.bench = None;
+                config.bench = None;
             }
-            self.play.apply(self.limits, draft)
+            self.games.apply(self.limits, config)
         })?;
         self.output.start(&experiment)
     }

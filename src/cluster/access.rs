@@ -9,9 +9,9 @@ use anyhow::{Context, Result, anyhow, ensure};
 use async_nats::{Client, ConnectErrorKind, ConnectOptions};
 use serde::Deserialize;
 
+use crate::files::{paste_hint, read_small};
 use crate::privacy;
 use crate::text::{Scalar, regex};
-use crate::typed::{paste_hint, read_small};
 
 const CONNECT_WITHIN: Duration = Duration::from_secs(4);
 

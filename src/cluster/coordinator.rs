@@ -1,6 +1,5 @@
-//! The run's side of a cluster: the streams, the notices, and the bench on every worker.
+//! The run's side of a cluster: the streams, the notices, and the workers' answers.
 
-use std::collections::HashSet;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -12,18 +11,17 @@ use futures_util::StreamExt;
 use tokio::sync::watch;
 use tokio::time::{Interval, MissedTickBehavior};
 
-use super::link::{LEASE, Link, PULSE, WORKERS};
+use super::link::{HEARTBEAT, LEASE, Link, WORKERS};
 use super::options::Options;
-use super::queue::Queue;
 use super::roster::Roster;
-use super::wire::{Answer, BenchOrder, Build, Notice, Outcome, PROTOCOL, Phase, Setup};
+use super::wire::{Answer, Build, Notice, PROTOCOL, Phase, Setup};
 use crate::engine::{Inspector, Launch};
-use crate::experiment::{Experiment, Objective};
-use crate::folder::Folder;
-use crate::journal::{Event, WorkerFacts};
-use crate::machine::{GpuWatch, sha256};
-use crate::play::{Layout, Venue};
-use crate::run::Site;
+use crate::experiment::Experiment;
+use crate::games::GameQueue;
+use crate::journal::{Event, WorkerInfo};
+use crate::machine::sha256;
+use crate::run_dir::RunDir;
+use crate::state::RunState;
 use crate::text::excerpt;
 
 const COORDINATOR: &str = "coordinator";
@@ -70,7 +68,7 @@ impl Coordinator {
             )
         })?;
         let (jobs, answers) = opened;
-        let probe = Request::new().timeout(Some(PULSE));
+        let probe = Request::new().timeout(Some(HEARTBEAT));
         let probed = link.client.send_request(link.names.subject(COORDINATOR), probe).await;
         ensure!(
             probed.is_err_and(|error| error.kind() == RequestErrorKind::NoResponders),
@@ -80,7 +78,7 @@ impl Coordinator {
         let claim = link.client.subscribe(link.names.subject(COORDINATOR)).await?;
         let (notice, news) = watch::channel(None);
         tokio::spawn(repeat_notices(link.clone(), news));
-        let mut ticks = tokio::time::interval(PULSE / 4);
+        let mut ticks = tokio::time::interval(HEARTBEAT / 4);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         Ok(Self {
             jobs,
@@ -109,25 +107,25 @@ impl Coordinator {
     /// Empties the queue and calls the workers to a stage, whose name it returns.
     pub(super) async fn begin(
         &mut self,
-        folder: &Folder,
+        run_dir: &RunDir,
         part: &str,
         phase: Phase,
     ) -> Result<String> {
-        let facts = &folder.fold().facts;
-        let stage = sha256(format!("{} {} {part}", facts.started, facts.seed).as_bytes())?;
+        let RunState { info, experiment, .. } = run_dir.state();
+        let stage = sha256(format!("{} {} {part}", info.started, experiment.seed).as_bytes())?;
         self.jobs
             .purge()
             .await
             .with_context(|| format!("cannot empty the queue on {}", self.link.server))?;
         let barred = self.notice.borrow().iter().flat_map(|notice| notice.barred.clone()).collect();
-        let (title, moot) = (facts.title.clone(), Vec::new());
+        let (title, cancelled) = (experiment.title.clone(), Vec::new());
         self.notice.send_replace(Some(Notice {
             protocol: PROTOCOL,
             title,
             stage: stage.clone(),
-            sitting: rand::random(),
+            session: rand::random(),
             phase,
-            moot,
+            cancelled,
             barred,
         }));
         Ok(stage)
@@ -159,7 +157,7 @@ impl Coordinator {
         }
     }
 
-    pub(super) async fn listen(&mut self, folder: &mut Folder) -> Result<News> {
+    pub(super) async fn listen(&mut self, run_dir: &mut RunDir) -> Result<News> {
         self.settle().await;
         loop {
             tokio::select! {
@@ -174,25 +172,27 @@ impl Coordinator {
                                 let answer = serde_json::from_slice::<Answer>(&message.payload);
                                 self.held = Some(message);
                                 match answer {
-                                    Ok(answer) => { let facts = self.roster.named(answer.worker, answer.facts.tidied(), &folder.fold().workers);
-            return Ok(News::Answer(Box::new(Answer { facts, ..answer }))) },
-                                    Err(_) => folder.warn("A worker's answer could not be read; use the same flagfall on every machine.".into())?,
+                                    Ok(answer) => { let info = self.roster.named(answer.worker, answer.info.tidied(), &run_dir.state().workers);
+            return Ok(News::Answer(Box::new(Answer { info, ..answer }))) },
+                                    Err(_) => run_dir.warn("A worker's answer could not be read; use the same flagfall on every machine.".into())?,
                                 }
                                 self.settle().await;
                             }
                             _ = self.ticks.tick() => {
-                                self.keep_house()?;
-                                return folder.tick().map(|()| News::Tick);
+                                self.on_tick()?;
+                                return run_dir.tick().map(|()| News::Tick);
                             }
                         }
         }
     }
 
-    fn keep_house(&mut self) -> Result<()> {
+    fn on_tick(&mut self) -> Result<()> {
         self.roster.forget_silent();
         if self.roster.slots() > 0 {
             self.alone_since = Some(Instant::now());
-            self.declined_at.iter_mut().for_each(|at| *at = Instant::now());
+            if let Some(at) = &mut self.declined_at {
+                *at = Instant::now();
+            }
         } else if self.declined_at.is_some_and(|at| at.elapsed() > ALL_DECLINED) {
             bail!(
                 "every worker has declined this run, as the warnings say; mend their files, and resume"
@@ -206,20 +206,40 @@ impl Coordinator {
         Ok(())
     }
 
-    pub(super) fn declined(&mut self, folder: &mut Folder, name: &str, reason: &str) -> Result<()> {
+    pub(super) fn declined(
+        &mut self,
+        run_dir: &mut RunDir,
+        name: &str,
+        reason: &str,
+    ) -> Result<()> {
         self.declined_at = Some(Instant::now());
-        folder.warn(format!("{name} declines: {}", excerpt(reason)))
+        run_dir.warn(format!("{name} declines: {}", excerpt(reason)))
     }
 
     /// Whether `holds` is true of the present notice.
     pub(super) fn notice_says(&self, holds: impl FnOnce(&Notice) -> bool) -> bool {
         self.notice.borrow().as_ref().is_some_and(holds)
     }
+
+    /// Tells the workers that the run is over, and empties the queue.
+    pub(super) async fn dismiss_workers(&mut self) {
+        self.amend_notice(|notice| notice.phase = Phase::Over);
+        let notice = self.notice.send_replace(None);
+        // A server that is down cannot be told. Its workers run dry once the queue does.
+        let _ = tokio::time::timeout(2 * HEARTBEAT, async {
+            if let Some(notice) = notice {
+                self.link.broadcast("notice", &notice).await;
+            }
+            self.settle().await;
+            self.jobs.purge().await
+        })
+        .await;
+    }
 }
 
-pub(super) fn introduce(folder: &mut Folder, facts: &WorkerFacts) -> Result<()> {
-    let is_known = folder.fold().workers.get(&facts.name) == Some(facts);
-    if is_known { Ok(()) } else { folder.record(Event::Worker(facts.clone())) }
+pub(super) fn introduce(run_dir: &mut RunDir, info: &WorkerInfo) -> Result<()> {
+    let is_known = run_dir.state().workers.get(&info.name) == Some(info);
+    if is_known { Ok(()) } else { run_dir.record(Event::Worker(info.clone())) }
 }
 
 async fn open_streams(link: &Link) -> Result<(Stream, Stream)> {
@@ -256,135 +276,17 @@ async fn read_answers(answers: &Stream) -> Result<pull::Stream> {
     Ok(reader
         .stream()
         .max_messages_per_batch(64)
-        .expires(3 * PULSE)
-        .heartbeat(PULSE)
+        .expires(3 * HEARTBEAT)
+        .heartbeat(HEARTBEAT)
         .messages()
         .await?)
 }
 
 async fn repeat_notices(link: Link, mut news: watch::Receiver<Option<Notice>>) {
-    while !matches!(tokio::time::timeout(PULSE, news.changed()).await, Ok(Err(_))) {
+    while !matches!(tokio::time::timeout(HEARTBEAT, news.changed()).await, Ok(Err(_))) {
         let notice = news.borrow_and_update().clone();
         if let Some(notice) = notice {
             link.broadcast("notice", &notice).await;
         }
-    }
-}
-
-impl Site for Coordinator {
-    const IS_LOCAL: bool = false;
-
-    fn admit(&self, experiment: &Experiment) -> Result<()> {
-        let refusals = [
-            (
-                experiment.tune.as_ref().is_some_and(|plan| plan.objective == Objective::Speed),
-                "a tune for speed, whose answer belongs to one machine; run it on each",
-            ),
-            (
-                experiment.play.as_ref().is_some_and(|plan| plan.schedule.is_some()),
-                "a `schedule`, knockout or pyramid, since it deals pairs",
-            ),
-            (
-                experiment.engines.iter().any(|engine| engine.book.is_some()),
-                "an `own_book`; give the match a `book`",
-            ),
-            (
-                experiment.bench.as_ref().is_some_and(|plan| plan.book.is_some()),
-                "a `book` in [bench]; remove it",
-            ),
-        ];
-        refusals
-            .iter()
-            .find(|(applies, _)| *applies)
-            .map_or(Ok(()), |(_, what)| bail!("a cluster cannot take {what}"))
-    }
-
-    /// Ends once every worker that is present has answered, and at least one has measured.
-    async fn bench(
-        &mut self,
-        folder: &mut Folder,
-        engines: &[Launch],
-        _gpus: Option<&GpuWatch>,
-    ) -> Result<()> {
-        let experiment = folder.fold().experiment.clone();
-        let is_due = folder.fold().speeds.as_ref().is_some_and(|speeds| !speeds.is_finished());
-        let Some(table) = experiment.resolved.bench.clone().filter(|_| is_due) else {
-            return Ok(());
-        };
-        let mut order = BenchOrder {
-            engines: Vec::new(),
-            baseline: experiment.baseline,
-            seed: experiment.seed,
-            table,
-        };
-        for launch in engines {
-            order.engines.push(self.setup(&experiment, launch).await?);
-        }
-        let stage = self.begin(folder, "bench", Phase::Bench(Box::new(order))).await?;
-        let (began, mut answered) = (Instant::now(), HashSet::new());
-        while began.elapsed() < ROLL_CALL
-            || !folder.fold().workers.has_measured()
-            || self
-                .roster
-                .present()
-                .any(|worker| worker.slots > 0 && !answered.contains(&worker.id))
-        {
-            match self.listen(folder).await? {
-                // A refusal from before a resume may have been mended since.
-                News::Answer(answer)
-                    if !matches!(answer.outcome, Outcome::Measured(_))
-                        && !self.notice_says(|notice| notice.sitting == answer.serial) => {}
-                News::Answer(answer) if answer.key == stage && answered.insert(answer.worker) => {
-                    match answer.outcome {
-                        Outcome::Measured(measured)
-                            if folder
-                                .fold()
-                                .speeds
-                                .clone()
-                                .is_some_and(|speeds| speeds.after(&measured).is_ok()) =>
-                        {
-                            introduce(folder, &answer.facts)?;
-                            folder.record(Event::WorkerBench {
-                                worker: answer.facts.name,
-                                measured,
-                            })?;
-                        }
-                        Outcome::Declined(reason) => {
-                            self.declined(folder, &answer.facts.name, &reason)?
-                        }
-                        _ => folder.warn(format!(
-                            "{} sent a bench that is not whole, and it is left out.",
-                            answer.facts.name
-                        ))?,
-                    }
-                }
-                News::Tick if folder.is_asked_to_stop() => return Ok(()),
-                _ => {}
-            }
-        }
-        folder.record(Event::BenchClosed)
-    }
-
-    async fn venue<'a>(
-        &'a mut self,
-        folder: &Folder,
-        layout: &'a Layout,
-        _gpus: Option<&'a GpuWatch>,
-    ) -> Result<impl Venue + use<'a>> {
-        Queue::open(self, folder, layout).await
-    }
-
-    async fn close(&mut self) {
-        self.amend_notice(|notice| notice.phase = Phase::Over);
-        let notice = self.notice.send_replace(None);
-        // A server that is down cannot be told. Its workers run dry once the queue does.
-        let _ = tokio::time::timeout(2 * PULSE, async {
-            if let Some(notice) = notice {
-                self.link.broadcast("notice", &notice).await;
-            }
-            self.settle().await;
-            self.jobs.purge().await
-        })
-        .await;
     }
 }

@@ -9,14 +9,15 @@ use indexmap::IndexMap;
 
 use super::options::{Allowance, Options};
 use super::wire::{BenchOrder, Build, Order, Seat, Setup};
-use crate::bench::{self, Refusal, Solo};
+use crate::bench::{self, BenchError, CandidateBench};
 use crate::chess::History;
 use crate::engine::{Engine, EngineSpec, Inspector, Kind, Launch, SetupError};
 use crate::experiment::{
-    BenchPlan, BenchTable, Entrant, Experiment, MatchPlan, MatchTable, Method,
+    BenchPlan, BenchTable, Experiment, GamesPlan, GamesTable, Method, Participant, RunRules,
+    WorkerPlan,
 };
+use crate::games::{Job, Player, Rules};
 use crate::journal::Measured;
-use crate::play::{Job, Player, Rules};
 use crate::text::excerpt;
 
 /// A clock is never stretched or shrunk by more than this.
@@ -38,56 +39,56 @@ impl Own {
 }
 
 pub struct Engines {
-    experiment: Experiment,
+    plan: WorkerPlan,
     own: IndexMap<String, Own>,
     allowance: Allowance,
     inspector: Inspector,
     /// For each slot.
     cards: Vec<Option<u32>>,
     /// The last job's, since opening tablebases is slow.
-    rules: Option<(MatchTable, Arc<Rules>)>,
+    rules: Option<(GamesTable, Arc<Rules>)>,
     speeds: HashMap<String, f64>,
     /// The cards that the engines said they use.
     pub gpus: BTreeSet<String>,
-    /// The one for which they were last looked at.
-    sitting: Option<u64>,
+    /// The coordinator's session for which the engines were last identified.
+    session: Option<u64>,
 }
 
 impl Engines {
     /// Loads each engine once, so that what is wrong with one shows now.
     pub async fn load(
-        experiment: Experiment,
+        experiment: &Experiment,
         cards: Vec<Option<u32>>,
         say: fn(&str),
     ) -> Result<Self> {
-        let (own, inspector, rules, speeds, gpus, sitting) = Default::default();
-        let allowance = Allowance::new(&experiment);
+        let (own, inspector, rules, speeds, gpus, session) = Default::default();
+        let plan = experiment.worker_plan()?;
+        let allowance = Allowance::new(&plan.allowed, experiment.tune.as_ref());
         let mut engines =
-            Self { experiment, own, allowance, inspector, cards, rules, speeds, gpus, sitting };
+            Self { plan, own, allowance, inspector, cards, rules, speeds, gpus, session };
         engines.identify().await?;
         for (name, own) in &engines.own {
             say(&format!("Loading {name}"));
             let found =
                 engines.inspector.inspect(own.on_card(&own.spec, engines.cards[0])?).await?;
             found.warnings.iter().for_each(|text| say(&format!("warning: {text}")));
-            engines.gpus.extend(found.facts.gpus);
+            engines.gpus.extend(found.info.gpus);
         }
         Ok(engines)
     }
 
     /// An engine or a network may have been replaced since the last run, so all is looked at anew.
-    pub async fn attend(&mut self, sitting: u64) -> Result<()> {
-        if self.sitting != Some(sitting) {
+    pub async fn begin_session(&mut self, session: u64) -> Result<()> {
+        if self.session != Some(session) {
             (self.inspector, self.rules, self.speeds) = Default::default();
             self.identify().await?;
-            self.sitting = Some(sitting);
+            self.session = Some(session);
         }
         Ok(())
     }
 
     async fn identify(&mut self) -> Result<()> {
-        for entry in &self.experiment.resolved.engine {
-            let written = self.experiment.resolved.entrant(entry)?.spec;
+        for written in self.plan.engines.clone() {
             let launch =
                 Launch::identify(&EngineSpec { gpus: Vec::new(), ..written.clone() }).await?;
             // Lc0 refuses the key `gpu` on a backend that has none.
@@ -175,22 +176,22 @@ impl Engines {
         ];
         let factor = match order.table.reference_nps {
             Some(reference) => Some(
-                (reference.get() as f64 / self.speed(&order.yardstick).await?)
+                (reference.get() as f64 / self.speed(&order.reference_engine).await?)
                     .clamp(1.0 / MAX_TIME_FACTOR, MAX_TIME_FACTOR),
             ),
             None => None,
         };
-        let entrants = [0, 1].map(|index| {
-            let Seat { limits, manner, .. } = order.seats[index];
+        let participants = [0, 1].map(|index| {
+            let Seat { limits, game_options, .. } = order.seats[index];
             let spec = launches[index].spec.clone();
-            Entrant {
+            Participant {
                 spec,
                 limits: limits.with_time_odds(factor.unwrap_or(1.0)),
-                manner,
+                game_options,
                 book: None,
             }
         });
-        let rules = self.rules(order, &entrants)?;
+        let rules = self.rules(order, &participants)?;
         let is_plain = order.opening.fen.iter().all(|fen| !fen.contains(char::is_control));
         ensure!(
             is_plain && History::new(&order.opening, rules.variant).is_ok(),
@@ -198,7 +199,7 @@ impl Engines {
         );
         let player = |index: usize| {
             anyhow::Ok(Arc::new(
-                Player::new(launches[index].clone(), &entrants[index])?
+                Player::new(launches[index].clone(), &participants[index])?
                     .for_games(rules.variant, None)?,
             ))
         };
@@ -215,20 +216,15 @@ impl Engines {
         ))
     }
 
-    fn rules(&mut self, order: &Order, entrants: &[Entrant]) -> Result<Arc<Rules>> {
+    fn rules(&mut self, order: &Order, participants: &[Participant]) -> Result<Arc<Rules>> {
         if let Some((_, rules)) = self.rules.as_ref().filter(|(table, _)| *table == order.table) {
             return Ok(Arc::clone(rules));
         }
-        let mut plan = MatchPlan::new(&order.table, entrants)?;
+        let mut plan = GamesPlan::new(&order.table, participants, &order.rules)?;
         if let Some(syzygy) = &mut plan.syzygy {
-            let own =
-                self.experiment.resolved.play.as_ref().and_then(|table| table.syzygy.as_ref());
-            syzygy.paths.clone_from(
-                &own.context(
-                    "the match adjudicates by Syzygy tables; give this worker's [match] a `syzygy`",
-                )?
-                .paths,
-            );
+            syzygy.paths = self.plan.syzygy_paths.clone().context(
+                "the match adjudicates by Syzygy tables; give this worker's [match] a `syzygy`",
+            )?;
         }
         let rules = Arc::new(Rules::new(&plan, 0)?);
         let wanted = plan.syzygy.and_then(|syzygy| syzygy.pieces);
@@ -244,12 +240,16 @@ impl Engines {
     /// An engine's NPS with every slot busy, as in the games. It is measured once.
     async fn speed(&mut self, name: &str) -> Result<f64> {
         if !self.speeds.contains_key(name) {
-            let (own, plan) = (self.own(name)?, BenchPlan::new(&BenchTable::default())?);
+            let (own, plan) = (
+                self.own(name)?,
+                BenchPlan::new(&BenchTable::default(), &RunRules::current().bench)?,
+            );
             let speeds = try_join_all(self.cards.iter().map(async |card| {
                 let launch = own.on_card(&own.spec, *card)?;
-                let solo =
-                    Solo::new(&plan, Method::Uci, launch).await.map_err(Refusal::into_error)?;
-                solo.measure(&plan).await.map_err(Refusal::into_error)
+                let bench = CandidateBench::new(&plan, Method::Uci, launch)
+                    .await
+                    .map_err(BenchError::into_error)?;
+                bench.measure(&plan).await.map_err(BenchError::into_error)
             }));
             let mean = speeds.await?.iter().sum::<f64>() / self.cards.len() as f64;
             self.speeds.insert(name.to_owned(), mean);
@@ -268,6 +268,12 @@ impl Engines {
         for setup in &order.engines {
             launches.push(self.launch(setup, 0).await?);
         }
-        bench::measure(BenchPlan::new(&order.table)?, &launches, order.baseline, order.seed).await
+        bench::measure(
+            BenchPlan::new(&order.table, &order.rules)?,
+            &launches,
+            order.baseline,
+            order.seed,
+        )
+        .await
     }
 }

@@ -4,11 +4,11 @@ use std::io::Write;
 use std::net::IpAddr;
 use std::path::{Path, PathBuf, absolute};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 use super::access::default_prefix;
 use super::link::{Names, WORKERS};
-use crate::folder::unwritten;
+use crate::failure::{Failure, require, unwritten};
 use crate::os;
 use crate::text::{excerpt, regex};
 
@@ -34,7 +34,7 @@ pub fn init(
     listen: &str,
     advertise: Option<&str>,
     tls: Option<&Tls>,
-) -> Result<bool> {
+) -> Result<bool, Failure> {
     let address =
         regex!(r"^([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\]):([0-9]+)$").captures(listen.trim());
     let parts = address
@@ -52,7 +52,7 @@ pub fn init(
         None => host.to_owned(),
     };
     for file in tls.iter().flat_map(|tls| [&tls.cert, &tls.key].into_iter().chain(&tls.ca)) {
-        ensure!(file.is_file(), "cannot find {}; check the path", file.display());
+        require!(file.is_file(), "cannot find {}; check the path", file.display());
     }
 
     let [coordinator, worker] = [(); 2].map(|()| format!("p{:032x}", rand::random::<u128>()));
@@ -75,10 +75,10 @@ pub fn init(
     ];
     if let Some(ca) = tls.and_then(|tls| tls.ca.as_ref()) {
         files
-            .push(("ca.pem", crate::typed::read_small(ca, "a certificate", "leave out --tls-ca")?));
+            .push(("ca.pem", crate::files::read_small(ca, "a certificate", "leave out --tls-ca")?));
     }
     for (name, _) in &files {
-        ensure!(
+        require!(
             !folder.join(name).exists(),
             "{} exists and is never overwritten; choose another folder",
             folder.join(name).display()

@@ -17,7 +17,7 @@ pub const WORKERS: &str = "workers";
 pub const LEASE: Duration = Duration::from_secs(15);
 
 /// How often a coordinator and a worker each say that they are there.
-pub const PULSE: Duration = Duration::from_secs(1);
+pub const HEARTBEAT: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub struct Names(pub String);

@@ -6,6 +6,7 @@
 mod access;
 mod coordinator;
 mod engines;
+mod executor;
 mod init;
 mod link;
 mod options;
@@ -16,4 +17,4 @@ mod worker;
 
 pub use coordinator::Coordinator;
 pub use init::{Tls, init};
-pub use worker::{Post, Worker};
+pub use worker::{Worker, WorkerOptions};

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::EngineSpec;
 use crate::experiment::space::Key;
-use crate::experiment::{Experiment, WorkerTable};
+use crate::experiment::{TunePlan, WorkerTable};
 use crate::text::{excerpt, regex};
 use crate::uci::{BackendOpts, CHILDREN};
 
@@ -64,9 +64,9 @@ pub struct Allowance(WorkerTable);
 
 impl Allowance {
     /// What `[worker]` lists, and whatever the file's own `[tune.space]` varies.
-    pub fn new(experiment: &Experiment) -> Self {
-        let mut table = experiment.resolved.worker.clone().unwrap_or_default();
-        for space in experiment.tune.iter().map(|plan| &plan.space) {
+    pub fn new(listed: &WorkerTable, tune: Option<&TunePlan>) -> Self {
+        let mut table = listed.clone();
+        if let Some(TunePlan { space, .. }) = tune {
             table.options.extend(space.ranges.iter().map(|range| range.option.clone()));
             for axis in &space.axes {
                 match &axis.key {
@@ -174,7 +174,7 @@ mod tests {
     }
 
     fn applied(own: &str, allowed: &str, wanted: &Options) -> Result<String, String> {
-        let allowance = Allowance::new(&experiment_of(1, &format!("[worker]\n{allowed}")));
+        let allowance = Allowance::new(&toml::from_str(allowed).unwrap(), None);
         let spec = allowance.apply(&spec(own), wanted)?;
         Ok(spec
             .options

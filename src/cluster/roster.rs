@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use super::wire::Presence;
-use crate::journal::WorkerFacts;
-use crate::summary::Workers;
+use crate::journal::WorkerInfo;
+use crate::state::Workers;
 
 /// A worker that has been silent for this long no longer counts toward the work in flight.
 const SILENCE: Duration = Duration::from_secs(5);
@@ -35,12 +35,12 @@ impl Roster {
     }
 
     /// Two machines under one name would have their speeds pooled, so the second gets a suffix.
-    pub fn named(&mut self, id: u64, mut facts: WorkerFacts, recorded: &Workers) -> WorkerFacts {
-        let is_anothers = recorded.get(&facts.name).is_some_and(|known| *known != facts);
-        if is_anothers || *self.owners.entry(facts.name.clone()).or_insert(id) != id {
-            facts.name += &format!("-{:06x}", id >> 40);
+    pub fn named(&mut self, id: u64, mut info: WorkerInfo, recorded: &Workers) -> WorkerInfo {
+        let is_anothers = recorded.get(&info.name).is_some_and(|known| *known != info);
+        if is_anothers || *self.owners.entry(info.name.clone()).or_insert(id) != id {
+            info.name += &format!("-{:06x}", id >> 40);
         }
-        facts
+        info
     }
 
     pub fn forget_silent(&mut self) {

@@ -4,19 +4,20 @@
 //! |---|---|---|---|
 //! | `notice` | coordinator | no | [`Notice`], every second and at each change |
 //! | `presence` | workers | no | [`Presence`], every second |
-//! | `jobs` | coordinator | until answered | [`Ticket`] |
+//! | `jobs` | coordinator | until answered | [`JobMessage`] |
 //! | `answers` | workers | until journalled | [`Answer`] |
 
 use serde::{Deserialize, Serialize};
 
 use super::options::Options;
 use crate::chess::{GameRecord, Limits, Opening};
-use crate::engine::{EngineSpec, Facts};
-use crate::experiment::{BenchTable, GameId, Manner, MatchTable};
-use crate::journal::{Measured, WorkerFacts};
+use crate::engine::{EngineInfo, EngineSpec};
+use crate::experiment::{BenchRules, BenchTable, GameOptions, GamesRules, GamesTable};
+use crate::journal::{Measured, WorkerInfo};
+use crate::schedule::GameId;
 
 /// Raised whenever a message changes its meaning.
-pub const PROTOCOL: u32 = 1;
+pub const PROTOCOL: u32 = 2;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Notice {
@@ -25,10 +26,10 @@ pub struct Notice {
     /// The same for the same part of the same run, also after a resume.
     pub stage: String,
     /// New each time that a coordinator takes a stage up. A worker that declined then tries again.
-    pub sitting: u64,
+    pub session: u64,
     pub phase: Phase,
     /// Pairings whose games are no longer wanted.
-    pub moot: Vec<usize>,
+    pub cancelled: Vec<usize>,
     /// Workers whose results were refused, and why.
     pub barred: Vec<(u64, String)>,
 }
@@ -74,12 +75,12 @@ pub struct Build {
 }
 
 impl Build {
-    pub fn new(facts: Facts, spec: &EngineSpec) -> Self {
-        let mut files: Vec<String> = facts.files.into_values().collect();
+    pub fn new(info: EngineInfo, spec: &EngineSpec) -> Self {
+        let mut files: Vec<String> = info.files.into_values().collect();
         files.sort();
         Self {
-            version: facts.version,
-            network: facts.network.map(|network| network.sha256),
+            version: info.version,
+            network: info.network.map(|network| network.sha256),
             files,
             init: spec.init.clone(),
         }
@@ -90,7 +91,7 @@ impl Build {
 pub struct Seat {
     pub setup: Setup,
     pub limits: Limits,
-    pub manner: Manner,
+    pub game_options: GameOptions,
 }
 
 /// One opening pair.
@@ -101,13 +102,14 @@ pub struct Order {
     pub seats: [Seat; 2],
     pub opening: Opening,
     /// The rules of play, without any path.
-    pub table: MatchTable,
+    pub table: GamesTable,
+    pub rules: GamesRules,
     /// The engine whose speed is set against `reference_nps`.
-    pub yardstick: String,
+    pub reference_engine: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Ticket {
+pub struct JobMessage {
     /// A hash of the order, so that a result from before a resume still finds its job.
     pub key: String,
     /// Tells one posting of an order from the next.
@@ -121,13 +123,14 @@ pub struct BenchOrder {
     pub baseline: usize,
     pub seed: u64,
     pub table: BenchTable,
+    pub rules: BenchRules,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Answer {
     pub worker: u64,
-    pub facts: WorkerFacts,
-    /// Those of the ticket or, for a bench, the stage and the sitting.
+    pub info: WorkerInfo,
+    /// Those of the job or, for a bench, the stage and the session.
     pub key: String,
     pub serial: u64,
     pub outcome: Outcome,
@@ -138,7 +141,7 @@ pub struct Answer {
 pub enum Outcome {
     Played(Vec<GameRecord>),
     Measured(Measured),
-    /// This worker will take no more of this sitting.
+    /// This worker will take no more of this session.
     Declined(String),
     /// This worker is leaving.
     Returned,

@@ -14,25 +14,25 @@ use tokio::sync::{Mutex, mpsc, watch};
 use tokio::time::{sleep, timeout};
 
 use super::engines::Engines;
-use super::link::{LEASE, Link, PULSE, WORKERS};
-use super::wire::{Answer, Notice, Order, Outcome, PROTOCOL, Phase, Presence, Ticket};
+use super::link::{HEARTBEAT, LEASE, Link, WORKERS};
+use super::wire::{Answer, JobMessage, Notice, Order, Outcome, PROTOCOL, Phase, Presence};
 use crate::chess::{GameRecord, Origin};
 use crate::experiment::Experiment;
-use crate::folder::unwritten;
-use crate::journal::WorkerFacts;
+use crate::failure::{Failure, unwritten};
+use crate::games::{self, Job, Report, Slot, SlotContext};
+use crate::journal::WorkerInfo;
 use crate::machine::{self, Machine};
 use crate::os::Interrupts;
-use crate::play::{self, Job, Report, Slot, Workshop};
 use crate::text::excerpt;
 
 /// A job that has been leased more often than this is one that its workers do not survive.
 const MAX_DELIVERIES: i64 = 4;
 
 /// With `once`, a run that has been silent for this long counts as over.
-const FORSAKEN: Duration = Duration::from_secs(600);
+const RUN_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// What the command line says of a worker.
-pub struct Post {
+pub struct WorkerOptions {
     pub name: Option<String>,
     pub concurrency: Option<usize>,
     /// Leave when a run ends.
@@ -43,25 +43,25 @@ pub struct Post {
 pub struct Worker {
     link: Link,
     id: u64,
-    facts: RefCell<WorkerFacts>,
-    post: Post,
+    info: RefCell<WorkerInfo>,
+    options: WorkerOptions,
     logs_uci: bool,
     notice: watch::Sender<Option<Notice>>,
-    /// The sitting that this worker has declined.
+    /// The session that this worker has declined.
     declined: Cell<Option<u64>>,
     /// The job that each slot holds.
-    held: RefCell<Vec<Option<(Message, Ticket)>>>,
+    held: RefCell<Vec<Option<(Message, JobMessage)>>>,
     say: fn(&str),
 }
 
 /// A slot's thread and what it reports.
-struct Board {
+struct OpenSlot {
     slot: Option<Slot>,
-    sitting: Option<u64>,
+    session: Option<u64>,
     inbox: mpsc::UnboundedReceiver<Report>,
 }
 
-impl Drop for Board {
+impl Drop for OpenSlot {
     /// Its engines are gone before the worker is, or before others take their memory.
     fn drop(&mut self) {
         let _ = self.slot.take().map(|slot| slot.close().join());
@@ -69,44 +69,44 @@ impl Drop for Board {
 }
 
 impl Worker {
-    /// Returns whether it ended of itself, and not by an interrupt.
+    /// Serves runs until it is interrupted or, with `once`, until one has ended.
     pub async fn serve(
         experiment: Experiment,
         file: &Path,
-        post: Post,
+        options: WorkerOptions,
         say: fn(&str),
-    ) -> Result<bool> {
-        let mut interrupts = Interrupts::listen()?;
-        let table = experiment.resolved.play.clone().unwrap_or_default();
-        let slots = post.concurrency.or(table.concurrency.map(usize::from)).unwrap_or(1);
-        let cards = machine::cards_for(slots, table.gpus.as_deref().unwrap_or_default());
-        play::reserve_descriptors(slots)?;
-        std::fs::create_dir_all(&post.logs).map_err(unwritten(&post.logs, ""))?;
+    ) -> Result<(), Failure> {
+        let mut interrupts = Interrupts::listen().context("cannot listen for Ctrl+C")?;
+        let plan = experiment.worker_plan()?;
+        let slots = options.concurrency.unwrap_or(plan.concurrency);
+        let cards = machine::cards_for(slots, &plan.gpus);
+        games::reserve_descriptors(slots)?;
+        std::fs::create_dir_all(&options.logs).map_err(unwritten(&options.logs, ""))?;
 
         let id = rand::random::<u64>();
-        let facts = WorkerFacts {
-            name: post.name.clone().unwrap_or_else(|| format!("worker-{:06x}", id >> 40)),
+        let info = WorkerInfo {
+            name: options.name.clone().unwrap_or_else(|| format!("worker-{:06x}", id >> 40)),
             machine: Machine::detect(),
             gpus: Vec::new(),
             cards: cards.iter().flatten().copied().collect::<std::collections::BTreeSet<_>>(),
             slots,
         };
         let link = Link::open(file, true, say).await?;
-        let on_cards: String = facts.cards.iter().map(|card| format!(", GPU {card}")).collect();
+        let on_cards: String = info.cards.iter().map(|card| format!(", GPU {card}")).collect();
         say(&format!(
             "{} is connected to {}: {}{on_cards}",
-            facts.name,
+            info.name,
             link.server,
             crate::text::counted(slots as u64, "slot")
         ));
-        let (facts, held, notice) =
-            (RefCell::new(facts), RefCell::new(vec![None; slots]), watch::Sender::new(None));
+        let (info, held, notice) =
+            (RefCell::new(info), RefCell::new(vec![None; slots]), watch::Sender::new(None));
         let worker = Self {
             link,
             id,
-            facts,
-            post,
-            logs_uci: table.log == Some(true),
+            info,
+            options,
+            logs_uci: plan.logs_uci,
             notice,
             declined: Cell::new(None),
             held,
@@ -114,29 +114,30 @@ impl Worker {
         };
 
         let working = async {
-            let engines = Engines::load(experiment, cards, say).await?;
-            worker.facts.borrow_mut().gpus.extend(engines.gpus.clone());
+            let engines = Engines::load(&experiment, cards, say).await?;
+            worker.info.borrow_mut().gpus.extend(engines.gpus.clone());
             let cores =
-                play::pin_slots(table.affinity, table.cores.as_deref(), slots, engines.threads())?;
+                games::pin_slots(plan.affinity, plan.cores.as_deref(), slots, engines.threads())?;
             let engines = Mutex::new(engines);
             say("Waiting for a run");
             let slots = (0..slots).map(|index| {
                 worker.fill_slot(index, cores.get(index).cloned().unwrap_or_default(), &engines)
             });
-            tokio::try_join!(try_join_all(slots), worker.run_benches(&engines))
+            let served = tokio::try_join!(try_join_all(slots), worker.run_benches(&engines));
+            served.map(drop).map_err(Failure::Run)
         };
         let ended = tokio::select! {
-            failed = working => failed.map(|_| true),
-            over = worker.follow_notices() => over.map(|()| true),
+            failed = working => failed,
+            over = worker.follow_notices() => over.map_err(Failure::Input),
             never = worker.keep_in_touch() => match never {},
-            () = interrupts.next() => Ok(false),
+            () = interrupts.next() => Err(Failure::Interrupted),
         };
         // Another worker gets them now, and not when their leases run out.
         let held = worker.held.take().into_iter().flatten();
-        let returned = held.map(async |(message, ticket)| {
-            worker.answer_job(&message, &ticket, Outcome::Returned).await
+        let returned = held.map(async |(message, job_message)| {
+            worker.answer_job(&message, &job_message, Outcome::Returned).await
         });
-        let _ = timeout(2 * PULSE, futures_util::future::join_all(returned)).await;
+        let _ = timeout(2 * HEARTBEAT, futures_util::future::join_all(returned)).await;
         ended
     }
 
@@ -144,9 +145,9 @@ impl Worker {
     async fn follow_notices(&self) -> Result<()> {
         let mut notices = self.link.client.subscribe(self.link.names.subject("notice")).await?;
         loop {
-            let message = match timeout(FORSAKEN, notices.next()).await {
+            let message = match timeout(RUN_TIMEOUT, notices.next()).await {
                 Ok(message) => message.context("the connection to the server has closed")?,
-                Err(_) if self.post.once && self.notice.borrow().is_some() => {
+                Err(_) if self.options.once && self.notice.borrow().is_some() => {
                     bail!("the run has been silent for 10 minutes")
                 }
                 Err(_) => continue,
@@ -156,11 +157,11 @@ impl Worker {
                 .filter(|notice| notice.protocol == PROTOCOL);
             let notice = notice.context("the coordinator's flagfall is not of this worker's kind; install the same version on both")?;
             if let Some((_, reason)) = notice.barred.iter().find(|(id, _)| *id == self.id) {
-                self.decline(notice.sitting, reason);
+                self.decline(notice.session, reason);
             }
-            let has_declined = self.declined.get() == Some(notice.sitting)
+            let has_declined = self.declined.get() == Some(notice.session)
                 && self.held.borrow().iter().all(Option::is_none);
-            ensure!(!(has_declined && self.post.once), "this worker has declined its one run");
+            ensure!(!(has_declined && self.options.once), "this worker has declined its one run");
             let is_over = notice.phase == Phase::Over;
             if self.notice.borrow().as_ref().is_none_or(|known| {
                 known.title != notice.title || (known.phase == Phase::Over) != is_over
@@ -171,7 +172,7 @@ impl Worker {
                     excerpt(&notice.title)
                 ));
             }
-            if is_over && self.post.once {
+            if is_over && self.options.once {
                 self.held.borrow_mut().fill(None);
                 return Ok(());
             }
@@ -189,14 +190,14 @@ impl Worker {
                 .borrow()
                 .iter()
                 .flatten()
-                .map(|(message, ticket)| (message.clone(), ticket.key.clone()))
+                .map(|(message, job_message)| (message.clone(), job_message.key.clone()))
                 .collect();
-            let WorkerFacts { name, slots, .. } = self.facts.borrow().clone();
+            let WorkerInfo { name, slots, .. } = self.info.borrow().clone();
             let is_willing = self
                 .notice
                 .borrow()
                 .as_ref()
-                .is_none_or(|notice| self.declined.get() != Some(notice.sitting));
+                .is_none_or(|notice| self.declined.get() != Some(notice.session));
             let playing = held.iter().map(|(_, key)| key.clone()).collect();
             self.link
                 .broadcast(
@@ -216,12 +217,12 @@ impl Worker {
                 }
             }
             // A new notice is answered at once, so that a run starts at full strength.
-            let _ = timeout(PULSE, self.notice.subscribe().changed()).await;
+            let _ = timeout(HEARTBEAT, self.notice.subscribe().changed()).await;
         }
     }
 
-    fn decline(&self, sitting: u64, reason: &str) -> Outcome {
-        if self.declined.replace(Some(sitting)) != Some(sitting) {
+    fn decline(&self, session: u64, reason: &str) -> Outcome {
+        if self.declined.replace(Some(session)) != Some(session) {
             (self.say)(&format!(
                 "warning: this worker takes no part in this run: {}",
                 excerpt(reason)
@@ -239,8 +240,8 @@ impl Worker {
 
     /// Does not return until the server has it, however long that is away.
     async fn answer(&self, key: &str, serial: u64, outcome: Outcome) -> Result<()> {
-        let facts = self.facts.borrow().clone();
-        let mut answer = Answer { worker: self.id, facts, key: key.into(), serial, outcome };
+        let info = self.info.borrow().clone();
+        let mut answer = Answer { worker: self.id, info, key: key.into(), serial, outcome };
         let (id, mut payload) = (rand::random(), serde_json::to_vec(&answer)?);
         if payload.len() + 1024 > self.link.client.max_payload() {
             let problem = format!(
@@ -251,13 +252,18 @@ impl Worker {
             payload = serde_json::to_vec(&answer)?;
         }
         while self.link.store("answers", id, &payload).await.is_err() {
-            sleep(PULSE).await;
+            sleep(HEARTBEAT).await;
         }
         Ok(())
     }
 
-    async fn answer_job(&self, message: &Message, ticket: &Ticket, outcome: Outcome) -> Result<()> {
-        self.answer(&ticket.key, ticket.serial, outcome).await?;
+    async fn answer_job(
+        &self,
+        message: &Message,
+        job_message: &JobMessage,
+        outcome: Outcome,
+    ) -> Result<()> {
+        self.answer(&job_message.key, job_message.serial, outcome).await?;
         // If this is lost the pair is played again, and counted once.
         let _ = message.ack().await;
         Ok(())
@@ -268,22 +274,22 @@ impl Worker {
         loop {
             let notice = self
                 .until(|notice| {
-                    matches!(notice.phase, Phase::Bench(_)) && done != Some(notice.sitting)
+                    matches!(notice.phase, Phase::Bench(_)) && done != Some(notice.session)
                 })
                 .await?;
-            let Notice { phase: Phase::Bench(order), stage, sitting, .. } = notice else {
+            let Notice { phase: Phase::Bench(order), stage, session, .. } = notice else {
                 continue;
             };
-            done = Some(sitting);
+            done = Some(session);
             let measured = tokio::select! {
-                measured = async { let mut engines = engines.lock().await; engines.attend(sitting).await?; engines.bench(&order).await } => measured,
-                _ = self.until(|now| now.sitting != sitting || now.phase == Phase::Over) => continue,
+                measured = async { let mut engines = engines.lock().await; engines.begin_session(session).await?; engines.bench(&order).await } => measured,
+                _ = self.until(|now| now.session != session || now.phase == Phase::Over) => continue,
             };
             let outcome = measured.map_or_else(
-                |error| self.decline(sitting, &format!("{error:#}")),
+                |error| self.decline(session, &format!("{error:#}")),
                 Outcome::Measured,
             );
-            self.answer(&stage, sitting, outcome).await?;
+            self.answer(&stage, session, outcome).await?;
         }
     }
 
@@ -299,14 +305,14 @@ impl Worker {
                     .ok()?,
             };
             let mut batch =
-                known.batch().max_messages(1).expires(3 * PULSE).messages().await.ok()?;
+                known.batch().max_messages(1).expires(3 * HEARTBEAT).messages().await.ok()?;
             let next = batch.next().await.transpose().ok()?;
             *consumer = Some(known);
             Some(next)
         };
         let found = asked.await;
         if found.is_none() {
-            sleep(PULSE).await;
+            sleep(HEARTBEAT).await;
         }
         found.flatten()
     }
@@ -318,45 +324,46 @@ impl Worker {
         engines: &Mutex<Engines>,
     ) -> Result<()> {
         let is_wanted = |notice: &Notice| {
-            notice.phase == Phase::Playing && self.declined.get() != Some(notice.sitting)
+            notice.phase == Phase::Playing && self.declined.get() != Some(notice.session)
         };
-        let (mut consumer, mut board, mut free_since) = (None, None::<Board>, Instant::now());
+        let (mut consumer, mut open_slot, mut free_since) =
+            (None, None::<OpenSlot>, Instant::now());
         loop {
             if !self.notice.borrow().as_ref().is_some_and(is_wanted) {
-                board = None;
+                open_slot = None;
                 self.until(is_wanted).await?;
                 free_since = Instant::now();
             }
             let Some(message) = self.next_job(&mut consumer).await else { continue };
-            let Ok(ticket) = serde_json::from_slice::<Ticket>(&message.payload) else {
+            let Ok(job_message) = serde_json::from_slice::<JobMessage>(&message.payload) else {
                 (self.say)("warning: a job could not be read, and is dropped");
                 let _ = message.ack().await;
                 continue;
             };
-            self.held.borrow_mut()[index] = Some((message.clone(), ticket.clone()));
+            self.held.borrow_mut()[index] = Some((message.clone(), job_message.clone()));
             let waited = free_since.elapsed();
             // A new coordinator may mean new engines, even if the old one never said that it was done.
-            let sitting = self.notice.borrow().as_ref().map(|notice| notice.sitting);
-            board.take_if(|board| board.sitting != sitting);
-            let board = match &mut board {
-                Some(board) => board,
+            let session = self.notice.borrow().as_ref().map(|notice| notice.session);
+            open_slot.take_if(|open_slot| open_slot.session != session);
+            let open_slot = match &mut open_slot {
+                Some(open_slot) => open_slot,
                 closed => {
                     let (reports, inbox) = mpsc::unbounded_channel();
-                    let workshop = Arc::new(Workshop::new(
-                        self.post.logs.clone(),
-                        self.logs_uci.then(|| play::log_files(self.post.logs.clone())),
+                    let context = Arc::new(SlotContext::new(
+                        self.options.logs.clone(),
+                        self.logs_uci.then(|| games::log_files(self.options.logs.clone())),
                         reports,
                     ));
-                    closed.insert(Board {
-                        slot: Some(Slot::open(index, cores.clone(), workshop)?),
-                        sitting,
+                    closed.insert(OpenSlot {
+                        slot: Some(Slot::open(index, cores.clone(), context)?),
+                        session,
                         inbox,
                     })
                 }
             };
             let outcome = match message.info().map_or(1, |info| info.delivered) {
                 ..=MAX_DELIVERIES => {
-                    self.attempt(&ticket.order, board, index, engines, waited).await?
+                    self.attempt(&job_message.order, open_slot, index, engines, waited).await?
                 }
                 _ => Outcome::Failed {
                     engine: None,
@@ -364,7 +371,7 @@ impl Worker {
                 },
             };
             free_since = Instant::now();
-            self.answer_job(&message, &ticket, outcome).await?;
+            self.answer_job(&message, &job_message, outcome).await?;
             self.held.borrow_mut()[index] = None;
         }
     }
@@ -372,36 +379,37 @@ impl Worker {
     async fn attempt(
         &self,
         order: &Order,
-        board: &mut Board,
+        open_slot: &mut OpenSlot,
         index: usize,
         engines: &Mutex<Engines>,
         waited: Duration,
     ) -> Result<Outcome> {
         // A job may overtake the notice of its stage.
-        let Ok(notice) = timeout(2 * PULSE, self.until(|notice| notice.stage == order.stage)).await
+        let Ok(notice) =
+            timeout(2 * HEARTBEAT, self.until(|notice| notice.stage == order.stage)).await
         else {
             return Ok(Outcome::Returned);
         };
-        let sitting = notice?.sitting;
-        if self.declined.get() == Some(sitting) {
+        let session = notice?.session;
+        if self.declined.get() == Some(session) {
             return Ok(Outcome::Returned);
         }
         let accepted = async {
             let mut engines = engines.lock().await;
-            engines.attend(sitting).await?;
+            engines.begin_session(session).await?;
             engines.job(order, index).await
         };
         let (job, time_factor) = match accepted.await {
             Ok(accepted) => accepted,
-            Err(error) => return Ok(self.decline(sitting, &format!("{error:#}"))),
+            Err(error) => return Ok(self.decline(session, &format!("{error:#}"))),
         };
         let (began, first) = (Instant::now(), order.games[0]);
-        let is_moot = |notice: &Notice| {
+        let is_cancelled = |notice: &Notice| {
             notice.stage != order.stage
                 || notice.phase == Phase::Over
-                || notice.moot.contains(&first.pairing)
+                || notice.cancelled.contains(&first.pairing)
         };
-        let mut games = match self.play(job, board, is_moot).await? {
+        let mut games = match self.play(job, open_slot, is_cancelled).await? {
             Ok(games) if games.len() == order.games.len() => games,
             Ok(_) => return Ok(Outcome::Returned),
             Err(error) => {
@@ -410,13 +418,13 @@ impl Worker {
                 return Ok(if is_jobs {
                     Outcome::Failed { engine: Some(error.engine), problem: error.problem }
                 } else {
-                    self.decline(sitting, &error.to_string())
+                    self.decline(session, &error.to_string())
                 });
             }
         };
         let results: Vec<String> =
             games.iter().map(|game| game.ending.outcome.to_string()).collect();
-        (self.say)(&format!("Pair {}: {}", first.pair + 1, results.join(", ")));
+        (self.say)(&format!("Pair {}: {}", first.index + 1, results.join(", ")));
         let [playing_ms, waiting_ms] =
             [began.elapsed(), waited].map(|time| time.as_millis() as u64 / games.len() as u64);
         let origin = Origin { worker: String::new(), time_factor, playing_ms, waiting_ms };
@@ -424,20 +432,20 @@ impl Worker {
         Ok(Outcome::Played(games))
     }
 
-    /// The games come short if the job became moot.
+    /// The games come short if the job was cancelled.
     async fn play(
         &self,
         job: Job,
-        board: &mut Board,
-        is_moot: impl Fn(&Notice) -> bool,
-    ) -> Result<Result<Vec<GameRecord>, play::Unready>> {
-        let slot = board.slot.as_mut().context("a game slot has gone")?;
+        open_slot: &mut OpenSlot,
+        is_cancelled: impl Fn(&Notice) -> bool,
+    ) -> Result<Result<Vec<GameRecord>, games::NotReady>> {
+        let slot = open_slot.slot.as_mut().context("a game slot has gone")?;
         slot.assign(job);
         let (mut games, mut is_abandoned) = (Vec::new(), false);
         loop {
             let report = tokio::select! {
-                report = board.inbox.recv() => report.context("a game slot has gone")?,
-                _ = self.until(&is_moot), if !is_abandoned => {
+                report = open_slot.inbox.recv() => report.context("a game slot has gone")?,
+                _ = self.until(&is_cancelled), if !is_abandoned => {
                     slot.abandon_job();
                     is_abandoned = true;
                     continue;
@@ -451,7 +459,7 @@ impl Worker {
                     }
                 }
                 Report::Abandoned { .. } => return Ok(Ok(games)),
-                Report::Unready { error, .. } => return Ok(Err(error)),
+                Report::NotReady { error, .. } => return Ok(Err(error)),
                 Report::Warning(text) => (self.say)(&format!("warning: {text}")),
                 Report::Failed(error) => return Err(error),
             }

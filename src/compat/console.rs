@@ -10,32 +10,33 @@ use std::rc::Rc;
 use anyhow::{Context, Result};
 use shakmaty::Chess;
 
-use super::State;
+use super::ResumeFile;
 use super::outfile::OutFile;
 use crate::chess::GameRecord;
 use crate::engine::Ignored;
-use crate::experiment::{GameId, MatchPlan};
-use crate::folder::{Observer, Tap};
+use crate::experiment::GamesPlan;
 use crate::journal::Event;
-use crate::summary::{CountedGame, Fixture, Fold, Standings};
+use crate::run_dir::{LogOpener, Observer};
+use crate::schedule::{GameId, ScheduledGame};
+use crate::state::{CountedGame, GamesState, RunState};
 
 /// A run with a match, and its engines as the dialect calls them.
-pub struct Scene<'a> {
-    pub fold: &'a Fold,
-    pub standings: &'a Standings,
-    pub plan: &'a MatchPlan,
+pub struct MatchView<'a> {
+    pub state: &'a RunState,
+    pub games: &'a GamesState,
+    pub plan: &'a GamesPlan,
     unnamed: &'a HashSet<String>,
 }
 
-impl Scene<'_> {
+impl MatchView<'_> {
     pub fn name(&self, engine: usize) -> &str {
-        let name = self.fold.experiment.name(engine);
-        self.fold
-            .facts
+        let name = self.state.experiment.name(engine);
+        self.state
+            .info
             .engines
             .get(engine)
             .filter(|_| self.unnamed.contains(name))
-            .map_or(name, |facts| &facts.version)
+            .map_or(name, |info| &info.version)
     }
 
     /// White and Black.
@@ -45,15 +46,13 @@ impl Scene<'_> {
 
     /// How many games are planned. A knockout may need more.
     pub fn total(&self) -> u64 {
-        let ties = || {
-            (self.plan.engines as u64 - 1) * self.plan.schedule.unwrap_or_default().encounter.get()
-        };
+        let ties = || (self.plan.engines as u64 - 1) * self.plan.encounter();
         self.plan.max_games.map_or_else(ties, |games| games * self.plan.pairings.len() as u64)
     }
 }
 
 /// What sets a dialect's output apart.
-pub trait Voice {
+pub trait DialectOutput {
     fn say(&mut self, lines: &str) -> Result<()>;
 
     /// One of flagfall's own warnings.
@@ -67,35 +66,35 @@ pub trait Voice {
     fn reason(&self, game: &GameRecord) -> String;
 
     /// The statistics that follow a game's line.
-    fn after_game(&self, fixture: &Fixture, scene: &Scene) -> String;
+    fn after_game(&self, scheduled: &ScheduledGame, view: &MatchView) -> String;
 
     /// The last lines of a run.
-    fn closing(&self, scene: &Scene) -> String;
+    fn closing(&self, view: &MatchView) -> String;
 
-    fn pgn(&self, game: &CountedGame, scene: &Scene) -> Result<String, String>;
+    fn pgn(&self, game: &CountedGame, view: &MatchView) -> Result<String, String>;
 
     fn position(&self, position: &Chess) -> String;
 }
 
 pub struct Outputs {
-    pub voice: Box<dyn Voice>,
+    pub output: Box<dyn DialectOutput>,
     pub pgn: Option<OutFile>,
     pub epd: Option<OutFile>,
-    pub tap: Option<Tap>,
+    pub log_opener: Option<LogOpener>,
     /// The engines that go by their `id name`.
     pub unnamed: HashSet<String>,
     pub keeps_folder: bool,
     /// To be saved once the run has a folder.
-    pub state: Option<State>,
+    pub resume_file: Option<ResumeFile>,
 }
 
 /// The run holds one handle, and whoever started it another, for the closing lines.
 #[derive(Clone)]
 pub struct Console(Rc<RefCell<Outputs>>);
 
-fn scene<'a>(fold: &'a Fold, unnamed: &'a HashSet<String>) -> Result<Scene<'a>> {
-    let standings = fold.standings.as_ref().context("the run has no match")?;
-    Ok(Scene { fold, standings, plan: &standings.plan, unnamed })
+fn view<'a>(state: &'a RunState, unnamed: &'a HashSet<String>) -> Result<MatchView<'a>> {
+    let games = state.games.as_ref().context("the run has no match")?;
+    Ok(MatchView { state, games, plan: &games.plan, unnamed })
 }
 
 impl Console {
@@ -103,9 +102,9 @@ impl Console {
         Self(Rc::new(RefCell::new(outputs)))
     }
 
-    pub fn close(&self, fold: &Fold) -> Result<()> {
-        let Outputs { voice, unnamed, .. } = &mut *self.0.borrow_mut();
-        voice.say(&voice.closing(&scene(fold, unnamed)?))
+    pub fn close(&self, state: &RunState) -> Result<()> {
+        let Outputs { output, unnamed, .. } = &mut *self.0.borrow_mut();
+        output.say(&output.closing(&view(state, unnamed)?))
     }
 }
 
@@ -113,35 +112,34 @@ impl Outputs {
     fn save(
         &mut self,
         counted: &CountedGame,
-        fold: &Fold,
+        state: &RunState,
         put: fn(&mut OutFile, &str) -> Result<()>,
     ) -> Result<()> {
-        let scene = scene(fold, &self.unnamed)?;
+        let view = view(state, &self.unnamed)?;
         if let Some(file) = &mut self.pgn {
-            put(file, &self.voice.pgn(counted, &scene).map_err(anyhow::Error::msg)?)?;
+            put(file, &self.output.pgn(counted, &view).map_err(anyhow::Error::msg)?)?;
         }
         if let Some(file) = &mut self.epd {
-            let end = counted.game.replay(scene.plan.variant).map_err(anyhow::Error::msg)?;
-            put(file, &(self.voice.position(end.position()) + "\n"))?;
+            let end = counted.game.replay(view.plan.variant).map_err(anyhow::Error::msg)?;
+            put(file, &(self.output.position(end.position()) + "\n"))?;
         }
         Ok(())
     }
 }
 
 impl Observer for Console {
-    fn event(&mut self, event: &Event, _fold: &Fold) -> Result<()> {
-        let Outputs { voice, unnamed, pgn, epd, .. } = &mut *self.0.borrow_mut();
+    fn event(&mut self, event: &Event, _state: &RunState) -> Result<()> {
+        let Outputs { output, unnamed, pgn, epd, .. } = &mut *self.0.borrow_mut();
         pgn.iter_mut().chain(epd).try_for_each(OutFile::open)?;
         match event {
-            Event::Warning(text) => voice.advise(text),
+            Event::Warning(text) => output.advise(text),
             Event::Engines(engines) => {
-                for facts in engines {
+                for info in engines {
                     let name =
-                        if unnamed.contains(&facts.name) { &facts.version } else { &facts.name };
-                    facts
-                        .ignored_options
+                        if unnamed.contains(&info.name) { &info.version } else { &info.name };
+                    info.ignored_options
                         .iter()
-                        .try_for_each(|option| voice.ignored(name, option))?;
+                        .try_for_each(|option| output.ignored(name, option))?;
                 }
             }
             _ => {}
@@ -149,44 +147,52 @@ impl Observer for Console {
         Ok(())
     }
 
-    fn changed(&mut self, _fold: &Fold, folder: &Path) -> Result<()> {
-        self.0.borrow_mut().state.take().map_or(Ok(()), |state| state.save(folder))
+    fn changed(&mut self, _state: &RunState, folder: &Path) -> Result<()> {
+        self.0
+            .borrow_mut()
+            .resume_file
+            .take()
+            .map_or(Ok(()), |resume_file| resume_file.save(folder))
     }
 
-    fn dealt(&mut self, &Fixture { id, number, .. }: &Fixture, fold: &Fold) -> Result<()> {
-        let Outputs { voice, unnamed, .. } = &mut *self.0.borrow_mut();
-        let scene = scene(fold, unnamed)?;
-        let ([white, black], total) = (scene.players(id), scene.total().max(number));
-        voice.say(&format!("Started game {number} of {total} ({white} vs {black})\n"))
+    fn dealt(
+        &mut self,
+        &ScheduledGame { id, number, .. }: &ScheduledGame,
+        state: &RunState,
+    ) -> Result<()> {
+        let Outputs { output, unnamed, .. } = &mut *self.0.borrow_mut();
+        let view = view(state, unnamed)?;
+        let ([white, black], total) = (view.players(id), view.total().max(number));
+        output.say(&format!("Started game {number} of {total} ({white} vs {black})\n"))
     }
 
-    fn counted(&mut self, counted: &CountedGame, fold: &Fold) -> Result<()> {
+    fn counted(&mut self, counted: &CountedGame, state: &RunState) -> Result<()> {
         let outputs = &mut *self.0.borrow_mut();
-        outputs.save(counted, fold, OutFile::write)?;
-        let (Outputs { voice, unnamed, pgn, .. }, CountedGame { fixture, game }) =
+        outputs.save(counted, state, OutFile::write)?;
+        let (Outputs { output, unnamed, pgn, .. }, CountedGame { scheduled, game }) =
             (outputs, counted);
-        let scene = scene(fold, unnamed)?;
-        let [white, black] = scene.players(fixture.id);
-        let remarked = voice.remark([white, black], game);
+        let view = view(state, unnamed)?;
+        let [white, black] = view.players(scheduled.id);
+        let remarked = output.remark([white, black], game);
         let checksum = pgn.as_ref().and_then(OutFile::checksum_line).unwrap_or_default();
-        let (number, result, reason) = (fixture.number, game.ending.outcome, voice.reason(game));
-        let totals = voice.after_game(fixture, &scene);
-        voice.say(&format!(
+        let (number, result, reason) = (scheduled.number, game.ending.outcome, output.reason(game));
+        let totals = output.after_game(scheduled, &view);
+        output.say(&format!(
             "{checksum}Finished game {number} ({white} vs {black}): {result} {{{reason}}}\n{totals}"
         ))?;
         remarked
     }
 
-    fn recalled(&mut self, counted: &CountedGame, fold: &Fold) -> Result<()> {
-        self.0.borrow_mut().save(counted, fold, OutFile::restore)
+    fn recalled(&mut self, counted: &CountedGame, state: &RunState) -> Result<()> {
+        self.0.borrow_mut().save(counted, state, OutFile::restore)
     }
 
     fn wants_game_files(&self) -> bool {
         self.0.borrow().keeps_folder
     }
 
-    fn tap(&self) -> Option<Tap> {
-        self.0.borrow().tap.clone()
+    fn log_opener(&self) -> Option<LogOpener> {
+        self.0.borrow().log_opener.clone()
     }
 }
 

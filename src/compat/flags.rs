@@ -52,14 +52,14 @@ pub fn choose<T: Copy>(label: &str, text: &str, choices: &[(&str, T)]) -> Result
 }
 
 /// Named things that are taken one by one: a command's flags, or a flag's keys.
-pub struct Bag {
+pub struct Args {
     /// The flag that these are the keys of, and a space.
     owner: String,
     items: Vec<Flag>,
     asked_for: Vec<&'static str>,
 }
 
-impl Bag {
+impl Args {
     pub fn new(flags: Vec<Flag>) -> Self {
         Self { owner: String::new(), items: flags, asked_for: Vec::new() }
     }
@@ -118,7 +118,7 @@ impl Bag {
     pub fn keys<T>(
         &mut self,
         name: &'static str,
-        read: impl FnOnce(&mut Bag) -> Result<T>,
+        read: impl FnOnce(&mut Args) -> Result<T>,
     ) -> Result<Option<T>> {
         let given = self.all(name);
         (!given.is_empty()).then(|| Self::read_keys(name, &given.concat(), read)).transpose()
@@ -127,7 +127,7 @@ impl Bag {
     pub fn read_keys<T>(
         flag: &str,
         words: &[String],
-        read: impl FnOnce(&mut Bag) -> Result<T>,
+        read: impl FnOnce(&mut Args) -> Result<T>,
     ) -> Result<T> {
         let item = |word: &String| {
             let (key, value) = word.split_once('=').with_context(|| {

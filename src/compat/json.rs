@@ -6,8 +6,8 @@ use anyhow::{Result, anyhow, ensure};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use crate::files::{paste_hint, read_small};
 use crate::text::{excerpt, regex};
-use crate::typed::{paste_hint, read_small};
 
 const BACKSLASH_HINT: &str = r#"in JSON a backslash starts an escape, so write a Windows path as "C:\\engines\\lc0.exe", or with /"#;
 

@@ -1,7 +1,7 @@
 //! The command lines and the output of cutechess-cli and fastchess.
 //!
-//! A dialect is a translation of its flags to a [`Draft`](crate::experiment::Draft), and a
-//! [`Voice`](console::Voice) that tells of the run in its words. It plays no game itself.
+//! A dialect is a translation of its flags to a [`Config`](crate::experiment::Config), and a
+//! [`DialectOutput`](console::DialectOutput) that tells of the run in its words. It plays no game itself.
 
 mod console;
 mod cutechess;
@@ -14,11 +14,10 @@ mod shared;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-
 pub use console::Console;
-pub use fastchess::State;
+pub use fastchess::ResumeFile;
 
-use crate::experiment::{Entry, Experiment};
+use crate::experiment::{EngineConfig, Experiment};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
@@ -30,7 +29,7 @@ pub enum Dialect {
 pub enum Request {
     Print(String),
     /// A check of this engine's UCI.
-    Examine(Box<Entry>),
+    Examine(Box<EngineConfig>),
     Play(Box<Match>),
 }
 
@@ -40,7 +39,7 @@ pub struct Match {
     /// A run folder that the user wants kept.
     pub out: Option<PathBuf>,
     /// For fastchess, which can resume.
-    pub state: Option<State>,
+    pub resume_file: Option<ResumeFile>,
 }
 
 impl Dialect {

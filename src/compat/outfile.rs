@@ -1,14 +1,13 @@
 //! A file of games or positions that the user named, which other runs may append to as well.
 
 use std::fs::File;
-
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
 use flate2::{Crc, CrcReader};
 
-use crate::folder::unwritten;
+use crate::failure::unwritten;
 
 pub struct OutFile {
     pub path: PathBuf,
@@ -44,7 +43,9 @@ impl OutFile {
 
     pub fn write(&mut self, record: &str) -> Result<()> {
         self.attempt(|this| this.file()?.write_all(record.as_bytes()))?;
-        self.crc.iter_mut().for_each(|crc| crc.update(record.as_bytes()));
+        if let Some(crc) = &mut self.crc {
+            crc.update(record.as_bytes());
+        }
         Ok(())
     }
 
@@ -66,7 +67,7 @@ impl OutFile {
     }
 
     fn attempt<T>(&mut self, work: impl FnOnce(&mut Self) -> io::Result<T>) -> Result<T> {
-        work(self).map_err(unwritten(&self.path, ""))
+        Ok(work(self).map_err(unwritten(&self.path, ""))?)
     }
 
     fn file(&mut self) -> io::Result<&mut File> {

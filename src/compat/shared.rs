@@ -7,11 +7,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
-use super::flags::{Bag, parse};
+use super::flags::{Args, parse};
 use crate::book::{BookSpec, Format, Order};
 use crate::chess::{Variant, parse_seconds};
 use crate::experiment::{
-    Draft, Entry, Experiment, MatchTable, Millis, Schedule, Seconds, SprtTable, SyzygyTable,
+    Config, EngineConfig, Experiment, GamesTable, Millis, Schedule, Seconds, SprtTable, SyzygyTable,
 };
 use crate::stats::EloModel;
 use crate::text::{Scalar, excerpt, nearest, regex};
@@ -26,19 +26,19 @@ pub fn millis(ms: u32) -> Millis {
 }
 
 /// Sets one of an engine's keys. `others` are those of the dialect, for a message.
-pub fn set_key(entry: &mut Entry, key: &str, value: &str, others: &[&str]) -> Result<()> {
+pub fn set_key(config: &mut EngineConfig, key: &str, value: &str, others: &[&str]) -> Result<()> {
     match key {
-        "cmd" => entry.cmd = Some(value.into()),
-        "name" => entry.name = Some(Scalar(value.into())),
-        "dir" => entry.dir = Some(value).filter(|dir| !dir.is_empty()).map(PathBuf::from),
+        "cmd" => config.cmd = Some(value.into()),
+        "name" => config.name = Some(Scalar(value.into())),
+        "dir" => config.dir = Some(value).filter(|dir| !dir.is_empty()).map(PathBuf::from),
         "proto" => ensure!(
             value.eq_ignore_ascii_case("uci"),
             "the protocol `{}` is not supported; flagfall speaks only uci",
             excerpt(value)
         ),
-        "tc" if ["inf", "infinite"].contains(&value) => entry.tc = None,
+        "tc" if ["inf", "infinite"].contains(&value) => config.tc = None,
         "tc" => {
-            entry.tc = Some(
+            config.tc = Some(
                 regex!(r"^(0|inf|infinite)/")
                     .replace(value, "")
                     .parse()
@@ -50,13 +50,13 @@ pub fn set_key(entry: &mut Entry, key: &str, value: &str, others: &[&str]) -> Re
             let time = time.with_context(|| {
                 format!("st takes seconds, as in 0.5, not `{}`", excerpt(value))
             })?;
-            entry.movetime = Some(Millis(Duration::from_millis(time.as_millis() as u64)));
+            config.movetime = Some(Millis(Duration::from_millis(time.as_millis() as u64)));
         }
-        "timemargin" => entry.time_margin = Some(millis(parse(key, value)?)),
-        "nodes" => entry.nodes = NonZeroU64::new(parse(key, value)?),
-        "depth" => entry.depth = NonZeroU32::new(parse(key, value)?),
+        "timemargin" => config.time_margin = Some(millis(parse(key, value)?)),
+        "nodes" => config.nodes = NonZeroU64::new(parse(key, value)?),
+        "depth" => config.depth = NonZeroU32::new(parse(key, value)?),
         _ => match key.strip_prefix("option.") {
-            Some(option) => entry.set_option(option, Scalar(value.into())),
+            Some(option) => config.set_option(option, Scalar(value.into())),
             None => {
                 let near = nearest(key, KEYS.iter().chain(others).copied()).unwrap_or_default();
                 bail!("the engine key `{}` is unknown; the nearest is `{near}`", excerpt(key))
@@ -67,7 +67,7 @@ pub fn set_key(entry: &mut Entry, key: &str, value: &str, others: &[&str]) -> Re
 }
 
 /// Each engine's words with those of `-each` after them, which therefore win.
-pub fn engine_words(flags: &mut Bag) -> Result<Vec<Vec<String>>> {
+pub fn engine_words(flags: &mut Args) -> Result<Vec<Vec<String>>> {
     let (engines, each) = (flags.all("-engine"), flags.all("-each").concat());
     ensure!(engines.len() >= 2, "a match needs two engines; give -engine for each");
     Ok(engines.into_iter().map(|own| [own, each.clone()].concat()).collect())
@@ -84,7 +84,7 @@ pub fn split_command(text: &str) -> Vec<Scalar> {
 }
 
 /// The keys of `-openings` but `policy`.
-pub fn book(keys: &mut Bag, default_format: Option<Format>) -> Result<BookSpec> {
+pub fn book(keys: &mut Args, default_format: Option<Format>) -> Result<BookSpec> {
     let file: PathBuf = keys.required("file")?;
     let format = keys.choice("format", &[("epd", Format::Epd), ("pgn", Format::Pgn)])?;
     let order =
@@ -99,7 +99,7 @@ pub fn book(keys: &mut Bag, default_format: Option<Format>) -> Result<BookSpec> 
     })
 }
 
-pub fn sprt(keys: &mut Bag, model: EloModel) -> Result<SprtTable> {
+pub fn sprt(keys: &mut Args, model: EloModel) -> Result<SprtTable> {
     Ok(SprtTable {
         elo0: keys.value("elo0")?.unwrap_or(0.0),
         elo1: keys.required("elo1")?,
@@ -111,7 +111,7 @@ pub fn sprt(keys: &mut Bag, model: EloModel) -> Result<SprtTable> {
 
 /// A match as far as the shared flags describe it.
 pub struct Translation {
-    pub table: MatchTable,
+    pub table: GamesTable,
     pub schedule: Schedule,
     pub seed: Option<u64>,
     pub event: Option<String>,
@@ -121,7 +121,7 @@ pub struct Translation {
 }
 
 impl Translation {
-    pub fn new(flags: &mut Bag) -> Result<Self> {
+    pub fn new(flags: &mut Args) -> Result<Self> {
         let variants = [("standard", Variant::Standard), ("fischerandom", Variant::Chess960)];
         let (pieces, ignores_fifty) =
             (flags.value::<usize>("-tbpieces")?, flags.switch("-tbignore50")?);
@@ -131,7 +131,7 @@ impl Translation {
             fifty_move_rule: ignores_fifty.then_some(false),
             results: None,
         });
-        let table = MatchTable {
+        let table = GamesTable {
             variant: flags.choice("-variant", &variants)?,
             seeds: flags.value("-seeds")?,
             max_moves: flags.value("-maxmoves")?.and_then(NonZeroU32::new),
@@ -141,7 +141,7 @@ impl Translation {
             // Neither peer limits a search by nodes or depth, or the share of forfeits.
             watchdog: Some(Seconds(Duration::from_secs(86_400))),
             max_forfeits: Some(1.0),
-            ..MatchTable::default()
+            ..GamesTable::default()
         };
         let (swap, reverse) = (!flags.switch("-noswap")?, flags.switch("-reverse")?);
         Ok(Self {
@@ -158,73 +158,59 @@ impl Translation {
     /// An engine without a `dir` runs in `default_dir`, or else here.
     pub fn experiment(
         &self,
-        mut engines: Vec<Entry>,
+        mut engines: Vec<EngineConfig>,
         default_dir: Option<&Path>,
     ) -> Result<Experiment> {
         let here = std::env::current_dir()
             .context("the current folder is gone; change to one that exists")?;
         let mut uses = HashMap::new();
-        for (entry, number) in engines.iter_mut().zip(1..) {
-            settle(entry, &here, default_dir).with_context(|| format!("engine {number}"))?;
-            if let Some(Scalar(name)) = &mut entry.name
+        for (config, number) in engines.iter_mut().zip(1..) {
+            settle(config, &here, default_dir).with_context(|| format!("engine {number}"))?;
+            if let Some(Scalar(name)) = &mut config.name
                 && let count @ 2.. =
                     *uses.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1)
             {
                 *name += &format!("_{count}");
             }
         }
-        let mut table = MatchTable { schedule: Some(self.schedule), ..self.table.clone() };
+        let mut table = GamesTable { schedule: Some(self.schedule), ..self.table.clone() };
         // With no book, the initial position is every line of the embedded one, cut to nothing.
         table.book.get_or_insert(BookSpec { plies: Some(0), ..BookSpec::default() });
-        let draft =
-            Draft { seed: self.seed, engine: engines, play: Some(table), ..Draft::default() };
-        Experiment::new(Draft::parse(&draft.resolve(&here)?.to_toml()?, "the command line")?)
+        let config =
+            Config { seed: self.seed, engine: engines, games: Some(table), ..Config::default() };
+        Experiment::new(Config::parse(&config.resolve(&here)?.to_toml()?, "the command line")?)
     }
 }
 
-fn settle(entry: &mut Entry, here: &Path, default_dir: Option<&Path>) -> Result<()> {
-    ensure!(entry.tc.is_none() || entry.movetime.is_none(), "it has both tc and st; keep one");
-    let has_limit = entry.tc.is_some()
-        || entry.movetime.is_some()
-        || entry.nodes.is_some()
-        || entry.depth.is_some();
+fn settle(config: &mut EngineConfig, here: &Path, default_dir: Option<&Path>) -> Result<()> {
+    ensure!(config.tc.is_none() || config.movetime.is_none(), "it has both tc and st; keep one");
+    let has_limit = config.tc.is_some()
+        || config.movetime.is_some()
+        || config.nodes.is_some()
+        || config.depth.is_some();
     ensure!(has_limit, "nothing would end its searches; give it tc, st, nodes or depth");
-    if entry.movetime.is_some() {
+    if config.movetime.is_some() {
         // The peers drop the fraction of a millisecond by which every engine exceeds its movetime.
-        entry.time_margin =
-            Some(Millis(entry.time_margin.map_or(Duration::ZERO, |time| time.0) + millis(1).0));
+        config.time_margin =
+            Some(Millis(config.time_margin.map_or(Duration::ZERO, |time| time.0) + millis(1).0));
     }
-    for path in [&mut entry.dir, &mut entry.stderr, &mut entry.own_book].into_iter().flatten() {
+    for path in [&mut config.dir, &mut config.stderr, &mut config.own_book].into_iter().flatten() {
         *path = std::path::absolute(&path)
             .map_err(|why| anyhow!("`{}` is no path: {why}", path.display()))?;
     }
-    entry.localise(&entry.dir.clone().unwrap_or(here.to_owned()));
-    entry.dir = entry.dir.take().or(default_dir.map(Path::to_owned));
-    entry.lenient = Some(true);
+    config.localise(&config.dir.clone().unwrap_or(here.to_owned()));
+    config.dir = config.dir.take().or(default_dir.map(Path::to_owned));
+    config.lenient = Some(true);
     // Native runs switch off the lc0.config beside the program. Under the peers it is in force.
-    let config = entry
+    let program = config
         .cmd
         .as_ref()
         .filter(|cmd| cmd.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case("lc0")));
-    let config = config.map(|cmd| cmd.with_file_name("lc0.config")).filter(|path| path.is_file());
-    if let Some(path) = config.filter(|_| entry.settings().get("ConfigFile").is_none()) {
-        entry.set_option("ConfigFile", Scalar(path.display().to_string()));
+    let beside = program.map(|cmd| cmd.with_file_name("lc0.config")).filter(|path| path.is_file());
+    if let Some(path) = beside
+        && config.settings().get("ConfigFile").is_none()
+    {
+        config.set_option("ConfigFile", Scalar(path.display().to_string()));
     }
     Ok(())
-}
-
-/// The experiment as a file. Where its schedule is just what native matches do, that is left out.
-pub fn as_file(experiment: &Experiment) -> Result<String> {
-    let mut draft = experiment.resolved.clone();
-    if let Some(table) = draft
-        .play
-        .as_mut()
-        .filter(|table| experiment.engines.len() == 2 && table.tournament.is_none())
-    {
-        let has_test = table.sprt.is_some();
-        table.schedule.take_if(|schedule| {
-            schedule.is_balanced() && !schedule.reverse && (schedule.pairs || !has_test)
-        });
-    }
-    draft.to_toml()
 }

@@ -4,7 +4,7 @@
 //! handshake has confirmed. An [`Engine`] is a process started from one, loaded and warmed up.
 
 mod conformance;
-mod facts;
+mod info;
 mod launch;
 pub mod lc0;
 mod log;
@@ -14,7 +14,7 @@ mod spec;
 mod transcript;
 
 pub use conformance::{Finding, examine};
-pub use facts::{Facts, Inspection, Inspector};
+pub use info::{EngineInfo, Inspection, Inspector};
 pub use launch::{Ignored, Launch, Needs};
 pub use log::Log;
 pub use process::{Fault, Output, Process};

@@ -174,7 +174,9 @@ impl Process {
     }
 
     async fn cause_of_closed_pipe(&mut self) -> Fault {
-        self.meter.as_mut().map(UsageMeter::look);
+        if let Some(meter) = &mut self.meter {
+            meter.look();
+        }
         match timeout(LAST_WORDS, self.tree.exited()).await {
             Ok(Ok(status)) => Fault::Exited(status),
             _ => Fault::ClosedPipe,

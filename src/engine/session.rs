@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use super::process::{Fault, Output, Process};
 use super::{EngineSpec, Kind, Launch, Log, lc0};
+use crate::failure::StageError;
 use crate::text::{excerpt, regex};
 use crate::uci::{BestMove, Declared, Go, Info, Scores};
 
@@ -30,6 +31,12 @@ pub struct SetupError {
 impl SetupError {
     pub fn new(spec: &EngineSpec, problem: impl Into<String>) -> Self {
         Self { engine: spec.name.clone(), problem: problem.into() }
+    }
+}
+
+impl From<SetupError> for StageError {
+    fn from(error: SetupError) -> Self {
+        Self::setup(error)
     }
 }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Millis, Seconds, entry};
+use super::{BenchRules, Millis, Seconds, engine_config};
 use crate::chess::Limits;
 
 const MAX_ROUNDS: u32 = 2000;
@@ -68,17 +68,18 @@ pub struct BenchPlan {
     pub counters: bool,
     /// For one run of an engine's own bench.
     pub timeout: Option<Duration>,
+    pub rules: BenchRules,
 }
 
 impl BenchPlan {
-    pub fn new(table: &BenchTable) -> Result<Self> {
+    pub fn new(table: &BenchTable, rules: &BenchRules) -> Result<Self> {
         ensure!(
             table.rounds.is_none() || table.max_rounds.is_none(),
             "`rounds` fixes the number of rounds and `max_rounds` caps it; keep one of the two"
         );
         let rounds = table.rounds.or(table.max_rounds).map(u32::from);
         ensure!(rounds <= Some(MAX_ROUNDS), "a bench has a limit of {MAX_ROUNDS} rounds");
-        let margin = table.margin.unwrap_or(0.01);
+        let margin = table.margin.unwrap_or(rules.margin);
         ensure!(
             (0.0..1.0).contains(&margin),
             "`margin` is a fraction: write 0.01 for 1%, not {margin}"
@@ -87,10 +88,10 @@ impl BenchPlan {
             table.peak_tflops.is_none_or(|peak| peak > 0.0 && peak.is_finite()),
             "`peak_tflops` must be a positive number"
         );
-        let max_batch_size = table.max_batch_size.map_or(256, u32::from);
+        let max_batch_size = table.max_batch_size.map_or(rules.max_batch_size, u32::from);
         ensure!(max_batch_size <= 1024, "`max_batch_size` may be at most 1024, as in Lc0");
 
-        let limits = entry::limits(None, table.movetime, table.nodes, table.depth);
+        let limits = engine_config::limits(None, table.movetime, table.nodes, table.depth);
         ensure!(limits.movetime != Some(Duration::ZERO), "`movetime` must be at least 1 ms");
         let shapes_search = !limits.is_empty() || table.positions.is_some() || table.book.is_some();
         let full = table.full == Some(true);
@@ -111,12 +112,12 @@ impl BenchPlan {
         }
         Ok(Self {
             method: table.method,
-            max_rounds: rounds.unwrap_or(200),
+            max_rounds: rounds.unwrap_or(rules.max_rounds),
             stops_early: table.rounds.is_none(),
             max_time: table
                 .max_time
                 .map(|time| time.0)
-                .or(rounds.is_none().then_some(Duration::from_secs(180))),
+                .or(rounds.is_none().then_some(rules.max_time.0)),
             margin,
             limits,
             positions: table.positions.map(usize::from),
@@ -127,6 +128,7 @@ impl BenchPlan {
             peak_tflops: table.peak_tflops,
             counters: table.counters == Some(true),
             timeout: table.timeout.map(|time| time.0),
+            rules: rules.clone(),
         })
     }
 }

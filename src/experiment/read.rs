@@ -4,13 +4,13 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow, bail};
 
-use super::Draft;
+use super::Config;
+use crate::files::{paste_hint, read_small};
 use crate::text::{excerpt, nearest, regex};
-use crate::typed::{paste_hint, read_small};
 
 const BACKSLASH_HINT: &str = r"between double quotes a backslash starts an escape, so put a Windows path in single quotes: 'C:\nets\a.pb.gz'";
 
-impl Draft {
+impl Config {
     pub fn read(path: &Path) -> Result<Self> {
         let text = read_small(path, "an experiment file", "make a file with `flagfall init`")?;
         Self::parse(&text, &path.display().to_string())
@@ -27,11 +27,11 @@ impl Draft {
             let hint = hint_for(line, &message).map(|hint| format!("; {hint}")).unwrap_or_default();
             anyhow!("{name}, line {}: {message}{hint}\n  | {}", number + 1, excerpt(line))
         };
-        let draft = toml::from_str(text).map_err(located)?;
+        let config = toml::from_str(text).map_err(located)?;
         if let Err(fault) = check_text(&text.parse().map_err(located)?) {
             bail!("{name}: {fault}");
         }
-        Ok(draft)
+        Ok(config)
     }
 }
 

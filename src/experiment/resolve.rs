@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::entry::BUILTIN;
-use super::{Draft, Entry};
+use super::engine_config::BUILTIN;
+use super::{Config, EngineConfig};
 use crate::privacy;
 use crate::text::Scalar;
 
@@ -23,7 +23,7 @@ pub fn find_program(cmd: &Path, folder: &Path) -> Option<PathBuf> {
     std::path::absolute(found.ok()?).ok()
 }
 
-impl Draft {
+impl Config {
     /// Paths are taken from `folder`, which must be absolute.
     pub fn resolve(mut self, folder: &Path) -> Result<Self> {
         let each = self.each.take().unwrap_or_default();
@@ -31,14 +31,14 @@ impl Draft {
             each.name.is_none(),
             "`name` cannot stand in [each], since every engine needs its own"
         );
-        for (entry, number) in self.engine.iter_mut().zip(1..) {
-            let called = entry
+        for (engine, number) in self.engine.iter_mut().zip(1..) {
+            let called = engine
                 .name
                 .as_ref()
                 .map_or_else(|| number.to_string(), |name| format!("`{}`", name.0));
             let merged =
-                std::mem::take(entry).over(&each).and_then(|merged| merged.anchored(folder));
-            *entry = merged.with_context(|| format!("engine {called}"))?;
+                std::mem::take(engine).over(&each).and_then(|merged| merged.anchored(folder));
+            *engine = merged.with_context(|| format!("engine {called}"))?;
         }
         give_names(&mut self.engine);
         // Small enough to retype, and for any reader of JSON to keep exact.
@@ -46,16 +46,16 @@ impl Draft {
         ensure!(self.seed <= Some(i64::MAX as u64), "`seed` may be at most {}", i64::MAX);
 
         let bench_book = self.bench.iter_mut().flat_map(|bench| &mut bench.book);
-        let match_paths = self.play.iter_mut().flat_map(|play| {
-            let tables = play.syzygy.iter_mut().flat_map(|syzygy| &mut syzygy.paths);
-            play.book.iter_mut().flat_map(|book| &mut book.file).chain(tables)
+        let match_paths = self.games.iter_mut().flat_map(|games| {
+            let tables = games.syzygy.iter_mut().flat_map(|syzygy| &mut syzygy.paths);
+            games.book.iter_mut().flat_map(|book| &mut book.file).chain(tables)
         });
         bench_book.chain(match_paths).for_each(|path| *path = folder.join(&path));
         Ok(self)
     }
 }
 
-impl Entry {
+impl EngineConfig {
     /// Makes absolute whatever exists as seen from `folder`. An entry from the command line takes
     /// this step first, since its paths start at the current folder and not at the file's.
     pub fn localise(&mut self, folder: &Path) {
@@ -108,16 +108,17 @@ impl Entry {
 }
 
 /// An unnamed engine is called by its program, and by what sets it apart from its namesakes.
-fn give_names(entries: &mut [Entry]) {
-    let stem = |entry: &Entry| {
-        let file = entry.cmd.as_deref().and_then(Path::file_name).unwrap_or_default();
+fn give_names(engines: &mut [EngineConfig]) {
+    let stem = |engine: &EngineConfig| {
+        let file = engine.cmd.as_deref().and_then(Path::file_name).unwrap_or_default();
         file.to_string_lossy().trim_end_matches(".exe").to_owned()
     };
-    let described: Vec<_> = entries.iter().map(|entry| (stem(entry), entry.settings())).collect();
+    let described: Vec<_> =
+        engines.iter().map(|engine| (stem(engine), engine.settings())).collect();
     let mut taken: HashSet<String> =
-        entries.iter().filter_map(|e| Some(e.name.clone()?.0)).collect();
-    for (entry, (stem, settings)) in
-        entries.iter_mut().zip(&described).filter(|(e, _)| e.name.is_none())
+        engines.iter().filter_map(|e| Some(e.name.clone()?.0)).collect();
+    for (engine, (stem, settings)) in
+        engines.iter_mut().zip(&described).filter(|(e, _)| e.name.is_none())
     {
         let mut words = vec![stem.clone()];
         for (name, value) in settings.iter() {
@@ -133,7 +134,7 @@ fn give_names(entries: &mut [Entry]) {
         }
         let plain: String = words.join(" ").chars().take(48).collect();
         let numbered = (2..).map(|n| format!("{plain} #{n}"));
-        entry.name = std::iter::once(plain.clone())
+        engine.name = std::iter::once(plain.clone())
             .chain(numbered)
             .find(|name| taken.insert(name.clone()))
             .map(Scalar);

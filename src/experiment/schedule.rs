@@ -83,12 +83,66 @@ impl Schedule {
                 NextOpening::Encounter | NextOpening::Round => self.encounter.get() == 2,
             }
     }
+
+    /// With its `style` spelt out as the behaviours that the style stands for.
+    pub(super) fn plan(self) -> SchedulePlan {
+        let Self { style, encounter, repeat, next_opening, swap, reverse, pairs } = self;
+        let (colours, round_numbers) = match style {
+            Style::Cutechess => (Colours::ByLastMeeting, RoundNumbers::ByRound),
+            Style::Fastchess => (Colours::ByGameNumber, RoundNumbers::ByEncounter),
+        };
+        let is_balanced = self.is_balanced();
+        SchedulePlan {
+            encounter,
+            repeat,
+            next_opening,
+            swap,
+            reverse,
+            pairs,
+            colours,
+            round_numbers,
+            is_balanced,
+        }
+    }
+}
+
+/// How games are listed one by one. The first six fields are those of [`Schedule`].
+#[derive(Clone, Copy, Debug)]
+pub struct SchedulePlan {
+    pub encounter: NonZeroU64,
+    pub repeat: NonZeroU64,
+    pub next_opening: NextOpening,
+    pub swap: bool,
+    pub reverse: bool,
+    pub pairs: bool,
+    pub colours: Colours,
+    pub round_numbers: RoundNumbers,
+    /// Two engines play each opening once with each colour, and no more.
+    pub is_balanced: bool,
+}
+
+/// What decides who has White in a listed game.
+#[derive(Clone, Copy, Debug)]
+pub enum Colours {
+    /// Whether the game's number is odd or even.
+    ByGameNumber,
+    /// The colours that the same two engines had last.
+    ByLastMeeting,
+}
+
+/// What a listed game's `Round` tag counts.
+#[derive(Clone, Copy, Debug)]
+pub enum RoundNumbers {
+    /// The tournament's rounds, in which an engine meets one opponent.
+    ByRound,
+    /// Encounters, whoever plays them.
+    ByEncounter,
 }
 
 impl Tournament {
     /// One turn of every encounter, round by round, each with the engine that has White first.
     /// For a knockout, every tie that could come about.
-    pub fn rounds(
+    pub(super) fn rounds(
         self,
         engines: usize,
         seeds: usize,
@@ -122,21 +176,4 @@ fn circle(engines: usize) -> Vec<Vec<[usize; 2]>> {
         boards
     };
     (1..seats).map(round).collect()
-}
-
-/// The fields are in the order in which games are counted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct GameId {
-    /// From 0 within its pairing, where it alone decides the opening. Under a `schedule` it counts single games.
-    pub pair: u64,
-    pub pairing: usize,
-    /// The pairing's second engine has White.
-    pub reversed: bool,
-}
-
-impl GameId {
-    /// The two of a pairing in the order White, Black.
-    pub fn by_colour<T>(self, [first, second]: [T; 2]) -> [T; 2] {
-        if self.reversed { [second, first] } else { [first, second] }
-    }
 }

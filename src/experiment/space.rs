@@ -4,8 +4,8 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use toml::{Table, Value};
 
-use super::entry::WrittenOpts;
-use super::{Entry, read};
+use super::engine_config::WrittenOpts;
+use super::{EngineConfig, read};
 use crate::text::{Scalar, excerpt, nearest, regex};
 use crate::uci::{BackendOpts, OptValue};
 
@@ -55,7 +55,7 @@ pub struct Space {
 /// The long way to write an axis.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Spelt {
+struct AxisTable {
     values: Option<Vec<Value>>,
     min: Option<f64>,
     max: Option<f64>,
@@ -131,19 +131,21 @@ impl Space {
         let (values, backends) = match value {
             Value::Array(values) => (values.clone(), Vec::new()),
             Value::Table(table) => {
-                let spelt: Spelt = table.clone().try_into().map_err(|why: toml::de::Error| {
-                    anyhow::anyhow!(read::helpful(why.message()))
-                })?;
-                let is_plain =
-                    spelt.values.is_none() && spelt.factor.is_none() && spelt.backends.is_empty();
+                let written: AxisTable =
+                    table.clone().try_into().map_err(|why: toml::de::Error| {
+                        anyhow::anyhow!(read::helpful(why.message()))
+                    })?;
+                let is_plain = written.values.is_none()
+                    && written.factor.is_none()
+                    && written.backends.is_empty();
                 if let (Key::Option(option), true) = (&key, by_games && is_plain) {
-                    self.ranges.push(spelt.range(option)?);
+                    self.ranges.push(written.range(option)?);
                     return Ok(());
                 }
                 let is_float = ["min", "max", "step"]
                     .iter()
                     .any(|key| table.get(*key).is_some_and(Value::is_float));
-                (spelt.values(is_float)?, spelt.backends)
+                (written.values(is_float)?, written.backends)
             }
             single => (vec![single.clone()], Vec::new()),
         };
@@ -151,26 +153,26 @@ impl Space {
         let axis = Axis { key, values, backends };
         axis.values
             .iter()
-            .try_for_each(|value| axis.key.set(&mut Entry::default(), value, false))?;
+            .try_for_each(|value| axis.key.set(&mut EngineConfig::default(), value, false))?;
         self.axes.push(axis);
         Ok(())
     }
 
     /// `base` with the point's settings. Axes tied to another backend are taken out of the point.
-    pub fn configure(&self, base: &Entry, point: &mut Point) -> Result<Entry> {
-        let mut entry = base.clone();
+    pub fn configure(&self, base: &EngineConfig, point: &mut Point) -> Result<EngineConfig> {
+        let mut config = base.clone();
         for (axis, choice) in self.axes.iter().zip(point) {
-            if !axis.applies_to(&entry) {
+            if !axis.applies_to(&config) {
                 *choice = None;
                 // The untuned engine may have the key, and this backend would refuse it.
                 if axis.key != Key::Opts(Vec::new()) {
-                    axis.key.set(&mut entry, &UNSET.into(), false)?;
+                    axis.key.set(&mut config, &UNSET.into(), false)?;
                 }
             } else if let Some(index) = *choice {
-                axis.key.set(&mut entry, &axis.values[index], true)?;
+                axis.key.set(&mut config, &axis.values[index], true)?;
             }
         }
-        Ok(entry)
+        Ok(config)
     }
 
     /// As `name=value`.
@@ -184,7 +186,7 @@ impl Space {
     }
 }
 
-impl Spelt {
+impl AxisTable {
     fn ends(&self) -> Result<(f64, f64)> {
         let (min, max) = self.min.zip(self.max).context("it needs `values`, or `min` and `max`")?;
         ensure!(
@@ -248,14 +250,14 @@ impl Spelt {
 
 impl Axis {
     /// A tie to `cudnn` holds for `cudnn-fp16` too, and for a wrapper whose children are that.
-    fn applies_to(&self, entry: &Entry) -> bool {
-        let child = entry
+    fn applies_to(&self, config: &EngineConfig) -> bool {
+        let child = config
             .backend_opts
             .as_ref()
             .and_then(|written| written.opts.get("backend"))
             .map(OptValue::to_string);
         let matches = |tied: &String| {
-            entry
+            config
                 .backend
                 .iter()
                 .chain(&child)
@@ -289,19 +291,19 @@ impl std::fmt::Display for Key {
 
 impl Key {
     /// With `must_land`, a path that leads to no sub-dictionary of the entry is an error.
-    fn set(&self, entry: &mut Entry, value: &Value, must_land: bool) -> Result<()> {
+    fn set(&self, config: &mut EngineConfig, value: &Value, must_land: bool) -> Result<()> {
         let value = Some(value).filter(|value| value.as_str() != Some(UNSET));
         let scalar = |value: &Value| {
             value.clone().try_into::<Scalar>().map_err(|why| anyhow::anyhow!("{}", why.message()))
         };
-        let mut opts = entry.backend_opts.take().map(|written| written.opts).unwrap_or_default();
+        let mut opts = config.backend_opts.take().map(|written| written.opts).unwrap_or_default();
         match (self, value) {
             (Key::Backend, value) => {
-                entry.backend = value.map(scalar).transpose()?.map(|name| name.0)
+                config.backend = value.map(scalar).transpose()?.map(|name| name.0)
             }
-            (Key::Option(name), Some(value)) => entry.set_option(name, scalar(value)?),
+            (Key::Option(name), Some(value)) => config.set_option(name, scalar(value)?),
             (Key::Option(name), None) => {
-                entry.options.retain(|known, _| !known.eq_ignore_ascii_case(name))
+                config.options.retain(|known, _| !known.eq_ignore_ascii_case(name))
             }
             (Key::Opts(path), None) if path.is_empty() => opts = BackendOpts::default(),
             (Key::Opts(path), Some(value)) if path.is_empty() => {
@@ -320,7 +322,7 @@ impl Key {
                 );
             }
         }
-        entry.backend_opts = (!opts.is_empty()).then(|| WrittenOpts::whole(opts));
+        config.backend_opts = (!opts.is_empty()).then(|| WrittenOpts::whole(opts));
         Ok(())
     }
 }

@@ -3,11 +3,11 @@ use std::time::Duration;
 use super::*;
 
 fn experiment(text: &str) -> Result<Experiment> {
-    let draft = Draft::parse(&format!("each.cmd = 'builtin'\n{text}"), "x.toml")?;
-    Experiment::new(draft.resolve(&std::env::temp_dir())?)
+    let config = Config::parse(&format!("each.cmd = 'builtin'\n{text}"), "x.toml")?;
+    Experiment::new(config.resolve(&std::env::temp_dir())?)
 }
 
-fn options(engine: &Entrant) -> Vec<String> {
+fn options(engine: &Participant) -> Vec<String> {
     engine.spec.options.iter().map(|(name, value)| format!("{name}={value}")).collect()
 }
 
@@ -28,8 +28,8 @@ fn an_engines_own_values_win_over_each_and_the_match() {
     assert_eq!(options(second), ["Zeta=1", "Hash=16", "Backend=a", "BackendOptions=z=true"]);
     assert_eq!([first, second].map(|engine| engine.limits.to_string()), ["3.6+0.06", "100 nodes"]);
 
-    let stored = experiment.resolved.to_toml().unwrap();
-    assert_eq!(Draft::parse(&stored, "stored").unwrap(), experiment.resolved);
+    let stored = experiment.to_toml().unwrap();
+    assert_eq!(Config::parse(&stored, "stored").unwrap(), experiment.config);
 }
 
 #[test]
@@ -88,9 +88,11 @@ fn the_command_line_spells_the_same_entry_as_the_file() {
                   gpus = [0, 1]
                   args = ["--x", "-y", 1]
                   name = 123"#;
-    let entry: Entry = flag.parse().unwrap();
+    let entry: EngineConfig = flag.parse().unwrap();
     assert_eq!(entry, toml::from_str(file).unwrap());
     assert_eq!(entry.movetime, Some(Millis(Duration::from_millis(500))));
-    assert_eq!("stockfish".parse::<Entry>().unwrap().cmd, Some("stockfish".into()));
-    assert!("cmd=a bakend=x".parse::<Entry>().unwrap_err().contains("the nearest is `backend`"));
+    assert_eq!("stockfish".parse::<EngineConfig>().unwrap().cmd, Some("stockfish".into()));
+    assert!(
+        "cmd=a bakend=x".parse::<EngineConfig>().unwrap_err().contains("the nearest is `backend`")
+    );
 }

@@ -1,4 +1,4 @@
-//! The `[tune]` and `[worth]` tables.
+//! The `[tune]` table, and its plan.
 
 use std::num::NonZeroU64;
 use std::time::Duration;
@@ -7,8 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::space::Space;
-use super::{Draft, Entry, Seconds};
-use crate::text::Scalar;
+use super::{Config, EngineConfig, Seconds, TuneRules};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -18,6 +17,17 @@ pub enum Objective {
     Speed,
     /// The best results in games
     Strength,
+}
+
+/// A way to search for the best settings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Optimiser {
+    /// Lists of values, by bench runs: a configuration is dropped once it is clearly no faster.
+    SpeedRace,
+    /// Lists of values, by games against the untuned engine: each rung drops the worse half.
+    Halving,
+    /// Ranges of numeric options, by games between two perturbed copies of the engine.
+    Spsa,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -33,32 +43,48 @@ pub struct TuneTable {
 #[derive(Clone, Debug)]
 pub struct TunePlan {
     pub objective: Objective,
+    /// In the order in which they run.
+    pub optimisers: Vec<Optimiser>,
     pub budget: Option<Duration>,
     /// For each race by games, and for SPSA.
     pub pairs: u64,
     pub space: Space,
     /// The untuned engine.
-    pub base: Entry,
+    pub base: EngineConfig,
+    pub rules: TuneRules,
 }
 
 impl TunePlan {
-    pub fn new(table: &TuneTable, draft: &Draft) -> Result<Self> {
+    pub fn new(table: &TuneTable, config: &Config, rules: TuneRules) -> Result<Self> {
         let objective = table.objective.unwrap_or_default();
-        let games = table.games.map_or(2000, u64::from);
+        let games = table.games.map_or(rules.games, u64::from);
         ensure!(games <= 10_000_000, "the tune's `games` is over the limit of 10,000,000");
         ensure!(
             objective == Objective::Strength || table.games.is_none(),
             "the tune's `games` needs objective = \"strength\""
         );
         ensure!(
-            draft.bench.as_ref().is_none_or(|bench| bench.full != Some(true)),
+            config.bench.as_ref().is_none_or(|bench| bench.full != Some(true)),
             "a tune takes hundreds of runs, and `full` six minutes for each; remove it"
         );
         let space = Space::new(&table.space, objective == Objective::Strength)?;
-        let base = draft.engine.first().context("there is no engine to tune")?.clone();
+        let base = config.engine.first().context("there is no engine to tune")?.clone();
         space.configure(&base, &mut vec![Some(0); space.axes.len()])?;
+        let race = match objective {
+            Objective::Speed => Optimiser::SpeedRace,
+            Objective::Strength => Optimiser::Halving,
+        };
+        let mut optimisers = Vec::new();
+        if !space.axes.is_empty() {
+            optimisers.push(race);
+        }
+        if !space.ranges.is_empty() {
+            optimisers.push(Optimiser::Spsa);
+        }
         Ok(Self {
             objective,
+            optimisers,
+            rules,
             budget: table.budget.map(|time| time.0),
             pairs: games.div_ceil(2),
             space,
@@ -67,41 +93,7 @@ impl TunePlan {
     }
 
     /// The two engines of the confirmation: `tuned`, then the untuned one.
-    pub fn finalists(&self, tuned: Entry) -> Vec<Entry> {
-        vec![renamed(tuned, "tuned"), self.base.clone()]
-    }
-}
-
-fn renamed(entry: Entry, suffix: &str) -> Entry {
-    let name: String = entry.name.iter().flat_map(|name| name.0.chars()).take(40).collect();
-    Entry { name: Some(Scalar(format!("{name} {suffix}"))), ..entry }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct WorthTable {
-    pub odds: Option<f64>,
-    pub games: Option<NonZeroU64>,
-    /// A gain in speed to evaluate, as a fraction, besides any that the bench measures.
-    pub speedup: Option<f64>,
-}
-
-impl WorthTable {
-    pub fn odds(&self) -> f64 {
-        self.odds.unwrap_or(2.0)
-    }
-
-    /// `baseline` with more time.
-    pub fn favourite(&self, baseline: &Entry) -> Result<Entry> {
-        ensure!(
-            (1.1..=16.0).contains(&self.odds()),
-            "`odds` multiplies one side's time and must be from 1.1 to 16"
-        );
-        ensure!(
-            self.speedup.is_none_or(|gain| -1.0 < gain && gain <= 3.0),
-            "`speedup` is a fraction up to 3: write 0.05 for 5%"
-        );
-        let time_odds = Some(self.odds() * baseline.time_odds.unwrap_or(1.0));
-        Ok(renamed(Entry { time_odds, ..baseline.clone() }, &format!("with {}x time", self.odds())))
+    pub fn finalists(&self, tuned: EngineConfig) -> Vec<EngineConfig> {
+        vec![tuned.with_suffix("tuned"), self.base.clone()]
     }
 }

@@ -8,10 +8,12 @@ use indexmap::IndexSet;
 use shakmaty::Color;
 
 use crate::chess::Limits;
-use crate::engine::Facts;
-use crate::experiment::Entrant;
-use crate::stats::Sprt;
-use crate::summary::{Duel, PlaySummary, Scorebook, Scoresheet, Summary, csv};
+use crate::engine::EngineInfo;
+use crate::experiment::Participant;
+use crate::run_dir::games_csv;
+use crate::state::{Crosstable, GameStats, HeadToHead};
+use crate::stats::{PairScore, Sprt};
+use crate::summary::{GamesSummary, Summary};
 use crate::text::counted;
 
 /// The fit's time grows with the cube of this.
@@ -27,7 +29,7 @@ const PAIRED_SHARE: f64 = 0.9;
 const LONG_ENOUGH: usize = 20;
 
 /// What an engine is, its limits, and whether it ponders.
-type Identity = (Facts, Limits, bool);
+type Identity = (EngineInfo, Limits, bool);
 
 pub struct Game {
     pub round: String,
@@ -37,7 +39,7 @@ pub struct Game {
     pub opening: Option<u64>,
     /// The same for games of one source that went alike.
     pub moves: u64,
-    pub sheet: Scoresheet,
+    pub stats: GameStats,
 }
 
 pub fn hash(value: &impl Hash) -> u64 {
@@ -56,9 +58,9 @@ pub struct Games<'a> {
     seen: HashSet<u64>,
     repeats: u64,
     time_controls: IndexSet<String>,
-    scorebook: Scorebook,
+    crosstable: Crosstable,
     /// For as long as there are just two players.
-    duel: Duel,
+    head_to_head: HeadToHead,
     /// The first player's half points in games whose pair is open, by opening and its colour.
     waiting: HashMap<(u64, Color), VecDeque<u8>>,
     pub unfinished: u64,
@@ -72,14 +74,15 @@ impl<'a> Games<'a> {
         anchor: Option<&'a str>,
         rows: Option<&'a mut dyn FnMut(String) -> Result<()>>,
     ) -> Self {
-        let (names, identities, scorebook, duel, waiting, seen, time_controls) = Default::default();
+        let (names, identities, crosstable, head_to_head, waiting, seen, time_controls) =
+            Default::default();
         Self {
             anchor,
             rows,
             names,
             identities,
-            scorebook,
-            duel,
+            crosstable,
+            head_to_head,
             waiting,
             seen,
             time_controls,
@@ -92,22 +95,34 @@ impl<'a> Games<'a> {
 
     /// An engine that another run had under the same name, but built or set otherwise, is another
     /// player, and gets its run's label.
-    pub fn name_for(&mut self, entrant: &Entrant, facts: Option<&Facts>, label: &str) -> String {
-        let name = &entrant.spec.name;
-        let Some(facts) = facts else { return name.clone() };
+    pub fn name_for(
+        &mut self,
+        participant: &Participant,
+        info: Option<&EngineInfo>,
+        label: &str,
+    ) -> String {
+        let name = &participant.spec.name;
+        let Some(info) = info else { return name.clone() };
         let namesakes = || self.identities.iter().filter(|((known, ..), _)| known.name == *name);
         let is_same = |((known, limits, ponder), _): &&(Identity, String)| {
-            facts.change_since(known).is_none()
+            info.change_since(known).is_none()
                 && (&known.options, &known.args, *limits, *ponder)
-                    == (&facts.options, &facts.args, entrant.limits, entrant.manner.ponder)
+                    == (
+                        &info.options,
+                        &info.args,
+                        participant.limits,
+                        participant.game_options.ponder,
+                    )
         };
         if let Some((_, known_as)) = namesakes().find(is_same) {
             return known_as.clone();
         }
         let known_as =
             if namesakes().next().is_none() { name.clone() } else { format!("{name} ({label})") };
-        self.identities
-            .push(((facts.clone(), entrant.limits, entrant.manner.ponder), known_as.clone()));
+        self.identities.push((
+            (info.clone(), participant.limits, participant.game_options.ponder),
+            known_as.clone(),
+        ));
         known_as
     }
 
@@ -119,13 +134,13 @@ impl<'a> Games<'a> {
         }
     }
 
-    pub fn add(&mut self, Game { round, players, opening, moves, sheet }: Game) -> Result<()> {
+    pub fn add(&mut self, Game { round, players, opening, moves, stats }: Game) -> Result<()> {
         if players[0] == players[1] || players.iter().any(String::is_empty) {
             self.without_two_names += 1;
             return Ok(());
         }
         if let Some(rows) = &mut self.rows {
-            rows(csv::game_row(&round, players.each_ref().map(String::as_str), &sheet))?;
+            rows(games_csv::row(&round, players.each_ref().map(String::as_str), &stats))?;
         }
         // The first player is the first game's White, unless that is the anchor.
         if self.names.is_empty() && self.anchor == Some(&players[0]) {
@@ -136,22 +151,27 @@ impl<'a> Games<'a> {
             self.names.len() <= MAX_PLAYERS,
             "there are more players than the limit of {MAX_PLAYERS}"
         );
-        self.scorebook.add(players, &sheet);
+        self.crosstable.add(players, &stats);
         // Node counts tell a game in a journal from the same game in a PGN, as moves cannot.
-        let nodes: Vec<u64> = sheet
-            .thoughts
+        let nodes: Vec<u64> = stats
+            .moves
             .iter()
             .flatten()
-            .filter_map(|thought| Some(thought.nodes? as u64))
+            .filter_map(|searched| Some(searched.nodes? as u64))
             .collect();
         let by_nodes = nodes.windows(2).filter(|two| two[0] != two[1]).count() > LONG_ENOUGH;
         let fingerprint = if by_nodes { hash(&(players, nodes)) } else { hash(&(players, moves)) };
-        self.repeats += u64::from(sheet.plies > LONG_ENOUGH && !self.seen.insert(fingerprint));
+        self.repeats += u64::from(stats.plies > LONG_ENOUGH && !self.seen.insert(fingerprint));
         if self.names.len() == 2 {
             let first = Color::from_white(players[0] == 0);
             let completes = opening
-                .and_then(|opening| self.partner(opening, first, sheet.outcome.half_points(first)));
-            self.duel.add(first, &sheet, completes);
+                .and_then(|opening| self.partner(opening, first, stats.outcome.half_points(first)));
+            let half_points = stats.outcome.half_points(first);
+            self.head_to_head.add(
+                first,
+                &stats,
+                completes.map(|other| PairScore::new([other, half_points])),
+            );
         }
         Ok(())
     }
@@ -173,7 +193,7 @@ impl<'a> Games<'a> {
 
     /// With `has_logs`, an anchor may be the name of a bench instead.
     pub fn summary(mut self, test: Option<&Sprt>, has_logs: bool) -> Result<Summary> {
-        let (mut summary, games) = (Summary::new(), self.scorebook.games());
+        let (mut summary, games) = (Summary::new(), self.crosstable.games());
         let names: Vec<&str> = self.names.iter().map(String::as_str).collect();
         ensure!(
             test.is_none() || names.len() == 2,
@@ -190,11 +210,11 @@ impl<'a> Games<'a> {
         }
         if games > 0 || !has_logs {
             let left_out = Some(self.unfinished + self.without_two_names);
-            summary.play = Some(PlaySummary {
+            summary.games = Some(GamesSummary {
                 games,
                 left_out,
-                engines: self.scorebook.players(&names),
-                ..PlaySummary::default()
+                engines: self.crosstable.players(&names),
+                ..GamesSummary::default()
             });
         }
         if games == 0 {
@@ -203,8 +223,8 @@ impl<'a> Games<'a> {
 
         let anchor =
             self.anchor.map(|wanted| super::find(wanted, names.iter().copied())).transpose()?;
-        summary.ratings = self.scorebook.ratings(&names, anchor.unwrap_or(names.len() - 1));
-        summary.warnings.extend(self.scorebook.forfeit_warnings(&names));
+        summary.ratings = self.crosstable.ratings(&names, anchor.unwrap_or(names.len() - 1));
+        summary.warnings.extend(self.crosstable.forfeit_warnings(&names));
         if self.repeats > 0 {
             let repeats = self.repeats;
             summary.warnings.push(format!("{repeats} of {games} games repeat an earlier one, so the error bars are not valid. Is a file in here twice?"));
@@ -221,20 +241,19 @@ impl<'a> Games<'a> {
             summary.warnings.push(caveat.into());
         }
         if let [first, second] = names[..] {
-            let paired = self.duel.tally.counts().games();
+            let paired = self.head_to_head.tally.counts().games();
             if (paired as f64) < PAIRED_SHARE * games as f64 {
-                self.duel.forget_pairs();
+                self.head_to_head.forget_pairs();
             } else if paired < games {
                 let unpaired = counted(games - paired, "game");
                 summary.warnings.push(format!(
                     "Elo and LLR are from pairs, which leaves out {unpaired} without a partner."
                 ));
             }
-            summary
-                .play
-                .iter_mut()
-                .for_each(|play| play.nps_ratios.extend(self.duel.speed_ratio([first, second])));
-            summary.duel = Some(self.duel.summary([first, second], test));
+            summary.games.iter_mut().for_each(|games| {
+                games.nps_ratios.extend(self.head_to_head.speed_ratio([first, second]))
+            });
+            summary.head_to_head = Some(self.head_to_head.summary([first, second], test));
         }
         Ok(summary)
     }

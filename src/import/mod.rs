@@ -8,14 +8,17 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use games::{Game, Games};
 
 use crate::book::unpack;
 use crate::experiment::Experiment;
-use crate::folder::{self, JOURNAL};
+use crate::failure::Failure;
+use crate::run_dir;
+use crate::run_dir::JOURNAL;
+use crate::state::RunState;
 use crate::stats::Sprt;
-use crate::summary::{EngineSpeed, Fold, Summary};
+use crate::summary::{EngineSpeed, Summary, Viewpoint};
 use crate::text::{chess_text, nearest, regex};
-use games::{Game, Games};
 
 /// A file is known for PGN by a tag within this many bytes of its start.
 const SNIFFED_BYTES: u64 = 1 << 16;
@@ -31,7 +34,7 @@ pub struct Request<'a> {
 /// The summary of everything in `paths`, and the experiment of each run folder among them.
 pub fn collect(paths: &[&Path], request: Request) -> Result<(Summary, Vec<Experiment>)> {
     let Request { anchor, sprt, game_rows } = request;
-    let (mut games, mut logs, mut folds) = (Games::new(anchor, game_rows), Vec::new(), Vec::new());
+    let (mut games, mut logs, mut runs) = (Games::new(anchor, game_rows), Vec::new(), Vec::new());
     let mut seen = std::collections::HashSet::new();
     for (place, &path) in paths.iter().enumerate() {
         let label = label(paths, place);
@@ -43,27 +46,26 @@ pub fn collect(paths: &[&Path], request: Request) -> Result<(Summary, Vec<Experi
         } else {
             real.parent().filter(|_| real.ends_with(JOURNAL))
         };
-        let stands_for = run.map_or(real.clone(), |run| run.join(folder::GAMES));
+        let stands_for = run.map_or(real.clone(), |run| run.join(run_dir::GAMES));
         ensure!(seen.insert(stands_for), "{} would be counted twice; name it once", path.display());
         match run {
-            Some(run) => folds.push(read_run(run, &label, &mut games)?),
+            Some(run) => runs.push(read_run(run, &label, &mut games)?),
             None => read_file(path, &label, &mut games, &mut logs)
                 .with_context(|| path.display().to_string())?,
         }
     }
 
-    if let ([fold], 1) = (&mut folds[..], paths.len()) {
+    if let ([state], 1) = (&runs[..], paths.len()) {
         ensure!(
-            anchor.is_none() || fold.standings.is_some(),
+            anchor.is_none() || state.games.is_some(),
             "this run has no games to anchor, and its bench keeps the baseline that it ran with; leave out --anchor"
         );
-        let names = || fold.experiment.engines.iter().map(|engine| engine.spec.name.as_str());
-        fold.anchor =
-            anchor.map(|wanted| find(wanted, names())).transpose()?.unwrap_or(fold.anchor);
-        fold.standings
-            .iter_mut()
-            .for_each(|standings| standings.plan.sprt = sprt.or(standings.plan.sprt));
-        return Ok((fold.summary(), vec![fold.experiment.clone()]));
+        let names = state.experiment.names();
+        let anchor = anchor.map(|wanted| find(wanted, names.iter().copied())).transpose()?;
+        return Ok((
+            Summary::seen_from(state, Viewpoint { anchor, test: sprt }),
+            vec![state.experiment.clone()],
+        ));
     }
     let mut summary = games.summary(sprt.as_ref(), !logs.is_empty())?;
     summary.bench = bench_log::summary(logs, anchor.filter(|_| summary.ratings.is_none()))?;
@@ -76,8 +78,8 @@ pub fn collect(paths: &[&Path], request: Request) -> Result<(Summary, Vec<Experi
                 .into(),
         );
     }
-    summary.runs = folds.iter().map(Fold::summary).collect();
-    Ok((summary, folds.into_iter().map(|fold| fold.experiment).collect()))
+    summary.runs = runs.iter().map(Summary::of).collect();
+    Ok((summary, runs.into_iter().map(|state| state.experiment).collect()))
 }
 
 fn find<'a>(wanted: &str, names: impl Iterator<Item = &'a str> + Clone) -> Result<usize> {
@@ -97,21 +99,22 @@ fn label(paths: &[&Path], place: usize) -> String {
     if is_shared { format!("{}:{name}", place + 1) } else { name.to_string() }
 }
 
-fn read_run(path: &Path, label: &str, games: &mut Games) -> Result<Fold> {
-    folder::replay(path, |counted, fold| {
-        let Some(plan) = &fold.experiment.play else { return Ok(()) };
+fn read_run(path: &Path, label: &str, games: &mut Games) -> Result<RunState> {
+    run_dir::replay(path, |counted, state| {
+        let Some(plan) = &state.experiment.games else { return Ok(()) };
         let name = |engine| {
-            games.name_for(&fold.experiment.engines[engine], fold.facts.engines.get(engine), label)
+            games.name_for(&state.experiment.engines[engine], state.info.engines.get(engine), label)
         };
-        let players = plan.seating(counted.fixture.id).map(name);
+        let players = plan.seating(counted.scheduled.id).map(name);
         let (round, opening) =
-            (counted.fixture.round.to_string(), Some(games::hash(&counted.game.opening)));
+            (counted.scheduled.round.to_string(), Some(games::hash(&counted.game.opening)));
         let moves = games::hash(&(
             opening,
             counted.game.moves.iter().map(|played| played.uci).collect::<Vec<_>>(),
         ));
-        games.add(Game { round, players, opening, moves, sheet: (&counted.game).into() })
+        Ok(games.add(Game { round, players, opening, moves, stats: (&counted.game).into() })?)
     })
+    .map_err(Failure::into_error)
 }
 
 fn read_file(

@@ -13,7 +13,7 @@ use shakmaty::{ByColor, Color};
 use super::games::{Game, Games};
 use crate::chess::{Outcome, Reason};
 use crate::privacy;
-use crate::summary::{Scoresheet, Thought, plies_before};
+use crate::state::{GameStats, MoveStats, plies_before};
 use crate::text::excerpt;
 
 const MAX_PLIES: u32 = 20_000;
@@ -104,7 +104,7 @@ struct Draft {
     /// The last move, until a comment has been read for it.
     uncommented: Option<SanPlus>,
     opening: Option<DefaultHasher>,
-    thoughts: ByColor<Vec<Thought>>,
+    searches: ByColor<Vec<MoveStats>>,
     derives_nps: bool,
     /// It was played in a cluster, whose machines' speeds are not to be pooled.
     has_worker: bool,
@@ -198,39 +198,39 @@ impl Visitor for Scribe {
 impl Draft {
     /// Reads `+0.31/14 0.25s, n=45519, nps=151730`, or TCEC's `d=40, mt=49879, s=98441511, n=...`.
     fn think(&mut self, comment: &str) {
-        let mut thought = Thought::default();
+        let mut searched = MoveStats::default();
         let number = |text: &str| text.parse::<f64>().ok().filter(|x| (0.0..1e18).contains(x));
         for word in comment.split_ascii_whitespace().map(|word| word.trim_end_matches(',')) {
             match word.split_once('=') {
-                Some(("d", depth)) => thought.depth = number(depth),
-                Some(("n", nodes)) => thought.nodes = number(nodes),
-                Some(("s" | "nps", nps)) => thought.nps = number(nps),
+                Some(("d", depth)) => searched.depth = number(depth),
+                Some(("n", nodes)) => searched.nodes = number(nodes),
+                Some(("s" | "nps", nps)) => searched.nps = number(nps),
                 Some(("mt", millis)) => {
-                    thought.seconds = number(millis).map(|millis| millis / 1000.0)
+                    searched.seconds = number(millis).map(|millis| millis / 1000.0)
                 }
                 Some(_) => {}
                 None => match word.split_once('/') {
                     Some((score, depth)) if score.contains(['.', 'M']) => {
-                        thought.depth = thought.depth.or(number(depth))
+                        searched.depth = searched.depth.or(number(depth))
                     }
                     _ => {
-                        thought.seconds =
-                            thought.seconds.or_else(|| number(word.strip_suffix('s')?))
+                        searched.seconds =
+                            searched.seconds.or_else(|| number(word.strip_suffix('s')?))
                     }
                 },
             }
         }
         if self.has_worker {
-            thought.nps = None;
+            searched.nps = None;
         } else if let (None, Some(nodes), Some(seconds @ 0.001..)) =
-            (thought.nps, thought.nodes, thought.seconds)
+            (searched.nps, searched.nodes, searched.seconds)
         {
-            (thought.nps, self.derives_nps) = (Some(nodes / seconds), true);
+            (searched.nps, self.derives_nps) = (Some(nodes / seconds), true);
         }
-        if thought != Thought::default() {
+        if searched != MoveStats::default() {
             let ply = self.ply - 1;
-            self.thoughts[Color::from_black(ply % 2 == 1)]
-                .push(Thought { move_number: ply / 2 + 1, ..thought });
+            self.searches[Color::from_black(ply % 2 == 1)]
+                .push(MoveStats { move_number: ply / 2 + 1, ..searched });
         }
     }
 
@@ -270,19 +270,19 @@ impl Draft {
         let reason = self.reason(outcome);
         let loser = outcome.winner().map_or(Color::from_black(self.ply % 2 == 1), |winner| !winner);
         let at_fault = reason.filter(|reason| reason.is_forfeit()).map(|_| loser);
-        let sheet = Scoresheet {
+        let stats = GameStats {
             outcome,
             reason,
             at_fault,
             plies: (self.ply - self.first_ply) as usize,
-            thoughts: self.thoughts,
+            moves: self.searches,
         };
         Some(Game {
             moves: self.moves.finish(),
             round: self.round,
             players: self.players,
             opening: self.opening.map(|hasher| hasher.finish()),
-            sheet,
+            stats,
         })
     }
 }

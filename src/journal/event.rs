@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::book::BookFacts;
+use crate::book::BookInfo;
 use crate::chess::GameRecord;
-use crate::engine::Facts;
-use crate::experiment::{GameId, Method};
+use crate::engine::EngineInfo;
+use crate::experiment::Method;
 use crate::machine::{CardReport, Machine};
 use crate::os::CpuEvents;
+use crate::schedule::GameId;
 use crate::stats::Parameter;
 use crate::text::excerpt;
 
@@ -17,8 +18,8 @@ use crate::text::excerpt;
 #[serde(rename_all = "snake_case")]
 pub enum Event {
     /// Every engine loaded as configured.
-    Engines(Vec<Facts>),
-    Book(BookFacts),
+    Engines(Vec<EngineInfo>),
+    Book(BookInfo),
     Warning(String),
     BenchSetup(BenchSetup),
     /// The samples are in the order in which they ran.
@@ -32,7 +33,7 @@ pub enum Event {
     },
     /// Both games of a pair, from a worker. On one line, they are kept or lost together.
     Games(Vec<(GameId, GameRecord)>),
-    Worker(WorkerFacts),
+    Worker(WorkerInfo),
     WorkerBench {
         worker: String,
         measured: Measured,
@@ -72,7 +73,7 @@ impl Event {
 
 /// A machine of a cluster, by its own account.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct WorkerFacts {
+pub struct WorkerInfo {
     pub name: String,
     pub machine: Machine,
     /// The names of the cards that its engines use, and the numbers that it gave them.
@@ -81,7 +82,7 @@ pub struct WorkerFacts {
     pub slots: usize,
 }
 
-impl WorkerFacts {
+impl WorkerInfo {
     /// With each text fit to be shown.
     pub fn tidied(mut self) -> Self {
         let texts = [&mut self.name, &mut self.machine.cpu, &mut self.machine.os]
@@ -152,10 +153,21 @@ pub enum TuneStep {
     },
     /// SPSA begins.
     Parameters(Vec<Parameter>),
-    /// Of a candidate against the untuned engine, or else of SPSA.
+    /// Both games of a pair. The contender has White in the first.
     Pair {
-        candidate: Option<usize>,
+        #[serde(rename = "candidate")]
+        contender: Contender,
         pair: u64,
         games: Box<[GameRecord; 2]>,
     },
+}
+
+/// Whose pair of games a tune plays. It is stored as the candidate's number, or `null` for SPSA.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Contender {
+    /// This configuration of the present heat, against the untuned engine.
+    Candidate(usize),
+    /// SPSA's parameters moved one way, against the same moved the other way.
+    Spsa,
 }

@@ -8,13 +8,13 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
+pub use event::{Batch, BenchSetup, Contender, Event, Measured, Sample, TuneStep, WorkerInfo};
 use serde::{Deserialize, Serialize};
 
-pub use event::{Batch, BenchSetup, Event, Measured, Sample, TuneStep, WorkerFacts};
-
+use crate::experiment::{Config, Experiment, RunRules};
 use crate::machine::Machine;
 
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 const MAX_LINE_BYTES: u64 = 64 << 20;
 
@@ -31,6 +31,29 @@ pub struct Header {
     pub machine: Machine,
     /// The resolved experiment file.
     pub experiment: String,
+    /// The defaults and constants that the run began with. Format 1 has none.
+    #[serde(default)]
+    pub rules: serde_json::Value,
+}
+
+impl Header {
+    /// For a run that begins now, on this machine.
+    pub fn new(experiment: &Experiment) -> Result<Self> {
+        Ok(Self {
+            format: FORMAT,
+            flagfall: env!("CARGO_PKG_VERSION").to_owned(),
+            started: jiff::Timestamp::now(),
+            machine: Machine::detect(),
+            experiment: experiment.to_toml()?,
+            rules: serde_json::to_value(&experiment.rules)?,
+        })
+    }
+
+    /// The experiment, under the rules that it began with.
+    pub fn experiment(&self) -> Result<Experiment> {
+        let config = Config::parse(&self.experiment, "the stored experiment")?;
+        Experiment::with_rules(config, RunRules::stored(&self.rules)?)
+    }
 }
 
 pub struct Writer {
@@ -156,9 +179,15 @@ mod tests {
 
     fn journal(path: &Path, events: &[Event]) -> Vec<u8> {
         let started = jiff::Timestamp::UNIX_EPOCH;
-        let (flagfall, experiment) = Default::default();
-        let header =
-            Header { format: FORMAT, flagfall, started, machine: Machine::default(), experiment };
+        let (flagfall, experiment, rules) = Default::default();
+        let header = Header {
+            format: FORMAT,
+            flagfall,
+            started,
+            machine: Machine::default(),
+            experiment,
+            rules,
+        };
         let mut writer = Writer::create(path, &header).unwrap();
         events.iter().for_each(|event| writer.append(event).unwrap());
         std::fs::read(path).unwrap()

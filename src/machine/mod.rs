@@ -5,12 +5,11 @@ mod gpu;
 mod rank;
 mod usage;
 
-use serde::{Deserialize, Serialize};
-use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
-
 pub use checksum::{sha256, sha256_of_file};
 pub use gpu::{CardReport, GpuWatch};
 pub use rank::cards_for;
+use serde::{Deserialize, Serialize};
+use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
 pub use usage::{Usage, UsageMeter};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

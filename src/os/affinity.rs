@@ -1,9 +1,8 @@
 //! Physical cores, and pinning to them.
 
-pub use platform::{cores_by_node, pin_this_thread};
-
 #[cfg(windows)]
 pub(super) use platform::pin_child;
+pub use platform::{cores_by_node, pin_this_thread};
 
 #[cfg(target_os = "linux")]
 mod platform {

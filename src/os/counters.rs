@@ -1,8 +1,7 @@
 //! The processor's own event counters.
 
-use serde::{Deserialize, Serialize};
-
 pub use platform::Counters;
+use serde::{Deserialize, Serialize};
 
 /// Events in user space. A cache miss is one in the last level.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

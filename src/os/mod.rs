@@ -13,10 +13,9 @@ mod windows;
 
 pub use affinity::{cores_by_node, pin_this_thread};
 pub use counters::{Counters, CpuEvents};
-pub use signals::{Interrupts, pauses};
-
 #[cfg(unix)]
 pub use reaper::{Reaper, serve_if_reaper};
+pub use signals::{Interrupts, pauses};
 #[cfg(unix)]
 pub use unix::{Tree, create_private, reserve_descriptors};
 #[cfg(windows)]

@@ -1,14 +1,10 @@
 //! What a report says, and in which order.
 
-use std::path::Path;
-
-use anyhow::Result;
-
-use super::{Block, Document, conditions, plots, ratings, speed, strength, tune, workers};
-use crate::experiment::Experiment;
-use crate::folder::replace_file;
+use super::{Block, Document, bench, conditions, games, plots, ratings, tune, workers, worth};
+use crate::experiment::{Experiment, Stage};
 use crate::privacy;
-use crate::summary::{Fold, Summary, csv};
+use crate::summary::Summary;
+use crate::text::counted;
 
 /// The finding comes first, then what might spoil it, the conditions and the figures.
 /// `experiments` are those of the summary's run, or of each of its runs.
@@ -36,37 +32,65 @@ pub fn compose(summary: &Summary, experiments: &[Experiment]) -> Document {
             Block::Paragraph(finding(run)),
         ]);
         blocks.extend(conditions::facts(run, experiment).map(Block::Facts));
-        blocks.extend(run.bench.iter().map(speed::table));
+        blocks.extend(run.bench.iter().map(bench::table));
     }
 
-    if let Some(found) = &summary.tune {
-        blocks
-            .extend(tune::blocks(found, summary.run.as_ref().and_then(|run| run.engines.first())));
+    for stage in Stage::ALL {
+        blocks.extend(section(stage, summary));
     }
-    blocks.extend(summary.worth.iter().flat_map(tune::worth_blocks));
-    if let Some(bench) = &summary.bench {
-        blocks.extend(speed::blocks(bench).into_iter().chain([plots::of_bench(bench)]));
-    }
-    blocks.extend(workers::blocks(&summary.workers));
-    blocks.extend(strength::games(summary));
-    if let Some(table) = &summary.ratings {
-        blocks.extend(ratings::blocks(table).into_iter().chain([plots::of_ratings(table)]));
-    }
-    blocks.extend(strength::results(summary));
     Document { title: summary.run.as_ref().map(|run| privacy::scrub(&run.title)), blocks }
 }
 
+/// A stage's tables and plots, or nothing if the summary lacks that stage.
+fn section(stage: Stage, summary: &Summary) -> Vec<Block> {
+    let mut blocks = Vec::new();
+    match stage {
+        Stage::Tune => {
+            if let Some(found) = &summary.tune {
+                let winner = summary.run.as_ref().and_then(|run| run.engines.first());
+                blocks.extend(tune::blocks(found, winner));
+            }
+        }
+        Stage::Worth => blocks.extend(summary.worth.iter().flat_map(worth::blocks)),
+        Stage::Bench => {
+            if let Some(bench) = &summary.bench {
+                blocks.extend(bench::blocks(bench));
+                blocks.push(plots::of_bench(bench));
+            }
+        }
+        Stage::Games => {
+            blocks.extend(workers::blocks(&summary.workers));
+            blocks.extend(games::games(summary));
+            if let Some(table) = &summary.ratings {
+                blocks.extend(ratings::blocks(table));
+                blocks.push(plots::of_ratings(table));
+            }
+            blocks.extend(games::results(summary));
+        }
+    }
+    blocks
+}
+
+/// The answer, in a sentence or two for each stage.
 pub fn finding(summary: &Summary) -> String {
-    let is_finished = summary.run.as_ref().is_none_or(|run| run.finished);
-    let mut findings: Vec<String> = summary.tune.iter().map(tune::finding).collect();
-    findings.extend((!summary.runs.is_empty()).then(|| {
-        format!("This compares {}.", crate::text::counted(summary.runs.len() as u64, "run"))
-    }));
-    findings.extend(summary.worth.iter().map(tune::worth_finding));
-    findings.extend(summary.bench.iter().filter_map(speed::finding));
-    findings.extend(workers::finding(&summary.workers));
-    findings.extend(strength::finding(summary));
-    findings.extend((!is_finished).then(|| "The run is not complete.".into()));
+    let mut findings = Vec::new();
+    if !summary.runs.is_empty() {
+        findings.push(format!("This compares {}.", counted(summary.runs.len() as u64, "run")));
+    }
+    for stage in Stage::ALL {
+        match stage {
+            Stage::Tune => findings.extend(summary.tune.as_ref().map(tune::finding)),
+            Stage::Worth => findings.extend(summary.worth.as_ref().map(worth::finding)),
+            Stage::Bench => {
+                findings.extend(summary.bench.as_ref().and_then(bench::finding));
+                findings.extend(workers::finding(&summary.workers));
+            }
+            Stage::Games => findings.extend(games::finding(summary)),
+        }
+    }
+    if summary.run.as_ref().is_some_and(|run| !run.finished) {
+        findings.push("The run is not complete.".into());
+    }
     findings.join(" ")
 }
 
@@ -92,7 +116,7 @@ fn differences(runs: &[Summary], experiments: &[Experiment]) -> Vec<String> {
     }
     let seeds: Vec<u64> = experiments
         .iter()
-        .filter(|experiment| experiment.play.is_some())
+        .filter(|experiment| experiment.games.is_some())
         .map(|experiment| experiment.seed)
         .collect();
     if (1..seeds.len()).any(|place| seeds[..place].contains(&seeds[place])) {
@@ -102,23 +126,4 @@ fn differences(runs: &[Summary], experiments: &[Experiment]) -> Vec<String> {
         );
     }
     warnings
-}
-
-/// Writes the files of a run's folder that are made from its fold.
-pub fn write_files(fold: &Fold, folder: &Path, is_running: bool) -> Result<()> {
-    let summary = fold.summary();
-    let document = compose(&summary, std::slice::from_ref(&fold.experiment));
-    replace_file(folder, "summary.json", &(serde_json::to_string_pretty(&summary)? + "\n"))?;
-    tune::write_files(fold, &summary, folder)?;
-    if let Some(bench) = &summary.bench {
-        replace_file(
-            folder,
-            "bench.csv",
-            &(csv::BENCH_HEADER.to_owned() + &csv::bench_rows(bench)),
-        )?;
-    }
-    replace_file(folder, "report.txt", &document.text())?;
-    replace_file(folder, "report.md", &document.markdown())?;
-    replace_file(folder, "report.bbcode", &document.bbcode())?;
-    replace_file(folder, "report.html", &document.html(is_running)?)
 }

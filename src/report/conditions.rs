@@ -3,28 +3,24 @@
 use super::figures::short_hash;
 use crate::book::Order;
 use crate::chess::Variant;
-use crate::engine::Facts;
-use crate::experiment::{Experiment, MatchPlan, Tournament};
+use crate::engine::EngineInfo;
+use crate::experiment::{Experiment, GamesPlan, Tournament};
 use crate::machine::{CardReport, Machine};
 use crate::privacy;
-use crate::summary::{RunFacts, Summary};
+use crate::summary::{RunInfo, Summary};
 use crate::text::counted;
 
 pub fn facts(summary: &Summary, experiment: &Experiment) -> Option<Vec<(String, String)>> {
     let run = summary.run.as_ref()?;
-    let plan = experiment.play.as_ref();
+    let plan = experiment.games.as_ref();
     let versions =
-        run.engines.iter().map(|facts| format!("{}: {}", facts.name, describe_engine(facts)));
-    let in_games = summary.play.iter().flat_map(|play| &play.engines);
+        run.engines.iter().map(|info| format!("{}: {}", info.name, describe_engine(info)));
+    let in_games = summary.games.iter().flat_map(|games| &games.engines);
     let speeds = in_games.filter_map(|engine| {
         Some(format!("{}: {:.0} NPS in the games", engine.name, engine.means.nps?))
     });
-    let reference = experiment
-        .resolved
-        .play
-        .as_ref()
-        .and_then(|table| table.reference_nps)
-        .filter(|_| !summary.workers.is_empty());
+    let reference =
+        plan.and_then(|plan| plan.reference_nps).filter(|_| !summary.workers.is_empty());
     let scaling = reference.map(|nps| {
         format!(
             "\nscaled on each worker, as if {} made {nps} NPS",
@@ -63,10 +59,7 @@ pub fn facts(summary: &Summary, experiment: &Experiment) -> Option<Vec<(String, 
         ("Tablebases", plan.map(tablebases)),
         ("Adjudication", plan.map(adjudication)),
         ("Software", Some(software)),
-        (
-            "Comments",
-            experiment.resolved.comment.as_deref().map(|text| privacy::scrub(text.trim())),
-        ),
+        ("Comments", experiment.comment.as_deref().map(|text| privacy::scrub(text.trim()))),
     ];
     Some(facts.into_iter().filter_map(|(label, value)| Some((label.to_owned(), value?))).collect())
 }
@@ -76,9 +69,9 @@ pub fn comparable(
     summary: &Summary,
     experiment: &Experiment,
 ) -> Option<[(&'static str, Option<String>); 7]> {
-    let (run, plan) = (summary.run.as_ref()?, experiment.play.as_ref());
+    let (run, plan) = (summary.run.as_ref()?, experiment.games.as_ref());
     let cards: std::collections::BTreeSet<_> =
-        run.engines.iter().flat_map(|facts| &facts.gpus).collect();
+        run.engines.iter().flat_map(|info| &info.gpus).collect();
     let limits: std::collections::BTreeSet<_> =
         experiment.engines.iter().map(|engine| engine.limits.to_string()).collect();
     Some([
@@ -100,21 +93,21 @@ fn listed(parts: impl IntoIterator<Item = Option<String>>) -> String {
     parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
-pub fn describe_engine(facts: &Facts) -> String {
-    let network = facts.network.as_ref().map(|network| {
+pub fn describe_engine(info: &EngineInfo) -> String {
+    let network = info.network.as_ref().map(|network| {
         let shape = network.shape.map(|shape| shape.body.to_string());
         format!("network {} ({})", network.file, listed([shape, Some(short_hash(&network.sha256))]))
     });
     listed([
-        Some(format!("{} ({})", facts.version, short_hash(&facts.binary_sha256))),
-        facts.backend.as_ref().map(|backend| format!("backend {backend}")),
+        Some(format!("{} ({})", info.version, short_hash(&info.binary_sha256))),
+        info.backend.as_ref().map(|backend| format!("backend {backend}")),
         network,
-        facts.cuda.as_ref().map(|version| format!("CUDA {version}")),
-        facts.cudnn.as_ref().map(|version| format!("cuDNN {version}")),
+        info.cuda.as_ref().map(|version| format!("CUDA {version}")),
+        info.cudnn.as_ref().map(|version| format!("cuDNN {version}")),
     ])
 }
 
-fn schedule(plan: &MatchPlan, experiment: &Experiment, is_local: bool) -> String {
+fn schedule(plan: &GamesPlan, experiment: &Experiment, is_local: bool) -> String {
     let who = match plan.pairings[..] {
         [[a, b]] => format!("{} against {}", experiment.name(a), experiment.name(b)),
         _ => {
@@ -148,11 +141,11 @@ pub fn machine(machine: &Machine) -> String {
     listed([Some(machine.cpu.clone()), Some(threads), memory, Some(machine.os.clone())])
 }
 
-fn hardware(run: &RunFacts) -> String {
+fn hardware(run: &RunInfo) -> String {
     let mut parts = vec![machine(&run.machine)];
     if run.gpus.is_empty() {
         let named =
-            run.engines.iter().map(|facts| facts.gpus.join(", ")).filter(|names| !names.is_empty());
+            run.engines.iter().map(|info| info.gpus.join(", ")).filter(|names| !names.is_empty());
         parts.extend(named.collect::<std::collections::BTreeSet<_>>());
     }
     parts.extend(run.gpus.iter().map(card));
@@ -169,32 +162,32 @@ fn card(card: &CardReport) -> String {
 }
 
 /// Those that all engines share stand once; the rest stand after the engine's name.
-fn options(engines: &[Facts]) -> Vec<String> {
-    let line = |label: &str, facts: &Facts, shared: bool| {
+fn options(engines: &[EngineInfo]) -> Vec<String> {
+    let line = |label: &str, info: &EngineInfo, shared: bool| {
         let is_shared =
             |name, value| engines.iter().all(|other| other.options.get(name) == Some(value));
-        let chosen = facts.options.iter().filter(|&(name, value)| is_shared(name, value) == shared);
+        let chosen = info.options.iter().filter(|&(name, value)| is_shared(name, value) == shared);
         let text =
             listed(chosen.map(|(name, value)| {
                 Some(format!("{name}={}", privacy::option_value(name, value)))
             }));
         (!text.is_empty()).then(|| format!("{label}: {text}"))
     };
-    let shared = engines.first().and_then(|facts| line("all", facts, true));
-    let own = engines.iter().filter_map(|facts| line(&facts.name, facts, false));
-    let with_args = engines.iter().filter(|facts| !facts.args.is_empty());
-    let arguments = with_args.map(|facts| {
-        format!("{}, arguments: {}", facts.name, privacy::arguments(&facts.args).join(" "))
+    let shared = engines.first().and_then(|info| line("all", info, true));
+    let own = engines.iter().filter_map(|info| line(&info.name, info, false));
+    let with_args = engines.iter().filter(|info| !info.args.is_empty());
+    let arguments = with_args.map(|info| {
+        format!("{}, arguments: {}", info.name, privacy::arguments(&info.args).join(" "))
     });
     shared.into_iter().chain(own).chain(arguments).collect()
 }
 
-fn time_control(plan: &MatchPlan, experiment: &Experiment) -> String {
+fn time_control(plan: &GamesPlan, experiment: &Experiment) -> String {
     let each = experiment.engines.iter().map(|engine| {
-        let margin = engine.manner.time_margin.map(|time| time.0).or(plan.time_margin);
+        let margin = engine.game_options.time_margin.map(|time| time.0).or(plan.time_margin);
         listed([
             Some(engine.limits.to_string()),
-            engine.manner.ponder.then(|| "pondering".into()),
+            engine.game_options.ponder.then(|| "pondering".into()),
             margin.map(|margin| format!("margin {} ms", margin.as_millis())),
             engine.book.as_ref().map(|_| "with its own book".into()),
         ])
@@ -207,7 +200,7 @@ fn time_control(plan: &MatchPlan, experiment: &Experiment) -> String {
         .unwrap_or_default()
 }
 
-fn book(plan: &MatchPlan, run: &RunFacts) -> Option<String> {
+fn book(plan: &GamesPlan, run: &RunInfo) -> Option<String> {
     let book = run.book.as_ref()?;
     Some(listed([
         Some(book.name.clone()),
@@ -216,12 +209,12 @@ fn book(plan: &MatchPlan, run: &RunFacts) -> Option<String> {
         plan.book.start.map(|start| format!("from number {start}")),
         plan.book.plies.map(|plies| format!("cut at {plies} plies")),
         plan.schedule
-            .is_none_or(|schedule| schedule.is_balanced())
+            .is_none_or(|schedule| schedule.is_balanced)
             .then(|| "each with both colours".into()),
     ]))
 }
 
-fn tablebases(plan: &MatchPlan) -> String {
+fn tablebases(plan: &GamesPlan) -> String {
     let Some(syzygy) = &plan.syzygy else { return "none for adjudication".into() };
     listed([
         Some("Syzygy adjudication".into()),
@@ -230,7 +223,7 @@ fn tablebases(plan: &MatchPlan) -> String {
     ])
 }
 
-fn adjudication(plan: &MatchPlan) -> String {
+fn adjudication(plan: &GamesPlan) -> String {
     let rules = plan.adjudication;
     let draw = rules.draw.map(|rule| {
         format!(

@@ -1,23 +1,24 @@
 //! Results for people. Everything here reads a [`Summary`](crate::summary::Summary) and computes
 //! nothing: [`compose`] decides what is said, and a [`Document`] knows how each format writes it.
 
+mod bench;
 mod compose;
 mod conditions;
 mod document;
 mod figures;
+mod games;
 mod html;
 mod plots;
-mod progress;
 mod ratings;
-mod speed;
-mod strength;
+mod settings;
 mod svg;
-mod terminal;
 mod tune;
 mod workers;
+mod worth;
 
-pub use compose::{compose, finding, write_files};
+pub use compose::{compose, finding};
 pub use conditions::describe_engine;
 pub use document::{Block, Document, Table};
-pub use progress::Progress;
-pub use terminal::{note, print};
+pub use figures::{gain, gain_interval};
+pub use settings::SettingsForms;
+pub use tune::finding as tune_finding;

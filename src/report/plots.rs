@@ -4,7 +4,7 @@ use super::Block;
 use super::figures::gain;
 use crate::experiment::Objective;
 use crate::privacy;
-use crate::summary::{BenchSummary, MatchSummary, RatingsSummary, TuneSummary};
+use crate::summary::{BenchSummary, PairingSummary, RatingsSummary, TuneSummary};
 
 /// More would be a wall of colour. The tables have the rest.
 const MAX_LINES: usize = 8;
@@ -99,9 +99,9 @@ pub fn of_bench(bench: &BenchSummary) -> Block {
     ])
 }
 
-pub fn of_match(result: &MatchSummary) -> Block {
+pub fn of_match(result: &PairingSummary) -> Block {
     let series = |points| [Series { name: String::new(), points }];
-    let llr = result.course.iter().filter_map(|moment| Some((moment.games as f64, moment.llr?)));
+    let llr = result.history.iter().filter_map(|point| Some((point.games as f64, point.llr?)));
     let llr = result.sprt.as_ref().and_then(|sprt| {
         let path = series(std::iter::once((0.0, 0.0)).chain(llr).collect());
         lines(
@@ -113,9 +113,9 @@ pub fn of_match(result: &MatchSummary) -> Block {
         )
     });
     // The first few games would stretch the scale until the rest was flat.
-    let settled = result.course.iter().filter(|moment| 10 * moment.games >= result.games);
-    let settled = settled.filter_map(|moment| {
-        Some((moment.games as f64, moment.estimate.elo?, moment.estimate.elo_err95?))
+    let settled = result.history.iter().filter(|point| 10 * point.games >= result.games);
+    let settled = settled.filter_map(|point| {
+        Some((point.games as f64, point.estimate.elo?, point.estimate.elo_err95?))
     });
     let band =
         settled.clone().map(|(games, elo, error)| (games, [elo - error, elo + error])).collect();
@@ -127,7 +127,7 @@ pub fn of_match(result: &MatchSummary) -> Block {
         interval: None,
     };
     let worth = ["0 points", "0.5 points", "1 point", "1.5 points", "2 points"];
-    let pairs = worth.into_iter().zip(result.pentanomial.into_iter().flatten());
+    let pairs = worth.into_iter().zip(result.pentanomial.into_iter().flat_map(|pairs| pairs.0));
     let endings = result.observed.iter().flat_map(|observed| &observed.endings);
     row([
         llr,

@@ -79,7 +79,7 @@ fn crosstable(ranked: &[(usize, &Rated)]) -> Block {
             player
                 .against
                 .get(&other.name)
-                .map_or("-".into(), |haul| format!("{}/{}", haul.points, haul.games))
+                .map_or("-".into(), |against| format!("{}/{}", against.points, against.games))
         };
         [rank.to_string(), player.name.clone()].into_iter().chain(ranked.iter().map(cell)).collect()
     };

@@ -1,13 +1,13 @@
 //! A cluster's machines, side by side.
 
 use super::figures::{gain, gain_interval};
-use super::{Block, Table, conditions, speed};
+use super::{Block, Table, bench, conditions};
 use crate::summary::{EngineSpeed, WorkerSummary};
 
 pub fn finding(workers: &[WorkerSummary]) -> Vec<String> {
     const TOLD: usize = 5;
     let found = workers.iter().filter_map(|worker| {
-        Some(format!("On {}, {}", worker.facts.name, speed::finding(worker.bench.as_ref()?)?))
+        Some(format!("On {}, {}", worker.info.name, bench::finding(worker.bench.as_ref()?)?))
     });
     found.take(TOLD).collect()
 }
@@ -17,12 +17,12 @@ pub fn blocks(workers: &[WorkerSummary]) -> Vec<Block> {
         return Vec::new();
     }
     let hardware = |worker: &WorkerSummary| {
-        let cards = worker.facts.cards.iter().map(|card| format!("GPU {card}"));
-        let parts = [conditions::machine(&worker.facts.machine)]
+        let cards = worker.info.cards.iter().map(|card| format!("GPU {card}"));
+        let parts = [conditions::machine(&worker.info.machine)]
             .into_iter()
             .chain(cards)
-            .chain(worker.facts.gpus.clone());
-        (worker.facts.name.clone(), parts.collect::<Vec<_>>().join(", "))
+            .chain(worker.info.gpus.clone());
+        (worker.info.name.clone(), parts.collect::<Vec<_>>().join(", "))
     };
     let mut blocks = vec![
         Block::Heading("Workers".into()),
@@ -36,7 +36,7 @@ pub fn blocks(workers: &[WorkerSummary]) -> Vec<Block> {
                 .bench
                 .iter()
                 .flat_map(|bench| &bench.engines)
-                .map(|engine| (&*worker.facts.name, engine))
+                .map(|engine| (&*worker.info.name, engine))
         })
         .collect();
     blocks.extend((!benched.is_empty()).then(|| {
@@ -48,7 +48,7 @@ pub fn blocks(workers: &[WorkerSummary]) -> Vec<Block> {
                 ("NPS", &|(_, engine)| engine.nps.map(|nps| nps.to_string())),
                 ("Speed-up", &|(_, engine)| engine.speedup.map(gain)),
                 ("95% interval", &|(_, engine)| engine.speedup_ci.map(gain_interval)),
-                ("Verdict", &|(_, engine)| engine.verdict.map(speed::verdict)),
+                ("Verdict", &|(_, engine)| engine.verdict.map(bench::verdict)),
             ],
         ))
     }));
@@ -63,7 +63,7 @@ pub fn blocks(workers: &[WorkerSummary]) -> Vec<Block> {
         Block::Table(Table::of(
             &played,
             &[
-                ("Worker", &|worker| Some(worker.facts.name.clone())),
+                ("Worker", &|worker| Some(worker.info.name.clone())),
                 ("Games", &|worker| Some(worker.games.to_string())),
                 ("NPS", &speeds),
                 ("Clock", &|worker| worker.time_factor.map(|factor| format!("x{factor:.2}"))),

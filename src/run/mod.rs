@@ -1,24 +1,24 @@
 //! A run from end to end: check everything, then measure, stage by stage.
 
+mod executor;
 mod prepared;
-mod site;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
-
+use anyhow::{Context, Result, bail, ensure};
+pub use executor::{Executor, Local};
 pub use prepared::Prepared;
-pub use site::{Here, Site};
 
-use crate::engine::Facts;
-use crate::experiment::Experiment;
-use crate::folder::{self, Folder, Observer};
+use crate::engine::EngineInfo;
+use crate::experiment::{Experiment, Stage};
+use crate::failure::{Failure, StageError};
 use crate::journal::Event;
 use crate::machine::{GpuWatch, Machine};
 use crate::os::Interrupts;
-use crate::summary::Fold;
+use crate::run_dir::{Observer, RunDir};
+use crate::state::RunState;
 use crate::text::counted;
-use crate::{play, tune};
+use crate::{games, run_dir, tune};
 
 pub enum Task<'a> {
     /// In this folder, or else in one under `runs/`.
@@ -30,28 +30,24 @@ impl Task<'_> {
     /// `doing` is told of each step that may take a while.
     pub async fn run(
         self,
-        site: impl Site,
+        executor: impl Executor,
         observer: Box<dyn Observer>,
         doing: &dyn Fn(&str),
-    ) -> Result<Ended> {
+    ) -> Result<Ended, Failure> {
         match self {
-            Task::Start(experiment, out) => start(experiment, out, site, observer, doing).await,
-            Task::Resume(path, changes) => resume(path, changes, site, observer, doing).await,
+            Task::Start(experiment, out) => start(experiment, out, executor, observer, doing).await,
+            Task::Resume(path, changes) => resume(path, changes, executor, observer, doing).await,
         }
     }
 }
 
 /// A run that got as far as having a folder.
 pub struct Ended {
-    pub fold: Fold,
+    pub state: RunState,
     pub path: PathBuf,
-    /// An interrupted run is `Ok` too, and its fold is not finished.
-    pub result: Result<()>,
+    /// An interrupted run is `Ok` too, and its state is not finished.
+    pub result: Result<(), StageError>,
 }
-
-#[derive(Debug, thiserror::Error)]
-#[error("interrupted before anything was measured")]
-pub struct Interrupted;
 
 /// What `resume` may change.
 #[derive(Clone, Copy, Debug, Default)]
@@ -61,85 +57,85 @@ pub struct Amendments {
     pub concurrency: Option<usize>,
 }
 
-async fn start<S: Site>(
+async fn start<S: Executor>(
     experiment: &Experiment,
     out: Option<&Path>,
-    site: S,
+    executor: S,
     observer: Box<dyn Observer>,
     doing: &dyn Fn(&str),
-) -> Result<Ended> {
-    let mut interrupts = Interrupts::listen()?;
-    site.admit(experiment)?;
-    Folder::choose(out, &experiment.title)?;
+) -> Result<Ended, Failure> {
+    let mut interrupts = Interrupts::listen().context("cannot listen for Ctrl+C")?;
+    executor.admit(experiment)?;
+    RunDir::choose(out, &experiment.title)?;
     let prepared = tokio::select! {
         prepared = Prepared::new(experiment, S::IS_LOCAL, doing) => prepared?,
-        () = interrupts.next() => bail!(Interrupted),
+        () = interrupts.next() => return Err(Failure::Interrupted),
     };
     // Chosen again, since another run may have taken the name while the engines loaded.
-    let folder = Folder::create(&Folder::choose(out, &experiment.title)?, experiment, observer)?;
-    doing(&format!("Recording in {}", folder.path().display()));
-    Ok(carry_out(folder, prepared, site, interrupts).await)
+    let run_dir = RunDir::create(&RunDir::choose(out, &experiment.title)?, experiment, observer)?;
+    doing(&format!("Recording in {}", run_dir.path().display()));
+    Ok(carry_out(run_dir, prepared, executor, interrupts).await)
 }
 
-async fn resume<S: Site>(
+async fn resume<S: Executor>(
     path: &Path,
     changes: Amendments,
-    site: S,
+    executor: S,
     observer: Box<dyn Observer>,
     doing: &dyn Fn(&str),
-) -> Result<Ended> {
-    let mut interrupts = Interrupts::listen()?;
+) -> Result<Ended, Failure> {
+    let mut interrupts = Interrupts::listen().context("cannot listen for Ctrl+C")?;
     doing("Reading the journal");
-    let mut folder = Folder::reopen(path, observer)?;
-    changes.check(folder.fold())?;
-    if folder.fold().is_finished() && changes.games.is_none() {
+    let mut run_dir = RunDir::reopen(path, observer)?;
+    changes.check(run_dir.state())?;
+    if run_dir.state().is_finished() && changes.games.is_none() {
         doing("This run is complete");
-        return Ok(close(folder, Ok(())));
+        return Ok(close(run_dir, Ok(())));
     }
-    site.admit(&folder.fold().experiment)?;
-    if S::IS_LOCAL && !folder.fold().workers.is_empty() {
+    executor.admit(&run_dir.state().experiment)?;
+    if S::IS_LOCAL && !run_dir.state().workers.is_empty() {
         doing("This run was on a cluster, and without --cluster it goes on here alone");
     }
-    if let Some(standings) = &folder.fold().standings {
-        doing(&format!("Going on from {}", counted(standings.scorebook.games(), "game")));
+    if let Some(games) = &run_dir.state().games {
+        doing(&format!("Going on from {}", counted(games.crosstable.games(), "game")));
     }
-    let mut experiment = folder.fold().experiment.clone();
-    if let Some((plan, concurrency)) = experiment.play.as_mut().zip(changes.concurrency) {
+    let mut experiment = run_dir.state().experiment.clone();
+    if let Some((plan, concurrency)) = experiment.games.as_mut().zip(changes.concurrency) {
         plan.concurrency = concurrency;
     }
     let prepared = tokio::select! {
         prepared = Prepared::new(&experiment, S::IS_LOCAL, doing) => prepared?,
-        () = interrupts.next() => bail!(Interrupted),
+        () = interrupts.next() => return Err(Failure::Interrupted),
     };
-    prepared.ensure_same_as(folder.fold())?;
-    if folder.has_edited_experiment() {
+    prepared.ensure_same_as(run_dir.state())?;
+    if run_dir.has_edited_experiment() {
         doing(&format!(
             "Edits to {} are ignored: a run keeps the settings that it began with",
-            folder::EXPERIMENT
+            run_dir::EXPERIMENT
         ));
     }
     let Amendments { games, max_forfeits, concurrency } = changes;
-    folder.record(Event::Resumed {
+    run_dir.record(Event::Resumed {
         at: jiff::Timestamp::now(),
         machine: Machine::detect(),
         games,
         max_forfeits,
         concurrency,
     })?;
-    Ok(carry_out(folder, prepared, site, interrupts).await)
+    Ok(carry_out(run_dir, prepared, executor, interrupts).await)
 }
 
 impl Amendments {
-    fn check(self, fold: &Fold) -> Result<()> {
+    fn check(self, state: &RunState) -> Result<()> {
         ensure!(
             self.max_forfeits.is_none_or(|share| (0.0..=1.0).contains(&share)),
             "--max-forfeits is a fraction of the games, from 0 to 1"
         );
         let Some(games) = self.games else { return Ok(()) };
-        let Some(standings) = &fold.standings else {
+        let Some(plan) = &state.experiment.games else {
             bail!("this run has no match, so --games has no meaning")
         };
-        match standings.plan.max_games {
+        match plan.max_games {
             None => bail!("this run has no cap to raise; leave out --games"),
             Some(cap) => ensure!(games >= cap, "--games can only raise the cap, which is {cap}"),
         }
@@ -147,67 +143,93 @@ impl Amendments {
     }
 }
 
-async fn carry_out<S: Site>(
-    mut folder: Folder,
+async fn carry_out<S: Executor>(
+    mut run_dir: RunDir,
     prepared: Prepared,
-    mut site: S,
+    mut executor: S,
     mut interrupts: Interrupts,
 ) -> Ended {
-    let experiment = &folder.fold().experiment;
+    let experiment = &run_dir.state().experiment;
     let most_engines = experiment
         .engines
         .len()
-        .max(experiment.play.as_ref().map_or(0, |plan| 2 * plan.concurrency));
-    let gpus = (S::IS_LOCAL && prepared.facts.iter().any(Facts::uses_gpu))
+        .max(experiment.games.as_ref().map_or(0, |plan| 2 * plan.concurrency));
+    let gpus = (S::IS_LOCAL && prepared.info.iter().any(EngineInfo::uses_gpu))
         .then(|| GpuWatch::start(most_engines))
         .flatten();
     let result = tokio::select! {
         biased;
         () = interrupts.next() => Ok(()),
-        result = stages(&mut folder, prepared, &mut site, gpus.as_ref()) => result,
+        result = stages(&mut run_dir, prepared, &mut executor, gpus.as_ref()) => result,
     };
-    site.close().await;
-    let result = result.and_then(|()| match gpus.map(|gpus| gpus.reports()) {
-        Some(cards) if cards.is_empty() => folder.warn(
+    executor.close().await;
+    let result = match (result, gpus) {
+        (Ok(()), Some(gpus)) => record_cards(&mut run_dir, &gpus).map_err(StageError::Failed),
+        (result, _) => result,
+    };
+    close(run_dir, result)
+}
+
+fn record_cards(run_dir: &mut RunDir, gpus: &GpuWatch) -> Result<()> {
+    let cards = gpus.reports();
+    if cards.is_empty() {
+        run_dir.warn(
             "NVML saw no engine on any NVIDIA card, so heat and power were not watched.".into(),
-        ),
-        cards => cards.map_or(Ok(()), |cards| folder.record(Event::Gpus(cards))),
-    });
-    close(folder, result)
+        )
+    } else {
+        run_dir.record(Event::Gpus(cards))
+    }
 }
 
-fn close(folder: Folder, result: Result<()>) -> Ended {
-    let path = folder.path().to_owned();
-    let (fold, synced) = folder.close();
-    Ended { fold, path, result: result.and(synced) }
+fn close(run_dir: RunDir, result: Result<(), StageError>) -> Ended {
+    let path = run_dir.path().to_owned();
+    let (state, synced) = run_dir.close();
+    Ended { state, path, result: result.and(synced.map_err(|why| StageError::Failed(why.into()))) }
 }
 
-async fn stages<S: Site>(
-    folder: &mut Folder,
+/// Runs each stage that is still open, until one of them is stopped before its end.
+async fn stages<S: Executor>(
+    run_dir: &mut RunDir,
     mut prepared: Prepared,
-    site: &mut S,
+    executor: &mut S,
     gpus: Option<&GpuWatch>,
-) -> Result<()> {
-    prepared.record(folder)?;
-    if folder.fold().is_searching() {
-        let untuned = &prepared.launches[folder.fold().experiment.baseline];
-        let games = match &prepared.games {
-            Some((layout, _)) => Some((site.venue(folder, layout, gpus).await?, layout)),
-            None => None,
-        };
-        tune::run(folder, untuned, S::IS_LOCAL, games).await?;
-        if folder.fold().is_searching() || folder.fold().winner().is_some() {
-            return Ok(());
+) -> Result<(), StageError> {
+    prepared.record(run_dir)?;
+    while let Some(stage) = run_dir.state().stage() {
+        match stage {
+            Stage::Tune => {
+                let untuned = &prepared.launches[run_dir.state().experiment.baseline];
+                let games = match &prepared.games {
+                    Some((layout, _)) => {
+                        Some((executor.queue(run_dir, layout, gpus).await?, layout))
+                    }
+                    None => None,
+                };
+                tune::run(run_dir, untuned, S::IS_LOCAL, games).await?;
+                // A winner that differs from the untuned engine has yet to be loaded.
+                if run_dir.state().info.engines.is_empty() {
+                    let experiment = &run_dir.state().experiment;
+                    prepared = Prepared::new(experiment, S::IS_LOCAL, &|_| ())
+                        .await
+                        .map_err(StageError::Setup)?;
+                    prepared.record(run_dir)?;
+                }
+            }
+            Stage::Worth => {}
+            Stage::Bench => {
+                let engines = &prepared.launches[..run_dir.state().experiment.benched()];
+                executor.bench(run_dir, engines, gpus).await?;
+            }
+            Stage::Games => {
+                let (layout, book) =
+                    prepared.games.as_mut().context("the experiment has no match")?;
+                let queue = executor.queue(run_dir, layout, gpus).await?;
+                games::run(run_dir, queue, layout, book).await?;
+            }
         }
-        prepared = Prepared::new(&folder.fold().experiment, S::IS_LOCAL, &|_| ()).await?;
-        prepared.record(folder)?;
-    }
-    site.bench(folder, &prepared.launches[..folder.fold().experiment.benched()], gpus).await?;
-    match &mut prepared.games {
-        Some((layout, book)) if folder.fold().standings.is_some() => {
-            let venue = site.venue(folder, layout, gpus).await?;
-            play::run(folder, venue, layout, book).await
+        if run_dir.state().is_open(stage) {
+            break;
         }
-        _ => Ok(()),
     }
+    Ok(())
 }

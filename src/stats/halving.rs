@@ -3,28 +3,29 @@
 
 use std::collections::BTreeMap;
 
-use super::Counts;
-
-const BLOCK: u64 = 4;
+use super::{Counts, PairScore, Pentanomial};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Halving {
-    /// For each configuration, the half points of each pair that it played, by pair number.
-    results: Vec<BTreeMap<u64, usize>>,
+    /// For each configuration, the score of each pair that it played, by pair number.
+    results: Vec<BTreeMap<u64, PairScore>>,
     survivors: Vec<usize>,
     pairs_per_rung: u64,
+    /// The pairs that one configuration plays in a row.
+    block: u64,
     /// The pairs that each survivor must have played to end this rung; 0 once all is over.
     target: u64,
 }
 
 impl Halving {
-    pub fn new(size: usize, pairs: u64) -> Self {
+    pub fn new(size: usize, pairs: u64, block: u64) -> Self {
         let pairs_per_rung = pairs / u64::from(size.next_power_of_two().ilog2().max(1));
         let target = if size > 1 { (pairs_per_rung / size as u64).max(1) } else { 1 };
         Self {
             results: vec![BTreeMap::new(); size],
             survivors: (0..size).collect(),
             pairs_per_rung,
+            block,
             target,
         }
     }
@@ -32,8 +33,9 @@ impl Halving {
     /// The configurations and pair numbers that this rung still needs.
     pub fn pending(&self) -> impl Iterator<Item = (usize, u64)> {
         // In blocks, so that a time budget leaves nobody untried and engines are not reloaded for every pair.
-        let blocks = std::iter::once(0..1)
-            .chain((1..self.target).step_by(BLOCK as usize).map(|first| first..first + BLOCK));
+        let blocks = std::iter::once(0..1).chain(
+            (1..self.target).step_by(self.block as usize).map(|first| first..first + self.block),
+        );
         let all = blocks.flat_map(|block| {
             let pairs = block.start..block.end.min(self.target);
             self.survivors
@@ -43,8 +45,8 @@ impl Halving {
         all.filter(|(runner, pair)| !self.results[*runner].contains_key(pair))
     }
 
-    pub fn record(&mut self, runner: usize, pair: u64, half_points: usize) {
-        self.results[runner].insert(pair, half_points.min(4));
+    pub fn record(&mut self, runner: usize, pair: u64, score: PairScore) {
+        self.results[runner].insert(pair, score);
         self.close_rung();
     }
 
@@ -73,7 +75,8 @@ impl Halving {
     /// The survivors that have played, the best first.
     fn ranked(&self) -> Vec<usize> {
         let score = |runner: usize| {
-            self.results[runner].values().sum::<usize>() as f64 / self.results[runner].len() as f64
+            self.results[runner].values().map(|score| score.half_points()).sum::<usize>() as f64
+                / self.results[runner].len() as f64
         };
         let mut ranked: Vec<usize> =
             self.survivors.iter().copied().filter(|&r| !self.results[r].is_empty()).collect();
@@ -86,9 +89,11 @@ impl Halving {
     }
 
     pub fn counts(&self, runner: usize) -> Counts {
-        let mut pairs = [0; 5];
-        self.results[runner].values().for_each(|&half_points| pairs[half_points] += 1);
-        Counts::Pairs(pairs)
+        let mut pairs = Pentanomial::default();
+        for &score in self.results[runner].values() {
+            pairs.record(score);
+        }
+        pairs.into()
     }
 }
 
@@ -98,10 +103,10 @@ mod tests {
 
     #[test]
     fn everyone_plays_before_anyone_plays_twice_and_the_best_is_left() {
-        let mut halving = Halving::new(3, 600);
+        let mut halving = Halving::new(3, 600, 4);
         assert_eq!(halving.pending().take(3).collect::<Vec<_>>(), [(0, 0), (1, 0), (2, 0)]);
         while let Some((runner, pair)) = { halving.pending().next() } {
-            halving.record(runner, pair, [1, 3, 2][runner]);
+            halving.record(runner, pair, PairScore::new([1, [0, 2, 1][runner]]));
         }
         assert_eq!(
             (halving.leader(), [0, 1, 2].map(|runner| halving.counts(runner).samples())),

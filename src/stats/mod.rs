@@ -16,7 +16,9 @@ mod counts;
 mod elo;
 mod halving;
 mod likelihood;
+mod linear;
 mod numeric;
+mod pairs;
 mod plan;
 mod race;
 mod ratings;
@@ -28,16 +30,17 @@ mod spsa;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use classic::Classic;
 pub use counts::Counts;
 pub use elo::EloEstimate;
-pub use sequential::SequentialEstimate;
-pub use speed::{SpeedComparison, SpeedVerdict};
-pub use sprt::{EloModel, InvalidSprt, Sprt, SprtVerdict};
-
-pub(crate) use classic::Classic;
 pub(crate) use halving::Halving;
 pub(crate) use numeric::{Z95, median, student_95};
+pub(crate) use pairs::{PairScore, Pentanomial};
 pub(crate) use plan::Outlook;
-pub(crate) use race::Race;
+pub(crate) use race::{Race, RaceRules};
 pub(crate) use ratings::{Encounter, Ratings};
-pub(crate) use spsa::{Parameter, Spsa};
+pub use sequential::SequentialEstimate;
+pub(crate) use speed::Betting;
+pub use speed::{SpeedComparison, SpeedVerdict};
+pub use sprt::{EloModel, InvalidSprt, Sprt, SprtVerdict};
+pub(crate) use spsa::{Parameter, Spsa, SpsaDecay};

@@ -6,14 +6,19 @@
 
 use super::numeric::{Z95, median};
 
-/// A difference in log speed that is not worth racing for.
-const INDIFFERENCE: f64 = 0.01;
-
-/// The noise is judged from at least this many changes between one round and the next.
-const CHANGES_NEEDED: usize = 12;
-
 /// A median absolute deviation times this is a normal distribution's standard deviation.
 const MAD_TO_SIGMA: f64 = 1.4826;
+
+/// When a race drops a configuration.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub(crate) struct RaceRules {
+    /// A difference in log speed that is not worth racing for.
+    pub indifference: f64,
+    /// The noise is judged from at least this many changes between one round and the next.
+    pub changes_needed: usize,
+    /// How many standard errors of bad luck a configuration is allowed.
+    pub deviations: f64,
+}
 
 #[derive(Clone, Debug, Default)]
 struct Runner {
@@ -23,16 +28,18 @@ struct Runner {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Race {
+    rules: RaceRules,
     runners: Vec<Runner>,
-    /// Completed ones.
+    /// The rounds that are complete.
     rounds: usize,
     /// The standard deviation of one run's log speed, fixed once it is known.
     noise: Option<f64>,
 }
 
 impl Race {
-    pub fn new(size: usize) -> Self {
+    pub fn new(size: usize, rules: RaceRules) -> Self {
         Self {
+            rules,
             runners: vec![Runner { log_speeds: Vec::new(), is_in: true }; size],
             rounds: 0,
             noise: None,
@@ -80,12 +87,14 @@ impl Race {
         self.rounds += 1;
         self.noise = self.noise.or_else(|| self.estimate_noise());
         let (Some(noise), Some(leader)) = (self.noise, self.leader()) else { return };
-        let (scores, reach) =
-            (self.scores(self.rounds), 3.0 * noise * (2.0 / self.rounds as f64).sqrt());
+        let (scores, reach) = (
+            self.scores(self.rounds),
+            self.rules.deviations * noise * (2.0 / self.rounds as f64).sqrt(),
+        );
         for (index, runner) in
             self.runners.iter_mut().enumerate().filter(|&(index, _)| index != leader)
         {
-            runner.is_in &= scores[leader] - scores[index] + INDIFFERENCE < reach;
+            runner.is_in &= scores[leader] - scores[index] + self.rules.indifference < reach;
         }
     }
 
@@ -111,7 +120,7 @@ impl Race {
             .flat_map(|speeds| speeds.windows(2).map(|two| two[1] - two[0]))
             .collect();
         let middle = median(changes.iter().copied())
-            .filter(|_| changes.len() >= CHANGES_NEEDED && field > 1.0)?;
+            .filter(|_| changes.len() >= self.rules.changes_needed && field > 1.0)?;
         let spread = MAD_TO_SIGMA * median(changes.iter().map(|change| (change - middle).abs()))?;
         // Taking off the mean of a small field takes off some of the noise too.
         Some(spread * (field / (field - 1.0) / 2.0).sqrt())
@@ -162,7 +171,8 @@ mod tests {
 
     #[test]
     fn when_the_winner_fails_the_runner_up_takes_its_place() {
-        let mut race = Race::new(12);
+        let mut race =
+            Race::new(12, RaceRules { indifference: 0.01, changes_needed: 12, deviations: 3.0 });
         while let Some(&runner) = race.pending().first() {
             race.record(runner, 100.0 + runner as f64);
         }

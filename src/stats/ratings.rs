@@ -4,8 +4,9 @@
 //! expected points equal actual points. Ordo finds its errors by replaying the tournament; the
 //! sandwich estimator (White, 1982) gives the same in closed form.
 
-use nalgebra::{DMatrix, DVector};
+use ndarray::{Array1, Array2};
 
+use super::linear;
 use super::numeric::{bisect, normal_cdf};
 
 /// The logit of one Ordo point: 202 points are a score of 76%, so a point is a little under an Elo.
@@ -42,8 +43,11 @@ pub(crate) struct Ratings {
     pub white_advantage: Option<Measured>,
     pub draw_rate: Option<Measured>,
     model: Model,
-    logits: DVector<f64>,
-    covariance: Option<DMatrix<f64>>,
+    logits: Array1<f64>,
+    /// The inverse of the model's information.
+    inverse: Array2<f64>,
+    /// The variance of each encounter's points, unless every game was drawn.
+    variances: Option<Vec<f64>>,
 }
 
 impl Ratings {
@@ -56,35 +60,49 @@ impl Ratings {
             model.solve().map(|(logits, inverse)| (model, logits, inverse))
         })?;
         let draw_rate = model.draw_rate(&logits);
-        let spread = model.sum_outer(&logits, |f| f * (1.0 - f) - draws(f, draw_rate) / 4.0);
+        let variance = |e: &Encounter| {
+            let f = model.expected(e, &logits);
+            e.games() * (f * (1.0 - f) - draws(f, draw_rate) / 4.0)
+        };
         let varies = model.encounters.iter().any(|e| e.results[0] + e.results[2] > 0);
-        let covariance = varies.then(|| &inverse * spread * &inverse);
-        let deviation =
-            |i: usize| covariance.as_ref().map(|c| c[(i, i)].max(0.0).sqrt() / logit_per_point());
-        Some(Self {
+        let mut ratings = Self {
             pools,
-            white_advantage: model.advantage.map(|i| (logits[i] / logit_per_point(), deviation(i))),
+            white_advantage: None,
             draw_rate: (!model.encounters.is_empty())
                 .then(|| (draw_rate, model.draw_rate_deviation(&logits, &inverse, draw_rate))),
+            variances: varies.then(|| model.encounters.iter().map(variance).collect()),
             model,
             logits,
-            covariance,
-        })
+            inverse,
+        };
+        ratings.white_advantage = ratings
+            .model
+            .advantage
+            .map(|i| (ratings.logits[i] / logit_per_point(), ratings.deviation(&[(i, 1.0)])));
+        Some(ratings)
+    }
+
+    /// The rating of a player above its pool's anchor.
+    pub fn rating(&self, player: usize) -> f64 {
+        self.model.places[player].map_or(0.0, |i| self.logits[i]) / logit_per_point()
     }
 
     /// How far `a` is above `b`, who must be of the same pool.
     pub fn gap(&self, a: usize, b: usize) -> Measured {
         let terms: Vec<_> = self.model.terms_of(a, b).collect();
-        let deviation = self.covariance.as_ref().map(|covariance| {
-            let products = terms
-                .iter()
-                .flat_map(|&(i, x)| terms.iter().map(move |&(j, y)| x * y * covariance[(i, j)]));
-            products.sum::<f64>().max(0.0).sqrt() / logit_per_point()
-        });
-        (
-            terms.iter().fold(0.0, |sum, &(i, x)| sum + x * self.logits[i]) / logit_per_point(),
-            deviation.filter(|&d| d > 0.0),
-        )
+        (self.rating(a) - self.rating(b), self.deviation(&terms).filter(|&d| d > 0.0))
+    }
+
+    /// One standard deviation, in points, of a weighted sum of the unknowns.
+    fn deviation(&self, terms: &[(usize, f64)]) -> Option<f64> {
+        let mut influence = Array1::zeros(self.model.size);
+        for &(i, weight) in terms {
+            influence.scaled_add(weight, &self.inverse.row(i));
+        }
+        let encounters = self.model.encounters.iter().zip(self.variances.as_ref()?);
+        let variance: f64 =
+            encounters.map(|(e, variance)| variance * self.model.dot(e, &influence).powi(2)).sum();
+        Some(variance.max(0.0).sqrt() / logit_per_point())
     }
 
     /// The confidence that `a` is the stronger.
@@ -124,7 +142,9 @@ fn pools(players: usize, encounters: &[Encounter], anchor: usize) -> Vec<Vec<usi
         let others =
             (0..players).filter(|&player| player != first && forward[player] && backward[player]);
         let pool: Vec<usize> = std::iter::once(first).chain(others).collect();
-        pool.iter().for_each(|&player| is_free[player] = false);
+        for &player in &pool {
+            is_free[player] = false;
+        }
         pools.push(pool);
     }
     pools.sort_by_key(|pool| std::cmp::Reverse(pool.len()));
@@ -156,7 +176,9 @@ impl Model {
     ) -> Self {
         let (mut places, mut pool_of, mut size) = (vec![None; players], vec![0; players], 0);
         for (index, pool) in pools.iter().enumerate() {
-            pool.iter().for_each(|&player| pool_of[player] = index);
+            for &player in pool {
+                pool_of[player] = index;
+            }
             for &player in &pool[1..] {
                 places[player] = Some(size);
                 size += 1;
@@ -181,67 +203,82 @@ impl Model {
         self.terms_of(e.white, e.black).chain(self.advantage.map(|i| (i, 1.0)))
     }
 
-    fn dot(&self, e: &Encounter, vector: &DVector<f64>) -> f64 {
-        self.terms(e).map(|(i, x)| x * vector[i]).sum()
+    /// The encounter's row times `vector`.
+    fn dot(&self, e: &Encounter, vector: &Array1<f64>) -> f64 {
+        let at = |place: Option<usize>| place.map_or(0.0, |i| vector[i]);
+        at(self.places[e.white]) - at(self.places[e.black]) + at(self.advantage)
     }
 
-    fn expected(&self, e: &Encounter, logits: &DVector<f64>) -> f64 {
+    fn expected(&self, e: &Encounter, logits: &Array1<f64>) -> f64 {
         1.0 / (1.0 + (-self.dot(e, logits)).exp())
     }
 
-    fn sum_rows(&self, weight: impl Fn(&Encounter) -> f64) -> DVector<f64> {
-        let mut sum = DVector::zeros(self.size);
-        self.encounters
-            .iter()
-            .for_each(|e| self.terms(e).for_each(|(i, x)| sum[i] += x * weight(e)));
+    /// The sum of the encounters' rows, each with a weight that follows from its number and itself.
+    fn sum_rows(&self, weight: impl Fn(usize, &Encounter) -> f64) -> Array1<f64> {
+        let mut sum = Array1::zeros(self.size);
+        for (number, e) in self.encounters.iter().enumerate() {
+            let weight = weight(number, e);
+            for (i, x) in self.terms(e) {
+                sum[i] += x * weight;
+            }
+        }
         sum
     }
 
-    /// Xᵀ·diag(weight)·X over all games.
-    fn sum_outer(&self, logits: &DVector<f64>, weight: impl Fn(f64) -> f64) -> DMatrix<f64> {
-        let mut sum = DMatrix::zeros(self.size, self.size);
-        for e in &self.encounters {
-            let weight = e.games() * weight(self.expected(e, logits));
-            self.terms(e)
-                .for_each(|(i, x)| self.terms(e).for_each(|(j, y)| sum[(i, j)] += weight * x * y));
+    /// Xᵀ·diag(`weights`)·X.
+    fn information(&self, weights: &[f64]) -> Array2<f64> {
+        let mut sum = Array2::zeros((self.size, self.size));
+        for (e, weight) in self.encounters.iter().zip(weights) {
+            for (i, x) in self.terms(e) {
+                for (j, y) in self.terms(e) {
+                    sum[(i, j)] += weight * x * y;
+                }
+            }
         }
         sum
     }
 
     /// The fit by Newton's method and the inverse of its information, if there is a finite one.
-    fn solve(&self) -> Option<(DVector<f64>, DMatrix<f64>)> {
-        let mut logits = DVector::zeros(self.size);
+    /// A step takes time in proportion to the encounters; only the one inverse is cubic in the players.
+    fn solve(&self) -> Option<(Array1<f64>, Array2<f64>)> {
+        let mut logits = Array1::zeros(self.size);
         for _ in 0..60 {
-            let information = self.sum_outer(&logits, |f| f * (1.0 - f));
-            let diagonal = information.diagonal();
-            let factors = information.cholesky()?;
-            // Rounding can let a singular matrix through with a tiny pivot.
-            if factors
-                .l_dirty()
-                .diagonal()
+            let expected: Vec<f64> =
+                self.encounters.iter().map(|e| self.expected(e, &logits)).collect();
+            let weights: Vec<f64> = self
+                .encounters
                 .iter()
-                .zip(&diagonal)
-                .any(|(pivot, whole)| pivot * pivot < 1e-9 * whole.max(1.0))
-            {
-                return None;
+                .zip(&expected)
+                .map(|(e, f)| e.games() * f * (1.0 - f))
+                .collect();
+            let mut diagonal = Array1::from_elem(self.size, f64::MIN_POSITIVE);
+            for (e, weight) in self.encounters.iter().zip(&weights) {
+                for (i, _) in self.terms(e) {
+                    diagonal[i] += weight;
+                }
             }
-            let step = factors
-                .solve(&self.sum_rows(|e| e.points() - e.games() * self.expected(e, &logits)));
+            let times =
+                |vector: &Array1<f64>| self.sum_rows(|n, e| weights[n] * self.dot(e, vector));
+            let step = linear::solve(
+                times,
+                &diagonal,
+                &self.sum_rows(|n, e| e.points() - e.games() * expected[n]),
+            );
             let length = step.iter().fold(0.0, |most: f64, x| most.max(x.abs()));
             if length < 1e-9 {
-                return Some((logits, factors.inverse()));
+                return Some((logits, linear::inverse(&self.information(&weights))?));
             }
-            logits += step / (length / 2.0).max(1.0);
+            logits.scaled_add(1.0 / (length / 2.0).max(1.0), &step);
         }
         None
     }
 
-    fn expected_draws(&self, logits: &DVector<f64>, rate: f64) -> f64 {
+    fn expected_draws(&self, logits: &Array1<f64>, rate: f64) -> f64 {
         self.encounters.iter().map(|e| e.games() * draws(self.expected(e, logits), rate)).sum()
     }
 
     /// The rate between equals at which expected draws equal actual draws.
-    fn draw_rate(&self, logits: &DVector<f64>) -> f64 {
+    fn draw_rate(&self, logits: &Array1<f64>) -> f64 {
         let actual: u64 = self.encounters.iter().map(|e| e.results[1]).sum();
         bisect(0.0, 1.0, 1e-10, |rate| self.expected_draws(logits, rate) < actual as f64)
     }
@@ -249,8 +286,8 @@ impl Model {
     /// By the delta method, with the ratings' own uncertainty taken in.
     fn draw_rate_deviation(
         &self,
-        logits: &DVector<f64>,
-        inverse: &DMatrix<f64>,
+        logits: &Array1<f64>,
+        inverse: &Array2<f64>,
         rate: f64,
     ) -> Option<f64> {
         const H: f64 = 1e-6;
@@ -258,7 +295,8 @@ impl Model {
             / (2.0 * H);
         let by_logit =
             |f: f64| f * (1.0 - f) * (draws(f + H, rate) - draws(f - H, rate)) / (2.0 * H);
-        let carried = inverse * self.sum_rows(|e| e.games() * by_logit(self.expected(e, logits)));
+        let carried =
+            inverse.dot(&self.sum_rows(|_, e| e.games() * by_logit(self.expected(e, logits))));
         let variance = self.encounters.iter().map(|e| {
             let (f, c) = (self.expected(e, logits), self.dot(e, &carried));
             let d = draws(f, rate);

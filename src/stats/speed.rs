@@ -5,12 +5,27 @@
 
 use super::numeric::{bisect, median};
 
-const STAKES: [f64; 5] = [0.2, 0.4, 0.6, 0.8, 0.95];
-const SCALE_WINDOW: usize = 30;
 const SMALLEST_SCALE: f64 = 1e-9;
 
 /// No two engines differ by e³⁰, so an end out here stands for "not known yet".
 const UNBOUNDED: f64 = 30.0;
+
+/// The constants of the confidence sequence.
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Betting {
+    /// No verdict is given before this many rounds.
+    pub min_rounds: u32,
+    /// The shares of their wealth that the bettors stake in each round. Their wealths are averaged.
+    pub stakes: Vec<f64>,
+    /// How many of the latest rounds set the scale of a bet.
+    pub scale_window: usize,
+}
+
+impl Default for Betting {
+    fn default() -> Self {
+        Self { min_rounds: 7, stakes: vec![0.2, 0.4, 0.6, 0.8, 0.95], scale_window: 30 }
+    }
+}
 
 /// What the rounds so far say of a configuration against the baseline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -40,6 +55,7 @@ pub enum SpeedVerdict {
 #[derive(Clone, Debug)]
 pub struct SpeedComparison {
     alpha: f64,
+    betting: Betting,
     rounds: Vec<Round>,
     /// The log ratios that were never ruled out lie between these.
     ends: [f64; 2],
@@ -53,17 +69,18 @@ struct Round {
 }
 
 impl SpeedComparison {
-    /// No verdict is given before this many rounds.
-    pub(crate) const MIN_ROUNDS: u32 = 7;
-
     /// `alpha` is the chance that the interval ever misses the true ratio. To compare several
     /// configurations with one baseline, divide it by their number.
     ///
     /// # Panics
     /// If `alpha` is not between 0 and 1.
     pub fn new(alpha: f64) -> Self {
+        Self::with_betting(alpha, Betting::default())
+    }
+
+    pub(crate) fn with_betting(alpha: f64, betting: Betting) -> Self {
         assert!(0.0 < alpha && alpha < 1.0, "alpha is {alpha}");
-        Self { alpha, rounds: Vec::new(), ends: [-UNBOUNDED, UNBOUNDED] }
+        Self { alpha, betting, rounds: Vec::new(), ends: [-UNBOUNDED, UNBOUNDED] }
     }
 
     /// Adds a round: the configuration's speed divided by the baseline's.
@@ -96,7 +113,7 @@ impl SpeedComparison {
 
     /// The verdict, when a difference below `margin`, a fraction, counts as none.
     pub fn verdict(&self, margin: f64) -> SpeedVerdict {
-        match self.interval().filter(|_| self.rounds.len() >= Self::MIN_ROUNDS as usize) {
+        match self.interval().filter(|_| self.rounds.len() >= self.betting.min_rounds as usize) {
             Some([low, high]) if -margin < low && high < margin => SpeedVerdict::Equal,
             Some([low, _]) if low > 0.0 => SpeedVerdict::Faster,
             Some([_, high]) if high < 0.0 => SpeedVerdict::Slower,
@@ -110,20 +127,23 @@ impl SpeedComparison {
 
     /// Twice the median absolute deviation of the latest rounds.
     fn scale(&self) -> f64 {
-        let recent = || self.rounds.iter().rev().take(SCALE_WINDOW).map(|round| round.log_ratio);
+        let recent = || {
+            self.rounds.iter().rev().take(self.betting.scale_window).map(|round| round.log_ratio)
+        };
         let deviation = median(recent()).and_then(|m| median(recent().map(|d| (d - m).abs())));
         (2.0 * deviation.unwrap_or(0.0)).max(SMALLEST_SCALE)
     }
 
     /// What a bet that the log ratio is above `m` (or below, with `sign` −1) has made of 1.
     fn wealth(&self, m: f64, sign: f64) -> f64 {
-        let mut purses = [1.0; STAKES.len()];
+        let stakes = &self.betting.stakes;
+        let mut purses = vec![1.0; stakes.len()];
         for round in &self.rounds {
             let gain = sign * ((round.log_ratio - m) / round.scale).clamp(-1.0, 1.0);
-            for (purse, stake) in purses.iter_mut().zip(STAKES) {
+            for (purse, stake) in purses.iter_mut().zip(stakes) {
                 *purse *= 1.0 + stake * gain;
             }
         }
-        purses.iter().sum::<f64>() / STAKES.len() as f64
+        purses.iter().sum::<f64>() / stakes.len() as f64
     }
 }

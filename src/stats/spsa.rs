@@ -3,11 +3,16 @@
 
 use serde::{Deserialize, Serialize};
 
-const ALPHA: f64 = 0.602;
-const GAMMA: f64 = 0.101;
-
-/// The stability constant A, as a share of the iterations.
-const STABILITY: f64 = 0.1;
+/// How steps and perturbations shrink over a tune, in Spall's terms.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct SpsaDecay {
+    /// The exponent of the step.
+    pub alpha: f64,
+    /// The exponent of the perturbation.
+    pub gamma: f64,
+    /// The stability constant A, as a share of the iterations.
+    pub stability: f64,
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Parameter {
@@ -28,30 +33,33 @@ pub(crate) struct Spsa {
     pub values: Vec<f64>,
     /// One pair of games each.
     pub iterations: u64,
+    decay: SpsaDecay,
 }
 
 impl Spsa {
-    pub fn new(parameters: Vec<Parameter>, iterations: u64) -> Self {
+    pub fn new(parameters: Vec<Parameter>, iterations: u64, decay: SpsaDecay) -> Self {
         Self {
             values: parameters.iter().map(|parameter| parameter.start).collect(),
             parameters,
             iterations,
+            decay,
         }
     }
 
     /// The perturbation cₖ and the step aₖ/cₖ of iteration `k`, counted from 0.
     fn gains(&self, parameter: &Parameter, k: u64) -> (f64, f64) {
         let (k, n) = ((k + 1) as f64, self.iterations as f64);
-        let c = parameter.c_end * (n / k).powf(GAMMA);
+        let SpsaDecay { alpha, gamma, stability } = self.decay;
+        let c = parameter.c_end * (n / k).powf(gamma);
         let a = parameter.r_end
             * parameter.c_end.powi(2)
-            * ((STABILITY * n + n) / (STABILITY * n + k)).powf(ALPHA);
+            * ((stability * n + n) / (stability * n + k)).powf(alpha);
         (c, a / c)
     }
 
-    /// The values of the two engines of iteration `k`. `luck` has, for each parameter, the sign
+    /// The values of the two engines of iteration `k`. `perturbation` has, for each parameter, the sign
     /// of its perturbation and a fraction by which an integer is rounded without bias.
-    pub fn trial(&self, k: u64, luck: &[(f64, f64)]) -> [Vec<f64>; 2] {
+    pub fn trial(&self, k: u64, perturbation: &[(f64, f64)]) -> [Vec<f64>; 2] {
         [1.0, -1.0].map(|side| {
             let tried =
                 |((parameter, value), (sign, fraction)): ((&Parameter, &f64), &(f64, f64))| {
@@ -59,13 +67,14 @@ impl Spsa {
                     if parameter.integer { (moved + fraction).floor() } else { moved }
                         .clamp(parameter.min, parameter.max)
                 };
-            self.parameters.iter().zip(&self.values).zip(luck).map(tried).collect()
+            self.parameters.iter().zip(&self.values).zip(perturbation).map(tried).collect()
         })
     }
 
     /// `net_wins` are the first engine's wins less its losses.
-    pub fn update(&mut self, k: u64, luck: &[(f64, f64)], net_wins: f64) {
-        for (index, (parameter, (sign, _))) in self.parameters.iter().zip(luck).enumerate() {
+    pub fn update(&mut self, k: u64, perturbation: &[(f64, f64)], net_wins: f64) {
+        for (index, (parameter, (sign, _))) in self.parameters.iter().zip(perturbation).enumerate()
+        {
             let step = self.gains(parameter, k).1 * net_wins * sign;
             self.values[index] = (self.values[index] + step).clamp(parameter.min, parameter.max);
         }
@@ -97,11 +106,17 @@ mod tests {
             r_end: 0.002,
             integer: false,
         };
-        let mut spsa = Spsa::new(vec![parameter], 1000);
-        let luck = [(-1.0, 0.0)];
-        assert_eq!(spsa.trial(999, &luck), [[45.0], [55.0]]);
-        assert!((spsa.trial(0, &luck)[1][0] - 50.0 - 5.0 * 1000f64.powf(0.101)).abs() < 1e-9);
-        spsa.update(999, &luck, 2.0);
+        let mut spsa = Spsa::new(
+            vec![parameter],
+            1000,
+            SpsaDecay { alpha: 0.602, gamma: 0.101, stability: 0.1 },
+        );
+        let perturbation = [(-1.0, 0.0)];
+        assert_eq!(spsa.trial(999, &perturbation), [[45.0], [55.0]]);
+        assert!(
+            (spsa.trial(0, &perturbation)[1][0] - 50.0 - 5.0 * 1000f64.powf(0.101)).abs() < 1e-9
+        );
+        spsa.update(999, &perturbation, 2.0);
         assert!((spsa.values[0] - (50.0 - 2.0 * 0.002 * 5.0)).abs() < 1e-12);
     }
 }

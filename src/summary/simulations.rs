@@ -4,12 +4,12 @@ use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 use shakmaty::Color;
 
-use super::{Need, Speeds, Standings, Tuning};
 use crate::chess::{Ending, Reason};
 use crate::experiment::Experiment;
-use crate::experiment::GameId;
 use crate::journal::{BenchSetup, Sample, TuneStep};
-use crate::seed::{Dice, Purpose};
+use crate::schedule::GameId;
+use crate::seed::{Purpose, SeededRng};
+use crate::state::{BenchState, GamesState, NextStep, TuneState};
 use crate::stats::{SpeedVerdict, SprtVerdict};
 use crate::testing::{RoughMachine, experiment_of, game_ending, plan_of};
 
@@ -23,20 +23,20 @@ fn compare(true_nps: &[f64], noise: f64, seed: u64) -> (u32, Vec<super::EngineSp
         signatures: Vec::new(),
         sweeps: Vec::new(),
     };
-    let (mut speeds, mut machine) =
-        (Speeds::new(plan, true_nps.len(), 0), RoughMachine::new(noise, seed));
-    speeds.set_up(setup);
-    while !speeds.is_finished() {
+    let (mut bench, mut machine) =
+        (BenchState::new(plan, true_nps.len(), 0), RoughMachine::new(noise, seed));
+    bench.set_up(setup);
+    while !bench.is_finished() {
         // Whichever engine runs second in a round is 1% slower for it.
-        let order = speeds.next_round(seed).into_iter().zip([1.0, 0.99].into_iter().cycle());
+        let order = bench.next_round(seed).into_iter().zip([1.0, 0.99].into_iter().cycle());
         let sample = |(engine, place): (usize, f64)| Sample {
             engine,
             nps: machine.run(true_nps[engine] * place),
             ..Sample::default()
         };
-        speeds.add_round(0, order.map(sample).collect()).unwrap();
+        bench.add_round(0, order.map(sample).collect()).unwrap();
     }
-    (speeds.rounds, speeds.summary(&vec![""; true_nps.len()], &[]).unwrap().engines)
+    (bench.rounds, bench.summary(&vec![""; true_nps.len()], &[]).unwrap().engines)
 }
 
 #[test]
@@ -69,21 +69,21 @@ fn a_real_gap_is_found_soon_and_lies_in_its_interval() {
 }
 
 /// Whether a test passes when the first engine's expected score is `score`, with 40% draws.
-fn passes(standings: &mut Standings, score: f64, dice: &mut ChaCha8Rng) -> bool {
+fn passes(games: &mut GamesState, score: f64, rng: &mut ChaCha8Rng) -> bool {
     for (pair, reversed) in (0..).flat_map(|pair| [(pair, false), (pair, true)]) {
-        let ending = match dice.random::<f64>() {
+        let ending = match rng.random::<f64>() {
             roll if roll < 0.4 => Ending::draw(Reason::Repetition),
             roll => {
                 Ending::win(Color::from_white((roll < 0.2 + score) != reversed), Reason::Checkmate)
             }
         };
-        standings.add(GameId { pair, pairing: 0, reversed }, game_ending(ending)).unwrap();
-        standings.count_next();
-        if standings.is_finished() {
+        games.add(GameId { index: pair, pairing: 0, reversed }, game_ending(ending)).unwrap();
+        games.count_next();
+        if games.is_finished() {
             break;
         }
     }
-    standings.matches(&["", ""])[0].sprt.as_ref().unwrap().verdict == SprtVerdict::H1
+    games.matches(&["", ""], None)[0].sprt.as_ref().unwrap().verdict == SprtVerdict::H1
 }
 
 #[test]
@@ -102,10 +102,10 @@ fn an_sprt_errs_at_its_nominal_rates() {
                 "sprt = {{ elo0 = 0, elo1 = {elo1}, alpha = 0.05, beta = 0.1, model = '{model}' }}"
             ),
         );
-        let mut dice = ChaCha8Rng::seed_from_u64(1);
+        let mut rng = ChaCha8Rng::seed_from_u64(1);
         for (score, truth, nominal) in [(0.5, false, 0.05), (score1, true, 0.1)] {
             let errors = (0..TRIALS)
-                .filter(|_| passes(&mut Standings::new(plan.clone(), 1), score, &mut dice) != truth)
+                .filter(|_| passes(&mut GamesState::new(plan.clone(), 1), score, &mut rng) != truth)
                 .count();
             let (rate, spread) = (
                 errors as f64 / f64::from(TRIALS),
@@ -120,14 +120,13 @@ fn an_sprt_errs_at_its_nominal_rates() {
 
 /// The pick of a tune among configurations of these true speeds, and the runs that it took.
 fn race(experiment: &Experiment, true_nps: &[f64], seed: u64) -> (usize, u64) {
-    let mut tuning = Tuning::new(experiment.tune.clone().unwrap(), None, seed).unwrap();
+    let mut tune = TuneState::new(experiment.tune.clone().unwrap(), None, seed).unwrap();
     let mut machine = RoughMachine::new(0.02, seed);
-    while let Need::Sample(candidate) = tuning.need() {
-        tuning
-            .apply(0, TuneStep::Sample { candidate, nps: machine.run(true_nps[candidate]) })
+    while let NextStep::Sample(candidate) = tune.next_step() {
+        tune.apply(0, TuneStep::Sample { candidate, nps: machine.run(true_nps[candidate]) })
             .unwrap();
     }
-    (tuning.heats[0].leader().unwrap(), tuning.runs)
+    (tune.heats[0].leader().unwrap(), tune.runs)
 }
 
 /// The pick after every configuration has run in each of `passes` shuffled rounds, by the mean of
@@ -136,7 +135,8 @@ fn grid(true_nps: &[f64], passes: usize, seed: u64) -> usize {
     let (mut machine, mut runs) = (RoughMachine::new(0.02, seed), vec![Vec::new(); true_nps.len()]);
     for pass in 0..passes {
         let mut order: Vec<usize> = (0..true_nps.len()).collect();
-        Dice::new(seed, Purpose::BenchRound(pass as u32)).shuffle_front(&mut order, usize::MAX);
+        SeededRng::new(seed, Purpose::BenchRound(pass as u32))
+            .shuffle_front(&mut order, usize::MAX);
         let speeds: Vec<f64> =
             order.iter().map(|&index| machine.run(true_nps[index]).ln()).collect();
         let mean = speeds.iter().sum::<f64>() / speeds.len() as f64;
@@ -154,9 +154,9 @@ const TWENTY_FOUR: &str = "tune.space.options.Hash = { min = 1, max = 24 }";
 fn a_race_picks_well_with_a_fraction_of_a_grids_runs() {
     const TRIALS: u64 = 1000;
     let experiment = experiment_of(1, TWENTY_FOUR);
-    let mut dice = ChaCha8Rng::seed_from_u64(1);
+    let mut rng = ChaCha8Rng::seed_from_u64(1);
     let fields: Vec<Vec<f64>> =
-        (0..TRIALS).map(|_| (0..24).map(|_| dice.random_range(0.9..1.0)).collect()).collect();
+        (0..TRIALS).map(|_| (0..24).map(|_| rng.random_range(0.9..1.0)).collect()).collect();
     let is_good =
         |field: &[f64], pick: usize| field.iter().all(|&other| field[pick] >= 0.99 * other);
 

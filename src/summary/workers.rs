@@ -1,16 +1,13 @@
 //! Each machine of a cluster on its own. Speeds are never pooled across machines.
 
-use std::collections::BTreeMap;
-
 use indexmap::IndexMap;
 use serde::Serialize;
 use statrs::distribution::{ContinuousCDF, Normal};
 
-use super::standings::Pairing;
-use super::{BenchSummary, Scorebook, Scoresheet, Speeds, Standings};
-use crate::chess::{GameRecord, Origin};
-use crate::engine::Facts;
-use crate::journal::WorkerFacts;
+use super::BenchSummary;
+use crate::engine::EngineInfo;
+use crate::journal::WorkerInfo;
+use crate::state::{GamesState, Pairing, Share, Workers};
 
 /// The chance that any worker of a sound cluster is called an outlier.
 const FALSE_ALARM: f64 = 0.01;
@@ -18,59 +15,10 @@ const FALSE_ALARM: f64 = 0.01;
 /// The residual of fewer pairs than this is too far from normal to be judged.
 const ENOUGH_PAIRS: u64 = 10;
 
-/// What one worker added to a match.
-#[derive(Clone, Debug, Default)]
-pub struct Share {
-    scorebook: Scorebook,
-    /// By pairing: its pairs, and the first engine's half points in them.
-    pairs: BTreeMap<usize, (u64, u64)>,
-    time_factor: Option<f64>,
-    playing_ms: u64,
-    waiting_ms: u64,
-}
-
-impl Share {
-    /// `pair` is the pairing and its first engine's half points, if this game completes a pair.
-    pub fn add(
-        &mut self,
-        origin: &Origin,
-        seating: [usize; 2],
-        game: &GameRecord,
-        pair: Option<(usize, usize)>,
-    ) {
-        self.scorebook.add(seating, &Scoresheet::with_speeds(game));
-        if let Some((pairing, half_points)) = pair {
-            let (pairs, sum) = self.pairs.entry(pairing).or_default();
-            (*pairs, *sum) = (*pairs + 1, *sum + half_points as u64);
-        }
-        self.time_factor = origin.time_factor;
-        self.playing_ms = self.playing_ms.saturating_add(origin.playing_ms);
-        self.waiting_ms = self.waiting_ms.saturating_add(origin.waiting_ms);
-    }
-
-    /// By how many standard deviations its pairs score above those of the whole match, were they
-    /// drawn from those at random without replacement.
-    fn residual(&self, pairings: &[Pairing]) -> Option<f64> {
-        let (mut excess, mut variance) = (0.0, 0.0);
-        for (&pairing, &(pairs, sum)) in &self.pairs {
-            let (all, own) = (pairings[pairing].duel.tally.pairs?.map(|n| n as f64), pairs as f64);
-            let total: f64 = all.iter().sum();
-            let moment = |power| {
-                (0..).zip(all).map(|(points, n)| n * f64::from(points).powi(power)).sum::<f64>()
-                    / total
-            };
-            excess += sum as f64 - own * moment(1);
-            variance +=
-                own * (moment(2) - moment(1).powi(2)) * (total - own) / (total - 1.0).max(1.0);
-        }
-        (variance > 1e-9).then(|| excess / variance.sqrt())
-    }
-}
-
 #[derive(Clone, Debug, Serialize)]
 pub struct WorkerSummary {
     #[serde(flatten)]
-    pub facts: WorkerFacts,
+    pub info: WorkerInfo,
     pub games: u64,
     pub forfeits: u64,
     /// By engine, in the games.
@@ -84,53 +32,48 @@ pub struct WorkerSummary {
     pub bench: Option<BenchSummary>,
 }
 
-#[derive(Default)]
-pub struct Workers {
-    known: BTreeMap<String, WorkerFacts>,
-    pub(super) benches: BTreeMap<String, Speeds>,
+impl Share {
+    /// By how many standard deviations its pairs score above those of the whole match, were they
+    /// drawn from those at random without replacement.
+    fn residual(&self, pairings: &[Pairing]) -> Option<f64> {
+        let (mut excess, mut variance) = (0.0, 0.0);
+        for (&pairing, &(pairs, sum)) in &self.pairs {
+            let (all, own) =
+                (pairings[pairing].head_to_head.tally.pairs?.0.map(|n| n as f64), pairs as f64);
+            let total: f64 = all.iter().sum();
+            let moment = |power| {
+                (0..).zip(all).map(|(points, n)| n * f64::from(points).powi(power)).sum::<f64>()
+                    / total
+            };
+            excess += sum as f64 - own * moment(1);
+            variance +=
+                own * (moment(2) - moment(1).powi(2)) * (total - own) / (total - 1.0).max(1.0);
+        }
+        (variance > 1e-9).then(|| excess / variance.sqrt())
+    }
 }
 
 impl Workers {
-    pub(super) fn introduce(&mut self, facts: WorkerFacts) {
-        self.known.insert(facts.name.clone(), facts);
-    }
-
-    pub fn get(&self, name: &str) -> Option<&WorkerFacts> {
-        self.known.get(name)
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.known.is_empty()
-    }
-
-    pub fn has_measured(&self) -> bool {
-        !self.benches.is_empty()
-    }
-
     /// The bench compared the first `benched` of the engines.
     pub fn summary(
         &self,
-        standings: Option<&Standings>,
+        games: Option<&GamesState>,
         names: &[&str],
         benched: usize,
-        engines: &[Facts],
+        engines: &[EngineInfo],
     ) -> Vec<WorkerSummary> {
         let limit = Normal::standard()
             .inverse_cdf(1.0 - FALSE_ALARM / 2.0 / self.known.len().max(1) as f64);
-        let summary = |facts: &WorkerFacts| {
-            let share = standings
-                .and_then(|standings| standings.shares.get(&facts.name))
-                .cloned()
-                .unwrap_or_default();
-            let (games, residual) = (
-                share.scorebook.games(),
-                standings.and_then(|standings| share.residual(&standings.pairings)),
-            );
-            let players = share.scorebook.players(names).into_iter();
+        let summary = |info: &WorkerInfo| {
+            let share =
+                games.and_then(|games| games.shares.get(&info.name)).cloned().unwrap_or_default();
+            let (games, residual) =
+                (share.crosstable.games(), games.and_then(|games| share.residual(&games.pairings)));
+            let players = share.crosstable.players(names).into_iter();
             WorkerSummary {
-                facts: facts.clone(),
+                info: info.clone(),
                 games,
-                forfeits: share.scorebook.forfeits(),
+                forfeits: share.crosstable.forfeits(),
                 nps: players.filter_map(|player| Some((player.name, player.means.nps?))).collect(),
                 time_factor: share.time_factor,
                 residual,
@@ -140,8 +83,8 @@ impl Workers {
                 waiting_s: share.waiting_ms as f64 / 1000.0,
                 bench: self
                     .benches
-                    .get(&facts.name)
-                    .and_then(|speeds| speeds.summary(&names[..benched], engines)),
+                    .get(&info.name)
+                    .and_then(|bench| bench.summary(&names[..benched], engines)),
             }
         };
         self.known.values().map(summary).collect()
@@ -154,7 +97,7 @@ impl WorkerSummary {
         Some(format!(
             "{} is an outlier: its results lie {:.1} standard deviations from the whole match's, and they are counted. \
              Check that machine.",
-            self.facts.name,
+            self.info.name,
             residual.abs()
         ))
     }
@@ -168,7 +111,7 @@ mod tests {
     fn a_residual_is_the_hypergeometric_deviate() {
         // Of 10 pairs worth 1 point and 10 worth 2, it has 8 and 2: a mean of 5 wins, a variance of 25/19.
         let mut pairing = Pairing::default();
-        pairing.duel.tally.pairs = Some([0, 0, 10, 0, 10]);
+        pairing.head_to_head.tally.pairs = Some(crate::stats::Pentanomial([0, 0, 10, 0, 10]));
         let share = |pairs, sum| {
             Share { pairs: [(0, (pairs, sum))].into(), ..Share::default() }
                 .residual(&[pairing.clone()])

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::{BenchSummary, MatchSummary};
-use crate::experiment::{Experiment, SprtTable};
+use super::{BenchSummary, PairingSummary};
+use crate::experiment::Experiment;
 use crate::stats::Sprt;
 
 #[derive(Clone, Debug, Serialize)]
@@ -30,24 +30,16 @@ pub struct Forecast {
 impl WorthSummary {
     pub fn new(
         experiment: &Experiment,
-        odds_match: &MatchSummary,
+        odds_match: &PairingSummary,
         bench: Option<&BenchSummary>,
     ) -> Option<Self> {
-        let table = experiment.resolved.worth?;
-        let doublings = table.odds().log2();
+        let plan = experiment.worth?;
+        let doublings = plan.odds.log2();
         let (slope, error) = (
             odds_match.estimate.elo? / doublings,
             odds_match.estimate.elo_err95.map(|error| error / doublings),
         );
-        let usual = SprtTable { elo0: 0.0, elo1: 3.0, alpha: None, beta: None, model: None };
-        let sprt = experiment
-            .resolved
-            .play
-            .as_ref()
-            .and_then(|play| play.sprt)
-            .unwrap_or(usual)
-            .test()
-            .ok()?;
+        let sprt = plan.forecast;
         let draw_rate = odds_match.draws? as f64 / odds_match.games as f64;
 
         let forecast = |(name, speedup, interval): (String, f64, Option<[f64; 2]>)| {
@@ -77,10 +69,10 @@ impl WorthSummary {
             .iter()
             .flat_map(|bench| &bench.engines)
             .filter_map(|e| Some((e.name.clone(), e.speedup?, e.speedup_ci)));
-        let given = table.speedup.map(|speedup| ("given".to_owned(), speedup, Some([speedup; 2])));
+        let given = plan.speedup.map(|speedup| ("given".to_owned(), speedup, Some([speedup; 2])));
         let forecasts = measured.chain(given).map(forecast).collect();
         Some(Self {
-            odds: table.odds(),
+            odds: plan.odds,
             elo_per_doubling: slope,
             elo_per_doubling_err95: error,
             sprt,

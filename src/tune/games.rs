@@ -9,96 +9,101 @@ use super::Search;
 use crate::book::{Book, BookSpec, Order};
 use crate::chess::{GameRecord, Reason};
 use crate::engine::{Launch, SetupError};
-use crate::experiment::GameId;
 use crate::experiment::space::Range;
-use crate::journal::TuneStep;
-
-use crate::play::{Job, Layout, Player, Unready, Venue, ensure_few_forfeits};
+use crate::experiment::{TunePlan, TuneRules};
+use crate::failure::StageError;
+use crate::games::{GameQueue, Job, Layout, NotReady, Player, ensure_few_forfeits};
+use crate::journal::{Contender, TuneStep};
+use crate::schedule::GameId;
+use crate::state::{NextStep, TuneState};
 use crate::stats::Parameter;
-use crate::summary::Need;
-
-/// fishtest's advice for `r_end`, and for `c_end` as a share of the range.
-const USUAL_R_END: f64 = 0.002;
-const USUAL_C_SHARE: f64 = 0.05;
 
 const UNTUNED: usize = 1;
 const CANDIDATE: &str = "candidate";
 
-pub async fn play(search: &mut Search<'_>, venue: impl Venue, layout: &Layout) -> Result<()> {
-    let fold = search.folder.fold();
-    let plan = fold.standings.as_ref().context("a tune by games needs a match")?.plan.clone();
+pub async fn play(
+    search: &mut Search<'_>,
+    queue: impl GameQueue,
+    layout: &Layout,
+) -> Result<(), StageError> {
+    let state = search.run_dir.state();
+    let plan = state.games.as_ref().context("a tune by games needs a match")?.plan.clone();
     // In another order than the confirmation's, which must not replay the games that were fitted.
     let shuffled = BookSpec { order: Order::Random, ..plan.book.clone() };
-    let book = Book::open(&shuffled, plan.variant, !fold.experiment.seed)?;
-    let mut table =
-        Table { venue, layout, book, launches: HashMap::new(), in_play: HashMap::new() };
-    while search.tuning()?.need() != Need::Nothing {
-        if search.tuning()?.need() == Need::Parameters {
-            let best =
-                search.try_out(&search.tuning()?.best()).await?.map_err(anyhow::Error::msg)?;
-            let parameters =
-                search.tuning()?.plan.space.ranges.iter().map(|range| parameter(range, &best));
+    let book = Book::open(&shuffled, plan.variant, !state.experiment.seed)?;
+    let mut games =
+        TuneGames { queue, layout, book, launches: HashMap::new(), in_play: HashMap::new() };
+    while search.tune()?.next_step() != NextStep::Nothing {
+        if search.tune()?.next_step() == NextStep::Parameters {
+            let best = search.try_out(&search.tune()?.best()).await?.map_err(anyhow::Error::msg)?;
+            let TunePlan { space, rules, .. } = &search.tune()?.plan;
+            let parameters = space.ranges.iter().map(|range| parameter(range, &best, rules));
             search.record(TuneStep::Parameters(parameters.collect::<Result<_, _>>()?))?;
-        } else if !table.deal(search).await? {
-            if table.venue.is_idle() {
+        } else if !games.deal(search).await? {
+            if games.queue.is_idle() {
                 break;
             }
-            table.collect(search).await?;
+            games.collect(search).await?;
         }
         // A configuration that keeps losing on time simply loses its race; SPSA would learn noise.
-        let tuning = search.tuning()?;
-        if tuning.need() == Need::SpsaPairs {
-            ensure_few_forfeits(tuning.forfeits, tuning.runs, plan.max_forfeits)?;
+        let tune = search.tune()?;
+        if tune.next_step() == NextStep::SpsaPairs {
+            ensure_few_forfeits(tune.forfeits, tune.runs, &plan)?;
         }
     }
     Ok(())
 }
 
-struct Table<'a, V> {
-    venue: V,
+/// The pairs of a tune that are being played, and what it takes to deal more.
+struct TuneGames<'a, V> {
+    queue: V,
     layout: &'a Layout,
     book: Book,
     /// By pairing.
     launches: HashMap<usize, Launch>,
-    /// By pairing and pair: its candidate, and its first game once that has ended.
-    in_play: HashMap<(usize, u64), (Option<usize>, Option<GameRecord>)>,
+    /// By pairing and pair: its contender, and its first game once that has ended.
+    in_play: HashMap<(usize, u64), (Contender, Option<GameRecord>)>,
 }
 
-impl<V: Venue> Table<'_, V> {
+impl<V: GameQueue> TuneGames<'_, V> {
     /// Takes a step toward dealing the next pair, if one is due and a slot is free.
-    async fn deal(&mut self, search: &mut Search<'_>) -> Result<bool> {
-        let tuning = search.tuning()?;
-        // Each configuration of each heat is a pairing of its own, and SPSA is number 0.
-        let earlier: usize = tuning.heats.iter().rev().skip(1).map(|heat| heat.field.len()).sum();
-        let pairing_of =
-            |candidate: Option<usize>| candidate.map_or(0, |index| 1 + earlier + index);
-        let due = tuning
-            .pending_pairs()
-            .find(|&(candidate, pair)| !self.in_play.contains_key(&(pairing_of(candidate), pair)));
-        let Some((slot, (candidate, pair))) = self.venue.free_slot().zip(due) else {
+    async fn deal(&mut self, search: &mut Search<'_>) -> Result<bool, StageError> {
+        let tune = search.tune()?;
+        let due = tune.pending_pairs().find(|&(contender, pair)| {
+            !self.in_play.contains_key(&(pairing_of(tune, contender), pair))
+        });
+        let Some((slot, (contender, pair))) = self.queue.free_slot().zip(due) else {
             return Ok(false);
         };
-        let pairing = pairing_of(candidate);
-
+        let pairing = pairing_of(tune, contender);
         let Some(launch) = self.launches.get(&pairing) else {
-            let entry =
-                candidate.map_or_else(|| Ok(tuning.best()), |index| search.candidate(index))?;
-            match (search.try_out(&entry).await?, candidate) {
-                (Ok(launch), _) => drop(self.launches.insert(pairing, launch)),
-                (Err(reason), Some(candidate)) => {
+            let config = match contender {
+                Contender::Candidate(index) => search.candidate(index)?,
+                Contender::Spsa => tune.best(),
+            };
+            match (search.try_out(&config).await?, contender) {
+                (Ok(launch), _) => {
+                    self.launches.insert(pairing, launch);
+                }
+                (Err(reason), Contender::Candidate(candidate)) => {
                     search.record(TuneStep::Rejected { candidate, reason })?
                 }
-                (Err(reason), None) => return Err(anyhow!(reason)),
+                (Err(reason), Contender::Spsa) => return Err(anyhow!(reason).into()),
             }
             return Ok(true);
         };
         let seat = |name: &str, changes| seat(self.layout, slot, launch, name, changes);
-        let players = match (candidate, tuning.trial(pair)) {
-            (Some(_), _) => [seat(CANDIDATE, Vec::new())?, self.layout.player(slot, UNTUNED)],
-            (None, [plus, minus]) => [seat("plus", plus)?, seat("minus", minus)?],
+        let players = match contender {
+            Contender::Candidate(_) => {
+                [seat(CANDIDATE, Vec::new())?, self.layout.player(slot, UNTUNED)]
+            }
+            Contender::Spsa => {
+                let [plus, minus] = tune.trial(pair);
+                [seat("plus", plus)?, seat("minus", minus)?]
+            }
         };
-        let games = [false, true].map(|reversed| GameId { pair, pairing, reversed });
-        self.venue.assign(
+        let games = [false, true].map(|reversed| GameId { index: pair, pairing, reversed });
+        self.queue.assign(
             slot,
             Job {
                 games: games.into(),
@@ -108,13 +113,17 @@ impl<V: Venue> Table<'_, V> {
                 rules: Arc::clone(&self.layout.rules),
             },
         )?;
-        self.in_play.insert((pairing, pair), (candidate, None));
+        self.in_play.insert((pairing, pair), (contender, None));
         Ok(true)
     }
 
     /// Waits for games, and records each pair that is now whole.
     async fn collect(&mut self, search: &mut Search<'_>) -> Result<()> {
-        match self.venue.next_games(search.folder).await.map_err(anyhow::Error::downcast::<Unready>)
+        match self
+            .queue
+            .next_games(search.run_dir)
+            .await
+            .map_err(anyhow::Error::downcast::<NotReady>)
         {
             Ok(games) => games.into_iter().try_for_each(|(id, game)| self.take(search, id, game)),
             Err(Ok(error)) if error.engine == CANDIDATE => {
@@ -125,35 +134,34 @@ impl<V: Venue> Table<'_, V> {
     }
 
     fn take(&mut self, search: &mut Search<'_>, id: GameId, game: GameRecord) -> Result<()> {
-        let Some((candidate, first)) = self.in_play.get_mut(&(id.pairing, id.pair)) else {
+        let Some((contender, first)) = self.in_play.get_mut(&(id.pairing, id.index)) else {
             return Ok(());
         };
         let has_crashed =
             game.ending.reason == Reason::Crash && game.last_turn().is_black() == id.reversed;
-        if candidate.is_some() && has_crashed {
+        if *contender != Contender::Spsa && has_crashed {
             return self.reject(
                 search,
                 id.pairing,
                 format!("in a game it {}", game.ending.detail.unwrap_or_default()),
             );
         }
-        let (candidate, Some(first)) = (*candidate, first.take()) else {
+        let (contender, Some(first)) = (*contender, first.take()) else {
             *first = Some(game);
             return Ok(());
         };
-        self.in_play.remove(&(id.pairing, id.pair));
-        search.record(TuneStep::Pair { candidate, pair: id.pair, games: Box::new([first, game]) })
+        self.in_play.remove(&(id.pairing, id.index));
+        search.record(TuneStep::Pair { contender, pair: id.index, games: Box::new([first, game]) })
     }
 
     fn reject(&mut self, search: &mut Search<'_>, pairing: usize, reason: String) -> Result<()> {
-        self.venue.abandon(|other| other == pairing);
-        let candidate = self
-            .in_play
-            .extract_if(|key, _| key.0 == pairing)
-            .last()
-            .and_then(|(_, (candidate, _))| candidate);
-        candidate
-            .map_or(Ok(()), |candidate| search.record(TuneStep::Rejected { candidate, reason }))
+        self.queue.abandon(|other| other == pairing);
+        match self.in_play.extract_if(|key, _| key.0 == pairing).last() {
+            Some((_, (Contender::Candidate(candidate), _))) => {
+                search.record(TuneStep::Rejected { candidate, reason })
+            }
+            _ => Ok(()),
+        }
     }
 }
 
@@ -163,15 +171,27 @@ fn seat(
     launch: &Launch,
     name: &str,
     changes: Vec<(String, String)>,
-) -> Result<Arc<Player>> {
+) -> Result<Arc<Player>, SetupError> {
     let mut launch = launch.clone();
     launch.spec.name = name.into();
-    changes.into_iter().for_each(|(option, value)| launch.spec.options.set(&option, value));
+    for (option, value) in changes {
+        launch.spec.options.set(&option, value);
+    }
     Ok(Arc::new(layout.stand_in(slot, UNTUNED, &launch)?))
 }
 
+/// The queue tells jobs apart by pairing, so each contender of a tune has a number of its own:
+/// first the configurations of each heat, and then SPSA.
+fn pairing_of(tune: &TuneState, contender: Contender) -> usize {
+    let sizes = tune.heats.iter().map(|heat| heat.field.len());
+    match contender {
+        Contender::Candidate(index) => sizes.rev().skip(1).sum::<usize>() + index,
+        Contender::Spsa => sizes.sum(),
+    }
+}
+
 /// An option is an integer if the engine declares it so. Lc0 declares its floats as strings.
-fn parameter(range: &Range, launch: &Launch) -> Result<Parameter, SetupError> {
+fn parameter(range: &Range, launch: &Launch, rules: &TuneRules) -> Result<Parameter, SetupError> {
     let &Range { ref option, min, max, .. } = range;
     for end in [min, max] {
         let mut spec = launch.spec.clone();
@@ -183,7 +203,7 @@ fn parameter(range: &Range, launch: &Launch) -> Result<Parameter, SetupError> {
         .value(option)
         .and_then(|value| value.parse::<f64>().ok())
         .filter(|value| value.is_finite());
-    let c_end = range.c_end.unwrap_or((USUAL_C_SHARE * (max - min)).max(if is_integer {
+    let c_end = range.c_end.unwrap_or((rules.c_end_share * (max - min)).max(if is_integer {
         0.5
     } else {
         0.0
@@ -194,7 +214,7 @@ fn parameter(range: &Range, launch: &Launch) -> Result<Parameter, SetupError> {
         min,
         max,
         c_end,
-        r_end: range.r_end.unwrap_or(USUAL_R_END),
+        r_end: range.r_end.unwrap_or(rules.r_end),
         integer: is_integer,
     })
 }

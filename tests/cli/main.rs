@@ -12,6 +12,7 @@ mod faults;
 mod lc0;
 mod manual;
 mod matches;
+mod peers;
 mod real_engines;
 mod real_lc0;
 mod real_peers;
@@ -19,6 +20,9 @@ mod report;
 #[cfg(unix)]
 mod resume;
 mod sandbox;
+mod snapshot;
 mod stats;
 mod stored;
+mod stored_reports;
+mod syzygy;
 mod tune;

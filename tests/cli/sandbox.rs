@@ -120,6 +120,12 @@ impl Sandbox {
         fs::write(self.path(name), content).unwrap();
     }
 
+    /// Puts the scripted engine here, as `./scripted`.
+    pub fn link_scripted(&self) {
+        let engine = scripted();
+        fs::hard_link(&engine, self.0.path().join(engine.file_name().unwrap())).unwrap();
+    }
+
     /// Empty if there is no such file yet.
     pub fn read(&self, name: &str) -> String {
         String::from_utf8_lossy(&fs::read(self.path(name)).unwrap_or_default()).into_owned()

@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 
 use crate::compat::flags::{choose, parse};
 use crate::compat::{json, shared};
-use crate::experiment::{Entry, Seconds, find_program};
+use crate::experiment::{EngineConfig, Seconds, find_program};
 use crate::text::{Scalar, excerpt, nearest, regex};
 
 const FILE: &str = "engines.json";
@@ -84,8 +84,8 @@ pub fn list() -> Result<String> {
     Ok(stored()?.iter().map(|engine| format!("{}\n", engine.name())).collect())
 }
 
-pub fn entry(words: &[String]) -> Result<Entry> {
-    let mut entry = Entry::default();
+pub fn entry(words: &[String]) -> Result<EngineConfig> {
+    let mut entry = EngineConfig::default();
     for word in words {
         let (key, value) = word.split_once('=').unwrap_or((word, "true"));
         set(&mut entry, key, value)?;
@@ -102,7 +102,7 @@ pub fn entry(words: &[String]) -> Result<Entry> {
     Ok(entry)
 }
 
-fn set(entry: &mut Entry, key: &str, value: &str) -> Result<()> {
+fn set(entry: &mut EngineConfig, key: &str, value: &str) -> Result<()> {
     match key {
         "conf" => configure(entry, value)?,
         "arg" => entry.args.get_or_insert_default().push(Scalar(value.into())),
@@ -131,7 +131,7 @@ fn set(entry: &mut Entry, key: &str, value: &str) -> Result<()> {
 }
 
 /// The options that decide what Lc0 loads become options proper, so that they are checked.
-fn add_init(entry: &mut Entry, lines: &str) {
+fn add_init(entry: &mut EngineConfig, lines: &str) {
     for line in lines.lines().map(str::trim).filter(|line| !line.is_empty()) {
         match regex!(r"(?i)^setoption name (Backend|BackendOptions|WeightsFile) value (.*)")
             .captures(line)
@@ -144,15 +144,15 @@ fn add_init(entry: &mut Entry, lines: &str) {
 }
 
 /// Replaces all that was said of the process so far, and keeps the limits and the book.
-fn configure(entry: &mut Entry, name: &str) -> Result<()> {
+fn configure(entry: &mut EngineConfig, name: &str) -> Result<()> {
     let engines = stored()?;
     let engine = engines.iter().find(|engine| engine.name() == name).with_context(|| {
         let near = nearest(name, engines.iter().map(Stored::name)).unwrap_or_default();
         format!("{FILE} has no engine `{}`; the nearest is `{near}`", excerpt(name))
     })?;
-    let Entry { tc, movetime, nodes, depth, time_margin, own_book, own_book_moves, .. } =
+    let EngineConfig { tc, movetime, nodes, depth, time_margin, own_book, own_book_moves, .. } =
         std::mem::take(entry);
-    *entry = Entry {
+    *entry = EngineConfig {
         tc,
         movetime,
         nodes,
@@ -160,7 +160,7 @@ fn configure(entry: &mut Entry, name: &str) -> Result<()> {
         time_margin,
         own_book,
         own_book_moves,
-        ..Entry::default()
+        ..EngineConfig::default()
     };
     engine.init_strings.iter().for_each(|lines| add_init(entry, lines));
     let read = engine.keys.iter().try_for_each(|(stored, value)| {

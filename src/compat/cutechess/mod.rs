@@ -1,19 +1,22 @@
 //! cutechess-cli's flags.
 
 mod engines;
+mod figures;
+mod output;
 mod table;
-mod voice;
 
 use std::collections::HashSet;
 use std::num::{NonZeroU32, NonZeroU64};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
+use output::Cutechess;
 
 use super::console::{Console, Outputs};
-use super::flags::{self, Bag, parse};
+use super::flags::{self, Args, parse};
 use super::outfile::OutFile;
 use super::shared::{self, Translation};
 use super::{Match, Request};
@@ -21,12 +24,10 @@ use crate::book::{BookSpec, Format};
 use crate::chess::{DrawRule, ForfeitDraws, PvCheck, ResignRule, Rulebook};
 use crate::engine::Log;
 use crate::experiment::{NextOpening, Tournament};
-use crate::folder::Tap;
+use crate::run_dir::LogOpener;
 use crate::stats::EloModel;
 use crate::text::excerpt;
 use crate::uci::Scores;
-
-use voice::Cutechess;
 
 pub fn translate(words: Vec<String>) -> Result<Request> {
     let given = flags::split(words)?;
@@ -36,7 +37,7 @@ pub fn translate(words: Vec<String>) -> Result<Request> {
     if let Some(place) = (0..given.len()).find(is_repeated) {
         bail!("{} is given twice; keep one", excerpt(&given[place].name));
     }
-    let flags = &mut Bag::new(given);
+    let flags = &mut Args::new(given);
     if flags.switch("-engines")? | flags.switch("--engines")? {
         return Ok(Request::Print(engines::list()?));
     }
@@ -72,7 +73,7 @@ pub fn translate(words: Vec<String>) -> Result<Request> {
     pgn_modes
         .iter()
         .try_for_each(|mode| flags::choose("-pgnout", mode, &[("min", ()), ("fi", ())]))?;
-    let voice = Cutechess {
+    let output = Cutechess {
         event: translation.event.clone().unwrap_or("?".into()),
         site: translation.site.clone(),
         is_minimal: pgn_modes.iter().any(|mode| mode == "min"),
@@ -85,23 +86,28 @@ pub fn translate(words: Vec<String>) -> Result<Request> {
 
     let experiment = translation.experiment(engines.clone(), Some(&std::env::temp_dir()))?;
     if translation.is_only_printed {
-        return shared::as_file(&experiment).map(Request::Print);
+        return experiment.to_plain_toml().map(Request::Print);
     }
     let unnamed = (0..engines.len()).filter(|&engine| engines[engine].name.is_none());
     let unnamed: HashSet<_> = unnamed.map(|engine| experiment.name(engine).to_owned()).collect();
     let console = Console::new(Outputs {
-        voice: Box::new(voice),
+        output: Box::new(output),
         pgn: pgn_file.map(|file| OutFile::games(file.trim_start_matches("file=").into(), true)),
         epd,
-        tap: debug.map(|_| debug_lines(unnamed.clone())),
+        log_opener: debug.map(|_| debug_lines(unnamed.clone())),
         unnamed,
         keeps_folder: translation.out.is_some(),
-        state: None,
+        resume_file: None,
     });
-    Ok(Request::Play(Box::new(Match { experiment, console, out: translation.out, state: None })))
+    Ok(Request::Play(Box::new(Match {
+        experiment,
+        console,
+        out: translation.out,
+        resume_file: None,
+    })))
 }
 
-fn schedule(flags: &mut Bag, Translation { table, schedule, .. }: &mut Translation) -> Result<()> {
+fn schedule(flags: &mut Args, Translation { table, schedule, .. }: &mut Translation) -> Result<()> {
     let kinds = [
         ("round-robin", Tournament::RoundRobin),
         ("gauntlet", Tournament::Gauntlet),
@@ -144,7 +150,7 @@ fn schedule(flags: &mut Bag, Translation { table, schedule, .. }: &mut Translati
 }
 
 /// A rule with a count of 0 is switched off.
-fn rules(flags: &mut Bag, Translation { table, .. }: &mut Translation) -> Result<()> {
+fn rules(flags: &mut Args, Translation { table, .. }: &mut Translation) -> Result<()> {
     let draw = flags.keys("-draw", |keys| {
         let (movenumber, score) = (keys.required("movenumber")?, keys.required("score")?);
         let movecount = NonZeroU32::new(keys.required("movecount")?);
@@ -179,7 +185,7 @@ fn rules(flags: &mut Bag, Translation { table, .. }: &mut Translation) -> Result
 }
 
 /// `1737 >A(0): go`: the milliseconds since the start, the engine, and its process counted from 0.
-fn debug_lines(unnamed: HashSet<String>) -> Tap {
+fn debug_lines(unnamed: HashSet<String>) -> LogOpener {
     let (started, processes) = (Instant::now(), AtomicUsize::new(0));
     Arc::new(move |_slot, launch| {
         let name = if unnamed.contains(&launch.spec.name) {

@@ -3,12 +3,12 @@
 use anyhow::{Context, Result};
 use shakmaty::Color;
 
-use super::voice::{control, fixed};
+use super::figures::{control, fixed};
 use crate::chess::Reason;
-use crate::compat::console::Scene;
+use crate::compat::console::MatchView;
 use crate::experiment::Tournament;
+use crate::schedule::Bracket;
 use crate::stats::Classic;
-use crate::summary::Bracket;
 use crate::text::{excerpt, nearest};
 
 #[derive(Clone, Copy)]
@@ -132,7 +132,7 @@ pub fn columns(format: &str) -> Result<Vec<Column>> {
     Ok(words.map(named).collect::<Result<Vec<_>>>()?.concat())
 }
 
-pub fn ranking(columns: &[Column], scene: &Scene) -> String {
+pub fn ranking(columns: &[Column], view: &MatchView) -> String {
     let row = |text: &dyn Fn(&Column) -> String| {
         let padded = |column: &Column| match (column.2, text(column)) {
             (Cell::Rank, text) => format!("{text:>4} "),
@@ -144,29 +144,27 @@ pub fn ranking(columns: &[Column], scene: &Scene) -> String {
         columns.iter().map(padded).collect::<String>() + "\n"
     };
     // A gauntlet's own engines head the table, from rank 0. Of two equals the later comes first.
-    let is_gauntlet = scene.plan.tournament == Tournament::Gauntlet;
-    let key = |engine: usize| match Classic::cutechess(scene.standings.results(engine, None)).score
-    {
-        _ if is_gauntlet && engine < scene.plan.seeds.clamp(1, scene.plan.engines - 1) => -2.0,
+    let is_gauntlet = view.plan.tournament == Tournament::Gauntlet;
+    let key = |engine: usize| match Classic::cutechess(view.games.results(engine, None)).score {
+        _ if is_gauntlet && engine < view.plan.seeds.clamp(1, view.plan.engines - 1) => -2.0,
         score if score.is_nan() => 1.0,
         score => -score,
     };
-    let mut order: Vec<usize> = (0..scene.plan.engines).rev().collect();
+    let mut order: Vec<usize> = (0..view.plan.engines).rev().collect();
     order.sort_by(|&a, &b| f64::total_cmp(&key(a), &key(b)));
     let ranked = order.into_iter().zip(usize::from(!is_gauntlet)..);
-    let rows = ranked.map(|(engine, rank)| row(&|column| cell(column.2, rank, engine, scene)));
+    let rows = ranked.map(|(engine, rank)| row(&|column| cell(column.2, rank, engine, view)));
     row(&|column| column.1.into()) + &rows.collect::<String>()
 }
 
-fn cell(cell: Cell, rank: usize, engine: usize, scene: &Scene) -> String {
-    let results = |colour| scene.standings.results(engine, colour);
+fn cell(cell: Cell, rank: usize, engine: usize, view: &MatchView) -> String {
+    let results = |colour| view.games.results(engine, colour);
     let figures = |colour| Classic::cutechess(results(colour));
-    let ended =
-        |half_points, reasons| scene.standings.ended(engine, half_points, reasons).to_string();
+    let ended = |half_points, reasons| view.games.ended(engine, half_points, reasons).to_string();
     match cell {
         Cell::Rank => rank.to_string(),
-        Cell::Name => scene.name(engine).into(),
-        Cell::Control => control(scene.fold.experiment.engines[engine].limits),
+        Cell::Name => view.name(engine).into(),
+        Cell::Control => control(view.state.experiment.engines[engine].limits),
         Cell::Elo => fixed(figures(None).elo, 0),
         Cell::Error => fixed(figures(None).elo_err95, 0),
         Cell::Games => results(None).iter().sum::<u64>().to_string(),
@@ -183,16 +181,16 @@ fn cell(cell: Cell, rank: usize, engine: usize, scene: &Scene) -> String {
 }
 
 /// The engines on every other line, and each tie's winner further right, between its two.
-pub fn bracket(bracket: &Bracket, scene: &Scene) -> String {
-    let entrants = bracket.rounds[0].iter().flat_map(|tie| [Some(tie.first), tie.second]);
-    let names = entrants.flat_map(|engine| {
-        [engine.map_or("bye", |engine| scene.name(engine)).to_owned(), String::new()]
+pub fn bracket(bracket: &Bracket, view: &MatchView) -> String {
+    let participants = bracket.rounds[0].iter().flat_map(|tie| [Some(tie.first), tie.second]);
+    let names = participants.flat_map(|engine| {
+        [engine.map_or("bye", |engine| view.name(engine)).to_owned(), String::new()]
     });
     let mut lines: Vec<String> = names.collect();
     lines.pop();
     for (ties, round) in bracket.rounds.iter().zip(1..) {
         for (place, tie) in ties.iter().enumerate() {
-            let winner = bracket.winner(tie).map_or("...", |engine| scene.name(engine));
+            let winner = bracket.winner(tie).map_or("...", |engine| view.name(engine));
             let [a, b] = tie.half_points.map(|half_points| half_points as f64 / 2.0);
             let score = if a + b > 0.0 { format!(" ({a}-{b})") } else { String::new() };
             lines[((2 * place + 1) << round) - 1] +=

@@ -62,7 +62,7 @@ const SWITCHES: [(&str, &str); 8] = [
 ];
 
 /// A setting as a flag takes it. The file numbers the choices.
-fn spelt(name: &str, value: &Value) -> String {
+fn written(name: &str, value: &Value) -> String {
     let choices: &[&str] = match name.trim_start_matches('/') {
         "format" => &["epd", "pgn"],
         "order" => &["random", "sequential"],
@@ -96,7 +96,7 @@ pub fn flags(config: &Value) -> Option<Vec<Flag>> {
             values
                 .into_iter()
                 .flatten()
-                .map(move |value| format!("{prefix}{}", spelt(stored, value)))
+                .map(move |value| format!("{prefix}{}", written(stored, value)))
         });
         let is_given =
             table["enabled"] == true || table["file"].as_str().is_some_and(|file| !file.is_empty());
@@ -107,7 +107,7 @@ pub fn flags(config: &Value) -> Option<Vec<Flag>> {
         flags.extend(
             config
                 .pointer(pointer)
-                .map(|value| flag(name, vec![format!("{prefix}{}", spelt(pointer, value))])),
+                .map(|value| flag(name, vec![format!("{prefix}{}", written(pointer, value))])),
         );
     }
     let on =

@@ -1,9 +1,9 @@
 //! fastchess's statistics lines, in its own format and in its imitation of cutechess-cli's.
 
 use crate::chess::Limits;
-use crate::compat::console::Scene;
-use crate::engine::Facts;
-use crate::stats::{Classic, Counts, Sprt, SprtVerdict};
+use crate::compat::console::MatchView;
+use crate::engine::EngineInfo;
+use crate::stats::{Classic, Counts, Pentanomial, Sprt, SprtVerdict};
 
 /// As C++ writes it, where a NaN has a sign.
 pub fn fixed(number: f64, decimals: usize) -> String {
@@ -18,25 +18,25 @@ pub fn bounds(test: &Sprt) -> String {
     format!("[{:.2}, {:.2}]", test.elo0, test.elo1)
 }
 
-pub fn like_fastchess(pairing: usize, scene: &Scene) -> String {
+pub fn like_fastchess(pairing: usize, view: &MatchView) -> String {
     let rule = "-".repeat(50);
-    let results = if scene.plan.engines > 2 { ranking(scene, true) } else { duel(scene) };
-    let test = scene.plan.sprt.map(|test| {
-        let (llr, [lower, upper]) = (scene.standings.pairings[pairing].llr, test.llr_bounds());
+    let results = if view.plan.engines > 2 { ranking(view, true) } else { duel(view) };
+    let test = view.plan.sprt().map(|test| {
+        let (llr, [lower, upper]) = (view.games.pairings[pairing].llr, test.llr_bounds());
         let share = 100.0 * llr / if llr < 0.0 { -lower } else { upper };
         format!("LLR: {llr:.2} ({share:.1}%) ({lower:.2}, {upper:.2}) {}\n", bounds(&test))
     });
     format!("{rule}\n{results}{}{rule}\n", test.unwrap_or_default())
 }
 
-pub fn like_cutechess(pairing: usize, scene: &Scene) -> String {
+pub fn like_cutechess(pairing: usize, view: &MatchView) -> String {
     let Classic { elo, elo_err95, los, level, .. } =
-        Classic::fastchess(Counts::Games(scene.standings.results(0, None)));
+        Classic::fastchess(Counts::Games(view.games.results(0, None)));
     let [elo, error, los, draws] =
         [elo, elo_err95, 100.0 * los, 100.0 * level].map(|number| fixed(number, 2));
     let duel = format!("Elo difference: {elo} +/- {error}, LOS: {los} %, DrawRatio: {draws} %\n");
-    let test = scene.plan.sprt.map(|test| {
-        let (llr, [lower, upper]) = (scene.standings.pairings[pairing].llr, test.llr_bounds());
+    let test = view.plan.sprt().map(|test| {
+        let (llr, [lower, upper]) = (view.games.pairings[pairing].llr, test.llr_bounds());
         let share = 100.0 * llr / if llr < 0.0 { lower } else { upper };
         let verdict = match test.verdict(llr) {
             SprtVerdict::Undecided => String::new(),
@@ -44,23 +44,23 @@ pub fn like_cutechess(pairing: usize, scene: &Scene) -> String {
         };
         format!("SPRT: llr {llr:.2} ({share:.1}%), lbound {lower:.2}, ubound {upper:.2}{verdict}\n")
     });
-    (if scene.plan.engines > 2 { ranking(scene, false) } else { duel }) + &test.unwrap_or_default()
+    (if view.plan.engines > 2 { ranking(view, false) } else { duel }) + &test.unwrap_or_default()
 }
 
-fn duel(scene: &Scene) -> String {
-    let pairing = &scene.standings.pairings[0];
+fn duel(view: &MatchView) -> String {
+    let pairing = &view.games.pairings[0];
     let Classic { score, elo, elo_err95, nelo, nelo_err95, los, level } =
-        Classic::fastchess(pairing.duel.tally.counts());
+        Classic::fastchess(pairing.head_to_head.tally.counts());
     let [elo, error, nelo, nerror, los, level, percent] =
         [elo, elo_err95, nelo, nelo_err95, 100.0 * los, 100.0 * level, 100.0 * score]
             .map(|number| fixed(number, 2));
-    let [losses, draws, wins] = scene.standings.results(0, None);
+    let [losses, draws, wins] = view.games.results(0, None);
     let ratio = |a: u64, b: u64| fixed(a as f64 / b as f64, 2);
     let (pairs_ratio, pentanomial) = pairing
-        .duel
+        .head_to_head
         .tally
         .pairs
-        .map(|pairs| {
+        .map(|Pentanomial(pairs)| {
             let split = ratio(pairing.split_pairs, pairs[2] - pairing.split_pairs);
             (
                 format!(", PairsRatio: {}", ratio(pairs[3] + pairs[4], pairs[0] + pairs[1])),
@@ -71,66 +71,62 @@ fn duel(scene: &Scene) -> String {
     format!(
         "Results of {} vs {} ({}):\nElo: {elo} +/- {error}, nElo: {nelo} +/- {nerror}\nLOS: {los} %, DrawRatio: {level} %{pairs_ratio}\n\
          Games: {}, Wins: {wins}, Losses: {losses}, Draws: {draws}, Points: {:.1} ({percent} %)\n{pentanomial}",
-        scene.name(0),
-        scene.name(1),
-        conditions(scene),
+        view.name(0),
+        view.name(1),
+        conditions(view),
         wins + losses + draws,
         wins as f64 + draws as f64 / 2.0
     )
 }
 
 /// `10+0.1, 1t, 16MB - 32MB, book.pgn`
-fn conditions(scene: &Scene) -> String {
+fn conditions(view: &MatchView) -> String {
     let both = |said: &dyn Fn(usize) -> String| {
         if said(0) == said(1) { said(0) } else { format!("{} - {}", said(0), said(1)) }
     };
     let limit = |Limits { depth, nodes, .. }: Limits| {
         depth.map(|plies| format!("{plies} plies")).or(nodes.map(|nodes| format!("{nodes} nodes")))
     };
-    let option = |value: fn(&Facts) -> Option<u64>, unit: &str| {
+    let option = |value: fn(&EngineInfo) -> Option<u64>, unit: &str| {
         both(&|engine| {
-            scene
-                .fold
-                .facts
+            view.state
+                .info
                 .engines
                 .get(engine)
                 .and_then(value)
                 .map_or("NULL".into(), |value| format!("{value}{unit}"))
         })
     };
-    let limits = |engine: usize| scene.fold.experiment.engines[engine].limits;
+    let limits = |engine: usize| view.state.experiment.engines[engine].limits;
     let settings = [
         both(&|engine| limits(engine).pgn_control().or(limit(limits(engine))).unwrap_or_default()),
-        option(|facts| facts.threads, "t"),
-        option(|facts| facts.hash_mb, "MB"),
+        option(|info| info.threads, "t"),
+        option(|info| info.hash_mb, "MB"),
     ];
-    let book = scene
-        .fold
-        .facts
+    let book = view
+        .state
+        .info
         .book
         .iter()
-        .filter(|_| scene.plan.book.file.is_some())
+        .filter(|_| view.plan.book.file.is_some())
         .map(|book| book.name.clone());
     settings.into_iter().chain(book).collect::<Vec<_>>().join(", ")
 }
 
-fn ranking(scene: &Scene, has_pairs_column: bool) -> String {
-    let standings = scene.standings;
+fn ranking(view: &MatchView, has_pairs_column: bool) -> String {
+    let games = view.games;
     let counts = |engine| {
-        standings
-            .pairs(engine)
-            .map_or(Counts::Games(standings.results(engine, None)), Counts::Pairs)
+        games.pairs(engine).map_or(Counts::Games(games.results(engine, None)), Counts::from)
     };
-    let mut rows: Vec<_> = (0..scene.plan.engines)
-        .map(|engine| (engine, Classic::fastchess(counts(engine))))
-        .collect();
+    let mut rows: Vec<_> =
+        (0..view.plan.engines).map(|engine| (engine, Classic::fastchess(counts(engine)))).collect();
     rows.sort_by(|(_, a), (_, b)| {
         a.elo
             .is_nan()
             .cmp(&b.elo.is_nan())
             .then(b.elo.partial_cmp(&a.elo).unwrap_or(std::cmp::Ordering::Equal))
     });
-    let width = rows.iter().map(|&(engine, _)| scene.name(engine).len()).fold(25, usize::max);
+    let width = rows.iter().map(|&(engine, _)| view.name(engine).len()).fold(25, usize::max);
     let line = |rank: &str, name: &str, cells: [String; 7], pairs: &str| {
         let pairs = if has_pairs_column { format!(" {pairs:>20}") } else { String::new() };
         format!(
@@ -149,8 +145,8 @@ fn ranking(scene: &Scene, has_pairs_column: bool) -> String {
             [row.elo, row.elo_err95, row.nelo, row.nelo_err95].map(|number| fixed(number, 2));
         let [score, level] = [row.score, row.level].map(|share| fixed(100.0 * share, 1) + "%");
         let cells = [elo, error, nelo, nerror, counts(engine).games().to_string(), score, level];
-        let pairs = standings.pairs(engine).map(|pairs| format!("{pairs:?}"));
-        text += &line(&format!("{rank}"), scene.name(engine), cells, &pairs.unwrap_or_default());
+        let pairs = games.pairs(engine).map(|pairs| pairs.to_string());
+        text += &line(&format!("{rank}"), view.name(engine), cells, &pairs.unwrap_or_default());
     }
     text
 }

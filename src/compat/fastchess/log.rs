@@ -9,9 +9,10 @@ use anyhow::Result;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
-use crate::compat::flags::Bag;
+use crate::compat::flags::Args;
 use crate::engine::Log;
-use crate::folder::{Tap, unwritten};
+use crate::failure::unwritten;
+use crate::run_dir::LogOpener;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
@@ -36,7 +37,7 @@ fn stamp(label: &str) -> String {
 }
 
 impl LogFile {
-    pub fn new(keys: &mut Bag) -> Result<Self> {
+    pub fn new(keys: &mut Args) -> Result<Self> {
         let levels = [
             ("trace", Level::Info),
             ("info", Level::Info),
@@ -63,10 +64,11 @@ impl LogFile {
         let text: String = wanted.map(|line| format!("{} {line}\n", stamp(label))).collect();
         self.write_all(text.as_bytes())
             .and_then(|()| self.flush())
-            .map_err(unwritten(&self.path, ""))
+            .map_err(unwritten(&self.path, ""))?;
+        Ok(())
     }
 
-    pub fn tap(self) -> Option<Tap> {
+    pub fn log_opener(self) -> Option<LogOpener> {
         self.has_engines.then_some(())?;
         Some(Arc::new(move |slot, launch| {
             let name = launch.spec.name.clone();

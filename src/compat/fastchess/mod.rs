@@ -3,46 +3,47 @@
 mod config;
 mod figures;
 mod log;
+mod output;
 mod pgn;
-mod state;
-mod voice;
+mod resume;
 
 use std::collections::HashSet;
 use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-
-pub use state::State;
+use log::LogFile;
+use output::Fastchess;
+use pgn::PgnStyle;
+pub use resume::ResumeFile;
 
 use super::console::{Console, Outputs};
-use super::flags::{self, Bag, Flag, choose, parse};
+use super::flags::{self, Args, Flag, choose, parse};
 use super::outfile::OutFile;
 use super::shared::{self, Translation};
 use super::{Match, Request};
 use crate::chess::{DrawRule, ForfeitDraws, PvCheck, ResignRule, Rulebook, Variant};
-use crate::experiment::{Entry, MatchTable, NextOpening, Seconds, Style, TableResults, Tournament};
+use crate::experiment::{
+    EngineConfig, GamesTable, NextOpening, Seconds, Style, TableResults, Tournament,
+};
 use crate::machine::Machine;
 use crate::stats::EloModel;
 use crate::text::{Scalar, excerpt};
 use crate::uci::Scores;
-use log::LogFile;
-use pgn::PgnStyle;
-use voice::Fastchess;
 
 pub fn translate(words: Vec<String>) -> Result<Request> {
     if let [flag, cmd, args @ ..] = &words[..]
         && flag == "--compliance"
     {
         let args = Some(args.iter().flat_map(|arg| shared::split_command(arg)).collect());
-        return Ok(Request::Examine(Box::new(Entry {
+        return Ok(Request::Examine(Box::new(EngineConfig {
             cmd: Some(cmd.into()),
             args,
-            ..Entry::default()
+            ..EngineConfig::default()
         })));
     }
-    let (given, mut state) = expand(flags::split(words)?)?;
-    let flags = &mut Bag::new(given.clone());
+    let (given, mut resume_file) = expand(flags::split(words)?)?;
+    let flags = &mut Args::new(given.clone());
     ensure!(
         flags.words("-debug").is_none(),
         "fastchess has no -debug; use -log file=FILE engine=true"
@@ -65,7 +66,7 @@ pub fn translate(words: Vec<String>) -> Result<Request> {
     }
 
     let stamp = jiff::ZonedDateTime::now().strftime("fastchess_%Y%m%d_%H%M%S").to_string();
-    let target = |keys: &mut Bag, extension| {
+    let target = |keys: &mut Args, extension| {
         let file = keys.value("file")?.unwrap_or_else(|| format!("{stamp}.{extension}").into());
         anyhow::Ok((file, keys.value("append")? != Some(false)))
     };
@@ -83,7 +84,7 @@ pub fn translate(words: Vec<String>) -> Result<Request> {
     // The journal has every game at once.
     flags.value::<i64>("-autosaveinterval")?;
     let log = flags.keys("-log", LogFile::new)?;
-    let voice = Fastchess {
+    let output = Fastchess {
         started: Instant::now(),
         event: translation.event.clone().unwrap_or("Fastchess Tournament".into()),
         site: translation.site.clone(),
@@ -95,40 +96,40 @@ pub fn translate(words: Vec<String>) -> Result<Request> {
         is_strict: flags.switch("-strict")?,
         shows_latency,
         log: log.clone(),
-        config: state.file.clone(),
+        config: resume_file.file.clone(),
     };
     flags.finish()?;
 
     let experiment = translation.experiment(engines, None)?;
     if translation.is_only_printed {
-        return shared::as_file(&experiment).map(Request::Print);
+        return experiment.to_plain_toml().map(Request::Print);
     }
     ensure!(
-        state.earlier.is_none() || translation.out.is_none(),
+        resume_file.earlier.is_none() || translation.out.is_none(),
         "a resumed run stays in its folder; remove --out"
     );
-    pgn.iter_mut().chain(&mut epd).try_for_each(|file| state.mark(file))?;
-    state.remember(given, experiment.seed);
+    pgn.iter_mut().chain(&mut epd).try_for_each(|file| resume_file.mark(file))?;
+    resume_file.remember(given, experiment.seed);
     let console = Console::new(Outputs {
-        voice: Box::new(voice),
+        output: Box::new(output),
         pgn,
         epd,
-        tap: log.and_then(LogFile::tap),
+        log_opener: log.and_then(LogFile::log_opener),
         unnamed: HashSet::new(),
         keeps_folder: translation.out.is_some(),
-        state: Some(state.clone()),
+        resume_file: Some(resume_file.clone()),
     });
     Ok(Request::Play(Box::new(Match {
         experiment,
         console,
         out: translation.out,
-        state: Some(state),
+        resume_file: Some(resume_file),
     })))
 }
 
 /// Spells out the flags that stand for others, where they stand, since a later flag wins.
-fn expand(given: Vec<Flag>) -> Result<(Vec<Flag>, State)> {
-    let (mut plain, mut state) = (Vec::new(), State::default());
+fn expand(given: Vec<Flag>) -> Result<(Vec<Flag>, ResumeFile)> {
+    let (mut plain, mut resume_file) = (Vec::new(), ResumeFile::default());
     for flag in given {
         match flag.name.as_str() {
             "-repeat" if flag.words.is_empty() => {
@@ -146,18 +147,18 @@ fn expand(given: Vec<Flag>) -> Result<(Vec<Flag>, State)> {
                     .collect();
                 plain.push(Flag { words, ..flag });
             }
-            "-quick" => plain.extend(Bag::read_keys("-quick", &flag.words, quick)?),
-            "-config" => {
-                Bag::read_keys("-config", &flag.words, |keys| state.configure(keys, &mut plain))?
-            }
+            "-quick" => plain.extend(Args::read_keys("-quick", &flag.words, quick)?),
+            "-config" => Args::read_keys("-config", &flag.words, |keys| {
+                resume_file.configure(keys, &mut plain)
+            })?,
             _ => plain.push(flag),
         }
     }
-    state.ensure_resumable()?;
-    Ok((plain, state))
+    resume_file.ensure_resumable()?;
+    Ok((plain, resume_file))
 }
 
-fn quick(keys: &mut Bag) -> Result<Vec<Flag>> {
+fn quick(keys: &mut Args) -> Result<Vec<Flag>> {
     let (programs, book) = (keys.all("cmd").concat(), keys.required::<String>("book")?);
     ensure!(programs.len() == 2, "-quick needs cmd= twice");
     let mut words = Vec::new();
@@ -180,7 +181,7 @@ fn quick(keys: &mut Bag) -> Result<Vec<Flag>> {
     )
 }
 
-fn engines(flags: &mut Bag) -> Result<Vec<Entry>> {
+fn engines(flags: &mut Args) -> Result<Vec<EngineConfig>> {
     let waits = [
         flags.value::<u32>("-startup-ms")?,
         flags.value("-ucinewgame-ms")?,
@@ -189,7 +190,7 @@ fn engines(flags: &mut Bag) -> Result<Vec<Entry>> {
     let patience =
         waits.into_iter().flatten().max().map(|ms| Seconds(Duration::from_millis(ms.into())));
     let entry = |words: Vec<String>| {
-        let mut entry = Entry { start_timeout: patience, ..Entry::default() };
+        let mut entry = EngineConfig { start_timeout: patience, ..EngineConfig::default() };
         for word in &words {
             let pair = word.split_once('=');
             let (key, value) = pair
@@ -210,7 +211,7 @@ fn engines(flags: &mut Bag) -> Result<Vec<Entry>> {
     shared::engine_words(flags)?.into_iter().map(entry).collect()
 }
 
-fn schedule(flags: &mut Bag, Translation { table, schedule, .. }: &mut Translation) -> Result<()> {
+fn schedule(flags: &mut Args, Translation { table, schedule, .. }: &mut Translation) -> Result<()> {
     table.tournament = flags
         .choice("-tournament", &[("roundrobin", None), ("gauntlet", Some(Tournament::Gauntlet))])?
         .flatten();
@@ -252,7 +253,7 @@ fn schedule(flags: &mut Bag, Translation { table, schedule, .. }: &mut Translati
     Ok(())
 }
 
-fn rules(flags: &mut Bag, table: &mut MatchTable) -> Result<()> {
+fn rules(flags: &mut Args, table: &mut GamesTable) -> Result<()> {
     table.draw = flags.keys("-draw", |keys| {
         Ok(DrawRule {
             movenumber: keys.value("movenumber")?.unwrap_or(0),
@@ -289,7 +290,7 @@ fn rules(flags: &mut Bag, table: &mut MatchTable) -> Result<()> {
     Ok(())
 }
 
-fn machine(flags: &mut Bag, table: &mut MatchTable) -> Result<()> {
+fn machine(flags: &mut Args, table: &mut GamesTable) -> Result<()> {
     let threads = Machine::threads();
     let concurrency = match flags.value::<isize>("-concurrency")?.unwrap_or(1) {
         spare @ ..=0 => threads.saturating_add_signed(spare),

@@ -7,9 +7,9 @@ use anyhow::Result;
 
 use crate::chess::pgn::{self, Notation, Tag};
 use crate::chess::{Clock, GameRecord, Notes, Reason};
-use crate::compat::console::{Scene, times};
-use crate::compat::flags::Bag;
-use crate::summary::CountedGame;
+use crate::compat::console::{MatchView, times};
+use crate::compat::flags::Args;
+use crate::state::CountedGame;
 
 /// What a move's comment may hold besides its score, depth and time, in the order of writing.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -50,7 +50,7 @@ pub fn latency_ms(game: &GameRecord, index: usize) -> i64 {
 }
 
 impl PgnStyle {
-    pub fn new(keys: &mut Bag) -> Result<Self> {
+    pub fn new(keys: &mut Args) -> Result<Self> {
         let notations = [("san", Notation::San), ("lan", Notation::Long), ("uci", Notation::Uci)];
         let mut extras = Vec::new();
         for (key, extra) in EXTRAS {
@@ -76,16 +76,16 @@ impl PgnStyle {
         &self,
         place: [&str; 2],
         counted: &CountedGame,
-        scene: &Scene,
+        view: &MatchView,
         closing: &str,
     ) -> Result<String, String> {
-        let CountedGame { fixture, game } = counted;
-        let limits = scene
+        let CountedGame { scheduled, game } = counted;
+        let limits = view
             .plan
-            .seating(fixture.id)
-            .map(|engine| scene.fold.experiment.engines[engine].limits);
+            .seating(scheduled.id)
+            .map(|engine| view.state.experiment.engines[engine].limits);
         let mut clocks =
-            limits.map(|limits| limits.tc.map(|tc| Clock::new(tc, &scene.plan.rulebook)));
+            limits.map(|limits| limits.tc.map(|tc| Clock::new(tc, &view.plan.rulebook)));
         let describe = |comment: &mut String, index: usize| {
             let side = usize::from(game.mover(index).is_black());
             clocks[side].iter_mut().for_each(|clock| clock.charge(game.moves[index].time));
@@ -99,13 +99,13 @@ impl PgnStyle {
         let tags = self.tags(
             place,
             counted,
-            scene,
+            view,
             limits.map(|limits| limits.pgn_control().unwrap_or("-".into())),
         )?;
         pgn::write_game(
             &tags,
             game,
-            scene.plan.variant,
+            view.plan.variant,
             self.notation,
             (!self.is_minimal).then_some((describe, closing)),
         )
@@ -114,28 +114,28 @@ impl PgnStyle {
     fn tags(
         &self,
         place: [&str; 2],
-        CountedGame { fixture, game }: &CountedGame,
-        scene: &Scene,
+        CountedGame { scheduled, game }: &CountedGame,
+        view: &MatchView,
         controls: [String; 2],
     ) -> Result<Vec<Tag>, String> {
         let (duration, [start, end]) = times(game);
         let mut tags =
-            pgn::roster(place, start.date(), fixture.round, scene.players(fixture.id), game);
+            pgn::roster(place, start.date(), scheduled.round, view.players(scheduled.id), game);
         let keys =
             [["EngineWhiteName", "EngineWhiteAuthor"], ["EngineBlackName", "EngineBlackAuthor"]];
         for (keys, engine) in
-            keys.into_iter().zip(scene.plan.seating(fixture.id)).filter(|_| !self.is_minimal)
+            keys.into_iter().zip(view.plan.seating(scheduled.id)).filter(|_| !self.is_minimal)
         {
-            let said = scene
-                .fold
-                .facts
+            let said = view
+                .state
+                .info
                 .engines
                 .get(engine)
                 .into_iter()
-                .flat_map(|facts| [&facts.version, &facts.author]);
+                .flat_map(|info| [&info.version, &info.author]);
             tags.extend(keys.into_iter().zip(said.cloned()).filter(|(_, value)| !value.is_empty()));
         }
-        tags.extend(pgn::setup_tags(&game.opening, scene.plan.variant)?);
+        tags.extend(pgn::setup_tags(&game.opening, view.plan.variant)?);
         if !self.is_minimal {
             let [start, end] =
                 [start, end].map(|time| time.strftime("%Y-%m-%dT%H:%M:%S %z").to_string());

@@ -1,6 +1,6 @@
 //! Lc0's failures: finding its message, and adding what to do about it.
 
-use super::keys;
+use super::hints;
 use crate::engine::Launch;
 use crate::text::{excerpt, regex};
 
@@ -17,7 +17,7 @@ pub fn explain(message: &str, launch: &Launch) -> String {
     let fix = if let Some(name) = message.strip_prefix("Unknown option: ") {
         format!("{}.", launch.no_such_option(name))
     } else if says(regex!(r"Unknown (boolean|integer|floating point|string) option")) {
-        let hints = keys::hints(launch).into_iter().map(|hint| hint + " ").collect::<String>();
+        let hints = hints::hints(launch).into_iter().map(|hint| hint + " ").collect::<String>();
         format!(
             "{hints}Mend or remove that backend-opt: Lc0 refuses any key that the backend does \
              not read, with this network and with that type of value."

@@ -2,13 +2,8 @@
 //!
 //! A newer Lc0 may have more, so this table only ever gives hints.
 
-use super::backend::Backend;
-use crate::engine::Launch;
-use crate::text::nearest;
-use crate::uci::OptValue;
-
 #[derive(Clone, Copy, PartialEq)]
-enum Type {
+pub enum Type {
     Bool,
     Int,
     Text,
@@ -64,9 +59,9 @@ const OPENCL: Keys = &[
     ("mlh", Bool),
 ];
 const RANDOM: Keys = &[("delay", Int), ("seed", Int), ("uniform", Bool)];
-const WRAPPER: Keys = &[("threads", Int), ("max_batch", Int), ("minimum-split-size", Int)];
+pub const WRAPPER: Keys = &[("threads", Int), ("max_batch", Int), ("minimum-split-size", Int)];
 
-const FAMILIES: [(&str, &[Keys]); 9] = [
+pub const FAMILIES: [(&str, &[Keys]); 9] = [
     ("cuda", &[NVIDIA, CUDA, HEADS]),
     ("cudnn", &[NVIDIA, CUDNN]),
     ("dx12", &[DX12]),
@@ -83,54 +78,10 @@ pub fn family(backend: &str) -> &str {
     backend.split('-').next().unwrap_or(backend)
 }
 
-fn keys_of(backend: &str) -> Option<Vec<(&'static str, Type)>> {
+pub fn keys_of(backend: &str) -> Option<Vec<(&'static str, Type)>> {
     FAMILIES.iter().find(|(name, _)| *name == family(backend)).map(|(_, groups)| groups.concat())
 }
 
 pub fn is_known_backend(backend: &str) -> bool {
     keys_of(backend).is_some()
-}
-
-/// Doubts about the backend-opts, each a sentence.
-pub fn hints(launch: &Launch) -> Vec<String> {
-    let Ok(backend) = Backend::of(launch) else { return Vec::new() };
-    let wrapper = if backend.is_wrapper() { WRAPPER } else { &[] };
-    let mut hints = Vec::new();
-    for worker in backend.workers(launch) {
-        let Some(mut keys) = keys_of(&worker.name) else { continue };
-        keys.extend(wrapper);
-        for hint in worker.opts.values().filter_map(|(key, value)| hint(&worker, &keys, key, value))
-        {
-            if !hints.contains(&hint) {
-                hints.push(hint);
-            }
-        }
-    }
-    hints
-}
-
-fn hint(worker: &Backend, keys: &[(&str, Type)], key: &str, value: &OptValue) -> Option<String> {
-    let backend = &worker.name;
-    let Some((_, wanted)) = keys.iter().find(|(known, _)| *known == key) else {
-        let reads_it =
-            |name: &&str| keys_of(name).is_some_and(|keys| keys.iter().any(|k| k.0 == key));
-        let readers: Vec<&str> = FAMILIES.iter().map(|(name, _)| *name).filter(reads_it).collect();
-        return Some(match nearest(key, keys.iter().map(|(known, _)| *known)) {
-            _ if !readers.is_empty() => {
-                format!("`{key}` is a key of {}, not of {backend}.", readers.join(" and "))
-            }
-            Some(near) => format!("`{key}` is no known key of {backend}; the nearest is `{near}`."),
-            None => format!("{backend} has no known keys."),
-        });
-    };
-    let without_winograd = worker.opts.get("custom_winograd") == Some(&OptValue::Bool(false));
-    match (wanted, value) {
-        (Bool, OptValue::Bool(_)) if key == "res_block_fusing" && without_winograd => {
-            Some(format!("{backend} reads `{key}` only when `custom_winograd` is on."))
-        }
-        (Bool, OptValue::Bool(_)) | (Int, OptValue::Int(_)) | (Text, OptValue::Text(_)) => None,
-        (Bool, _) => Some(format!("`{key}` takes true or false, in lower case and unquoted.")),
-        (Int, _) => Some(format!("`{key}` takes a whole number, unquoted and without a point.")),
-        (Text, _) => Some(format!("`{key}` takes a word.")),
-    }
 }

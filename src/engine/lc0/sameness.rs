@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::backend::Backend;
 use super::keys::family;
 use super::network::Body;
-use crate::engine::{Facts, Kind, Launch};
+use crate::engine::{EngineInfo, Kind, Launch};
 use crate::text::regex;
 use crate::uci::{BackendOpts, OptValue};
 
@@ -22,11 +22,11 @@ struct Essence<'a> {
     surroundings: (&'a [String], &'a [(String, String)]),
 }
 
-pub fn same_code_warnings(engines: &[(&Launch, &Facts)]) -> Vec<String> {
+pub fn same_code_warnings(engines: &[(&Launch, &EngineInfo)]) -> Vec<String> {
     let engines: Vec<_> = engines
         .iter()
         .filter(|(launch, _)| launch.kind == Kind::Lc0)
-        .filter_map(|&(launch, facts)| Some((launch, essence(launch, facts)?)))
+        .filter_map(|&(launch, info)| Some((launch, essence(launch, info)?)))
         .collect();
     let mut warnings = Vec::new();
     for (i, (second, (essence, second_reasons))) in engines.iter().enumerate() {
@@ -48,8 +48,8 @@ pub fn same_code_warnings(engines: &[(&Launch, &Facts)]) -> Vec<String> {
 }
 
 /// With the reasons why it is less than what was written.
-fn essence<'a>(launch: &'a Launch, facts: &'a Facts) -> Option<(Essence<'a>, Vec<String>)> {
-    let (backend, resolved) = (Backend::of(launch).ok()?, facts.backend.as_deref()?);
+fn essence<'a>(launch: &'a Launch, info: &'a EngineInfo) -> Option<(Essence<'a>, Vec<String>)> {
+    let (backend, resolved) = (Backend::of(launch).ok()?, info.backend.as_deref()?);
     let mut reasons = Vec::new();
     if !backend.is_wrapper() && backend.name != resolved {
         reasons.push(format!("{} became {resolved}", backend.name));
@@ -58,7 +58,7 @@ fn essence<'a>(launch: &'a Launch, facts: &'a Facts) -> Option<(Essence<'a>, Vec
     for Backend { name, mut opts } in backend.workers(launch) {
         if let Some(&OptValue::Bool(fused)) = opts.get(FUSING)
             && matches!(family(&name), "cuda" | "cudnn")
-            && let Some(reason) = idle_fusing(fused, resolved.contains("fp16"), facts)
+            && let Some(reason) = idle_fusing(fused, resolved.contains("fp16"), info)
         {
             opts.remove(FUSING);
             reasons.push(reason);
@@ -70,8 +70,8 @@ fn essence<'a>(launch: &'a Launch, facts: &'a Facts) -> Option<(Essence<'a>, Vec
             && launch.declared(name).is_none_or(|option| option.default != value)
     };
     let essence = Essence {
-        binary: &facts.binary_sha256,
-        network: facts.network.as_ref().map(|network| network.sha256.as_str()),
+        binary: &info.binary_sha256,
+        network: info.network.as_ref().map(|network| network.sha256.as_str()),
         backend: Some(resolved),
         workers,
         options: launch.spec.options.iter().filter(matters).collect(),
@@ -81,15 +81,15 @@ fn essence<'a>(launch: &'a Launch, facts: &'a Facts) -> Option<(Essence<'a>, Vec
 }
 
 /// Why `res_block_fusing=fused` changes nothing, if that is known.
-fn idle_fusing(fused: bool, fp16: bool, facts: &Facts) -> Option<String> {
-    let filters = match facts.network.as_ref()?.shape.as_ref()?.body {
+fn idle_fusing(fused: bool, fp16: bool, info: &EngineInfo) -> Option<String> {
+    let filters = match info.network.as_ref()?.shape.as_ref()?.body {
         Body::Transformer { .. } => {
             return Some(format!("`{FUSING}` does nothing for a transformer"));
         }
         Body::Residual { filters, .. } => filters,
     };
     let (old, new) = (fp16 && filters <= 384, fp16 && filters % 32 == 0);
-    let minor: u32 = regex!(r"v0\.(\d+)").captures(&facts.version)?[1].parse().ok()?;
+    let minor: u32 = regex!(r"v0\.(\d+)").captures(&info.version)?[1].parse().ok()?;
     let default = match minor {
         ..=26 => old,
         32.. => new,

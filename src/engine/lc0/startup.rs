@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use super::backend::Backend;
-use super::{flags, keys, search_threads};
-use crate::engine::{Facts, Launch};
+use super::{flags, hints, search_threads};
+use crate::engine::{EngineInfo, Launch};
 use crate::text::{excerpt, regex};
 
 const AUTODISCOVER: &str = "<autodiscover>";
@@ -55,13 +55,13 @@ impl Startup {
     }
 
     /// Records what was loaded, fixes it for later starts, and returns what the user should know.
-    pub fn apply(self, launch: &mut Launch, facts: &mut Facts) -> Result<Vec<String>, String> {
+    pub fn apply(self, launch: &mut Launch, info: &mut EngineInfo) -> Result<Vec<String>, String> {
         self.check_search(launch)?;
         let backend = Backend::of(launch)?;
-        let mut warnings = keys::hints(launch);
+        let mut warnings = hints::hints(launch);
         warnings.extend(self.warnings.iter().map(|warning| format!("Lc0 warns: {warning}")));
 
-        facts.backend = Some(match &self.backends[..] {
+        info.backend = Some(match &self.backends[..] {
             all if backend.is_wrapper() => {
                 let children = all.strip_prefix(std::slice::from_ref(&backend.name)).unwrap_or(all);
                 format!("{}({})", backend.name, children.join(", "))
@@ -77,7 +77,7 @@ impl Startup {
             warnings
                 .push(format!("its {cards} GPUs need at least as many `Threads` to be kept busy."));
         }
-        (facts.gpus, facts.cuda, facts.cudnn) = (self.gpus, self.cuda, self.cudnn);
+        (info.gpus, info.cuda, info.cudnn) = (self.gpus, self.cuda, self.cudnn);
 
         if let Some(found) =
             self.weights.filter(|_| launch.value("WeightsFile") == Some(AUTODISCOVER))

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::network::{Body, Shape};
 use super::*;
 use crate::engine::session::Identity;
-use crate::engine::{EngineSpec, Facts, Kind, Launch, Program};
+use crate::engine::{EngineInfo, EngineSpec, Kind, Launch, Program};
 use crate::testing::{Case, transcripts};
 use crate::uci::{Declared, Settings};
 
@@ -115,7 +115,7 @@ fn a_key_of_another_backend_or_type_gets_a_hint() {
             "only when `custom_winograd` is on",
         ),
     ] {
-        let hints = keys::hints(&backend(name, opts).unwrap());
+        let hints = hints::hints(&backend(name, opts).unwrap());
         assert!(hints.len() == 1 && hints[0].contains(hint), "{hints:?}");
     }
 }
@@ -160,17 +160,17 @@ fn uci_names_become_flags() {
     }
 }
 
-fn loaded(mut launch: Launch, stderr: &str, body: Body) -> (Launch, Facts, Vec<String>) {
+fn loaded(mut launch: Launch, stderr: &str, body: Body) -> (Launch, EngineInfo, Vec<String>) {
     let shape = Some(Shape { body, flops_per_eval: 1 });
-    let mut facts = Facts {
+    let mut info = EngineInfo {
         name: launch.spec.name.clone(),
         version: launch.identity.name.clone(),
         kind: Kind::Lc0,
         network: Some(Network { file: String::new(), sha256: String::new(), shape }),
-        ..Facts::default()
+        ..EngineInfo::default()
     };
-    let warnings = Startup::parse(stderr).apply(&mut launch, &mut facts).unwrap();
-    (launch, facts, warnings)
+    let warnings = Startup::parse(stderr).apply(&mut launch, &mut info).unwrap();
+    (launch, info, warnings)
 }
 
 const RESIDUAL: Body = Body::Residual { blocks: 30, filters: 384 };
@@ -183,17 +183,17 @@ fn start_up_lines_say_what_really_runs() {
     let stderr = "Creating backend [cudnn-auto]...\nSwitching to [cudnn-fp16]...\n\
                   CUDA Runtime version: 11.1.0\nCudnn version: 7.4.2\nGPU: NVIDIA GeForce RTX 3080\n\
                   GPU memory: 9.99951 Gb\nWARNING: Low GPU video memory.\n";
-    let (_, facts, warnings) = loaded(backend("cudnn-auto", "").unwrap(), stderr, RESIDUAL);
-    assert_eq!(facts.backend.unwrap(), "cudnn-fp16");
-    assert_eq!((facts.cuda.unwrap(), facts.cudnn.unwrap()), ("11.1.0".into(), "7.4.2".into()));
-    assert_eq!(facts.gpus, ["NVIDIA GeForce RTX 3080"]);
+    let (_, info, warnings) = loaded(backend("cudnn-auto", "").unwrap(), stderr, RESIDUAL);
+    assert_eq!(info.backend.unwrap(), "cudnn-fp16");
+    assert_eq!((info.cuda.unwrap(), info.cudnn.unwrap()), ("11.1.0".into(), "7.4.2".into()));
+    assert_eq!(info.gpus, ["NVIDIA GeForce RTX 3080"]);
     assert_eq!(warnings, ["Lc0 warns: Low GPU video memory."]);
 
     for version in ["0.26.3", "0.32.1"] {
         let stderr = case(&format!("lc0-{version}/multiplexing")).stderr;
-        let (launch, facts, warnings) =
+        let (launch, info, warnings) =
             loaded(backend("multiplexing", "").unwrap(), &stderr, RESIDUAL);
-        assert_eq!(facts.backend.unwrap(), "multiplexing(blas, eigen)");
+        assert_eq!(info.backend.unwrap(), "multiplexing(blas, eigen)");
         assert!(warnings[0].contains("chose the network maia-1100.pb.gz by itself"));
         assert_eq!(launch.value("WeightsFile"), Some("n/maia-1100.pb.gz"));
     }

@@ -1,0 +1,124 @@
+//! A cluster as the place where a run is carried out: the bench on every worker, and the queue of games.
+
+use std::collections::HashSet;
+use std::time::Instant;
+
+use anyhow::{Result, bail};
+
+use super::coordinator::{Coordinator, News, ROLL_CALL, introduce};
+use super::queue::Queue;
+use super::wire::{BenchOrder, Outcome, Phase};
+use crate::engine::Launch;
+use crate::experiment::{Experiment, Objective};
+use crate::failure::StageError;
+use crate::games::{GameQueue, Layout};
+use crate::journal::Event;
+use crate::machine::GpuWatch;
+use crate::run::Executor;
+use crate::run_dir::RunDir;
+
+impl Executor for Coordinator {
+    const IS_LOCAL: bool = false;
+
+    fn admit(&self, experiment: &Experiment) -> Result<()> {
+        let refusals = [
+            (
+                experiment.tune.as_ref().is_some_and(|plan| plan.objective == Objective::Speed),
+                "a tune for speed, whose answer belongs to one machine; run it on each",
+            ),
+            (
+                experiment.games.as_ref().is_some_and(|plan| plan.schedule.is_some()),
+                "a `schedule`, knockout or pyramid, since it deals pairs",
+            ),
+            (
+                experiment.engines.iter().any(|engine| engine.book.is_some()),
+                "an `own_book`; give the match a `book`",
+            ),
+            (
+                experiment.bench.as_ref().is_some_and(|plan| plan.book.is_some()),
+                "a `book` in [bench]; remove it",
+            ),
+        ];
+        refusals
+            .iter()
+            .find(|(applies, _)| *applies)
+            .map_or(Ok(()), |(_, what)| bail!("a cluster cannot take {what}"))
+    }
+
+    /// Ends once every worker that is present has answered, and at least one has measured.
+    async fn bench(
+        &mut self,
+        run_dir: &mut RunDir,
+        engines: &[Launch],
+        _gpus: Option<&GpuWatch>,
+    ) -> Result<(), StageError> {
+        let experiment = run_dir.state().experiment.clone();
+        let Some(table) = experiment.bench_for_workers() else { return Ok(()) };
+        let mut order = BenchOrder {
+            engines: Vec::new(),
+            baseline: experiment.baseline,
+            seed: experiment.seed,
+            table,
+            rules: experiment.rules.bench.clone(),
+        };
+        for launch in engines {
+            order.engines.push(self.setup(&experiment, launch).await?);
+        }
+        let stage = self.begin(run_dir, "bench", Phase::Bench(Box::new(order))).await?;
+        let (began, mut answered) = (Instant::now(), HashSet::new());
+        while began.elapsed() < ROLL_CALL
+            || !run_dir.state().workers.has_measured()
+            || self
+                .roster
+                .present()
+                .any(|worker| worker.slots > 0 && !answered.contains(&worker.id))
+        {
+            match self.listen(run_dir).await? {
+                // A refusal from before a resume may have been mended since.
+                News::Answer(answer)
+                    if !matches!(answer.outcome, Outcome::Measured(_))
+                        && !self.notice_says(|notice| notice.session == answer.serial) => {}
+                News::Answer(answer) if answer.key == stage && answered.insert(answer.worker) => {
+                    match answer.outcome {
+                        Outcome::Measured(measured)
+                            if run_dir
+                                .state()
+                                .bench
+                                .clone()
+                                .is_some_and(|bench| bench.after(&measured).is_ok()) =>
+                        {
+                            introduce(run_dir, &answer.info)?;
+                            run_dir.record(Event::WorkerBench {
+                                worker: answer.info.name,
+                                measured,
+                            })?;
+                        }
+                        Outcome::Declined(reason) => {
+                            self.declined(run_dir, &answer.info.name, &reason)?
+                        }
+                        _ => run_dir.warn(format!(
+                            "{} sent a bench that is not whole, and it is left out.",
+                            answer.info.name
+                        ))?,
+                    }
+                }
+                News::Tick if run_dir.is_asked_to_stop() => return Ok(()),
+                _ => {}
+            }
+        }
+        Ok(run_dir.record(Event::BenchClosed)?)
+    }
+
+    async fn queue<'a>(
+        &'a mut self,
+        run_dir: &RunDir,
+        layout: &'a Layout,
+        _gpus: Option<&'a GpuWatch>,
+    ) -> Result<impl GameQueue + use<'a>> {
+        Queue::open(self, run_dir, layout).await
+    }
+
+    async fn close(&mut self) {
+        self.dismiss_workers().await;
+    }
+}

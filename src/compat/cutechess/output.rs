@@ -1,0 +1,218 @@
+//! cutechess-cli's result lines and PGN.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use anyhow::Result;
+use shakmaty::{Chess, Color};
+
+use super::figures::{control, fixed, significant};
+use super::table::{self, Column};
+use crate::chess::pgn::{self, Notation};
+use crate::chess::{Ending, GameRecord, PlayedMove, fen_of};
+use crate::compat::console::{DialectOutput, MatchView, score_line, times};
+use crate::engine::Ignored;
+use crate::schedule::ScheduledGame;
+use crate::state::CountedGame;
+use crate::stats::{Classic, SprtVerdict};
+use crate::terminal::{note, print};
+
+pub struct Cutechess {
+    pub event: String,
+    pub site: String,
+    pub is_minimal: bool,
+    /// In games. 0 is never but at the end.
+    pub rating_interval: u64,
+    pub outcome_interval: u64,
+    pub columns: Vec<Column>,
+}
+
+impl Cutechess {
+    fn ranking(&self, view: &MatchView) -> String {
+        let games = view.games;
+        if let Some(bracket) = games.bracket() {
+            return table::bracket(bracket, view);
+        }
+        let mut text = if view.plan.engines > 2 {
+            table::ranking(&self.columns, view) + "\n"
+        } else {
+            duel(view)
+        };
+        if let Some(test) = view.plan.sprt() {
+            let (llr, [lower, upper]) =
+                (games.field_llr.unwrap_or(games.pairings[0].llr), test.llr_bounds());
+            let verdict = match test.verdict(llr) {
+                SprtVerdict::H1 => " - H1 was accepted",
+                SprtVerdict::H0 => " - H0 was accepted",
+                SprtVerdict::Undecided => "",
+            };
+            let (share, [llr, lower, upper]) =
+                (fixed(100.0 * llr / upper, 1), [llr, lower, upper].map(significant));
+            text +=
+                &format!("SPRT: llr {llr} ({share}%), lbound {lower}, ubound {upper}{verdict}\n");
+        }
+        text
+    }
+
+    /// The ranking and the outcomes, each if its interval makes it due, or with `false` not due.
+    fn at_intervals(&self, view: &MatchView, due: bool) -> String {
+        let is_wanted = |interval| {
+            (interval > 0 && view.games.crosstable.games().is_multiple_of(interval)) == due
+        };
+        let ranking = is_wanted(self.rating_interval).then(|| self.ranking(view));
+        ranking
+            .into_iter()
+            .chain(is_wanted(self.outcome_interval).then(|| outcomes(view)))
+            .collect()
+    }
+}
+
+fn duel(view: &MatchView) -> String {
+    let [white, black] =
+        [Color::White, Color::Black].map(|colour| view.games.results(0, Some(colour)));
+    let name = view.name(0);
+    let sides = [
+        (format!("{name} playing White"), white),
+        (format!("{name} playing Black"), black),
+        ("White vs Black".into(), [0, 1, 2].map(|place| white[place] + black[2 - place])),
+    ];
+    let played = sides.iter().filter(|(_, results)| *results != [0; 3]);
+    let sides: String = played
+        .map(|(label, results)| score_line(&format!("...      {label}"), *results, fixed))
+        .collect();
+    let Classic { elo, elo_err95, los, level, .. } =
+        Classic::cutechess(view.games.results(0, None));
+    let [elo, error, los, draws] =
+        [elo, elo_err95, 100.0 * los, 100.0 * level].map(|number| fixed(number, 1));
+    format!("{sides}Elo difference: {elo} +/- {error}, LOS: {los} %, DrawRatio: {draws} %\n")
+}
+
+fn outcomes(view: &MatchView) -> String {
+    let mut text = String::from("\n");
+    for (engine, endings) in view.games.endings.iter().enumerate() {
+        let mut counts = BTreeMap::<String, u64>::new();
+        for (&(is_white, outcome, reason), games) in endings {
+            let prefix = ["Loss: ", "", "Win: "][outcome.half_points(Color::from_white(is_white))];
+            *counts
+                .entry(format!("{prefix}{}", Ending { outcome, ..Ending::draw(reason) }))
+                .or_default() += games;
+        }
+        text += &format!("Player: {}\n", view.name(engine));
+        text.extend(counts.iter().map(|(ending, games)| format!("   \"{ending}\": {games}\n")));
+    }
+    text
+}
+
+/// `+0.31/14 0.25s`, with fewer decimals the longer the time.
+fn describe(comment: &mut String, played: &PlayedMove) {
+    // Writing to a `String` cannot fail.
+    if let Some((score, depth)) = played.score.zip(played.depth) {
+        let _ = write!(comment, "{score}/{depth} ");
+    }
+    let decimals = match played.time.as_millis() {
+        1..100 => 3,
+        100..1000 => 2,
+        1000..10_000 => 1,
+        _ => 0,
+    };
+    let _ = write!(comment, "{:.decimals$}s", played.time.as_millis() as f64 / 1000.0);
+}
+
+impl DialectOutput for Cutechess {
+    fn say(&mut self, lines: &str) -> Result<()> {
+        Ok(print(lines)?)
+    }
+
+    fn advise(&mut self, text: &str) {
+        note(&format!("Warning: {text}"));
+    }
+
+    fn ignored(&mut self, engine: &str, Ignored { option, value }: &Ignored) -> Result<()> {
+        self.advise(&match value {
+            Some(value) => format!("Invalid value for option {option}: {value}"),
+            None => format!("{engine} doesn't have option {option}"),
+        });
+        Ok(())
+    }
+
+    fn remark(&mut self, players: [&str; 2], game: &GameRecord) -> Result<()> {
+        for remark in &game.remarks {
+            let name = players[usize::from(game.mover(remark.after).is_black())];
+            self.advise(&format!("Illegal PV move {} from {name}", remark.word));
+            self.advise(&format!("PV: {}", remark.line.split_once(" pv ").unwrap_or_default().1));
+        }
+        Ok(())
+    }
+
+    fn reason(&self, game: &GameRecord) -> String {
+        game.ending.to_string()
+    }
+
+    fn after_game(&self, _scheduled: &ScheduledGame, view: &MatchView) -> String {
+        let label = format!("Score of {} vs {}", view.name(0), view.name(1));
+        let score = (view.plan.engines == 2)
+            .then(|| score_line(&label, view.games.results(0, None), fixed));
+        score.unwrap_or_default() + &self.at_intervals(view, true)
+    }
+
+    fn closing(&self, view: &MatchView) -> String {
+        self.at_intervals(view, false) + "Finished match\n"
+    }
+
+    fn pgn(
+        &self,
+        CountedGame { scheduled, game }: &CountedGame,
+        view: &MatchView,
+    ) -> Result<String, String> {
+        let (duration, [start, end]) = times(game);
+        let mut tags = pgn::roster(
+            [&self.event, &self.site],
+            start.date(),
+            scheduled.round,
+            view.players(scheduled.id),
+            game,
+        );
+        let mut others = pgn::setup_tags(&game.opening, view.plan.variant)?;
+        others
+            .iter_mut()
+            .filter(|(name, _)| *name == "Variant")
+            .for_each(|(_, value)| *value = "fischerandom".into());
+        if !self.is_minimal {
+            let [start, end] =
+                [start, end].map(|time| time.strftime("%Y-%m-%dT%H:%M:%S%.3f %Z").to_string());
+            others.extend([
+                ("GameDuration", duration),
+                ("GameStartTime", start),
+                ("GameEndTime", end),
+            ]);
+            others.push(("PlyCount", game.plies().to_string()));
+            others.extend(
+                Some(game.ending.reason.termination())
+                    .filter(|&how| how != "normal")
+                    .map(|how| ("Termination", how.into())),
+            );
+            let limits = view
+                .plan
+                .seating(scheduled.id)
+                .map(|engine| view.state.experiment.engines[engine].limits);
+            others.extend(pgn::control_tags(limits.map(control)));
+        }
+        others.sort();
+        tags.extend(others);
+        let (describe, closing) = (
+            |comment: &mut String, index: usize| describe(comment, &game.moves[index]),
+            self.reason(game),
+        );
+        pgn::write_game(
+            &tags,
+            game,
+            view.plan.variant,
+            Notation::San,
+            (!self.is_minimal).then_some((describe, &*closing)),
+        )
+    }
+
+    fn position(&self, position: &Chess) -> String {
+        fen_of(position)
+    }
+}

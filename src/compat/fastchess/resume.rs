@@ -1,0 +1,152 @@
+//! `config.json`, through which a run is resumed. Ours holds the command line and names a run
+//! folder, which lies in `config.json.runs/`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::config;
+use crate::compat::flags::{self, Args, Flag};
+use crate::compat::json;
+use crate::compat::outfile::OutFile;
+use crate::experiment::{Config, Experiment};
+use crate::failure::unwritten;
+use crate::run::Amendments;
+use crate::{journal, run_dir};
+
+const FORMAT: u32 = 1;
+
+/// A copy of the file may still point to one of these. OpenBench starts thousands, so not all stay.
+const KEPT_RUNS: usize = 4;
+
+#[derive(Serialize, Deserialize)]
+struct Saved {
+    flagfall_format: u32,
+    arguments: Vec<String>,
+    run: PathBuf,
+    starts: BTreeMap<PathBuf, u64>,
+}
+
+#[derive(Clone)]
+pub struct ResumeFile {
+    pub file: PathBuf,
+    /// The run to continue.
+    pub earlier: Option<PathBuf>,
+    has_foreign_results: bool,
+    arguments: Vec<String>,
+    /// Where this run's part of each output file begins.
+    starts: BTreeMap<PathBuf, u64>,
+}
+
+impl Default for ResumeFile {
+    fn default() -> Self {
+        Self {
+            file: "config.json".into(),
+            earlier: None,
+            has_foreign_results: false,
+            arguments: Vec::new(),
+            starts: BTreeMap::new(),
+        }
+    }
+}
+
+impl ResumeFile {
+    /// Reads `-config`. A file's flags replace all of those `so_far`.
+    pub(super) fn configure(&mut self, keys: &mut Args, so_far: &mut Vec<Flag>) -> Result<()> {
+        let (file, is_discarded) = (keys.value::<PathBuf>("file")?, keys.is_on("discard")?);
+        if let Some(file) = file.filter(|_| !is_discarded) {
+            let content: Value = json::read(&file, "leave out -config file=")?;
+            let unfit = || format!("{} is no config file of fastchess or flagfall", file.display());
+            if content.get("flagfall_format").is_some() {
+                let Saved { arguments, run, starts, .. } =
+                    serde_json::from_value(content).with_context(unfit)?;
+                (*so_far, self.earlier, self.starts) =
+                    (flags::split(arguments)?, Some(run), starts);
+            } else {
+                *so_far = config::flags(&content).with_context(unfit)?;
+                self.has_foreign_results = config::has_results(&content);
+            }
+            self.file = file;
+        }
+        self.file = keys.value("outname")?.unwrap_or(self.file.clone());
+        if keys.value("stats")? == Some(false) {
+            (self.earlier, self.has_foreign_results, self.starts) = Default::default();
+        }
+        Ok(())
+    }
+
+    pub(super) fn ensure_resumable(&self) -> Result<()> {
+        ensure!(
+            !self.has_foreign_results,
+            "that config file holds fastchess's own totals, which do not say which games were played; \
+             finish the run with fastchess, or add stats=false to -config to start afresh"
+        );
+        Ok(())
+    }
+
+    pub(super) fn remember(&mut self, flags: Vec<Flag>, seed: u64) {
+        let kept = flags.into_iter().filter(|flag| flag.name != "-srand" && flag.name != "--out");
+        let words = kept.flat_map(|Flag { name, words }| std::iter::once(name).chain(words));
+        self.arguments = words.chain(["-srand".into(), seed.to_string()]).collect();
+    }
+
+    /// Tells `file` where this run's part of it begins.
+    pub(super) fn mark(&mut self, file: &mut OutFile) -> Result<()> {
+        let length =
+            file.path.metadata().ok().filter(|_| file.appends).map_or(0, |found| found.len());
+        let start = self.starts.entry(std::path::absolute(&file.path)?).or_insert(length);
+        *start = length.min(*start);
+        file.start = *start;
+        Ok(())
+    }
+
+    /// `None` if the file is one such as /dev/null.
+    fn store(&self) -> Option<PathBuf> {
+        (self.file.is_file() || !self.file.exists()).then(|| self.file.with_added_extension("runs"))
+    }
+
+    /// A place for a new run's folder. The names sort by age.
+    pub fn fresh_folder(&self) -> Option<PathBuf> {
+        let now = jiff::Timestamp::now();
+        Some(self.store()?.join(format!(
+            "{}-{}",
+            now.strftime("%Y%m%d-%H%M%S%.3f"),
+            std::process::id()
+        )))
+    }
+
+    /// Points the file at the run in `run`, and removes all but the last few runs before it.
+    pub fn save(self, run: &Path) -> Result<()> {
+        let Some(store) = self.store() else { return Ok(()) };
+        let Self { file, arguments, starts, .. } = self;
+        let saved =
+            Saved { flagfall_format: FORMAT, arguments, run: std::path::absolute(run)?, starts };
+        fs::write(&file, serde_json::to_string_pretty(&saved)? + "\n")
+            .map_err(unwritten(&file, ""))?;
+        let others = fs::read_dir(store).into_iter().flatten().flatten().map(|entry| entry.path());
+        let idle: BTreeSet<PathBuf> = others.filter(|other| run_dir::is_idle_run(other)).collect();
+        // One that stays is only untidy.
+        idle.iter().rev().skip(KEPT_RUNS).for_each(|old| drop(fs::remove_dir_all(old)));
+        Ok(())
+    }
+
+    /// What `wanted` changes in the run that is being resumed.
+    pub fn amendments(run: &Path, wanted: &Experiment) -> Result<Amendments> {
+        const FIX: &str = "add stats=false to -config to start afresh";
+        let opened = journal::Reader::open(&run.join(run_dir::JOURNAL));
+        let (_, header) =
+            opened.with_context(|| format!("the run of that config file is gone; {FIX}"))?;
+        ensure!(
+            wanted.plays_as(&Config::parse(&header.experiment, "the stored experiment")?),
+            "a resumed run may change -rounds, -concurrency and what is printed, but not how games are played; {FIX}"
+        );
+        let plan = wanted.games.as_ref();
+        let (games, concurrency) =
+            (plan.and_then(|plan| plan.max_games), plan.map(|plan| plan.concurrency));
+        Ok(Amendments { games, concurrency, max_forfeits: None })
+    }
+}

@@ -1,0 +1,73 @@
+//! The experiment file's top level.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    BenchTable, EngineConfig, GamesTable, Participant, RunRules, Stage, TuneTable, WorthTable,
+};
+use crate::text::Scalar;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Config {
+    pub title: Option<Scalar>,
+    /// Free text for the report.
+    pub comment: Option<String>,
+    pub seed: Option<u64>,
+    pub baseline: Option<Scalar>,
+    pub each: Option<EngineConfig>,
+    #[serde(default)]
+    pub engine: Vec<EngineConfig>,
+    pub tune: Option<TuneTable>,
+    pub worth: Option<WorthTable>,
+    pub bench: Option<BenchTable>,
+    #[serde(rename = "match")]
+    pub games: Option<GamesTable>,
+    pub worker: Option<WorkerTable>,
+}
+
+/// What a cluster's jobs may set otherwise than this file does, when a worker is given it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct WorkerTable {
+    pub options: Vec<String>,
+    pub backend_opts: Vec<String>,
+}
+
+impl Config {
+    /// Whether the file has this stage's table.
+    pub fn has(&self, stage: Stage) -> bool {
+        match stage {
+            Stage::Tune => self.tune.is_some(),
+            Stage::Worth => self.worth.is_some(),
+            Stage::Bench => self.bench.is_some(),
+            Stage::Games => self.games.is_some(),
+        }
+    }
+
+    /// Removes the tables of all other stages.
+    pub fn keep_only(&mut self, kept: &[Stage]) {
+        for stage in Stage::ALL.into_iter().filter(|stage| !kept.contains(stage)) {
+            match stage {
+                Stage::Tune => self.tune = None,
+                Stage::Worth => self.worth = None,
+                Stage::Bench => self.bench = None,
+                Stage::Games => self.games = None,
+            }
+        }
+    }
+
+    /// An engine under this file's match, if it has one.
+    pub(super) fn participant(
+        &self,
+        engine: &EngineConfig,
+        rules: &RunRules,
+    ) -> anyhow::Result<Participant> {
+        let limits = self.games.as_ref().map(|table| table.limits(&rules.games));
+        Participant::new(engine, limits.unwrap_or_default(), rules.engine)
+    }
+
+    pub fn to_toml(&self) -> anyhow::Result<String> {
+        Ok(toml::to_string(self)?)
+    }
+}

@@ -1,0 +1,181 @@
+//! The plan of a match or tournament: its table, validated and with every default filled in.
+
+use std::num::NonZeroU64;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use regex::Regex;
+
+use super::{
+    GamesRules, GamesTable, Participant, Schedule, SchedulePlan, StopRule, SyzygyTable, Tournament,
+    WorthPlan,
+};
+use crate::book::BookSpec;
+use crate::chess::{Adjudication, PvCheck, Rulebook, Variant};
+use crate::stats::Sprt;
+
+const MAX_CONCURRENCY: usize = 1024;
+const MAX_GAMES: u64 = 1_000_000_000;
+
+#[derive(Clone, Debug)]
+pub struct GamesPlan {
+    pub engines: usize,
+    pub tournament: Tournament,
+    pub seeds: usize,
+    /// The engines of each pairing. Results are told from the side of the first.
+    pub pairings: Vec<[usize; 2]>,
+    /// One turn of every encounter, round by round, each with the engine that has White first.
+    pub rounds: Vec<Vec<[usize; 2]>>,
+    /// Without one, games are played and counted in pairs.
+    pub schedule: Option<SchedulePlan>,
+    /// For each pairing. `None` leaves the end to the SPRT, or to the results of a knockout.
+    pub max_games: Option<u64>,
+    pub stop_rule: StopRule,
+    pub concurrency: usize,
+    pub variant: Variant,
+    pub book: BookSpec,
+    pub adjudication: Adjudication,
+    pub rulebook: Rulebook,
+    pub check_pvs: Option<PvCheck>,
+    /// If set, each move's notes are kept, with the lines that these match.
+    pub notes: Option<Vec<Regex>>,
+    /// Whether play goes on after an engine has crashed or stalled.
+    pub recover: bool,
+    /// Between a slot's games.
+    pub pause: Duration,
+    pub syzygy: Option<SyzygyTable>,
+    pub time_margin: Option<Duration>,
+    /// How long a search with no time limit may take.
+    pub watchdog: Duration,
+    /// The share of forfeited games beyond which the run stops.
+    pub max_forfeits: f64,
+    /// Dealt to the game slots in turn.
+    pub gpus: Vec<u32>,
+    pub affinity: bool,
+    /// Those that `affinity` may use, if not all.
+    pub cores: Option<Vec<usize>>,
+    pub writes_epd: bool,
+    pub logs_uci: bool,
+    /// A cluster's workers scale their clocks as if the baseline ran this fast.
+    pub reference_nps: Option<NonZeroU64>,
+    pub rules: GamesRules,
+}
+
+impl GamesPlan {
+    pub fn new(table: &GamesTable, engines: &[Participant], rules: &GamesRules) -> Result<Self> {
+        let count = engines.len();
+        ensure!(count >= 2, "a match needs two engines; add another [[engine]] table or --engine");
+        let (tournament, seeds) =
+            (table.tournament.unwrap_or(rules.tournament), table.seeds.unwrap_or(0));
+        let is_listed = matches!(tournament, Tournament::Pyramid | Tournament::Knockout);
+        let mut schedule = table.schedule.or(is_listed.then_some(rules.schedule));
+        let rounds = tournament.rounds(count, seeds, schedule.map(|schedule| schedule.style));
+        let mut pairings: Vec<_> =
+            rounds.iter().flatten().map(|&[a, b]| [a.min(b), a.max(b)]).collect();
+        pairings.sort();
+        let mut games = table.games.map(u64::from).or(table.sprt.is_none().then_some(rules.games));
+        ensure!(games <= Some(MAX_GAMES), "`games` is over the limit of {MAX_GAMES}");
+        if let Some(schedule) = &mut schedule {
+            if tournament == Tournament::Knockout {
+                (schedule.encounter, games) = (table.games.unwrap_or(schedule.encounter), None);
+            }
+            ensure!(
+                schedule.encounter.get() <= MAX_GAMES,
+                "`encounter` is over the limit of {MAX_GAMES}"
+            );
+            ensure!(
+                !schedule.pairs || schedule.encounter.get().is_multiple_of(2),
+                "an odd number of games in a row makes no pairs; set `pairs = false` in the `schedule`"
+            );
+        }
+        let pattern = |text: &String| {
+            Regex::new(text).with_context(|| format!("`{text}` is no regular expression"))
+        };
+        let concurrency = table.concurrency.map_or(rules.concurrency, usize::from);
+        ensure!(
+            concurrency <= MAX_CONCURRENCY,
+            "`concurrency` is over the limit of {MAX_CONCURRENCY}"
+        );
+        let max_forfeits = table.max_forfeits.unwrap_or(rules.max_forfeits);
+        ensure!(
+            (0.0..=1.0).contains(&max_forfeits),
+            "`max_forfeits` is a fraction of the games: write 0.25 for 25%, or 1 never to stop"
+        );
+        let gpus = table.gpus.clone().unwrap_or_default();
+        for Participant { spec, limits, game_options, .. } in engines {
+            if !gpus.is_empty() && !spec.gpus.is_empty() {
+                bail!("both [match] and engine `{}` have `gpus`; keep one of the two", spec.name);
+            }
+            if game_options.ponder && limits.tc.is_none() {
+                bail!("engine `{}` can ponder only on a clock; give it a `tc`", spec.name);
+            }
+        }
+        let mut plan = Self {
+            engines: count,
+            tournament,
+            seeds,
+            pairings,
+            rounds,
+            schedule: schedule.map(Schedule::plan),
+            max_games: None,
+            rulebook: table.rules.unwrap_or(rules.rulebook),
+            check_pvs: table.check_pvs,
+            notes: table
+                .notes
+                .as_ref()
+                .map(|patterns| patterns.iter().map(pattern).collect())
+                .transpose()?,
+            recover: table.recover != Some(false),
+            pause: table.pause.map_or(Duration::ZERO, |time| time.0),
+            stop_rule: StopRule::new(
+                table.sprt.map(|sprt| sprt.test(rules.sprt)).transpose()?,
+                schedule,
+                count,
+            ),
+            concurrency,
+            variant: table.variant.unwrap_or_default(),
+            book: table.book.as_ref().unwrap_or(&rules.book).clone(),
+            adjudication: Adjudication {
+                draw: table.draw,
+                resign: table.resign,
+                max_moves: table.max_moves,
+            },
+            syzygy: table.syzygy.clone(),
+            time_margin: table.time_margin.map(|time| time.0),
+            watchdog: table.watchdog.unwrap_or(rules.watchdog).0,
+            max_forfeits,
+            gpus,
+            affinity: table.affinity.unwrap_or(table.cores.is_some()),
+            cores: table.cores.clone(),
+            writes_epd: table.epd == Some(true),
+            logs_uci: table.log == Some(true),
+            reference_nps: table.reference_nps,
+            rules: rules.clone(),
+        };
+        if let Some(games) = games {
+            plan.set_games(games);
+        }
+        Ok(plan)
+    }
+
+    /// Caps each pairing, at the end of a pair or an encounter.
+    pub fn set_games(&mut self, games: u64) {
+        self.max_games = Some(games.next_multiple_of(self.encounter()));
+    }
+
+    /// The same conditions, for the one pairing of a time-odds match.
+    pub(super) fn for_worth(mut self, worth: &WorthPlan, pairing: [usize; 2]) -> Self {
+        self.set_games(worth.games);
+        Self { pairings: vec![pairing], stop_rule: StopRule::FixedLength, ..self }
+    }
+
+    /// The games that two engines play in a row.
+    pub fn encounter(&self) -> u64 {
+        self.schedule.map_or(2, |schedule| schedule.encounter.get())
+    }
+
+    /// The test that may end play, if there is one.
+    pub fn sprt(&self) -> Option<Sprt> {
+        self.stop_rule.sprt()
+    }
+}

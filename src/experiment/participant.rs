@@ -1,0 +1,97 @@
+//! An engine of a validated experiment.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::engine_config::BUILTIN;
+use super::{EngineConfig, EngineRules, Millis};
+use crate::chess::Limits;
+use crate::engine::{EngineSpec, Program};
+
+#[derive(Clone, Debug)]
+pub struct Participant {
+    pub spec: EngineSpec,
+    /// In games, after any time odds.
+    pub limits: Limits,
+    pub game_options: GameOptions,
+    /// Its own Polyglot book, and the last move for which that is asked.
+    pub book: Option<(PathBuf, u32)>,
+}
+
+/// How an engine is treated in games.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct GameOptions {
+    /// In place of the match's.
+    pub time_margin: Option<Millis>,
+    pub ponder: bool,
+    /// A new process for every game.
+    pub restart: bool,
+    /// It gives its scores from White's side.
+    pub white_scores: bool,
+    /// When it announces mate, it has won.
+    pub trust_mates: bool,
+}
+
+impl Participant {
+    /// `shared` are the match's limits, for an engine that has none of its own.
+    pub fn new(config: &EngineConfig, shared: Limits, rules: EngineRules) -> Result<Self> {
+        let name = config.name.as_ref().map_or("", |name| name.0.trim());
+        ensure!(
+            (1..=200).contains(&name.len()),
+            "an engine's `name` must have 1 to 200 characters"
+        );
+        let cmd = config.cmd.clone().with_context(|| format!("engine `{name}` has no `cmd`"))?;
+
+        let limits = Some(config.limits()).filter(|own| !own.is_empty()).unwrap_or(shared);
+        let odds = config.time_odds.unwrap_or(1.0);
+        ensure!(
+            (0.001..=1000.0).contains(&odds),
+            "engine `{name}`: `time_odds` multiplies its time and must be from 0.001 to 1000"
+        );
+        ensure!(
+            odds == 1.0 || limits.is_timed() || limits.is_empty(),
+            "engine `{name}`: `time_odds` needs a `tc` or a `movetime` to multiply"
+        );
+        ensure!(
+            limits.movetime != Some(Duration::ZERO),
+            "engine `{name}`: `movetime` must be at least 1 ms"
+        );
+
+        let mut spec = EngineSpec {
+            name: name.to_owned(),
+            program: if cmd.as_os_str() == BUILTIN { Program::Builtin } else { Program::File(cmd) },
+            args: config.args.iter().flatten().map(|arg| arg.0.clone()).collect(),
+            dir: config.dir.clone().unwrap_or_else(|| ".".into()),
+            env: config.env.iter().map(|(name, value)| (name.clone(), value.0.clone())).collect(),
+            kind: config.kind,
+            options: config.settings(),
+            lenient: config.lenient == Some(true),
+            init: config.init.clone().unwrap_or_default(),
+            stderr: config.stderr.clone(),
+            gpus: config.gpus.clone().unwrap_or_default(),
+            start_timeout: config.start_timeout.unwrap_or(rules.start_timeout).0,
+            load_timeout: config.load_timeout.unwrap_or(rules.load_timeout).0,
+        };
+        // On Windows Lc0 cannot open a path with accents, but it can run in such a folder.
+        let weights =
+            spec.options.get("WeightsFile").filter(|path| cfg!(windows) && !path.is_ascii());
+        if let Some(Ok(inner)) = weights.map(|path| Path::new(path).strip_prefix(&spec.dir)) {
+            spec.options.set("WeightsFile", inner.display().to_string());
+        }
+        let game_options = GameOptions {
+            time_margin: config.time_margin,
+            ponder: config.ponder == Some(true),
+            restart: config.restart == Some(true),
+            white_scores: config.white_scores == Some(true),
+            trust_mates: config.trust_mates == Some(true),
+        };
+        let book = config
+            .own_book
+            .clone()
+            .map(|file| (file, config.own_book_moves.map_or(u32::MAX, u32::from)));
+        Ok(Self { spec, limits: limits.with_time_odds(odds), game_options, book })
+    }
+}

@@ -1,0 +1,219 @@
+//! Every default and constant that decides what a run measures next, and when it stops.
+//!
+//! A run records these in its journal and is resumed under them, so a value in
+//! [`RunRules::current`] can be improved without disturbing any stored run. A new rule also gets a
+//! line in `format_1.toml`, with the value that keeps older runs as they were.
+
+use std::num::NonZeroU64;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Millis, Schedule, Seconds, Tournament};
+use crate::book::BookSpec;
+use crate::chess::{Rulebook, TimeControl};
+use crate::stats::{Betting, EloModel, RaceRules, SpsaDecay};
+
+/// The rules of one run. A field with the name of a key of the experiment file is that key's default.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RunRules {
+    pub engine: EngineRules,
+    pub tune: TuneRules,
+    pub worth: WorthRules,
+    pub bench: BenchRules,
+    pub games: GamesRules,
+}
+
+/// How long an engine may take to get ready.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct EngineRules {
+    pub start_timeout: Seconds,
+    pub load_timeout: Seconds,
+}
+
+/// The defaults of `[tune]`, and the constants of its optimisers.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TuneRules {
+    pub games: u64,
+    /// The share of a time budget that a search for speed may use. Its confirmation gets the rest.
+    pub search_share: f64,
+    /// The most configurations in one heat.
+    pub heat_size: usize,
+    /// A grid up to this size is tried for one heat, since ties and repeats may shrink it to fit.
+    pub largest_grid: usize,
+    pub race: RaceRules,
+    /// The pairs that a configuration plays in a row in successive halving.
+    pub halving_block: u64,
+    pub spsa: SpsaDecay,
+    pub r_end: f64,
+    /// The default `c_end`, as a share of the parameter's range.
+    pub c_end_share: f64,
+}
+
+/// The defaults of `[worth]`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WorthRules {
+    pub odds: f64,
+    pub games: u64,
+    /// The bounds of the SPRT that is forecast, if the match names none.
+    pub forecast_bounds: [f64; 2],
+}
+
+/// The defaults of `[bench]`, the work of each method, and the constants of the comparison.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BenchRules {
+    pub margin: f64,
+    pub max_rounds: u32,
+    pub max_time: Seconds,
+    pub max_batch_size: u32,
+    /// The chance that any interval of a comparison ever misses, shared among the challengers.
+    pub alpha: f64,
+    pub betting: Betting,
+    pub stockfish_depth: u32,
+    /// One run of Lc0, which needs long searches to fill its batches.
+    pub lc0_work: Work,
+    /// One run of any other engine under the `uci` method.
+    pub uci_work: Work,
+    /// How many batch sizes a sweep of `backendbench` tries, and how many batches of each.
+    pub sweep_sizes: u32,
+    pub sweep_batches: u32,
+    /// The length aimed at for one run of `backendbench`.
+    pub backendbench_time: Millis,
+}
+
+/// The searches that make up one run of a bench.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Work {
+    pub positions: usize,
+    pub movetime: Millis,
+}
+
+/// The defaults of `[match]`, and the constants that order and end its games.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GamesRules {
+    pub tc: TimeControl,
+    /// Without an SPRT.
+    pub games: u64,
+    pub concurrency: usize,
+    pub tournament: Tournament,
+    pub watchdog: Seconds,
+    pub max_forfeits: f64,
+    pub book: BookSpec,
+    /// For a pyramid or a knockout.
+    pub schedule: Schedule,
+    pub rulebook: Rulebook,
+    pub sprt: SprtRules,
+    /// Fewer games say too little of the forfeit rate to stop a run on.
+    pub games_before_forfeit_stop: u64,
+    /// Without a `time_margin`, a search may take twice its movetime and this much more.
+    pub movetime_grace: Millis,
+    /// The most pairs that one pairing of a tournament plays before the next has its turn.
+    pub longest_stint: NonZeroU64,
+}
+
+/// The defaults of an `sprt` table.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SprtRules {
+    pub alpha: f64,
+    pub beta: f64,
+    pub model: EloModel,
+}
+
+impl RunRules {
+    /// The rules of a run that begins today.
+    pub fn current() -> Self {
+        let seconds = |n| Seconds(Duration::from_secs(n));
+        let millis = |n| Millis(Duration::from_millis(n));
+        Self {
+            engine: EngineRules { start_timeout: seconds(60), load_timeout: seconds(300) },
+            tune: TuneRules {
+                games: 2000,
+                search_share: 0.7,
+                heat_size: 64,
+                largest_grid: 4096,
+                race: RaceRules { indifference: 0.01, changes_needed: 12, deviations: 3.0 },
+                halving_block: 4,
+                // These three are fishtest's.
+                spsa: SpsaDecay { alpha: 0.602, gamma: 0.101, stability: 0.1 },
+                r_end: 0.002,
+                c_end_share: 0.05,
+            },
+            worth: WorthRules { odds: 2.0, games: 400, forecast_bounds: [0.0, 3.0] },
+            bench: BenchRules {
+                margin: 0.01,
+                max_rounds: 200,
+                max_time: seconds(180),
+                max_batch_size: 256,
+                alpha: 0.05,
+                betting: Betting::default(),
+                stockfish_depth: 13,
+                lc0_work: Work { positions: 8, movetime: millis(400) },
+                uci_work: Work { positions: 16, movetime: millis(80) },
+                sweep_sizes: 16,
+                sweep_batches: 10,
+                backendbench_time: millis(1000),
+            },
+            games: GamesRules {
+                tc: TimeControl {
+                    moves: None,
+                    base: seconds(10).0,
+                    increment: millis(100).0,
+                    hourglass: false,
+                },
+                games: 100,
+                concurrency: 1,
+                tournament: Tournament::RoundRobin,
+                watchdog: seconds(300),
+                max_forfeits: 0.25,
+                book: BookSpec::default(),
+                schedule: Schedule::default(),
+                rulebook: Rulebook::default(),
+                sprt: SprtRules { alpha: 0.05, beta: 0.05, model: EloModel::Logistic },
+                games_before_forfeit_stop: 20,
+                movetime_grace: millis(1000),
+                longest_stint: NonZeroU64::MIN,
+            },
+        }
+    }
+
+    /// The rules of a stored run. Any that it did not record have their values of format 1.
+    pub fn stored(recorded: &Value) -> Result<Self> {
+        let mut rules: Value = toml::from_str(include_str!("format_1.toml"))?;
+        if !recorded.is_null() {
+            overlay(&mut rules, recorded);
+        }
+        serde_json::from_value(rules)
+            .context("the rules in the journal's first line are damaged; restore the file")
+    }
+}
+
+fn overlay(under: &mut Value, over: &Value) {
+    match (under, over) {
+        (Value::Object(under), Value::Object(over)) => {
+            for (key, value) in over {
+                overlay(under.entry(key).or_insert(Value::Null), value);
+            }
+        }
+        (under, over) => *under = over.clone(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn recorded_rules_come_back_whole_and_the_missing_ones_are_those_of_format_1() {
+        let current = RunRules::current();
+        assert_eq!(RunRules::stored(&json!(current)).unwrap(), current);
+
+        let mut expected = RunRules::stored(&Value::Null).unwrap();
+        expected.tune.race.deviations = 2.0;
+        let recorded = json!({ "tune": { "race": { "deviations": 2.0 } } });
+        assert_eq!(RunRules::stored(&recorded).unwrap(), expected);
+    }
+}

@@ -1,0 +1,53 @@
+//! Small files: reading one that a person typed, guessing what went wrong with it, and replacing one.
+
+use std::fs;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, ensure};
+
+use crate::failure::{Unwritten, unwritten};
+use crate::text::{decoded, regex};
+
+const MAX_BYTES: u64 = 1 << 20;
+
+/// `what` the file is, and what to do `otherwise` than check its path, are for messages.
+pub fn read_small(path: &Path, what: &str, otherwise: &str) -> Result<String> {
+    let (name, mut bytes) = (path.display(), Vec::new());
+    File::open(path)
+        .and_then(|file| decoded(file).take(MAX_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|why| anyhow!("cannot read {name}: {why}; check the path, or {otherwise}"))?;
+    ensure!(bytes.len() as u64 <= MAX_BYTES, "{name} is over the limit of 1 MiB for {what}");
+    String::from_utf8(bytes)
+        .ok()
+        .with_context(|| format!("{name} is not UTF-8 text; save it as UTF-8"))
+}
+
+/// What a web page or a word processor may have done to a line that does not parse.
+pub fn paste_hint(line: &str) -> Option<&'static str> {
+    let causes = [
+        (
+            regex!(r"^\s*```"),
+            "remove the lines of backticks, which only fence the text on a web page",
+        ),
+        (
+            regex!(r"\r."),
+            "its lines end in a carriage return alone; save it with Unix or Windows line ends",
+        ),
+        (regex!(r"[“”„‘’]"), "these are typographic quotes; retype them as \" or '"),
+        (
+            regex!(r"[\u{a0}\u{200b}\u{202f}\u{feff}]"),
+            "this line holds an invisible or non-breaking space; retype it",
+        ),
+    ];
+    causes.into_iter().find(|(sign, _)| sign.is_match(line)).map(|(_, hint)| hint)
+}
+
+/// Replaces a file so that a reader finds the old one or the new one, never half of one.
+pub fn replace_file(folder: &Path, name: &str, text: &str) -> Result<(), Unwritten> {
+    let draft = folder.join(format!("{name}.new"));
+    fs::write(&draft, text)
+        .and_then(|()| fs::rename(&draft, folder.join(name)))
+        .map_err(unwritten(folder, name))
+}

@@ -1,0 +1,252 @@
+//! The game loop. Nothing runs on an engine's clock but one write and the reading of its answer.
+
+use std::time::{Duration, Instant};
+
+use shakmaty::uci::UciMove;
+use shakmaty::{ByColor, Color, Move, Position};
+
+use super::recorder::GameRecorder;
+use super::{Player, Rules};
+use crate::chess::{Clock, Ending, GameRecord, History, Limits, Opening, Reason, Referee};
+use crate::engine::{Engine, Fault, Reply};
+use crate::seed::SeededRng;
+use crate::text::excerpt;
+use crate::uci::{Clocks, Go};
+
+/// A deadline that we notice this late means that *we* stood still, as after Ctrl+Z.
+const OWN_STALL: Duration = Duration::from_secs(1);
+
+pub struct Played {
+    pub record: GameRecord,
+    /// It was lost on time while this program was not running, so it says nothing of the engine.
+    pub is_void: bool,
+}
+
+struct Side<'a> {
+    player: &'a Player,
+    engine: &'a mut Engine,
+    /// The reply that it is pondering on.
+    expected: Option<UciMove>,
+    /// Its last `bestmove`, as it wrote it.
+    previous: String,
+}
+
+struct Forfeit {
+    reason: Reason,
+    detail: String,
+    is_ours: bool,
+    overrun: Option<Duration>,
+}
+
+/// Both engines must be ready for a new game. `rng` draws the moves of their own books.
+pub async fn play(
+    seats: ByColor<(&Player, &mut Engine)>,
+    opening: &Opening,
+    rules: &Rules,
+    mut rng: SeededRng,
+) -> Result<Played, String> {
+    let mut game = History::new(opening, rules.variant)?;
+    let mut sides = seats.map(|(player, engine)| {
+        engine.set_scores(rules.rulebook.scores);
+        Side { player, engine, expected: None, previous: String::new() }
+    });
+    let mut clocks = ByColor::new_with(|side| {
+        sides[side].player.limits.tc.map(|tc| Clock::new(tc, &rules.rulebook))
+    });
+    let mut referee = Referee::new(rules.adjudication, rules.rulebook, game.plies());
+    let mut recorder = GameRecorder::new(rules);
+
+    let (ending, is_void) = loop {
+        let turn = game.position().turn();
+        let (mover, waiter) = match turn {
+            Color::White => (&mut sides.white, &mut sides.black),
+            Color::Black => (&mut sides.black, &mut sides.white),
+        };
+        let Player { limits, game_options, .. } = *mover.player;
+        let deadline = Deadline::new(mover.player, clocks[turn], rules);
+        let (spent, score, hint) = if let Some(legal) = mover.player.book_move(&game, &mut rng) {
+            recorder.book_move(game.play(legal));
+            (Duration::ZERO, None, None)
+        } else {
+            let go = go_for(turn, limits, &clocks);
+            let searched = tokio::select! {
+                biased;
+                searched = mover.think(&game, recorder.last_move(), &go, deadline) => searched,
+                never = waiter.engine.idle() => match never {},
+            };
+            mover.engine.write_out_log();
+            let (legal, reply) = match searched {
+                Ok(answer) => answer,
+                Err(forfeit) => break forfeit.conclusion(&game, rules),
+            };
+            recorder.check(&game, mover.engine, &reply);
+            let is_flipped = game_options.white_scores && turn.is_black();
+            let mut info = mover.engine.info();
+            info.score = info.score.map(|score| if is_flipped { score.negated() } else { score });
+            recorder.searched_move(
+                game.play(legal),
+                mover.engine,
+                &reply,
+                info,
+                game_options.ponder,
+            );
+            let (spent, hint) = (reply.elapsed(), reply.best.ponder);
+            mover.previous = reply.best.played;
+            (spent, info.score, hint)
+        };
+
+        if let Some(clock) = &mut clocks[turn] {
+            clock.charge(spent);
+        }
+        if let (Some(clock), Some(other)) = (clocks[turn], &mut clocks[!turn]) {
+            other.wait(&clock, spent);
+        }
+        if let Some(ending) = rules.judge(&game, &mut referee, score, game_options) {
+            break (ending, false);
+        }
+        if game_options.ponder {
+            let go = Go { ponder: true, ..go_for(turn, limits, &clocks) };
+            mover.ponder(&game, hint, &go, deadline.allowance).await;
+        }
+    };
+    Ok(Played { record: recorder.finish(opening.clone(), ending), is_void })
+}
+
+fn go_for(turn: Color, limits: Limits, clocks: &ByColor<Option<Clock>>) -> Go {
+    let clocks = clocks[turn].map(|own| {
+        // Engines expect both times, so an opponent without a clock is given the mover's.
+        let both = clocks.map(|clock| clock.unwrap_or(own));
+        Clocks {
+            left: both.map(|clock| clock.left()),
+            increment: both.map(|clock| clock.increment()),
+            moves_to_go: own.moves_to_go(),
+        }
+    });
+    Go {
+        ponder: false,
+        clocks,
+        movetime: limits.movetime,
+        nodes: limits.nodes,
+        depth: limits.depth,
+    }
+}
+
+/// How long a move may take, and what it is called if it takes longer.
+#[derive(Clone, Copy)]
+struct Deadline {
+    allowance: Duration,
+    /// The engine's own time, without the margin. `None` for a search that only the watchdog limits.
+    time: Option<Duration>,
+}
+
+impl Deadline {
+    fn new(player: &Player, clock: Option<Clock>, rules: &Rules) -> Self {
+        let margin = player.game_options.time_margin.map(|time| time.0).or(rules.time_margin);
+        let allowance = match (clock, player.limits.movetime) {
+            (Some(clock), _) => clock.allowance(margin.unwrap_or_default()),
+            // An engine stops *at* the movetime, so it always answers a little after it.
+            (None, Some(time)) => time + margin.unwrap_or(time + rules.movetime_grace),
+            (None, None) => rules.watchdog,
+        };
+        Self { allowance, time: clock.map(|clock| clock.left()).or(player.limits.movetime) }
+    }
+
+    fn forfeit(self, fault: Fault, started: Instant) -> Forfeit {
+        match fault {
+            Fault::Timeout => Forfeit {
+                reason: if self.time.is_some() { Reason::TimeForfeit } else { Reason::Stall },
+                detail: format!("no move within {} ms", self.allowance.as_millis()),
+                is_ours: started.elapsed() > self.allowance + OWN_STALL,
+                overrun: self.time.map(|time| started.elapsed().saturating_sub(time)),
+            },
+            fault => Forfeit::new(Reason::Crash, fault.to_string()),
+        }
+    }
+}
+
+impl Forfeit {
+    fn new(reason: Reason, detail: String) -> Self {
+        Self { reason, detail, is_ours: false, overrun: None }
+    }
+
+    /// How the game ends, and whether it is void.
+    fn conclusion(self, game: &History, rules: &Rules) -> (Ending, bool) {
+        let ending = Ending::forfeit(
+            game.position(),
+            self.reason,
+            self.detail,
+            rules.rulebook.forfeit_draws,
+        );
+        (
+            Ending { overrun_ms: self.overrun.map(|time| time.as_millis() as u64), ..ending },
+            self.is_ours,
+        )
+    }
+}
+
+impl Side<'_> {
+    async fn think(
+        &mut self,
+        game: &History,
+        last_move: Option<UciMove>,
+        go: &Go,
+        deadline: Deadline,
+    ) -> Result<(Move, Reply), Forfeit> {
+        let allowance = deadline.allowance;
+        let asked = Instant::now();
+        let started = async {
+            if self.engine.is_pondering() && self.expected == last_move {
+                return self.engine.ponderhit(allowance).await;
+            }
+            self.engine.stop_pondering(allowance.max(OWN_STALL)).await?;
+            self.engine.go(game.command(), go, allowance).await
+        };
+        // A slow answer to `stop` or `isready` is the engine's own, however long it took.
+        let started = started
+            .await
+            .map_err(|fault| Forfeit { is_ours: false, ..deadline.forfeit(fault, asked) })?;
+
+        let illegal = |played: &str| {
+            let detail = if played.is_empty() {
+                "(none)".into()
+            } else {
+                excerpt(played).chars().take(40).collect()
+            };
+            Forfeit::new(Reason::IllegalMove, detail)
+        };
+        let mut repeated = false;
+        loop {
+            let reply = match self.engine.reply(started, allowance).await {
+                Ok(reply) if reply.elapsed() <= allowance => reply,
+                Ok(_) | Err(Fault::Timeout) if repeated => return Err(illegal(&self.previous)),
+                late => return Err(deadline.forfeit(late.err().unwrap_or(Fault::Timeout), started)),
+            };
+            let played = &reply.best.played;
+            match played.to_ascii_lowercase().parse().ok().and_then(|written| game.legal(written)) {
+                Some(legal) => return Ok((legal, reply)),
+                // Its previous move again is an echo that crossed our `go`; the answer is yet to come.
+                None if !repeated && !played.is_empty() && *played == self.previous => {
+                    self.engine.caught_stuttering();
+                    repeated = true;
+                }
+                None => return Err(illegal(played)),
+            }
+        }
+    }
+
+    /// If this fails, the engine is dead, and that shows at its turn.
+    async fn ponder(
+        &mut self,
+        game: &History,
+        hint: Option<UciMove>,
+        go: &Go,
+        allowance: Duration,
+    ) {
+        let Some(legal) = hint.and_then(|written| game.legal(written)) else { return };
+        let mut imagined = game.clone();
+        self.expected = Some(imagined.play(legal));
+        if imagined.ending().is_none() {
+            let _ = self.engine.go(imagined.command(), go, allowance).await;
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! How the games are laid out on the machine: each slot's card, cores and descriptors.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+
+use super::{Player, Rules};
+use crate::engine::{Engine, EngineInfo, Launch, SetupError};
+use crate::experiment::{Experiment, GamesPlan};
+use crate::machine::Machine;
+use crate::os;
+
+/// A slot's runtime and, for each of two engines, three pipes, a process handle and a log.
+const DESCRIPTORS_PER_SLOT: u64 = 20;
+
+pub struct Layout {
+    pub rules: Arc<Rules>,
+    /// For each card that the match deals, or just once, every engine.
+    players: Vec<Vec<Arc<Player>>>,
+    cards: Vec<u32>,
+    /// For each slot, if slots are pinned.
+    cores: Vec<Vec<usize>>,
+    pub warnings: Vec<String>,
+}
+
+impl Layout {
+    /// Fails if the games could not be played as asked.
+    pub async fn new(
+        experiment: &Experiment,
+        plan: &GamesPlan,
+        engines: &[Launch],
+        info: &[EngineInfo],
+    ) -> Result<Self> {
+        reserve_descriptors(plan.concurrency)?;
+        let rules = Rules::new(plan, experiment.seed)?;
+        let entered = engines
+            .iter()
+            .zip(&experiment.engines)
+            .map(|(launch, participant)| Player::new(launch.clone(), participant));
+        let entered = entered.collect::<Result<Vec<_>>>()?;
+        let mut players = Vec::new();
+        for card in
+            plan.gpus.iter().map(|&gpu| Some(gpu)).chain(plan.gpus.is_empty().then_some(None))
+        {
+            let mut row = Vec::new();
+            for player in &entered {
+                let player = player.clone().for_games(plan.variant, card)?;
+                if card.is_some() {
+                    Engine::start(&player.launch, None).await?.quit().await;
+                }
+                row.push(Arc::new(player));
+            }
+            players.push(row);
+        }
+
+        let threads = |engine: usize| engines[engine].threads();
+        let busy = |&[a, b]: &[usize; 2]| {
+            let ponders = entered[a].game_options.ponder || entered[b].game_options.ponder;
+            if ponders { threads(a) + threads(b) } else { threads(a).max(threads(b)) }
+        };
+        let threads_per_game = plan.pairings.iter().map(busy).max().unwrap_or(1);
+        let cores = pin_slots(
+            Some(plan.affinity),
+            plan.cores.as_deref(),
+            plan.concurrency,
+            threads_per_game,
+        )?;
+        let is_timed = experiment.engines.iter().any(|engine| engine.limits.is_timed());
+        let mut warnings =
+            if is_timed { crowding(plan, threads_per_game, info) } else { Vec::new() };
+        warnings.extend(players[0].iter().filter_map(|player| starvation(player)));
+        Ok(Self { rules: Arc::new(rules), players, cards: plan.gpus.clone(), cores, warnings })
+    }
+
+    /// Another configuration in the place of `engine`.
+    pub fn stand_in(
+        &self,
+        slot: usize,
+        engine: usize,
+        launch: &Launch,
+    ) -> Result<Player, SetupError> {
+        let player = Player { launch: launch.clone(), ..Player::clone(&self.player(slot, engine)) };
+        player.for_games(self.rules.variant, self.cards.get(slot % self.players.len()).copied())
+    }
+
+    pub fn player(&self, slot: usize, engine: usize) -> Arc<Player> {
+        Arc::clone(&self.players[slot % self.players.len()][engine])
+    }
+
+    pub(super) fn cores(&self, slot: usize) -> Vec<usize> {
+        self.cores.get(slot).cloned().unwrap_or_default()
+    }
+}
+
+pub fn reserve_descriptors(slots: usize) -> Result<()> {
+    let needed = 64 + DESCRIPTORS_PER_SLOT * slots as u64;
+    os::reserve_descriptors(needed).map_err(|most| {
+  anyhow!("{slots} games at once need {needed} open files, and the system allows {most}; lower `concurrency` or raise `ulimit -n`")
+ })
+}
+
+/// The cores of each slot, or nothing if slots are not pinned.
+pub fn pin_slots(
+    affinity: Option<bool>,
+    cores: Option<&[usize]>,
+    slots: usize,
+    threads: usize,
+) -> Result<Vec<Vec<usize>>> {
+    match cores {
+        _ if !affinity.unwrap_or(cores.is_some()) => Ok(Vec::new()),
+        Some(cores) => pin(&[cores.to_vec()], slots, threads),
+        None => pin(&os::cores_by_node().context("cannot use `affinity`")?, slots, threads),
+    }
+}
+
+/// Gives each slot cores of one node, taking the nodes in turn.
+fn pin(nodes: &[Vec<usize>], slots: usize, cores_per_slot: usize) -> Result<Vec<Vec<usize>>> {
+    let mut sets: Vec<_> =
+        nodes.iter().flat_map(|cores| cores.chunks_exact(cores_per_slot).enumerate()).collect();
+    sets.sort_by_key(|&(rank, _)| rank);
+    ensure!(
+        sets.len() >= slots,
+        "`affinity` has physical cores for {} games of {cores_per_slot} threads, not {slots}; lower `concurrency`",
+        sets.len()
+    );
+    Ok(sets[..slots].iter().map(|(_, cores)| cores.to_vec()).collect())
+}
+
+/// Lc0 keeps 200 ms in reserve by default, and takes it off a movetime too.
+fn starvation(Player { launch, limits, .. }: &Player) -> Option<String> {
+    let reserve = Duration::from_millis(launch.value("MoveOverheadMs")?.parse().ok()?);
+    let time = limits.movetime.or(limits.tc.map(|tc| tc.base.max(tc.increment)))?;
+    (2 * reserve >= time).then(|| {
+        format!("{}: its `MoveOverheadMs` of {} takes most of its time, so it will hardly search; lower it.", launch.spec.name, reserve.as_millis())
+    })
+}
+
+/// What timed games would have to share.
+fn crowding(plan: &GamesPlan, threads_per_game: usize, info: &[EngineInfo]) -> Vec<String> {
+    let (games, available, mut warnings) = (plan.concurrency, Machine::threads(), Vec::new());
+    if games * threads_per_game > available {
+        warnings.push(format!(
+            "The games need {} threads at once and this machine has {available}, so engines will lose time; \
+             lower `concurrency` or `Threads`.",
+            games * threads_per_game
+        ));
+    }
+    let cards: std::collections::HashSet<_> = plan.gpus.iter().collect();
+    if games > cards.len().max(1) && (!cards.is_empty() || info.iter().any(EngineInfo::uses_gpu)) {
+        warnings.push(format!(
+            "{games} timed games at once share a GPU and slow each other unevenly; list a card for each in \
+             the match's `gpus`, or lower `concurrency`."
+        ));
+    }
+    warnings
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slot_never_spans_two_nodes() {
+        let nodes = [vec![0, 1, 2, 3, 4], vec![8, 9, 10]];
+        assert_eq!(pin(&nodes, 3, 2).unwrap(), [[0, 1], [8, 9], [2, 3]]);
+        assert!(pin(&nodes, 4, 2).unwrap_err().to_string().contains("for 3 games"));
+    }
+}

@@ -1,0 +1,123 @@
+//! What a game is played under, and by whom.
+
+use std::fs::File;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use regex::Regex;
+use shakmaty::{Move, Position};
+
+use super::tablebase::Tablebases;
+use crate::book::polyglot::Polyglot;
+use crate::chess::{
+    Adjudication, Ending, History, Limits, PvCheck, Reason, Referee, Rulebook, Variant,
+};
+use crate::engine::{Launch, Needs, SetupError};
+use crate::experiment::{GameOptions, GamesPlan, Participant};
+use crate::seed::SeededRng;
+use crate::uci::Score;
+
+pub struct Rules {
+    pub seed: u64,
+    pub variant: Variant,
+    pub adjudication: Adjudication,
+    pub rulebook: Rulebook,
+    pub tablebases: Option<Tablebases>,
+    pub time_margin: Option<Duration>,
+    pub movetime_grace: Duration,
+    pub watchdog: Duration,
+    pub check_pvs: Option<PvCheck>,
+    pub notes: Option<Vec<Regex>>,
+    pub pause: Duration,
+}
+
+impl Rules {
+    pub fn new(plan: &GamesPlan, seed: u64) -> Result<Self> {
+        let &GamesPlan {
+            variant,
+            adjudication,
+            rulebook,
+            time_margin,
+            watchdog,
+            check_pvs,
+            pause,
+            ..
+        } = plan;
+        let (tablebases, notes) =
+            (plan.syzygy.as_ref().map(Tablebases::open).transpose()?, plan.notes.clone());
+        Ok(Self {
+            seed,
+            variant,
+            adjudication,
+            rulebook,
+            tablebases,
+            time_margin,
+            movetime_grace: plan.rules.movetime_grace.0,
+            watchdog,
+            check_pvs,
+            notes,
+            pause,
+        })
+    }
+
+    pub fn tablebase_pieces(&self) -> Option<usize> {
+        self.tablebases.as_ref().map(|tables| tables.pieces)
+    }
+
+    /// The ending, if any, after a move that an engine of this `game_options` made with `score`.
+    pub(super) fn judge(
+        &self,
+        game: &History,
+        referee: &mut Referee,
+        score: Option<Score>,
+        game_options: GameOptions,
+    ) -> Option<Ending> {
+        let by_tables = || self.tablebases.as_ref()?.ending(game.position());
+        let announces_mate = game_options.trust_mates && matches!(score, Some(Score::Mate(1..)));
+        (game.ending().or_else(by_tables)).or_else(|| referee.observe(game, score)).or_else(|| {
+            announces_mate.then(|| Ending::win(!game.position().turn(), Reason::TrustedMate))
+        })
+    }
+}
+
+/// An engine as it plays.
+#[derive(Clone, Debug)]
+pub struct Player {
+    pub launch: Launch,
+    pub limits: Limits,
+    pub game_options: GameOptions,
+    /// Its own book, and the last move for which that is asked.
+    pub book: Option<(Arc<Polyglot>, u32)>,
+}
+
+impl Player {
+    pub fn new(launch: Launch, participant: &Participant) -> Result<Self> {
+        let mut book = None;
+        if let Some((path, moves)) = &participant.book {
+            let read = File::open(path).map_err(Into::into).and_then(Polyglot::read);
+            book = Some((
+                Arc::new(read.with_context(|| format!("cannot read the book {}", path.display()))?),
+                *moves,
+            ));
+        }
+        Ok(Self {
+            launch,
+            limits: participant.limits,
+            game_options: participant.game_options,
+            book,
+        })
+    }
+
+    /// With the options that its games need, on a card that the match dealt it.
+    pub fn for_games(self, variant: Variant, card: Option<u32>) -> Result<Self, SetupError> {
+        let needs =
+            Needs { chess960: variant == Variant::Chess960, ponder: self.game_options.ponder };
+        Ok(Self { launch: self.launch.for_games(needs, card)?, ..self })
+    }
+
+    pub(super) fn book_move(&self, game: &History, rng: &mut SeededRng) -> Option<Move> {
+        let (book, _) = self.book.as_ref().filter(|(_, moves)| game.plies() / 2 < *moves)?;
+        book.pick(game, rng)
+    }
+}

@@ -1,0 +1,338 @@
+//! A game slot: a thread with a runtime of its own and at most two engines, so that no game
+//! waits for another and the number of processes is bounded.
+
+use std::fs;
+use std::path::PathBuf;
+use std::sync::{Arc, LazyLock};
+use std::thread::{self, JoinHandle};
+
+use anyhow::{Context, Result, anyhow, bail};
+use shakmaty::ByColor;
+use tokio::sync::{Semaphore, mpsc, oneshot};
+
+use super::game::{self, Played};
+use super::{Player, Rules};
+use crate::chess::{GameRecord, Opening};
+use crate::engine::{Engine, Output};
+use crate::failure::unwritten;
+use crate::machine::Machine;
+use crate::os;
+use crate::run_dir::LogOpener;
+use crate::schedule::GameId;
+use crate::seed::{Purpose, SeededRng};
+use crate::text::slug;
+
+/// Of getting an engine ready, and of playing a game without being paused.
+const ATTEMPTS: u32 = 3;
+
+/// What the slots share.
+pub struct SlotContext {
+    logs: PathBuf,
+    log_opener: Option<LogOpener>,
+    reports: mpsc::UnboundedSender<Report>,
+}
+
+impl SlotContext {
+    pub fn new(
+        logs: PathBuf,
+        log_opener: Option<LogOpener>,
+        reports: mpsc::UnboundedSender<Report>,
+    ) -> Self {
+        Self { logs, log_opener, reports }
+    }
+}
+
+/// Hundreds of engines loading at once would starve each other and the games under way.
+static STARTS: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(Machine::threads().max(2)));
+
+/// The unplayed games of one pair.
+pub struct Job {
+    pub games: Vec<GameId>,
+    pub players: [Arc<Player>; 2],
+    pub opening: Opening,
+    /// Its place in the book's order.
+    pub opening_number: u64,
+    pub rules: Arc<Rules>,
+}
+
+pub enum Report {
+    Game {
+        slot: usize,
+        id: GameId,
+        game: Box<GameRecord>,
+        ends_job: bool,
+    },
+    Abandoned {
+        slot: usize,
+    },
+    /// The slot has given up its job, and is free for another.
+    NotReady {
+        slot: usize,
+        error: NotReady,
+    },
+    Warning(String),
+    Failed(anyhow::Error),
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("engine `{engine}` could not be made ready in {ATTEMPTS} attempts: {problem}")]
+pub struct NotReady {
+    pub engine: String,
+    pub problem: String,
+    pub pairing: usize,
+}
+
+/// A job lasts as long as the other end of this is kept.
+type Lease = oneshot::Receiver<()>;
+
+pub struct Slot {
+    jobs: mpsc::UnboundedSender<(Job, Lease)>,
+    lease: Option<oneshot::Sender<()>>,
+    is_busy: bool,
+    last_pairing: Option<usize>,
+    thread: JoinHandle<()>,
+}
+
+impl Slot {
+    pub fn open(index: usize, cores: Vec<usize>, context: Arc<SlotContext>) -> Result<Self> {
+        let (jobs, inbox) = mpsc::unbounded_channel();
+        let serve = move || {
+            let reports = context.reports.clone();
+            let worker = Worker { index, context, seats: [None, None], has_played: false };
+            // Were a slot to vanish without a word, its pair would be awaited for ever.
+            let served = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+                worker.serve(&cores, inbox)
+            }));
+            if let Err(error) = served.unwrap_or_else(|_| Err(anyhow!("a game slot panicked"))) {
+                let _ = reports.send(Report::Failed(error));
+            }
+        };
+        let thread = thread::Builder::new().name(format!("slot {}", index + 1)).spawn(serve);
+        let thread = thread.context("cannot start a thread; lower `concurrency`")?;
+        Ok(Self { jobs, lease: None, is_busy: false, last_pairing: None, thread })
+    }
+
+    pub fn assign(&mut self, job: Job) {
+        let (lease, held) = oneshot::channel();
+        (self.lease, self.is_busy, self.last_pairing) =
+            (Some(lease), true, Some(job.games[0].pairing));
+        // A slot that has gone has reported why.
+        let _ = self.jobs.send((job, held));
+    }
+
+    pub fn last_pairing(&self) -> Option<usize> {
+        self.last_pairing
+    }
+
+    pub fn pairing_in_play(&self) -> Option<usize> {
+        self.last_pairing.filter(|_| self.is_busy)
+    }
+
+    pub fn finish_job(&mut self) {
+        self.is_busy = false;
+    }
+
+    pub fn abandon_job(&mut self) {
+        self.lease = None;
+    }
+
+    /// Abandons any game. The thread ends once its engines have.
+    pub fn close(self) -> JoinHandle<()> {
+        self.thread
+    }
+}
+
+struct Seat {
+    player: Arc<Player>,
+    engine: Engine,
+}
+
+struct Worker {
+    index: usize,
+    context: Arc<SlotContext>,
+    /// The first and second engine of the pairing.
+    seats: [Option<Seat>; 2],
+    has_played: bool,
+}
+
+impl Worker {
+    fn serve(
+        mut self,
+        cores: &[usize],
+        mut jobs: mpsc::UnboundedReceiver<(Job, Lease)>,
+    ) -> Result<()> {
+        if !cores.is_empty() {
+            os::pin_this_thread(cores).context("cannot pin a game slot to its cores")?;
+        }
+        tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+            while let Some((job, lease)) = jobs.recv().await {
+                tokio::select! {
+                    biased;
+                    _ = lease => {
+                        self.dismiss(async |engine| engine.abandon().await).await;
+                        self.report(Report::Abandoned { slot: self.index });
+                    }
+                    played = self.play_job(&job) => {
+                        if let Err(error) = played {
+                            let error = NotReady { pairing: job.games[0].pairing, ..error.downcast()? };
+                            self.report(Report::NotReady { slot: self.index, error });
+                        }
+                    }
+                }
+            }
+            self.dismiss(async |engine| drop(engine.quit().await)).await;
+            Ok(())
+        })
+    }
+
+    async fn dismiss(&mut self, how: impl AsyncFn(Engine)) {
+        let one = async |seat: Option<Seat>| {
+            if let Some(seat) = seat {
+                how(seat.engine).await;
+            }
+        };
+        tokio::join!(one(self.seats[0].take()), one(self.seats[1].take()));
+    }
+
+    fn report(&self, report: Report) {
+        // With nobody listening the run is over, and the lease says so next.
+        let _ = self.context.reports.send(report);
+    }
+
+    async fn play_job(&mut self, job: &Job) -> Result<()> {
+        let sits = |seat: &Option<Seat>, player: &Player| {
+            seat.as_ref()
+                .is_some_and(|seat| seat.player.launch.spec.name == player.launch.spec.name)
+        };
+        if sits(&self.seats[0], &job.players[1]) || sits(&self.seats[1], &job.players[0]) {
+            self.seats.swap(0, 1);
+        }
+        // Both leave before another comes, to free their GPU memory.
+        for (seat, player) in self.seats.iter_mut().zip(&job.players) {
+            let Some(Seat { player: earlier, mut engine }) =
+                seat.take_if(|seat| !Arc::ptr_eq(&seat.player, player))
+            else {
+                continue;
+            };
+            match player.launch.changes_from(&earlier.launch) {
+                Some(changes) if engine.reconfigure(&changes).await.is_ok() => {
+                    *seat = Some(Seat { player: Arc::clone(player), engine })
+                }
+                _ => drop(engine.quit().await),
+            }
+        }
+        for (&id, left) in job.games.iter().zip((0..job.games.len()).rev()) {
+            let game = Box::new(self.play_game(job, id).await?);
+            self.report(Report::Game { slot: self.index, id, game, ends_job: left == 0 });
+        }
+        Ok(())
+    }
+
+    async fn play_game(&mut self, job: &Job, id: GameId) -> Result<GameRecord> {
+        if std::mem::replace(&mut self.has_played, true) && !job.rules.pause.is_zero() {
+            tokio::time::sleep(job.rules.pause).await;
+        }
+        let mut attempt = 1;
+        loop {
+            let [first, second] = &mut self.seats;
+            let first = ready(first, &job.players[0], &self.context, self.index).await?;
+            let second = ready(second, &job.players[1], &self.context, self.index).await?;
+            let [white, black] =
+                id.by_colour([first, second]).map(|seat| (&*seat.player, &mut seat.engine));
+            let pauses = os::pauses();
+            let rng = SeededRng::new(job.rules.seed, Purpose::OwnBooks(job.opening_number));
+            let played = game::play(ByColor { white, black }, &job.opening, &job.rules, rng).await;
+            let Played { record, is_void } = played.map_err(anyhow::Error::msg)?;
+            self.clear_up(id, &record).await?;
+            let was_paused =
+                pauses != os::pauses() && job.players.iter().any(|player| player.limits.is_timed());
+            if !(is_void || was_paused) || attempt == ATTEMPTS {
+                return Ok(record);
+            }
+            attempt += 1;
+            self.report(Report::Warning(
+                "flagfall itself was paused while clocks ran, so that game was played again."
+                    .into(),
+            ));
+        }
+    }
+
+    /// Ends the engine that forfeited, keeping its last output, and any that is to be restarted.
+    async fn clear_up(&mut self, id: GameId, game: &GameRecord) -> Result<()> {
+        let logs = &self.context.logs;
+        for seat in self.seats.iter_mut().flatten() {
+            seat.engine.flush_log().map_err(unwritten(logs, "the UCI log"))?;
+        }
+        let at_fault = usize::from(game.last_turn().is_black() != id.reversed);
+        if let Some(Seat { player, engine }) =
+            self.seats[at_fault].take_if(|_| game.ending.reason.is_forfeit())
+        {
+            let (pair, leg) = (id.index + 1, 1 + u8::from(id.reversed));
+            let name = format!(
+                "forfeit-{}-{pair}.{leg}-{}.log",
+                id.pairing + 1,
+                slug(&player.launch.spec.name)
+            );
+            let cause = format!(
+                "{}: {}",
+                game.ending.reason.label(),
+                game.ending.detail.as_deref().unwrap_or_default()
+            );
+            keep(&self.context, &name, &cause, &engine.kill().await)?;
+        }
+        for seat in &mut self.seats {
+            if let Some(seat) = seat.take_if(|seat| seat.player.game_options.restart) {
+                seat.engine.quit().await;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Gets an engine ready for a new game. A failure here costs it no game, since none has begun.
+async fn ready<'a>(
+    seat: &'a mut Option<Seat>,
+    player: &Arc<Player>,
+    context: &SlotContext,
+    slot: usize,
+) -> Result<&'a mut Seat> {
+    let name = &player.launch.spec.name;
+    let mut problem = String::new();
+    for _ in 0..ATTEMPTS {
+        let mut engine = match seat.take() {
+            Some(seat) => seat.engine,
+            None => {
+                let log = context
+                    .log_opener
+                    .as_ref()
+                    .map_or(Ok(None), |log_opener| log_opener(slot, &player.launch));
+                let log = log.map_err(unwritten(&context.logs, "the UCI log"))?;
+                let _turn = STARTS.acquire().await?;
+                match Engine::start(&player.launch, log).await {
+                    Ok(engine) => engine,
+                    Err(error) => {
+                        problem = error.problem;
+                        continue;
+                    }
+                }
+            }
+        };
+        let Err(fault) = engine.new_game().await else {
+            return Ok(seat.insert(Seat { player: Arc::clone(player), engine }));
+        };
+        problem = format!("it {fault} after `ucinewgame`");
+        keep(context, &format!("restart-{}.log", slug(name)), &problem, &engine.kill().await)?;
+        let _ = context.reports.send(Report::Warning(format!(
+            "{name} failed between games and was restarted; see logs/."
+        )));
+    }
+    bail!(NotReady { engine: name.clone(), problem, pairing: 0 })
+}
+
+fn keep(context: &SlotContext, name: &str, cause: &str, output: &Output) -> Result<()> {
+    let text = format!(
+        "{cause}\n\n== stdin (>) and stdout (<) ==\n{}\n== stderr ==\n{}",
+        output.conversation, output.stderr
+    );
+    Ok(fs::write(context.logs.join(name), text).map_err(unwritten(&context.logs, name))?)
+}

@@ -1,0 +1,224 @@
+//! The results of games in words and tables.
+
+use super::figures::{or_none, percent, with_error};
+use super::{Block, Table, plots};
+use crate::stats::SprtVerdict;
+use crate::summary::{Means, PairingSummary, PlayerSummary, SprtSummary, Summary};
+use crate::text::counted;
+
+/// The normal approximation behind every interval is poor with fewer games than this.
+const FEW_GAMES: u64 = 30;
+
+/// A larger tournament's pairings get no plots of their own.
+const PLOTTED_PAIRINGS: usize = 6;
+
+pub fn finding(summary: &Summary) -> Option<String> {
+    match (&summary.head_to_head, &summary.ratings) {
+        (Some(result), _) if result.games > 0 => Some(duel_finding(result)),
+        (_, Some(ratings)) => {
+            let [first, second, ..] = &ratings.players[..] else { return None };
+            let is_one_pool = ratings.players.iter().all(|player| player.pool == Some(1));
+            Some(match first.rating.zip(second.rating).filter(|_| is_one_pool) {
+                Some((best, next)) => format!(
+                    "{} is rated highest of {}, {:.1} above {}.",
+                    first.name,
+                    ratings.players.len(),
+                    best - next,
+                    second.name
+                ),
+                None => format!(
+                    "These {} players cannot all be rated on one scale.",
+                    ratings.players.len()
+                ),
+            })
+        }
+        _ => (summary.runs.is_empty()
+            && (summary.head_to_head.is_some() || summary.games.is_some()))
+        .then(|| "No game has been counted.".into()),
+    }
+}
+
+fn duel_finding(result: &PairingSummary) -> String {
+    let [first, second] =
+        result.engines.clone().unwrap_or(["The first engine".into(), "the second".into()]);
+    let games = counted(result.games, "game");
+    let corrected =
+        result.sprt.as_ref().filter(|sprt| !sprt.overran && result.estimate.los.is_some());
+    let size = match (corrected.and_then(|sprt| sprt.elo.zip(sprt.elo_ci)), result.estimate.elo) {
+        (Some((elo, [low, high])), _) => format!("{elo:+.1} corrected Elo [{low:+.1}, {high:+.1}]"),
+        (None, Some(elo)) => match result.estimate.elo_err95 {
+            Some(error) => format!("{elo:+.1} +/- {error:.1} Elo"),
+            None => format!("{elo:+.1} Elo, with no error bar,"),
+        },
+        (None, None) => format!("{} of the points", or_none(result.estimate.score, percent)),
+    };
+    let test = result.sprt.as_ref().map_or(String::new(), |sprt| {
+        let bounds = format!("the SPRT [{}, {}]", sprt.test.elo0, sprt.test.elo1);
+        match sprt.verdict {
+            SprtVerdict::H1 => format!(", and passes {bounds}"),
+            SprtVerdict::H0 => format!(", and fails {bounds}"),
+            SprtVerdict::Undecided => format!(", and {bounds} is undecided"),
+        }
+    });
+    let forfeits: u64 = result.observed.iter().flat_map(|observed| observed.forfeits).sum();
+    let caveat = if 10 * forfeits > result.games {
+        format!(", with {forfeits} of the games forfeited")
+    } else if result.games < FEW_GAMES && result.estimate.elo_err95.is_some() {
+        "; with so few, even the error bar is rough".into()
+    } else {
+        String::new()
+    };
+    format!("{first} scores {size} against {second} in {games}{test}{caveat}.")
+}
+
+pub fn results(summary: &Summary) -> Vec<Block> {
+    let mut blocks = Vec::new();
+    for result in summary.matches().filter(|result| result.games > 0) {
+        let names =
+            result.engines.as_ref().map(|[first, second]| format!(": {first} against {second}"));
+        blocks.push(Block::Heading(format!("Result{}", names.unwrap_or_default())));
+        blocks.push(counts(result));
+        blocks.extend(result.sprt.iter().map(|sprt| test(sprt, result)));
+        blocks
+            .extend((summary.pairings.len() <= PLOTTED_PAIRINGS).then(|| plots::of_match(result)));
+    }
+    blocks
+}
+
+/// Speed as the games show it, where they do.
+pub fn games(summary: &Summary) -> Vec<Block> {
+    let has_figures = |means: &Means| means.move_ms.or(means.depth).or(means.nodes).is_some();
+    let Some(games) =
+        summary.games.as_ref().filter(|games| games.engines.iter().any(|e| has_figures(&e.means)))
+    else {
+        return Vec::new();
+    };
+    let whole = games.engines.iter().map(|e| (e, None, &e.means));
+    let by_phase = games
+        .engines
+        .iter()
+        .flat_map(|e| e.phases.iter().map(move |(phase, means)| (e, Some(*phase), means)));
+    let table = |rows: Vec<(&PlayerSummary, Option<&str>, &Means)>| {
+        Block::Table(Table::of(
+            &rows,
+            &[
+                ("Engine", &|(e, ..)| Some(e.name.clone())),
+                ("Phase", &|(_, phase, _)| phase.map(str::to_owned)),
+                ("Games", &|(e, phase, _)| phase.is_none().then(|| e.games.to_string())),
+                ("Depth", &|(.., means)| means.depth.map(|depth| format!("{depth:.1}"))),
+                ("NPS", &|(.., means)| means.nps.map(|nps| format!("{nps:.0}"))),
+                ("Nodes", &|(.., means)| means.nodes.map(|nodes| format!("{nodes:.0}"))),
+                ("Move (ms)", &|(.., means)| means.move_ms.map(|ms| format!("{ms:.1}"))),
+            ],
+        ))
+    };
+    let harness = games.harness_mean_us.zip(games.harness_longest_us).map(|(mean, longest)| {
+        format!(" Between moves flagfall itself took {mean:.0} us on average and {longest} us at most, on no clock.")
+    });
+    let legend = format!(
+        "Means over the engines' own moves, without the book's.{}",
+        harness.unwrap_or_default()
+    );
+    let ratios = games.nps_ratios.iter().map(|speeds| {
+        // Lc0 against Stockfish is about 0.0006.
+        let digits = (3.0 - speeds.ratio.log10().floor()).clamp(0.0, 12.0) as usize;
+        let interval =
+            speeds.ratio_ci.map(|[low, high]| format!(" [{low:.digits$}, {high:.digits$}] (95%)"));
+        (
+            format!("NPS ratio, {}", speeds.engines.join(" to ")),
+            format!("{:.digits$}{}", speeds.ratio, interval.unwrap_or_default()),
+        )
+    });
+    let by_phase = by_phase.filter(|(.., means)| has_figures(means)).collect();
+    vec![
+        Block::Heading("Speed in the games".into()),
+        table(whole.collect()),
+        table(by_phase),
+        Block::Facts(ratios.collect()),
+        Block::Paragraph(legend),
+    ]
+}
+
+fn counts(result: &PairingSummary) -> Block {
+    let estimate = &result.estimate;
+    let outcomes = result.wins.zip(result.draws).zip(result.losses);
+    let outcomes = outcomes.map(|((wins, draws), losses)| format!(" (+{wins} ={draws} -{losses})"));
+    let unit = if result.pentanomial.is_some() { "pairs" } else { "games" };
+    let caveat = if result.games < FEW_GAMES { "; rough with so few" } else { "" };
+    let endings = result.observed.as_ref();
+    let forfeits = endings.map(|endings| {
+        let ([first, second], games) = (endings.forfeits, result.games as f64);
+        match first + second {
+            0 => "none".into(),
+            both => format!(
+                "{both} ({}): {first} by the first engine, {second} by the second",
+                percent(both as f64 / games)
+            ),
+        }
+    });
+    let reasons = endings.map(|endings| {
+        endings
+            .endings
+            .iter()
+            .map(|(reason, n)| format!("{n} {}", reason.label()))
+            .collect::<Vec<_>>()
+            .join(", ")
+    });
+    let for_fixed_sample = |text: String| {
+        Some(text + if result.sprt.is_some() { ", as if the length were fixed" } else { "" })
+    };
+    Block::facts([
+        (
+            "Games",
+            Some(format!(
+                "{}{}, score {}",
+                result.games,
+                outcomes.unwrap_or_default(),
+                or_none(estimate.score, percent)
+            )),
+        ),
+        ("Pairs 0 to 2", result.pentanomial.map(|pairs| pairs.to_string())),
+        (
+            "Elo",
+            for_fixed_sample(format!(
+                "{} (logistic, 95%, from {unit}{caveat})",
+                with_error(estimate.elo, estimate.elo_err95)
+            )),
+        ),
+        ("Normalized Elo", Some(with_error(estimate.nelo, estimate.nelo_err95))),
+        ("LOS", Some(or_none(estimate.los, percent))),
+        ("Forfeits", forfeits),
+        ("Endings", reasons.filter(|text| !text.is_empty())),
+    ])
+}
+
+fn test(sprt: &SprtSummary, result: &PairingSummary) -> Block {
+    let SprtSummary { test, llr, lower, upper, .. } = sprt;
+    let verdict = match sprt.verdict {
+        SprtVerdict::H1 => "H1 accepted",
+        SprtVerdict::H0 => "H0 accepted",
+        SprtVerdict::Undecided => "undecided",
+    };
+    let is_usable = !sprt.overran && result.estimate.los.is_some();
+    let corrected = match sprt.elo.zip(sprt.elo_ci).filter(|_| is_usable) {
+        Some((elo, [low, high])) => format!(
+            "{elo:+.2} [{low:+.2}, {high:+.2}] (logistic, 95%, allowing for the early stop)"
+        ),
+        None if sprt.overran => {
+            "none: the games went far past the bound, so quote the Elo above".into()
+        }
+        None => "none for these counts and this model".into(),
+    };
+    Block::facts([
+        (
+            "SPRT",
+            Some(format!(
+                "[{}, {}] {} Elo, alpha {}, beta {}",
+                test.elo0, test.elo1, test.model, test.alpha, test.beta
+            )),
+        ),
+        ("Corrected Elo", Some(corrected)),
+        ("Corrected LOS", sprt.los.filter(|_| is_usable).map(percent)),
+        ("LLR", Some(format!("{llr:.2} [{lower:.2}, {upper:.2}] ({}): {verdict}", test.model))),
+    ])
+}

@@ -1,0 +1,137 @@
+//! A knockout's bracket. Its ties are played one after another, and a game is listed only once it
+//! is sure to be needed, so the games do not depend on how many run at once.
+
+use crate::seed::{Purpose, SeededRng};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Tie {
+    pub first: usize,
+    /// `None` is a bye.
+    pub second: Option<usize>,
+    pub half_points: [u64; 2],
+    listed: u64,
+}
+
+pub struct Bracket {
+    pub rounds: Vec<Vec<Tie>>,
+    /// The games that a tie is the best of.
+    length: u64,
+}
+
+impl Tie {
+    fn new(first: usize, second: Option<usize>) -> Self {
+        Self { first, second, half_points: [0; 2], listed: 0 }
+    }
+
+    fn pending(&self) -> u64 {
+        self.listed - self.half_points.iter().sum::<u64>() / 2
+    }
+
+    /// A tie of even length that runs over is won by a lead after an even number of games, or by
+    /// one that the next game could not undo.
+    fn goes_on(&self, length: u64, [a, b]: [u64; 2]) -> bool {
+        let awaits_return_game = length.is_multiple_of(2) && self.listed % 2 == 1;
+        self.second.is_some()
+            && (a.max(b) <= length || a == b || awaits_return_game && a.abs_diff(b) < 3)
+    }
+}
+
+impl Bracket {
+    /// The first `seeds` engines meet as late as can be and get the byes; the rest are drawn.
+    pub fn new(engines: usize, seeds: usize, length: u64, seed: u64) -> Self {
+        let mut ranked: Vec<usize> = (0..engines).collect();
+        SeededRng::new(seed, Purpose::Bracket)
+            .shuffle_front(&mut ranked[seeds.min(engines)..], engines);
+        // The rank in each place of the bracket: its halves hold the odd and the even ranks.
+        let size = engines.next_power_of_two();
+        let rank_at = |place: usize| place.reverse_bits() >> (usize::BITS - size.ilog2());
+        let byes = size - engines;
+        let ties = (0..size).step_by(2).map(|place| {
+            let rank = rank_at(place);
+            Tie::new(ranked[rank], (rank >= byes).then(|| ranked[opponent(rank, size / 2, byes)]))
+        });
+        Self { rounds: vec![ties.collect()], length }
+    }
+
+    /// `None` while the tie is open.
+    pub fn winner(&self, tie: &Tie) -> Option<usize> {
+        let is_over = tie.pending() == 0 && !tie.goes_on(self.length, tie.half_points);
+        let leader = tie.second.filter(|_| tie.half_points[1] > tie.half_points[0]);
+        is_over.then_some(leader.unwrap_or(tie.first))
+    }
+
+    /// Lists a game, and returns its round and its two engines.
+    pub fn next_game(&mut self) -> Option<(u64, [usize; 2])> {
+        let (number, length) = (self.rounds.len() as u64, self.length);
+        for tie in self.rounds.last_mut()? {
+            let ([a, b], open) = (tie.half_points, 2 * tie.pending());
+            let mut outcomes = (0..=open).map(|won| tie.goes_on(length, [a + won, b + open - won]));
+            match (outcomes.clone().any(|goes_on| goes_on), outcomes.all(|goes_on| goes_on)) {
+                (false, _) => {}
+                (true, false) => return None,
+                (true, true) => {
+                    tie.listed += 1;
+                    return Some((number, [tie.first, tie.second?]));
+                }
+            }
+        }
+        let winners = self.rounds.last()?.iter().map(|tie| self.winner(tie));
+        let winners = winners.collect::<Option<Vec<_>>>().filter(|winners| winners.len() > 1)?;
+        self.rounds.push(winners.chunks(2).map(|two| Tie::new(two[0], Some(two[1]))).collect());
+        self.next_game()
+    }
+
+    /// Books the half points that `engine` made in a game of the present round.
+    pub fn score(&mut self, engine: usize, half_points: u64) {
+        for tie in self.rounds.last_mut().into_iter().flatten() {
+            if let Some(side) =
+                [Some(tie.first), tie.second].iter().position(|&e| e == Some(engine))
+            {
+                tie.half_points[side] += half_points;
+                tie.half_points[1 - side] += 2 - half_points;
+            }
+        }
+    }
+}
+
+/// The rank that meets `rank`: the one half a bracket below it, or whoever a bye displaced to there.
+fn opponent(rank: usize, half: usize, byes: usize) -> usize {
+    let mut home = rank;
+    while home >= half - byes {
+        home -= half - byes;
+    }
+    half + home
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_engine_is_in_the_bracket_once_and_the_best_wins_it() {
+        for (engines, seeds) in (2..20).flat_map(|engines| [(engines, 0), (engines, engines)]) {
+            let mut bracket = Bracket::new(engines, seeds, 4, 7);
+            let ties = bracket.rounds[0].iter();
+            let mut entered: Vec<_> =
+                ties.flat_map(|tie| [Some(tie.first), tie.second]).flatten().collect();
+            entered.sort();
+            assert_eq!(entered, Vec::from_iter(0..engines));
+
+            let mut games = 0;
+            while let Some((_, [a, b])) = bracket.next_game() {
+                bracket.score(a.min(b), 2);
+                games += 1;
+            }
+            assert_eq!(games, 3 * (engines - 1));
+            assert_eq!(bracket.winner(&bracket.rounds.last().unwrap()[0]), Some(0));
+        }
+    }
+
+    #[test]
+    fn no_game_is_listed_that_a_result_could_make_needless() {
+        let mut bracket = Bracket::new(2, 2, 4, 7);
+        assert_eq!(std::iter::from_fn(|| bracket.next_game()).count(), 3);
+        [2, 2, 0].into_iter().for_each(|half_points| bracket.score(0, half_points));
+        assert_eq!(std::iter::from_fn(|| bracket.next_game()).count(), 1);
+    }
+}

@@ -1,0 +1,55 @@
+//! A game's identity, and its place in the order of play.
+
+use serde::{Deserialize, Serialize};
+
+use crate::experiment::GamesPlan;
+
+/// Names one game of a run, in the journal and in a job.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct GameId {
+    /// From 0 within its pairing. A [`PairOrder`](super::PairOrder) numbers the pairs, and a
+    /// [`ListedOrder`](super::ListedOrder) the single games.
+    #[serde(rename = "pair")]
+    pub index: u64,
+    pub pairing: usize,
+    /// The pairing's second engine has White.
+    pub reversed: bool,
+}
+
+impl GameId {
+    /// The two of a pairing in the order White, Black.
+    pub fn by_colour<T>(self, [first, second]: [T; 2]) -> [T; 2] {
+        if self.reversed { [second, first] } else { [first, second] }
+    }
+}
+
+impl GamesPlan {
+    /// The engines of a game, White first.
+    pub fn seating(&self, id: GameId) -> [usize; 2] {
+        id.by_colour(self.pairings[id.pairing])
+    }
+}
+
+/// A game's place in its match.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ScheduledGame {
+    pub id: GameId,
+    /// From 1, as is the round.
+    pub number: u64,
+    pub round: u64,
+    /// From 0, in the book's order.
+    pub opening: u64,
+}
+
+impl ScheduledGame {
+    /// The two games of a pair, in a match with no `schedule`.
+    pub fn pair(pair: u64, pairing: usize, pairings: usize) -> [Self; 2] {
+        let before = 2 * (pair * pairings as u64 + pairing as u64);
+        [false, true].map(|reversed| Self {
+            id: GameId { index: pair, pairing, reversed },
+            number: before + 1 + u64::from(reversed),
+            round: pair + 1,
+            opening: pair,
+        })
+    }
+}

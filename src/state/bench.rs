@@ -1,0 +1,117 @@
+//! The rounds of a speed comparison, and when to stop them.
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+
+use crate::experiment::BenchPlan;
+use crate::journal::{BenchSetup, Measured, Sample};
+use crate::seed::{Purpose, SeededRng};
+use crate::stats::{SpeedComparison, SpeedVerdict};
+
+#[derive(Clone)]
+pub struct BenchState {
+    pub plan: BenchPlan,
+    pub setup: Option<BenchSetup>,
+    pub rounds: u32,
+    pub elapsed: Duration,
+    pub baseline: usize,
+    /// By engine.
+    pub samples: Vec<Vec<Sample>>,
+    /// By engine, against the baseline, whose own stays empty.
+    pub comparisons: Vec<SpeedComparison>,
+}
+
+impl BenchState {
+    pub fn new(plan: BenchPlan, engines: usize, baseline: usize) -> Self {
+        let comparison = SpeedComparison::with_betting(
+            plan.rules.alpha / (engines - 1).max(1) as f64,
+            plan.rules.betting.clone(),
+        );
+        Self {
+            plan,
+            setup: None,
+            rounds: 0,
+            elapsed: Duration::ZERO,
+            baseline,
+            samples: vec![Vec::new(); engines],
+            comparisons: vec![comparison; engines],
+        }
+    }
+
+    pub fn set_up(&mut self, setup: BenchSetup) {
+        self.setup = Some(setup);
+    }
+
+    pub fn add_round(&mut self, elapsed_ms: u64, samples: Vec<Sample>) -> Result<()> {
+        let is_sound = |sample: &Sample| {
+            sample.engine < self.samples.len() && (1e-9..1e15).contains(&sample.nps)
+        };
+        let baseline =
+            samples.iter().find(|sample| sample.engine == self.baseline).map(|sample| sample.nps);
+        ensure!(samples.iter().all(is_sound) && baseline.is_some(), "it is no complete round");
+        for sample in samples {
+            if let Some(baseline) = baseline.filter(|_| sample.engine != self.baseline) {
+                self.comparisons[sample.engine].record(sample.nps / baseline);
+            }
+            self.samples[sample.engine].push(sample);
+        }
+        self.rounds += 1;
+        self.elapsed = self.elapsed.saturating_add(Duration::from_millis(elapsed_ms));
+        Ok(())
+    }
+
+    /// This state as a worker's bench leaves them.
+    pub fn after(mut self, measured: &Measured) -> Result<Self> {
+        let engines = self.samples.len();
+        let fits = |length: usize| length == 0 || length == engines;
+        ensure!(
+            fits(measured.setup.signatures.len()) && fits(measured.setup.sweeps.len()),
+            "it is a bench of other engines"
+        );
+        self.set_up(measured.setup.clone());
+        measured
+            .rounds
+            .iter()
+            .try_for_each(|(elapsed_ms, samples)| self.add_round(*elapsed_ms, samples.clone()))?;
+        Ok(self)
+    }
+
+    /// Every engine but the baseline.
+    pub fn challengers(&self) -> impl Iterator<Item = usize> {
+        (0..self.samples.len()).filter(|&engine| engine != self.baseline)
+    }
+
+    /// The engines of the next round. Their random order is what makes each ratio fair,
+    /// whatever the machine's drift.
+    pub fn next_round(&self, seed: u64) -> Vec<usize> {
+        let mut order = self.runners();
+        SeededRng::new(seed, Purpose::BenchRound(self.rounds))
+            .shuffle_front(&mut order, usize::MAX);
+        order
+    }
+
+    /// The baseline, and those whose answer is still open.
+    fn runners(&self) -> Vec<usize> {
+        let out_of_time =
+            self.plan.max_time.is_some_and(|limit| self.rounds > 0 && self.elapsed >= limit);
+        if self.rounds >= self.plan.max_rounds || out_of_time {
+            return Vec::new();
+        }
+        let is_open = |&engine: &usize| {
+            !self.plan.stops_early
+                || self.comparisons[engine].verdict(self.plan.margin) == SpeedVerdict::Undecided
+        };
+        let mut runners: Vec<usize> = self.challengers().filter(is_open).collect();
+        let alone = self.samples.len() == 1
+            && (!self.plan.stops_early || self.rounds < self.plan.rules.betting.min_rounds);
+        if alone || !runners.is_empty() {
+            runners.push(self.baseline);
+        }
+        runners
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.runners().is_empty()
+    }
+}

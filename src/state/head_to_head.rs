@@ -1,0 +1,114 @@
+//! The result between two engines.
+
+use std::collections::BTreeMap;
+
+use shakmaty::Color;
+
+use super::search_totals::NpsRatio;
+use super::{GameStats, SearchTotals};
+use crate::chess::Reason;
+use crate::stats::{Counts, PairScore, Pentanomial, Sprt};
+
+/// Between half this many and this many points of a match are kept, to draw its history.
+const HISTORY_POINTS: usize = 256;
+
+/// Counts from the first engine's side.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Tally {
+    /// Losses, draws and wins.
+    pub games: Option<[u64; 3]>,
+    pub pairs: Option<Pentanomial>,
+}
+
+impl Tally {
+    /// Pairs where they are known, since the two games of one opening are not independent.
+    pub fn counts(&self) -> Counts {
+        self.pairs.map_or(Counts::Games(self.games.unwrap_or_default()), Counts::from)
+    }
+
+    /// What `test` is run on. BayesElo knows only games.
+    pub fn tested(&self, test: &Sprt) -> Counts {
+        self.games.filter(|_| test.model.needs_games()).map_or(self.counts(), Counts::Games)
+    }
+}
+
+impl From<Counts> for Tally {
+    fn from(counts: Counts) -> Self {
+        match counts {
+            Counts::Games(games) => Self { games: Some(games), pairs: None },
+            Counts::Pairs(pairs) => Self { games: None, pairs: Some(Pentanomial(pairs)) },
+        }
+    }
+}
+
+/// The games between two engines.
+#[derive(Clone, Debug)]
+pub struct HeadToHead {
+    pub tally: Tally,
+    /// By the first engine and by the second.
+    pub forfeits: [u64; 2],
+    pub endings: BTreeMap<Reason, u64>,
+    pub nps_ratio: NpsRatio,
+    /// The tally at evenly spaced points of the match.
+    pub history: Vec<Tally>,
+    /// The games from one point of the history to the next.
+    stride: u64,
+}
+
+impl Default for HeadToHead {
+    fn default() -> Self {
+        let tally = Tally { games: Some([0; 3]), pairs: Some(Pentanomial::default()) };
+        Self {
+            tally,
+            forfeits: [0; 2],
+            endings: BTreeMap::new(),
+            nps_ratio: NpsRatio::default(),
+            history: Vec::new(),
+            stride: 2,
+        }
+    }
+}
+
+impl HeadToHead {
+    /// `first` is the first engine's colour. `completes` is the score of the pair that this game
+    /// makes whole, if it does.
+    pub fn add(&mut self, first: Color, stats: &GameStats, completes: Option<PairScore>) {
+        let half_points = stats.outcome.half_points(first);
+        let games = self.tally.games.get_or_insert_default();
+        games[half_points] += 1;
+        let played: u64 = games.iter().sum();
+        if let (Some(pairs), Some(score)) = (&mut self.tally.pairs, completes) {
+            pairs.record(score);
+        }
+        if let Some(reason) = stats.reason {
+            *self.endings.entry(reason).or_default() += 1;
+        }
+        if let Some(side) = stats.at_fault {
+            self.forfeits[usize::from(side != first)] += 1;
+        }
+        self.nps_ratio.add([first, !first].map(|side| SearchTotals::of(&stats.moves[side])));
+
+        if played.is_multiple_of(self.stride) {
+            self.history.push(self.tally);
+        }
+        if self.history.len() == HISTORY_POINTS {
+            self.history = self.history.iter().skip(1).step_by(2).copied().collect();
+            self.stride *= 2;
+        }
+    }
+
+    pub fn games(&self) -> u64 {
+        self.tally.games.iter().flatten().sum()
+    }
+
+    pub fn forfeits(&self) -> u64 {
+        self.forfeits.iter().sum()
+    }
+
+    /// From now on, and in its history so far, it is judged by single games.
+    pub fn forget_pairs(&mut self) {
+        for tally in self.history.iter_mut().chain([&mut self.tally]) {
+            tally.pairs = None;
+        }
+    }
+}

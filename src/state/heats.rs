@@ -1,0 +1,111 @@
+//! Which configurations a tune races against each other, and in which order.
+//!
+//! A space that fits is raced whole. A larger one is searched a few settings at a time, with the
+//! others held at the best values found so far.
+
+use std::collections::VecDeque;
+
+use anyhow::Result;
+
+use crate::experiment::space::Point;
+use crate::experiment::{EngineConfig, TunePlan};
+
+#[derive(Clone, Debug)]
+pub struct Candidate {
+    pub point: Point,
+    pub config: EngineConfig,
+}
+
+#[derive(Clone, Debug)]
+enum Sweep {
+    Grid(Vec<usize>),
+    /// Every so-manieth value of an axis that has too many.
+    Coarse {
+        axis: usize,
+        stride: usize,
+    },
+    /// The values around the best of those.
+    Fine {
+        axis: usize,
+        stride: usize,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct Heats {
+    sweeps: VecDeque<Sweep>,
+    pub is_whole: bool,
+}
+
+impl Heats {
+    pub fn new(plan: &TunePlan) -> Result<Self> {
+        let sizes: Vec<usize> = plan.space.axes.iter().map(|axis| axis.values.len()).collect();
+        let whole = Sweep::Grid((0..sizes.len()).collect());
+        if sizes.iter().fold(1usize, |all, &size| all.saturating_mul(size))
+            <= plan.rules.largest_grid
+            && field(plan, &whole, &vec![None; sizes.len()])?.len() <= plan.rules.heat_size
+        {
+            return Ok(Self {
+                sweeps: (!sizes.is_empty()).then_some(whole).into_iter().collect(),
+                is_whole: true,
+            });
+        }
+        let mut sweeps = VecDeque::new();
+        for (axis, &size) in sizes.iter().enumerate() {
+            let has_room = |axes: &[usize]| {
+                axes.iter().map(|&other| sizes[other]).product::<usize>() * size
+                    <= plan.rules.heat_size / 2
+            };
+            match sweeps.back_mut() {
+                _ if size > plan.rules.heat_size => {
+                    let stride = size.div_ceil(plan.rules.heat_size / 2);
+                    sweeps.extend([Sweep::Coarse { axis, stride }, Sweep::Fine { axis, stride }]);
+                }
+                Some(Sweep::Grid(axes)) if has_room(axes) => axes.push(axis),
+                _ => sweeps.push_back(Sweep::Grid(vec![axis])),
+            }
+        }
+        Ok(Self { sweeps, is_whole: false })
+    }
+
+    /// The next race's distinct configurations, around `best`.
+    pub fn next(&mut self, plan: &TunePlan, best: &Point) -> Result<Option<Vec<Candidate>>> {
+        self.sweeps.pop_front().map(|sweep| field(plan, &sweep, best)).transpose()
+    }
+}
+
+fn field(plan: &TunePlan, sweep: &Sweep, best: &Point) -> Result<Vec<Candidate>> {
+    let all = |axis: usize| 0..plan.space.axes[axis].values.len();
+    let choices: Vec<(usize, Vec<usize>)> = match *sweep {
+        Sweep::Grid(ref axes) => axes.iter().map(|&axis| (axis, all(axis).collect())).collect(),
+        Sweep::Coarse { axis, stride } => vec![(axis, all(axis).step_by(stride).collect())],
+        Sweep::Fine { axis, stride } => {
+            vec![(
+                axis,
+                all(axis)
+                    .filter(|index| index.abs_diff(best[axis].unwrap_or(0)) < stride)
+                    .collect(),
+            )]
+        }
+    };
+    let mut points = vec![best.clone()];
+    for (axis, indices) in choices {
+        let with = |point: &Point, index: usize| {
+            let mut point = point.clone();
+            point[axis] = Some(index);
+            point
+        };
+        points = points
+            .iter()
+            .flat_map(|point| indices.iter().map(|&index| with(point, index)))
+            .collect();
+    }
+    let (mut field, mut seen) = (Vec::new(), std::collections::HashSet::new());
+    for mut point in points {
+        let config = plan.space.configure(&plan.base, &mut point)?;
+        if seen.insert(config.fingerprint()) {
+            field.push(Candidate { point, config });
+        }
+    }
+    Ok(field)
+}

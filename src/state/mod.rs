@@ -1,0 +1,225 @@
+//! A run's events, folded into what has happened, what is needed next and why it stopped.
+//!
+//! The same fold serves the runners, the live display, `resume` and reports. It has no wording and
+//! no JSON: those are in [`crate::summary`].
+
+mod bench;
+mod crosstable;
+mod game_stats;
+mod games;
+mod head_to_head;
+mod heats;
+mod search_totals;
+mod tune;
+mod workers;
+
+use anyhow::{Context, Result};
+pub use bench::BenchState;
+pub use crosstable::{Crosstable, PlayerTotals, points};
+pub use game_stats::{GameStats, MoveStats, plies_before};
+pub use games::{CountedGame, GamesState, Pairing};
+pub use head_to_head::{HeadToHead, Tally};
+pub use heats::Heats;
+pub use search_totals::{PHASES, SearchTotals};
+pub use tune::{Contest, Heat, NextStep, TuneState};
+pub use workers::{Share, Workers};
+
+use crate::book::BookInfo;
+use crate::engine::EngineInfo;
+use crate::experiment::{Experiment, Objective, Stage};
+use crate::journal::{Event, Header};
+use crate::machine::{CardReport, Machine};
+
+/// A run as far as its events have taken it. A stage that it does not have is `None`.
+pub struct RunState {
+    pub experiment: Experiment,
+    pub info: Conditions,
+    pub tune: Option<TuneState>,
+    pub bench: Option<BenchState>,
+    pub games: Option<GamesState>,
+    pub workers: Workers,
+    /// In the order in which they arose.
+    pub concerns: Vec<Concern>,
+    /// A tune's search is over, and its winner has become the first engine.
+    is_confirming: bool,
+}
+
+/// When and where a run was made, and what it found there.
+pub struct Conditions {
+    /// The version that began it.
+    pub flagfall: String,
+    pub started: jiff::Timestamp,
+    pub machine: Machine,
+    pub gpus: Vec<CardReport>,
+    /// Empty until they have been loaded.
+    pub engines: Vec<EngineInfo>,
+    pub book: Option<BookInfo>,
+}
+
+/// Something in a run's past that its reports must mention.
+pub enum Concern {
+    /// As a runner recorded it.
+    Warning(String),
+    /// The run was resumed on this machine, which is not the one that it began on.
+    OtherMachine(Machine),
+    /// A worker ran the bench, and had these warnings of its own.
+    WorkerBench { worker: String, warnings: Vec<String> },
+}
+
+impl RunState {
+    pub fn new(header: &Header) -> Result<Self> {
+        let experiment = header.experiment()?;
+        let (seed, method) =
+            (experiment.seed, experiment.bench.as_ref().and_then(|plan| plan.method));
+        Ok(Self {
+            info: Conditions {
+                flagfall: header.flagfall.clone(),
+                started: header.started,
+                machine: header.machine.clone(),
+                gpus: Vec::new(),
+                engines: Vec::new(),
+                book: None,
+            },
+            tune: experiment
+                .tune
+                .clone()
+                .map(|plan| TuneState::new(plan, method, seed))
+                .transpose()?,
+            bench: experiment
+                .bench
+                .clone()
+                .map(|plan| BenchState::new(plan, experiment.benched(), experiment.baseline)),
+            games: experiment.games.clone().map(|plan| GamesState::new(plan, seed)),
+            workers: Workers::default(),
+            concerns: Vec::new(),
+            is_confirming: false,
+            experiment,
+        })
+    }
+
+    /// Takes in an event, or says why it cannot belong to this run. Any games in it wait for
+    /// [`Self::count_next`].
+    pub fn apply(&mut self, event: Event) -> Result<()> {
+        const NO_STAGE: &str = "it belongs to a stage that the experiment does not have";
+        match event {
+            Event::Engines(engines) => self.info.engines = engines,
+            Event::Book(book) => self.info.book = Some(book),
+            Event::Warning(text) => self.concerns.push(Concern::Warning(text)),
+            Event::BenchSetup(setup) => self.bench.as_mut().context(NO_STAGE)?.set_up(setup),
+            Event::BenchRound { elapsed_ms, samples } => {
+                self.bench.as_mut().context(NO_STAGE)?.add_round(elapsed_ms, samples)?;
+            }
+            Event::Game { id, game } => self.games.as_mut().context(NO_STAGE)?.add(id, game)?,
+            Event::Games(games) => {
+                for (id, game) in games {
+                    self.games.as_mut().context(NO_STAGE)?.add(id, game)?;
+                }
+            }
+            Event::Worker(info) => self.workers.introduce(info),
+            Event::WorkerBench { worker, measured } => {
+                let bench = self.bench.clone().context(NO_STAGE)?.after(&measured)?;
+                self.workers.benches.insert(worker.clone(), bench);
+                self.concerns.push(Concern::WorkerBench { worker, warnings: measured.warnings });
+            }
+            Event::BenchClosed => self.bench = None,
+            Event::Tune { elapsed_ms, step } => {
+                let tune = self.tune.as_mut().filter(|_| !self.is_confirming);
+                tune.context(NO_STAGE)?.apply(elapsed_ms, step)?;
+                self.start_confirmation()?;
+            }
+            Event::Gpus(cards) => {
+                self.concerns
+                    .extend(cards.iter().flat_map(CardReport::warnings).map(Concern::Warning));
+                self.info.gpus = cards;
+            }
+            Event::Resumed { machine, games, max_forfeits, concurrency, .. } => {
+                let first = &self.info.machine;
+                if (&machine.cpu, machine.threads) != (&first.cpu, first.threads) {
+                    self.concerns.push(Concern::OtherMachine(machine));
+                }
+                if let (Some(plan), Some(state)) = (&mut self.experiment.games, &mut self.games) {
+                    if let Some(games) = games {
+                        plan.set_games(games);
+                    }
+                    plan.max_forfeits = max_forfeits.unwrap_or(plan.max_forfeits);
+                    plan.concurrency = concurrency.unwrap_or(plan.concurrency);
+                    state.amend(plan.clone());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Counts the next pair or game, if it has been played.
+    pub fn count_next(&mut self) -> Option<Vec<CountedGame>> {
+        self.games.as_mut()?.count_next()
+    }
+
+    /// Once a tune's search is over, sets up the confirmation of its winner.
+    fn start_confirmation(&mut self) -> Result<()> {
+        let Some(tune) = &self.tune else { return Ok(()) };
+        if tune.next_step() != NextStep::Nothing || tune.has_failed() {
+            return Ok(());
+        }
+        let best = tune.best();
+        if best.fingerprint() == tune.plan.base.fingerprint() {
+            (self.bench, self.games) = (None, None);
+        } else {
+            self.experiment.engines[0] =
+                self.experiment.participant(&tune.plan.finalists(best)[0])?;
+            self.info.engines.clear();
+        }
+        if let Some(BenchState { plan, .. }) = &mut self.bench {
+            plan.method = tune.method;
+            if let (Some(budget), Objective::Speed) = (tune.plan.budget, tune.plan.objective) {
+                plan.max_time = Some(budget.saturating_sub(tune.elapsed));
+            }
+        }
+        self.is_confirming = true;
+        Ok(())
+    }
+
+    /// Whether the run has this stage, and it has yet to end.
+    pub fn is_open(&self, stage: Stage) -> bool {
+        match stage {
+            Stage::Tune => self.is_searching(),
+            Stage::Worth => false,
+            Stage::Bench => self.bench.as_ref().is_some_and(|bench| !bench.is_finished()),
+            Stage::Games => self.games.as_ref().is_some_and(|games| !games.is_finished()),
+        }
+    }
+
+    /// The stage that is under way, or is next. `None` once the run is complete.
+    pub fn stage(&self) -> Option<Stage> {
+        Stage::ALL.into_iter().find(|&stage| self.is_open(stage))
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.stage().is_none()
+    }
+
+    pub fn has_measured_nothing(&self) -> bool {
+        Stage::ALL.into_iter().all(|stage| match stage {
+            Stage::Tune => self.tune.as_ref().is_none_or(|tune| tune.runs == 0),
+            Stage::Worth => true,
+            Stage::Bench => self.bench.as_ref().is_none_or(|bench| bench.rounds == 0),
+            Stage::Games => self.games.as_ref().is_none_or(GamesState::is_empty),
+        })
+    }
+
+    /// Whether a tune is still looking for its winner.
+    pub fn is_searching(&self) -> bool {
+        self.tune.is_some() && !self.is_confirming
+    }
+
+    /// The engine with a tune's winning settings, once it has been loaded.
+    pub fn winner(&self) -> Option<&EngineInfo> {
+        self.info.engines.first().filter(|_| self.is_confirming)
+    }
+
+    pub fn has_warned(&self, text: &str) -> bool {
+        self.concerns
+            .iter()
+            .any(|concern| matches!(concern, Concern::Warning(known) if known == text))
+    }
+}

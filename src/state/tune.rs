@@ -1,0 +1,306 @@
+//! A tune's search: what it has seen, and what it needs next.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use shakmaty::Color;
+
+use super::heats::{Candidate, Heats};
+use crate::experiment::space::Point;
+use crate::experiment::{EngineConfig, Method, Objective, Optimiser, TunePlan};
+use crate::journal::{Contender, TuneStep};
+use crate::seed::{Purpose, SeededRng};
+use crate::stats::{Halving, PairScore, Race, Spsa};
+use crate::text::Scalar;
+
+/// About this many of SPSA's values are kept to draw their paths.
+const PATH_POINTS: u64 = 200;
+
+pub enum Contest {
+    Speed(Race),
+    Games(Halving),
+}
+
+pub struct Heat {
+    pub field: Vec<Candidate>,
+    /// For each of the field, why it cannot run.
+    pub rejections: Vec<Option<String>>,
+    pub contest: Contest,
+}
+
+impl Heat {
+    fn new(field: Vec<Candidate>, plan: &TunePlan) -> Self {
+        let contest = if plan.optimisers.contains(&Optimiser::SpeedRace) {
+            Contest::Speed(Race::new(field.len(), plan.rules.race))
+        } else {
+            Contest::Games(Halving::new(field.len(), plan.pairs, plan.rules.halving_block))
+        };
+        Self { rejections: vec![None; field.len()], field, contest }
+    }
+
+    fn is_over(&self) -> bool {
+        match &self.contest {
+            Contest::Speed(race) => race.pending().is_empty(),
+            Contest::Games(halving) => halving.pending().next().is_none(),
+        }
+    }
+
+    pub fn leader(&self) -> Option<usize> {
+        match &self.contest {
+            Contest::Speed(race) => race.leader(),
+            Contest::Games(halving) => halving.leader(),
+        }
+    }
+}
+
+pub struct SpsaState {
+    pub spsa: Spsa,
+    /// After so many pairs, these values.
+    pub path: Vec<(u64, Vec<f64>)>,
+    played: BTreeSet<u64>,
+    /// Every pair below this number has been played.
+    frontier: u64,
+}
+
+/// What a tune is waiting for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NextStep {
+    /// A speed sample of this configuration of the present heat.
+    Sample(usize),
+    /// Pairs of the present heat's configurations against the untuned engine.
+    HeatPairs,
+    /// SPSA's parameters, as the engine declares them.
+    Parameters,
+    /// Pairs between SPSA's two perturbed engines.
+    SpsaPairs,
+    /// The search is over.
+    Nothing,
+}
+
+pub struct TuneState {
+    pub plan: TunePlan,
+    pub heats: Vec<Heat>,
+    pub spsa_state: Option<SpsaState>,
+    pub method: Option<Method>,
+    pub elapsed: Duration,
+    /// Bench runs, or games.
+    pub runs: u64,
+    pub forfeits: u64,
+    pub sweeps: Heats,
+    seed: u64,
+}
+
+impl TuneState {
+    pub fn new(plan: TunePlan, method: Option<Method>, seed: u64) -> Result<Self> {
+        let sweeps = Heats::new(&plan)?;
+        let mut tune = Self {
+            plan,
+            heats: Vec::new(),
+            spsa_state: None,
+            method,
+            elapsed: Duration::ZERO,
+            runs: 0,
+            forfeits: 0,
+            sweeps,
+            seed,
+        };
+        tune.advance()?;
+        Ok(tune)
+    }
+
+    fn advance(&mut self) -> Result<()> {
+        if self.heats.last().is_none_or(Heat::is_over) && !self.is_out_of_time() {
+            let best = self.best_point();
+            let field = self.sweeps.next(&self.plan, &best)?;
+            self.heats.extend(field.map(|field| Heat::new(field, &self.plan)));
+        }
+        Ok(())
+    }
+
+    pub fn apply(&mut self, elapsed_ms: u64, step: TuneStep) -> Result<()> {
+        self.elapsed = self.elapsed.saturating_add(Duration::from_millis(elapsed_ms));
+        match step {
+            TuneStep::Method(method) => {
+                // Speeds by two methods cannot be compared.
+                *self = Self {
+                    elapsed: self.elapsed,
+                    runs: self.runs,
+                    ..Self::new(self.plan.clone(), Some(method), self.seed)?
+                };
+            }
+            TuneStep::Sample { candidate, nps } => {
+                let Contest::Speed(race) = &mut self.heat(candidate)?.contest else {
+                    bail!("it is no race for speed")
+                };
+                ensure!(nps > 0.0 && race.pending().contains(&candidate), "no such sample is due");
+                race.record(candidate, nps);
+                self.runs += 1;
+            }
+            TuneStep::Rejected { candidate, reason } => {
+                let heat = self.heat(candidate)?;
+                heat.rejections[candidate] = Some(reason);
+                match &mut heat.contest {
+                    Contest::Speed(race) => race.disqualify(candidate),
+                    Contest::Games(halving) => halving.disqualify(candidate),
+                }
+            }
+            TuneStep::Parameters(parameters) => {
+                let spsa = Spsa::new(parameters, self.plan.pairs, self.plan.rules.spsa);
+                self.spsa_state = Some(SpsaState {
+                    path: vec![(0, spsa.values.clone())],
+                    spsa,
+                    played: BTreeSet::new(),
+                    frontier: 0,
+                });
+            }
+            TuneStep::Pair { contender, pair, games } => {
+                self.runs += 2;
+                self.forfeits +=
+                    games.iter().filter(|game| game.ending.reason.is_forfeit()).count() as u64;
+                let [first, second] = [0, 1].map(|game| games[game].ending.outcome);
+                let score = PairScore::new([
+                    first.half_points(Color::White),
+                    second.half_points(Color::Black),
+                ]);
+                self.add_pair(contender, pair, score)?;
+            }
+        }
+        self.advance()
+    }
+
+    fn heat(&mut self, candidate: usize) -> Result<&mut Heat> {
+        self.heats
+            .last_mut()
+            .filter(|heat| candidate < heat.field.len())
+            .context("there is no such configuration")
+    }
+
+    fn add_pair(&mut self, contender: Contender, pair: u64, score: PairScore) -> Result<()> {
+        if let Contender::Candidate(candidate) = contender {
+            let Contest::Games(halving) = &mut self.heat(candidate)?.contest else {
+                bail!("it is no race by games")
+            };
+            halving.record(candidate, pair, score);
+            return Ok(());
+        }
+        let perturbation = self.perturbation(pair);
+        let SpsaState { spsa, path, played, frontier } =
+            self.spsa_state.as_mut().context("SPSA has not begun")?;
+        ensure!(pair < spsa.iterations && played.insert(pair), "no such pair is due");
+        spsa.update(pair, &perturbation, score.net_wins());
+        while played.contains(frontier) {
+            *frontier += 1;
+        }
+        let done = played.len() as u64;
+        if done.is_multiple_of(spsa.iterations.div_ceil(PATH_POINTS)) || done == spsa.iterations {
+            path.push((done, spsa.values.clone()));
+        }
+        Ok(())
+    }
+
+    fn perturbation(&self, pair: u64) -> Vec<(f64, f64)> {
+        let mut rng = SeededRng::new(self.seed, Purpose::Perturbation(pair));
+        self.plan
+            .space
+            .ranges
+            .iter()
+            .map(|_| ([1.0, -1.0][rng.below(2)], rng.below(1 << 20) as f64 / f64::from(1 << 20)))
+            .collect()
+    }
+
+    pub fn is_out_of_time(&self) -> bool {
+        let share = if self.plan.objective == Objective::Speed {
+            self.plan.rules.search_share
+        } else {
+            1.0
+        };
+        self.plan.budget.is_some_and(|budget| self.elapsed >= budget.mul_f64(share))
+    }
+
+    pub fn next_step(&self) -> NextStep {
+        if self.is_out_of_time() { NextStep::Nothing } else { self.next_step_given_time() }
+    }
+
+    /// What it would need if there were no time budget.
+    pub fn next_step_given_time(&self) -> NextStep {
+        match self.heats.last().filter(|heat| !heat.is_over()).map(|heat| &heat.contest) {
+            Some(Contest::Speed(race)) => {
+                let pending = race.pending();
+                NextStep::Sample(
+                    pending[SeededRng::new(self.seed, Purpose::RaceRun(self.runs))
+                        .below(pending.len())],
+                )
+            }
+            Some(Contest::Games(_)) => NextStep::HeatPairs,
+            None if !self.plan.optimisers.contains(&Optimiser::Spsa) || self.has_failed() => {
+                NextStep::Nothing
+            }
+            None => match &self.spsa_state {
+                None => NextStep::Parameters,
+                Some(spsa_state)
+                    if (spsa_state.played.len() as u64) < spsa_state.spsa.iterations =>
+                {
+                    NextStep::SpsaPairs
+                }
+                Some(_) => NextStep::Nothing,
+            },
+        }
+    }
+
+    /// The pairs that are due, by contender and number.
+    pub fn pending_pairs(&self) -> Box<dyn Iterator<Item = (Contender, u64)> + '_> {
+        match (self.next_step(), self.heats.last().map(|heat| &heat.contest), &self.spsa_state) {
+            (NextStep::HeatPairs, Some(Contest::Games(halving)), _) => {
+                Box::new(halving.pending().map(|(c, pair)| (Contender::Candidate(c), pair)))
+            }
+            (NextStep::SpsaPairs, _, Some(SpsaState { spsa, played, frontier, .. })) => Box::new(
+                (*frontier..spsa.iterations)
+                    .filter(|pair| !played.contains(pair))
+                    .map(|pair| (Contender::Spsa, pair)),
+            ),
+            _ => Box::new(std::iter::empty()),
+        }
+    }
+
+    /// The option values of the two engines of an SPSA pair.
+    pub fn trial(&self, pair: u64) -> [Vec<(String, String)>; 2] {
+        let Some(SpsaState { spsa, .. }) = &self.spsa_state else { return Default::default() };
+        spsa.trial(pair, &self.perturbation(pair)).map(|values| written(spsa, &values))
+    }
+
+    /// Whether configurations were tried, and not one of them could run.
+    pub fn has_failed(&self) -> bool {
+        !self.heats.is_empty() && self.heats.iter().all(|heat| heat.leader().is_none())
+    }
+
+    fn best_candidate(&self) -> Option<&Candidate> {
+        self.heats.iter().rev().find_map(|heat| heat.field.get(heat.leader()?))
+    }
+
+    fn best_point(&self) -> Point {
+        self.best_candidate()
+            .map_or_else(|| vec![None; self.plan.space.axes.len()], |best| best.point.clone())
+    }
+
+    /// The untuned engine with the best settings so far.
+    pub fn best(&self) -> EngineConfig {
+        let mut config = self.best_candidate().map_or(&self.plan.base, |best| &best.config).clone();
+        for (name, value) in self
+            .spsa_state
+            .iter()
+            .flat_map(|spsa_state| written(&spsa_state.spsa, &spsa_state.spsa.values))
+        {
+            config.set_option(&name, Scalar(value));
+        }
+        config
+    }
+}
+
+fn written(spsa: &Spsa, values: &[f64]) -> Vec<(String, String)> {
+    spsa.parameters
+        .iter()
+        .zip(values)
+        .map(|(parameter, &value)| (parameter.name.clone(), parameter.written(value)))
+        .collect()
+}

@@ -1,0 +1,151 @@
+//! The speeds that a bench measured, and what may spoil them.
+
+use serde::Serialize;
+
+use crate::engine::EngineInfo;
+use crate::experiment::Method;
+use crate::journal::{Batch, BenchSetup, Sample};
+use crate::state::BenchState;
+use crate::stats::{SpeedVerdict, median};
+
+/// Engines report whole milliseconds, so a shorter run is measured to worse than 1%.
+const SHORTEST_RUN_MS: f64 = 100.0;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct BenchSummary {
+    pub baseline: String,
+    pub method: Method,
+    pub work: String,
+    pub rounds: u32,
+    pub margin: f64,
+    pub engines: Vec<EngineSpeed>,
+}
+
+/// Figures are medians over the engine's runs, but for the peak.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct EngineSpeed {
+    pub name: String,
+    pub nps: Option<u64>,
+    pub speedup: Option<f64>,
+    pub speedup_ci: Option<[f64; 2]>,
+    pub verdict: Option<SpeedVerdict>,
+    pub runs: usize,
+    pub nodes: Option<u64>,
+    pub time_ms: Option<u64>,
+    pub cpu_ms: Option<u64>,
+    pub peak_memory_bytes: Option<u64>,
+    pub nodes_per_joule: Option<f64>,
+    pub instructions_per_node: Option<f64>,
+    pub cycles_per_node: Option<f64>,
+    pub cache_misses_per_node: Option<f64>,
+    pub batch_size: Option<u32>,
+    pub tflops: Option<f64>,
+    pub share_of_peak: Option<f64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub batches: Vec<Batch>,
+    #[serde(skip)]
+    pub samples: Vec<Sample>,
+}
+
+impl BenchState {
+    pub fn summary(&self, names: &[&str], info: &[EngineInfo]) -> Option<BenchSummary> {
+        let setup = self.setup.as_ref()?;
+        let engines = names
+            .iter()
+            .enumerate()
+            .map(|(engine, name)| self.speed_of(engine, name, info.get(engine), setup));
+        Some(BenchSummary {
+            baseline: names[self.baseline].to_owned(),
+            method: setup.method,
+            work: setup.work.clone(),
+            rounds: self.rounds,
+            margin: self.plan.margin,
+            engines: engines.collect(),
+        })
+    }
+
+    fn speed_of(
+        &self,
+        engine: usize,
+        name: &str,
+        info: Option<&EngineInfo>,
+        setup: &BenchSetup,
+    ) -> EngineSpeed {
+        let (samples, comparison) = (&self.samples[engine], &self.comparisons[engine]);
+        let whole = |figure: fn(&Sample) -> Option<f64>| {
+            self.median(engine, figure).map(|x| x.round() as u64)
+        };
+        let per_node = |count: fn(crate::os::CpuEvents) -> f64| {
+            self.median(engine, |sample| Some(count(sample.cpu_events?) / sample.nodes as f64))
+        };
+        // A search also counts nodes that never reach the network.
+        let shape = info
+            .and_then(|info| info.network.as_ref()?.shape)
+            .filter(|_| setup.method == Method::Backendbench);
+        let tflops = shape
+            .zip(self.median(engine, |s| Some(s.nps)))
+            .map(|(shape, nps)| shape.flops_per_eval as f64 * nps / 1e12);
+        EngineSpeed {
+            name: name.to_owned(),
+            nps: whole(|sample| Some(sample.nps)),
+            speedup: comparison.speedup(),
+            speedup_ci: comparison.interval(),
+            verdict: (engine != self.baseline).then(|| comparison.verdict(self.plan.margin)),
+            runs: samples.len(),
+            samples: samples.clone(),
+            nodes: whole(|sample| Some(sample.nodes as f64)),
+            time_ms: whole(|sample| Some(sample.time_ms)),
+            cpu_ms: whole(|sample| sample.cpu_ms),
+            peak_memory_bytes: samples.iter().filter_map(|sample| sample.peak_memory_bytes).max(),
+            nodes_per_joule: self
+                .median(engine, |sample| Some(sample.nodes as f64 / sample.joules?)),
+            instructions_per_node: per_node(|events| events.instructions),
+            cycles_per_node: per_node(|events| events.cycles),
+            cache_misses_per_node: per_node(|events| events.cache_misses),
+            batch_size: samples.first().and_then(|sample| sample.batch_size),
+            tflops,
+            share_of_peak: tflops.zip(self.plan.peak_tflops).map(|(tflops, peak)| tflops / peak),
+            batches: setup.sweeps.get(engine).cloned().unwrap_or_default(),
+        }
+    }
+
+    fn median(&self, engine: usize, figure: impl Fn(&Sample) -> Option<f64>) -> Option<f64> {
+        median(self.samples[engine].iter().filter_map(figure))
+    }
+
+    pub fn warnings(&self, names: &[&str]) -> Vec<String> {
+        let mut warnings = Vec::new();
+        for engine in self.challengers() {
+            if let (Some(own), Some(base)) = (self.work_of(engine), self.work_of(self.baseline))
+                && (own[1] < base[0] || base[1] < own[0])
+            {
+                warnings.push(format!(
+                    "{} and {} did different work: {} against {} nodes to the same depth. NPS compares their \
+                     rates, not their strength.",
+                    names[engine], names[self.baseline], own[0], base[0]
+                ));
+            }
+        }
+        let is_brief = |engine| {
+            self.median(engine, |sample| Some(sample.time_ms))
+                .is_some_and(|ms| ms < SHORTEST_RUN_MS)
+        };
+        if self.setup.as_ref().is_some_and(|setup| setup.method != Method::Backendbench)
+            && (0..names.len()).any(is_brief)
+        {
+            warnings.push("Bench runs of under 0.1 s are too short to time well; raise the depth or other limit.".into());
+        }
+        warnings
+    }
+
+    /// The fewest and most nodes that the engine needed for a fixed task.
+    fn work_of(&self, engine: usize) -> Option<[u64; 2]> {
+        let setup = self.setup.as_ref()?;
+        let nodes = || self.samples[engine].iter().map(|sample| sample.nodes);
+        if setup.fixed_work {
+            Some([nodes().min()?, nodes().max()?])
+        } else {
+            Some([(*setup.signatures.get(engine)?)?; 2])
+        }
+    }
+}

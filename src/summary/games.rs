@@ -1,0 +1,158 @@
+//! What a match shows besides its results: each engine's searches, and what may spoil the figures.
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use super::PairingSummary;
+use super::pairing::SpeedRatio;
+use crate::book::BookInfo;
+use crate::chess::Latency;
+use crate::experiment::Experiment;
+use crate::state::{Crosstable, GamesState, PHASES, PlayerTotals, SearchTotals};
+use crate::stats::Sprt;
+use crate::text::counted;
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct GamesSummary {
+    pub games: u64,
+    /// For a run.
+    pub repeated_games: Option<u64>,
+    /// For PGN files: games with no result, or without two players.
+    pub left_out: Option<u64>,
+    /// From one engine's `bestmove` to the other's `go`.
+    pub harness_mean_us: Option<f64>,
+    pub harness_longest_us: Option<u64>,
+    pub engines: Vec<PlayerSummary>,
+    pub nps_ratios: Vec<SpeedRatio>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct PlayerSummary {
+    pub name: String,
+    pub games: u64,
+    pub points: f64,
+    pub forfeits: u64,
+    #[serde(flatten)]
+    pub means: Means,
+    pub phases: IndexMap<&'static str, Means>,
+}
+
+/// Means over moves. NPS is the engine's own figure, weighted by time.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Means {
+    pub depth: Option<f64>,
+    pub nodes: Option<f64>,
+    pub nps: Option<f64>,
+    pub move_ms: Option<f64>,
+}
+
+impl SearchTotals {
+    pub fn means(&self) -> Means {
+        let move_ms = self.seconds.get().map(|seconds| seconds * 1000.0);
+        Means { depth: self.depth.get(), nodes: self.nodes.get(), nps: self.nps.get(), move_ms }
+    }
+}
+
+impl Crosstable {
+    /// Those who have played.
+    pub fn players(&self, names: &[&str]) -> Vec<PlayerSummary> {
+        let summary = |(player, name): (&PlayerTotals, &&str)| PlayerSummary {
+            name: (*name).to_owned(),
+            games: player.games(),
+            points: player.points(),
+            forfeits: player.forfeits,
+            means: player.totals.means(),
+            phases: PHASES
+                .iter()
+                .zip(&player.phases)
+                .map(|((phase, _), totals)| (*phase, totals.means()))
+                .collect(),
+        };
+        self.players
+            .iter()
+            .zip(names)
+            .filter(|(player, _)| player.games() > 0)
+            .map(summary)
+            .collect()
+    }
+
+    pub fn forfeit_warnings(&self, names: &[&str]) -> impl Iterator<Item = String> {
+        self.players.iter().zip(names).filter(|(player, _)| player.forfeits > 0).map(
+            |(player, name)| {
+                format!(
+                    "{name} forfeited {} of {}, which count in its Elo.",
+                    player.forfeits,
+                    counted(player.games(), "game")
+                )
+            },
+        )
+    }
+}
+
+impl GamesState {
+    /// Each pairing's result, with the verdict that its test came to. With `retest`, that test is
+    /// applied to the final counts instead.
+    pub fn matches(&self, names: &[&str], retest: Option<Sprt>) -> Vec<PairingSummary> {
+        let mut results = Vec::new();
+        for (pairing, engines) in self.pairings.iter().zip(&self.plan.pairings) {
+            // Most of a knockout's pairings never come about.
+            if self.bracket().is_some() && pairing.head_to_head.games() == 0 {
+                continue;
+            }
+            let test = retest.or(self.plan.sprt());
+            let mut result =
+                pairing.head_to_head.summary(engines.map(|engine| names[engine]), test.as_ref());
+            if let (Some(sprt), Some(verdict), None) = (&mut result.sprt, pairing.verdict, retest) {
+                sprt.verdict = verdict;
+            }
+            results.push(result);
+        }
+        results
+    }
+
+    pub fn summary(&self, names: &[&str]) -> GamesSummary {
+        let Latency { turns, total_us, longest_us } = self.latency;
+        let pairings = self.pairings.iter().zip(&self.plan.pairings);
+        GamesSummary {
+            games: self.crosstable.games(),
+            repeated_games: Some(self.repeats),
+            left_out: None,
+            harness_mean_us: (turns > 0).then(|| total_us as f64 / turns as f64),
+            harness_longest_us: (turns > 0).then_some(longest_us),
+            engines: self.crosstable.players(names),
+            nps_ratios: pairings
+                .filter_map(|(pairing, engines)| {
+                    pairing.head_to_head.speed_ratio(engines.map(|engine| names[engine]))
+                })
+                .collect(),
+        }
+    }
+
+    pub fn warnings(&self, names: &[&str], book: Option<&BookInfo>) -> Vec<String> {
+        let mut warnings: Vec<String> = self.crosstable.forfeit_warnings(names).collect();
+        let used = self.openings_used;
+        if let Some(book) = book.filter(|book| used > book.openings as u64) {
+            let openings = counted(book.openings as u64, "opening");
+            warnings.push(format!(
+                "The book wrapped: it has {openings}, and {used} were needed. Use a larger one."
+            ));
+        }
+        if self.repeats > 0 {
+            warnings.push(format!(
+                "{} of {} games repeat an earlier one move for move, so the error bars are too narrow and not valid. Use more openings.",
+                self.repeats,
+                self.crosstable.games()
+            ));
+        }
+        warnings
+    }
+}
+
+/// Some engines do not know `go nodes`, and say nothing of it.
+pub(super) fn ignored_limit(experiment: &Experiment, player: &PlayerSummary) -> Option<String> {
+    let limits = experiment.engines.iter().find(|engine| engine.spec.name == player.name)?.limits;
+    let (limit, searched) = (limits.nodes? as f64, player.means.nodes?);
+    let is_only_limit = !limits.is_timed() && limits.depth.is_none();
+    (searched > 3.0 * limit + 5000.0 || is_only_limit && searched < limit / 10.0)
+            .then(|| format!("{} searched {searched:.0} nodes a move under a limit of {limit}, so it probably ignores `go nodes`.", player.name))
+}
