@@ -13,10 +13,9 @@ use std::process::{Child, Command, Stdio};
 use std::thread::sleep;
 use std::time::Duration;
 
+use cost::{Cost, finish};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
-
-use cost::{Cost, finish};
 
 const FLAGFALL: &str = env!("CARGO_BIN_EXE_flagfall");
 

@@ -11,10 +11,9 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+use cost::{Cost, finish};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
-
-use cost::{Cost, finish};
 
 const PLAYERS: u32 = 20;
 

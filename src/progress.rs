@@ -25,6 +25,7 @@ const REDRAW_EVERY: Duration = Duration::from_millis(200);
 const PLAIN_LINE_EVERY: Duration = Duration::from_secs(5);
 const FILES_EVERY: Duration = Duration::from_secs(10);
 
+/// Shows how far a run has come, and keeps its folder's reports fresh meanwhile.
 pub struct Progress {
     /// `None` when stderr is no terminal.
     spinner: Option<ProgressBar>,
@@ -142,10 +143,11 @@ fn pairing_lines(state: &RunState, games: &GamesState) -> Vec<String> {
 impl Observer for Progress {
     fn event(&mut self, event: &Event, state: &RunState) -> Result<()> {
         match event {
-            Event::Engines(engines) => engines
-                .iter()
-                .flat_map(EngineInfo::warnings)
-                .for_each(|text| self.say(&format!("warning: {text}"))),
+            Event::Engines(engines) => {
+                for text in engines.iter().flat_map(EngineInfo::warnings) {
+                    self.say(&format!("warning: {text}"));
+                }
+            }
             Event::Warning(text) => self.say(&format!("warning: {text}")),
             _ => {}
         }

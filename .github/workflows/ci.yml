@@ -33,8 +33,8 @@ jobs:
     strategy:
       matrix:
         include:
-          # An older system, so that the binary runs on most others.
-          - { os: ubuntu-22.04, name: linux-x86_64 }
+          # Not the latest system, so that the binary runs on more of the others.
+          - { os: ubuntu-24.04, name: linux-x86_64 }
           - { os: windows-latest, name: windows-x86_64 }
           - { os: macos-latest, name: macos-arm64 }
     runs-on: ${{ matrix.os }}
@@ -43,7 +43,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
-      - run: cargo install --locked --path . --root installed --no-track
+      - run: cargo install --locked --profile dist --path . --root installed --no-track
       - name: Pack the program with its manual, completions and examples
         run: |
           mkdir -p "$PACKAGE/completions" packed

@@ -15,10 +15,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
+use cost::{Cost, cpu_seconds, finish};
 use shakmaty::fen::Fen;
 use shakmaty::{Chess, EnPassantMode, Position};
-
-use cost::{Cost, cpu_seconds, finish};
 
 const FLAGFALL: &str = env!("CARGO_BIN_EXE_flagfall");
 

@@ -6,6 +6,7 @@ use super::search::Searches;
 use crate::engine::{Launch, SetupError};
 use crate::experiment::{BenchPlan, Method};
 
+/// One configuration of a tune, ready to be timed. Each run starts the engine anew.
 pub struct CandidateBench {
     launch: Launch,
     sampler: Sampler,

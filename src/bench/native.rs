@@ -21,6 +21,7 @@ const CONVENTIONAL_TIMEOUT: Duration = Duration::from_secs(60);
 const LC0_FULL_MOVETIME: Duration = Duration::from_secs(10);
 const LC0_POSITIONS: usize = 34;
 
+/// Why a bench gave no sample. The kind decides whether another method is worth trying.
 pub enum BenchError {
     /// The bench would not measure the configuration that was asked for.
     Unreachable(SetupError),
@@ -237,6 +238,7 @@ impl Task {
     }
 }
 
+/// A bench command that has run to its end: how it ended, what it cost and what it printed.
 pub struct Ended {
     fault: Fault,
     timeout: Duration,

@@ -11,6 +11,7 @@ use crate::journal::{BenchSetup, Sample};
 use crate::machine::GpuWatch;
 use crate::os::Counters;
 
+/// The engines of a comparison, warmed up and ready to be timed by one method.
 pub struct BenchRunner<'a> {
     pub setup: BenchSetup,
     pub warnings: Vec<String>,

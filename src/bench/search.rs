@@ -27,6 +27,7 @@ const SIGNATURE: Go = Go {
 };
 const SIGNATURE_POSITIONS: usize = 4;
 
+/// Loaded engines, with the positions and the limit of each search that times them.
 pub struct Searches {
     engines: Vec<Loaded>,
     /// As `position` commands.

@@ -25,6 +25,7 @@ const REMEMBERED_PLIES: u32 = 4;
 /// the line is given up; later the best move is played, or no long line would ever be finished.
 const OPENING_PLIES: u32 = 10;
 
+/// What the openings of a new book must be like, and how many are wanted.
 pub struct Recipe {
     pub count: usize,
     pub plies: RangeInclusive<u32>,

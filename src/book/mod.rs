@@ -28,6 +28,7 @@ const WINDOW: usize = 8192;
 /// is checked before its first game.
 const CHECKED_WHOLE: usize = 500_000;
 
+/// The order in which a match takes a book's entries.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Order {
@@ -36,6 +37,7 @@ pub enum Order {
     Sequential,
 }
 
+/// The `book` table of a match: which file, and which part of it in what order.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table such as { file = \"book.epd\" }")]
 pub struct BookSpec {
@@ -62,6 +64,7 @@ pub struct BookInfo {
     pub sha256: String,
 }
 
+/// An open book, which gives the opening of any pair by its number.
 pub struct Book {
     source: Source,
     info: BookInfo,

@@ -36,6 +36,7 @@ fn written_move(record: &Record) -> UciMove {
     }
 }
 
+/// A whole Polyglot book in memory, as its 16-byte records in the order of their keys.
 #[derive(Debug)]
 pub struct Polyglot(Vec<u8>);
 

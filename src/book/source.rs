@@ -19,6 +19,7 @@ const MAX_BYTES: u64 = 4 << 30;
 const MAX_ENTRIES: usize = 50_000_000;
 const READ_BUFFER: usize = 1 << 17;
 
+/// The kinds of file that a book may be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Format {
@@ -57,6 +58,7 @@ fn stamp_of(path: &Path) -> Result<Stamp> {
     Ok((found.len(), found.modified().ok()))
 }
 
+/// A book's file, or an embedded book, which can be read from the start any number of times.
 pub struct Source {
     origin: Origin,
     format: Option<Format>,

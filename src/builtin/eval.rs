@@ -22,6 +22,7 @@ enum Backend {
     Mailbox,
 }
 
+/// Scores a position without searching, by one of the built-in engine's backends.
 pub struct Evaluator {
     backend: Backend,
     /// White's pawns, Black's pawns and their score; empty when switched off.

@@ -88,7 +88,9 @@ impl BuiltinEngine {
                     "ponderhit" => self.signals.open_ended.store(false, Relaxed),
                     _ => {}
                 }
-                self.thinking.iter().for_each(|search| search.thread().unpark());
+                if let Some(search) = &self.thinking {
+                    search.thread().unpark();
+                }
                 Ok(())
             }
         };

@@ -15,6 +15,7 @@ use crate::chess::Variant;
 const MATE: i32 = 30_000;
 const MAX_PLY: usize = 100;
 
+/// The position to search, with the earlier ones that it could repeat.
 #[derive(Clone, Default)]
 pub struct Game {
     pub variant: Variant,
@@ -23,6 +24,7 @@ pub struct Game {
     pub earlier: Vec<u64>,
 }
 
+/// The limits of one search.
 #[derive(Clone, Copy, Default)]
 pub struct Budget {
     pub time: Option<Duration>,
@@ -30,6 +32,7 @@ pub struct Budget {
     pub depth: Option<u32>,
 }
 
+/// What the thread that reads commands tells a search that is under way.
 #[derive(Default)]
 pub struct Signals {
     pub stop: AtomicBool,
@@ -40,6 +43,7 @@ pub struct Signals {
 /// The table only remembers each position's best move, which is searched first next time.
 type Slot = (u64, Option<Move>);
 
+/// The built-in engine's alpha-beta search, and the tables that it keeps between moves.
 pub struct Searcher {
     pub nodes: u64,
     evaluator: Evaluator,
@@ -127,7 +131,7 @@ impl Searcher {
 
     fn remembered(&self, key: u64) -> Option<Move> {
         let (stored, best) = self.table[key as usize % self.table.len()];
-        best.filter(|_| stored == key)
+        if stored == key { best } else { None }
     }
 
     fn search(

@@ -32,6 +32,7 @@ pub struct ResignRule {
     pub twosided: bool,
 }
 
+/// The rules by which scores or length end a game before the laws of chess do.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Adjudication {
     pub draw: Option<DrawRule>,

@@ -7,6 +7,7 @@ use shakmaty::{Chess, Color, Position};
 
 use super::ForfeitDraws;
 
+/// A game's result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Outcome {
     #[serde(rename = "1-0")]
@@ -38,6 +39,7 @@ impl fmt::Display for Outcome {
     }
 }
 
+/// What ended a game: a law of chess, an adjudication or a forfeit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
@@ -106,6 +108,7 @@ impl Reason {
     }
 }
 
+/// A game's result, and how it came about.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ending {
     pub outcome: Outcome,

@@ -7,6 +7,7 @@ use shakmaty::{CastlingMode, Chess, EnPassantMode, PositionError};
 
 use crate::text::excerpt;
 
+/// The kind of chess, which decides how castling is written and where it is allowed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Variant {

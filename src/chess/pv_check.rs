@@ -20,6 +20,7 @@ pub enum PvCheck {
     Mates,
 }
 
+/// What is wrong with a principal variation that an engine printed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Flaw {
@@ -107,7 +108,9 @@ impl PvChecker {
             match self.follow(game.position(), moves) {
                 Err((flaw, word)) => found(flaw, word, line),
                 Ok(()) if claims_mate && self.level == PvCheck::Mates => {
-                    self.false_mate(line).into_iter().for_each(|flaw| found(flaw, b"", line))
+                    if let Some(flaw) = self.false_mate(line) {
+                        found(flaw, b"", line);
+                    }
                 }
                 Ok(()) => {}
             }

@@ -9,6 +9,7 @@ use shakmaty::uci::UciMove;
 use super::{Ending, History, Opening, Remark, Variant};
 use crate::uci::Score;
 
+/// A finished game: its opening, the engines' moves with their figures, and its ending.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GameRecord {
     pub started: jiff::Timestamp,

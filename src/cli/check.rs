@@ -54,7 +54,9 @@ impl Check {
         } else {
             print(&checked.document().for_stdout())?;
         }
-        checked.errors.iter().for_each(|error| complain(&anyhow::anyhow!("{error}")));
+        for error in &checked.errors {
+            complain(&anyhow::anyhow!("{error}"));
+        }
 
         let findings = checked.engines.iter().flat_map(|engine| &engine.conformance);
         Ok(if !checked.errors.is_empty() {

@@ -26,6 +26,7 @@ fn switch(is_given: bool, key: &mut Option<bool>) {
     *key = is_given.then_some(true).or(*key);
 }
 
+/// The flags that say which engines there are, and the file that they lie over.
 #[derive(Args, Default)]
 pub struct EngineFlags {
     /// The experiment file; flags win over its keys
@@ -83,6 +84,7 @@ impl EngineFlags {
     }
 }
 
+/// The flags that stand for keys of `[bench]`.
 #[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "Bench")]
 pub struct BenchFlags {
@@ -138,6 +140,7 @@ impl BenchFlags {
     }
 }
 
+/// The flags that limit each search, be it of a bench or of a game.
 #[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "Limits on each search")]
 pub struct LimitFlags {
@@ -161,6 +164,7 @@ impl LimitFlags {
     }
 }
 
+/// The flags that stand for keys of `[match]`.
 #[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "Match")]
 pub struct GamesFlags {
@@ -235,7 +239,9 @@ impl GamesFlags {
     pub fn apply(self, limits: LimitFlags, config: &mut Config) -> Result<()> {
         let table = config.games.get_or_insert_default();
         if self.tc.is_some() || limits != LimitFlags::default() {
-            config.each.iter_mut().for_each(EngineConfig::clear_limits);
+            if let Some(each) = &mut config.each {
+                each.clear_limits();
+            }
             (table.tc, table.movetime, table.nodes, table.depth) =
                 (self.tc, limits.movetime, limits.nodes, limits.depth);
         }
@@ -273,6 +279,7 @@ pub struct DesignFlags {
     pub beta: Option<f64>,
 }
 
+/// The flags that describe an SPRT.
 #[derive(Args, Default, PartialEq)]
 pub struct SprtFlags {
     /// Test these two Elo bounds against each other

@@ -78,7 +78,9 @@ impl Report {
         }
         let (summary, experiments) = collected?;
         if self.json || self.format == Format::Csv {
-            summary.warnings.iter().for_each(|text| note(&format!("warning: {text}")));
+            for text in &summary.warnings {
+                note(&format!("warning: {text}"));
+            }
         }
         let document = || compose(&summary, &experiments);
         match self.format {

@@ -19,6 +19,7 @@ use crate::summary::Summary;
 use crate::terminal::note;
 use crate::{export, report};
 
+/// The flags of every command that carries out a run, `resume` included.
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
 pub struct Reporting {
@@ -33,6 +34,7 @@ pub struct Reporting {
     cluster: Option<PathBuf>,
 }
 
+/// The flags of every command that begins a run.
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
 pub struct Output {
@@ -239,7 +241,9 @@ impl Reporting {
         // On a terminal the report shows them a moment later.
         if self.json || !std::io::stdout().is_terminal() {
             let unheard = summary.warnings.iter().filter(|text| !state.has_warned(text));
-            unheard.for_each(|text| note(&format!("warning: {text}")));
+            for text in unheard {
+                note(&format!("warning: {text}"));
+            }
         }
         if self.json {
             print_json(&summary)?;

@@ -15,6 +15,7 @@ use crate::text::{Scalar, regex};
 
 const CONNECT_WITHIN: Duration = Duration::from_secs(4);
 
+/// A cluster file: the address of the NATS server, and the login for it.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Access {

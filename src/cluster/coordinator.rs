@@ -17,7 +17,6 @@ use super::roster::Roster;
 use super::wire::{Answer, Build, Notice, PROTOCOL, Phase, Setup};
 use crate::engine::{Inspector, Launch};
 use crate::experiment::Experiment;
-use crate::games::GameQueue;
 use crate::journal::{Event, WorkerInfo};
 use crate::machine::sha256;
 use crate::run_dir::RunDir;
@@ -32,6 +31,7 @@ pub const ROLL_CALL: Duration = Duration::from_secs(3);
 /// After a refusal, how long a run waits for a willing worker. A batch job must not wait for ever.
 const ALL_DECLINED: Duration = Duration::from_secs(300);
 
+/// A run's connection to its cluster, through which it posts jobs and hears the workers.
 pub struct Coordinator {
     pub(super) link: Link,
     pub(super) jobs: Stream,
@@ -163,7 +163,9 @@ impl Coordinator {
             tokio::select! {
                             Some(heard) = self.presence.next() => {
                                 let slots = self.roster.slots();
-                                self.roster.hear(&heard.payload).iter().for_each(|name| (self.say)(&format!("{name} has joined")));
+                                if let Some(name) = self.roster.hear(&heard.payload) {
+                        (self.say)(&format!("{name} has joined"));
+                    }
                                 if self.roster.slots() > slots {
                                     return Ok(News::Slots);
                                 }

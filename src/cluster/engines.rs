@@ -38,6 +38,7 @@ impl Own {
     }
 }
 
+/// The engines of a worker's own file, which are all that a job can make it run.
 pub struct Engines {
     plan: WorkerPlan,
     own: IndexMap<String, Own>,
@@ -71,7 +72,9 @@ impl Engines {
             say(&format!("Loading {name}"));
             let found =
                 engines.inspector.inspect(own.on_card(&own.spec, engines.cards[0])?).await?;
-            found.warnings.iter().for_each(|text| say(&format!("warning: {text}")));
+            for text in &found.warnings {
+                say(&format!("warning: {text}"));
+            }
             engines.gpus.extend(found.info.gpus);
         }
         Ok(engines)

@@ -12,6 +12,7 @@ use crate::failure::{Failure, require, unwritten};
 use crate::os;
 use crate::text::{excerpt, regex};
 
+/// The files with which a server proves who it is.
 pub struct Tls {
     pub cert: PathBuf,
     pub key: PathBuf,

@@ -19,6 +19,7 @@ pub const LEASE: Duration = Duration::from_secs(15);
 /// How often a coordinator and a worker each say that they are there.
 pub const HEARTBEAT: Duration = Duration::from_secs(1);
 
+/// The names of one cluster's subjects and streams, all made from its prefix.
 #[derive(Clone)]
 pub struct Names(pub String);
 
@@ -37,6 +38,7 @@ impl Names {
     }
 }
 
+/// A connection to the NATS server, for a coordinator or a worker.
 #[derive(Clone)]
 pub struct Link {
     pub client: Client,

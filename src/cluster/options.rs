@@ -54,7 +54,9 @@ impl Options {
         }
         let local: Vec<String> =
             opts.values().map(|(key, _)| key.to_owned()).filter(|key| is_local_opt(key)).collect();
-        local.iter().for_each(|key| drop(opts.remove(key)));
+        for key in &local {
+            opts.remove(key);
+        }
         Self { backend_opts: opts.sorted().to_string(), ..options }
     }
 }
@@ -133,10 +135,9 @@ impl Allowance {
                 return Err(refusal("backend-opt", key, "backend_opts"));
             }
             drop(changed);
-            opts_of(own)
-                .values()
-                .filter(|(key, _)| is_local_opt(key))
-                .for_each(|(key, value)| after.set(key, value.clone()));
+            for (key, value) in opts_of(own).values().filter(|(key, _)| is_local_opt(key)) {
+                after.set(key, value.clone());
+            }
             spec.options.set(BACKEND_OPTS, after.to_string());
         }
         // A line break would reach the engine as a command of its own.

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow};
 use async_nats::jetstream::stream::RawMessageErrorKind;
 use futures_util::future::join_all;
 
@@ -11,7 +11,7 @@ use super::coordinator::{Coordinator, News, ROLL_CALL, introduce};
 use super::wire::{Answer, JobMessage, Order, Outcome, Phase, Seat};
 use crate::chess::GameRecord;
 use crate::experiment::{Experiment, GamesTable};
-use crate::games::{GameQueue, Job, Layout, NotReady, audit};
+use crate::games::{GameQueue, Job, JobError, Layout, NotReady, audit};
 use crate::machine::sha256;
 use crate::run_dir::RunDir;
 use crate::schedule::GameId;
@@ -33,6 +33,7 @@ struct PendingJob {
     failures: u32,
 }
 
+/// The pairs of one stage that have been posted to the cluster and not yet answered.
 pub struct Queue<'a> {
     coordinator: &'a mut Coordinator,
     experiment: Experiment,
@@ -180,7 +181,9 @@ impl<'a> Queue<'a> {
                 .pending
                 .iter()
                 .map(async |(key, pending)| self.is_gone(pending).await.then(|| key.clone()));
-            join_all(checks).await.iter().flatten().for_each(|key| self.publish_again(key));
+            for key in join_all(checks).await.iter().flatten() {
+                self.publish_again(key);
+            }
         }
     }
 
@@ -194,7 +197,11 @@ impl<'a> Queue<'a> {
         }
     }
 
-    fn take(&mut self, answer: Answer, run_dir: &mut RunDir) -> Result<Vec<(GameId, GameRecord)>> {
+    fn take(
+        &mut self,
+        answer: Answer,
+        run_dir: &mut RunDir,
+    ) -> Result<Vec<(GameId, GameRecord)>, JobError> {
         let Some(pending) = self.pending.get_mut(&answer.key) else {
             if matches!(answer.outcome, Outcome::Played(_)) && self.early.len() < MAX_EARLY {
                 self.early.insert(answer.key.clone(), answer);
@@ -210,9 +217,9 @@ impl<'a> Queue<'a> {
             Outcome::Played(mut games) => match audit(&pending.job, &games) {
                 Ok(()) => {
                     introduce(run_dir, &info)?;
-                    games.iter_mut().for_each(|game| {
-                        game.origin.get_or_insert_default().worker.clone_from(&info.name)
-                    });
+                    for game in &mut games {
+                        game.origin.get_or_insert_default().worker.clone_from(&info.name);
+                    }
                     self.withdrawn
                         .extend(pending.sequence.filter(|_| serial != pending.job_message.serial));
                     let ids = self.pending.remove(&key).map(|pending| pending.job.games);
@@ -245,13 +252,19 @@ impl<'a> Queue<'a> {
             ))?,
             Some(engine) => {
                 let problem = format!("on {}, {problem}", info.name);
-                bail!(NotReady { engine: excerpt(&engine), problem, pairing })
+                return Err(JobError::NotReady(NotReady {
+                    engine: excerpt(&engine),
+                    problem,
+                    pairing,
+                }));
             }
-            None => bail!(
-                "pair {} has failed {MAX_FAILURES} times, last on {}: {problem}",
-                pair + 1,
-                info.name
-            ),
+            None => {
+                let (pair, name) = (pair + 1, &info.name);
+                return Err(anyhow!(
+                    "pair {pair} has failed {MAX_FAILURES} times, last on {name}: {problem}"
+                )
+                .into());
+            }
         }
         self.publish_again(&key);
         Ok(Vec::new())
@@ -297,7 +310,10 @@ impl GameQueue for Queue<'_> {
         }
     }
 
-    async fn next_games(&mut self, run_dir: &mut RunDir) -> Result<Vec<(GameId, GameRecord)>> {
+    async fn next_games(
+        &mut self,
+        run_dir: &mut RunDir,
+    ) -> Result<Vec<(GameId, GameRecord)>, JobError> {
         if let Some(answer) = self.prepare_outbox().await? {
             return self.take(answer, run_dir);
         }

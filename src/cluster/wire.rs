@@ -19,6 +19,7 @@ use crate::schedule::GameId;
 /// Raised whenever a message changes its meaning.
 pub const PROTOCOL: u32 = 2;
 
+/// What the coordinator tells every worker about the present state of its run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Notice {
     pub protocol: u32,
@@ -34,6 +35,7 @@ pub struct Notice {
     pub barred: Vec<(u64, String)>,
 }
 
+/// What the coordinator wants of its workers just now.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Phase {
@@ -44,6 +46,7 @@ pub enum Phase {
     Over,
 }
 
+/// A worker's sign of life, with what it can take on and what it is playing.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Presence {
     pub id: u64,
@@ -87,6 +90,7 @@ impl Build {
     }
 }
 
+/// One of the two engines of a pair, with its limits.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Seat {
     pub setup: Setup,
@@ -108,6 +112,7 @@ pub struct Order {
     pub reference_engine: String,
 }
 
+/// An order as it lies in the queue, with the numbers that its answer must quote.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct JobMessage {
     /// A hash of the order, so that a result from before a resume still finds its job.
@@ -117,6 +122,7 @@ pub struct JobMessage {
     pub order: Order,
 }
 
+/// A whole speed comparison, which each worker runs on its own machine.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct BenchOrder {
     pub engines: Vec<Setup>,
@@ -126,6 +132,7 @@ pub struct BenchOrder {
     pub rules: BenchRules,
 }
 
+/// A worker's reply to a job or to a bench.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Answer {
     pub worker: u64,
@@ -136,6 +143,7 @@ pub struct Answer {
     pub outcome: Outcome,
 }
 
+/// What came of a job or a bench on one worker.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {

@@ -40,6 +40,7 @@ pub struct WorkerOptions {
     pub logs: PathBuf,
 }
 
+/// A process that plays a cluster's pairs on its own machine.
 pub struct Worker {
     link: Link,
     id: u64,
@@ -428,7 +429,9 @@ impl Worker {
         let [playing_ms, waiting_ms] =
             [began.elapsed(), waited].map(|time| time.as_millis() as u64 / games.len() as u64);
         let origin = Origin { worker: String::new(), time_factor, playing_ms, waiting_ms };
-        games.iter_mut().for_each(|game| game.origin = Some(origin.clone()));
+        for game in &mut games {
+            game.origin = Some(origin.clone());
+        }
         Ok(Outcome::Played(games))
     }
 

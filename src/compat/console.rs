@@ -31,12 +31,10 @@ pub struct MatchView<'a> {
 impl MatchView<'_> {
     pub fn name(&self, engine: usize) -> &str {
         let name = self.state.experiment.name(engine);
-        self.state
-            .info
-            .engines
-            .get(engine)
-            .filter(|_| self.unnamed.contains(name))
-            .map_or(name, |info| &info.version)
+        match self.state.info.engines.get(engine) {
+            Some(info) if self.unnamed.contains(name) => &info.version,
+            _ => name,
+        }
     }
 
     /// White and Black.
@@ -76,6 +74,7 @@ pub trait DialectOutput {
     fn position(&self, position: &Chess) -> String;
 }
 
+/// Everywhere that a dialect writes to: the terminal, the user's files and the engines' log.
 pub struct Outputs {
     pub output: Box<dyn DialectOutput>,
     pub pgn: Option<OutFile>,

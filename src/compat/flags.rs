@@ -8,6 +8,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use crate::text::{excerpt, nearest};
 
+/// One flag of a peer's command line, with the words that follow it up to the next flag.
 #[derive(Clone, Debug)]
 pub struct Flag {
     pub name: String,

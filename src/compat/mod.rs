@@ -19,6 +19,7 @@ pub use fastchess::ResumeFile;
 
 use crate::experiment::{EngineConfig, Experiment};
 
+/// A program whose command line and output flagfall can stand in for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
     Cutechess,
@@ -33,6 +34,7 @@ pub enum Request {
     Play(Box<Match>),
 }
 
+/// A peer's command line, translated: what to play, and how to tell of it.
 pub struct Match {
     pub experiment: Experiment,
     pub console: Console,

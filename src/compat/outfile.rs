@@ -9,6 +9,7 @@ use flate2::{Crc, CrcReader};
 
 use crate::failure::unwritten;
 
+/// A PGN or EPD file that gets each counted game once, also across a resume.
 pub struct OutFile {
     pub path: PathBuf,
     pub appends: bool,
@@ -78,7 +79,9 @@ impl OutFile {
                     File::create(&self.path)?;
                 }
                 let file = File::options().create(true).append(true).open(&self.path)?;
-                if let Some(crc) = self.crc.as_mut().filter(|_| self.path.is_file()) {
+                if let Some(crc) = self.crc.as_mut()
+                    && self.path.is_file()
+                {
                     let mut earlier = CrcReader::new(File::open(&self.path)?);
                     io::copy(&mut earlier, &mut io::sink())?;
                     crc.combine(earlier.crc());

@@ -12,6 +12,7 @@ use crate::uci::{Clocks, Go, Info};
 const ALLOWANCE: Duration = Duration::from_secs(5);
 const SHORT: Duration = Duration::from_millis(200);
 
+/// The result of one test of an engine's UCI.
 #[derive(Clone, Debug, serde::Serialize)]
 pub struct Finding {
     pub check: &'static str,

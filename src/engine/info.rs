@@ -11,6 +11,7 @@ use super::{Engine, Ignored, Kind, Launch, SetupError};
 use crate::machine::sha256_of_file;
 use crate::text::regex;
 
+/// What a run records of an engine: which program and files it is, and what it loaded.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct EngineInfo {
     pub name: String,
@@ -67,6 +68,7 @@ impl EngineInfo {
     }
 }
 
+/// What was learnt from loading an engine once.
 pub struct Inspection {
     /// With anything that the engine chose for itself now fixed.
     pub launch: Launch,
@@ -128,7 +130,9 @@ impl Inspector {
             info.files.insert(path.file_name().unwrap_or_default().display().to_string(), sum);
         }
 
-        if let Some(path) = lc0::weights_path(launch).filter(|_| launch.kind == Kind::Lc0) {
+        if let Some(path) = lc0::weights_path(launch)
+            && launch.kind == Kind::Lc0
+        {
             info.network = Some(self.network(&path).await.map_err(|why| unreadable(&path, why))?);
         }
         Ok(info)

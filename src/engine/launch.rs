@@ -24,6 +24,7 @@ pub struct Ignored {
     pub value: Option<String>,
 }
 
+/// An engine's configuration, once its own handshake has confirmed every option.
 #[derive(Clone, Debug)]
 pub struct Launch {
     /// Its options are spelt as the engine spells them, in the order in which they are sent.

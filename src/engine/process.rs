@@ -23,6 +23,7 @@ const READ_BYTES: usize = 16 << 10;
 /// How long a process whose pipe has closed gets to tell its exit status and last words.
 const LAST_WORDS: Duration = Duration::from_millis(300);
 
+/// Why a process did not give the line that was awaited. The text follows the word "it".
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Fault {
     #[error("gave no answer in time")]
@@ -37,6 +38,7 @@ pub enum Fault {
     Reported(String),
 }
 
+/// A child process whose output is read line by line. It is killed when this is dropped.
 pub struct Process {
     tree: Tree,
     stdin: Option<ChildStdin>,
@@ -83,7 +85,9 @@ impl Process {
 
     /// Writes whole lines in one go, and returns the instant just before.
     pub async fn send(&mut self, lines: &str, allowance: Duration) -> Result<Instant, Fault> {
-        lines.lines().for_each(|line| self.transcript.record(b'>', line.as_bytes()));
+        for line in lines.lines() {
+            self.transcript.record(b'>', line.as_bytes());
+        }
         let stdin = self.stdin.as_mut().ok_or(Fault::ClosedPipe)?;
         let started = Instant::now();
         let write = async {

@@ -48,6 +48,7 @@ pub struct Identity {
     pub options: Vec<Declared>,
 }
 
+/// The answer to one `go`, with the instants between which the engine's clock ran.
 #[derive(Clone, Debug)]
 pub struct Reply {
     pub best: BestMove,
@@ -61,6 +62,7 @@ impl Reply {
     }
 }
 
+/// A running UCI engine.
 pub struct Engine {
     process: Process,
     kind: Kind,
@@ -318,7 +320,9 @@ async fn handshake(process: &mut Process, spec: &EngineSpec) -> Result<Identity,
 
 /// After an `error` line Lc0 lives on, and may play with another backend or position.
 fn complaint<T>(kind: Kind, line: &[u8]) -> Option<Result<T, Fault>> {
-    let message =
-        line.strip_prefix(b"error ").filter(|_| matches!(kind, Kind::Lc0 | Kind::Builtin))?;
+    if !matches!(kind, Kind::Lc0 | Kind::Builtin) {
+        return None;
+    }
+    let message = line.strip_prefix(b"error ")?;
     Some(Err(Fault::Reported(excerpt(&String::from_utf8_lossy(message)))))
 }

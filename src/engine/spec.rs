@@ -38,6 +38,7 @@ impl Kind {
     }
 }
 
+/// The executable of an engine.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Program {
     /// This very program, as `flagfall engine`.
@@ -65,6 +66,7 @@ impl Program {
     }
 }
 
+/// How to start an engine and what to set in it, before the engine has been asked.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct EngineSpec {
     pub name: String,

@@ -84,7 +84,9 @@ impl Transcript {
     }
 
     pub fn write_out_log(&mut self) {
-        self.log.iter_mut().for_each(Log::write_out);
+        if let Some(log) = &mut self.log {
+            log.write_out();
+        }
     }
 
     pub fn text(&self) -> String {
@@ -146,7 +148,9 @@ mod tests {
     fn a_score_outlasts_any_amount_of_chatter_but_not_its_search() {
         let mut transcript = Transcript::default();
         transcript.record(b'<', b"info depth 3 score cp 7 nodes 9");
-        (0..99_999).for_each(|_| transcript.record(b'<', b"info string chatter"));
+        for _ in 0..99_999 {
+            transcript.record(b'<', b"info string chatter");
+        }
         assert_eq!(transcript.search_info().score, Some(Score::Cp(7)));
         assert!(transcript.text().len() < 9 * KEPT_BYTES);
         transcript.begin_search();

@@ -12,6 +12,7 @@ use crate::chess::Limits;
 
 const MAX_ROUNDS: u32 = 2000;
 
+/// A way to measure an engine's speed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Method {
@@ -25,6 +26,7 @@ pub enum Method {
     Backendbench,
 }
 
+/// The `[bench]` table as it is written. A key that is left out is `None`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct BenchTable {
@@ -46,6 +48,7 @@ pub struct BenchTable {
     pub timeout: Option<Seconds>,
 }
 
+/// The plan of a speed comparison: its table, validated and with every default filled in.
 #[derive(Clone, Debug)]
 pub struct BenchPlan {
     /// `None` is `native` where that can measure what was asked, and else `uci`.

@@ -7,6 +7,7 @@ use super::{
 };
 use crate::text::Scalar;
 
+/// An experiment file as it is written, before anything in it has been validated.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Config {

@@ -15,6 +15,7 @@ use crate::uci::{BackendOpts, Settings};
 
 pub const BUILTIN: &str = "builtin";
 
+/// An `[[engine]]` or `[each]` table as it is written. `docs/experiment.md` explains the keys.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table of an engine's keys")]
 pub struct EngineConfig {

@@ -17,6 +17,7 @@ use crate::stats::Sprt;
 const MAX_CONCURRENCY: usize = 1024;
 const MAX_GAMES: u64 = 1_000_000_000;
 
+/// Who plays whom, under which conditions and for how long.
 #[derive(Clone, Debug)]
 pub struct GamesPlan {
     pub engines: usize,

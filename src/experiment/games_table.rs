@@ -11,6 +11,7 @@ use crate::book::BookSpec;
 use crate::chess::{DrawRule, Limits, PvCheck, ResignRule, Rulebook, TimeControl, Variant};
 use crate::stats::{EloModel, Sprt};
 
+/// The `sprt` table of a match as it is written.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table such as { elo0 = 0, elo1 = 3 }")]
 pub struct SprtTable {
@@ -29,6 +30,7 @@ impl SprtTable {
     }
 }
 
+/// The `syzygy` table of a match: the tablebases that adjudicate its games.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table such as { paths = [\"tb\"] }")]
 pub struct SyzygyTable {
@@ -49,6 +51,7 @@ pub enum TableResults {
     Draws,
 }
 
+/// The `[match]` table as it is written. A key that is left out is `None`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct GamesTable {

@@ -50,6 +50,7 @@ use crate::text::nearest;
 
 const MAX_ENGINES: usize = 256;
 
+/// What a run is to measure: its engines, and a validated plan for each stage that it has.
 #[derive(Clone, Debug)]
 pub struct Experiment {
     pub title: String,

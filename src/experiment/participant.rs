@@ -11,6 +11,7 @@ use super::{EngineConfig, EngineRules, Millis};
 use crate::chess::Limits;
 use crate::engine::{EngineSpec, Program};
 
+/// An engine of an experiment, with the limits that it plays under.
 #[derive(Clone, Debug)]
 pub struct Participant {
     pub spec: EngineSpec,

@@ -94,7 +94,10 @@ fn hint_for(line: &str, message: &str) -> Option<&'static str> {
             "put the time control in quotes, as in tc = \"10+0.1\"",
         ),
     ];
-    let is_ours = message.starts_with("unknown key") || message.contains("; ");
+    // Our own messages name their fix already.
+    if message.starts_with("unknown key") || message.contains("; ") {
+        return None;
+    }
     let in_toml = || causes.into_iter().find(|(sign, _)| sign.is_match(line)).map(|(_, hint)| hint);
-    paste_hint(line).or_else(in_toml).filter(|_| !is_ours)
+    paste_hint(line).or_else(in_toml)
 }

@@ -1,4 +1,4 @@
-//! Filling in a draft from the machine: programs, paths, names and the seed.
+//! Filling in an experiment file from the machine: programs, paths, names and the seed.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -50,13 +50,15 @@ impl Config {
             let tables = games.syzygy.iter_mut().flat_map(|syzygy| &mut syzygy.paths);
             games.book.iter_mut().flat_map(|book| &mut book.file).chain(tables)
         });
-        bench_book.chain(match_paths).for_each(|path| *path = folder.join(&path));
+        for path in bench_book.chain(match_paths) {
+            *path = folder.join(&path);
+        }
         Ok(self)
     }
 }
 
 impl EngineConfig {
-    /// Makes absolute whatever exists as seen from `folder`. An entry from the command line takes
+    /// Makes absolute whatever exists as seen from `folder`. An engine from the command line takes
     /// this step first, since its paths start at the current folder and not at the file's.
     pub fn localise(&mut self, folder: &Path) {
         for path in [&mut self.dir, &mut self.stderr, &mut self.own_book].into_iter().flatten() {

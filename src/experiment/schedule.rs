@@ -5,6 +5,7 @@ use std::num::NonZeroU64;
 
 use serde::{Deserialize, Serialize};
 
+/// Who plays whom, where there are more than two engines.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Tournament {
@@ -41,6 +42,7 @@ pub enum NextOpening {
     Round,
 }
 
+/// The `[match.schedule]` table, which orders games one by one as another runner does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table such as { encounter = 1 }")]
 pub struct Schedule {

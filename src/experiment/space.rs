@@ -15,6 +15,7 @@ const MAX_VALUES: usize = 1024;
 /// Among an axis's values, this one takes the key away.
 const UNSET: &str = "unset";
 
+/// A setting of an engine that a tune can vary.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Key {
     Backend,
@@ -46,6 +47,7 @@ pub struct Range {
 /// For each axis, which of its values. `None` leaves the setting as the untuned engine has it.
 pub type Point = Vec<Option<usize>>;
 
+/// All that a tune may vary: lists of values to race, and ranges for SPSA.
 #[derive(Clone, Debug, Default)]
 pub struct Space {
     pub axes: Vec<Axis>,
@@ -290,7 +292,7 @@ impl std::fmt::Display for Key {
 }
 
 impl Key {
-    /// With `must_land`, a path that leads to no sub-dictionary of the entry is an error.
+    /// With `must_land`, a path that leads to no sub-dictionary of the engine is an error.
     fn set(&self, config: &mut EngineConfig, value: &Value, must_land: bool) -> Result<()> {
         let value = Some(value).filter(|value| value.as_str() != Some(UNSET));
         let scalar = |value: &Value| {

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::space::Space;
 use super::{Config, EngineConfig, Seconds, TuneRules};
 
+/// What a tune tries to improve.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Objective {
@@ -30,6 +31,7 @@ pub enum Optimiser {
     Spsa,
 }
 
+/// The `[tune]` table as it is written.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TuneTable {
@@ -40,6 +42,7 @@ pub struct TuneTable {
     pub space: toml::Table,
 }
 
+/// The plan of a tune: what it varies, by which optimisers and for how long.
 #[derive(Clone, Debug)]
 pub struct TunePlan {
     pub objective: Objective,

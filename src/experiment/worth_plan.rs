@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{EngineConfig, GamesTable, RunRules, SprtTable};
 use crate::stats::Sprt;
 
+/// The `[worth]` table as it is written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct WorthTable {

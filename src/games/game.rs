@@ -16,6 +16,7 @@ use crate::uci::{Clocks, Go};
 /// A deadline that we notice this late means that *we* stood still, as after Ctrl+Z.
 const OWN_STALL: Duration = Duration::from_secs(1);
 
+/// A game that has ended, and whether it may count.
 pub struct Played {
     pub record: GameRecord,
     /// It was lost on time while this program was not running, so it says nothing of the engine.

@@ -14,6 +14,7 @@ use crate::os;
 /// A slot's runtime and, for each of two engines, three pipes, a process handle and a log.
 const DESCRIPTORS_PER_SLOT: u64 = 20;
 
+/// The players, card and cores of each game slot, and the rules that all slots share.
 pub struct Layout {
     pub rules: Arc<Rules>,
     /// For each card that the match deals, or just once, every engine.

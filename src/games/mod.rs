@@ -18,7 +18,7 @@ use dispatcher::Dispatcher;
 pub use layout::{Layout, pin_slots, reserve_descriptors};
 pub use pool::{Pool, log_files};
 pub use rules::{Player, Rules};
-pub use slot::{Job, NotReady, Report, Slot, SlotContext};
+pub use slot::{Job, JobError, NotReady, Report, Slot, SlotContext};
 
 use crate::book::Book;
 use crate::chess::{GameRecord, Reason};
@@ -47,7 +47,10 @@ pub trait GameQueue {
     fn abandon(&mut self, is_cancelled: impl Fn(usize) -> bool);
 
     /// Waits for games of one job to end, or with none for a slot to come free.
-    async fn next_games(&mut self, run_dir: &mut RunDir) -> Result<Vec<(GameId, GameRecord)>>;
+    async fn next_games(
+        &mut self,
+        run_dir: &mut RunDir,
+    ) -> Result<Vec<(GameId, GameRecord)>, JobError>;
 }
 
 /// Returns when every pairing has ended, or when a request to stop has been met.
@@ -67,7 +70,7 @@ pub async fn run(
         if queue.is_idle() {
             break;
         }
-        let played = queue.next_games(run_dir).await?;
+        let played = queue.next_games(run_dir).await.map_err(JobError::into_error)?;
         let Some(&(id, _)) = played.first() else { continue };
         // The slot gets its next job before this game is written out.
         dealt = fill_slots(&mut queue, &mut dispatcher, games_of(run_dir)?, layout, book)?;

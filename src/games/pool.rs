@@ -10,7 +10,7 @@ use tokio::sync::mpsc;
 use tokio::time::{Interval, MissedTickBehavior};
 
 use super::slot::{Job, Report, Slot, SlotContext};
-use super::{GameQueue, Layout};
+use super::{GameQueue, JobError, Layout};
 use crate::chess::GameRecord;
 use crate::engine::Log;
 use crate::experiment::GamesPlan;
@@ -22,6 +22,7 @@ use crate::text::slug;
 /// How often the request to stop is looked for, and the display refreshed.
 const TICK: Duration = Duration::from_millis(250);
 
+/// This machine's game slots, as a queue that takes pairs and gives back games.
 pub struct Pool<'a> {
     slots: Vec<Slot>,
     size: usize,
@@ -87,12 +88,17 @@ impl GameQueue for Pool<'_> {
     }
 
     fn abandon(&mut self, is_cancelled: impl Fn(usize) -> bool) {
-        let cancelled =
-            self.slots.iter_mut().filter(|slot| slot.pairing_in_play().is_some_and(&is_cancelled));
-        cancelled.for_each(Slot::abandon_job);
+        for slot in &mut self.slots {
+            if slot.pairing_in_play().is_some_and(&is_cancelled) {
+                slot.abandon_job();
+            }
+        }
     }
 
-    async fn next_games(&mut self, run_dir: &mut RunDir) -> Result<Vec<(GameId, GameRecord)>> {
+    async fn next_games(
+        &mut self,
+        run_dir: &mut RunDir,
+    ) -> Result<Vec<(GameId, GameRecord)>, JobError> {
         loop {
             let report = tokio::select! {
                 report = self.inbox.recv() => report.context("every game slot has gone")?,
@@ -114,10 +120,10 @@ impl GameQueue for Pool<'_> {
                 }
                 Report::NotReady { slot, error } => {
                     self.slots[slot].finish_job();
-                    return Err(error.into());
+                    return Err(JobError::NotReady(error));
                 }
                 Report::Warning(text) => run_dir.warn(text)?,
-                Report::Failed(error) => return Err(error),
+                Report::Failed(error) => return Err(JobError::Failed(error)),
             }
         }
     }
@@ -127,7 +133,9 @@ impl Drop for Pool<'_> {
     /// All slots are told before any is waited for, so that their engines leave side by side.
     fn drop(&mut self) {
         let threads: Vec<_> = self.slots.drain(..).map(Slot::close).collect();
-        threads.into_iter().for_each(|thread| drop(thread.join()));
+        for thread in threads {
+            let _ = thread.join();
+        }
     }
 }
 

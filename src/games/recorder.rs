@@ -15,6 +15,7 @@ use crate::uci::Info;
 const MAX_REMARKS: usize = 64;
 const MAX_KEPT_LINE_BYTES: usize = 2048;
 
+/// Collects the moves and figures of one game while it is played.
 pub struct GameRecorder<'a> {
     rules: &'a Rules,
     started: jiff::Timestamp,
@@ -70,7 +71,9 @@ impl<'a> GameRecorder<'a> {
         info: Info,
         ponders: bool,
     ) {
-        if let Some(arrival) = self.last_arrival.replace(reply.arrived).filter(|_| !ponders) {
+        if let Some(arrival) = self.last_arrival.replace(reply.arrived)
+            && !ponders
+        {
             self.latency.record(reply.started.saturating_duration_since(arrival));
         }
         if let Some(patterns) = &self.rules.notes {

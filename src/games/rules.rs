@@ -18,6 +18,7 @@ use crate::experiment::{GameOptions, GamesPlan, Participant};
 use crate::seed::SeededRng;
 use crate::uci::Score;
 
+/// All that the game loop needs of a match's plan, with any tablebases opened.
 pub struct Rules {
     pub seed: u64,
     pub variant: Variant,

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 use std::thread::{self, JoinHandle};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow};
 use shakmaty::ByColor;
 use tokio::sync::{Semaphore, mpsc, oneshot};
 
@@ -55,6 +55,7 @@ pub struct Job {
     pub rules: Arc<Rules>,
 }
 
+/// What a slot's thread tells the thread that deals the games.
 pub enum Report {
     Game {
         slot: usize,
@@ -74,6 +75,7 @@ pub enum Report {
     Failed(anyhow::Error),
 }
 
+/// An engine of a pairing would not start, so that none of the pairing's games can begin.
 #[derive(Debug, thiserror::Error)]
 #[error("engine `{engine}` could not be made ready in {ATTEMPTS} attempts: {problem}")]
 pub struct NotReady {
@@ -82,9 +84,35 @@ pub struct NotReady {
     pub pairing: usize,
 }
 
+/// Why a job gave no games.
+#[derive(Debug)]
+pub enum JobError {
+    /// The fault is one engine's, so other pairings could still be played.
+    NotReady(NotReady),
+    /// No more games can be played.
+    Failed(anyhow::Error),
+}
+
+impl From<anyhow::Error> for JobError {
+    fn from(error: anyhow::Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl JobError {
+    /// The message, without its kind.
+    pub fn into_error(self) -> anyhow::Error {
+        match self {
+            Self::NotReady(error) => error.into(),
+            Self::Failed(error) => error,
+        }
+    }
+}
+
 /// A job lasts as long as the other end of this is kept.
 type Lease = oneshot::Receiver<()>;
 
+/// The handle of a thread that plays one game at a time.
 pub struct Slot {
     jobs: mpsc::UnboundedSender<(Job, Lease)>,
     lease: Option<oneshot::Sender<()>>,
@@ -125,7 +153,7 @@ impl Slot {
     }
 
     pub fn pairing_in_play(&self) -> Option<usize> {
-        self.last_pairing.filter(|_| self.is_busy)
+        if self.is_busy { self.last_pairing } else { None }
     }
 
     pub fn finish_job(&mut self) {
@@ -173,9 +201,13 @@ impl Worker {
                         self.report(Report::Abandoned { slot: self.index });
                     }
                     played = self.play_job(&job) => {
-                        if let Err(error) = played {
-                            let error = NotReady { pairing: job.games[0].pairing, ..error.downcast()? };
-                            self.report(Report::NotReady { slot: self.index, error });
+                        match played {
+                            Ok(()) => {}
+                            Err(JobError::NotReady(error)) => {
+                                let error = NotReady { pairing: job.games[0].pairing, ..error };
+                                self.report(Report::NotReady { slot: self.index, error });
+                            }
+                            Err(JobError::Failed(error)) => return Err(error),
                         }
                     }
                 }
@@ -199,7 +231,7 @@ impl Worker {
         let _ = self.context.reports.send(report);
     }
 
-    async fn play_job(&mut self, job: &Job) -> Result<()> {
+    async fn play_job(&mut self, job: &Job) -> Result<(), JobError> {
         let sits = |seat: &Option<Seat>, player: &Player| {
             seat.as_ref()
                 .is_some_and(|seat| seat.player.launch.spec.name == player.launch.spec.name)
@@ -228,7 +260,7 @@ impl Worker {
         Ok(())
     }
 
-    async fn play_game(&mut self, job: &Job, id: GameId) -> Result<GameRecord> {
+    async fn play_game(&mut self, job: &Job, id: GameId) -> Result<GameRecord, JobError> {
         if std::mem::replace(&mut self.has_played, true) && !job.rules.pause.is_zero() {
             tokio::time::sleep(job.rules.pause).await;
         }
@@ -295,7 +327,7 @@ async fn ready<'a>(
     player: &Arc<Player>,
     context: &SlotContext,
     slot: usize,
-) -> Result<&'a mut Seat> {
+) -> Result<&'a mut Seat, JobError> {
     let name = &player.launch.spec.name;
     let mut problem = String::new();
     for _ in 0..ATTEMPTS {
@@ -306,8 +338,9 @@ async fn ready<'a>(
                     .log_opener
                     .as_ref()
                     .map_or(Ok(None), |log_opener| log_opener(slot, &player.launch));
-                let log = log.map_err(unwritten(&context.logs, "the UCI log"))?;
-                let _turn = STARTS.acquire().await?;
+                let log =
+                    log.map_err(|why| anyhow!(unwritten(&context.logs, "the UCI log")(why)))?;
+                let _turn = STARTS.acquire().await.map_err(anyhow::Error::from)?;
                 match Engine::start(&player.launch, log).await {
                     Ok(engine) => engine,
                     Err(error) => {
@@ -326,7 +359,7 @@ async fn ready<'a>(
             "{name} failed between games and was restarted; see logs/."
         )));
     }
-    bail!(NotReady { engine: name.clone(), problem, pairing: 0 })
+    Err(JobError::NotReady(NotReady { engine: name.clone(), problem, pairing: 0 }))
 }
 
 fn keep(context: &SlotContext, name: &str, cause: &str, output: &Output) -> Result<()> {

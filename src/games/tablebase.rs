@@ -7,6 +7,7 @@ use shakmaty_syzygy::{Tablebase, Wdl};
 use crate::chess::{Ending, Reason};
 use crate::experiment::{SyzygyTable, TableResults};
 
+/// Open Syzygy tables, and which of their verdicts end a game.
 pub struct Tablebases {
     tables: Tablebase<Chess>,
     pub pieces: usize,

@@ -13,6 +13,7 @@ use crate::text::regex;
 
 const MAX_BYTES: u64 = 64 << 20;
 
+/// One result that was found in saved bench output.
 pub struct Run {
     name: String,
     sample: Sample,

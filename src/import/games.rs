@@ -31,6 +31,7 @@ const LONG_ENOUGH: usize = 20;
 /// What an engine is, its limits, and whether it ponders.
 type Identity = (EngineInfo, Limits, bool);
 
+/// A finished game from a PGN file or a journal, reduced to what statistics need.
 pub struct Game {
     pub round: String,
     /// White and Black.
@@ -48,6 +49,7 @@ pub fn hash(value: &impl Hash) -> u64 {
     hasher.finish()
 }
 
+/// The running totals of all the games that a report is given.
 pub struct Games<'a> {
     anchor: Option<&'a str>,
     rows: Option<&'a mut dyn FnMut(String) -> Result<()>>,
@@ -250,9 +252,9 @@ impl<'a> Games<'a> {
                     "Elo and LLR are from pairs, which leaves out {unpaired} without a partner."
                 ));
             }
-            summary.games.iter_mut().for_each(|games| {
-                games.nps_ratios.extend(self.head_to_head.speed_ratio([first, second]))
-            });
+            if let Some(games) = &mut summary.games {
+                games.nps_ratios.extend(self.head_to_head.speed_ratio([first, second]));
+            }
             summary.head_to_head = Some(self.head_to_head.summary([first, second], test));
         }
         Ok(summary)

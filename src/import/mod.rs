@@ -23,6 +23,7 @@ use crate::text::{chess_text, nearest, regex};
 /// A file is known for PGN by a tag within this many bytes of its start.
 const SNIFFED_BYTES: u64 = 1 << 16;
 
+/// What the command line asks of a report, besides its files.
 #[derive(Default)]
 pub struct Request<'a> {
     pub anchor: Option<&'a str>,

@@ -14,6 +14,7 @@ use crate::schedule::GameId;
 use crate::stats::Parameter;
 use crate::text::excerpt;
 
+/// One line of the journal, after the first.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Event {
@@ -88,7 +89,9 @@ impl WorkerInfo {
         let texts = [&mut self.name, &mut self.machine.cpu, &mut self.machine.os]
             .into_iter()
             .chain(&mut self.gpus);
-        texts.for_each(|text| *text = excerpt(text));
+        for text in texts {
+            *text = excerpt(text);
+        }
         self
     }
 }
@@ -116,6 +119,7 @@ pub struct BenchSetup {
     pub sweeps: Vec<Vec<Batch>>,
 }
 
+/// How fast a network was evaluated at one batch size.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Batch {
     pub size: u32,

@@ -56,6 +56,7 @@ impl Header {
     }
 }
 
+/// Appends lines to a journal.
 pub struct Writer {
     file: File,
     line: Vec<u8>,
@@ -93,6 +94,7 @@ impl Writer {
     }
 }
 
+/// Reads a journal line by line, even while it is being written.
 pub struct Reader {
     path: PathBuf,
     source: BufReader<File>,
@@ -189,7 +191,9 @@ mod tests {
             rules,
         };
         let mut writer = Writer::create(path, &header).unwrap();
-        events.iter().for_each(|event| writer.append(event).unwrap());
+        for event in events {
+            writer.append(event).unwrap();
+        }
         std::fs::read(path).unwrap()
     }
 
@@ -211,7 +215,9 @@ mod tests {
             let (read, reader) = events(&path).unwrap();
             assert_eq!(read, written[..kept]);
             let mut writer = reader.into_writer().unwrap();
-            written[kept..].iter().for_each(|event| writer.append(event).unwrap());
+            for event in &written[kept..] {
+                writer.append(event).unwrap();
+            }
             assert_eq!(std::fs::read(&path).unwrap(), whole);
         }
     }

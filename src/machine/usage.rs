@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
+/// What a process has cost so far.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Usage {
     pub cpu_time: Duration,
@@ -11,6 +12,7 @@ pub struct Usage {
     pub peak_memory_bytes: u64,
 }
 
+/// Keeps the [`Usage`] of one process, by looking at it now and then.
 pub struct UsageMeter {
     system: Option<System>,
     process: Pid,

@@ -31,7 +31,9 @@ mod platform {
     /// The processes that the thread starts afterwards inherit this.
     pub fn pin_this_thread(cpus: &[usize]) -> io::Result<()> {
         let mut set = CpuSet::new();
-        cpus.iter().filter(|&&cpu| cpu < CpuSet::MAX_CPU).for_each(|&cpu| set.set(cpu));
+        for &cpu in cpus.iter().filter(|&&cpu| cpu < CpuSet::MAX_CPU) {
+            set.set(cpu);
+        }
         Ok(sched_setaffinity(None, &set)?)
     }
 }

@@ -7,12 +7,14 @@ use comfy_table::{CellAlignment, presets};
 use super::plots::Plot;
 use crate::text::regex;
 
+/// A report's content, in no particular format.
 #[derive(Clone, Debug, Default)]
 pub struct Document {
     pub title: Option<String>,
     pub blocks: Vec<Block>,
 }
 
+/// One part of a document. All of its text is plain, and each format escapes it.
 #[derive(Clone, Debug)]
 pub enum Block {
     Heading(String),
@@ -25,6 +27,7 @@ pub enum Block {
     Plots(Vec<Plot>),
 }
 
+/// Rows of text under a row of headings.
 #[derive(Clone, Debug, Default)]
 pub struct Table {
     pub header: Vec<String>,
@@ -138,14 +141,19 @@ impl Block {
 impl Document {
     /// As text, with its prose broken between words if it is going to a terminal.
     pub fn for_stdout(mut self) -> String {
+        if !std::io::stdout().is_terminal() {
+            return self.text();
+        }
         let fill = |text: &mut String, indent: usize| {
             *text = textwrap::fill(text, textwrap::termwidth().saturating_sub(indent).max(40))
         };
-        for block in self.blocks.iter_mut().filter(|_| std::io::stdout().is_terminal()) {
+        for block in &mut self.blocks {
             match block {
                 Block::Paragraph(text) => fill(text, 0),
                 Block::Warnings(warnings) => {
-                    warnings.iter_mut().for_each(|text| fill(text, "Warning: ".len()))
+                    for text in warnings {
+                        fill(text, "Warning: ".len());
+                    }
                 }
                 _ => {}
             }

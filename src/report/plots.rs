@@ -10,6 +10,7 @@ use crate::summary::{BenchSummary, PairingSummary, RatingsSummary, TuneSummary};
 const MAX_LINES: usize = 8;
 const MAX_BARS: usize = 24;
 
+/// One chart, as data.
 #[derive(Clone, Debug)]
 pub struct Plot {
     pub title: String,
@@ -17,6 +18,7 @@ pub struct Plot {
     pub marks: Marks,
 }
 
+/// What a plot draws: horizontal bars, or lines.
 #[derive(Clone, Debug)]
 pub enum Marks {
     Bars(Vec<Bar>),
@@ -29,6 +31,7 @@ pub enum Marks {
     },
 }
 
+/// A labelled bar, with any 95% interval drawn over it.
 #[derive(Clone, Debug)]
 pub struct Bar {
     pub label: String,
@@ -36,6 +39,7 @@ pub struct Bar {
     pub interval: Option<[f64; 2]>,
 }
 
+/// One line of a plot. A line without a name is left out of the legend.
 #[derive(Clone, Debug)]
 pub struct Series {
     pub name: String,

@@ -87,7 +87,10 @@ pub fn blocks(tune: &TuneSummary, winner: Option<&EngineInfo>) -> Vec<Block> {
             .map(|row| (privacy::settings(&row.settings), privacy::scrub(&row.reason)));
         blocks.extend([Block::Heading("Rejected".into()), Block::Facts(reasons.collect())]);
     }
-    if let Some(winner) = winner.filter(|_| tune.adopt == Some(true) && !tune.changes.is_empty()) {
+    if let Some(winner) = winner
+        && tune.adopt == Some(true)
+        && !tune.changes.is_empty()
+    {
         let forms =
             SettingsForms::of(winner, &privacy::arguments(&winner.args), privacy::option_value);
         let rows = [

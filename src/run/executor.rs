@@ -10,6 +10,7 @@ use crate::games::{GameQueue, Layout, Pool};
 use crate::machine::GpuWatch;
 use crate::run_dir::RunDir;
 
+/// Where a run's engines are run: on this machine, or on a cluster's workers.
 pub trait Executor {
     /// Whether the engines run on this machine.
     const IS_LOCAL: bool;

@@ -20,6 +20,7 @@ use crate::state::RunState;
 use crate::text::counted;
 use crate::{games, run_dir, tune};
 
+/// A run to begin, or the folder of one to continue.
 pub enum Task<'a> {
     /// In this folder, or else in one under `runs/`.
     Start(&'a Experiment, Option<&'a Path>),

@@ -79,7 +79,8 @@ impl Prepared {
         if run_dir.state().info.engines.is_empty() {
             run_dir.record(Event::Engines(self.info.clone()))?;
         }
-        if let Some((_, book)) = self.games.as_ref().filter(|_| run_dir.state().info.book.is_none())
+        if let Some((_, book)) = self.games.as_ref()
+            && run_dir.state().info.book.is_none()
         {
             run_dir.record(Event::Book(book.info().clone()))?;
         }

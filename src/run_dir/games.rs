@@ -18,6 +18,7 @@ pub const GAMES: &str = "games.pgn";
 pub const TABLE: &str = "games.csv";
 pub const POSITIONS: &str = "games.epd";
 
+/// The open files to which each counted game is appended, by their names.
 #[derive(Default)]
 pub struct GameFiles(Vec<(&'static str, BufWriter<File>)>);
 

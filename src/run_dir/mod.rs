@@ -66,6 +66,7 @@ pub trait Observer {
     }
 }
 
+/// The folder of a run that this process is carrying out, and holds the lock on.
 pub struct RunDir {
     path: PathBuf,
     journal: journal::Writer,

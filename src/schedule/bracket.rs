@@ -3,6 +3,7 @@
 
 use crate::seed::{Purpose, SeededRng};
 
+/// The games between two engines of a knockout, whose winner goes through.
 #[derive(Clone, Copy, Debug)]
 pub struct Tie {
     pub first: usize,
@@ -12,6 +13,7 @@ pub struct Tie {
     listed: u64,
 }
 
+/// The ties of a knockout so far, round by round.
 pub struct Bracket {
     pub rounds: Vec<Vec<Tie>>,
     /// The games that a tie is the best of.
@@ -131,7 +133,9 @@ mod tests {
     fn no_game_is_listed_that_a_result_could_make_needless() {
         let mut bracket = Bracket::new(2, 2, 4, 7);
         assert_eq!(std::iter::from_fn(|| bracket.next_game()).count(), 3);
-        [2, 2, 0].into_iter().for_each(|half_points| bracket.score(0, half_points));
+        for half_points in [2, 2, 0] {
+            bracket.score(0, half_points);
+        }
         assert_eq!(std::iter::from_fn(|| bracket.next_game()).count(), 1);
     }
 }

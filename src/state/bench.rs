@@ -9,6 +9,7 @@ use crate::journal::{BenchSetup, Measured, Sample};
 use crate::seed::{Purpose, SeededRng};
 use crate::stats::{SpeedComparison, SpeedVerdict};
 
+/// A speed comparison as far as it has been measured.
 #[derive(Clone)]
 pub struct BenchState {
     pub plan: BenchPlan,
@@ -51,7 +52,9 @@ impl BenchState {
             samples.iter().find(|sample| sample.engine == self.baseline).map(|sample| sample.nps);
         ensure!(samples.iter().all(is_sound) && baseline.is_some(), "it is no complete round");
         for sample in samples {
-            if let Some(baseline) = baseline.filter(|_| sample.engine != self.baseline) {
+            if let Some(baseline) = baseline
+                && sample.engine != self.baseline
+            {
                 self.comparisons[sample.engine].record(sample.nps / baseline);
             }
             self.samples[sample.engine].push(sample);
@@ -61,7 +64,7 @@ impl BenchState {
         Ok(())
     }
 
-    /// This state as a worker's bench leaves them.
+    /// This state once a worker's whole bench has been added to it.
     pub fn after(mut self, measured: &Measured) -> Result<Self> {
         let engines = self.samples.len();
         let fits = |length: usize| length == 0 || length == engines;

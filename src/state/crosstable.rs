@@ -5,6 +5,7 @@ use shakmaty::Color;
 
 use super::{GameStats, PHASES, SearchTotals};
 
+/// One player's results and searches, against all opponents together.
 #[derive(Clone, Debug, Default)]
 pub struct PlayerTotals {
     /// Losses, draws and wins.
@@ -29,6 +30,7 @@ pub fn points([_, draws, wins]: [u64; 3]) -> f64 {
     wins as f64 + draws as f64 / 2.0
 }
 
+/// The totals of a set of games. Players are known by their numbers.
 #[derive(Clone, Debug, Default)]
 pub struct Crosstable {
     pub players: Vec<PlayerTotals>,

@@ -4,6 +4,7 @@ use shakmaty::{ByColor, Color};
 
 use crate::chess::{GameRecord, Outcome, Reason};
 
+/// One game's result and its engines' figures, without the moves themselves.
 #[derive(Clone, Debug)]
 pub struct GameStats {
     pub outcome: Outcome,
@@ -15,6 +16,7 @@ pub struct GameStats {
     pub moves: ByColor<Vec<MoveStats>>,
 }
 
+/// What is known of the search for one move.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct MoveStats {
     pub move_number: u32,

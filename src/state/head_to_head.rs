@@ -28,7 +28,10 @@ impl Tally {
 
     /// What `test` is run on. BayesElo knows only games.
     pub fn tested(&self, test: &Sprt) -> Counts {
-        self.games.filter(|_| test.model.needs_games()).map_or(self.counts(), Counts::Games)
+        match self.games {
+            Some(games) if test.model.needs_games() => Counts::Games(games),
+            _ => self.counts(),
+        }
     }
 }
 

@@ -10,6 +10,7 @@ use anyhow::Result;
 use crate::experiment::space::Point;
 use crate::experiment::{EngineConfig, TunePlan};
 
+/// One configuration of a tune: its place in the space, and the engine that results.
 #[derive(Clone, Debug)]
 pub struct Candidate {
     pub point: Point,
@@ -31,6 +32,7 @@ enum Sweep {
     },
 }
 
+/// The races that a tune has yet to run. A heat is one race among a set of configurations.
 #[derive(Clone, Debug)]
 pub struct Heats {
     sweeps: VecDeque<Sweep>,

@@ -13,7 +13,7 @@ mod search_totals;
 mod tune;
 mod workers;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 pub use bench::BenchState;
 pub use crosstable::{Crosstable, PlayerTotals, points};
 pub use game_stats::{GameStats, MoveStats, plies_before};
@@ -123,8 +123,8 @@ impl RunState {
             }
             Event::BenchClosed => self.bench = None,
             Event::Tune { elapsed_ms, step } => {
-                let tune = self.tune.as_mut().filter(|_| !self.is_confirming);
-                tune.context(NO_STAGE)?.apply(elapsed_ms, step)?;
+                ensure!(!self.is_confirming, "the tune's search was over");
+                self.tune.as_mut().context(NO_STAGE)?.apply(elapsed_ms, step)?;
                 self.start_confirmation()?;
             }
             Event::Gpus(cards) => {
@@ -214,7 +214,7 @@ impl RunState {
 
     /// The engine with a tune's winning settings, once it has been loaded.
     pub fn winner(&self) -> Option<&EngineInfo> {
-        self.info.engines.first().filter(|_| self.is_confirming)
+        if self.is_confirming { self.info.engines.first() } else { None }
     }
 
     pub fn has_warned(&self, text: &str) -> bool {

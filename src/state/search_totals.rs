@@ -6,6 +6,7 @@ use super::MoveStats;
 pub const PHASES: [(&str, u32); 3] =
     [("moves 1-20", 20), ("moves 21-40", 40), ("moves 41+", u32::MAX)];
 
+/// A weighted mean that is built up value by value.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Mean {
     sum: f64,
@@ -25,6 +26,7 @@ impl Mean {
     }
 }
 
+/// The means of an engine's figures over any number of its moves.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct SearchTotals {
     pub seconds: Mean,
@@ -99,7 +101,9 @@ mod tests {
             }])
         };
         let mut ratio = NpsRatio::default();
-        [190.0, 200.0, 210.0].into_iter().for_each(|nps| ratio.add([at(nps), at(100.0)]));
+        for nps in [190.0, 200.0, 210.0] {
+            ratio.add([at(nps), at(100.0)]);
+        }
         let (value, interval) = ratio.get().unwrap();
         // A deviation of 5% over three games, and t = 4.303.
         let expected = 2.0 * (4.303 * 0.05 / 3f64.sqrt()).exp();

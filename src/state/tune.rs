@@ -17,11 +17,13 @@ use crate::text::Scalar;
 /// About this many of SPSA's values are kept to draw their paths.
 const PATH_POINTS: u64 = 200;
 
+/// How the configurations of a heat are compared: by bench runs, or by games.
 pub enum Contest {
     Speed(Race),
     Games(Halving),
 }
 
+/// One race among a set of configurations, as far as it has been run.
 pub struct Heat {
     pub field: Vec<Candidate>,
     /// For each of the field, why it cannot run.
@@ -54,6 +56,7 @@ impl Heat {
     }
 }
 
+/// SPSA as far as it has been played.
 pub struct SpsaState {
     pub spsa: Spsa,
     /// After so many pairs, these values.
@@ -78,6 +81,7 @@ pub enum NextStep {
     Nothing,
 }
 
+/// A tune's search as far as it has come: its heats, and then any SPSA.
 pub struct TuneState {
     pub plan: TunePlan,
     pub heats: Vec<Heat>,

@@ -38,6 +38,7 @@ impl Share {
     }
 }
 
+/// The machines that have taken part in a run, and their benches, by name.
 #[derive(Default)]
 pub struct Workers {
     pub known: BTreeMap<String, WorkerInfo>,

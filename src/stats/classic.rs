@@ -9,6 +9,7 @@ use super::Counts;
 use super::elo::NELO_PER_DEVIATION;
 use super::numeric::Z95;
 
+/// The Elo, error bars and LOS of a result, by the peers' own formulas.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Classic {
     pub score: f64,

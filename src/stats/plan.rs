@@ -5,6 +5,7 @@
 use super::elo::{NELO_PER_DEVIATION, elo_of, score_of};
 use super::{Counts, EloModel, Sprt};
 
+/// What to expect of an SPRT at one true Elo: its chance of passing, and its length.
 #[derive(Clone, Copy, Debug, serde::Serialize)]
 pub(crate) struct Outlook {
     /// The true strength, on the scale of the test's bounds.

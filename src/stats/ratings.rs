@@ -36,6 +36,7 @@ impl Encounter {
 /// A figure and one standard deviation of it.
 pub(crate) type Measured = (f64, Option<f64>);
 
+/// The ratings that best explain a set of games, on Ordo's scale, with their errors.
 pub(crate) struct Ratings {
     /// Groups in which everyone has, through some chain, taken points off everyone else. Ratings
     /// exist only within one. Each begins with its anchor, and the largest comes first.

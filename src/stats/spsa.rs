@@ -14,6 +14,7 @@ pub(crate) struct SpsaDecay {
     pub stability: f64,
 }
 
+/// One numeric option that SPSA tunes, with its range and its step sizes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Parameter {
     pub name: String,
@@ -27,6 +28,7 @@ pub(crate) struct Parameter {
     pub integer: bool,
 }
 
+/// The present values of the parameters, and the schedule by which results move them.
 #[derive(Clone, Debug)]
 pub(crate) struct Spsa {
     pub parameters: Vec<Parameter>,

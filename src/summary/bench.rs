@@ -11,6 +11,7 @@ use crate::stats::{SpeedVerdict, median};
 /// Engines report whole milliseconds, so a shorter run is measured to worse than 1%.
 const SHORTEST_RUN_MS: f64 = 100.0;
 
+/// The result of a speed comparison: `bench` in the JSON.
 #[derive(Clone, Debug, Serialize)]
 pub struct BenchSummary {
     pub baseline: String,

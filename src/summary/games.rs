@@ -12,6 +12,7 @@ use crate::state::{Crosstable, GamesState, PHASES, PlayerTotals, SearchTotals};
 use crate::stats::Sprt;
 use crate::text::counted;
 
+/// What the games show besides their results: `play` in the JSON.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct GamesSummary {
     pub games: u64,
@@ -26,6 +27,7 @@ pub struct GamesSummary {
     pub nps_ratios: Vec<SpeedRatio>,
 }
 
+/// One engine's points and searches over all its games.
 #[derive(Clone, Debug, Serialize)]
 pub struct PlayerSummary {
     pub name: String,

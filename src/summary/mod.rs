@@ -39,10 +39,10 @@ pub struct Summary {
     pub run: Option<RunInfo>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bench: Option<BenchSummary>,
-    /// With two engines.
+    /// The result of a match between two engines.
     #[serde(rename = "match", skip_serializing_if = "Option::is_none")]
     pub head_to_head: Option<PairingSummary>,
-    /// With more.
+    /// The result of each pairing, in a tournament of three engines or more.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub pairings: Vec<PairingSummary>,
     #[serde(rename = "play", skip_serializing_if = "Option::is_none")]
@@ -113,7 +113,10 @@ impl Summary {
     }
 
     fn add_games(&mut self, state: &RunState, viewpoint: Viewpoint) {
-        let Some(games) = state.games.as_ref().filter(|_| !state.is_searching()) else { return };
+        let Some(games) = &state.games else { return };
+        if state.is_searching() {
+            return;
+        }
         let (experiment, names) = (&state.experiment, state.experiment.names());
         self.pairings = games.matches(&names, viewpoint.test);
         if games.pairings.len() == 1 {

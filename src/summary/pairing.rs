@@ -8,6 +8,8 @@ use crate::chess::Reason;
 use crate::state::{HeadToHead, Tally};
 use crate::stats::{Counts, EloEstimate, Pentanomial, Sprt, SprtVerdict};
 
+/// The result between two engines, from the first's side: `match`, or one of `pairings`, in the
+/// JSON.
 #[derive(Clone, Debug, Serialize)]
 pub struct PairingSummary {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -26,6 +28,7 @@ pub struct PairingSummary {
     pub history: Vec<HistoryPoint>,
 }
 
+/// Where a match stood after so many games.
 #[derive(Clone, Copy, Debug)]
 pub struct HistoryPoint {
     pub games: u64,
@@ -49,6 +52,7 @@ pub struct SpeedRatio {
     pub ratio_ci: Option<[f64; 2]>,
 }
 
+/// A test, where it stands, and the Elo that allows for its early stop.
 #[derive(Clone, Debug, Serialize)]
 pub struct SprtSummary {
     #[serde(flatten)]

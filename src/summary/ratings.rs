@@ -19,6 +19,7 @@ pub struct RatingsSummary {
     pub notes: Vec<String>,
 }
 
+/// One row of a rating list.
 #[derive(Clone, Debug, Serialize)]
 pub struct Rated {
     pub name: String,
@@ -37,6 +38,7 @@ pub struct Rated {
     pub against: IndexMap<String, PointsAgainst>,
 }
 
+/// What a player scored against one opponent.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct PointsAgainst {
     pub points: f64,
@@ -50,8 +52,10 @@ impl Crosstable {
             .iter()
             .map(|(&[white, black], &results)| Encounter { white, black, results })
             .collect();
-        let fit =
-            Ratings::fit(names.len(), &encounters, anchor).filter(|_| !encounters.is_empty())?;
+        if encounters.is_empty() {
+            return None;
+        }
+        let fit = Ratings::fit(names.len(), &encounters, anchor)?;
         let mut against = self.crosstable(names);
         let (mut players, mut notes) = (Vec::new(), Vec::new());
         for (pool, number) in fit.pools.iter().zip(1..) {

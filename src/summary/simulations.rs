@@ -140,9 +140,13 @@ fn grid(true_nps: &[f64], passes: usize, seed: u64) -> usize {
         let speeds: Vec<f64> =
             order.iter().map(|&index| machine.run(true_nps[index]).ln()).collect();
         let mean = speeds.iter().sum::<f64>() / speeds.len() as f64;
-        order.iter().zip(speeds).for_each(|(&index, speed)| runs[index].push(speed - mean));
+        for (&index, speed) in order.iter().zip(speeds) {
+            runs[index].push(speed - mean);
+        }
     }
-    runs.iter_mut().for_each(|own| own.sort_by(f64::total_cmp));
+    for own in &mut runs {
+        own.sort_by(f64::total_cmp);
+    }
     let score =
         |index: usize| runs[index][(passes + 1) / 4..passes - (passes + 1) / 4].iter().sum::<f64>();
     (0..runs.len()).max_by(|&a, &b| score(a).total_cmp(&score(b))).unwrap()

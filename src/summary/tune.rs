@@ -11,6 +11,7 @@ use crate::state::{Contest, Heat, NextStep, TuneState};
 use crate::stats::{EloEstimate, Parameter, SpeedVerdict, SprtVerdict};
 use crate::uci::{BackendOpts, OptValue};
 
+/// The result of a tune: `tune` in the JSON.
 #[derive(Clone, Debug, Serialize)]
 pub struct TuneSummary {
     pub objective: Objective,
@@ -32,6 +33,7 @@ pub struct TuneSummary {
     pub spsa: Vec<SpsaResult>,
 }
 
+/// The winning settings, in the shape of an `[[engine]]` table.
 #[derive(Clone, Debug, Serialize)]
 pub struct Best {
     pub backend: Option<String>,
@@ -51,6 +53,7 @@ pub struct Ranked {
     pub gain_ci: Option<[f64; 2]>,
 }
 
+/// A configuration that a tune could not use, and why.
 #[derive(Clone, Debug, Serialize)]
 pub struct Rejected {
     pub settings: Vec<String>,
@@ -67,6 +70,7 @@ pub struct Effect {
     pub gain_ci: Option<[f64; 2]>,
 }
 
+/// Where SPSA took one parameter.
 #[derive(Clone, Debug, Serialize)]
 pub struct SpsaResult {
     #[serde(flatten)]

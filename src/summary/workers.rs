@@ -15,6 +15,7 @@ const FALSE_ALARM: f64 = 0.01;
 /// The residual of fewer pairs than this is too far from normal to be judged.
 const ENOUGH_PAIRS: u64 = 10;
 
+/// One machine's part in a run on a cluster.
 #[derive(Clone, Debug, Serialize)]
 pub struct WorkerSummary {
     #[serde(flatten)]
@@ -93,7 +94,7 @@ impl Workers {
 
 impl WorkerSummary {
     pub fn warning(&self) -> Option<String> {
-        let residual = self.residual.filter(|_| self.outlier)?;
+        let (true, Some(residual)) = (self.outlier, self.residual) else { return None };
         Some(format!(
             "{} is an outlier: its results lie {:.1} standard deviations from the whole match's, and they are counted. \
              Check that machine.",

@@ -6,6 +6,7 @@ use super::{BenchSummary, PairingSummary};
 use crate::experiment::Experiment;
 use crate::stats::Sprt;
 
+/// What a doubling of speed is worth, and what follows for each gain: `worth` in the JSON.
 #[derive(Clone, Debug, Serialize)]
 pub struct WorthSummary {
     pub odds: f64,
@@ -16,6 +17,7 @@ pub struct WorthSummary {
     pub forecasts: Vec<Forecast>,
 }
 
+/// The Elo that one gain in speed should bring, and how an SPRT of it would go.
 #[derive(Clone, Debug, Serialize)]
 pub struct Forecast {
     pub name: String,

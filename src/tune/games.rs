@@ -12,7 +12,7 @@ use crate::engine::{Launch, SetupError};
 use crate::experiment::space::Range;
 use crate::experiment::{TunePlan, TuneRules};
 use crate::failure::StageError;
-use crate::games::{GameQueue, Job, Layout, NotReady, Player, ensure_few_forfeits};
+use crate::games::{GameQueue, Job, JobError, Layout, Player, ensure_few_forfeits};
 use crate::journal::{Contender, TuneStep};
 use crate::schedule::GameId;
 use crate::state::{NextStep, TuneState};
@@ -119,17 +119,12 @@ impl<V: GameQueue> TuneGames<'_, V> {
 
     /// Waits for games, and records each pair that is now whole.
     async fn collect(&mut self, search: &mut Search<'_>) -> Result<()> {
-        match self
-            .queue
-            .next_games(search.run_dir)
-            .await
-            .map_err(anyhow::Error::downcast::<NotReady>)
-        {
+        match self.queue.next_games(search.run_dir).await {
             Ok(games) => games.into_iter().try_for_each(|(id, game)| self.take(search, id, game)),
-            Err(Ok(error)) if error.engine == CANDIDATE => {
+            Err(JobError::NotReady(error)) if error.engine == CANDIDATE => {
                 self.reject(search, error.pairing, error.problem)
             }
-            Err(error) => Err(error.map_or_else(|other| other, Into::into)),
+            Err(error) => Err(error.into_error()),
         }
     }
 

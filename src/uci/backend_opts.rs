@@ -15,6 +15,7 @@ const MAX_NESTING: usize = 8;
 /// The key of a TOML table under which its unnamed sub-dictionaries stand.
 pub const CHILDREN: &str = "children";
 
+/// Lc0's backend-opts: keys with typed values, and sub-dictionaries with or without names.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct BackendOpts {
     values: Vec<(String, OptValue)>,
@@ -98,7 +99,9 @@ impl BackendOpts {
 
     /// Keys of `over` win one by one; its sub-dictionaries, if it has any, win as a whole.
     pub fn overlaid(mut self, over: &Self) -> Self {
-        over.values().for_each(|(key, value)| self.set(key, value.clone()));
+        for (key, value) in over.values() {
+            self.set(key, value.clone());
+        }
         if !over.children.is_empty() {
             self.children.clone_from(&over.children);
         }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use shakmaty::ByColor;
 
+/// The limits of one search. It is displayed as the `go` command.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Go {
     pub ponder: bool,
@@ -14,6 +15,7 @@ pub struct Go {
     pub depth: Option<u32>,
 }
 
+/// Both sides' clocks, as `go` tells them.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Clocks {
     pub left: ByColor<Duration>,

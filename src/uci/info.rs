@@ -81,7 +81,7 @@ pub struct Info {
 impl Info {
     /// `None` for any other line, and for the second and later lines of a MultiPV search.
     pub fn parse(line: &str) -> Option<Self> {
-        Self::parse_any(line).filter(|_| !Self::is_side_line(line.as_bytes()))
+        if Self::is_side_line(line.as_bytes()) { None } else { Self::parse_any(line) }
     }
 
     pub fn is_side_line(line: &[u8]) -> bool {
@@ -148,7 +148,7 @@ impl Info {
     /// Without a score that `scores` does not count.
     pub fn settled(self, scores: Scores) -> Self {
         let counts = scores != Scores::WithDepth || self.depth > Some(0);
-        Self { score: self.score.filter(|_| counts), ..self }
+        if counts { self } else { Self { score: None, ..self } }
     }
 }
 

@@ -128,10 +128,41 @@ fn imports_go_one_way() {
         }
         let later = &order[order.iter().position(|&known| known == module).expect(module) + 1..];
         for found in import.captures_iter(&read(&file)) {
-            let mut names = found[1].split(|c: char| !c.is_alphanumeric());
+            let mut names = found[1].split(|c: char| c != '_' && !c.is_alphanumeric());
             assert!(names.all(|name| !later.contains(&name)), "{}: {}", file.display(), &found[0]);
         }
     }
+}
+
+/// Within a folder, too, no file imports one that leads back to it.
+#[test]
+fn no_files_of_a_folder_import_each_other_in_a_circle() {
+    let source = files_in(in_project("src").as_ref());
+    let import = Regex::new(r"(?m)^use super::([^;]*);").unwrap();
+    let imports_of = |file: &PathBuf| {
+        let text = read(file);
+        let paths = import.captures_iter(&text).map(|found| found[1].to_owned());
+        let names = paths.flat_map(|path| {
+            path.split(|c: char| c != '_' && !c.is_alphanumeric())
+                .map(str::to_owned)
+                .collect::<Vec<_>>()
+        });
+        let siblings = names
+            .filter(|name| name.starts_with(char::is_lowercase))
+            .map(|name| file.with_file_name(name + ".rs"));
+        siblings.filter(|sibling| sibling != file && source.contains(sibling)).collect::<Vec<_>>()
+    };
+    let mut left: Vec<_> = source
+        .iter()
+        .filter(|file| file.extension().is_some_and(|end| end == "rs"))
+        .map(|file| (file.clone(), imports_of(file)))
+        .collect();
+    while let Some(place) =
+        left.iter().position(|(_, imports)| left.iter().all(|(file, _)| !imports.contains(file)))
+    {
+        left.remove(place);
+    }
+    assert_eq!(left, []);
 }
 
 #[test]

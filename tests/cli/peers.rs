@@ -6,7 +6,7 @@ use std::fs;
 
 use regex::Regex;
 
-use crate::sandbox::{FLAGFALL, Ran, Sandbox, in_project, scripted};
+use crate::sandbox::{FLAGFALL, Ran, Sandbox, in_project};
 use crate::snapshot::difference_from;
 
 const RESIGN: &str = "-resign movecount=2 score=300";

@@ -210,7 +210,7 @@ fn spsa_resumes_to_the_same_values() {
 
 #[test]
 fn a_race_for_speed_resumes_with_the_measurement_that_came_next() {
-    assert_measures_what_it_did("speed-race", 3);
+    assert_measures_what_it_did("speed-race", 23);
 }
 
 #[test]

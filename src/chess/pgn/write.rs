@@ -10,8 +10,10 @@ use crate::chess::{GameRecord, Opening, Variant, fen_of};
 
 const LINE_WIDTH: usize = 79;
 
+/// The name and the value of one PGN tag.
 pub type Tag = (&'static str, String);
 
+/// How moves are written in a PGN.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Notation {
     #[default]
@@ -47,7 +49,9 @@ pub fn write_game(
         }
         pgn.comment(&comment);
     }
-    if let Some((_, closing)) = comments.filter(|_| game.plies() == 0) {
+    if let Some((_, closing)) = comments
+        && game.plies() == 0
+    {
         pgn.comment(closing);
     }
     Ok(pgn.finish(&game.ending.outcome.to_string()))
@@ -165,7 +169,9 @@ impl Writer {
         let gap = Some(self.text.len()).filter(|&end| end > self.line_start);
         self.text.extend(gap.map(|_| ' '));
         write(&mut self.text);
-        if let Some(gap) = gap.filter(|_| self.text.len() - self.line_start > LINE_WIDTH) {
+        if let Some(gap) = gap
+            && self.text.len() - self.line_start > LINE_WIDTH
+        {
             self.text.replace_range(gap..=gap, "\n");
             self.line_start = gap + 1;
         }

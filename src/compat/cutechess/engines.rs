@@ -106,7 +106,11 @@ fn set(entry: &mut EngineConfig, key: &str, value: &str) -> Result<()> {
     match key {
         "conf" => configure(entry, value)?,
         "arg" => entry.args.get_or_insert_default().push(Scalar(value.into())),
-        "initstr" => value.split("\\n").for_each(|line| add_init(entry, line)),
+        "initstr" => {
+            for line in value.split("\\n") {
+                add_init(entry, line);
+            }
+        }
         "stderr" => entry.stderr = Some(value).filter(|path| !path.is_empty()).map(PathBuf::from),
         "book" => entry.own_book = Some(value.into()),
         "bookdepth" => entry.own_book_moves = Some(parse(key, value)?),
@@ -162,7 +166,9 @@ fn configure(entry: &mut EngineConfig, name: &str) -> Result<()> {
         own_book_moves,
         ..EngineConfig::default()
     };
-    engine.init_strings.iter().for_each(|lines| add_init(entry, lines));
+    for lines in &engine.init_strings {
+        add_init(entry, lines);
+    }
     let read = engine.keys.iter().try_for_each(|(stored, value)| {
         let (_, key) =
             STORED_KEYS.iter().find(|(known, _)| known == stored).with_context(|| {
@@ -178,7 +184,9 @@ fn configure(entry: &mut EngineConfig, name: &str) -> Result<()> {
     });
     read.with_context(|| format!("{FILE}, engine `{name}`"))?;
     for StoredOption { name, value } in &engine.options {
-        value.iter().for_each(|value| entry.set_option(name.trim(), Scalar(json::plain(value))));
+        if let Some(value) = value {
+            entry.set_option(name.trim(), Scalar(json::plain(&value)));
+        }
     }
     Ok(())
 }

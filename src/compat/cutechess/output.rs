@@ -17,6 +17,7 @@ use crate::state::CountedGame;
 use crate::stats::{Classic, SprtVerdict};
 use crate::terminal::{note, print};
 
+/// Prints a run in cutechess-cli's words and layout.
 pub struct Cutechess {
     pub event: String,
     pub site: String,

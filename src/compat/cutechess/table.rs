@@ -11,6 +11,7 @@ use crate::schedule::Bracket;
 use crate::stats::Classic;
 use crate::text::{excerpt, nearest};
 
+/// One value of cutechess-cli's ranking table.
 #[derive(Clone, Copy)]
 pub enum Cell {
     Rank,

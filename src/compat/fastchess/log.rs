@@ -14,6 +14,7 @@ use crate::engine::Log;
 use crate::failure::unwritten;
 use crate::run_dir::LogOpener;
 
+/// How much fastchess's `-log` file holds.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
     Info,

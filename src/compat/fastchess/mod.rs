@@ -275,7 +275,9 @@ fn rules(flags: &mut Args, table: &mut GamesTable) -> Result<()> {
         ("DRAW", TableResults::Draws),
     ];
     let results = flags.choice("-tbadjudicate", &kinds)?;
-    table.syzygy.iter_mut().for_each(|syzygy| syzygy.results = results);
+    if let Some(syzygy) = &mut table.syzygy {
+        syzygy.results = results;
+    }
     table.check_pvs =
         Some(if flags.switch("-check-mate-pvs")? { PvCheck::Mates } else { PvCheck::Sound });
     table.rules = Some(Rulebook {

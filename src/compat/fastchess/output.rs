@@ -21,6 +21,7 @@ use crate::state::CountedGame;
 use crate::terminal::{note, print};
 use crate::uci::Score;
 
+/// Prints a run in fastchess's words and layout.
 pub struct Fastchess {
     pub started: Instant,
     pub event: String,

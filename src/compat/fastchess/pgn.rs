@@ -35,6 +35,7 @@ const EXTRAS: [(&str, Extra); 8] = [
     ("pv", Extra::Pv),
 ];
 
+/// What `-pgnout` asks to be written with each move.
 #[derive(Default)]
 pub struct PgnStyle {
     notation: Notation,
@@ -88,7 +89,9 @@ impl PgnStyle {
             limits.map(|limits| limits.tc.map(|tc| Clock::new(tc, &view.plan.rulebook)));
         let describe = |comment: &mut String, index: usize| {
             let side = usize::from(game.mover(index).is_black());
-            clocks[side].iter_mut().for_each(|clock| clock.charge(game.moves[index].time));
+            if let Some(clock) = &mut clocks[side] {
+                clock.charge(game.moves[index].time);
+            }
             let left = clocks[side]
                 .map(|clock| clock.left())
                 .or(limits[side].movetime)

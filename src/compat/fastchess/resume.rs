@@ -31,6 +31,7 @@ struct Saved {
     starts: BTreeMap<PathBuf, u64>,
 }
 
+/// The file that `-config` names: which run it continues, and where this run is to be noted.
 #[derive(Clone)]
 pub struct ResumeFile {
     pub file: PathBuf,
@@ -58,7 +59,9 @@ impl ResumeFile {
     /// Reads `-config`. A file's flags replace all of those `so_far`.
     pub(super) fn configure(&mut self, keys: &mut Args, so_far: &mut Vec<Flag>) -> Result<()> {
         let (file, is_discarded) = (keys.value::<PathBuf>("file")?, keys.is_on("discard")?);
-        if let Some(file) = file.filter(|_| !is_discarded) {
+        if let Some(file) = file
+            && !is_discarded
+        {
             let content: Value = json::read(&file, "leave out -config file=")?;
             let unfit = || format!("{} is no config file of fastchess or flagfall", file.display());
             if content.get("flagfall_format").is_some() {
@@ -130,7 +133,9 @@ impl ResumeFile {
         let others = fs::read_dir(store).into_iter().flatten().flatten().map(|entry| entry.path());
         let idle: BTreeSet<PathBuf> = others.filter(|other| run_dir::is_idle_run(other)).collect();
         // One that stays is only untidy.
-        idle.iter().rev().skip(KEPT_RUNS).for_each(|old| drop(fs::remove_dir_all(old)));
+        for old in idle.iter().rev().skip(KEPT_RUNS) {
+            drop(fs::remove_dir_all(old));
+        }
         Ok(())
     }
 

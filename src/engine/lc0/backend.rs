@@ -10,6 +10,7 @@ const WRAPPERS: [&str; 3] = ["multiplexing", "demux", "roundrobin"];
 /// These read sub-dictionaries by rules of their own, which are left to Lc0.
 const SPECIAL: [&str; 2] = ["check", "recordreplay"];
 
+/// One of Lc0's backends by name, with its backend-opts.
 pub struct Backend {
     pub name: String,
     pub opts: BackendOpts,

@@ -1,4 +1,4 @@
-//! Lc0's command line, set so that one entry is the same engine in every mode.
+//! Lc0's command line, set so that one configuration is the same engine in every mode.
 
 use super::search_threads;
 use crate::engine::{EngineSpec, Launch, Program};

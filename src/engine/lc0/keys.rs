@@ -2,6 +2,7 @@
 //!
 //! A newer Lc0 may have more, so this table only ever gives hints.
 
+/// The type of a backend-opt's value. Lc0 never converts one to another.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Type {
     Bool,

@@ -15,6 +15,7 @@ use crate::machine::sha256_of_file;
 const MAX_BYTES: u64 = 2 << 30;
 const SQUARES: u64 = 64;
 
+/// An Lc0 weights file: its name, its checksum and what is in it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Network {
     pub file: String,
@@ -23,6 +24,7 @@ pub struct Network {
     pub shape: Option<Shape>,
 }
 
+/// A network's architecture, and the arithmetic that one position costs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shape {
     #[serde(flatten)]
@@ -31,6 +33,7 @@ pub struct Shape {
     pub flops_per_eval: u64,
 }
 
+/// The main part of a network, between its input and its heads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
 pub enum Body {

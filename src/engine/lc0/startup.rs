@@ -9,6 +9,7 @@ use crate::text::{excerpt, regex};
 
 const AUTODISCOVER: &str = "<autodiscover>";
 
+/// The facts in Lc0's start-up lines: the backends, network and cards that it really took.
 #[derive(Debug, Default, PartialEq)]
 pub struct Startup {
     pub(super) search: Option<String>,
@@ -79,8 +80,8 @@ impl Startup {
         }
         (info.gpus, info.cuda, info.cudnn) = (self.gpus, self.cuda, self.cudnn);
 
-        if let Some(found) =
-            self.weights.filter(|_| launch.value("WeightsFile") == Some(AUTODISCOVER))
+        if let Some(found) = self.weights
+            && launch.value("WeightsFile") == Some(AUTODISCOVER)
         {
             let name = PathBuf::from(&found).file_name().unwrap_or_default().display().to_string();
             warnings.push(format!(

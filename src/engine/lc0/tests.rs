@@ -38,7 +38,9 @@ fn launch(version: &str, options: &[(&str, &str)], gpus: &[u32]) -> Result<Launc
         start_timeout: Duration::ZERO,
         load_timeout: Duration::ZERO,
     };
-    options.iter().for_each(|(name, value)| spec.options.set(name, *value));
+    for (name, value) in options {
+        spec.options.set(name, *value);
+    }
     Launch::new(spec, identity, Vec::new()).confirmed().map_err(|error| error.problem)
 }
 
