@@ -69,6 +69,30 @@ fn long_match(folder: &Path) {
     }
 }
 
+/// A journal of 200,000 games, made of one real pair again and again.
+fn long_journal(folder: &Path) {
+    finish(start(folder, &duel("", "--games 2 --nodes 1 --max-moves 60 --out long")));
+    let path = folder.join("long/journal.jsonl");
+    let journal = fs::read_to_string(&path).unwrap().replace("games = 2\\n", "games = 200000\\n");
+    let (head, pair) = journal.split_at(journal.find("{\"game\"").unwrap());
+    let mut file = BufWriter::new(File::create(&path).unwrap());
+    file.write_all(head.as_bytes()).unwrap();
+    for number in 0..100_000 {
+        file.write_all(pair.replace("\"pair\":0", &format!("\"pair\":{number}")).as_bytes())
+            .unwrap();
+    }
+    file.flush().unwrap();
+    for (line, label) in [
+        ("resume long", "resume, writing the PGN anew"),
+        ("resume long", "resume"),
+        ("report long", "report"),
+    ] {
+        let Cost { seconds, peak_mb, .. } = finish(start(folder, line));
+        println!("200,000 games, {label}: {seconds:.1} s, {peak_mb:.1} MB");
+    }
+    fs::remove_dir_all(folder.join("long")).unwrap();
+}
+
 fn faults(folder: &Path) {
     let named = "crash illegal empty garbage hang deaf info-drip info-flood long-line close-stdout fork-crash fork-hang \
                  stderr-flood crlf non-utf8 two-bestmoves late-bestmove ignore-quit fork";
@@ -123,5 +147,7 @@ fn kills(folder: &Path) {
 
 fn main() {
     let folder = tempfile::tempdir().unwrap();
-    [huge_book, long_match, faults, kills].iter().for_each(|scenario| scenario(folder.path()));
+    for scenario in [huge_book, long_match, long_journal, faults, kills] {
+        scenario(folder.path());
+    }
 }

@@ -15,8 +15,6 @@ use cost::{Cost, finish};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
-const PLAYERS: u32 = 20;
-
 /// 40 plies with a comment on each. The bits of `game` choose the knights, so no two games are alike.
 fn knight_moves(game: u32) -> String {
     let full_move = |index: u32| {
@@ -30,14 +28,16 @@ fn knight_moves(game: u32) -> String {
     (0..20).map(full_move).collect()
 }
 
-fn write_games(path: &Path, games: u32) -> u64 {
+fn write_games(path: &Path, games: u32, players: u32) -> u64 {
     let (mut file, mut dice) =
         (BufWriter::new(File::create(path).unwrap()), ChaCha8Rng::seed_from_u64(1));
     for game in 0..games {
         let moves = knight_moves(game);
-        let white = dice.random_range(0..PLAYERS);
-        let black = (white + dice.random_range(1..PLAYERS)) % PLAYERS;
-        let luck = dice.random::<f64>() + 0.03 + 0.01 * (f64::from(white) - f64::from(black));
+        let white = dice.random_range(0..players);
+        let black = (white + dice.random_range(1..players)) % players;
+        let luck = dice.random::<f64>()
+            + 0.03
+            + 0.2 * (f64::from(white) - f64::from(black)) / f64::from(players);
         let result = ["0-1", "1/2-1/2", "1-0"][usize::from(luck > 0.25) + usize::from(luck > 0.75)];
         write!(file, "[White \"p{white}\"]\n[Black \"p{black}\"]\n[Result \"{result}\"]\n\n{moves}{result}\n\n").unwrap();
     }
@@ -52,8 +52,13 @@ fn show(label: &str, command: &mut Command) {
 fn main() {
     let folder = tempfile::tempdir().unwrap();
     let pgn = folder.path().join("games.pgn");
-    for games in [1_000_000, 100_000] {
-        println!("{games} games among {PLAYERS} players, {} MB:", write_games(&pgn, games));
+    for (games, players) in
+        [(1000, 100), (10_000, 1000), (30_000, 3000), (1_000_000, 20), (100_000, 20)]
+    {
+        println!(
+            "{games} games among {players} players, {} MB:",
+            write_games(&pgn, games, players)
+        );
         show(
             "flagfall report",
             Command::new(env!("CARGO_BIN_EXE_flagfall")).arg("report").arg(&pgn),

@@ -49,5 +49,7 @@ pub fn replace_file(folder: &Path, name: &str, text: &str) -> Result<(), Unwritt
     let draft = folder.join(format!("{name}.new"));
     fs::write(&draft, text)
         .and_then(|()| fs::rename(&draft, folder.join(name)))
+        // Half a draft would only keep a full disk full.
+        .inspect_err(|_| drop(fs::remove_file(&draft)))
         .map_err(unwritten(folder, name))
 }

@@ -9,6 +9,7 @@ use crate::book::{epd, polyglot};
 use crate::chess::pgn::Games;
 use crate::chess::{Clock, History, TimeControl, Variant};
 use crate::experiment::{Config, EngineConfig, Millis};
+use crate::figure;
 use crate::testing::seeded;
 use crate::uci::{BackendOpts, BestMove, Declared, Info};
 
@@ -70,6 +71,7 @@ proptest! {
     fn what_a_parser_accepts_is_fit_for_use(bytes in damaged()) {
         let text = String::from_utf8_lossy(&bytes);
         let _ = (Info::parse(&text).and_then(|info| info.score).map(|score| score.to_string()), BestMove::parse(&bytes));
+        prop_assert!([figure::count(&text), figure::seconds(&text, Some(1.0))].into_iter().flatten().all(f64::is_finite));
         let _ = (Declared::parse(&text).map(|option| option.accept("7")), text.parse::<EngineConfig>(), Config::parse(&text, ""));
 
         for sample in [output::summary_block(&text), output::by_convention(&text)].into_iter().flatten() {

@@ -12,6 +12,7 @@
 // Pure: no files, processes or clocks.
 mod chess;
 mod failure;
+mod figure;
 mod privacy;
 mod seed;
 pub mod stats;
@@ -19,6 +20,7 @@ mod text;
 mod uci;
 
 // The system.
+mod archive;
 mod files;
 mod machine;
 mod os;

@@ -9,6 +9,10 @@ pub fn decoded(bytes: impl Read) -> impl Read {
     DecodeReaderBytesBuilder::new().strip_bom(true).build(bytes)
 }
 
+/// What is said of chess text that has one.
+pub const NUL_BYTE: &str =
+    "there is a NUL byte here, so the file is damaged, or is UTF-16 without a byte-order mark";
+
 /// Chess text with only the blanks and line ends that its formats know. Text that went through a
 /// web page has no-break spaces, and some old files end their lines with a carriage return alone.
 pub fn chess_text(bytes: impl Read) -> impl Read {
@@ -32,6 +36,8 @@ impl<R: Read> Read for PlainBlanks<R> {
             };
             match (buffer[place], next) {
                 (b'\r', Some(b'\n')) => {}
+                // Published books have one at the end of a `FEN` tag's value.
+                (b'\r', Some(b'"')) => buffer[place] = b' ',
                 (b'\r', _) => buffer[place] = b'\n',
                 (_, Some(0xa0)) if done < length => buffer[place..=done].fill(b' '),
                 (_, Some(0xa0)) => {
@@ -77,6 +83,14 @@ pub fn slug(text: &str) -> String {
 /// `1 game`, `2 games`.
 pub fn counted(n: u64, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
+}
+
+/// `a`, `a and b`, `a, b and c`.
+pub fn listed(items: &[String]) -> String {
+    match items {
+        [most @ .., last] if !most.is_empty() => format!("{} and {last}", most.join(", ")),
+        _ => items.concat(),
+    }
 }
 
 /// A regular expression that is compiled on first use.

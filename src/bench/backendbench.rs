@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use super::native::{BenchError, Task, with_cost};
+use super::native::{BenchError, Task, finished};
 use super::output;
 use crate::engine::{Kind, Launch, SetupError, lc0};
 use crate::experiment::{BenchPlan, Method};
@@ -166,7 +166,7 @@ impl Point {
             batch_size: Some(self.size),
             ..Sample::default()
         };
-        Ok((batches, with_cost(sample, ended.usage, launch)))
+        Ok((batches, finished(sample, ended.usage, launch).map_err(BenchError::Failed)?))
     }
 
     pub async fn measure(&self, launch: &Launch) -> Result<Sample, SetupError> {

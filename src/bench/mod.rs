@@ -14,14 +14,27 @@ pub use candidate::CandidateBench;
 pub use native::BenchError;
 use runner::BenchRunner;
 
-use crate::engine::Launch;
-use crate::experiment::BenchPlan;
+use crate::engine::{Kind, Launch};
+use crate::experiment::{BenchPlan, Method};
 use crate::failure::StageError;
 use crate::journal::{Event, Measured, Sample};
 use crate::machine::GpuWatch;
 use crate::run_dir::RunDir;
 use crate::state::BenchState;
 
+/// Fails if the bench's positions cannot be had.
+pub fn check(plan: &BenchPlan, engines: &[Launch]) -> Result<()> {
+    let are_lc0s_own = plan.book.is_none()
+        && plan.method != Some(Method::Uci)
+        && plan.positions <= Some(native::LC0_POSITIONS)
+        && engines.iter().all(|launch| launch.kind == Kind::Lc0);
+    if !are_lc0s_own {
+        search::positions(plan, 1)?;
+    }
+    Ok(())
+}
+
+/// Returns when the comparison is over, or when a request to stop has been met.
 pub async fn run(
     run_dir: &mut RunDir,
     engines: &[Launch],

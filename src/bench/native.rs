@@ -19,7 +19,7 @@ const CONVENTIONAL_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Lc0's standard benchmark searches all of its positions for this long each.
 const LC0_FULL_MOVETIME: Duration = Duration::from_secs(10);
-const LC0_POSITIONS: usize = 34;
+pub(super) const LC0_POSITIONS: usize = 34;
 
 /// Why a bench gave no sample. The kind decides whether another method is worth trying.
 pub enum BenchError {
@@ -82,6 +82,9 @@ impl Task {
     pub fn new(plan: &BenchPlan, launch: &Launch) -> Result<Self, String> {
         if plan.book.is_some() || plan.positions.is_some() && launch.kind != Kind::Lc0 {
             return Err("its own bench has its own positions".into());
+        }
+        if plan.rules.init_needs_uci && launch.spec.init.iter().any(|line| line != "uci") {
+            return Err("its `init` lines cannot reach its own bench".into());
         }
         let only_depth = plan.limits.nodes.is_none() && plan.limits.movetime.is_none();
         let depth = plan.limits.depth.map(|depth| depth.to_string());
@@ -198,7 +201,7 @@ impl Task {
             let problem = "its bench searched next to nothing; raise the limit";
             return Err(BenchError::Failed(SetupError::new(&launch.spec, problem)));
         }
-        Ok(with_cost(totals, ended.usage, launch))
+        finished(totals, ended.usage, launch).map_err(BenchError::Failed)
     }
 
     /// Runs the program to its end, showing `watch` each line of its standard output.
@@ -207,6 +210,9 @@ impl Task {
         launch: &Launch,
         mut watch: impl FnMut(&[u8]),
     ) -> Result<Ended, BenchError> {
+        let ensure_unchanged =
+            || launch.ensure_unchanged().map_err(|change| BenchError::Failed(change.into()));
+        ensure_unchanged()?;
         let process = launch
             .spec
             .command(self.mode, &self.args)
@@ -233,6 +239,7 @@ impl Task {
                 meter.look();
             }
         };
+        ensure_unchanged()?;
         let usage = process.meter.as_ref().map(UsageMeter::last).unwrap_or_default();
         Ok(Ended { fault, usage, timeout: self.timeout, output: process.end(Duration::ZERO).await })
     }
@@ -276,12 +283,20 @@ impl Ended {
     }
 }
 
-/// Only the engine's own process is watched, so behind a script the figures would be the shell's.
-pub fn with_cost(sample: Sample, usage: Usage, launch: &Launch) -> Sample {
+/// The sample with its cost, unless its speed cannot be true.
+pub fn finished(sample: Sample, usage: Usage, launch: &Launch) -> Result<Sample, SetupError> {
+    if !Sample::POSSIBLE_NPS.contains(&sample.nps) {
+        let problem = format!(
+            "it reported {:e} nodes per second, which cannot be true; mend its bench, or try another `method`",
+            sample.nps
+        );
+        return Err(SetupError::new(&launch.spec, problem));
+    }
+    // Only the engine's own process is watched, so behind a script the figures would be the shell's.
     let is_known = usage.peak_memory_bytes > 0 && !launch.spec.program.is_script();
-    Sample {
+    Ok(Sample {
         cpu_ms: is_known.then_some(usage.cpu_time.as_millis() as f64),
         peak_memory_bytes: is_known.then_some(usage.peak_memory_bytes),
         ..sample
-    }
+    })
 }

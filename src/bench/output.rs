@@ -1,5 +1,6 @@
 //! The figures in what a bench command prints.
 
+use crate::figure;
 use crate::journal::{Batch, Sample};
 use crate::text::regex;
 
@@ -11,11 +12,15 @@ pub fn summary_block(text: &str) -> Option<Sample> {
 /// Between the lines there may be marks such as a forum's `>`, but no words.
 pub fn block_at_start(text: &str) -> Option<Sample> {
     let block = regex!(
-        r"(?i)^Total time \(ms\)\s*:\s*([0-9]+)\W+Nodes searched\s*:\s*([0-9]+)\W+Nodes/second\s*:\s*([0-9]+)"
+        r"(?i)^Total time \(ms\)\s*:\s*([0-9][0-9,.' ]*)\W*?Nodes searched\s*:\s*([0-9][^\n]*?)\W*?Nodes/second\s*:\s*([0-9](?:[0-9,.' ]*[0-9])?(?: ?[a-z/]+)?)"
     );
     let (_, [time, nodes, nps]) = block.captures(text)?.extract();
-    let [time, nodes, nps] = [time, nodes, nps].map(|number| number.parse::<u64>().ok());
-    Some(Sample { time_ms: time? as f64, nodes: nodes?, nps: nps? as f64, ..Sample::default() })
+    Some(Sample {
+        time_ms: figure::number(time.trim())?,
+        nodes: figure::count(nodes)? as u64,
+        nps: figure::count(nps)?,
+        ..Sample::default()
+    })
 }
 
 /// OpenBench's convention: the last `N nodes` or `nodes N`, and the last `N nps` or `nps N`.
@@ -23,49 +28,81 @@ pub fn block_at_start(text: &str) -> Option<Sample> {
 /// Lines are read from the left, label by label, so that in `nodes 5 nps 7` the 5 is not taken
 /// for the NPS. The `info` lines of a search are no totals and are passed over.
 pub fn by_convention(text: &str) -> Option<Sample> {
-    let figure = regex!(
-        r"(?ix)
-          \b (?<label> nodes\W+searched | nodes\W+(?:per\W+)?(?:second|sec|s) | nodes | nps | depth
-                     | time (?:\W*\(ms\))? ) [\s:=]+ (?<after> [0-9][0-9,']*(?:\.[0-9]+)? )
-             (?: \s* (?<unit> ms | s ) \b )?
-        | \b (?<before> [0-9][0-9,']*(?:\.[0-9]+)? ) \s*
-             (?<noun> nodes/(?:second|sec|s) | nodes | nps | ms ) \b"
-    );
-    let is_search_line = regex!(r"^\s*info\s+(depth|nodes|time|score|currmove|multipv|seldepth)\b");
     let (mut nodes, mut nps, mut time_ms) = (None, None, None);
-    for found in text
-        .lines()
-        .filter(|line| !is_search_line.is_match(line))
-        .flat_map(|line| figure.captures_iter(line))
-    {
-        let part = |a, b| Some(found.name(a).or(found.name(b))?.as_str().to_lowercase());
-        let number = part("after", "before")?
-            .replace([',', '\''], "")
-            .parse::<f64>()
-            .ok()
-            .filter(|n| *n < 1e18);
-        match (part("label", "noun")?.as_str(), part("unit", "unit").as_deref()) {
-            ("ms", _) | ("time", Some("ms")) => time_ms = number,
-            ("time", Some(_)) => time_ms = number.map(|seconds| seconds * 1000.0),
-            ("time" | "depth", _) => {}
-            (label, _) if label.starts_with("time") => time_ms = number,
-            (label, _) if label == "nodes" || label.ends_with("searched") => nodes = number,
-            _ => nps = number,
+    for (quantity, value) in text.lines().flat_map(figures_in) {
+        // A figure that cannot be read also hides any earlier one, which was not the total.
+        match quantity {
+            Quantity::Nodes => nodes = value,
+            Quantity::Nps => nps = value,
+            Quantity::Millis => time_ms = value,
         }
     }
     let (nodes, nps) = (nodes?, nps.filter(|&nps| nps > 0.0)?);
     // A time that does not fit the totals is that of one position.
     let fits = |time: &f64| (1000.0 * nodes / time - nps).abs() <= 1.0 + 0.05 * nps;
     let time_ms = time_ms.filter(fits).unwrap_or(1000.0 * nodes / nps);
-    Some(Sample { nodes: nodes as u64, nps, time_ms, ..Sample::default() })
+    Some(Sample { nodes: nodes.round() as u64, nps, time_ms, ..Sample::default() })
+}
+
+/// Whether a line gives a speed in the conventional way.
+pub fn gives_nps(line: &str) -> bool {
+    figures_in(line).any(|(quantity, _)| quantity == Quantity::Nps)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Quantity {
+    Nodes,
+    Nps,
+    Millis,
+}
+
+/// Each labelled figure of a line, and its value if it can be read.
+fn figures_in(line: &str) -> impl Iterator<Item = (Quantity, Option<f64>)> {
+    let labelled = regex!(
+        r"(?ix)
+        \b (?<label> nodes\W+searched | nodes\W+(?:per\W+)?(?:second|sec|s) | nodes | [km]?nps | speed ) [\s:=]+
+            (?<after> (?: [0-9]{1,3} (?:[\ \u{a0}\u{202f}][0-9]{3})+ \b | [0-9] (?:[0-9,'_.]*[0-9])? (?:e\+?[0-9]+)? )
+                (?: \ ? (?: [kmg] (?:n/s|nps|n)? | n/s | million ) \b | [a-z]+ )? )
+        | \b (?<other> depth | time (?:\W*\(ms\))? ) [\s:=]+ (?<value> [0-9] (?:[0-9,'.]*[0-9])? (?: \s* (?:ms|s) \b )? )
+        | \b (?<before> (?: [0-9]{1,3} (?:[\ \u{a0}\u{202f}][0-9]{3})+ | [0-9] (?:[0-9,'_.]*[0-9])? (?:e\+?[0-9]+)? )
+            \s* (?: (?:[kmg]|million) \s* )? (?<noun> nodes/(?:second|sec|s) | nodes | nps | n/s ) ) \b
+        | \b (?<millis> [0-9] (?:[0-9,'.]*[0-9])? ) \s* ms \b"
+    );
+    let is_search_line =
+        regex!(r"^\s*info\s+(depth|nodes|time|score|currmove|multipv|seldepth)\b").is_match(line);
+    labelled.captures_iter(if is_search_line { "" } else { line }).filter_map(|found| {
+        let part = |name| Some(found.name(name)?.as_str().to_lowercase());
+        if let Some(millis) = part("millis") {
+            return Some((Quantity::Millis, figure::number(&millis)));
+        } else if let Some(label) = part("other") {
+            let seconds = figure::seconds(&part("value")?, (label != "time").then_some(0.001));
+            return (label != "depth" && seconds.is_some()).then_some((
+                Quantity::Millis,
+                seconds.map(|seconds| (1e6 * seconds).round() / 1e3),
+            ));
+        }
+        let (label, text) = (part("label").or(part("noun"))?, part("after").or(part("before"))?);
+        let scale = match label.as_str() {
+            "knps" => 1e3,
+            "mnps" => 1e6,
+            "speed" if !text.ends_with('s') => return None,
+            _ => 1.0,
+        };
+        let quantity = if label == "nodes" || label.ends_with("searched") {
+            Quantity::Nodes
+        } else {
+            Quantity::Nps
+        };
+        Some((quantity, figure::count(&text).map(|count| scale * count)))
+    })
 }
 
 /// A line of `backendbench`: the sentence of v0.26.3 to v0.32, or a row of the later CSV.
 pub fn batch(line: &str) -> Option<Batch> {
     let sentence = regex!(
-        r"^Benchmark batch size (\d+) with inference average time (\S+?) ?ms - throughput (\S+) nps"
+        r"Benchmark batch size (\d+) with inference average time (\S+?) ?ms - throughput (\S+) nps"
     );
-    let row = regex!(r"^\s*(\d+),\s*([^,]+),\s*([^,]+),");
+    let row = regex!(r"^(?:[\s*>_|]|\[b\])*(\d+),\s*([^,]+),\s*([^,]+),");
     let [size, latency, nps] = match sentence.captures(line) {
         Some(found) => found.extract().1,
         None => {
@@ -73,8 +110,12 @@ pub fn batch(line: &str) -> Option<Batch> {
             [size, latency, nps]
         }
     };
-    let positive = |text: &str| text.parse::<f64>().ok().filter(|x| x.is_finite() && *x > 0.0);
-    Some(Batch { size: size.parse().ok()?, latency_ms: positive(latency)?, nps: positive(nps)? })
+    let positive = |text: &str| figure::number(text).filter(|&x| x > 0.0);
+    Some(Batch {
+        size: size.parse().ok()?,
+        latency_ms: positive(latency)?,
+        nps: figure::count(nps).filter(|&nps| nps > 0.0)?,
+    })
 }
 
 #[cfg(test)]
@@ -116,14 +157,26 @@ mod tests {
     fn the_conventions_spellings_agree() {
         for text in [
             "2500000 nodes 1250000 nps",
+            "Nodes: 2.5M\nNPS: 1250k",
+            "2.5 M nodes 1.25 Mnps",
+            "nodes 2 500 000 nps 1.25 M",
+            "Nodes: 2500000, kNPS: 1250",
+            "2.5e6 nodes, speed: 1250 kN/s",
             "Bench 3: 9 nodes 9 nps 1 ms\nOVERALL: depth 13 nodes 2500000 nps 1250000",
             "info string Nodes: 2,500,000, NPS: 1,250,000.0, Time: 2.0s",
             "Nodes searched: 2500000\nNodes per second: 1250000\ninfo depth 3 nodes 48 nps 64",
         ] {
             assert_eq!(
-                listed(by_convention(text)).unwrap(),
+                listed(by_convention(text)).expect(text),
                 "time_ms=2000 nodes=2500000 nps=1250000",
                 "{text}"
+            );
+        }
+        for nps in ["1,25 M", "1.250.000", "1250q"] {
+            assert_eq!(
+                by_convention(&format!("9 nodes 9 nps\nNodes: 2500000 NPS: {nps}")),
+                None,
+                "{nps}"
             );
         }
         assert_eq!(by_convention("info depth 2 nodes 48 nps 64\nbestmove e2e4"), None);

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
-use super::native::with_cost;
+use super::native::finished;
 use crate::book::Source;
 use crate::chess::{History, Limits, Variant};
 use crate::engine::{Engine, Fault, Kind, Launch, SetupError};
@@ -136,14 +136,11 @@ impl Searches {
             let problem = "its `info` lines give no speed; if it prints nodes at all, raise the bench's limit";
             return Err(SetupError::new(&loaded.launch.spec, problem));
         }
+        loaded.launch.ensure_files_unchanged()?;
         let after = loaded.meter.look();
         let sample =
             Sample { nps: done / seconds, nodes, time_ms: seconds * 1000.0, ..Sample::default() };
-        Ok(with_cost(
-            sample,
-            Usage { cpu_time: after.cpu_time - cpu_before, ..after },
-            &loaded.launch,
-        ))
+        finished(sample, Usage { cpu_time: after.cpu_time - cpu_before, ..after }, &loaded.launch)
     }
 
     pub async fn close(self) {
@@ -183,7 +180,7 @@ impl Loaded {
     }
 }
 
-fn positions(plan: &BenchPlan, usual_count: usize) -> Result<Vec<String>> {
+pub(super) fn positions(plan: &BenchPlan, usual_count: usize) -> Result<Vec<String>> {
     let wanted = plan.positions.unwrap_or(usual_count);
     ensure!(wanted <= MAX_POSITIONS, "`positions` is over the limit of {MAX_POSITIONS}");
     let (source, mut positions) = (Source::bench_positions(plan.book.as_deref())?, Vec::new());

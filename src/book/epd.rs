@@ -4,7 +4,7 @@ use std::io::BufRead;
 
 use crate::chess::pgn::Located;
 use crate::chess::{Opening, Variant, fen_of};
-use crate::text::{excerpt, regex};
+use crate::text::{NUL_BYTE, excerpt, regex};
 
 const MAX_LINE_BYTES: usize = 64 << 10;
 
@@ -49,6 +49,9 @@ impl<R: BufRead> Lines<R> {
 
 /// Four fields, then the two counters of a FEN or the operations of an EPD, or neither.
 pub fn opening(line: &[u8], variant: Variant, fen_counters: bool) -> Result<Opening, String> {
+    if line.contains(&0) {
+        return Err(NUL_BYTE.into());
+    }
     let line = String::from_utf8_lossy(line);
     // Files joined end to end have a byte-order mark at each seam.
     let line = line.trim_start_matches('\u{feff}').trim();

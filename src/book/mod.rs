@@ -3,7 +3,6 @@
 //! A book is streamed, never held: one pass counts it, and another fetches the few thousand
 //! entries that are due next. Memory is then the same for any book and any length of match.
 
-mod archive;
 pub mod epd;
 pub mod generate;
 pub mod polyglot;
@@ -14,12 +13,12 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
-pub use archive::unpack;
 use serde::{Deserialize, Serialize};
 pub use source::{Format, Source};
 
 use crate::chess::{Opening, Variant};
 use crate::seed::{Purpose, SeededRng};
+use crate::text::counted;
 
 /// Entries fetched by one pass over the file.
 const WINDOW: usize = 8192;
@@ -71,6 +70,7 @@ pub struct Book {
     /// `None` keeps the file's order.
     shuffle_seed: Option<u64>,
     skipped: usize,
+    starts_past_end: bool,
     count: u64,
     windows: BTreeMap<usize, Vec<Opening>>,
 }
@@ -88,9 +88,11 @@ impl Book {
         let skipped = spec.start.map_or(0, |start| (start.get() - 1) % info.openings);
 
         let shuffle_seed = (spec.order == Order::Random).then_some(seed);
+        let starts_past_end = spec.start.is_some_and(|start| start.get() > info.openings);
         let mut book = Self {
             source,
             info,
+            starts_past_end,
             shuffle_seed,
             skipped,
             count: spec.count.map_or(u64::MAX, u64::from),
@@ -103,6 +105,18 @@ impl Book {
 
     pub fn info(&self) -> &BookInfo {
         &self.info
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::from_iter(self.source.warning());
+        if self.starts_past_end {
+            warnings.push(format!(
+                "The book's `start` lies past its {}, so it wraps round to number {}.",
+                counted(self.info.openings as u64, "opening"),
+                self.skipped + 1
+            ));
+        }
+        warnings
     }
 
     /// The opening of pair `number`, counted from 0. A used-up book starts over.

@@ -4,12 +4,14 @@ use std::borrow::Cow;
 use std::io::{BufReader, Read};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{BookSpec, epd, polyglot};
+use crate::archive;
 use crate::chess::pgn::{Games, Located, RawGame};
 use crate::chess::{History, Opening, Variant};
 use crate::machine::{sha256, sha256_of_file};
@@ -31,11 +33,11 @@ pub enum Format {
 impl Format {
     /// By the extension, looking through those of archives.
     pub fn of(path: &Path) -> Option<Self> {
-        match path.extension()?.to_str()?.to_lowercase().as_str() {
+        match archive::inner_extension(path)?.as_str() {
             "epd" | "fen" => Some(Format::Epd),
             "pgn" => Some(Format::Pgn),
             "bin" => Some(Format::Polyglot),
-            "gz" | "zst" | "zip" => Self::of(path.file_stem()?.as_ref()),
+
             _ => None,
         }
     }
@@ -65,6 +67,8 @@ pub struct Source {
     variant: Variant,
     plies: Option<usize>,
     fen_counters: bool,
+    /// The line of the first entry that was found to have a castling right without its rook.
+    stale_right: OnceLock<u64>,
 }
 
 /// An entry that has been found but not yet read as chess, which is the slow part.
@@ -93,12 +97,32 @@ impl Entry<'_> {
         };
         let playable = opening.and_then(|opening| {
             let game = History::new(&opening, variant).map_err(|fault| Located { line, fault })?;
+            if self.has_lost_a_right(&opening) {
+                self.source.stale_right.get_or_init(|| line);
+            }
             let Some(ending) = game.ending() else { return Ok(opening) };
             let fix = if opening.moves.is_empty() { "" } else { ", which `plies` could cut short" };
             let fault = format!("the game is already over in this opening ({ending}){fix}");
             Err(Located { line, fault })
         });
         playable.map_err(|fault| self.source.blame(fault))
+    }
+
+    fn has_lost_a_right(&self, opening: &Opening) -> bool {
+        let rights = |fen: &[u8]| {
+            fen.split(u8::is_ascii_whitespace)
+                .filter(|field| !field.is_empty())
+                .nth(2)
+                .map_or(0, |field| field.iter().filter(|byte| byte.is_ascii_alphabetic()).count())
+        };
+        let written = match &self.content {
+            Content::Epd { text, .. } => Some(*text),
+            Content::Pgn(game) => game.fen.as_deref().map(str::as_bytes),
+            Content::Polyglot(_) => None,
+        };
+        written
+            .zip(opening.fen.as_ref())
+            .is_some_and(|(written, read)| rights(written) > rights(read.as_bytes()))
     }
 }
 
@@ -118,6 +142,7 @@ impl Source {
             variant,
             plies: spec.plies,
             fen_counters: spec.fen_counters != Some(false),
+            stale_right: OnceLock::new(),
         })
     }
 
@@ -138,6 +163,15 @@ impl Source {
             Origin::Embedded { name, .. } => format!("{name} (embedded)"),
             Origin::File { path, .. } => path.file_name().unwrap_or_default().display().to_string(),
         }
+    }
+
+    /// Of the entries that have been read so far.
+    pub fn warning(&self) -> Option<String> {
+        Some(format!(
+            "{} has castling rights without their rooks, first on line {}; those rights are dropped.",
+            self.name(),
+            self.stale_right.get()?
+        ))
     }
 
     pub fn sha256(&self) -> Result<String> {
@@ -209,13 +243,19 @@ impl Source {
     }
 
     /// Hands `read` the book's bytes, and the name that tells their format.
-    fn unpack(&self, read: impl FnOnce(&Path, &mut dyn Read) -> Result<()>) -> Result<()> {
+    fn unpack(&self, mut read: impl FnMut(&Path, &mut dyn Read) -> Result<()>) -> Result<()> {
         let (path, stamp) = match &self.origin {
             Origin::Embedded { name, text } => return read(name.as_ref(), &mut text.as_bytes()),
             Origin::File { path, stamp } => (path, stamp),
         };
         ensure!(stamp_of(path)? == *stamp, "the book {} has changed; put it back", self.place());
-        super::unpack(path, |name| Format::of(name).is_some(), read)
+        let mut books = 0;
+        archive::unpack(path, &|name| Format::of(name).is_some(), &mut |name, bytes| {
+            books += 1;
+            if books == 1 { read(name, bytes) } else { Ok(()) }
+        })?;
+        ensure!(books == 1, "{} holds {books} books; unpack it and name one", path.display());
+        Ok(())
     }
 
     fn place(&self) -> String {

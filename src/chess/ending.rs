@@ -60,6 +60,8 @@ pub enum Reason {
     Crash,
     /// A search with no clock ran into the watchdog.
     Stall,
+    /// Another tool's PGN does not say.
+    Unknown,
 }
 
 impl Reason {
@@ -84,6 +86,7 @@ impl Reason {
             Reason::IllegalMove => "illegal move",
             Reason::Crash => "crash",
             Reason::Stall => "stall",
+            Reason::Unknown => "not stated",
         }
     }
 
@@ -94,7 +97,8 @@ impl Reason {
             | Reason::Stalemate
             | Reason::InsufficientMaterial
             | Reason::FiftyMoves
-            | Reason::Repetition => "normal",
+            | Reason::Repetition
+            | Reason::Unknown => "normal",
             Reason::ResignAdjudication
             | Reason::DrawAdjudication
             | Reason::Tablebase

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use shakmaty::fen::Fen;
 use shakmaty::uci::UciMove;
-use shakmaty::{CastlingMode, Chess, EnPassantMode, PositionError};
+use shakmaty::{CastlingMode, Chess, EnPassantMode, Position, PositionError};
 
 use crate::text::excerpt;
 
@@ -24,22 +24,34 @@ impl Variant {
         CastlingMode::from_chess960(self == Variant::Chess960)
     }
 
-    /// The position of a FEN, with `KQkq` or rook files for the castling rights.
+    /// The position of a FEN, with `KQkq` or rook files for the castling rights. A right for which there
+    /// is no rook at all, as in a game at odds, is dropped.
     pub fn position(self, fen: &str) -> Result<Chess, String> {
         let shown = || excerpt(fen);
         let parsed: Fen = fen.parse().map_err(|why| format!("`{}` is no FEN ({why})", shown()))?;
-        parsed
-            .clone()
-            .into_position(self.castling())
-            .or_else(PositionError::ignore_too_much_material)
-            .map_err(|why| match parsed.into_position::<Chess>(CastlingMode::Chess960) {
-                Ok(_) => format!(
-                    "`{}` has castling rights that only Chess960 allows; set the variant to \
-                     chess960",
-                    shown()
-                ),
-                Err(_) => format!("`{}` is an {why}", shown()),
-            })
+        let read = |mode| {
+            parsed
+                .clone()
+                .into_position::<Chess>(mode)
+                .or_else(PositionError::ignore_too_much_material)
+        };
+        if let Ok(position) = read(self.castling()) {
+            return Ok(position);
+        }
+        let lenient = |mode| {
+            read(mode)
+                .or_else(PositionError::ignore_invalid_castling_rights)
+                .or_else(PositionError::ignore_too_much_material)
+                .map_err(|why| format!("`{}` is an {why}", shown()))
+        };
+        let (position, as_chess960) = (lenient(self.castling())?, lenient(CastlingMode::Chess960)?);
+        if position.castles().castling_rights() == as_chess960.castles().castling_rights() {
+            return Ok(position);
+        }
+        Err(format!(
+            "`{}` has a castling right whose rook is missing from its corner, or whose king has moved; remove that right or, if this is Chess960, set the variant to chess960",
+            shown()
+        ))
     }
 }
 

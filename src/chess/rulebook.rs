@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::uci::Scores;
 
 /// The fine points of clocks and adjudication on which match runners differ: `[match.rules]`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table such as { first_increment = true }")]
 pub struct Rulebook {
     /// A clock starts with one increment on it.
@@ -20,6 +20,20 @@ pub struct Rulebook {
     /// Two-sided resignation looks at the size of the scores, not at whom they favour.
     pub unsigned_twosided: bool,
     pub scores: Scores,
+}
+
+impl Default for Rulebook {
+    fn default() -> Self {
+        Self {
+            first_increment: false,
+            overrun_debt: false,
+            forfeit_draws: ForfeitDraws::Flag,
+            fen_move_number: false,
+            cap_after_book: false,
+            unsigned_twosided: false,
+            scores: Scores::LastExact,
+        }
+    }
 }
 
 /// Which forfeits are draws.

@@ -101,7 +101,7 @@ fn window(text: &str) -> Result<RangeInclusive<i64>, String> {
 
 #[derive(Args)]
 pub struct Input {
-    /// EPD, PGN or Polyglot, also as .gz, .zip or .zst
+    /// EPD, PGN or Polyglot, also packed
     file: PathBuf,
     /// [default: by the file's name]
     #[arg(long, ignore_case = true)]
@@ -131,7 +131,8 @@ impl Input {
             ..BookSpec::default()
         };
         let (mut census, mut seen) = (Census::default(), HashSet::<Zobrist64>::new());
-        Source::new(&spec, self.variant)?.scan(|_, entry| {
+        let source = Source::new(&spec, self.variant)?;
+        source.scan(|_, entry| {
             match entry.opening() {
                 Ok(opening) => {
                     let game = History::new(&opening, self.variant).map_err(anyhow::Error::msg)?;
@@ -150,6 +151,9 @@ impl Input {
             }
             Ok(ControlFlow::Continue(()))
         })?;
+        if let Some(text) = source.warning() {
+            note(&format!("warning: {text}"));
+        }
         ensure!(census.openings + census.bad > 0, "{} holds no openings", self.file.display());
         Ok(Census { distinct: seen.len() as u64, ..census })
     }
@@ -219,7 +223,7 @@ impl Make {
         );
         let openings = with_engines(async {
             let launch = Launch::identify(&experiment.engines[0].spec).await?;
-            note(&format!("Judging with {}", launch.identity.name));
+            note(&format!("Judging with {}", launch.handshake.name));
             generate::make(&launch, &recipe, || bar.inc(1)).await
         });
         bar.finish_and_clear();

@@ -111,7 +111,7 @@ fn offer(launch: &Launch) -> CheckedEngine {
             .declared("Backend")
             .map(|option| option.choices().to_vec())
             .unwrap_or_default(),
-        options: launch.identity.options.iter().map(|option| option.name.clone()).collect(),
+        options: launch.handshake.options.iter().map(|option| option.name.clone()).collect(),
         conformance: Vec::new(),
     }
 }

@@ -63,9 +63,11 @@ fn play(
     Match { experiment, console, out, resume_file }: Match,
 ) -> Result<Status, Failure> {
     let (mut scratch, folder) = (None, &mut PathBuf::new());
-    let task = match resume_file.as_ref().and_then(|resume_file| resume_file.earlier.as_ref()) {
-        Some(run) => Task::Resume(run, ResumeFile::amendments(run, &experiment)?),
-        None => {
+    let task = match &resume_file {
+        Some(file @ ResumeFile { earlier: Some(run), .. }) => {
+            Task::Resume(run, file.amendments(run, &experiment)?)
+        }
+        _ => {
             *folder = match out.clone().or(resume_file.as_ref().and_then(ResumeFile::fresh_folder))
             {
                 Some(folder) => folder,

@@ -13,6 +13,9 @@ mod run;
 mod stats;
 mod tune;
 
+#[cfg(test)]
+mod key_effects;
+
 use std::ffi::OsString;
 use std::process::ExitCode;
 

@@ -28,7 +28,7 @@ enum Format {
 
 #[derive(Args)]
 pub struct Report {
-    /// Run folders, PGN files (also as .gz, .zip or .zst) and saved bench output
+    /// Run folders, PGN files (also packed) and saved bench output
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// The player rated 0, or the saved bench that others are compared with [default: a run's baseline,

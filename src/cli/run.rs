@@ -61,13 +61,20 @@ pub struct Run {
 
 impl Run {
     pub fn execute(self) -> Result<Status, Failure> {
+        let (experiment, output) = self.plan()?;
+        output.start(&experiment)
+    }
+
+    pub(super) fn plan(self) -> Result<(Experiment, Output)> {
         let has_file = self.engines.file.is_some();
         let experiment = self.engines.experiment(|config| {
-            if !has_file || self.bench != BenchFlags::default() {
+            // What a gain in speed is worth depends on the gain, which the bench measures.
+            let needs_bench = config.has(Stage::Worth) && config.engine.len() > 1;
+            if !has_file || needs_bench || self.bench != BenchFlags::default() {
                 self.bench.apply(config);
             }
             // The limits are the games', where there are games.
-            if !has_file || config.games.is_some() || self.games != GamesFlags::default() {
+            if !has_file || config.plays_games() || self.games != GamesFlags::default() {
                 self.games.apply(self.limits, config)?;
             } else if self.limits != LimitFlags::default() {
                 self.limits.apply(config.bench.get_or_insert_default());
@@ -78,7 +85,7 @@ impl Run {
             );
             Ok(())
         })?;
-        self.output.start(&experiment)
+        Ok((experiment, self.output))
     }
 }
 
@@ -96,12 +103,17 @@ pub struct Bench {
 
 impl Bench {
     pub fn execute(self) -> Result<Status, Failure> {
+        let (experiment, output) = self.plan()?;
+        output.start(&experiment)
+    }
+
+    pub(super) fn plan(self) -> Result<(Experiment, Output)> {
         let experiment = self.engines.experiment(|config| {
             config.keep_only(&[Stage::Bench]);
             self.limits.apply(self.bench.apply(config));
             Ok(())
         })?;
-        self.output.start(&experiment)
+        Ok((experiment, self.output))
     }
 }
 
@@ -119,11 +131,16 @@ pub struct Match {
 
 impl Match {
     pub fn execute(self) -> Result<Status, Failure> {
+        let (experiment, output) = self.plan()?;
+        output.start(&experiment)
+    }
+
+    pub(super) fn plan(self) -> Result<(Experiment, Output)> {
         let experiment = self.engines.experiment(|config| {
             config.keep_only(&[Stage::Games]);
             self.games.apply(self.limits, config)
         })?;
-        self.output.start(&experiment)
+        Ok((experiment, self.output))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::num::NonZeroU64;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 use indicatif::HumanDuration;
 
@@ -11,11 +11,14 @@ use super::flags::{BenchFlags, EngineFlags, GamesFlags, LimitFlags};
 use super::run::Output;
 use super::{Status, print, print_json, with_engines};
 use crate::engine::Launch;
-use crate::experiment::{Experiment, Objective, Optimiser, Seconds, Stage, TunePlan, space};
+use crate::experiment::{
+    EngineConfig, Experiment, Objective, Optimiser, Seconds, Stage, TunePlan, space,
+};
 use crate::failure::Failure;
 use crate::state::Heats;
 use crate::terminal::note;
 use crate::text::counted;
+use crate::tune;
 use crate::tune::time_one_run;
 
 /// In simulations at 2% noise, a race takes about this many runs for each configuration.
@@ -54,6 +57,12 @@ pub struct Tune {
 
 impl Tune {
     pub fn execute(self) -> Result<Status, Failure> {
+        let is_dry = self.dry_run;
+        let (experiment, output) = self.plan()?;
+        if is_dry { dry_run(&experiment, output.is_json()) } else { output.start(&experiment) }
+    }
+
+    pub(super) fn plan(self) -> Result<(Experiment, Output)> {
         let experiment = self.engines.experiment(|config| {
             config.keep_only(&[Stage::Tune, Stage::Bench, Stage::Games]);
             let table = config.tune.get_or_insert_default();
@@ -80,11 +89,7 @@ impl Tune {
             }
             Ok(())
         })?;
-        if self.dry_run {
-            dry_run(&experiment, self.output.is_json())
-        } else {
-            self.output.start(&experiment)
-        }
+        Ok((experiment, self.output))
     }
 }
 
@@ -93,7 +98,11 @@ fn dry_run(experiment: &Experiment, as_json: bool) -> Result<Status, Failure> {
     let (mut heats, mut stages) = (Heats::new(plan)?, Vec::<Vec<String>>::new());
     // Later stages depend on earlier winners; the first of each field stands in for those.
     let mut best = vec![None; plan.space.axes.len()];
+    let mut candidates = Vec::new();
     while let Some(field) = heats.next(plan, &best)? {
+        candidates.extend(field.iter().map(|candidate| {
+            (plan.space.describe(&candidate.point).join(", "), candidate.config.clone())
+        }));
         stages.push(
             field
                 .iter()
@@ -102,6 +111,7 @@ fn dry_run(experiment: &Experiment, as_json: bool) -> Result<Status, Failure> {
         );
         best.clone_from(&field[0].point);
     }
+    check_candidates(experiment, plan, &candidates)?;
     note("Timing one run, for the estimate");
     let estimate = estimate(experiment, plan, &stages)
         .inspect_err(|why| note(&format!("warning: no estimate of the time: {why:#}")));
@@ -137,6 +147,37 @@ fn dry_run(experiment: &Experiment, as_json: bool) -> Result<Status, Failure> {
     }));
     print(&(lines.join("\n") + "\n"))?;
     Ok(Status::Done)
+}
+
+/// Puts each configuration, by its description, to the engine's handshake. Fails if none would run.
+fn check_candidates(
+    experiment: &Experiment,
+    plan: &TunePlan,
+    candidates: &[(String, EngineConfig)],
+) -> Result<()> {
+    let identified = with_engines(async {
+        anyhow::Ok(Launch::identify(&experiment.engines[experiment.baseline].spec).await?)
+    });
+    // A tune may be planned on a machine that cannot run it. The estimate then says why.
+    let Ok(untuned) = identified else { return Ok(()) };
+    for range in &plan.space.ranges {
+        tune::parameter(range, &untuned, &plan.rules)?;
+    }
+    let mut refusals = Vec::new();
+    for (settings, config) in candidates {
+        if let Err(error) = untuned.with_spec(experiment.participant(config)?.spec) {
+            refusals.push(format!("{settings}: {}", error.problem));
+        }
+    }
+    ensure!(
+        refusals.is_empty() || refusals.len() < candidates.len(),
+        "no configuration would work. The first is {}",
+        refusals[0]
+    );
+    for refusal in refusals {
+        note(&format!("warning: the tune will reject {refusal}"));
+    }
+    Ok(())
 }
 
 fn estimate(experiment: &Experiment, plan: &TunePlan, stages: &[Vec<String>]) -> Result<Duration> {
@@ -183,6 +224,11 @@ pub struct Worth {
 
 impl Worth {
     pub fn execute(self) -> Result<Status, Failure> {
+        let (experiment, output) = self.plan()?;
+        output.start(&experiment)
+    }
+
+    pub(super) fn plan(self) -> Result<(Experiment, Output)> {
         let experiment = self.engines.experiment(|config| {
             let table = config.worth.get_or_insert_default();
             table.odds = self.odds.or(table.odds);
@@ -192,11 +238,9 @@ impl Worth {
             config.title = None;
             if config.engine.len() > 1 {
                 self.bench.apply(config);
-            } else {
-                config.bench = None;
-            }
+            } else { ensure!(self.bench == BenchFlags::default(), "with one engine there are no speeds to compare; remove the bench's flags, or add a second engine"); config.bench = None; }
             self.games.apply(self.limits, config)
         })?;
-        self.output.start(&experiment)
+        Ok((experiment, self.output))
     }
 }

@@ -15,7 +15,7 @@ use super::link::{HEARTBEAT, LEASE, Link, WORKERS};
 use super::options::Options;
 use super::roster::Roster;
 use super::wire::{Answer, Build, Notice, PROTOCOL, Phase, Setup};
-use crate::engine::{Inspector, Launch};
+use crate::engine::{Demands, Inspector, Launch};
 use crate::experiment::Experiment;
 use crate::journal::{Event, WorkerInfo};
 use crate::machine::sha256;
@@ -144,7 +144,7 @@ impl Coordinator {
         let name = launch.spec.name.clone();
         Ok(Setup {
             engine: experiment.entered_as(&name).to_owned(),
-            build: Build::new(self.inspector.describe(launch).await?, &launch.spec),
+            build: Build::new(self.inspector.describe(launch.clone(), &Demands::default()).await?),
             options: Options::of(&launch.spec),
             name,
         })

@@ -11,14 +11,16 @@ use super::options::{Allowance, Options};
 use super::wire::{BenchOrder, Build, Order, Seat, Setup};
 use crate::bench::{self, BenchError, CandidateBench};
 use crate::chess::History;
-use crate::engine::{Engine, EngineSpec, Inspector, Kind, Launch, SetupError};
+use crate::engine::{Demands, Engine, EngineInfo, EngineSpec, Inspector, Kind, Launch, SetupError};
 use crate::experiment::{
     BenchPlan, BenchTable, Experiment, GamesPlan, GamesTable, Method, Participant, RunRules,
     WorkerPlan,
 };
 use crate::games::{Job, Player, Rules};
-use crate::journal::Measured;
+use crate::journal::{Measured, WorkerEngine};
+use crate::privacy;
 use crate::text::excerpt;
+use crate::uci::Declared;
 
 /// A clock is never stretched or shrunk by more than this.
 const MAX_TIME_FACTOR: f64 = 100.0;
@@ -27,6 +29,7 @@ struct Own {
     /// As the file has it, with the options spelt as the engine spells them.
     spec: EngineSpec,
     launch: Launch,
+    info: EngineInfo,
     takes_a_card: bool,
 }
 
@@ -70,8 +73,10 @@ impl Engines {
         engines.identify().await?;
         for (name, own) in &engines.own {
             say(&format!("Loading {name}"));
-            let found =
-                engines.inspector.inspect(own.on_card(&own.spec, engines.cards[0])?).await?;
+            let found = engines
+                .inspector
+                .inspect(own.on_card(&own.spec, engines.cards[0])?, &Demands::default())
+                .await?;
             for text in &found.warnings {
                 say(&format!("warning: {text}"));
             }
@@ -83,7 +88,8 @@ impl Engines {
     /// An engine or a network may have been replaced since the last run, so all is looked at anew.
     pub async fn begin_session(&mut self, session: u64) -> Result<()> {
         if self.session != Some(session) {
-            (self.inspector, self.rules, self.speeds) = Default::default();
+            (self.rules, self.speeds) = Default::default();
+            self.inspector.forget_contents();
             self.identify().await?;
             self.session = Some(session);
         }
@@ -95,11 +101,11 @@ impl Engines {
             let launch =
                 Launch::identify(&EngineSpec { gpus: Vec::new(), ..written.clone() }).await?;
             // Lc0 refuses the key `gpu` on a backend that has none.
-            let can_use_one =
-                launch.kind != Kind::Lc0 || self.inspector.describe(&launch).await?.uses_gpu();
+            let info = self.inspector.describe(launch.clone(), &Demands::default()).await?.info;
+            let can_use_one = launch.kind != Kind::Lc0 || info.uses_gpu();
             let takes_a_card = can_use_one && written.gpus.is_empty();
             let spec = EngineSpec { gpus: written.gpus, ..launch.spec.clone() };
-            self.own.insert(written.name, Own { spec, launch, takes_a_card });
+            self.own.insert(written.name, Own { spec, launch, info, takes_a_card });
         }
         Ok(())
     }
@@ -107,6 +113,22 @@ impl Engines {
     /// The most threads that any of them searches with.
     pub fn threads(&self) -> usize {
         self.own.values().map(|own| own.launch.threads()).max().unwrap_or(1)
+    }
+
+    /// What each engine of the worker's file is here.
+    pub fn builds(&self) -> Vec<WorkerEngine> {
+        let build = |Own { spec, info, .. }: &Own| WorkerEngine {
+            name: spec.name.clone(),
+            version: info.version.clone(),
+            binary_sha256: info.binary_sha256.clone(),
+            args: privacy::arguments(&spec.args),
+            env: spec
+                .env
+                .iter()
+                .map(|(name, value)| format!("{name}={}", privacy::option_value(name, value)))
+                .collect(),
+        };
+        self.own.values().map(build).collect()
     }
 
     fn own(&self, name: &str) -> Result<&Own> {
@@ -133,14 +155,18 @@ impl Engines {
 
     async fn launch(&mut self, setup: &Setup, slot: usize) -> Result<Launch> {
         let own = self.own(&setup.engine)?;
-        let spec = self.allowance.apply(&own.spec, &setup.options).map_err(anyhow::Error::msg)?;
+        let spec = self
+            .allowance
+            .apply(&own.spec, &setup.options, |name| {
+                own.launch.declared(name).is_none_or(Declared::takes_text)
+            })
+            .map_err(anyhow::Error::msg)?;
         let launch =
             own.on_card(&EngineSpec { name: excerpt(&setup.name), ..spec }, self.cards[slot])?;
-        let (ours, wanted, name) = (
-            Build::new(self.inspector.describe(&launch).await?, &launch.spec),
-            &setup.build,
-            &setup.engine,
-        );
+        let found = self.inspector.describe(launch, &Demands::default()).await?;
+        let launch = found.launch.clone();
+        launch.ensure_unchanged()?;
+        let (ours, wanted, name) = (Build::new(found), &setup.build, &setup.engine);
         ensure!(
             ours.version == wanted.version,
             "`{name}` is {} here and {} on the coordinator; install the same version",
@@ -167,6 +193,12 @@ impl Engines {
             ours.init == wanted.init,
             "the `init` lines of `{name}` differ from the coordinator's; make the two files agree"
         );
+        if let Some(difference) = ours.difference_from(wanted) {
+            ensure!(
+                self.plan.allowed.other_builds,
+                "`{name}` {difference} here than on the coordinator; make the two the same, or allow it with `other_builds = true` in [worker]"
+            );
+        }
         Ok(launch)
     }
 

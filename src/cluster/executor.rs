@@ -1,11 +1,12 @@
 //! A cluster as the place where a run is carried out: the bench on every worker, and the queue of games.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::time::Instant;
 
 use anyhow::{Result, bail};
 
 use super::coordinator::{Coordinator, News, ROLL_CALL, introduce};
+use super::options::local_axis;
 use super::queue::Queue;
 use super::wire::{BenchOrder, Outcome, Phase};
 use crate::engine::Launch;
@@ -16,11 +17,19 @@ use crate::journal::Event;
 use crate::machine::GpuWatch;
 use crate::run::Executor;
 use crate::run_dir::RunDir;
+use crate::text::excerpt;
 
 impl Executor for Coordinator {
     const IS_LOCAL: bool = false;
 
     fn admit(&self, experiment: &Experiment) -> Result<()> {
+        if let Some(name) =
+            experiment.tune.as_ref().and_then(|plan| local_axis(plan, &experiment.engines[0].spec))
+        {
+            bail!(
+                "a cluster cannot take a tune of `{name}`, since files and cards are each worker's own; tune it on one machine"
+            );
+        }
         let refusals = [
             (
                 experiment.tune.as_ref().is_some_and(|plan| plan.objective == Objective::Speed),
@@ -65,7 +74,7 @@ impl Executor for Coordinator {
             order.engines.push(self.setup(&experiment, launch).await?);
         }
         let stage = self.begin(run_dir, "bench", Phase::Bench(Box::new(order))).await?;
-        let (began, mut answered) = (Instant::now(), HashSet::new());
+        let (began, mut answered, mut awaited) = (Instant::now(), HashSet::new(), BTreeMap::new());
         while began.elapsed() < ROLL_CALL
             || !run_dir.state().workers.has_measured()
             || self
@@ -73,6 +82,12 @@ impl Executor for Coordinator {
                 .present()
                 .any(|worker| worker.slots > 0 && !answered.contains(&worker.id))
         {
+            awaited.extend(
+                self.roster
+                    .present()
+                    .filter(|worker| worker.slots > 0)
+                    .map(|worker| (worker.id, excerpt(&worker.name))),
+            );
             match self.listen(run_dir).await? {
                 // A refusal from before a resume may have been mended since.
                 News::Answer(answer)
@@ -105,6 +120,9 @@ impl Executor for Coordinator {
                 News::Tick if run_dir.is_asked_to_stop() => return Ok(()),
                 _ => {}
             }
+        }
+        for (_, name) in awaited.into_iter().filter(|(id, _)| !answered.contains(id)) {
+            run_dir.warn(format!("{name} fell silent during its bench, and is left out."))?;
         }
         Ok(run_dir.record(Event::BenchClosed)?)
     }

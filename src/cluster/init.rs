@@ -110,6 +110,8 @@ fn server_config(
         format!("$JS.API.CONSUMER.INFO.{jobs}.{WORKERS}"),
         format!("$JS.API.CONSUMER.MSG.NEXT.{jobs}.{WORKERS}"),
         format!("$JS.ACK.{jobs}.{WORKERS}.>"),
+        // From NATS 2.14 on, a domain and the account's hash may come before the stream.
+        format!("$JS.ACK.*.*.{jobs}.{WORKERS}.>"),
     ]);
     let may_hear = list(&[names.subject("notice"), names.worker_inbox() + ".>"]);
     let tls = match tls {

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::EngineSpec;
-use crate::experiment::space::Key;
+use crate::engine::{EngineSpec, names_an_output};
+use crate::experiment::space::{Axis, Key};
 use crate::experiment::{TunePlan, WorkerTable};
 use crate::text::{excerpt, regex};
 use crate::uci::{BackendOpts, CHILDREN};
@@ -26,11 +26,40 @@ fn is_path(spec: &EngineSpec, name: &str, value: &str) -> bool {
     let is_text = value.parse::<f64>().is_err() && value.parse::<bool>().is_err();
     let is_named_so =
         regex!(r"(File|Path|Dir|Directory|Folder)|(^|[ _])(file|path|dir|folder)").is_match(name);
-    is_text && (is_named_so || value.contains(['/', '\\']) && spec.dir.join(value).exists())
+    is_text && (is_named_so || value.contains(['/', '\\', '.']) && spec.dir.join(value).exists())
 }
 
 fn is_local_opt(key: &str) -> bool {
     regex!(r"^gpu$|(^|_)(file|path)$").is_match(key)
+}
+
+/// For an option that takes any text, to which even `2026` is the name of a file.
+fn could_name_a_file(name: &str, value: &str) -> bool {
+    names_an_output(name)
+        || regex!(r"(?i)file|path|dir|folder|book").is_match(name)
+        || regex!(r"[/\\]|\.[A-Za-z]").is_match(value)
+}
+
+fn names_a_file(opts: &BackendOpts) -> bool {
+    opts.values().any(|(key, _)| is_local_opt(key) && key != "gpu")
+        || opts.children.iter().any(|(_, child)| names_a_file(child))
+}
+
+/// A setting that a tune varies, but that each worker keeps for itself.
+pub fn local_axis(plan: &TunePlan, spec: &EngineSpec) -> Option<String> {
+    let is_local = |axis: &&Axis| match &axis.key {
+        Key::Backend => false,
+        Key::Option(name) => axis
+            .values
+            .iter()
+            .filter_map(toml::Value::as_str)
+            .any(|value| is_path(spec, name, value)),
+        Key::Opts(path) if path.is_empty() => {
+            axis.values.iter().flat_map(keys_in).any(|key| is_local_opt(&key))
+        }
+        Key::Opts(path) => path.last().is_some_and(|key| is_local_opt(key)),
+    };
+    Some(plan.space.axes.iter().find(is_local)?.key.to_string())
 }
 
 fn opts_of(spec: &EngineSpec) -> BackendOpts {
@@ -85,8 +114,13 @@ impl Allowance {
         Self(table)
     }
 
-    /// `own` with the options that a job wants, or why not.
-    pub fn apply(&self, own: &EngineSpec, wanted: &Options) -> Result<EngineSpec, String> {
+    /// `own` with the options that a job wants, or why not. `takes_text` tells which of its options take any text.
+    pub fn apply(
+        &self,
+        own: &EngineSpec,
+        wanted: &Options,
+        takes_text: impl Fn(&str) -> bool,
+    ) -> Result<EngineSpec, String> {
         let (mut spec, ours) = (own.clone(), Options::of(own));
         let refusal = |kind: &str, name: &str, key: &str| {
             format!(
@@ -114,6 +148,12 @@ impl Allowance {
                 _ if !is_listed || name.eq_ignore_ascii_case(BACKEND_OPTS) => {
                     return Err(refusal("option", name, "options"));
                 }
+                Some(value) if takes_text(name) && could_name_a_file(name, value) => {
+                    return Err(format!(
+                        "the job wants `{}` set, which may name a file on this machine; only this worker's own file can set that",
+                        excerpt(name)
+                    ));
+                }
                 Some(value) => spec.options.set(name, value),
                 None => drop(spec.options.remove(name)),
             }
@@ -135,6 +175,9 @@ impl Allowance {
                 return Err(refusal("backend-opt", key, "backend_opts"));
             }
             drop(changed);
+            if names_a_file(&after) && !names_a_file(&before) {
+                return Err("a backend-opt of the job names a file; only this worker's own file can set that".into());
+            }
             for (key, value) in opts_of(own).values().filter(|(key, _)| is_local_opt(key)) {
                 after.set(key, value.clone());
             }
@@ -176,7 +219,7 @@ mod tests {
 
     fn applied(own: &str, allowed: &str, wanted: &Options) -> Result<String, String> {
         let allowance = Allowance::new(&toml::from_str(allowed).unwrap(), None);
-        let spec = allowance.apply(&spec(own), wanted)?;
+        let spec = allowance.apply(&spec(own), wanted, |name| name != "RookOpenFile")?;
         Ok(spec
             .options
             .iter()
@@ -233,6 +276,17 @@ mod tests {
                 .unwrap_err()
                 .contains("control")
         );
+        let listed = "options = ['Debug Log File', 'Notes', 'RookOpenFile']\nbackend_opts = ['tuner_file', 'children']";
+        for (name, value) in [("Debug Log File", "2026"), ("Notes", "../x"), ("Notes", "x.txt")] {
+            assert!(
+                applied("", listed, &with(name, value)).unwrap_err().contains("may name a file")
+            );
+        }
+        assert_eq!(applied("", listed, &with("RookOpenFile", "9")).unwrap(), "RookOpenFile=9");
+        for opts in ["tuner_file=x", "(tuner_file=x)"] {
+            let opts = Options { backend_opts: opts.into(), ..Options::default() };
+            assert!(applied("", listed, &opts).unwrap_err().contains("names a file"));
+        }
         let opts = Options { backend_opts: "(tuner_file=x)".into(), ..Options::default() };
         assert!(applied("", allowed, &opts).unwrap_err().contains("`children`"));
     }

@@ -7,13 +7,16 @@
 //! | `jobs` | coordinator | until answered | [`JobMessage`] |
 //! | `answers` | workers | until journalled | [`Answer`] |
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::options::Options;
 use crate::chess::{GameRecord, Limits, Opening};
-use crate::engine::{EngineInfo, EngineSpec};
+use crate::engine::{Inspection, Launch, files_in};
 use crate::experiment::{BenchRules, BenchTable, GameOptions, GamesRules, GamesTable};
 use crate::journal::{Measured, WorkerInfo};
+use crate::privacy;
 use crate::schedule::GameId;
 
 /// Raised whenever a message changes its meaning.
@@ -67,7 +70,7 @@ pub struct Setup {
     pub options: Options,
 }
 
-/// What must be the same on every machine. The binary itself may differ, as it does between systems.
+/// What an engine is on one machine.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Build {
     pub version: String,
@@ -75,10 +78,26 @@ pub struct Build {
     /// The SHA-256 of each other file that it reads.
     pub files: Vec<String>,
     pub init: Vec<String>,
+    /// The system and the processor's family. The fields below are compared only where this is the same.
+    pub platform: String,
+    pub binary_sha256: String,
+    /// Without folders and secrets, and with a file's SHA-256 in place of its name.
+    pub args: Vec<String>,
+    pub env: BTreeMap<String, String>,
 }
 
 impl Build {
-    pub fn new(info: EngineInfo, spec: &EngineSpec) -> Self {
+    pub fn new(Inspection { launch, info, .. }: Inspection) -> Self {
+        let Launch { spec, inputs, .. } = &launch;
+        let by_content = |value: &str, shown: String| {
+            let named = files_in(spec, value);
+            inputs
+                .files
+                .iter()
+                .find(|file| named.contains(&file.path))
+                .map_or(shown, |file| file.sha256.clone())
+        };
+        let env = spec.env.iter().filter(|(name, _)| name != "CUDA_VISIBLE_DEVICES");
         let mut files: Vec<String> = info.files.into_values().collect();
         files.sort();
         Self {
@@ -86,6 +105,34 @@ impl Build {
             network: info.network.map(|network| network.sha256),
             files,
             init: spec.init.clone(),
+            platform: format!("{} {}", std::env::consts::OS, std::env::consts::ARCH),
+            binary_sha256: info.binary_sha256,
+            args: spec
+                .args
+                .iter()
+                .zip(privacy::arguments(&spec.args))
+                .map(|(arg, shown)| by_content(arg, shown))
+                .collect(),
+            env: env
+                .map(|(name, value)| {
+                    (name.clone(), by_content(value, privacy::option_value(name, value)))
+                })
+                .collect(),
+        }
+    }
+
+    /// How this differs from another build for the same platform, in what a worker may be allowed to differ in.
+    pub fn difference_from(&self, other: &Self) -> Option<&'static str> {
+        if self.platform != other.platform {
+            None
+        } else if self.binary_sha256 != other.binary_sha256 {
+            Some("is another binary")
+        } else if self.args != other.args {
+            Some("has other arguments")
+        } else if self.env != other.env {
+            Some("has another environment")
+        } else {
+            None
         }
     }
 }
@@ -136,6 +183,7 @@ pub struct BenchOrder {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Answer {
     pub worker: u64,
+    #[serde(rename = "facts")]
     pub info: WorkerInfo,
     /// Those of the job or, for a bench, the stage and the session.
     pub key: String,

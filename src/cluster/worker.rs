@@ -89,6 +89,7 @@ impl Worker {
             name: options.name.clone().unwrap_or_else(|| format!("worker-{:06x}", id >> 40)),
             machine: Machine::detect(),
             gpus: Vec::new(),
+            engines: Vec::new(),
             cards: cards.iter().flatten().copied().collect::<std::collections::BTreeSet<_>>(),
             slots,
         };
@@ -232,6 +233,12 @@ impl Worker {
         Outcome::Declined(reason.to_owned())
     }
 
+    async fn begin_session(&self, engines: &mut Engines, session: u64) -> Result<()> {
+        engines.begin_session(session).await?;
+        self.info.borrow_mut().engines = engines.builds();
+        Ok(())
+    }
+
     /// Waits for a notice of which `holds` is true.
     async fn until(&self, holds: impl Fn(&Notice) -> bool) -> Result<Notice> {
         let mut notices = self.notice.subscribe();
@@ -283,7 +290,7 @@ impl Worker {
             };
             done = Some(session);
             let measured = tokio::select! {
-                measured = async { let mut engines = engines.lock().await; engines.begin_session(session).await?; engines.bench(&order).await } => measured,
+                measured = async { let mut engines = engines.lock().await; self.begin_session(&mut engines, session).await?; engines.bench(&order).await } => measured,
                 _ = self.until(|now| now.session != session || now.phase == Phase::Over) => continue,
             };
             let outcome = measured.map_or_else(
@@ -397,7 +404,7 @@ impl Worker {
         }
         let accepted = async {
             let mut engines = engines.lock().await;
-            engines.begin_session(session).await?;
+            self.begin_session(&mut engines, session).await?;
             engines.job(order, index).await
         };
         let (job, time_factor) = match accepted.await {

@@ -13,8 +13,8 @@ use crate::failure::unwritten;
 pub struct OutFile {
     pub path: PathBuf,
     pub appends: bool,
-    /// What each record begins with.
-    opener: &'static [u8],
+    /// What a record may end with.
+    closers: &'static [&'static str],
     file: Option<File>,
     /// Of the whole file, if that is wanted.
     crc: Option<Crc>,
@@ -26,11 +26,14 @@ pub struct OutFile {
 
 impl OutFile {
     pub fn games(path: PathBuf, appends: bool) -> Self {
-        Self { opener: b"[Event ", ..Self::positions(path, appends) }
+        Self {
+            closers: &["1-0\n\n", "0-1\n\n", "1/2-1/2\n\n", "*\n\n"],
+            ..Self::positions(path, appends)
+        }
     }
 
     pub fn positions(path: PathBuf, appends: bool) -> Self {
-        Self { path, appends, opener: b"", file: None, crc: None, start: 0, found: None }
+        Self { path, appends, closers: &["\n"], file: None, crc: None, start: 0, found: None }
     }
 
     pub fn with_checksum(self, is_wanted: bool) -> Self {
@@ -43,7 +46,12 @@ impl OutFile {
     }
 
     pub fn write(&mut self, record: &str) -> Result<()> {
-        self.attempt(|this| this.file()?.write_all(record.as_bytes()))?;
+        self.attempt(|this| {
+            let file = this.file()?;
+            let length = file.metadata()?.len();
+            // Half a record would spoil the next one too.
+            file.write_all(record.as_bytes()).inspect_err(|_| drop(file.set_len(length)))
+        })?;
         if let Some(crc) = &mut self.crc {
             crc.update(record.as_bytes());
         }
@@ -53,8 +61,8 @@ impl OutFile {
     /// Writes a record from before a resume, unless it reached the file then.
     pub fn restore(&mut self, record: &str) -> Result<()> {
         if self.found.is_none() {
-            self.open()?;
             self.found = Some(self.attempt(|this| this.survey())?);
+            self.open()?;
         }
         match &mut self.found {
             Some(count @ 1..) => *count -= 1,
@@ -91,16 +99,24 @@ impl OutFile {
         }
     }
 
-    /// Records are counted, not compared, since a resumed run may write them in another style.
+    /// Counts this run's whole records, and cuts off a last one that is torn. They are not compared,
+    /// since a resumed run may write them in another style.
     fn survey(&self) -> io::Result<usize> {
-        if !self.path.is_file() {
+        if !self.appends || !self.path.is_file() {
             return Ok(0);
         }
-        let mut file = File::open(&self.path)?;
+        let mut file = BufReader::new(File::options().read(true).write(true).open(&self.path)?);
         file.seek(SeekFrom::Start(self.start))?;
-        BufReader::new(file)
-            .split(b'\n')
-            .map(|line| Ok(usize::from(line?.starts_with(self.opener))))
-            .sum()
+        let (mut records, mut whole_bytes, mut rest) = (0, self.start, Vec::new());
+        while file.read_until(b'\n', &mut rest)? > 0 {
+            if self.closers.iter().any(|closer| rest.ends_with(closer.as_bytes())) {
+                (records, whole_bytes) = (records + 1, whole_bytes + rest.len() as u64);
+                rest.clear();
+            }
+        }
+        if !rest.is_empty() {
+            file.get_ref().set_len(whole_bytes)?;
+        }
+        Ok(records)
     }
 }

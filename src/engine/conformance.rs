@@ -5,7 +5,7 @@ use std::time::Duration;
 use shakmaty::ByColor;
 
 use super::{Engine, Fault, Launch, SetupError};
-use crate::chess::{History, Opening, Variant};
+use crate::chess::{History, Limits, Opening, Variant};
 use crate::text::excerpt;
 use crate::uci::{Clocks, Go, Info};
 
@@ -137,4 +137,40 @@ async fn play(
         Some(_) => Ok(()),
         None => Err(Problem(format!("played the illegal move `{}`", excerpt(&played)))),
     }
+}
+
+/// Fails if the engine searches on past a limit of nodes or depth, so that without a clock each of
+/// its moves would run into the watchdog. Any other trouble is left to show in the run itself.
+pub(super) async fn ensure_limits_are_kept(
+    engine: &mut Engine,
+    limits: Limits,
+) -> Result<(), String> {
+    const STEP: Duration = Duration::from_millis(250);
+    const PATIENCE: Duration = Duration::from_secs(10);
+    if limits.is_timed() || limits.is_empty() {
+        return Ok(());
+    }
+    let go = Go {
+        nodes: limits.nodes.map(|nodes| nodes.min(100)),
+        depth: limits.depth.map(|depth| depth.min(2)),
+        ..Go::default()
+    };
+    let asked = async {
+        engine.new_game().await?;
+        engine.go("position startpos", &go, ALLOWANCE).await
+    };
+    let Ok(started) = asked.await else { return Ok(()) };
+    while started.elapsed() < PATIENCE {
+        if !matches!(engine.reply(started, started.elapsed() + STEP).await, Err(Fault::Timeout)) {
+            return Ok(());
+        }
+        if engine.info().nodes > Some(200_000) && started.elapsed() > 4 * STEP {
+            break;
+        }
+    }
+    let key = if go.nodes.is_some() { "nodes" } else { "depth" };
+    Err(format!(
+        "it ignores `go {key}`: after `{go}` it was still searching {:.0} s later. Give it a `tc`, a `movetime` or another limit",
+        started.elapsed().as_secs_f64()
+    ))
 }

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::session::{Engine, Identity, SetupError};
+use super::inputs::{Changed, Inputs};
+use super::session::{Engine, Handshake, SetupError};
 use super::{EngineSpec, Kind, lc0};
 use crate::text::{excerpt, nearest};
 use crate::uci::{Declared, Settings};
@@ -30,8 +31,9 @@ pub struct Launch {
     /// Its options are spelt as the engine spells them, in the order in which they are sent.
     pub spec: EngineSpec,
     pub kind: Kind,
-    pub identity: Identity,
+    pub handshake: Handshake,
     pub ignored: Vec<Ignored>,
+    pub inputs: Inputs,
     /// The search that Lc0 turned out to play with, if it is not the one that it benchmarks.
     pub other_search: Option<String>,
     /// Our own additions to the command line in UCI mode.
@@ -42,9 +44,10 @@ impl Launch {
     /// Asks the engine what it is and what it offers. Nothing is loaded yet.
     pub async fn identify(spec: &EngineSpec) -> Result<Self, SetupError> {
         let greet = async |flags: Vec<String>| {
-            let (engine, identity) = Engine::greet(spec, &flags, None).await?;
-            engine.kill().await;
-            Ok(Self::new(spec.clone(), identity, flags))
+            let (engine, handshake) = Engine::greet(spec, &flags, None).await?;
+            // Stockfish leaves its network in shared memory if it is killed.
+            engine.quit().await;
+            Ok::<_, SetupError>(Self::new(spec.clone(), handshake, flags))
         };
         // An `lc0.config` can kill Lc0 before it says its name, so a likely name counts at first.
         let guess =
@@ -57,13 +60,14 @@ impl Launch {
         launch.confirmed()
     }
 
-    pub(super) fn new(spec: EngineSpec, identity: Identity, flags: Vec<String>) -> Self {
+    pub(super) fn new(spec: EngineSpec, handshake: Handshake, flags: Vec<String>) -> Self {
         Self {
-            kind: spec.kind.unwrap_or(Kind::of(&identity.name)),
+            kind: spec.kind.unwrap_or(Kind::of(&handshake.name)),
             spec,
-            identity,
+            handshake,
             flags,
             ignored: Vec::new(),
+            inputs: Inputs::default(),
             other_search: None,
         }
     }
@@ -100,8 +104,8 @@ impl Launch {
     }
 
     pub(super) fn no_such_option(&self, name: &str) -> String {
-        let names = self.identity.options.iter().map(|option| option.name.as_str());
-        let (id, shown) = (&self.identity.name, excerpt(name));
+        let names = self.handshake.options.iter().map(|option| option.name.as_str());
+        let (id, shown) = (&self.handshake.name, excerpt(name));
         match nearest(name, names) {
             Some(near) => format!(
                 "{id} has no option `{shown}`; the nearest is `{near}`. `flagfall check` lists them all"
@@ -183,8 +187,22 @@ impl Launch {
         launch.confirmed()
     }
 
+    /// Fails if a process that started now would not be the engine that was inspected.
+    pub fn ensure_unchanged(&self) -> Result<(), Changed> {
+        self.refuse(self.inputs.change())
+    }
+
+    /// Fails if a process that is running could have read something new.
+    pub fn ensure_files_unchanged(&self) -> Result<(), Changed> {
+        self.refuse(self.inputs.change_of_files())
+    }
+
+    fn refuse(&self, change: Option<String>) -> Result<(), Changed> {
+        change.map_or(Ok(()), |part| Err(Changed { engine: self.spec.name.clone(), part }))
+    }
+
     pub fn declared(&self, name: &str) -> Option<&Declared> {
-        self.identity.options.iter().find(|option| option.name.eq_ignore_ascii_case(name))
+        self.handshake.options.iter().find(|option| option.name.eq_ignore_ascii_case(name))
     }
 
     /// The value in force: the user's, or else the engine's default.

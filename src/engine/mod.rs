@@ -5,6 +5,8 @@
 
 mod conformance;
 mod info;
+mod inputs;
+mod inspector;
 mod launch;
 pub mod lc0;
 mod log;
@@ -14,7 +16,9 @@ mod spec;
 mod transcript;
 
 pub use conformance::{Finding, examine};
-pub use info::{EngineInfo, Inspection, Inspector};
+pub use info::EngineInfo;
+pub use inputs::{Changed, NEVER_MIXED, files_in, names_an_output};
+pub use inspector::{Demands, Inspection, Inspector};
 pub use launch::{Ignored, Launch, Needs};
 pub use log::Log;
 pub use process::{Fault, Output, Process};

@@ -15,6 +15,7 @@ use tokio::time::{Sleep, timeout};
 use super::Log;
 use super::transcript::{Ends, Transcript};
 use crate::machine::UsageMeter;
+use crate::os;
 use crate::os::{Pipes, Tree};
 
 const MAX_LINE_BYTES: usize = 1 << 20;
@@ -22,6 +23,10 @@ const READ_BYTES: usize = 16 << 10;
 
 /// How long a process whose pipe has closed gets to tell its exit status and last words.
 const LAST_WORDS: Duration = Duration::from_millis(300);
+/// At a shutdown, or at a batch job's time limit, the engines may be ended just before flagfall is.
+/// So a death is held back for a while, lest it be recorded as the engine's own fault.
+const AFTER_DEATH: Duration = Duration::from_millis(200);
+const AFTER_TERMINATION: Duration = Duration::from_secs(3);
 
 /// Why a process did not give the line that was awaited. The text follows the word "it".
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -53,6 +58,7 @@ pub struct Process {
     pub(super) transcript: Transcript,
     /// Gets a last look when the output closes, while the process's totals can still be read.
     pub meter: Option<UsageMeter>,
+    has_died: bool,
 }
 
 impl Process {
@@ -76,6 +82,7 @@ impl Process {
             stderr,
             transcript: Transcript::new(log),
             meter: None,
+            has_died: false,
         })
     }
 
@@ -159,7 +166,7 @@ impl Process {
             Ok(status) = self.tree.exited() => {
                 match timeout(LAST_WORDS / 10, self.stdout.read_buf(&mut self.buffer)).await {
                     Ok(read) => read,
-                    Err(_) => return Err(Fault::Exited(status)),
+                    Err(_) => return Err(self.death(status).await),
                 }
             }
             () = &mut self.watchdog => {
@@ -182,13 +189,27 @@ impl Process {
             meter.look();
         }
         match timeout(LAST_WORDS, self.tree.exited()).await {
-            Ok(Ok(status)) => Fault::Exited(status),
+            Ok(Ok(status)) => self.death(status).await,
             _ => Fault::ClosedPipe,
         }
     }
 
+    async fn death(&mut self, status: ExitStatus) -> Fault {
+        if !self.has_died {
+            if os::was_terminated(status) {
+                tokio::time::sleep(AFTER_TERMINATION).await;
+            } else if self.stdin.is_some() {
+                tokio::time::sleep(AFTER_DEATH).await;
+            }
+            self.has_died = true;
+        }
+        Fault::Exited(status)
+    }
+
     /// Gives the process `grace` to leave by itself, kills what is left, and returns its output.
     pub async fn end(mut self, grace: Duration) -> Output {
+        // Its end is expected now, and is no death to be held back.
+        self.has_died = true;
         let _ = self.read_until(Instant::now() + grace, |_| None::<()>).await;
         self.tree.kill();
         // Its successor may need the memory, on a GPU above all.

@@ -6,6 +6,7 @@ use std::io;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use super::inputs::{Changed, NEVER_MIXED};
 use super::process::{Fault, Output, Process};
 use super::{EngineSpec, Kind, Launch, Log, lc0};
 use crate::failure::StageError;
@@ -34,6 +35,12 @@ impl SetupError {
     }
 }
 
+impl From<Changed> for SetupError {
+    fn from(Changed { engine, part }: Changed) -> Self {
+        Self { engine, problem: format!("its {part} has changed {NEVER_MIXED}") }
+    }
+}
+
 impl From<SetupError> for StageError {
     fn from(error: SetupError) -> Self {
         Self::setup(error)
@@ -42,7 +49,7 @@ impl From<SetupError> for StageError {
 
 /// What an engine says of itself in answer to `uci`.
 #[derive(Clone, Debug, Default)]
-pub struct Identity {
+pub struct Handshake {
     pub name: String,
     pub author: String,
     pub options: Vec<Declared>,
@@ -79,7 +86,7 @@ impl Engine {
         spec: &EngineSpec,
         flags: &[String],
         log: Option<Log>,
-    ) -> Result<(Self, Identity), SetupError> {
+    ) -> Result<(Self, Handshake), SetupError> {
         let append = |path: &PathBuf| {
             File::options().create(true).append(true).open(path).map_err(|why| {
                 SetupError::new(
@@ -96,13 +103,13 @@ impl Engine {
             let fix = "check that `cmd` is a program for this system and that `dir` exists";
             SetupError::new(spec, format!("cannot start {}: {why}; {fix}", path.display()))
         })?;
-        match handshake(&mut process, spec).await {
-            Ok(identity) => {
-                let kind = spec.kind.unwrap_or(Kind::of(&identity.name));
+        match shake_hands(&mut process, spec).await {
+            Ok(handshake) => {
+                let kind = spec.kind.unwrap_or(Kind::of(&handshake.name));
                 let (patience, outgoing) = (spec.start_timeout, String::new());
                 let engine =
                     Self { process, kind, patience, outgoing, stutters: false, pondering: false };
-                Ok((engine, identity))
+                Ok((engine, handshake))
             }
             Err(fault) => {
                 let words = process.end(Duration::ZERO).await.last_words();
@@ -119,8 +126,11 @@ impl Engine {
 
     /// Starts, configures and warms up an engine, so that no loading falls on a clock.
     pub async fn start(launch: &Launch, log: Option<Log>) -> Result<Self, SetupError> {
+        launch.ensure_unchanged()?;
         let (mut engine, _) = Self::greet(&launch.spec, &launch.flags, log).await?;
-        let Err(fault) = engine.load(launch).await else { return Ok(engine) };
+        let loaded = engine.load(launch).await;
+        launch.ensure_unchanged()?;
+        let Err(fault) = loaded else { return Ok(engine) };
         let words = engine.kill().await.last_words();
         let problem = match fault {
             Fault::Reported(message) if launch.kind == Kind::Lc0 => lc0::explain(&message, launch),
@@ -297,25 +307,25 @@ impl Engine {
     }
 }
 
-async fn handshake(process: &mut Process, spec: &EngineSpec) -> Result<Identity, Fault> {
+async fn shake_hands(process: &mut Process, spec: &EngineSpec) -> Result<Handshake, Fault> {
     let allowance = spec.start_timeout;
     let greeting = (!spec.init.iter().any(|line| line == "uci")).then_some("uci");
     let lines =
         spec.init.iter().map(String::as_str).chain(greeting).map(|line| format!("{line}\n"));
     let started = process.send(&lines.collect::<String>(), allowance).await?;
-    let mut identity = Identity::default();
+    let mut handshake = Handshake::default();
     let watch = |line: &[u8]| {
         let line = String::from_utf8_lossy(line);
         if let Some(said) = regex!(r"^\s*id\s+(name|author)\s(.*)").captures(&line) {
-            *(if &said[1] == "name" { &mut identity.name } else { &mut identity.author }) =
+            *(if &said[1] == "name" { &mut handshake.name } else { &mut handshake.author }) =
                 excerpt(&said[2]);
-        } else if identity.options.len() < MAX_OPTIONS && line.len() < 4096 {
-            identity.options.extend(Declared::parse(&line));
+        } else if handshake.options.len() < MAX_OPTIONS && line.len() < 4096 {
+            handshake.options.extend(Declared::parse(&line));
         }
         (line.trim() == "uciok").then_some(())
     };
     process.read_until(started + allowance, watch).await?;
-    Ok(identity)
+    Ok(handshake)
 }
 
 /// After an `error` line Lc0 lives on, and may play with another backend or position.

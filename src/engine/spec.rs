@@ -84,6 +84,8 @@ pub struct EngineSpec {
     pub init: Vec<String>,
     /// A file to which its standard error is appended.
     pub stderr: Option<PathBuf>,
+    /// Files among those that its settings name which it writes, and which may therefore change.
+    pub outputs: Vec<PathBuf>,
     pub gpus: Vec<u32>,
     /// For `uciok`, and for `readyok` between games.
     pub start_timeout: Duration,

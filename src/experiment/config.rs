@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    BenchTable, EngineConfig, GamesTable, Participant, RunRules, Stage, TuneTable, WorthTable,
+    BenchTable, EngineConfig, GamesTable, Objective, Participant, RunRules, Stage, TuneTable,
+    WorthTable,
 };
 use crate::text::Scalar;
 
@@ -33,6 +34,9 @@ pub struct Config {
 pub struct WorkerTable {
     pub options: Vec<String>,
     pub backend_opts: Vec<String>,
+    /// Its binaries, arguments and environment need not be the coordinator's.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub other_builds: bool,
 }
 
 impl Config {
@@ -44,6 +48,13 @@ impl Config {
             Stage::Bench => self.bench.is_some(),
             Stage::Games => self.games.is_some(),
         }
+    }
+
+    /// Whether a run of this file has games, even if it has no `[match]` table.
+    pub fn plays_games(&self) -> bool {
+        self.games.is_some()
+            || self.worth.is_some()
+            || self.tune.as_ref().is_some_and(|tune| tune.objective == Some(Objective::Strength))
     }
 
     /// Removes the tables of all other stages.

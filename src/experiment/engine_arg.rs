@@ -63,6 +63,7 @@ fn insert(table: &mut toml::Table, key: &str, text: &str) -> Result<(), String> 
             _,
         ) => typed(text),
         ("init", _) => vec![text].into(),
+        ("outputs", _) => text.split(',').collect::<Vec<_>>().into(),
         ("gpus", _) => Value::Array(text.trim_matches(['[', ']']).split(',').map(typed).collect()),
         ("args", _) if key == "args" => text.split_whitespace().collect::<Vec<_>>().into(),
         ("args", _) => vec![text].into(),

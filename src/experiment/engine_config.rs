@@ -38,6 +38,7 @@ pub struct EngineConfig {
     pub lenient: Option<bool>,
     pub init: Option<Vec<String>>,
     pub stderr: Option<PathBuf>,
+    pub outputs: Option<Vec<PathBuf>>,
     pub own_book: Option<PathBuf>,
     pub own_book_moves: Option<NonZeroU32>,
     pub white_scores: Option<bool>,
@@ -143,7 +144,7 @@ impl EngineConfig {
         }
         Ok(
             fill!(name cmd args dir kind backend gpus tc movetime nodes depth time_odds time_margin ponder restart
-                lenient init stderr own_book own_book_moves white_scores trust_mates start_timeout load_timeout),
+                lenient init stderr outputs own_book own_book_moves white_scores trust_mates start_timeout load_timeout),
         )
     }
 

@@ -70,6 +70,8 @@ impl GamesPlan {
             (table.tournament.unwrap_or(rules.tournament), table.seeds.unwrap_or(0));
         let is_listed = matches!(tournament, Tournament::Pyramid | Tournament::Knockout);
         let mut schedule = table.schedule.or(is_listed.then_some(rules.schedule));
+        // A peer's order of games brings that peer's way of stopping, but only if it was asked for.
+        let stops_as = if rules.tests_each_pairing { table.schedule } else { schedule };
         let rounds = tournament.rounds(count, seeds, schedule.map(|schedule| schedule.style));
         let mut pairings: Vec<_> =
             rounds.iter().flatten().map(|&[a, b]| [a.min(b), a.max(b)]).collect();
@@ -78,7 +80,14 @@ impl GamesPlan {
         ensure!(games <= Some(MAX_GAMES), "`games` is over the limit of {MAX_GAMES}");
         if let Some(schedule) = &mut schedule {
             if tournament == Tournament::Knockout {
-                (schedule.encounter, games) = (table.games.unwrap_or(schedule.encounter), None);
+                // With a test of its own and no cap, a tie lasts until the test is decided.
+                let endless = if table.sprt.is_some() && stops_as.is_none() {
+                    NonZeroU64::new(MAX_GAMES)
+                } else {
+                    None
+                };
+                (schedule.encounter, games) =
+                    (table.games.or(endless).unwrap_or(schedule.encounter), None);
             }
             ensure!(
                 schedule.encounter.get() <= MAX_GAMES,
@@ -130,7 +139,7 @@ impl GamesPlan {
             pause: table.pause.map_or(Duration::ZERO, |time| time.0),
             stop_rule: StopRule::new(
                 table.sprt.map(|sprt| sprt.test(rules.sprt)).transpose()?,
-                schedule,
+                stops_as,
                 count,
             ),
             concurrency,

@@ -99,7 +99,8 @@ impl Experiment {
         let objective = tune.as_ref().map(|plan| plan.objective);
         if objective == Some(Objective::Speed) {
             config.bench.get_or_insert_default();
-        } else if objective.is_some() || config.worth.is_some() {
+        }
+        if config.plays_games() {
             config.games.get_or_insert_default();
         }
 

@@ -72,6 +72,7 @@ impl Participant {
             lenient: config.lenient == Some(true),
             init: config.init.clone().unwrap_or_default(),
             stderr: config.stderr.clone(),
+            outputs: config.outputs.clone().unwrap_or_default(),
             gpus: config.gpus.clone().unwrap_or_default(),
             start_timeout: config.start_timeout.unwrap_or(rules.start_timeout).0,
             load_timeout: config.load_timeout.unwrap_or(rules.load_timeout).0,

@@ -50,6 +50,8 @@ pub struct TuneRules {
     pub r_end: f64,
     /// The default `c_end`, as a share of the parameter's range.
     pub c_end_share: f64,
+    /// For strength, a range with a `step` is a list to race. Otherwise SPSA takes it, without the step.
+    pub steps_make_lists: bool,
 }
 
 /// The defaults of `[worth]`.
@@ -81,6 +83,10 @@ pub struct BenchRules {
     pub sweep_batches: u32,
     /// The length aimed at for one run of `backendbench`.
     pub backendbench_time: Millis,
+    /// An engine with `init` lines is measured by the `uci` method, since its own bench would not get them.
+    pub init_needs_uci: bool,
+    /// The JSON's `nps` is the figure that agrees with the speed-ups, and not the engine's own median.
+    pub gives_paired_nps: bool,
 }
 
 /// The searches that make up one run of a bench.
@@ -111,6 +117,13 @@ pub struct GamesRules {
     pub movetime_grace: Millis,
     /// The most pairs that one pairing of a tournament plays before the next has its turn.
     pub longest_stint: NonZeroU64,
+    /// Without a `schedule`, a pyramid or a knockout has a test for each pairing.
+    pub tests_each_pairing: bool,
+    /// The most games by which a level tie of a knockout is lengthened. `None` is no limit.
+    pub tie_break_games: Option<u64>,
+    /// A test that reaches H1 with the help of the opponent's forfeits goes on until it passes without
+    /// them, for as long as the LLR without them is at least this share of its bound.
+    pub plays_past_forfeits_from: Option<f64>,
 }
 
 /// The defaults of an `sprt` table.
@@ -139,6 +152,7 @@ impl RunRules {
                 spsa: SpsaDecay { alpha: 0.602, gamma: 0.101, stability: 0.1 },
                 r_end: 0.002,
                 c_end_share: 0.05,
+                steps_make_lists: true,
             },
             worth: WorthRules { odds: 2.0, games: 400, forecast_bounds: [0.0, 3.0] },
             bench: BenchRules {
@@ -154,6 +168,8 @@ impl RunRules {
                 sweep_sizes: 16,
                 sweep_batches: 10,
                 backendbench_time: millis(1000),
+                init_needs_uci: true,
+                gives_paired_nps: true,
             },
             games: GamesRules {
                 tc: TimeControl {
@@ -173,7 +189,10 @@ impl RunRules {
                 sprt: SprtRules { alpha: 0.05, beta: 0.05, model: EloModel::Logistic },
                 games_before_forfeit_stop: 20,
                 movetime_grace: millis(1000),
-                longest_stint: NonZeroU64::MIN,
+                longest_stint: NonZeroU64::new(16).expect("above zero"),
+                tests_each_pairing: true,
+                tie_break_games: Some(40),
+                plays_past_forfeits_from: Some(0.5),
             },
         }
     }

@@ -54,6 +54,17 @@ pub struct Space {
     pub ranges: Vec<Range>,
 }
 
+/// What becomes of a plain range of an option.
+#[derive(Clone, Copy)]
+pub enum Ranges {
+    /// Its values are raced.
+    AreLists,
+    /// SPSA tunes it, unless it has a `step`.
+    GoToSpsa,
+    /// SPSA tunes it, and any `step` is passed over.
+    GoToSpsaWithSteps,
+}
+
 /// The long way to write an axis.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -71,13 +82,12 @@ struct AxisTable {
 }
 
 impl Space {
-    /// With `by_games`, a plain range of an option is left to SPSA.
-    pub fn new(table: &Table, by_games: bool) -> Result<Self> {
+    pub fn new(table: &Table, ranges: Ranges) -> Result<Self> {
         let mut space = Self::default();
         for (group, value) in table {
             match (group.as_str(), value) {
-                ("backend", _) => space.add(Key::Backend, value, by_games)?,
-                ("backend_opts", _) => space.add_opts(Vec::new(), value, by_games)?,
+                ("backend", _) => space.add(Key::Backend, value, ranges)?,
+                ("backend_opts", _) => space.add_opts(Vec::new(), value, ranges)?,
                 ("options", Value::Table(options)) => {
                     for (name, value) in options {
                         let key = match name.to_lowercase().as_str() {
@@ -85,7 +95,7 @@ impl Space {
                             "backendoptions" => Key::Opts(Vec::new()),
                             _ => Key::Option(name.clone()),
                         };
-                        space.add(key, value, by_games)?;
+                        space.add(key, value, ranges)?;
                     }
                 }
                 _ => bail!(
@@ -110,26 +120,24 @@ impl Space {
         Ok(space)
     }
 
-    fn add_opts(&mut self, path: Vec<String>, value: &Value, by_games: bool) -> Result<()> {
+    fn add_opts(&mut self, path: Vec<String>, value: &Value, ranges: Ranges) -> Result<()> {
         match value {
             Value::Table(table)
                 if !["values", "min", "max"].iter().any(|key| table.contains_key(*key)) =>
             {
                 let deeper = |key: &String| path.iter().chain([key]).cloned().collect();
-                table
-                    .iter()
-                    .try_for_each(|(key, value)| self.add_opts(deeper(key), value, by_games))
+                table.iter().try_for_each(|(key, value)| self.add_opts(deeper(key), value, ranges))
             }
-            _ => self.add(Key::Opts(path), value, by_games),
+            _ => self.add(Key::Opts(path), value, ranges),
         }
     }
 
-    fn add(&mut self, key: Key, value: &Value, by_games: bool) -> Result<()> {
+    fn add(&mut self, key: Key, value: &Value, ranges: Ranges) -> Result<()> {
         let name = key.to_string();
-        self.try_add(key, value, by_games).with_context(|| format!("the tune's `{name}`"))
+        self.try_add(key, value, ranges).with_context(|| format!("the tune's `{name}`"))
     }
 
-    fn try_add(&mut self, key: Key, value: &Value, by_games: bool) -> Result<()> {
+    fn try_add(&mut self, key: Key, value: &Value, ranges: Ranges) -> Result<()> {
         let (values, backends) = match value {
             Value::Array(values) => (values.clone(), Vec::new()),
             Value::Table(table) => {
@@ -137,10 +145,15 @@ impl Space {
                     table.clone().try_into().map_err(|why: toml::de::Error| {
                         anyhow::anyhow!(read::helpful(why.message()))
                     })?;
+                let is_spsas = match ranges {
+                    Ranges::AreLists => false,
+                    Ranges::GoToSpsa => written.step.is_none(),
+                    Ranges::GoToSpsaWithSteps => true,
+                };
                 let is_plain = written.values.is_none()
                     && written.factor.is_none()
                     && written.backends.is_empty();
-                if let (Key::Option(option), true) = (&key, by_games && is_plain) {
+                if let (Key::Option(option), true) = (&key, is_spsas && is_plain) {
                     self.ranges.push(written.range(option)?);
                     return Ok(());
                 }
@@ -185,6 +198,13 @@ impl Space {
             .zip(point)
             .filter_map(|(axis, choice)| Some(axis.describe((*choice)?)));
         chosen.collect()
+    }
+
+    /// Every value of every list, with the name of its setting.
+    pub fn settings(&self) -> impl Iterator<Item = (String, String)> {
+        self.axes.iter().flat_map(|axis| {
+            (0..axis.values.len()).map(|index| (axis.key.to_string(), axis.value(index)))
+        })
     }
 }
 
@@ -269,14 +289,17 @@ impl Axis {
     }
 
     pub fn describe(&self, index: usize) -> String {
+        format!("{}={}", self.key, self.value(index))
+    }
+
+    fn value(&self, index: usize) -> String {
         let value = &self.values[index];
-        let shown = match (&self.key, value) {
+        match (&self.key, value) {
             (Key::Opts(path), Value::Table(table)) if path.is_empty() => {
                 BackendOpts::from_table(table).map(|opts| opts.to_string()).unwrap_or_default()
             }
             _ => value.as_str().map_or_else(|| value.to_string(), str::to_owned),
-        };
-        format!("{}={shown}", self.key)
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::space::Space;
+use super::space::{Ranges, Space};
 use super::{Config, EngineConfig, Seconds, TuneRules};
 
 /// What a tune tries to improve.
@@ -70,7 +70,12 @@ impl TunePlan {
             config.bench.as_ref().is_none_or(|bench| bench.full != Some(true)),
             "a tune takes hundreds of runs, and `full` six minutes for each; remove it"
         );
-        let space = Space::new(&table.space, objective == Objective::Strength)?;
+        let ranges = match objective {
+            Objective::Speed => Ranges::AreLists,
+            Objective::Strength if rules.steps_make_lists => Ranges::GoToSpsa,
+            Objective::Strength => Ranges::GoToSpsaWithSteps,
+        };
+        let space = Space::new(&table.space, ranges)?;
         let base = config.engine.first().context("there is no engine to tune")?.clone();
         space.configure(&base, &mut vec![Some(0); space.axes.len()])?;
         let race = match objective {

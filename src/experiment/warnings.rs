@@ -1,6 +1,7 @@
 //! Settings that are accepted, but will not do what their author may expect.
 
-use super::Experiment;
+use super::{EngineConfig, Experiment, GamesPlan, GamesTable, Method, Tournament};
+use crate::chess::Variant;
 
 impl Experiment {
     /// What can be told from the file alone. `is_local` is false on a cluster.
@@ -9,15 +10,70 @@ impl Experiment {
         if self.tune.is_some() && self.config.engine.len() > 1 {
             warnings.push("A tune varies the first engine, and the others play no part; `bench` and `match` compare them.".into());
         }
-        let (Some(plan), Some(table)) = (&self.games, &self.config.games) else {
-            for engine in self.engines.iter().filter(|engine| !engine.limits.is_empty()) {
-                warnings.push(format!(
-                    "{}: its own limits are for games; a bench gives every engine the same work.",
-                    engine.spec.name
-                ));
-            }
-            return warnings;
-        };
+        if self.tune.is_some() && self.config.baseline.is_some() && self.config.engine.len() == 1 {
+            warnings.push(
+                "`baseline` has no effect in a tune, whose baseline is the untuned engine.".into(),
+            );
+        }
+        for engine in &self.config.engine {
+            warnings.extend(self.engine_warnings(engine));
+        }
+        if let Some(table) = &self.config.bench {
+            warnings.extend(idle([
+                (
+                    "peak_tflops",
+                    table.peak_tflops.is_some() && table.method != Some(Method::Backendbench),
+                    "only backendbench counts operations",
+                ),
+                (
+                    "timeout",
+                    table.timeout.is_some() && table.method == Some(Method::Uci),
+                    "it limits an engine's own bench, which the `uci` method does not run",
+                ),
+            ]));
+        }
+        if let (Some(plan), Some(table)) = (&self.games, &self.config.games) {
+            warnings.extend(self.games_warnings(plan, table, is_local));
+        }
+        warnings
+    }
+
+    fn engine_warnings(&self, engine: &EngineConfig) -> Vec<String> {
+        let name = engine.name.as_ref().map_or("", |name| &name.0);
+        if self.games.is_some() {
+            let lacks_book = engine.own_book_moves.is_some() && engine.own_book.is_none();
+            return idle([("own_book_moves", lacks_book, "there is no `own_book`")])
+                .map(|text| format!("{name}: {text}"))
+                .collect();
+        }
+        let mut warnings = Vec::new();
+        if !engine.limits().is_empty() {
+            warnings.push(format!(
+                "{name}: its own limits are for games; a bench gives every engine the same work."
+            ));
+        }
+        let for_games = [
+            ("time_odds", engine.time_odds.is_some()),
+            ("time_margin", engine.time_margin.is_some()),
+            ("ponder", engine.ponder.is_some()),
+            ("restart", engine.restart.is_some()),
+            ("own_book", engine.own_book.is_some()),
+            ("own_book_moves", engine.own_book_moves.is_some()),
+            ("white_scores", engine.white_scores.is_some()),
+            ("trust_mates", engine.trust_mates.is_some()),
+        ];
+        warnings.extend(
+            idle(
+                for_games
+                    .map(|(key, is_set)| (key, is_set, "it is for games, and this run plays none")),
+            )
+            .map(|text| format!("{name}: {text}")),
+        );
+        warnings
+    }
+
+    fn games_warnings(&self, plan: &GamesPlan, table: &GamesTable, is_local: bool) -> Vec<String> {
+        let mut warnings = Vec::new();
         if let Some(games) = table.games
             && plan.max_games.is_some()
             && !games.get().is_multiple_of(plan.encounter())
@@ -31,9 +87,52 @@ impl Experiment {
         {
             warnings.push(format!("Only {count} of the book's openings are used, so a pairing may play one again, which makes the error bars too narrow."));
         }
-        if is_local && plan.reference_nps.is_some() {
-            warnings.push("`reference_nps` scales the clocks of a cluster's workers, and has no effect on one machine.".into());
+        if plan.book.file.is_none()
+            && plan.book.plies == Some(0)
+            && plan.variant == Variant::Standard
+            && self.engines.iter().all(|engine| engine.book.is_none())
+        {
+            warnings.push("There is no opening book, so every game starts from the initial position. Games may then repeat, which makes the error bars too narrow.".into());
         }
+        let is_seeded = matches!(plan.tournament, Tournament::Gauntlet | Tournament::Knockout);
+        let timed = self.engines.iter().filter(|engine| engine.limits.is_timed()).count();
+        // A peer's command line is translated with a `schedule`, and its defaults are spelt out.
+        let is_own = table.schedule.is_none();
+        warnings.extend(idle([
+            (
+                "reference_nps",
+                is_local && plan.reference_nps.is_some(),
+                "it scales the clocks of a cluster's workers, and this run is on one machine",
+            ),
+            (
+                "seeds",
+                is_own && table.seeds.is_some() && !is_seeded,
+                "only a gauntlet or a knockout has seeds",
+            ),
+            ("cores", table.cores.is_some() && !plan.affinity && is_local, "`affinity` is off"),
+            (
+                "watchdog",
+                is_own && table.watchdog.is_some() && timed == self.engines.len(),
+                "every engine has a time limit",
+            ),
+            (
+                "time_margin",
+                is_own && table.time_margin.is_some() && timed == 0,
+                "no engine has a time limit",
+            ),
+            (
+                "format",
+                plan.book.format.is_some() && plan.book.file.is_none(),
+                "the book has no `file`",
+            ),
+        ]));
         warnings
     }
+}
+
+/// A sentence for each key that is idle, with the reason.
+fn idle<const N: usize>(keys: [(&str, bool, &str); N]) -> impl Iterator<Item = String> {
+    keys.into_iter()
+        .filter(|&(_, is_idle, _)| is_idle)
+        .map(|(key, _, reason)| format!("`{key}` has no effect: {reason}."))
 }

@@ -39,11 +39,6 @@ impl Experiment {
         .to_toml()
     }
 
-    /// Whether `file` says just what this was made from.
-    pub fn is_made_from(&self, file: &Config) -> bool {
-        self.config == *file
-    }
-
     /// Whether `file` differs from this in nothing but how many games are played, and how many at once.
     pub fn plays_as(&self, file: &Config) -> bool {
         let without_length = |config: &Config| {

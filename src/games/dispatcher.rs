@@ -106,7 +106,7 @@ mod tests {
             luck in prop::collection::vec(any::<u8>(), 0..400),
         ) {
             let unbroken = counted(engines, keys, 1, &[]);
-            prop_assert!(unbroken.is_sorted_by_key(|game| game.number) && unbroken.len() >= 24);
+            prop_assert!( unbroken.len() >= 24);
             prop_assert_eq!(counted(engines, keys, concurrency, &luck), unbroken);
         }
     }

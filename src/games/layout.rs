@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::{Player, Rules};
 use crate::engine::{Engine, EngineInfo, Launch, SetupError};
@@ -85,6 +85,13 @@ impl Layout {
         player.for_games(self.rules.variant, self.cards.get(slot % self.players.len()).copied())
     }
 
+    /// From now on, only the files of `launch` must stay unchanged for this engine.
+    pub fn watch_only(&mut self, engine: usize, launch: &Launch) {
+        for row in &mut self.players {
+            Arc::make_mut(&mut row[engine]).launch.inputs = launch.inputs.clone();
+        }
+    }
+
     pub fn player(&self, slot: usize, engine: usize) -> Arc<Player> {
         Arc::clone(&self.players[slot % self.players.len()][engine])
     }
@@ -110,8 +117,22 @@ pub fn pin_slots(
 ) -> Result<Vec<Vec<usize>>> {
     match cores {
         _ if !affinity.unwrap_or(cores.is_some()) => Ok(Vec::new()),
-        Some(cores) => pin(&[cores.to_vec()], slots, threads),
+        Some(cores) => {
+            ensure_usable(cores)?;
+            pin(&[cores.to_vec()], slots, threads)
+        }
         None => pin(&os::cores_by_node().context("cannot use `affinity`")?, slots, threads),
+    }
+}
+
+/// Tries each core on a thread that does nothing else.
+fn ensure_usable(cores: &[usize]) -> Result<()> {
+    let first_refused = || cores.iter().find(|&&core| os::pin_this_thread(&[core]).is_err());
+    match std::thread::scope(|scope| scope.spawn(first_refused).join()) {
+        Ok(Some(core)) => bail!(
+            "`cores` lists CPU {core}, which this process cannot use; CPUs are counted from 0"
+        ),
+        _ => Ok(()),
     }
 }
 

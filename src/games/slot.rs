@@ -275,6 +275,9 @@ impl Worker {
             let rng = SeededRng::new(job.rules.seed, Purpose::OwnBooks(job.opening_number));
             let played = game::play(ByColor { white, black }, &job.opening, &job.rules, rng).await;
             let Played { record, is_void } = played.map_err(anyhow::Error::msg)?;
+            for player in &job.players {
+                player.launch.ensure_files_unchanged().map_err(anyhow::Error::from)?;
+            }
             self.clear_up(id, &record).await?;
             let was_paused =
                 pauses != os::pauses() && job.players.iter().any(|player| player.limits.is_timed());
@@ -344,6 +347,7 @@ async fn ready<'a>(
                 match Engine::start(&player.launch, log).await {
                     Ok(engine) => engine,
                     Err(error) => {
+                        player.launch.ensure_unchanged().map_err(anyhow::Error::from)?;
                         problem = error.problem;
                         continue;
                     }

@@ -1,15 +1,18 @@
 //! Games from any source, gathered by their players' names, with pairs rebuilt from openings.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
+use std::ffi::OsStr;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use anyhow::{Result, ensure};
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use shakmaty::Color;
 
-use crate::chess::Limits;
+use super::flaws::Flaws;
+use crate::chess::Outcome;
 use crate::engine::EngineInfo;
 use crate::experiment::Participant;
+use crate::privacy;
 use crate::run_dir::games_csv;
 use crate::state::{Crosstable, GameStats, HeadToHead};
 use crate::stats::{PairScore, Sprt};
@@ -28,8 +31,52 @@ const PAIRED_SHARE: f64 = 0.9;
 /// In plies. Shorter games may well be alike by chance.
 const LONG_ENOUGH: usize = 20;
 
-/// What an engine is, its limits, and whether it ponders.
-type Identity = (EngineInfo, Limits, bool);
+const MAX_IN_TOTALS: u64 = 10_000_000;
+
+/// An engine of a run, as it was found and as it was to play.
+struct Identity {
+    info: EngineInfo,
+    participant: Participant,
+}
+
+impl Identity {
+    /// Folders do not count, since the files in them are known by their content.
+    fn is(&self, info: &EngineInfo, participant: &Participant) -> bool {
+        let settings =
+            |info: &EngineInfo, Participant { spec, limits, game_options, book }: &Participant| {
+                let values = spec
+                    .options
+                    .iter()
+                    .chain(spec.env.iter().map(|(name, value)| (name.as_str(), value.as_str())));
+                let values: BTreeSet<_> = values
+                    .map(|(name, value)| (name.to_lowercase(), privacy::option_value(name, value)))
+                    .collect();
+                let book = book
+                    .as_ref()
+                    .map(|(file, moves)| (file.file_name().map(OsStr::to_owned), *moves));
+                (
+                    values,
+                    privacy::arguments(&info.args),
+                    spec.init.clone(),
+                    *limits,
+                    game_options.ponder,
+                    book,
+                )
+            };
+        let have_same_files = info
+            .files
+            .iter()
+            .all(|(name, sum)| self.info.files.get(name).is_none_or(|known| known == sum));
+        let without_files = EngineInfo {
+            files: IndexMap::new(),
+            candidate_files: IndexMap::new(),
+            ..self.info.clone()
+        };
+        have_same_files
+            && info.change_since(&without_files).is_none()
+            && settings(info, participant) == settings(&self.info, &self.participant)
+    }
+}
 
 /// A finished game from a PGN file or a journal, reduced to what statistics need.
 pub struct Game {
@@ -65,8 +112,9 @@ pub struct Games<'a> {
     head_to_head: HeadToHead,
     /// The first player's half points in games whose pair is open, by opening and its colour.
     waiting: HashMap<(u64, Color), VecDeque<u8>>,
-    pub unfinished: u64,
-    pub without_two_names: u64,
+    pub flaws: Flaws,
+    /// The games that were given only as totals.
+    in_totals: u64,
     /// Some NPS had to be worked out from nodes and time.
     pub derives_nps: bool,
 }
@@ -89,8 +137,8 @@ impl<'a> Games<'a> {
             seen,
             time_controls,
             repeats: 0,
-            unfinished: 0,
-            without_two_names: 0,
+            flaws: Flaws::default(),
+            in_totals: 0,
             derives_nps: false,
         }
     }
@@ -105,24 +153,14 @@ impl<'a> Games<'a> {
     ) -> String {
         let name = &participant.spec.name;
         let Some(info) = info else { return name.clone() };
-        let namesakes = || self.identities.iter().filter(|((known, ..), _)| known.name == *name);
-        let is_same = |((known, limits, ponder), _): &&(Identity, String)| {
-            info.change_since(known).is_none()
-                && (&known.options, &known.args, *limits, *ponder)
-                    == (
-                        &info.options,
-                        &info.args,
-                        participant.limits,
-                        participant.game_options.ponder,
-                    )
-        };
-        if let Some((_, known_as)) = namesakes().find(is_same) {
+        let namesakes = || self.identities.iter().filter(|(known, _)| known.info.name == *name);
+        if let Some((_, known_as)) = namesakes().find(|(known, _)| known.is(info, participant)) {
             return known_as.clone();
         }
         let known_as =
             if namesakes().next().is_none() { name.clone() } else { format!("{name} ({label})") };
         self.identities.push((
-            (info.clone(), participant.limits, participant.game_options.ponder),
+            Identity { info: info.clone(), participant: participant.clone() },
             known_as.clone(),
         ));
         known_as
@@ -137,10 +175,6 @@ impl<'a> Games<'a> {
     }
 
     pub fn add(&mut self, Game { round, players, opening, moves, stats }: Game) -> Result<()> {
-        if players[0] == players[1] || players.iter().any(String::is_empty) {
-            self.without_two_names += 1;
-            return Ok(());
-        }
         if let Some(rows) = &mut self.rows {
             rows(games_csv::row(&round, players.each_ref().map(String::as_str), &stats))?;
         }
@@ -178,6 +212,36 @@ impl<'a> Games<'a> {
         Ok(())
     }
 
+    /// `results` are White's losses, draws and wins.
+    pub fn add_totals(&mut self, players: [String; 2], results: [u32; 3]) -> Result<()> {
+        self.in_totals += results.iter().map(|&games| u64::from(games)).sum::<u64>();
+        ensure!(
+            self.in_totals <= MAX_IN_TOTALS,
+            "the `Results` tags hold more games than the limit of {MAX_IN_TOTALS}"
+        );
+        for (outcome, games) in
+            [Outcome::BlackWins, Outcome::Draw, Outcome::WhiteWins].into_iter().zip(results)
+        {
+            for _ in 0..games {
+                let stats = GameStats {
+                    outcome,
+                    reason: None,
+                    at_fault: None,
+                    plies: 0,
+                    moves: Default::default(),
+                };
+                self.add(Game {
+                    round: String::new(),
+                    players: players.clone(),
+                    opening: None,
+                    moves: 0,
+                    stats,
+                })?;
+            }
+        }
+        Ok(())
+    }
+
     /// The result of the earliest unpaired game with the same opening and the other colours.
     fn partner(&mut self, opening: u64, first: Color, half_points: usize) -> Option<usize> {
         if let Some(queue) = self.waiting.get_mut(&(opening, !first)) {
@@ -202,16 +266,9 @@ impl<'a> Games<'a> {
             "--sprt needs games between exactly two players, and there are {}",
             names.len()
         );
-        for (count, what) in [
-            (self.unfinished, "unfinished"),
-            (self.without_two_names, "without two different players"),
-        ] {
-            summary.warnings.extend(
-                (count > 0).then(|| format!("Left out: {} {what}.", counted(count, "game"))),
-            );
-        }
+        summary.warnings.extend(self.flaws.warnings());
         if games > 0 || !has_logs {
-            let left_out = Some(self.unfinished + self.without_two_names);
+            let left_out = Some(self.flaws.left_out());
             summary.games = Some(GamesSummary {
                 games,
                 left_out,
@@ -255,7 +312,15 @@ impl<'a> Games<'a> {
             if let Some(games) = &mut summary.games {
                 games.nps_ratios.extend(self.head_to_head.speed_ratio([first, second]));
             }
-            summary.head_to_head = Some(self.head_to_head.summary([first, second], test));
+            let mut result = self.head_to_head.summary([first, second], test);
+            // Totals do not say in which order their games were played.
+            if self.in_totals > 0 {
+                result.history.clear();
+            }
+            if !self.identities.is_empty() || result.outlasted_its_test() {
+                result.undo_correction();
+            }
+            summary.head_to_head = Some(result);
         }
         Ok(summary)
     }

@@ -1,24 +1,29 @@
 //! Results that exist already: run folders, anyone's PGN files, and saved bench output.
 
 mod bench_log;
+mod comment;
+mod differences;
+mod ending;
+mod flaws;
 mod games;
 mod pgn;
+mod split;
 
+use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use games::{Game, Games};
 
-use crate::book::unpack;
 use crate::experiment::Experiment;
 use crate::failure::Failure;
-use crate::run_dir;
 use crate::run_dir::JOURNAL;
 use crate::state::RunState;
 use crate::stats::Sprt;
 use crate::summary::{EngineSpeed, Summary, Viewpoint};
-use crate::text::{chess_text, nearest, regex};
+use crate::text::{chess_text, counted, excerpt, nearest, regex};
+use crate::{archive, run_dir};
 
 /// A file is known for PGN by a tag within this many bytes of its start.
 const SNIFFED_BYTES: u64 = 1 << 16;
@@ -36,7 +41,7 @@ pub struct Request<'a> {
 pub fn collect(paths: &[&Path], request: Request) -> Result<(Summary, Vec<Experiment>)> {
     let Request { anchor, sprt, game_rows } = request;
     let (mut games, mut logs, mut runs) = (Games::new(anchor, game_rows), Vec::new(), Vec::new());
-    let mut seen = std::collections::HashSet::new();
+    let (mut seen, mut notes) = (std::collections::HashSet::new(), Vec::new());
     for (place, &path) in paths.iter().enumerate() {
         let label = label(paths, place);
         let real = path
@@ -51,7 +56,7 @@ pub fn collect(paths: &[&Path], request: Request) -> Result<(Summary, Vec<Experi
         ensure!(seen.insert(stands_for), "{} would be counted twice; name it once", path.display());
         match run {
             Some(run) => runs.push(read_run(run, &label, &mut games)?),
-            None => read_file(path, &label, &mut games, &mut logs)
+            None => read_file(path, &label, &mut games, &mut logs, &mut notes)
                 .with_context(|| path.display().to_string())?,
         }
     }
@@ -79,6 +84,8 @@ pub fn collect(paths: &[&Path], request: Request) -> Result<(Summary, Vec<Experi
                 .into(),
         );
     }
+    summary.warnings.extend(notes);
+    summary.warnings.extend(differences::warnings(&runs));
     summary.runs = runs.iter().map(Summary::of).collect();
     Ok((summary, runs.into_iter().map(|state| state.experiment).collect()))
 }
@@ -101,10 +108,18 @@ fn label(paths: &[&Path], place: usize) -> String {
 }
 
 fn read_run(path: &Path, label: &str, games: &mut Games) -> Result<RunState> {
+    let mut names = HashMap::new();
     run_dir::replay(path, |counted, state| {
         let Some(plan) = &state.experiment.games else { return Ok(()) };
         let name = |engine| {
-            games.name_for(&state.experiment.engines[engine], state.info.engines.get(engine), label)
+            let known_as = || {
+                games.name_for(
+                    &state.experiment.engines[engine],
+                    state.info.engines.get(engine),
+                    label,
+                )
+            };
+            names.entry(engine).or_insert_with(known_as).clone()
         };
         let players = plan.seating(counted.scheduled.id).map(name);
         let (round, opening) =
@@ -123,24 +138,44 @@ fn read_file(
     label: &str,
     games: &mut Games,
     logs: &mut Vec<bench_log::Run>,
+    notes: &mut Vec<String>,
 ) -> Result<()> {
-    unpack(
-        path,
-        |name| name.extension().is_some_and(|e| e.eq_ignore_ascii_case("pgn")),
-        |_, bytes| {
-            let (mut text, mut start) = (BufReader::new(chess_text(bytes)), Vec::new());
-            text.by_ref().take(SNIFFED_BYTES).read_to_end(&mut start)?;
-            if start.trim_ascii().is_empty() && text.fill_buf()?.is_empty() {
-                bail!("the file is empty");
-            }
-            let is_pgn = regex!(r#"\[\s*(Event|White|Black|Result)\s*["“]"#)
-                .is_match(&String::from_utf8_lossy(&start));
-            let whole = start.chain(text);
-            if is_pgn {
-                return pgn::read(whole, games);
-            }
-            logs.extend(bench_log::read(whole, label)?);
-            Ok(())
-        },
-    )
+    let mut files = 0;
+    let is_pgn =
+        |name: &Path| archive::inner_extension(name).is_some_and(|extension| extension == "pgn");
+    let others = archive::unpack(path, &is_pgn, &mut |name, bytes| {
+        files += 1;
+        if name == path {
+            return read_text(bytes, label, games, logs, notes);
+        }
+        let member = excerpt(&name.to_string_lossy());
+        read_text(bytes, &format!("{label}: {member}"), games, logs, notes).context(member)
+    })?;
+    ensure!(files > 0, "the archive holds no .pgn file");
+    if others > 0 {
+        notes.push(format!("{label}: passed over {} not named .pgn.", counted(others, "file")));
+    }
+    Ok(())
+}
+
+fn read_text(
+    bytes: &mut dyn Read,
+    label: &str,
+    games: &mut Games,
+    logs: &mut Vec<bench_log::Run>,
+    notes: &mut Vec<String>,
+) -> Result<()> {
+    let (mut text, mut start) = (BufReader::new(chess_text(bytes)), Vec::new());
+    text.by_ref().take(SNIFFED_BYTES).read_to_end(&mut start)?;
+    if start.trim_ascii().is_empty() && text.fill_buf()?.is_empty() {
+        bail!("the file is empty");
+    }
+    let is_pgn = regex!(r#"\[\s*(Event|White|Black|Result)\s*["“]"#)
+        .is_match(&String::from_utf8_lossy(&start));
+    let whole = start.chain(text);
+    if is_pgn {
+        return pgn::read(whole, label, games);
+    }
+    logs.extend(bench_log::read(whole, label, notes)?);
+    Ok(())
 }

@@ -1,16 +1,21 @@
-//! Played games in PGN, with the comments of cutechess-cli, fastchess, fishtest and TCEC.
+//! Played games in anyone's PGN. Each game of a file is used, or is left out and counted.
 //!
 //! Moves are counted and not replayed, so any variant can be rated, at the speed of reading.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, BufRead, Read};
+use std::io::BufRead;
 use std::ops::ControlFlow::{self, Continue};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail, ensure};
+use pgn_reader::shakmaty::san::Suffix;
 use pgn_reader::{RawComment, RawTag, Reader, SanPlus, Visitor};
 use shakmaty::{ByColor, Color};
 
+use super::comment::Comments;
+use super::ending;
+use super::flaws::{Flaw, Place};
 use super::games::{Game, Games};
+use super::split::Splitter;
 use crate::chess::{Outcome, Reason};
 use crate::privacy;
 use crate::state::{GameStats, MoveStats, plies_before};
@@ -18,96 +23,108 @@ use crate::text::excerpt;
 
 const MAX_PLIES: u32 = 20_000;
 
-pub fn read(text: impl BufRead, games: &mut Games) -> Result<()> {
-    let mut reader = Reader::build(Unindented { text, is_line_start: true })
-        .set_supported_tag_line_length(4096)
-        .set_supported_comment_length(1 << 14)
-        .finish();
-    let mut has_players = false;
-    for number in 1u64.. {
-        let read = reader
-            .read_game(&mut Scribe)
-            .with_context(|| format!("game {number} cannot be read; mend or remove it"))?;
-        let Some(draft) = read else { break };
-        // Text between games, such as a forum's, has neither.
-        if draft.players.iter().all(String::is_empty) && draft.result.is_none() {
+/// `file` is what messages call it.
+pub fn read(text: impl BufRead, file: &str, games: &mut Games) -> Result<()> {
+    let (mut splitter, mut has_players) = (Splitter::new(text), false);
+    while let Some((line, text)) = splitter.next_game()? {
+        let (mut game, place) = (ReadGame::default(), Place { file, line });
+        let mut reader = Reader::build(text)
+            .set_supported_tag_line_length(4096)
+            .set_supported_comment_length(1 << 14)
+            .finish();
+        // A game that cannot be read to its end can still be rated by its tags.
+        let is_whole = reader.read_game(&mut game).is_ok();
+        // Text between games, such as a forum's, has none of these.
+        if !game.has_tags && game.closing.is_none() {
             continue;
-        } else if draft.runs_on {
-            bail!(
-                "game {number} runs into the next: it is cut short, or has no result after its tags and moves; mend it"
-            );
-        } else if draft.ply - draft.first_ply > MAX_PLIES {
-            bail!("game {number} is longer than the limit of {MAX_PLIES} plies");
-        } else if draft.result.zip(draft.closing).is_some_and(|(tag, closing)| tag != closing) {
-            bail!("game {number} has one result in its tag and another after its moves; mend it");
         }
-        has_players |= draft.players.iter().all(|name| !name.is_empty());
-        games.derives_nps |= draft.derives_nps;
-        games.note_time_control(&draft.time_control);
-        match draft.finish() {
-            Some(game) => games.add(game)?,
-            None => games.unfinished += 1,
-        }
-    }
-    if !has_players {
-        bail!(
-            "no game has both a White and a Black tag, each on a line of its own and in plain quotes"
+        ensure!(
+            game.ply - game.first_ply <= MAX_PLIES,
+            "line {line}: the game is longer than the limit of {MAX_PLIES} plies"
         );
+        ensure!(
+            game.result.zip(game.closing).is_none_or(|(tag, closing)| tag == closing),
+            "line {line}: the game has one result in its tag and another after its moves; mend it"
+        );
+        has_players |= game.players.iter().all(|name| !name.is_empty());
+        games.derives_nps |= game.derives_nps;
+        games.note_time_control(&game.time_control);
+        for _ in 0..game.untagged_games {
+            games.flaws.note(Flaw::WithoutTwoPlayers, place);
+        }
+        if game.unread_comments > game.searches.iter().map(Vec::len).sum::<usize>().max(1) {
+            games.flaws.note(Flaw::UnknownComments, place);
+        }
+        if game.players.contains(&String::new()) || game.players[0] == game.players[1] {
+            games.flaws.note(Flaw::WithoutTwoPlayers, place);
+        } else if let Some(totals) = &game.totals {
+            let counts = totals
+                .split_whitespace()
+                .map(|count| count.parse().ok())
+                .collect::<Option<Vec<u32>>>();
+            let Some(&[wins, losses, draws]) = counts.as_deref() else {
+                bail!(
+                    "line {line}: `Results` must be White's wins, Black's wins and the draws; mend it"
+                )
+            };
+            games.add_totals(game.players, [losses, draws, wins])?;
+        } else if game.is_unfinished && game.closing.is_none() {
+            games.flaws.note(Flaw::Unfinished, place);
+        } else if let Some(game) = game.finish() {
+            if !is_whole {
+                games.flaws.note(Flaw::CutShort, place);
+            }
+            games.add(game)?;
+        } else {
+            games.flaws.note(Flaw::WithoutResult, place);
+        }
     }
+    ensure!(
+        has_players,
+        "no game has both a White and a Black tag, each on a line of its own and in plain quotes"
+    );
     Ok(())
 }
 
-/// Text without indents or blank lines. A forum adds both, and the reader takes them for structure.
-struct Unindented<R> {
-    text: R,
-    is_line_start: bool,
-}
-
-impl<R: BufRead> Read for Unindented<R> {
-    /// Fills the buffer, since the reader moves all that it holds before each call.
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let mut filled = 0;
-        while filled < buffer.len() {
-            let chunk = self.text.fill_buf()?;
-            if chunk.is_empty() {
-                break;
-            }
-            let rest = if self.is_line_start { chunk.trim_ascii_start() } else { chunk };
-            let blanks = chunk.len() - rest.len();
-            let rest = &rest[..rest.len().min(buffer.len() - filled)];
-            let line = memchr::memchr(b'\n', rest).map_or(rest, |end| &rest[..=end]);
-            let length = line.len();
-            buffer[filled..][..length].copy_from_slice(line);
-            self.is_line_start = line.last().map_or(self.is_line_start, |&byte| byte == b'\n');
-            self.text.consume(blanks + length);
-            filled += length;
-        }
-        Ok(filled)
-    }
-}
-
+/// One game, as far as it has been read.
 #[derive(Default)]
-struct Draft {
-    /// It holds parts of a second game.
-    runs_on: bool,
+struct ReadGame {
+    has_tags: bool,
     time_control: String,
-    /// Of the position and every move.
-    moves: DefaultHasher,
     round: String,
     players: [String; 2],
     result: Option<Outcome>,
+    /// The `Result` tag is `*`.
+    is_unfinished: bool,
+    /// The result after the moves.
     closing: Option<Outcome>,
+    /// The `Results` tag of Lc0's `selfplay`, which stands for many games.
+    totals: Option<String>,
     termination: String,
     last_comment: Vec<u8>,
+    ends_in_mate: bool,
     first_ply: u32,
     ply: u32,
+    /// Of the position and every move.
+    moves: DefaultHasher,
+    /// The same up to the move before the last.
+    earlier_moves: DefaultHasher,
+    /// Of the position and the moves that were not searched. `None` if nothing marks an opening.
+    opening: Option<DefaultHasher>,
     /// The last move, until a comment has been read for it.
     uncommented: Option<SanPlus>,
-    opening: Option<DefaultHasher>,
+    has_book_comments: bool,
+    comments: Comments,
     searches: ByColor<Vec<MoveStats>>,
+    /// Comments with figures in them, none of which could be read.
+    unread_comments: usize,
     derives_nps: bool,
     /// It was played in a cluster, whose machines' speeds are not to be pooled.
     has_worker: bool,
+    /// Further moves have followed the result.
+    runs_on: bool,
+    /// Further results have followed such moves.
+    untagged_games: u64,
 }
 
 fn outcome(text: &str) -> Option<Outcome> {
@@ -119,149 +136,129 @@ fn outcome(text: &str) -> Option<Outcome> {
     }
 }
 
-struct Scribe;
+impl Visitor for ReadGame {
+    type Tags = ();
+    type Movetext = ();
+    type Output = ();
 
-impl Visitor for Scribe {
-    type Tags = Draft;
-    type Movetext = Draft;
-    type Output = Draft;
-
-    fn begin_tags(&mut self) -> ControlFlow<Draft, Draft> {
-        Continue(Draft::default())
+    fn begin_tags(&mut self) -> ControlFlow<()> {
+        Continue(())
     }
 
-    fn tag(&mut self, draft: &mut Draft, name: &[u8], value: RawTag<'_>) -> ControlFlow<Draft> {
+    fn tag(&mut self, (): &mut (), name: &[u8], value: RawTag<'_>) -> ControlFlow<()> {
         let text =
             || excerpt(&value.decode_utf8_lossy().split_whitespace().collect::<Vec<_>>().join(" "));
         let is = |known: &str| name.trim_ascii().eq_ignore_ascii_case(known.as_bytes());
         if is("White") || is("Black") {
-            let name = &mut draft.players[usize::from(is("Black"))];
-            draft.runs_on |= !std::mem::replace(name, privacy::scrub(&text())).is_empty();
+            self.players[usize::from(is("Black"))] =
+                Some(privacy::scrub(&text())).filter(|name| name != "?").unwrap_or_default();
         } else if is("Result") {
-            draft.result = outcome(&text());
+            self.result = outcome(&text());
+            self.is_unfinished = text() == "*";
+        } else if is("Results") {
+            self.totals = Some(text());
         } else if is("TimeControl") {
-            draft.time_control = text();
+            self.time_control = text();
         } else if is("Round") {
-            draft.round = text();
+            self.round = text();
         } else if is("Worker") {
-            draft.has_worker = true;
-        } else if is("Termination") {
-            draft.termination = text().to_lowercase();
+            self.has_worker = true;
+        } else if is("Termination") || is("TerminationDetails") {
+            self.termination.extend([" ", &text()]);
         } else if is("FEN") {
             let fen = text();
-            fen.hash(draft.opening.get_or_insert_default());
-            fen.hash(&mut draft.moves);
-            draft.first_ply = plies_before(&fen);
-            draft.ply = draft.first_ply;
+            fen.hash(self.opening.get_or_insert_default());
+            fen.hash(&mut self.moves);
+            self.first_ply = plies_before(&fen);
+            self.ply = self.first_ply;
+        }
+        self.has_tags |= ["Event", "White", "Black", "Result"].into_iter().any(is);
+        Continue(())
+    }
+
+    fn begin_movetext(&mut self, (): ()) -> ControlFlow<()> {
+        Continue(())
+    }
+
+    fn san(&mut self, (): &mut (), san: SanPlus) -> ControlFlow<()> {
+        // What follows the result is talk about the game, or a game without tags.
+        self.runs_on = self.closing.is_some();
+        if !self.runs_on {
+            self.earlier_moves = self.moves.clone();
+            san.hash(&mut self.moves);
+            self.ends_in_mate = san.suffix == Some(Suffix::Checkmate);
+            (self.ply, self.uncommented) = (self.ply.saturating_add(1), Some(san));
         }
         Continue(())
     }
 
-    fn begin_movetext(&mut self, draft: Draft) -> ControlFlow<Draft, Draft> {
-        Continue(draft)
-    }
-
-    fn san(&mut self, draft: &mut Draft, san: SanPlus) -> ControlFlow<Draft> {
-        // What follows the result is talk about the game.
-        if draft.closing.is_none() {
-            san.hash(&mut draft.moves);
-            (draft.ply, draft.uncommented) = (draft.ply.saturating_add(1), Some(san));
-        }
-        Continue(())
-    }
-
-    fn comment(&mut self, draft: &mut Draft, comment: RawComment<'_>) -> ControlFlow<Draft> {
+    fn comment(&mut self, (): &mut (), comment: RawComment<'_>) -> ControlFlow<()> {
         let comment = comment.as_bytes().trim_ascii();
-        draft.runs_on |=
-            comment.contains(&b'[') && memchr::memmem::find(comment, b"[White \"").is_some();
-        comment.clone_into(&mut draft.last_comment);
-        match draft.uncommented.take().filter(|_| draft.ply - draft.first_ply <= MAX_PLIES) {
-            Some(san) if comment.starts_with(b"book") => {
-                san.hash(draft.opening.get_or_insert_default())
+        comment.clone_into(&mut self.last_comment);
+        if let Some(san) = self.uncommented.take()
+            && self.ply - self.first_ply <= MAX_PLIES
+        {
+            if comment.get(..4).is_some_and(|word| word.eq_ignore_ascii_case(b"book")) {
+                self.has_book_comments = true;
+                san.hash(self.opening.get_or_insert_default());
+            } else {
+                self.read_search(&String::from_utf8_lossy(comment));
             }
-            Some(_) => draft.think(std::str::from_utf8(comment).unwrap_or_default()),
-            None => {}
         }
         Continue(())
     }
 
-    fn outcome(&mut self, draft: &mut Draft, closing: pgn_reader::Outcome) -> ControlFlow<Draft> {
-        draft.closing = draft.closing.or(outcome(closing.as_str()));
+    fn outcome(&mut self, (): &mut (), closing: pgn_reader::Outcome) -> ControlFlow<()> {
+        self.untagged_games += u64::from(std::mem::take(&mut self.runs_on));
+        self.closing = self.closing.or(outcome(closing.as_str()));
         Continue(())
     }
 
-    fn end_game(&mut self, draft: Draft) -> Draft {
-        draft
-    }
+    fn end_game(&mut self, (): ()) {}
 }
 
-impl Draft {
-    /// Reads `+0.31/14 0.25s, n=45519, nps=151730`, or TCEC's `d=40, mt=49879, s=98441511, n=...`.
-    fn think(&mut self, comment: &str) {
-        let mut searched = MoveStats::default();
-        let number = |text: &str| text.parse::<f64>().ok().filter(|x| (0.0..1e18).contains(x));
-        for word in comment.split_ascii_whitespace().map(|word| word.trim_end_matches(',')) {
-            match word.split_once('=') {
-                Some(("d", depth)) => searched.depth = number(depth),
-                Some(("n", nodes)) => searched.nodes = number(nodes),
-                Some(("s" | "nps", nps)) => searched.nps = number(nps),
-                Some(("mt", millis)) => {
-                    searched.seconds = number(millis).map(|millis| millis / 1000.0)
-                }
-                Some(_) => {}
-                None => match word.split_once('/') {
-                    Some((score, depth)) if score.contains(['.', 'M']) => {
-                        searched.depth = searched.depth.or(number(depth))
-                    }
-                    _ => {
-                        searched.seconds =
-                            searched.seconds.or_else(|| number(word.strip_suffix('s')?))
-                    }
-                },
+impl ReadGame {
+    /// Takes in the comment on the last move.
+    fn read_search(&mut self, comment: &str) {
+        let mut searched = self.comments.read(comment);
+        if searched == MoveStats::default() {
+            self.unread_comments += usize::from(comment.contains(|c: char| c.is_ascii_digit()));
+            return;
+        }
+        if self.searches.iter().all(Vec::is_empty) {
+            // The moves before the first search are the book's, whether a tool says so or not.
+            let is_zero = |figure: Option<f64>| figure.is_none_or(|figure| figure == 0.0);
+            if is_zero(searched.nodes)
+                && is_zero(searched.seconds)
+                && (searched.nodes.is_some() || is_zero(searched.depth))
+            {
+                return;
+            }
+            if !self.has_book_comments && self.ply > self.first_ply + 1 {
+                self.opening = Some(self.earlier_moves.clone());
             }
         }
+        searched.nps = searched.nps.filter(|&nps| nps > 0.0);
         if self.has_worker {
             searched.nps = None;
         } else if let (None, Some(nodes), Some(seconds @ 0.001..)) =
             (searched.nps, searched.nodes, searched.seconds)
+            && !comment.contains("nps=")
         {
             (searched.nps, self.derives_nps) = (Some(nodes / seconds), true);
         }
-        if searched != MoveStats::default() {
-            let ply = self.ply - 1;
-            self.searches[Color::from_black(ply % 2 == 1)]
-                .push(MoveStats { move_number: ply / 2 + 1, ..searched });
-        }
+        let ply = self.ply - 1;
+        self.searches[Color::from_black(ply % 2 == 1)]
+            .push(MoveStats { move_number: ply / 2 + 1, ..searched });
     }
 
     fn reason(&self, outcome: Outcome) -> Option<Reason> {
-        let words = format!(
-            "{} {}",
-            self.termination,
-            String::from_utf8_lossy(&self.last_comment).to_lowercase()
-        );
-        let adjudicated = if outcome == Outcome::Draw {
-            Reason::DrawAdjudication
+        let words = format!("{} {}", self.termination, String::from_utf8_lossy(&self.last_comment));
+        if self.ends_in_mate && outcome != Outcome::Draw {
+            Some(Reason::Checkmate)
         } else {
-            Reason::ResignAdjudication
-        };
-        let signs = [
-            ("time forfeit", Reason::TimeForfeit),
-            ("on time", Reason::TimeForfeit),
-            ("illegal move", Reason::IllegalMove),
-            ("stall", Reason::Stall),
-            ("abandoned", Reason::Crash),
-            ("disconnect", Reason::Crash),
-            ("syzygy", Reason::Tablebase),
-            ("maximal game length", Reason::MoveCap),
-            ("adjudication", adjudicated),
-            (" mates", Reason::Checkmate),
-            ("stalemate", Reason::Stalemate),
-            ("repetition", Reason::Repetition),
-            ("fifty moves", Reason::FiftyMoves),
-            ("insufficient", Reason::InsufficientMaterial),
-        ];
-        signs.into_iter().find_map(|(sign, reason)| words.contains(sign).then_some(reason))
+            ending::reason(&words, outcome)
+        }
     }
 
     /// `None` for a game without a result.

@@ -81,6 +81,20 @@ pub struct WorkerInfo {
     pub gpus: Vec<String>,
     pub cards: BTreeSet<u32>,
     pub slots: usize,
+    /// The engines of its file, as they were on that machine.
+    #[serde(default)]
+    pub engines: Vec<WorkerEngine>,
+}
+
+/// The program that a worker runs under an engine's name.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct WorkerEngine {
+    pub name: String,
+    pub version: String,
+    pub binary_sha256: String,
+    /// Without folders and secrets, as is the environment.
+    pub args: Vec<String>,
+    pub env: Vec<String>,
 }
 
 impl WorkerInfo {
@@ -88,7 +102,13 @@ impl WorkerInfo {
     pub fn tidied(mut self) -> Self {
         let texts = [&mut self.name, &mut self.machine.cpu, &mut self.machine.os]
             .into_iter()
-            .chain(&mut self.gpus);
+            .chain(&mut self.gpus)
+            .chain(self.engines.iter_mut().flat_map(|engine| {
+                [&mut engine.name, &mut engine.version, &mut engine.binary_sha256]
+                    .into_iter()
+                    .chain(&mut engine.args)
+                    .chain(&mut engine.env)
+            }));
         for text in texts {
             *text = excerpt(text);
         }
@@ -139,6 +159,11 @@ pub struct Sample {
     pub peak_memory_bytes: Option<u64>,
     pub joules: Option<f64>,
     pub cpu_events: Option<CpuEvents>,
+}
+
+impl Sample {
+    /// A speed outside this range is a misprint.
+    pub const POSSIBLE_NPS: std::ops::Range<f64> = 1e-9..1e15;
 }
 
 /// A step of a tune's search. A `candidate` is a place in the heat that is under way.

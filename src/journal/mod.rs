@@ -3,12 +3,14 @@
 mod event;
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-pub use event::{Batch, BenchSetup, Contender, Event, Measured, Sample, TuneStep, WorkerInfo};
+pub use event::{
+    Batch, BenchSetup, Contender, Event, Measured, Sample, TuneStep, WorkerEngine, WorkerInfo,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::experiment::{Config, Experiment, RunRules};
@@ -80,6 +82,13 @@ impl Writer {
         self.file.write_all(&self.line)
     }
 
+    /// Removes the line that was appended last.
+    pub fn take_back(&mut self) -> io::Result<()> {
+        let length = self.file.metadata()?.len() - std::mem::take(&mut self.line).len() as u64;
+        self.file.set_len(length)?;
+        self.file.seek(io::SeekFrom::End(0)).map(drop)
+    }
+
     pub fn sync_if_due(&mut self) -> io::Result<()> {
         if self.unsynced_since.is_some_and(|since| since.elapsed() >= SYNC_EVERY) {
             self.sync()
@@ -128,6 +137,14 @@ impl Reader {
 
     pub fn next_event(&mut self) -> Result<Option<Event>> {
         self.next_line()
+    }
+
+    /// From 0 to 1.
+    pub fn share_read(&self) -> f64 {
+        self.source
+            .get_ref()
+            .metadata()
+            .map_or(0.0, |file| self.sound_bytes as f64 / file.len() as f64)
     }
 
     /// A last line that is cut short or garbled is one whose write never finished, so it is

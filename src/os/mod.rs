@@ -15,7 +15,7 @@ pub use affinity::{cores_by_node, pin_this_thread};
 pub use counters::{Counters, CpuEvents};
 #[cfg(unix)]
 pub use reaper::{Reaper, serve_if_reaper};
-pub use signals::{Interrupts, pauses};
+pub use signals::{Interrupts, pauses, was_terminated};
 #[cfg(unix)]
 pub use unix::{Tree, create_private, reserve_descriptors};
 #[cfg(windows)]

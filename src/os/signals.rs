@@ -1,6 +1,7 @@
 //! Requests from outside to stop now.
 
 use std::io;
+use std::process::ExitStatus;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -52,4 +53,27 @@ pub fn pauses() -> u32 {
         });
     }
     PAUSES.load(Relaxed)
+}
+
+/// Whether a process was ended from outside: by a signal that asks for that, or at a logoff.
+pub fn was_terminated(status: ExitStatus) -> bool {
+    #[cfg(unix)]
+    {
+        use std::os::unix::process::ExitStatusExt;
+
+        use rustix::process::Signal;
+        // A shell passes on its child's signal as 128 more.
+        let signal = status.signal().or(status.code().map(|code| code - 128));
+        [Signal::TERM, Signal::INT, Signal::HUP, Signal::KILL]
+            .iter()
+            .any(|known| Some(known.as_raw()) == signal)
+    }
+    #[cfg(windows)]
+    {
+        const CONTROL_C_EXIT: u32 = 0xc000_013a;
+        const TERMINATE_PROCESS: u32 = 0x4001_0004;
+        status
+            .code()
+            .is_some_and(|code| [CONTROL_C_EXIT, TERMINATE_PROCESS].contains(&code.cast_unsigned()))
+    }
 }

@@ -5,16 +5,28 @@ use super::{Block, Table};
 use crate::journal::Batch;
 use crate::stats::SpeedVerdict;
 use crate::summary::{BenchSummary, EngineSpeed};
+use crate::text::listed;
 
 /// Of a sweep's sizes, about this many are shown. `summary.json` has them all.
 const BATCH_ROWS: usize = 16;
 
+/// Of a larger bench's challengers with one verdict, only so many are named in its finding.
+const NAMED: usize = 4;
+
 pub fn finding(bench: &BenchSummary) -> Option<String> {
-    let challengers = bench.engines.iter().filter_map(|engine| Some((engine, engine.speedup?)));
-    let Some((engine, speedup)) = challengers.max_by(|a, b| a.1.total_cmp(&b.1)) else {
-        let only = bench.engines.first()?;
-        return Some(format!("{} searches {} nodes per second.", only.name, only.nps?));
-    };
+    let challengers: Vec<_> =
+        bench.engines.iter().filter_map(|engine| Some((engine, engine.speedup?))).collect();
+    match challengers[..] {
+        [] => {
+            let only = bench.engines.first()?;
+            Some(format!("{} searches {} nodes per second.", only.name, only.nps?))
+        }
+        [(engine, speedup)] => of_one(bench, engine, speedup),
+        _ => Some(of_several(bench, challengers)),
+    }
+}
+
+fn of_one(bench: &BenchSummary, engine: &EngineSpeed, speedup: f64) -> Option<String> {
     let (name, baseline, size) = (&engine.name, &bench.baseline, percent(speedup.abs()));
     let claim = match engine.verdict? {
         SpeedVerdict::Faster => format!("{name} is {size} faster than {baseline}"),
@@ -27,19 +39,44 @@ pub fn finding(bench: &BenchSummary) -> Option<String> {
             gain(speedup)
         ),
     };
-    let interval = engine.speedup_ci.map_or(
-        if bench.rounds == 1 {
-            "single runs, without an error bar"
-        } else {
-            "too few rounds for an interval"
-        }
-        .into(),
-        |ci| format!("95% interval {}", gain_interval(ci)),
-    );
-    let others = if bench.engines.len() > 2 { ", and leads the other challengers" } else { "" };
+    let interval = match engine.speedup_ci {
+        Some(interval) => format!("95% interval {}", gain_interval(interval)),
+        None if bench.rounds == 1 => "single runs, without an error bar".into(),
+        None => "too few rounds for an interval".into(),
+    };
     let is_cut_short = engine.verdict == Some(SpeedVerdict::Undecided) && bench.rounds > 1;
     let advice = if is_cut_short { " More rounds would narrow that." } else { "" };
-    Some(format!("{claim} ({interval}){others}.{advice}"))
+    Some(format!("{claim} ({interval}).{advice}"))
+}
+
+/// What has been shown comes first, and within a verdict the largest gap.
+fn of_several(bench: &BenchSummary, mut challengers: Vec<(&EngineSpeed, f64)>) -> String {
+    challengers.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
+    let mut parts = Vec::new();
+    for (verdict, words) in [
+        (SpeedVerdict::Faster, "faster"),
+        (SpeedVerdict::Slower, "slower"),
+        (SpeedVerdict::Equal, "as fast"),
+        (SpeedVerdict::Undecided, "undecided"),
+    ] {
+        let such = challengers.iter().filter(|(engine, _)| engine.verdict == Some(verdict));
+        let mut names: Vec<String> =
+            such.map(|(engine, speedup)| format!("{} ({})", engine.name, gain(*speedup))).collect();
+        let count = names.len();
+        if count > NAMED {
+            names.splice(NAMED.., [format!("{} more", count - NAMED)]);
+        }
+        if count > 0 {
+            parts.push(format!(
+                "{} {} {words}",
+                listed(&names),
+                if count == 1 { "is" } else { "are" }
+            ));
+        }
+    }
+    let caveat =
+        if bench.rounds == 1 { " These are single runs, without an error bar." } else { "" };
+    format!("Against {}, {}.{caveat}", bench.baseline, parts.join("; "))
 }
 
 pub fn verdict(verdict: SpeedVerdict) -> String {
@@ -55,14 +92,14 @@ fn whole(figure: Option<u64>) -> Option<String> {
 }
 
 pub fn table(bench: &BenchSummary) -> Block {
+    let has_sat_out = bench.engines.iter().any(|engine| engine.runs < bench.rounds as usize);
     Block::Table(Table::of(
         &bench.engines,
         &[
             ("Engine", &name),
             ("Batch", &|e| whole(e.batch_size.map(u64::from))),
-            ("Total time (ms)", &|e| whole(e.time_ms)),
-            ("Nodes searched", &|e| whole(e.nodes)),
-            ("Nodes/second", &|e| whole(e.nps)),
+            ("Rounds", &|e| has_sat_out.then(|| e.runs.to_string())),
+            ("Nodes/second", &|e| whole(e.paired_nps)),
             ("Speed-up", &|e| e.speedup.map(gain)),
             ("95% interval", &|e| e.speedup_ci.map(gain_interval)),
             ("Verdict", &|e| Some(e.verdict.map_or("baseline".into(), verdict))),
@@ -72,12 +109,17 @@ pub fn table(bench: &BenchSummary) -> Block {
 
 pub fn blocks(bench: &BenchSummary) -> Vec<Block> {
     let shared = if bench.engines.len() > 2 { " The intervals hold together." } else { "" };
+    let up_to = if bench.engines.iter().any(|engine| engine.runs < bench.rounds as usize) {
+        "Up to "
+    } else {
+        ""
+    };
     let method = match bench.rounds {
         1 => format!("Single runs of {}, without an error bar.", bench.work),
         rounds => {
             format!(
-                "Medians of {rounds} rounds, in random order, of {}. A speed-up is the median of the rounds' own ratios, which on a noisy \
-             machine is not the ratio of the medians.{shared}",
+                "{up_to}{rounds} rounds, in random order, of {}. A speed-up is the median of the rounds' own ratios, and \
+                 the speeds are those of the rounds that every engine ran.{shared}",
                 bench.work
             )
         }
@@ -85,7 +127,9 @@ pub fn blocks(bench: &BenchSummary) -> Vec<Block> {
     let costs = Table::of(
         &bench.engines,
         &[
-            ("Cost of a run", &name),
+            ("A median run", &name),
+            ("Total time (ms)", &|e| whole(e.time_ms)),
+            ("Nodes searched", &|e| whole(e.nodes)),
             ("CPU time (ms)", &|e| whole(e.cpu_ms)),
             ("Peak memory (MiB)", &|e| whole(e.peak_memory_bytes.map(|bytes| bytes >> 20))),
             ("Nodes/joule", &|e| e.nodes_per_joule.map(|n| format!("{n:.1}"))),

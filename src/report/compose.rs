@@ -1,6 +1,8 @@
 //! What a report says, and in which order.
 
-use super::{Block, Document, bench, conditions, games, plots, ratings, tune, workers, worth};
+use super::{
+    Block, Document, bench, conditions, games, plots, ratings, tournament, tune, workers, worth,
+};
 use crate::experiment::{Experiment, Stage};
 use crate::privacy;
 use crate::summary::Summary;
@@ -10,7 +12,7 @@ use crate::text::counted;
 /// `experiments` are those of the summary's run, or of each of its runs.
 pub fn compose(summary: &Summary, experiments: &[Experiment]) -> Document {
     let mut warnings = summary.warnings.clone();
-    warnings.extend(differences(&summary.runs, experiments));
+
     for (run, number) in summary.runs.iter().zip(1..) {
         let own = run.warnings.iter().filter(|text| !summary.warnings.contains(text));
         warnings.extend(own.map(|text| format!("Run {number}: {text}")));
@@ -61,6 +63,7 @@ fn section(stage: Stage, summary: &Summary) -> Vec<Block> {
         Stage::Games => {
             blocks.extend(workers::blocks(&summary.workers));
             blocks.extend(games::games(summary));
+            blocks.extend(summary.knockout.iter().flat_map(tournament::bracket));
             if let Some(table) = &summary.ratings {
                 blocks.extend(ratings::blocks(table));
                 blocks.push(plots::of_ratings(table));
@@ -85,45 +88,14 @@ pub fn finding(summary: &Summary) -> String {
                 findings.extend(summary.bench.as_ref().and_then(bench::finding));
                 findings.extend(workers::finding(&summary.workers));
             }
-            Stage::Games => findings.extend(games::finding(summary)),
+            Stage::Games => {
+                findings.extend(tournament::findings(summary));
+                findings.extend(games::finding(summary));
+            }
         }
     }
     if summary.run.as_ref().is_some_and(|run| !run.finished) {
         findings.push("The run is not complete.".into());
     }
     findings.join(" ")
-}
-
-/// Where runs that are put together were not made alike.
-fn differences(runs: &[Summary], experiments: &[Experiment]) -> Vec<String> {
-    let all: Vec<_> = runs
-        .iter()
-        .zip(experiments)
-        .filter_map(|(run, experiment)| conditions::comparable(run, experiment))
-        .collect();
-    let Some(first) = all.first() else { return Vec::new() };
-    let differs = |&place: &usize| {
-        let mut known = all.iter().filter_map(|conditions| conditions[place].1.as_ref());
-        known.next().is_some_and(|one| known.any(|other| other != one))
-    };
-    let labels: Vec<&str> = (0..first.len()).filter(differs).map(|place| first[place].0).collect();
-    let mut warnings = Vec::new();
-    if !labels.is_empty() {
-        warnings.push(format!(
-            "The runs differ in {}, so their figures cannot simply be compared or pooled.",
-            labels.join(", ")
-        ));
-    }
-    let seeds: Vec<u64> = experiments
-        .iter()
-        .filter(|experiment| experiment.games.is_some())
-        .map(|experiment| experiment.seed)
-        .collect();
-    if (1..seeds.len()).any(|place| seeds[..place].contains(&seeds[place])) {
-        warnings.push(
-            "Two runs have the same seed, so their openings, and perhaps their games, repeat."
-                .into(),
-        );
-    }
-    warnings
 }

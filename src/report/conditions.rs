@@ -46,7 +46,7 @@ pub fn facts(summary: &Summary, experiment: &Experiment) -> Option<Vec<(String, 
         (
             "Engines",
             lines(versions.chain((!summary.workers.is_empty()).then(|| {
-                "The binaries and arguments are the coordinator's; each worker has its own.".into()
+                "These are the coordinator's. What each worker ran is listed below.".into()
             }))),
         ),
         ("Options", lines(options(&run.engines))),
@@ -62,27 +62,6 @@ pub fn facts(summary: &Summary, experiment: &Experiment) -> Option<Vec<(String, 
         ("Comments", experiment.comment.as_deref().map(|text| privacy::scrub(text.trim()))),
     ];
     Some(facts.into_iter().filter_map(|(label, value)| Some((label.to_owned(), value?))).collect())
-}
-
-/// The conditions that must agree for the figures of two runs to be compared.
-pub fn comparable(
-    summary: &Summary,
-    experiment: &Experiment,
-) -> Option<[(&'static str, Option<String>); 7]> {
-    let (run, plan) = (summary.run.as_ref()?, experiment.games.as_ref());
-    let cards: std::collections::BTreeSet<_> =
-        run.engines.iter().flat_map(|info| &info.gpus).collect();
-    let limits: std::collections::BTreeSet<_> =
-        experiment.engines.iter().map(|engine| engine.limits.to_string()).collect();
-    Some([
-        ("hardware", Some(format!("{} {} {cards:?}", run.machine.cpu, run.machine.threads))),
-        ("bench method", summary.bench.as_ref().map(|bench| bench.work.clone())),
-        ("time control", plan.map(|_| format!("{limits:?}"))),
-        ("concurrency", plan.map(|plan| plan.concurrency.to_string())),
-        ("book", run.book.as_ref().map(|book| book.sha256.clone())),
-        ("tablebases", plan.map(tablebases)),
-        ("adjudication", plan.map(adjudication)),
-    ])
 }
 
 fn lines(lines: impl IntoIterator<Item = String>) -> Option<String> {
@@ -120,9 +99,8 @@ fn schedule(plan: &GamesPlan, experiment: &Experiment, is_local: bool) -> String
                     format!("gauntlet of {} engines", plan.seeds.min(engines - 1))
                 }
                 Tournament::Knockout => format!("knockout of {engines} engines"),
-                Tournament::RoundRobin | Tournament::Pyramid => {
-                    format!("round robin of {engines} engines")
-                }
+                Tournament::RoundRobin => format!("round robin of {engines} engines"),
+                Tournament::Pyramid => format!("pyramid of {engines} engines"),
             }
         }
     };

@@ -14,7 +14,7 @@ pub fn percent(fraction: f64) -> String {
 
 /// A change, as `+4.60%`.
 pub fn gain(fraction: f64) -> String {
-    format!("{:+.2}%", 100.0 * fraction)
+    format!("{:+.2}%", rounded(100.0 * fraction, 2))
 }
 
 pub fn gain_interval([low, high]: [f64; 2]) -> String {
@@ -22,7 +22,7 @@ pub fn gain_interval([low, high]: [f64; 2]) -> String {
 }
 
 pub fn with_error(value: Option<f64>, error: Option<f64>) -> String {
-    match (value, error) {
+    match (value.map(|value| rounded(value, 2)), error) {
         (Some(value), Some(error)) => format!("{value:+.2} +/- {error:.2}"),
         (Some(value), None) => {
             format!("{value:+.2} (no error bar: the results are too few or too alike)")
@@ -34,4 +34,9 @@ pub fn with_error(value: Option<f64>, error: Option<f64>) -> String {
 /// Enough of a SHA-256 to tell two files apart.
 pub fn short_hash(sha256: &str) -> String {
     sha256.chars().take(12).collect()
+}
+
+/// A figure as it will be printed, so that one which rounds to zero gets no minus sign.
+pub fn rounded(figure: f64, decimals: usize) -> f64 {
+    if figure.abs() < 0.5 / 10f64.powi(decimals as i32) { 0.0 } else { figure }
 }

@@ -1,7 +1,7 @@
 //! The results of games in words and tables.
 
-use super::figures::{or_none, percent, with_error};
-use super::{Block, Table, plots};
+use super::figures::{or_none, percent, rounded, with_error};
+use super::{Block, Table, plots, ratings};
 use crate::stats::SprtVerdict;
 use crate::summary::{Means, PairingSummary, PlayerSummary, SprtSummary, Summary};
 use crate::text::counted;
@@ -15,23 +15,7 @@ const PLOTTED_PAIRINGS: usize = 6;
 pub fn finding(summary: &Summary) -> Option<String> {
     match (&summary.head_to_head, &summary.ratings) {
         (Some(result), _) if result.games > 0 => Some(duel_finding(result)),
-        (_, Some(ratings)) => {
-            let [first, second, ..] = &ratings.players[..] else { return None };
-            let is_one_pool = ratings.players.iter().all(|player| player.pool == Some(1));
-            Some(match first.rating.zip(second.rating).filter(|_| is_one_pool) {
-                Some((best, next)) => format!(
-                    "{} is rated highest of {}, {:.1} above {}.",
-                    first.name,
-                    ratings.players.len(),
-                    best - next,
-                    second.name
-                ),
-                None => format!(
-                    "These {} players cannot all be rated on one scale.",
-                    ratings.players.len()
-                ),
-            })
-        }
+        (_, Some(ratings)) => ratings::finding(ratings),
         _ => (summary.runs.is_empty()
             && (summary.head_to_head.is_some() || summary.games.is_some()))
         .then(|| "No game has been counted.".into()),
@@ -42,9 +26,14 @@ fn duel_finding(result: &PairingSummary) -> String {
     let [first, second] =
         result.engines.clone().unwrap_or(["The first engine".into(), "the second".into()]);
     let games = counted(result.games, "game");
-    let corrected =
-        result.sprt.as_ref().filter(|sprt| !sprt.overran && result.estimate.los.is_some());
-    let size = match (corrected.and_then(|sprt| sprt.elo.zip(sprt.elo_ci)), result.estimate.elo) {
+    let corrected = result
+        .sprt
+        .as_ref()
+        .filter(|sprt| sprt.corrected && !sprt.overran && result.estimate.los.is_some());
+    let size = match (
+        corrected.and_then(|sprt| sprt.elo.zip(sprt.elo_ci)),
+        result.estimate.elo.map(|elo| rounded(elo, 1)),
+    ) {
         (Some((elo, [low, high])), _) => format!("{elo:+.1} corrected Elo [{low:+.1}, {high:+.1}]"),
         (None, Some(elo)) => match result.estimate.elo_err95 {
             Some(error) => format!("{elo:+.1} +/- {error:.1} Elo"),
@@ -55,6 +44,9 @@ fn duel_finding(result: &PairingSummary) -> String {
     let test = result.sprt.as_ref().map_or(String::new(), |sprt| {
         let bounds = format!("the SPRT [{}, {}]", sprt.test.elo0, sprt.test.elo1);
         match sprt.verdict {
+            SprtVerdict::H1 if sprt.owes_to_forfeits() => {
+                format!(", and passes {bounds} only through forfeits")
+            }
             SprtVerdict::H1 => format!(", and passes {bounds}"),
             SprtVerdict::H0 => format!(", and fails {bounds}"),
             SprtVerdict::Undecided => format!(", and {bounds} is undecided"),
@@ -122,11 +114,17 @@ pub fn games(summary: &Summary) -> Vec<Block> {
     let ratios = games.nps_ratios.iter().map(|speeds| {
         // Lc0 against Stockfish is about 0.0006.
         let digits = (3.0 - speeds.ratio.log10().floor()).clamp(0.0, 12.0) as usize;
+        let mutual = match speeds.nps {
+            [first, second] if games.engines.len() > 2 => {
+                format!(", from {first:.0} and {second:.0} in their games with each other")
+            }
+            _ => String::new(),
+        };
         let interval =
             speeds.ratio_ci.map(|[low, high]| format!(" [{low:.digits$}, {high:.digits$}] (95%)"));
         (
             format!("NPS ratio, {}", speeds.engines.join(" to ")),
-            format!("{:.digits$}{}", speeds.ratio, interval.unwrap_or_default()),
+            format!("{:.digits$}{}{mutual}", speeds.ratio, interval.unwrap_or_default()),
         )
     });
     let by_phase = by_phase.filter(|(.., means)| has_figures(means)).collect();
@@ -165,7 +163,13 @@ fn counts(result: &PairingSummary) -> Block {
             .join(", ")
     });
     let for_fixed_sample = |text: String| {
-        Some(text + if result.sprt.is_some() { ", as if the length were fixed" } else { "" })
+        Some(
+            text + if result.sprt.is_some_and(|sprt| sprt.corrected) {
+                ", as if the length were fixed"
+            } else {
+                ""
+            },
+        )
     };
     Block::facts([
         (
@@ -199,7 +203,7 @@ fn test(sprt: &SprtSummary, result: &PairingSummary) -> Block {
         SprtVerdict::H0 => "H0 accepted",
         SprtVerdict::Undecided => "undecided",
     };
-    let is_usable = !sprt.overran && result.estimate.los.is_some();
+    let is_usable = sprt.corrected && !sprt.overran && result.estimate.los.is_some();
     let corrected = match sprt.elo.zip(sprt.elo_ci).filter(|_| is_usable) {
         Some((elo, [low, high])) => format!(
             "{elo:+.2} [{low:+.2}, {high:+.2}] (logistic, 95%, allowing for the early stop)"
@@ -217,7 +221,7 @@ fn test(sprt: &SprtSummary, result: &PairingSummary) -> Block {
                 test.elo0, test.elo1, test.model, test.alpha, test.beta
             )),
         ),
-        ("Corrected Elo", Some(corrected)),
+        ("Corrected Elo", sprt.corrected.then_some(corrected)),
         ("Corrected LOS", sprt.los.filter(|_| is_usable).map(percent)),
         ("LLR", Some(format!("{llr:.2} [{lower:.2}, {upper:.2}] ({}): {verdict}", test.model))),
     ])

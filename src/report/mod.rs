@@ -12,6 +12,7 @@ mod plots;
 mod ratings;
 mod settings;
 mod svg;
+mod tournament;
 mod tune;
 mod workers;
 mod worth;

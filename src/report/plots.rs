@@ -80,7 +80,7 @@ pub fn of_bench(bench: &BenchSummary) -> Block {
         let label = format!(
             "{}: {} NPS, {}",
             engine.name,
-            engine.nps?,
+            engine.paired_nps?,
             engine.speedup.map_or("baseline".into(), gain)
         );
         Some(scaled(label, engine.speedup.unwrap_or(0.0), engine.speedup_ci, 100.0))

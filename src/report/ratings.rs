@@ -1,16 +1,61 @@
 //! The rating table that Ordo's readers know, and the crosstable.
 
+use super::figures::rounded;
 use super::{Block, Table};
 use crate::summary::{Rated, RatingsSummary};
 
 /// A crosstable of more players is too wide to read. The JSON has them all.
 const CROSSTABLE_PLAYERS: usize = 20;
 
+/// Whether it won every game, which puts it above all ratings.
+fn has_swept(player: &Rated) -> bool {
+    player.wins == player.games
+}
+
+pub fn finding(ratings: &RatingsSummary) -> Option<String> {
+    let (rated, unrated): (Vec<&Rated>, Vec<&Rated>) =
+        ratings.players.iter().partition(|player| player.rating.is_some());
+    if rated.iter().any(|player| player.pool > Some(1)) {
+        return Some(format!(
+            "These {} players cannot all be rated on one scale.",
+            ratings.players.len()
+        ));
+    }
+    let swept: Vec<&str> =
+        unrated.iter().filter(|player| has_swept(player)).map(|player| &*player.name).collect();
+    let mut sentences = Vec::new();
+    match swept[..] {
+        [] => {}
+        [only] => sentences
+            .push(format!("{only} won every game, so it comes first, with no finite rating.")),
+        _ => sentences.push(format!(
+            "{} players won every game, so they come first, with no finite rating.",
+            swept.len()
+        )),
+    }
+    if let [first, second, ..] = rated[..] {
+        let among = if unrated.is_empty() {
+            rated.len().to_string()
+        } else {
+            format!("the {} who can be rated", rated.len())
+        };
+        sentences.push(format!(
+            "{} is rated highest of {among}, {:.1} above {}.",
+            first.name,
+            first.rating? - second.rating?,
+            second.name
+        ));
+    }
+    Some(sentences.join(" ")).filter(|text| !text.is_empty())
+}
+
 pub fn blocks(ratings: &RatingsSummary) -> Vec<Block> {
-    let ranked: Vec<(usize, &Rated)> = (1..).zip(&ratings.players).collect();
+    let mut players: Vec<&Rated> = ratings.players.iter().collect();
+    players.sort_by_key(|player| !has_swept(player));
+    let ranked: Vec<(usize, &Rated)> = (1..).zip(players).collect();
     let has_pools = ratings.players.iter().any(|player| player.pool > Some(1));
     let or_dashes = |figure: Option<f64>, decimals| {
-        Some(figure.map_or("----".into(), |x| format!("{x:.decimals$}")))
+        Some(figure.map_or("----".into(), |x| format!("{:.decimals$}", rounded(x, decimals))))
     };
     let table = Table::of(
         &ranked,
@@ -32,8 +77,12 @@ pub fn blocks(ratings: &RatingsSummary) -> Vec<Block> {
     );
     let with_sd = |value: Option<f64>, sd: Option<f64>, scale: f64, unit: &str| {
         let sd = sd.map(|sd| format!(" +/- {:.2}", scale * sd)).unwrap_or_default();
-        value.map(|value| format!("{:.2}{unit}{sd}", scale * value))
+        value.map(|value| format!("{:.2}{unit}{sd}", rounded(scale * value, 2)))
     };
+    // Next to 0% or 100% a deviation would reach past what is possible.
+    let draw_rate_sd = ratings
+        .draw_rate_sd
+        .filter(|&sd| ratings.draw_rate.is_some_and(|rate| sd < rate.min(1.0 - rate)));
     let has_deviations = ratings.white_advantage_sd.or(ratings.draw_rate_sd).is_some();
     let scale = format!(
         "Ordo's, on which a point is 0.991 Elo{}",
@@ -41,10 +90,7 @@ pub fn blocks(ratings: &RatingsSummary) -> Vec<Block> {
     );
     let facts = Block::facts([
         ("White advantage", with_sd(ratings.white_advantage, ratings.white_advantage_sd, 1.0, "")),
-        (
-            "Draw rate (equal opponents)",
-            with_sd(ratings.draw_rate, ratings.draw_rate_sd, 100.0, "%"),
-        ),
+        ("Draw rate (equal opponents)", with_sd(ratings.draw_rate, draw_rate_sd, 100.0, "%")),
         ("Scale", Some(scale)),
         (
             "ERROR and CFS",

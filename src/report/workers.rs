@@ -1,7 +1,8 @@
 //! A cluster's machines, side by side.
 
-use super::figures::{gain, gain_interval};
+use super::figures::{gain, gain_interval, short_hash};
 use super::{Block, Table, bench, conditions};
+use crate::journal::WorkerEngine;
 use crate::summary::{EngineSpeed, WorkerSummary};
 
 pub fn finding(workers: &[WorkerSummary]) -> Vec<String> {
@@ -22,7 +23,9 @@ pub fn blocks(workers: &[WorkerSummary]) -> Vec<Block> {
             .into_iter()
             .chain(cards)
             .chain(worker.info.gpus.clone());
-        (worker.info.name.clone(), parts.collect::<Vec<_>>().join(", "))
+        let lines = std::iter::once(parts.collect::<Vec<_>>().join(", "))
+            .chain(worker.info.engines.iter().map(build));
+        (worker.info.name.clone(), lines.collect::<Vec<_>>().join("\n"))
     };
     let mut blocks = vec![
         Block::Heading("Workers".into()),
@@ -45,7 +48,7 @@ pub fn blocks(workers: &[WorkerSummary]) -> Vec<Block> {
             &[
                 ("Worker", &|(worker, _)| Some((*worker).into())),
                 ("Engine", &|(_, engine)| Some(engine.name.clone())),
-                ("NPS", &|(_, engine)| engine.nps.map(|nps| nps.to_string())),
+                ("NPS", &|(_, engine)| engine.paired_nps.map(|nps| nps.to_string())),
                 ("Speed-up", &|(_, engine)| engine.speedup.map(gain)),
                 ("95% interval", &|(_, engine)| engine.speedup_ci.map(gain_interval)),
                 ("Verdict", &|(_, engine)| engine.verdict.map(bench::verdict)),
@@ -79,4 +82,14 @@ pub fn blocks(workers: &[WorkerSummary]) -> Vec<Block> {
         ))
     }));
     blocks
+}
+
+fn build(WorkerEngine { name, version, binary_sha256, args, env }: &WorkerEngine) -> String {
+    let mut line = format!("{name}: {version} ({})", short_hash(binary_sha256));
+    for (label, words) in [("arguments", args), ("environment", env)] {
+        if !words.is_empty() {
+            line += &format!(", {label} {}", words.join(" "));
+        }
+    }
+    line
 }

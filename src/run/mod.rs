@@ -87,7 +87,10 @@ async fn resume<S: Executor>(
 ) -> Result<Ended, Failure> {
     let mut interrupts = Interrupts::listen().context("cannot listen for Ctrl+C")?;
     doing("Reading the journal");
-    let mut run_dir = RunDir::reopen(path, observer)?;
+    let mut run_dir = tokio::select! {
+        run_dir = RunDir::reopen(path, observer, doing) => run_dir?,
+        () = interrupts.next() => return Err(Failure::Interrupted),
+    };
     changes.check(run_dir.state())?;
     if run_dir.state().is_finished() && changes.games.is_none() {
         doing("This run is complete");
@@ -104,7 +107,7 @@ async fn resume<S: Executor>(
     if let Some((plan, concurrency)) = experiment.games.as_mut().zip(changes.concurrency) {
         plan.concurrency = concurrency;
     }
-    let prepared = tokio::select! {
+    let mut prepared = tokio::select! {
         prepared = Prepared::new(&experiment, S::IS_LOCAL, doing) => prepared?,
         () = interrupts.next() => return Err(Failure::Interrupted),
     };
@@ -213,6 +216,7 @@ async fn stages<S: Executor>(
                     prepared = Prepared::new(experiment, S::IS_LOCAL, &|_| ())
                         .await
                         .map_err(StageError::Setup)?;
+                    prepared.ensure_same_as(run_dir.state())?;
                     prepared.record(run_dir)?;
                 }
             }

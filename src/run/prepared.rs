@@ -2,9 +2,13 @@
 
 use anyhow::{Result, bail, ensure};
 
+use crate::bench;
 use crate::book::Book;
-use crate::engine::{EngineInfo, Inspection, Inspector, Launch, lc0};
-use crate::experiment::{Experiment, GamesPlan};
+use crate::engine::{
+    Changed, Demands, EngineInfo, Inspection, Inspector, Launch, NEVER_MIXED, files_in, lc0,
+    names_an_output,
+};
+use crate::experiment::{Experiment, GamesPlan, Participant};
 use crate::games::Layout;
 use crate::journal::Event;
 use crate::run_dir::RunDir;
@@ -46,16 +50,13 @@ impl Prepared {
 
         let mut inspector = Inspector::default();
         let (mut launches, mut info, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
-        for launch in identified {
+        for (launch, participant) in identified.into_iter().zip(&experiment.engines) {
+            let demands = demands_on(participant, experiment);
             let Inspection { launch, info: found, warnings: doubts } = if is_local {
                 doing(&format!("Loading {}", launch.spec.name));
-                inspector.inspect(launch).await?
+                inspector.inspect(launch, &demands).await?
             } else {
-                Inspection {
-                    info: inspector.describe(&launch).await?,
-                    launch,
-                    warnings: Vec::new(),
-                }
+                inspector.describe(launch, &demands).await?
             };
             launches.push(launch);
             info.push(found);
@@ -64,11 +65,15 @@ impl Prepared {
         warnings.extend(lc0::same_code_warnings(&launches.iter().zip(&info).collect::<Vec<_>>()));
 
         warnings.extend(experiment.warnings(is_local));
+        if let Some(plan) = &experiment.bench {
+            bench::check(plan, &launches)?;
+        }
 
         let mut games = None;
         if let Some((plan, book)) = experiment.games.as_ref().zip(book) {
             let mut layout = Layout::new(experiment, plan, &launches, &info).await?;
             warnings.append(&mut layout.warnings);
+            warnings.extend(book.warnings());
             games = Some((layout, book));
         }
         Ok(Self { launches, info, games, warnings })
@@ -88,17 +93,44 @@ impl Prepared {
     }
 
     /// Fails if results from this setup could not be counted with those in `state`.
-    pub(super) fn ensure_same_as(&self, state: &RunState) -> Result<()> {
-        const FIX: &str = "since the run began, and results from before and after must not be mixed; \
-                           put the old one back, or start a new run";
-        for (now, then) in self.info.iter().zip(&state.info.engines) {
+    pub(super) fn ensure_same_as(&mut self, state: &RunState) -> Result<()> {
+        for engine in 0..self.info.len() {
+            let Some(then) = state.recorded_engine(engine) else { continue };
+            let now = &self.info[engine];
             if let Some(part) = now.change_since(then) {
-                bail!("the {part} of engine `{}` has changed {FIX}", now.name);
+                bail!(Changed { engine: now.name.clone(), part });
+            }
+            // Any other file has come into being during the run, so the engine writes it.
+            self.launches[engine].inputs.files.retain(|file| then.reads(&file.sha256));
+            if let Some((layout, _)) = &mut self.games {
+                layout.watch_only(engine, &self.launches[engine]);
             }
         }
         if let Some(((_, book), then)) = self.games.as_ref().zip(state.info.book.as_ref()) {
-            ensure!(book.info().sha256 == then.sha256, "the book {} has changed {FIX}", then.name);
+            ensure!(
+                book.info().sha256 == then.sha256,
+                "the book {} has changed {NEVER_MIXED}",
+                then.name
+            );
         }
         Ok(())
     }
+}
+
+fn demands_on(participant: &Participant, experiment: &Experiment) -> Demands {
+    let mut demands = Demands::default();
+    if experiment.games.is_some() {
+        demands.limits.push(participant.limits);
+    }
+    if let Some(plan) = &experiment.bench
+        && plan.limits.nodes.is_some()
+    {
+        demands.limits.push(plan.limits);
+    }
+    if let Some(plan) = &experiment.tune {
+        let values = plan.space.settings().filter(|(name, _)| !names_an_output(name));
+        demands.candidate_files =
+            values.flat_map(|(_, value)| files_in(&participant.spec, &value)).collect();
+    }
+    demands
 }

@@ -1,15 +1,14 @@
 //! The counted games as PGN and CSV and, on request, their final positions.
 
 use std::fmt::Write as _;
-use std::fs::{self, File};
-use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
 
+use super::game_file::GameFile;
 use super::games_csv;
-use crate::chess::pgn::{self, Notation};
-use crate::chess::{Limits, PlayedMove, fen_of};
+use crate::chess::pgn::{self, Notation, Tag};
+use crate::chess::{GameRecord, Limits, PlayedMove, fen_of};
 use crate::experiment::{Experiment, GamesPlan};
 use crate::failure::{Failure, Unwritten, unwritten};
 use crate::state::{CountedGame, RunState};
@@ -20,26 +19,21 @@ pub const POSITIONS: &str = "games.epd";
 
 /// The open files to which each counted game is appended, by their names.
 #[derive(Default)]
-pub struct GameFiles(Vec<(&'static str, BufWriter<File>)>);
+pub struct GameFiles(Vec<(&'static str, GameFile)>);
 
 impl GameFiles {
-    pub fn create(folder: &Path, state: &RunState, suffix: &str) -> Result<Self, Unwritten> {
+    /// What the files hold already is kept, as far as it is the games that they are then given.
+    pub fn open(folder: &Path, state: &RunState) -> Result<Self, Unwritten> {
         let Some(plan) = &state.experiment.games else { return Ok(Self::default()) };
-        let create = |name| {
-            let file = File::create(folder.join(format!("{name}{suffix}")))
-                .map_err(unwritten(folder, name))?;
-            let mut file = BufWriter::new(file);
-            let header = if name == TABLE { games_csv::HEADER } else { "" };
-            file.write_all(header.as_bytes()).map_err(unwritten(folder, name))?;
+        let open = |name| {
+            let mut file = GameFile::open(&folder.join(name)).map_err(unwritten(folder, name))?;
+            if name == TABLE {
+                file.put_line(games_csv::HEADER).map_err(unwritten(folder, name))?;
+            }
             Ok((name, file))
         };
         let names = [GAMES, TABLE].into_iter().chain(plan.writes_epd.then_some(POSITIONS));
-        names.map(create).collect::<Result<_, _>>().map(Self)
-    }
-
-    pub fn take_place(&self, folder: &Path) -> Result<(), Unwritten> {
-        let rename = |name| fs::rename(folder.join(format!("{name}.new")), folder.join(name));
-        self.0.iter().try_for_each(|(name, _)| rename(name).map_err(unwritten(folder, name)))
+        names.map(open).collect::<Result<_, _>>().map(Self)
     }
 
     pub fn append(
@@ -50,33 +44,63 @@ impl GameFiles {
     ) -> Result<(), Failure> {
         let Some(plan) = &state.experiment.games else { return Ok(()) };
         let CountedGame { scheduled, game } = counted;
+        let unplayable = |why| anyhow!("a game in the journal cannot be replayed: {why}");
         for (name, file) in &mut self.0 {
-            let text = match *name {
-                GAMES => pgn_of(counted, &state.experiment, plan),
+            let written = match *name {
+                GAMES => {
+                    let tags = tags_of(counted, &state.experiment, plan).map_err(unplayable)?;
+                    match has_game(file, &tags, game) {
+                        Ok(false) => file.append(&pgn_of(&tags, game, plan).map_err(unplayable)?),
+                        found => found.map(drop),
+                    }
+                }
                 TABLE => {
                     let names =
                         plan.seating(scheduled.id).map(|engine| state.experiment.name(engine));
-                    Ok(games_csv::row(&scheduled.round.to_string(), names, &game.into()))
+                    file.put_line(&games_csv::row(
+                        &scheduled.round.to_string(),
+                        names,
+                        &game.into(),
+                    ))
                 }
-                _ => game.replay(plan.variant).map(|game| fen_of(game.position()) + "\n"),
+                _ => file.put_line(
+                    &(fen_of(game.replay(plan.variant).map_err(unplayable)?.position()) + "\n"),
+                ),
             };
-            let text =
-                text.map_err(|why| anyhow!("a game in the journal cannot be replayed: {why}"))?;
-            file.write_all(text.as_bytes()).map_err(unwritten(folder, name))?;
+            written.map_err(unwritten(folder, name))?;
         }
         Ok(())
     }
 
+    /// Ends each file after the last game that it has been given.
     pub fn flush(&mut self, folder: &Path) -> Result<(), Unwritten> {
-        self.0.iter_mut().try_for_each(|(name, file)| file.flush().map_err(unwritten(folder, name)))
+        for (name, file) in &mut self.0 {
+            file.cut_rest().and_then(|()| file.flush()).map_err(unwritten(folder, name))?;
+        }
+        Ok(())
     }
 }
 
-fn pgn_of(
+/// Spelling out the moves is most of the cost of a PGN, so a game is known by its tags and its
+/// number of comments, which is one for each ply.
+fn has_game(file: &mut GameFile, tags: &[Tag], game: &GameRecord) -> std::io::Result<bool> {
+    let closing = format!("{}\n\n", game.ending.outcome);
+    file.has_next(
+        |read| read.ends_with(closing.as_bytes()),
+        |read| {
+            read.strip_prefix(pgn::write_tags(tags).as_bytes()).is_some_and(|moves| {
+                memchr::memchr_iter(b'{', moves).count() == game.plies().max(1)
+                    && memchr::memchr(0, moves).is_none()
+            })
+        },
+    )
+}
+
+fn tags_of(
     CountedGame { scheduled, game }: &CountedGame,
     experiment: &Experiment,
     plan: &GamesPlan,
-) -> Result<String, String> {
+) -> Result<Vec<Tag>, String> {
     let [white, black] = plan.seating(scheduled.id).map(|engine| &experiment.engines[engine]);
     let (date, names) = (
         jiff::tz::Offset::UTC.to_datetime(game.started).date(),
@@ -92,9 +116,13 @@ fn pgn_of(
     tags.extend(pgn::control_tags([white.limits, black.limits].map(control)));
     tags.push(("PlyCount", game.plies().to_string()));
     tags.push(("Termination", game.ending.reason.termination().into()));
+    Ok(tags)
+}
+
+fn pgn_of(tags: &[Tag], game: &GameRecord, plan: &GamesPlan) -> Result<String, String> {
     let describe = |comment: &mut String, index: usize| describe(comment, &game.moves[index]);
     let closing = game.ending.to_string();
-    pgn::write_game(&tags, game, plan.variant, Notation::San, Some((describe, &closing)))
+    pgn::write_game(tags, game, plan.variant, Notation::San, Some((describe, &closing)))
 }
 
 /// `+0.31/14 0.250s, n=45519, sd=17, nps=151730`, the form that fastchess made common.

@@ -1,16 +1,20 @@
 //! A run's folder, and the one way by which events reach its journal, its state and its PGN.
 
+mod game_file;
 mod games;
 pub mod games_csv;
+mod relocation;
 
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
 pub use games::GAMES;
 use games::{GameFiles, POSITIONS, TABLE};
+pub use relocation::{relocated, with_paths_moved};
 
 use crate::engine::{Launch, Log};
 use crate::experiment::{Config, Experiment};
@@ -29,6 +33,7 @@ const LOCK: &str = ".lock";
 
 /// A file of this name asks the run to finish its pairs and stop.
 const STOP: &str = "STOP";
+const TELL_EVERY: Duration = Duration::from_secs(2);
 
 /// Opens the log, if any, for an engine that a slot of the given number starts.
 pub type LogOpener = Arc<dyn Fn(usize, &Launch) -> io::Result<Option<Log>> + Send + Sync>;
@@ -73,6 +78,8 @@ pub struct RunDir {
     games: GameFiles,
     state: RunState,
     observer: Box<dyn Observer>,
+    /// The experiment file as the journal has it.
+    begun_with: String,
     _lock: File,
 }
 
@@ -118,29 +125,61 @@ impl RunDir {
             .map_err(unwritten(path, JOURNAL))?;
         fs::write(path.join(EXPERIMENT), &header.experiment)
             .map_err(unwritten(path, EXPERIMENT))?;
-        let games = game_files(path, &state, &*observer, "")?;
-        Ok(Self { path: path.to_owned(), journal, games, state, observer, _lock: lock })
+        let games = game_files(path, &state, &*observer)?;
+        Ok(Self {
+            path: path.to_owned(),
+            journal,
+            games,
+            state,
+            observer,
+            begun_with: header.experiment,
+            _lock: lock,
+        })
     }
 
-    /// Opens a run to continue it. The PGN is made anew from the journal, so the two agree.
-    pub fn reopen(path: &Path, mut observer: Box<dyn Observer>) -> Result<Self, Failure> {
+    /// Opens a run to continue it, and makes its game files agree with its journal. `doing` is told how
+    /// far a long journal has been read.
+    pub async fn reopen(
+        path: &Path,
+        mut observer: Box<dyn Observer>,
+        doing: &dyn Fn(&str),
+    ) -> Result<Self, Failure> {
         ensure_run(path)?;
         let lock = lock(path)?;
         let (mut reader, header) = journal::Reader::open(&path.join(JOURNAL))?;
-        let mut state = RunState::new(&header)?;
-        let mut games = game_files(path, &state, &*observer, ".new")?;
-        fold_rest(&mut reader, &mut state, |game, state| {
+        let mut state = RunState::new(&relocated(path, &header)?)?;
+        let mut games = game_files(path, &state, &*observer)?;
+        let mut recall = |game: &CountedGame, state: &RunState| {
             games.append(game, state, path)?;
             observer.recalled(game, state).map_err(Failure::Run)
-        })?;
+        };
+        let (mut told, mut events) = (Instant::now(), 0u64);
+        while fold_next(&mut reader, &mut state, &mut recall)? {
+            events += 1;
+            if events.is_multiple_of(256) {
+                // This is what lets Ctrl+C be heard.
+                tokio::task::yield_now().await;
+            }
+            if told.elapsed() > TELL_EVERY {
+                doing(&format!("Reading the journal: {:.0}%", 100.0 * reader.share_read()));
+                told = Instant::now();
+            }
+        }
         games.flush(path)?;
-        games.take_place(path)?;
         let journal = reader.into_writer().map_err(unwritten(path, JOURNAL))?;
         fs::create_dir_all(path.join(LOGS)).map_err(unwritten(path, LOGS))?;
         if path.join(STOP).exists() {
             fs::remove_file(path.join(STOP)).map_err(unwritten(path, STOP))?;
         }
-        Ok(Self { path: path.to_owned(), journal, games, state, observer, _lock: lock })
+        Ok(Self {
+            path: path.to_owned(),
+            journal,
+            games,
+            state,
+            observer,
+            begun_with: header.experiment,
+            _lock: lock,
+        })
     }
 
     pub fn path(&self) -> &Path {
@@ -159,7 +198,11 @@ impl RunDir {
     pub fn record(&mut self, event: Event) -> Result<()> {
         self.journal.append(&event).map_err(unwritten(&self.path, JOURNAL))?;
         self.observer.event(&event, &self.state)?;
-        self.state.apply(event)?;
+        if let Err(why) = self.state.apply(event) {
+            // With that line in it, the journal could never be read again.
+            self.journal.take_back().map_err(unwritten(&self.path, JOURNAL))?;
+            return Err(why.context("a measurement was refused"));
+        }
         while let Some(counted) = self.state.count_next() {
             for game in &counted {
                 self.games.append(game, &self.state, &self.path).map_err(Failure::into_error)?;
@@ -191,8 +234,9 @@ impl RunDir {
 
     /// Whether the copy of the experiment no longer says what the journal does.
     pub fn has_edited_experiment(&self) -> bool {
-        Config::read(&self.path.join(EXPERIMENT))
-            .is_ok_and(|copy| !self.state.experiment.is_made_from(&copy))
+        Config::read(&self.path.join(EXPERIMENT)).is_ok_and(|copy| {
+            Config::parse(&self.begun_with, JOURNAL).is_ok_and(|stored| stored != copy)
+        })
     }
 
     pub fn is_asked_to_stop(&self) -> bool {
@@ -242,39 +286,38 @@ impl RunDir {
 /// Folds a run's journal without touching its folder, and shows `visit` each game as it is counted.
 pub fn replay(
     path: &Path,
-    visit: impl FnMut(&CountedGame, &RunState) -> Result<(), Failure>,
+    mut visit: impl FnMut(&CountedGame, &RunState) -> Result<(), Failure>,
 ) -> Result<RunState, Failure> {
     ensure_run(path)?;
     let (mut reader, header) = journal::Reader::open(&path.join(JOURNAL))?;
     let mut state = RunState::new(&header)?;
-    fold_rest(&mut reader, &mut state, visit)?;
+    while fold_next(&mut reader, &mut state, &mut visit)? {}
     Ok(state)
 }
 
-fn fold_rest(
+/// Takes in the journal's next event, and tells whether there was one.
+fn fold_next(
     reader: &mut journal::Reader,
     state: &mut RunState,
-    mut visit: impl FnMut(&CountedGame, &RunState) -> Result<(), Failure>,
-) -> Result<(), Failure> {
-    while let Some(event) = reader.next_event()? {
-        state.apply(event).with_context(|| reader.damage())?;
-        while let Some(counted) = state.count_next() {
-            for game in &counted {
-                visit(game, state)?;
-            }
+    visit: &mut impl FnMut(&CountedGame, &RunState) -> Result<(), Failure>,
+) -> Result<bool, Failure> {
+    let Some(event) = reader.next_event()? else { return Ok(false) };
+    state.apply(event).with_context(|| reader.damage())?;
+    while let Some(counted) = state.count_next() {
+        for game in &counted {
+            visit(game, state)?;
         }
     }
-    Ok(())
+    Ok(true)
 }
 
 fn game_files(
     path: &Path,
     state: &RunState,
     observer: &dyn Observer,
-    suffix: &str,
 ) -> Result<GameFiles, Unwritten> {
     if observer.wants_game_files() {
-        GameFiles::create(path, state, suffix)
+        GameFiles::open(path, state)
     } else {
         Ok(GameFiles::default())
     }

@@ -11,18 +11,30 @@ pub struct Tie {
     pub second: Option<usize>,
     pub half_points: [u64; 2],
     listed: u64,
+    /// A test has ended it, whatever its length was to be.
+    pub is_cut_short: bool,
 }
 
 /// The ties of a knockout so far, round by round.
 pub struct Bracket {
     pub rounds: Vec<Vec<Tie>>,
+    length: TieLength,
+}
+
+/// How long the ties of a knockout last.
+#[derive(Clone, Copy, Debug)]
+pub struct TieLength {
     /// The games that a tie is the best of.
-    length: u64,
+    pub best_of: u64,
+    /// After so many more games, a level tie goes to the engine that is higher in the bracket.
+    pub tie_break: Option<u64>,
+    /// A test may end a tie after any game.
+    pub is_tested: bool,
 }
 
 impl Tie {
     fn new(first: usize, second: Option<usize>) -> Self {
-        Self { first, second, half_points: [0; 2], listed: 0 }
+        Self { first, second, half_points: [0; 2], listed: 0, is_cut_short: false }
     }
 
     fn pending(&self) -> u64 {
@@ -31,7 +43,14 @@ impl Tie {
 
     /// A tie of even length that runs over is won by a lead after an even number of games, or by
     /// one that the next game could not undo.
-    fn goes_on(&self, length: u64, [a, b]: [u64; 2]) -> bool {
+    fn goes_on(
+        &self,
+        TieLength { best_of: length, tie_break, .. }: TieLength,
+        [a, b]: [u64; 2],
+    ) -> bool {
+        if self.is_cut_short || tie_break.is_some_and(|extra| self.listed >= length + extra) {
+            return false;
+        }
         let awaits_return_game = length.is_multiple_of(2) && self.listed % 2 == 1;
         self.second.is_some()
             && (a.max(b) <= length || a == b || awaits_return_game && a.abs_diff(b) < 3)
@@ -40,7 +59,7 @@ impl Tie {
 
 impl Bracket {
     /// The first `seeds` engines meet as late as can be and get the byes; the rest are drawn.
-    pub fn new(engines: usize, seeds: usize, length: u64, seed: u64) -> Self {
+    pub fn new(engines: usize, seeds: usize, length: TieLength, seed: u64) -> Self {
         let mut ranked: Vec<usize> = (0..engines).collect();
         SeededRng::new(seed, Purpose::Bracket)
             .shuffle_front(&mut ranked[seeds.min(engines)..], engines);
@@ -69,6 +88,8 @@ impl Bracket {
             let ([a, b], open) = (tie.half_points, 2 * tie.pending());
             let mut outcomes = (0..=open).map(|won| tie.goes_on(length, [a + won, b + open - won]));
             match (outcomes.clone().any(|goes_on| goes_on), outcomes.all(|goes_on| goes_on)) {
+                // A verdict takes back the games that were listed after it, which must all be this tie's.
+                (false, _) if length.is_tested && open > 0 => return None,
                 (false, _) => {}
                 (true, false) => return None,
                 (true, true) => {
@@ -94,6 +115,22 @@ impl Bracket {
             }
         }
     }
+
+    /// Ends the present tie of `engine` with the games that have been counted.
+    pub fn cut_short(&mut self, engine: usize) {
+        for tie in self.rounds.last_mut().into_iter().flatten() {
+            if tie.first == engine || tie.second == Some(engine) {
+                tie.listed -= tie.pending();
+                tie.is_cut_short = true;
+            }
+        }
+    }
+
+    /// The winner of the final, once that has been played.
+    pub fn champion(&self) -> Option<usize> {
+        let [last] = &self.rounds.last()?[..] else { return None };
+        self.winner(last)
+    }
 }
 
 /// The rank that meets `rank`: the one half a bracket below it, or whoever a bye displaced to there.
@@ -109,10 +146,12 @@ fn opponent(rank: usize, half: usize, byes: usize) -> usize {
 mod tests {
     use super::*;
 
+    const BEST_OF_4: TieLength = TieLength { best_of: 4, tie_break: Some(40), is_tested: false };
+
     #[test]
     fn every_engine_is_in_the_bracket_once_and_the_best_wins_it() {
         for (engines, seeds) in (2..20).flat_map(|engines| [(engines, 0), (engines, engines)]) {
-            let mut bracket = Bracket::new(engines, seeds, 4, 7);
+            let mut bracket = Bracket::new(engines, seeds, BEST_OF_4, 7);
             let ties = bracket.rounds[0].iter();
             let mut entered: Vec<_> =
                 ties.flat_map(|tie| [Some(tie.first), tie.second]).flatten().collect();
@@ -131,11 +170,21 @@ mod tests {
 
     #[test]
     fn no_game_is_listed_that_a_result_could_make_needless() {
-        let mut bracket = Bracket::new(2, 2, 4, 7);
+        let mut bracket = Bracket::new(2, 2, BEST_OF_4, 7);
         assert_eq!(std::iter::from_fn(|| bracket.next_game()).count(), 3);
         for half_points in [2, 2, 0] {
             bracket.score(0, half_points);
         }
         assert_eq!(std::iter::from_fn(|| bracket.next_game()).count(), 1);
+    }
+
+    #[test]
+    fn a_tie_that_stays_level_goes_to_the_higher_seed() {
+        let (mut bracket, mut games) = (Bracket::new(2, 2, BEST_OF_4, 7), 0);
+        while bracket.next_game().is_some() {
+            bracket.score(0, 1);
+            games += 1;
+        }
+        assert_eq!((games, bracket.champion()), (44, Some(0)));
     }
 }

@@ -2,8 +2,11 @@
 
 use std::collections::{HashMap, VecDeque};
 
+use super::bracket::TieLength;
 use super::{Bracket, GameId, ScheduledGame, lead};
-use crate::experiment::{Colours, GamesPlan, NextOpening, RoundNumbers, SchedulePlan, Tournament};
+use crate::experiment::{
+    Colours, GamesPlan, NextOpening, RoundNumbers, SchedulePlan, StopRule, Tournament,
+};
 
 /// The games of a pyramid, a knockout or a match with a `schedule`.
 pub struct ListedOrder {
@@ -36,11 +39,16 @@ impl ListedOrder {
         let numbered = (0..)
             .zip(&plan.rounds)
             .flat_map(|(n, round)| round.iter().map(move |&engines| (n, engines)));
+        let length = TieLength {
+            best_of: schedule.encounter.get(),
+            tie_break: plan.rules.tie_break_games,
+            is_tested: matches!(plan.stop_rule, StopRule::EachPairing(_)),
+        };
         let mut order = Self {
             schedule,
             cycle: numbered.collect(),
             bracket: (plan.tournament == Tournament::Knockout)
-                .then(|| Bracket::new(plan.engines, plan.seeds, schedule.encounter.get(), seed)),
+                .then(|| Bracket::new(plan.engines, plan.seeds, length, seed)),
             pairings: plan.pairings.clone(),
             counted: vec![0; plan.pairings.len()],
             is_open: vec![true; plan.pairings.len()],
@@ -78,6 +86,10 @@ impl ListedOrder {
         self.counted[pairing] += 1;
         if let Some(bracket) = &mut self.bracket {
             bracket.score(self.pairings[pairing][0], half_points as u64);
+            if ends_pairing {
+                bracket.cut_short(self.pairings[pairing][0]);
+                self.last = Some(game);
+            }
         }
         if ends_pairing {
             self.is_open[pairing] = false;

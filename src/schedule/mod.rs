@@ -9,7 +9,7 @@ mod game;
 mod listed;
 mod pairs;
 
-pub use bracket::Bracket;
+pub use bracket::{Bracket, Tie};
 pub use game::{GameId, ScheduledGame};
 pub use listed::ListedOrder;
 pub use pairs::PairOrder;

@@ -7,8 +7,8 @@ use crate::experiment::GamesPlan;
 
 /// The pairs of a match or tournament that has no `schedule`.
 ///
-/// A pairing's turn is a *stint* of pairs. Stints begin at one pair, so that a tournament soon has
-/// a result for every pairing, and then double, so that engines are seldom reloaded.
+/// A pairing's turn is a *stint* of pairs. Stints grow, so that engines are seldom reloaded, but never
+/// beyond an eighth of the pairs so far, so that at any moment the pairings are about level.
 pub struct PairOrder {
     /// For each pairing, how many pairs have been counted.
     counted: Vec<u64>,
@@ -41,7 +41,7 @@ impl PairOrder {
 
     /// The stint that begins with pair `first`.
     fn stint(&self, first: u64) -> Range<u64> {
-        first..first + first.clamp(1, self.longest_stint)
+        first..first + (first / 8).clamp(1, self.longest_stint)
     }
 
     /// Each pair that is still to be counted, with the turn that it belongs to.

@@ -46,7 +46,7 @@ impl BenchState {
 
     pub fn add_round(&mut self, elapsed_ms: u64, samples: Vec<Sample>) -> Result<()> {
         let is_sound = |sample: &Sample| {
-            sample.engine < self.samples.len() && (1e-9..1e15).contains(&sample.nps)
+            sample.engine < self.samples.len() && Sample::POSSIBLE_NPS.contains(&sample.nps)
         };
         let baseline =
             samples.iter().find(|sample| sample.engine == self.baseline).map(|sample| sample.nps);

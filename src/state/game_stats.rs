@@ -62,7 +62,8 @@ impl GameStats {
                 seconds: Some(played.time.as_secs_f64()),
                 depth: played.depth.map(f64::from),
                 nodes: played.nodes.map(|nodes| nodes as f64),
-                nps: played.nps.map(|nps| nps as f64),
+                // Engines print 0 for a search that was too short for their clock.
+                nps: played.nps.filter(|&nps| nps > 0).map(|nps| nps as f64),
             });
         }
         Self {

@@ -6,11 +6,11 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use anyhow::{Result, ensure};
 use shakmaty::Color;
 
-use super::{Crosstable, GameStats, HeadToHead, Share};
+use super::{Crosstable, GameStats, HeadToHead, Share, Tally};
 use crate::chess::{GameRecord, Latency, Outcome, Reason};
 use crate::experiment::{GamesPlan, StopRule};
 use crate::schedule::{Bracket, GameId, GameOrder, ScheduledGame};
-use crate::stats::{Counts, PairScore, Pentanomial, SprtVerdict};
+use crate::stats::{Counts, PairScore, Pentanomial, Sprt, SprtVerdict};
 
 /// A game that has been taken into the results, with its place in the order of play.
 #[derive(Clone, Debug)]
@@ -28,8 +28,37 @@ pub struct Pairing {
     pub verdict: Option<SprtVerdict>,
     /// Level pairs of a win and a loss, as opposed to two draws.
     pub split_pairs: u64,
-    /// The first engine's half points in a pair's first game, until the second is counted.
-    opener: Option<usize>,
+    /// The tally without the pairs, or the single games, in which the second engine forfeited.
+    earned: Tally,
+    /// The first game of a pair, until the second is counted.
+    opener: Option<Leg>,
+}
+
+/// One game of a pair, from the first engine's side.
+#[derive(Clone, Copy, Debug)]
+struct Leg {
+    half_points: usize,
+    /// The second engine forfeited it.
+    is_gift: bool,
+}
+
+impl Pairing {
+    fn earn(&mut self, legs: &[Leg], pair: Option<PairScore>) {
+        if legs.iter().any(|leg| leg.is_gift) {
+            return;
+        }
+        for leg in legs {
+            self.earned.games.get_or_insert_default()[leg.half_points] += 1;
+        }
+        if let Some(score) = pair {
+            self.earned.pairs.get_or_insert_default().record(score);
+        }
+    }
+
+    /// The LLR without the second engine's forfeits, and the pairs that they were in.
+    pub fn earned_llr(&self, test: &Sprt) -> f64 {
+        test.llr(self.earned.tested(test))
+    }
 }
 
 /// Why play ended. It is recorded once, so that every report and exit status agrees with it.
@@ -155,11 +184,15 @@ impl GamesState {
         let (half_points, seating) = (stats.outcome.half_points(first), self.plan.seating(id));
         let pairing = &mut self.pairings[id.pairing];
         let mut completes = None;
+        let leg = Leg { half_points, is_gift: stats.at_fault == Some(!first) };
         if let Some(opener) = pairing.opener.take() {
-            completes = Some(PairScore::new([opener, half_points]));
-            pairing.split_pairs += u64::from(opener.abs_diff(half_points) == 2);
+            completes = Some(PairScore::new([opener.half_points, half_points]));
+            pairing.split_pairs += u64::from(opener.half_points.abs_diff(half_points) == 2);
+            pairing.earn(&[opener, leg], completes);
         } else if pairing.head_to_head.tally.pairs.is_some() {
-            pairing.opener = Some(half_points);
+            pairing.opener = Some(leg);
+        } else {
+            pairing.earn(&[leg], None);
         }
         pairing.head_to_head.add(first, &stats, completes);
 
@@ -191,7 +224,15 @@ impl GamesState {
         match self.plan.stop_rule {
             StopRule::FixedLength => None,
             StopRule::EachPairing(_) => {
-                pairing.verdict = verdict_at(pairing.llr);
+                let upper = test.llr_bounds()[1];
+                let may_yet_earn_it =
+                    self.plan.rules.plays_past_forfeits_from.is_some_and(|share| {
+                        pairing.llr >= upper
+                            && (share * upper..upper).contains(&pairing.earned_llr(&test))
+                    });
+                if !may_yet_earn_it {
+                    pairing.verdict = verdict_at(pairing.llr);
+                }
                 None
             }
             StopRule::FirstVerdict(_) => {
@@ -225,17 +266,51 @@ impl GamesState {
 
     /// Whether every test that ended play accepted H1, and by play rather than by forfeits.
     pub fn has_passed(&self) -> bool {
+        let Some(test) = self.plan.sprt() else { return false };
+        let is_h1 = |llr| test.verdict(llr) == SprtVerdict::H1;
+        let mut played = self
+            .pairings
+            .iter()
+            .filter(|pairing| self.bracket().is_none() || pairing.head_to_head.games() > 0);
         let is_played_out = |Pairing { head_to_head, .. }: &Pairing| {
             head_to_head.forfeits() as f64 <= self.plan.max_forfeits * head_to_head.games() as f64
         };
         let accepted_h1 = match self.decision {
-            Some(Decision::FieldVerdict(verdict)) => verdict == SprtVerdict::H1,
+            Some(Decision::FieldVerdict(verdict)) => {
+                verdict == SprtVerdict::H1 && is_h1(self.earned_field_llr(&test))
+            }
             Some(
                 Decision::EveryVerdict | Decision::FirstVerdict { .. } | Decision::FinalPlayed,
-            ) => self.pairings.iter().all(|pairing| pairing.verdict == Some(SprtVerdict::H1)),
+            ) => played.all(|pairing| {
+                pairing.verdict == Some(SprtVerdict::H1) && is_h1(pairing.earned_llr(&test))
+            }),
             Some(Decision::GameCap) | None => false,
         };
         accepted_h1 && self.pairings.iter().all(is_played_out)
+    }
+
+    /// The LLR of the first engine against the field, without the games that its opponents forfeited.
+    pub fn earned_field_llr(&self, test: &Sprt) -> f64 {
+        let mut results = self.results(0, None);
+        results[2] -= self.ended(
+            0,
+            2,
+            &[Reason::TimeForfeit, Reason::IllegalMove, Reason::Crash, Reason::Stall],
+        );
+        test.llr(Counts::Games(results))
+    }
+
+    /// Why play ended, once it has.
+    pub fn decision(&self) -> Option<Decision> {
+        self.decision
+    }
+
+    /// The games that have been played, and will count once those before them have been.
+    pub fn held_back(&self) -> u64 {
+        if self.is_finished() {
+            return 0;
+        }
+        self.waiting.keys().filter(|id| self.pairings[id.pairing].verdict.is_none()).count() as u64
     }
 
     /// Whether the game has been played, be it counted yet or not.
@@ -300,6 +375,10 @@ impl GamesState {
                 .and_then(|test| test.games_left(pairing.head_to_head.tally.tested(&test)));
             to_cap.into_iter().chain(to_bound).reduce(f64::min)
         };
+        // Which ties a knockout will have is not known.
+        if self.bracket().is_some() {
+            return None;
+        }
         self.pairings.iter().filter(|pairing| pairing.verdict.is_none()).map(left).sum()
     }
 }

@@ -83,9 +83,7 @@ impl HeadToHead {
         if let (Some(pairs), Some(score)) = (&mut self.tally.pairs, completes) {
             pairs.record(score);
         }
-        if let Some(reason) = stats.reason {
-            *self.endings.entry(reason).or_default() += 1;
-        }
+        *self.endings.entry(stats.reason.unwrap_or(Reason::Unknown)).or_default() += 1;
         if let Some(side) = stats.at_fault {
             self.forfeits[usize::from(side != first)] += 1;
         }

@@ -1,7 +1,7 @@
 //! A run's events, folded into what has happened, what is needed next and why it stopped.
 //!
 //! The same fold serves the runners, the live display, `resume` and reports. It has no wording and
-//! no JSON: those are in [`crate::summary`].
+//! no JSON: those are in `summary`.
 
 mod bench;
 mod crosstable;
@@ -17,7 +17,7 @@ use anyhow::{Context, Result, ensure};
 pub use bench::BenchState;
 pub use crosstable::{Crosstable, PlayerTotals, points};
 pub use game_stats::{GameStats, MoveStats, plies_before};
-pub use games::{CountedGame, GamesState, Pairing};
+pub use games::{CountedGame, Decision, GamesState, Pairing};
 pub use head_to_head::{HeadToHead, Tally};
 pub use heats::Heats;
 pub use search_totals::{PHASES, SearchTotals};
@@ -42,6 +42,8 @@ pub struct RunState {
     pub concerns: Vec<Concern>,
     /// A tune's search is over, and its winner has become the first engine.
     is_confirming: bool,
+    /// In a tune, the untuned engine as the search found it.
+    untuned: Option<EngineInfo>,
 }
 
 /// When and where a run was made, and what it found there.
@@ -93,6 +95,7 @@ impl RunState {
             workers: Workers::default(),
             concerns: Vec::new(),
             is_confirming: false,
+            untuned: None,
             experiment,
         })
     }
@@ -167,6 +170,7 @@ impl RunState {
         } else {
             self.experiment.engines[0] =
                 self.experiment.participant(&tune.plan.finalists(best)[0])?;
+            self.untuned = self.info.engines.pop();
             self.info.engines.clear();
         }
         if let Some(BenchState { plan, .. }) = &mut self.bench {
@@ -215,6 +219,14 @@ impl RunState {
     /// The engine with a tune's winning settings, once it has been loaded.
     pub fn winner(&self) -> Option<&EngineInfo> {
         if self.is_confirming { self.info.engines.first() } else { None }
+    }
+
+    /// What this engine was when the run first loaded it, if it has been loaded.
+    pub fn recorded_engine(&self, engine: usize) -> Option<&EngineInfo> {
+        match self.info.engines.get(engine) {
+            None if engine == self.experiment.baseline => self.untuned.as_ref(),
+            found => found,
+        }
     }
 
     pub fn has_warned(&self, text: &str) -> bool {

@@ -74,6 +74,12 @@ impl NpsRatio {
         }
     }
 
+    /// The two engines' mean NPS.
+    pub fn speeds(&self) -> [f64; 2] {
+        let [a, b, c, d] = self.sums;
+        [a / b, c / d]
+    }
+
     /// The ratio and its 95% interval.
     pub fn get(&self) -> Option<(f64, Option<[f64; 2]>)> {
         let [a, b, c, d] = Some(self.sums).filter(|sums| sums.iter().all(|&sum| sum > 0.0))?;

@@ -61,9 +61,17 @@ pub struct SpsaState {
     pub spsa: Spsa,
     /// After so many pairs, these values.
     pub path: Vec<(u64, Vec<f64>)>,
+    /// In its own games, without those of any race before it.
+    pub forfeits: u64,
     played: BTreeSet<u64>,
     /// Every pair below this number has been played.
     frontier: u64,
+}
+
+impl SpsaState {
+    pub fn games(&self) -> u64 {
+        2 * self.played.len() as u64
+    }
 }
 
 /// What a tune is waiting for.
@@ -155,13 +163,18 @@ impl TuneState {
                     path: vec![(0, spsa.values.clone())],
                     spsa,
                     played: BTreeSet::new(),
+                    forfeits: 0,
                     frontier: 0,
                 });
             }
             TuneStep::Pair { contender, pair, games } => {
                 self.runs += 2;
-                self.forfeits +=
+                let forfeits =
                     games.iter().filter(|game| game.ending.reason.is_forfeit()).count() as u64;
+                self.forfeits += forfeits;
+                if let (Contender::Spsa, Some(spsa_state)) = (contender, &mut self.spsa_state) {
+                    spsa_state.forfeits += forfeits;
+                }
                 let [first, second] = [0, 1].map(|game| games[game].ending.outcome);
                 let score = PairScore::new([
                     first.half_points(Color::White),
@@ -189,7 +202,7 @@ impl TuneState {
             return Ok(());
         }
         let perturbation = self.perturbation(pair);
-        let SpsaState { spsa, path, played, frontier } =
+        let SpsaState { spsa, path, played, frontier, .. } =
             self.spsa_state.as_mut().context("SPSA has not begun")?;
         ensure!(pair < spsa.iterations && played.insert(pair), "no such pair is due");
         spsa.update(pair, &perturbation, score.net_wins());

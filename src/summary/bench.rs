@@ -22,11 +22,16 @@ pub struct BenchSummary {
     pub engines: Vec<EngineSpeed>,
 }
 
-/// Figures are medians over the engine's runs, but for the peak.
+/// One engine's speed. Its other figures are medians over its own runs, but for the peak.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct EngineSpeed {
     pub name: String,
+    /// `paired_nps`, but in a run of journal format 1 `median_nps`.
     pub nps: Option<u64>,
+    /// Its speed at the machine's pace in the rounds that every engine ran. The ratio of two of these is the speed-up.
+    pub paired_nps: Option<u64>,
+    /// The median of its own runs, which may be from other rounds than another engine's.
+    pub median_nps: Option<u64>,
     pub speedup: Option<f64>,
     pub speedup_ci: Option<[f64; 2]>,
     pub verdict: Option<SpeedVerdict>,
@@ -86,9 +91,15 @@ impl BenchState {
         let tflops = shape
             .zip(self.median(engine, |s| Some(s.nps)))
             .map(|(shape, nps)| shape.flops_per_eval as f64 * nps / 1e12);
+        let (paired_nps, median_nps) = (
+            self.baseline_pace().map(|pace| (pace * self.ratio(engine)).round() as u64),
+            whole(|sample| Some(sample.nps)),
+        );
         EngineSpeed {
             name: name.to_owned(),
-            nps: whole(|sample| Some(sample.nps)),
+            nps: if self.plan.rules.gives_paired_nps { paired_nps } else { median_nps },
+            paired_nps,
+            median_nps,
             speedup: comparison.speedup(),
             speedup_ci: comparison.interval(),
             verdict: (engine != self.baseline).then(|| comparison.verdict(self.plan.margin)),
@@ -108,6 +119,20 @@ impl BenchState {
             share_of_peak: tflops.zip(self.plan.peak_tflops).map(|(tflops, peak)| tflops / peak),
             batches: setup.sweeps.get(engine).cloned().unwrap_or_default(),
         }
+    }
+
+    /// An engine's speed over the baseline's.
+    fn ratio(&self, engine: usize) -> f64 {
+        1.0 + self.comparisons[engine].speedup().unwrap_or(0.0)
+    }
+
+    /// The baseline's speed in the rounds that every engine ran, as all of their runs tell it.
+    fn baseline_pace(&self) -> Option<f64> {
+        let shared = self.samples.iter().map(Vec::len).min()?;
+        median(self.samples.iter().enumerate().flat_map(|(engine, samples)| {
+            let ratio = self.ratio(engine);
+            samples[..shared].iter().map(move |sample| sample.nps / ratio)
+        }))
     }
 
     fn median(&self, engine: usize, figure: impl Fn(&Sample) -> Option<f64>) -> Option<f64> {

@@ -3,13 +3,13 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::PairingSummary;
 use super::pairing::SpeedRatio;
+use super::{PairingSummary, SprtSummary};
 use crate::book::BookInfo;
 use crate::chess::Latency;
-use crate::experiment::Experiment;
-use crate::state::{Crosstable, GamesState, PHASES, PlayerTotals, SearchTotals};
-use crate::stats::Sprt;
+use crate::experiment::{Experiment, StopRule};
+use crate::state::{Crosstable, Decision, GamesState, PHASES, PlayerTotals, SearchTotals};
+use crate::stats::{Counts, Sprt, SprtVerdict};
 use crate::text::counted;
 
 /// What the games show besides their results: `play` in the JSON.
@@ -20,11 +20,46 @@ pub struct GamesSummary {
     pub repeated_games: Option<u64>,
     /// For PGN files: games with no result, or without two players.
     pub left_out: Option<u64>,
+    /// For a run: games that have been played, and wait for earlier ones before they count.
+    pub held_back: Option<u64>,
+    /// For a run whose games are over.
+    pub ended_by: Option<EndedBy>,
+    /// The one test of the first engine against all the others, where that is what the run went by.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub field_sprt: Option<SprtSummary>,
     /// From one engine's `bestmove` to the other's `go`.
     pub harness_mean_us: Option<f64>,
     pub harness_longest_us: Option<u64>,
     pub engines: Vec<PlayerSummary>,
     pub nps_ratios: Vec<SpeedRatio>,
+}
+
+/// Why a run's games ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EndedBy {
+    /// Each pairing's own test was decided.
+    Verdicts,
+    /// One pairing's test was decided, and that ended the others too.
+    FirstVerdict,
+    /// The test of the first engine against all the others was decided.
+    FieldVerdict,
+    /// Each pairing without a verdict played all of its games.
+    GameCap,
+    /// A knockout has its winner.
+    Final,
+}
+
+impl From<Decision> for EndedBy {
+    fn from(decision: Decision) -> Self {
+        match decision {
+            Decision::EveryVerdict => Self::Verdicts,
+            Decision::FirstVerdict { .. } => Self::FirstVerdict,
+            Decision::FieldVerdict(_) => Self::FieldVerdict,
+            Decision::GameCap => Self::GameCap,
+            Decision::FinalPlayed => Self::Final,
+        }
+    }
 }
 
 /// One engine's points and searches over all its games.
@@ -101,15 +136,43 @@ impl GamesState {
             if self.bracket().is_some() && pairing.head_to_head.games() == 0 {
                 continue;
             }
-            let test = retest.or(self.plan.sprt());
+            let names = engines.map(|engine| names[engine]);
             let mut result =
-                pairing.head_to_head.summary(engines.map(|engine| names[engine]), test.as_ref());
-            if let (Some(sprt), Some(verdict), None) = (&mut result.sprt, pairing.verdict, retest) {
-                sprt.verdict = verdict;
+                pairing.head_to_head.summary(names, retest.or(self.plan.sprt()).as_ref());
+            let own = self
+                .plan
+                .sprt()
+                .map(|test| SprtSummary::new(test, pairing.head_to_head.tally.tested(&test)));
+            if let Some(sprt) = &mut result.sprt {
+                if pairing.head_to_head.forfeits[1] > 0 {
+                    sprt.llr_without_forfeits = Some(pairing.earned_llr(&sprt.test));
+                }
+                if retest.is_none() && !matches!(self.plan.stop_rule, StopRule::AgainstField(_)) {
+                    sprt.verdict = pairing.verdict.unwrap_or(SprtVerdict::Undecided);
+                }
+                // Only the test that could end the games has a bearing on their Elo.
+                if let Some(SprtSummary { elo, elo_ci, los, overran, .. }) = own {
+                    *sprt = SprtSummary { elo, elo_ci, los, overran, ..*sprt };
+                }
+            }
+            if own.is_none() {
+                result.undo_correction();
             }
             results.push(result);
         }
         results
+    }
+
+    fn field_sprt(&self) -> Option<SprtSummary> {
+        let StopRule::AgainstField(test) = self.plan.stop_rule else { return None };
+        let mut sprt = SprtSummary::new(test, Counts::Games(self.results(0, None)));
+        sprt.llr_without_forfeits =
+            Some(self.earned_field_llr(&test)).filter(|&llr| llr != sprt.llr);
+        sprt.verdict = match self.decision() {
+            Some(Decision::FieldVerdict(verdict)) => verdict,
+            _ => SprtVerdict::Undecided,
+        };
+        Some(sprt)
     }
 
     pub fn summary(&self, names: &[&str]) -> GamesSummary {
@@ -119,6 +182,9 @@ impl GamesState {
             games: self.crosstable.games(),
             repeated_games: Some(self.repeats),
             left_out: None,
+            held_back: Some(self.held_back()),
+            ended_by: self.decision().map(EndedBy::from),
+            field_sprt: self.field_sprt(),
             harness_mean_us: (turns > 0).then(|| total_us as f64 / turns as f64),
             harness_longest_us: (turns > 0).then_some(longest_us),
             engines: self.crosstable.players(names),
@@ -132,6 +198,9 @@ impl GamesState {
 
     pub fn warnings(&self, names: &[&str], book: Option<&BookInfo>) -> Vec<String> {
         let mut warnings: Vec<String> = self.crosstable.forfeit_warnings(names).collect();
+        if let held @ 1.. = self.held_back() {
+            warnings.push(format!("{} not counted yet: games count in their scheduled order, and earlier ones are still to be played.", counted(held, "played game") + if held == 1 { " is" } else { " are" }));
+        }
         let used = self.openings_used;
         if let Some(book) = book.filter(|book| used > book.openings as u64) {
             let openings = counted(book.openings as u64, "opening");

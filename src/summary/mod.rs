@@ -2,6 +2,7 @@
 
 mod bench;
 mod games;
+mod knockout;
 mod pairing;
 mod ratings;
 mod tune;
@@ -12,7 +13,8 @@ mod worth;
 mod simulations;
 
 pub use bench::{BenchSummary, EngineSpeed};
-pub use games::{GamesSummary, Means, PlayerSummary};
+pub use games::{EndedBy, GamesSummary, Means, PlayerSummary};
+pub use knockout::{KnockoutSummary, TieSummary};
 pub use pairing::{PairingSummary, SprtSummary};
 pub use ratings::{Rated, RatingsSummary};
 use serde::Serialize;
@@ -49,6 +51,8 @@ pub struct Summary {
     pub games: Option<GamesSummary>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ratings: Option<RatingsSummary>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub knockout: Option<KnockoutSummary>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tune: Option<TuneSummary>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -119,6 +123,8 @@ impl Summary {
         }
         let (experiment, names) = (&state.experiment, state.experiment.names());
         self.pairings = games.matches(&names, viewpoint.test);
+        self.warnings.extend(self.pairings.iter().filter_map(PairingSummary::forfeit_warning));
+        self.knockout = games.bracket().map(|bracket| KnockoutSummary::of(bracket, &names));
         if games.pairings.len() == 1 {
             self.head_to_head = self.pairings.pop();
         }

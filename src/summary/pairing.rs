@@ -48,12 +48,14 @@ pub struct Observed {
 #[derive(Clone, Debug, Serialize)]
 pub struct SpeedRatio {
     pub engines: [String; 2],
+    /// Their NPS in their games with each other, which in a tournament are only some of their games.
+    pub nps: [f64; 2],
     pub ratio: f64,
     pub ratio_ci: Option<[f64; 2]>,
 }
 
 /// A test, where it stands, and the Elo that allows for its early stop.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize)]
 pub struct SprtSummary {
     #[serde(flatten)]
     pub test: Sprt,
@@ -68,10 +70,15 @@ pub struct SprtSummary {
     /// The games went on long after the test was decided. The correction then discards most of
     /// them, and the fixed-sample estimate is the one to quote.
     pub overran: bool,
+    /// Whether `elo` allows for an early stop. If no test could have ended the games, it is the plain figure.
+    pub corrected: bool,
+    /// Where the second engine forfeited: the LLR without those games and their pairs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub llr_without_forfeits: Option<f64>,
 }
 
 impl SprtSummary {
-    fn new(test: Sprt, counts: Counts) -> Self {
+    pub(super) fn new(test: Sprt, counts: Counts) -> Self {
         let (llr, [lower, upper], estimate) =
             (test.llr(counts), test.llr_bounds(), test.estimate(counts));
         Self {
@@ -84,7 +91,44 @@ impl SprtSummary {
             elo_ci: estimate.map(|estimate| estimate.interval),
             los: estimate.map(|estimate| estimate.los),
             overran: !(2.0 * lower..2.0 * upper).contains(&llr),
+            corrected: true,
+            llr_without_forfeits: None,
         }
+    }
+
+    /// Whether the test reaches H1, but would not without the second engine's forfeits.
+    pub fn owes_to_forfeits(&self) -> bool {
+        self.llr >= self.upper && self.llr_without_forfeits.is_some_and(|llr| llr < self.upper)
+    }
+}
+
+impl PairingSummary {
+    /// For games that the test did not end: its Elo is then the one for a fixed length.
+    pub fn undo_correction(&mut self) {
+        let EloEstimate { elo, elo_err95, los, .. } = self.estimate;
+        if let Some(sprt) = &mut self.sprt {
+            let elo_ci = elo.zip(elo_err95).map(|(elo, error)| [elo - error, elo + error]);
+            *sprt = SprtSummary { elo, elo_ci, los, corrected: false, ..*sprt };
+        }
+    }
+
+    /// Whether the games went on well after the LLR had first passed a bound.
+    pub fn outlasted_its_test(&self) -> bool {
+        let Some(sprt) = &self.sprt else { return false };
+        let mut early = self
+            .history
+            .iter()
+            .filter(|point| 10 * point.games < 9 * self.games && point.games + 64 < self.games);
+        early.any(|point| point.llr.is_some_and(|llr| !(sprt.lower..sprt.upper).contains(&llr)))
+    }
+
+    pub fn forfeit_warning(&self) -> Option<String> {
+        let (sprt, [first, second]) =
+            (self.sprt.as_ref().filter(|sprt| sprt.owes_to_forfeits())?, self.engines.as_ref()?);
+        Some(format!(
+            "{first} has not passed the SPRT by play: without the games that {second} forfeited, the LLR is {:.2}.",
+            sprt.llr_without_forfeits?
+        ))
     }
 }
 
@@ -110,6 +154,7 @@ impl HeadToHead {
     pub fn speed_ratio(&self, engines: [&str; 2]) -> Option<SpeedRatio> {
         self.nps_ratio.get().map(|(ratio, ratio_ci)| SpeedRatio {
             engines: engines.map(str::to_owned),
+            nps: self.nps_ratio.speeds(),
             ratio,
             ratio_ci,
         })

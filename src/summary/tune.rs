@@ -111,7 +111,7 @@ impl TuneState {
         // Games have the last word: faster settings can play worse.
         let is_stronger = duel.and_then(|duel| match (&duel.sprt, duel.estimate) {
             (Some(sprt), _) if sprt.verdict != SprtVerdict::Undecided => {
-                Some(sprt.verdict == SprtVerdict::H1)
+                Some(sprt.verdict == SprtVerdict::H1 && !sprt.owes_to_forfeits())
             }
             (_, estimate) => {
                 let los = estimate.los.or(estimate.score.filter(|_| duel.games >= 12))?;

@@ -47,8 +47,8 @@ pub async fn play(
         }
         // A configuration that keeps losing on time simply loses its race; SPSA would learn noise.
         let tune = search.tune()?;
-        if tune.next_step() == NextStep::SpsaPairs {
-            ensure_few_forfeits(tune.forfeits, tune.runs, &plan)?;
+        if let (NextStep::SpsaPairs, Some(spsa)) = (tune.next_step(), &tune.spsa_state) {
+            ensure_few_forfeits(spsa.forfeits, spsa.games(), &plan)?;
         }
     }
     Ok(())
@@ -186,7 +186,11 @@ fn pairing_of(tune: &TuneState, contender: Contender) -> usize {
 }
 
 /// An option is an integer if the engine declares it so. Lc0 declares its floats as strings.
-fn parameter(range: &Range, launch: &Launch, rules: &TuneRules) -> Result<Parameter, SetupError> {
+pub fn parameter(
+    range: &Range,
+    launch: &Launch,
+    rules: &TuneRules,
+) -> Result<Parameter, SetupError> {
     let &Range { ref option, min, max, .. } = range;
     for end in [min, max] {
         let mut spec = launch.spec.clone();

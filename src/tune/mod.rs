@@ -7,6 +7,7 @@ mod speed;
 use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow};
+pub use games::parameter;
 pub use speed::time_one_run;
 
 use crate::engine::{Engine, Launch};
@@ -24,6 +25,12 @@ pub async fn run(
     is_local: bool,
     games: Option<(impl GameQueue, &Layout)>,
 ) -> Result<(), StageError> {
+    // A range that the engine would refuse must not come to light only after hours of racing.
+    if let Some(plan) = &run_dir.state().experiment.tune {
+        for range in &plan.space.ranges {
+            parameter(range, untuned, &plan.rules)?;
+        }
+    }
     let mut search = Search { run_dir, untuned, is_local, since: Instant::now() };
     match (search.tune()?.next_step(), games) {
         (NextStep::Nothing, _) => {}
@@ -65,6 +72,10 @@ impl Search<'_> {
     }
 
     fn record(&mut self, step: TuneStep) -> Result<()> {
+        // A failure to start may be that of a new binary, and a running engine may have read a new file.
+        if matches!(step, TuneStep::Rejected { .. }) {
+            self.untuned.ensure_unchanged()?;
+        }
         let elapsed_ms =
             std::mem::replace(&mut self.since, Instant::now()).elapsed().as_millis() as u64;
         self.run_dir.record(Event::Tune { elapsed_ms, step })

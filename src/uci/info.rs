@@ -57,10 +57,18 @@ pub enum Scores {
     /// The last score, even if it is only a bound, and the last counts.
     #[default]
     Last,
+    /// The last exact score, or failing that the last bound, and the last counts.
+    LastExact,
     /// All from the last line with an exact score, or failing that with a bound.
     ExactLine,
     /// The last score and the last depth. Without a depth, no score counts.
     WithDepth,
+}
+
+impl Scores {
+    fn prefers_exact(self) -> bool {
+        matches!(self, Self::LastExact | Self::ExactLine)
+    }
 }
 
 /// The figures of an `info` line on the principal variation.
@@ -118,11 +126,11 @@ impl Info {
     /// Fills the gaps from an earlier line. Figures that belong together stay together: a depth
     /// with its score, and a time with its node count.
     pub fn or_earlier(self, earlier: Self, scores: Scores) -> Self {
-        let weight = |info: Self| info.score.map(|_| scores != Scores::ExactLine || !info.is_bound);
+        let weight = |info: Self| info.score.map(|_| !scores.prefers_exact() || !info.is_bound);
         let judged = if weight(self) >= weight(earlier) { self } else { earlier };
         let counted = if self.nodes.is_some() { self } else { earlier };
         let depth = match scores {
-            Scores::Last => judged.depth.or(earlier.depth),
+            Scores::Last | Scores::LastExact => judged.depth.or(earlier.depth),
             Scores::ExactLine => return judged,
             Scores::WithDepth => self.depth.or(earlier.depth),
         };
@@ -140,6 +148,7 @@ impl Info {
         self.score.is_some()
             && match scores {
                 Scores::Last => self.nodes.is_some(),
+                Scores::LastExact => self.nodes.is_some() && !self.is_bound,
                 Scores::ExactLine => !self.is_bound,
                 Scores::WithDepth => self.depth.is_some(),
             }
@@ -205,9 +214,12 @@ mod tests {
     fn a_bound_gives_way_to_an_exact_score_where_the_rules_say_so() {
         let (exact, bound) =
             (info("info depth 9 score cp 5"), info("info depth 10 score cp 9 lowerbound"));
-        for (scores, cp, depth) in
-            [(Scores::Last, 9, 10), (Scores::ExactLine, 5, 9), (Scores::WithDepth, 9, 10)]
-        {
+        for (scores, cp, depth) in [
+            (Scores::Last, 9, 10),
+            (Scores::ExactLine, 5, 9),
+            (Scores::LastExact, 5, 9),
+            (Scores::WithDepth, 9, 10),
+        ] {
             let merged = bound.or_earlier(exact, scores).settled(scores);
             assert_eq!((merged.score, merged.depth), (Some(Score::Cp(cp)), Some(depth)));
         }

@@ -27,29 +27,32 @@ impl Declared {
             r"^\s*option\s+name\s+(.+?)\s+type\s+(check|spin|combo|button|string)(?-u:\b)(.*)"
         );
         let (_, [name, kind, rest]) = pattern.captures(line)?.extract();
-        let word_after = |key| rest.split_whitespace().skip_while(|&word| word != key).nth(1);
-        let number_after = |key| word_after(key).and_then(|word| word.parse().ok());
-        let default_in = |text: &str| text.trim().trim_start_matches("default").trim().to_owned();
+        let first = |key| fields(rest, key).next().unwrap_or_default();
         let (kind, default) = match kind {
-            "check" => (Kind::Check, default_in(rest)),
+            "check" => (Kind::Check, first("default")),
             "button" => (Kind::Button, String::new()),
             "spin" => {
-                let min = number_after("min").unwrap_or(i64::MIN);
-                let max = number_after("max").unwrap_or(i64::MAX);
-                (Kind::Spin(min..=max), word_after("default").unwrap_or_default().to_owned())
+                let (min, max) = (
+                    first("min").parse().unwrap_or(i64::MIN),
+                    first("max").parse().unwrap_or(i64::MAX),
+                );
+                (Kind::Spin(min..=max), first("default"))
             }
-            "combo" => {
-                let mut parts = regex!(r"\svar\s").split(rest);
-                let default = default_in(parts.next()?);
-                (Kind::Combo(parts.map(|choice| choice.trim().to_owned()).collect()), default)
-            }
-            _ => (Kind::Text, default_in(rest).replace("<empty>", "")),
+            "combo" => (Kind::Combo(fields(rest, "var").collect()), first("default")),
+            _ => (
+                Kind::Text,
+                rest.trim().trim_start_matches("default").trim().replace("<empty>", ""),
+            ),
         };
         Some(Self { name: name.to_owned(), default, kind })
     }
 
     pub fn is_integer(&self) -> bool {
         matches!(self.kind, Kind::Spin(_))
+    }
+
+    pub fn takes_text(&self) -> bool {
+        self.kind == Kind::Text
     }
 
     pub fn choices(&self) -> &[String] {
@@ -105,6 +108,22 @@ impl Declared {
     pub fn unlisted(name: &str) -> Self {
         Self { name: name.to_owned(), default: String::new(), kind: Kind::Text }
     }
+}
+
+/// The value after each `key` in the rest of an `option` line. The fields come in any order, and a
+/// value may have blanks. A key's first word is its value, so that a choice may be called `min`.
+fn fields(rest: &str, key: &str) -> impl Iterator<Item = String> {
+    let keys: &[&str] =
+        if rest.contains("var") { &["default", "var"] } else { &["default", "min", "max"] };
+    let (mut words, mut values) = (rest.split_whitespace().peekable(), Vec::new());
+    while let Some(name) = words.next() {
+        let mut value = Vec::from_iter(words.next_if(|word| *word != "var"));
+        value.extend(std::iter::from_fn(|| words.next_if(|word| !keys.contains(word))));
+        if name == key {
+            values.push(value.join(" "));
+        }
+    }
+    values.into_iter()
 }
 
 /// Option values in the user's order. UCI ignores the case of names.
@@ -181,5 +200,22 @@ mod tests {
         settings.put_threads_before_hash();
         let names: Vec<_> = settings.iter().map(|(name, _)| name).collect();
         assert_eq!(names, ["A", "Threads", "hash", "B", "C"]);
+    }
+
+    #[test]
+    fn an_options_fields_come_in_any_order() {
+        let tables = declared("E type combo var None var Tables default None");
+        assert_eq!(
+            (tables.choices(), &*tables.default),
+            (&["None", "Tables"].map(String::from)[..], "None")
+        );
+        assert_eq!(
+            declared("E type combo default default var default var min").choices(),
+            ["default", "min"]
+        );
+        assert_eq!(
+            declared("H type spin min 1 max 9 default 4"),
+            declared("H type spin default 4 max 9 min 1")
+        );
     }
 }

@@ -26,6 +26,8 @@ struct Cluster {
 
 const COORDINATE: &str = "--cluster c/coordinator.toml";
 
+const OTHER_BUILDS: &str = "[worker]\nother_builds = true";
+
 fn duel(args: &str, keys: &str) -> String {
     let engines = engine("a", &format!("--greedy {args}")) + &engine("b", "--seed 2");
     format!(
@@ -199,7 +201,7 @@ fn no_game_is_lost_or_doubled_when_a_worker_the_server_and_the_coordinator_are_k
 #[ignore = "needs nats-server"]
 fn a_dead_workers_pair_goes_to_another_and_a_lost_store_is_filled_again() {
     let mut cluster = Cluster::with(&duel("", "games = 4"));
-    cluster.sandbox.write("slow.toml", duel("--think 9000", ""));
+    cluster.sandbox.write("slow.toml", duel("--think 9000", OTHER_BUILDS));
     let doomed = cluster.worker("slow", "slow.toml");
     let run = cluster.coordinator("match x.toml --out out");
     eventually("a game", || {
@@ -233,6 +235,8 @@ fn a_worker_declines_what_its_own_file_does_not_allow() {
         ),
         ("w2", with(""), "the job wants the option `Greed` of `a` set otherwise"),
         ("w3", duel("--lc0 0.32.1", "[worker]\noptions = ['Greed']"), "`a` is Lc0 v0.32.1"),
+        ("w5", duel("--seed 9", "[worker]\noptions = ['Greed']"), "`a` has other arguments here"),
+        ("w6", with("options.Greed = 9\nenv.A = 1"), "`a` has another environment"),
     ] {
         cluster.sandbox.write("own.toml", file);
         let _worker = cluster.worker(name, "own.toml");
@@ -353,13 +357,17 @@ fn a_worker_whose_results_differ_is_flagged() {
     let cluster = Cluster::with(&duel("--think 1", "games = 200"));
     cluster.sandbox.write(
         "odd.toml",
-        duel("--think 1", "")
+        duel("--think 1", OTHER_BUILDS)
             .replace("'--greedy', ", "")
             .replace("'--seed'", "'--greedy', '--seed'"),
     );
     let _workers =
         [cluster.worker("odd", "odd.toml"), cluster.worker("w", "x.toml --concurrency 3")];
-    assert_warns(&cluster.finish(cluster.coordinator("match x.toml"), 0), "odd is an outlier");
+    assert_warns(
+        &cluster.finish(cluster.coordinator("match x.toml --out out"), 0),
+        "odd is an outlier",
+    );
+    assert!(cluster.sandbox.read("out/report.txt").contains("--log b.log --greedy --seed 2"));
 }
 
 #[test]
@@ -429,4 +437,58 @@ fn a_worker_looks_at_its_engines_anew_for_each_run_and_namesakes_stay_apart() {
         .flagfall("worker own.toml --cluster c/worker.toml --once")
         .ends(2)
         .says("has declined its one run");
+}
+
+#[cfg(unix)]
+#[test]
+#[ignore = "needs nats-server"]
+fn another_binary_is_declined_and_a_tune_of_files_is_refused() {
+    let file = |cmd: &str| {
+        format!(
+            "engine = [{{ name = 'a', cmd = './{cmd}' }}, {{ cmd = 'builtin' }}]\nmatch.depth = 1"
+        )
+    };
+    let cluster = Cluster::with(&file("ours"));
+    cluster.sandbox.write("own.toml", file("theirs"));
+    cluster.sandbox.shell("cp \"$1\" ours && cp ours theirs && echo >> theirs").ends(0);
+    let tune = format!(
+        "tune x.toml --objective strength --vary options.ParamFile=a.txt,b.txt {COORDINATE}"
+    );
+    cluster.sandbox.flagfall(&tune).ends(2).says("cannot take a tune of `ParamFile`");
+    let (_worker, _run) = (cluster.worker("w", "own.toml"), cluster.coordinator("match x.toml"));
+    cluster.hears("run", "`a` is another binary here");
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_worker_that_dies_in_a_bench_is_mentioned() {
+    let bench = "[bench]\nmethod = 'uci'\nrounds = 1\n";
+    let cluster = Cluster::with(&duel("", bench));
+    cluster.sandbox.write("slow.toml", duel("--think 9000", &format!("{bench}{OTHER_BUILDS}")));
+    let (doomed, _worker) = (cluster.worker("slow", "slow.toml"), cluster.worker("w", "x.toml"));
+    let run = cluster.coordinator("bench x.toml");
+    cluster.hears("run", "slow has joined");
+    drop(doomed);
+    assert_warns(&cluster.finish(run, 0), "slow fell silent");
+}
+
+#[tokio::test]
+#[ignore = "needs nats-server"]
+async fn a_worker_may_acknowledge_its_jobs_in_both_forms_and_nothing_else() {
+    let cluster = Cluster::with("");
+    let login = async_nats::ConnectOptions::with_user_and_password(
+        "worker".into(),
+        cluster.password("worker"),
+    );
+    let client = login.connect(&cluster.address).await.unwrap();
+    for queue in [
+        "flagfall_jobs.workers",
+        "_.hash.flagfall_jobs.workers",
+        "_.hash.flagfall_answers.coordinator",
+    ] {
+        client.publish(format!("$JS.ACK.{queue}.1.1.1.1.0"), "".into()).await.unwrap();
+    }
+    client.flush().await.unwrap();
+    cluster.hears("server", "flagfall_answers.coordinator.1");
+    assert_eq!(cluster.said("server").matches("Publish Violation").count(), 1);
 }

@@ -7,8 +7,12 @@ mod books;
 #[cfg(feature = "cluster")]
 mod cluster;
 mod dialects;
+mod dropped_settings;
 mod errors;
 mod faults;
+#[cfg(unix)]
+mod identity;
+mod imports;
 mod lc0;
 mod manual;
 mod matches;
@@ -26,3 +30,4 @@ mod stored;
 mod stored_reports;
 mod syzygy;
 mod tune;
+mod verdicts;

@@ -113,7 +113,8 @@ impl Outcome {
         let pgn = in_pgn.replace_all(&pgn, "").split_whitespace().collect::<Vec<_>>().join(" ");
         assert!(pgn.starts_with("[Event "), "{line}");
         Self {
-            lines: in_lines.replace_all(&ran.stdout, "").into(),
+            // The sign of a level score's nElo is that of a rounding error.
+            lines: in_lines.replace_all(&ran.stdout, "").replace("nElo: -0.00", "nElo: 0.00"),
             games: pgn.replace(" [Event ", "\n[Event ").lines().map(String::from).collect(),
         }
     }

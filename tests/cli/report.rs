@@ -213,11 +213,11 @@ fn saved_benches_are_compared_as_single_runs() {
         .flagfall("report b.log")
         .ends(0)
         .prints("481444");
-    with_file("b.log", log.replace("22033", "22,033"))
+    with_file("b.log", log.replace("22033", "2203"))
         .flagfall("report b.log")
         .ends(2)
         .says("line 6")
-        .says("plain digits");
+        .says("figures that agree");
     with_file("b.log", "Benchmark time 200 ms, 2173 nodes, 10919 nps")
         .flagfall("report b.log")
         .ends(2)
@@ -290,6 +290,12 @@ fn several_runs_are_pooled_and_their_differences_named() {
     assert_eq!(sandbox.flagfall("report one two --json").ends(0).json()["match"]["games"], 60);
     sandbox.flagfall("report one two").ends(0).prints("The runs differ in adjudication, so");
     sandbox.flagfall("report one deep").ends(0).prints("differ in time control").prints("b (deep)");
+    run_in(&sandbox, "cut", "--plies 2");
+    sandbox.write("x.toml", sandbox.read("x.toml") + "\nrules.first_increment = true");
+    run_in(&sandbox, "ruled", "--each env.A=1");
+    let pooled = sandbox.flagfall("report one cut ruled --json").ends(0).json();
+    assert_warns(&pooled, "differ in the book's `plies`, `rules`");
+    assert_eq!(pooled["ratings"]["players"].as_array().unwrap().len(), 4);
     sandbox.flagfall("report one three").ends(0).prints("a (three)");
 }
 
@@ -313,11 +319,9 @@ fn names_stay_text_in_every_format() {
 }
 
 #[test]
-fn games_that_run_together_are_refused_and_copies_are_warned_of() {
+fn copies_and_mixed_time_controls_are_warned_of() {
     let tags = "[White \"a\"]\n[Black \"b\"]\n[Result \"1-0\"]\n\n";
-    for pgn in [tags.repeat(2), format!("{tags}1. e4 {{+0.3/{tags}1. d4 {{book}} 1-0")] {
-        with_file("g.pgn", pgn).flagfall("report g.pgn").ends(2).says("game 1 runs into the next");
-    }
+
     let game = |control| {
         format!("[TimeControl \"{control}\"]\n{tags}{} 1-0\n\n", "Nf3 Nf6 Ng1 Ng8 ".repeat(6))
     };
@@ -346,4 +350,71 @@ fn every_bench_in_a_log_is_kept_and_only_like_is_compared_with_like() {
         &with_file("b.log", log).flagfall("report b.log --json").ends(0).json()["bench"]["engines"];
     assert_eq!([0, 1, 2, 3].map(|i| &engines[i]["nps"]), [67, 3411, 3411, 305]);
     assert!(engines[2]["speedup"].is_f64() && engines[3]["speedup"].is_null());
+}
+
+#[test]
+fn a_clean_sweep_comes_first_and_no_figure_is_impossible() {
+    let others = games("a", "b", [1, 2, 3]) + &games("b", "a", [2, 2, 1]);
+    let post = with_file("g.pgn", others + &games("best", "a", [0, 0, 8]))
+        .flagfall("report g.pgn")
+        .ends(0)
+        .prints("1  best ")
+        .stdout;
+    assert!(
+        post.starts_with("best won every game, so it comes first")
+            && !post.contains("cannot all be rated")
+    );
+    let drawn =
+        games("a", "b", [0, 9, 0]) + &games("b", "c", [0, 9, 0]) + &games("c", "a", [0, 9, 0]);
+    let post =
+        with_file("g.pgn", drawn).flagfall("report g.pgn").ends(0).prints("100.00%\n").stdout;
+    assert!(!post.contains("-0.0"));
+}
+
+#[test]
+fn a_benchs_speeds_agree_with_its_speed_ups_and_its_finding_leads_with_what_was_shown() {
+    let sandbox = Sandbox::with(
+        &(engine("slow", "")
+            + &engine("near", "")
+            + &engine("base", "")
+            + "[bench]\nmax_rounds = 30"),
+    );
+    sandbox.run();
+    // `slow` has its verdict early. Then the machine's pace halves, and `near` stays undecided.
+    let journal = sandbox.read("out/journal.jsonl");
+    let mut journal = journal[..journal.find("{\"bench_round").unwrap()].to_owned();
+    for round in 0..30 {
+        let pace = if round < 9 { 1e6 } else { 5e5 };
+        let speeds = [(0, 0.8), (1, [1.1, 0.9, 1.02][round % 3]), (2, 1.0)].map(|(engine, ratio)| json!({ "engine": engine, "nps": pace * ratio, "nodes": 9, "time_ms": 900.0 }));
+        journal += &format!(
+            "{}\n",
+            json!({ "bench_round": { "elapsed_ms": 1, "samples": speeds[usize::from(round >= 9)..] } })
+        );
+    }
+    sandbox.write("out/journal.jsonl", journal);
+    let engines = &sandbox.flagfall("report out --json").ends(0).json()["bench"]["engines"];
+    assert_eq!([0, 1, 2].map(|engine| &engines[engine]["nps"]), [800_000, 1_020_000, 1_000_000]);
+    sandbox
+        .flagfall("report out")
+        .ends(0)
+        .prints("Against base, slow (-20.00%) is slower; near (+2.00%) is undecided.")
+        .prints("Up to 30 rounds");
+}
+
+#[test]
+fn a_tournaments_nps_ratio_shows_the_speeds_that_it_is_of_and_0_nps_is_no_speed() {
+    let game = |white: &str, black: &str, nps: u32| {
+        format!(
+            "[White \"{white}\"]\n[Black \"{black}\"]\n[Result \"1-0\"]\n\n1. e4 {{+0.1/9 0.012s, n=4556, nps={nps}}} 1-0\n\n"
+        )
+    };
+    assert_eq!(
+        report(&(game("a", "b", 0) + &game("a", "b", 500)), "")["play"]["engines"][0]["nps"],
+        500.0
+    );
+    let engines = engine("a", "--nps 120000") + &engine("b", "") + &engine("c", "");
+    Sandbox::with(&engines)
+        .flagfall("match x.toml --nodes 1 --games 2 --max-moves 5")
+        .ends(0)
+        .prints("from 120000 and 100000 in their games with each other");
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
@@ -59,6 +59,10 @@ impl From<Output> for Ran {
         assert!(!stderr.contains("panicked"), "{stderr}");
         Self { status: output.status.code(), stdout, stderr }
     }
+}
+
+pub fn finish(child: Child) -> Ran {
+    child.wait_with_output().unwrap().into()
 }
 
 impl Ran {
@@ -124,6 +128,26 @@ impl Sandbox {
     pub fn link_scripted(&self) {
         let engine = scripted();
         fs::hard_link(&engine, self.0.path().join(engine.file_name().unwrap())).unwrap();
+    }
+
+    /// Runs a shell script here, with flagfall as `$0` and the scripted engine as `$1`.
+    #[cfg(unix)]
+    pub fn shell(&self, script: &str) -> Ran {
+        self.command_of("sh".as_ref(), "-c")
+            .args([script, FLAGFALL])
+            .arg(scripted())
+            .output()
+            .unwrap()
+            .into()
+    }
+
+    pub fn spawn(&self, line: &str) -> Child {
+        self.command(line).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+    }
+
+    /// How many events of this kind the journal in `out` has.
+    pub fn recorded(&self, kind: &str) -> usize {
+        self.read("out/journal.jsonl").matches(&format!("\n{{\"{kind}\"")).count()
     }
 
     /// Empty if there is no such file yet.

@@ -9,6 +9,7 @@
 //! | `--fault KIND --at N` | A fault at its Nth move of each game. |
 //! | `--start MS`, `--load MS` | A pause before `uciok`, and before the first `bestmove`. |
 //! | `--nps N`, `--nodes N`, `bench` | What it claims in searches and in its own bench. |
+//! | `--crash-in N`, `--says TEXT` | Crashes in one position of about N; prints this as its bench. |
 //! | `--log FILE` | Appends its process id and each line that it is sent. |
 //! | `--lc0 VERSION` | Behaves as the transcripts of that Lc0 show. |
 
@@ -78,7 +79,9 @@ fn main() {
         return lc0::serve(&mut script, &version);
     }
     if script.has("bench") {
-        return if script.is("no-bench") {
+        return if let Some(text) = script.value("--says") {
+            say(text)
+        } else if script.is("no-bench") {
             say("Unknown command")
         } else {
             say(&format!("{} nodes {} nps", script.nodes(), script.nps()))
@@ -237,7 +240,16 @@ impl Script {
         self.movetime =
             limits.strip_prefix("movetime ").and_then(|ms| ms.parse().ok()).unwrap_or(0);
         let answer = self.answer();
-        if self.is("crlf") {
+        let Zobrist64(hash) = self.position.zobrist_hash(EnPassantMode::Legal);
+        if self.moves_made > 1 && hash % self.number("--crash-in", u64::MAX) == 0 {
+            exit(3);
+        }
+        if self.is("ignore-nodes") && limits.starts_with("nodes") {
+            say("info depth 20 nodes 9000000");
+            self.pending = Some(answer);
+        } else if self.is("last-bound") {
+            say(&answer.replace("bestmove", "info depth 7 score cp -900 upperbound\nbestmove"));
+        } else if self.is("crlf") {
             say(&(answer.replace('\n', "\r\n") + "\r"));
         } else if self.moves_made != self.number("--at", 3) || self.misbehave(&answer) {
             say(&answer);

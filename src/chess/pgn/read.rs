@@ -10,7 +10,7 @@ use shakmaty::uci::UciMove;
 use shakmaty::{Chess, Move, Position};
 
 use crate::chess::{Opening, Variant, fen_of};
-use crate::text::{excerpt, regex};
+use crate::text::{NUL_BYTE, excerpt, regex};
 
 const MAX_GAME_BYTES: usize = 4 << 20;
 const MAX_NESTING: usize = 100;
@@ -27,7 +27,7 @@ pub struct Located {
 #[derive(Debug, Default)]
 pub struct RawGame {
     pub line: u64,
-    fen: Option<String>,
+    pub fen: Option<String>,
     moves: Vec<(u64, String)>,
 }
 
@@ -126,6 +126,9 @@ impl<R: BufRead> Games<R> {
         let read = (&mut self.source).take(MAX_GAME_BYTES as u64 + 1).read_until(b'\n', &mut bytes);
         self.text = String::from_utf8_lossy(&bytes).into_owned();
         self.at = 0;
+        if bytes.contains(&0) {
+            return Err(self.fault(NUL_BYTE.into()));
+        }
         read.map_err(|why| self.fault(why.to_string()))
     }
 

@@ -64,6 +64,16 @@ pub fn write_opening(opening: &Opening, variant: Variant) -> Result<String, Stri
     Ok(pgn.finish("*"))
 }
 
+/// A game's tags, and the blank line after them.
+pub fn write_tags(tags: &[Tag]) -> String {
+    let mut text = String::new();
+    for (name, value) in tags {
+        let value = value.replace('\\', r"\\").replace('"', "\\\"").replace(char::is_control, " ");
+        text.extend(["[", name, " \"", &value, "\"]\n"]);
+    }
+    text + "\n"
+}
+
 /// The standard's seven tags. `place` is the event and the site.
 pub fn roster(
     place: [&str; 2],
@@ -117,13 +127,7 @@ impl Writer {
         variant: Variant,
         notation: Notation,
     ) -> Result<Self, String> {
-        let mut text = String::new();
-        for (name, value) in tags {
-            let value =
-                value.replace('\\', r"\\").replace('"', "\\\"").replace(char::is_control, " ");
-            text.extend(["[", name, " \"", &value, "\"]\n"]);
-        }
-        text.push('\n');
+        let text = write_tags(tags);
         let (position, line_start) = (opening.start(variant)?, text.len());
         Ok(Self { text, position, notation, line_start, has_moved: false })
     }

@@ -189,7 +189,7 @@ fn debug_lines(unnamed: HashSet<String>) -> LogOpener {
     let (started, processes) = (Instant::now(), AtomicUsize::new(0));
     Arc::new(move |_slot, launch| {
         let name = if unnamed.contains(&launch.spec.name) {
-            &launch.identity.name
+            &launch.handshake.name
         } else {
             &launch.spec.name
         };

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -37,6 +37,8 @@ pub struct ResumeFile {
     pub file: PathBuf,
     /// The run to continue.
     pub earlier: Option<PathBuf>,
+    /// If the file has been moved or copied together with that run: its old folder, and its new one.
+    moved: Option<(PathBuf, PathBuf)>,
     has_foreign_results: bool,
     arguments: Vec<String>,
     /// Where this run's part of each output file begins.
@@ -48,6 +50,7 @@ impl Default for ResumeFile {
         Self {
             file: "config.json".into(),
             earlier: None,
+            moved: None,
             has_foreign_results: false,
             arguments: Vec::new(),
             starts: BTreeMap::new(),
@@ -67,8 +70,8 @@ impl ResumeFile {
             if content.get("flagfall_format").is_some() {
                 let Saved { arguments, run, starts, .. } =
                     serde_json::from_value(content).with_context(unfit)?;
-                (*so_far, self.earlier, self.starts) =
-                    (flags::split(arguments)?, Some(run), starts);
+                *so_far = flags::split(arguments)?;
+                self.find_run(&file, run, starts)?;
             } else {
                 *so_far = config::flags(&content).with_context(unfit)?;
                 self.has_foreign_results = config::has_results(&content);
@@ -78,6 +81,29 @@ impl ResumeFile {
         self.file = keys.value("outname")?.unwrap_or(self.file.clone());
         if keys.value("stats")? == Some(false) {
             (self.earlier, self.has_foreign_results, self.starts) = Default::default();
+        }
+        Ok(())
+    }
+
+    /// The run that lies beside the file goes before the one at the path that the file names.
+    fn find_run(
+        &mut self,
+        file: &Path,
+        run: PathBuf,
+        starts: BTreeMap<PathBuf, u64>,
+    ) -> Result<()> {
+        let file = std::path::absolute(file)?;
+        let (Some(from), Some(to)) = (run.ancestors().nth(2), file.parent()) else {
+            bail!("{} names no run", file.display())
+        };
+        let moved =
+            |path: &Path| path.strip_prefix(from).map_or(path.to_owned(), |rest| to.join(rest));
+        if from != to && moved(&run).is_dir() {
+            self.starts = starts.iter().map(|(path, &start)| (moved(path), start)).collect();
+            (self.earlier, self.moved) =
+                (Some(moved(&run)), Some((from.to_owned(), to.to_owned())));
+        } else {
+            (self.earlier, self.starts) = (Some(run), starts);
         }
         Ok(())
     }
@@ -140,13 +166,18 @@ impl ResumeFile {
     }
 
     /// What `wanted` changes in the run that is being resumed.
-    pub fn amendments(run: &Path, wanted: &Experiment) -> Result<Amendments> {
+    pub fn amendments(&self, run: &Path, wanted: &Experiment) -> Result<Amendments> {
         const FIX: &str = "add stats=false to -config to start afresh";
         let opened = journal::Reader::open(&run.join(run_dir::JOURNAL));
         let (_, header) =
             opened.with_context(|| format!("the run of that config file is gone; {FIX}"))?;
+        let mut readings = vec![run_dir::relocated(run, &header)?.experiment];
+        if let Some((from, to)) = &self.moved {
+            readings.push(run_dir::with_paths_moved(&header.experiment, from, to)?);
+        }
         ensure!(
-            wanted.plays_as(&Config::parse(&header.experiment, "the stored experiment")?),
+            readings.iter().any(|text| Config::parse(text, "the stored experiment")
+                .is_ok_and(|stored| wanted.plays_as(&stored))),
             "a resumed run may change -rounds, -concurrency and what is printed, but not how games are played; {FIX}"
         );
         let plan = wanted.games.as_ref();

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::network::{Body, Shape};
 use super::*;
-use crate::engine::session::Identity;
+use crate::engine::session::Handshake;
 use crate::engine::{EngineInfo, EngineSpec, Kind, Launch, Program};
 use crate::testing::{Case, transcripts};
 use crate::uci::{Declared, Settings};
@@ -17,11 +17,11 @@ fn case(name: &str) -> Case {
 /// The recorded handshake, as a build with the GPU backends would give it.
 fn launch(version: &str, options: &[(&str, &str)], gpus: &[u32]) -> Result<Launch, String> {
     let gpu_build = "var cudnn-auto var cuda-auto var cudnn-fp16 var cuda-fp16 var blas";
-    let handshake = case(&format!("lc0-{version}/uci")).stdout.replace("var blas", gpu_build);
-    let identity = Identity {
+    let said = case(&format!("lc0-{version}/uci")).stdout.replace("var blas", gpu_build);
+    let handshake = Handshake {
         name: format!("Lc0 v{version}"),
         author: String::new(),
-        options: handshake.lines().filter_map(Declared::parse).collect(),
+        options: said.lines().filter_map(Declared::parse).collect(),
     };
     let mut spec = EngineSpec {
         name: options.iter().map(|(_, value)| *value).collect::<Vec<_>>().join(" "),
@@ -35,13 +35,14 @@ fn launch(version: &str, options: &[(&str, &str)], gpus: &[u32]) -> Result<Launc
         lenient: false,
         init: Vec::new(),
         stderr: None,
+        outputs: Vec::new(),
         start_timeout: Duration::ZERO,
         load_timeout: Duration::ZERO,
     };
     for (name, value) in options {
         spec.options.set(name, *value);
     }
-    Launch::new(spec, identity, Vec::new()).confirmed().map_err(|error| error.problem)
+    Launch::new(spec, handshake, Vec::new()).confirmed().map_err(|error| error.problem)
 }
 
 fn backend(name: &str, opts: &str) -> Result<Launch, String> {
@@ -166,7 +167,7 @@ fn loaded(mut launch: Launch, stderr: &str, body: Body) -> (Launch, EngineInfo, 
     let shape = Some(Shape { body, flops_per_eval: 1 });
     let mut info = EngineInfo {
         name: launch.spec.name.clone(),
-        version: launch.identity.name.clone(),
+        version: launch.handshake.name.clone(),
         kind: Kind::Lc0,
         network: Some(Network { file: String::new(), sha256: String::new(), shape }),
         ..EngineInfo::default()

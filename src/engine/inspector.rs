@@ -1,0 +1,184 @@
+//! Loading an engine once before a run, to learn what it is and whether it can do what is asked.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::conformance;
+use super::info::EngineInfo;
+use super::inputs::{self, Input, Inputs};
+use super::launch::Launch;
+use super::lc0::{self, Network, Startup};
+use super::session::{Engine, SetupError};
+use super::spec::Kind;
+use crate::chess::Limits;
+
+/// What a run will do with an engine, as far as that bears on inspecting it.
+#[derive(Clone, Debug, Default)]
+pub struct Demands {
+    /// The limits that it will search under.
+    pub limits: Vec<Limits>,
+    /// The files that a tune's candidates name.
+    pub candidate_files: Vec<PathBuf>,
+}
+
+/// What was learnt of an engine.
+pub struct Inspection {
+    /// With its files noted, and with anything that the engine chose for itself now fixed.
+    pub launch: Launch,
+    pub info: EngineInfo,
+    pub warnings: Vec<String>,
+}
+
+/// Inspects engines one at a time. It reads a file once, however many engines share it.
+#[derive(Default)]
+pub struct Inspector {
+    inputs: HashMap<PathBuf, Arc<Input>>,
+    networks: HashMap<PathBuf, Network>,
+    /// The files that an engine was seen to write as it loaded.
+    outputs: HashSet<PathBuf>,
+}
+
+impl Inspector {
+    /// Loads the engine, and adds what it then says of itself.
+    pub async fn inspect(
+        &mut self,
+        mut launch: Launch,
+        demands: &Demands,
+    ) -> Result<Inspection, SetupError> {
+        let before = self.describe(launch.clone(), demands).await?.launch.inputs.files;
+        let mut engine = Engine::start(&launch, None).await?;
+        if launch.kind == Kind::Uci {
+            for &limits in &demands.limits {
+                conformance::ensure_limits_are_kept(&mut engine, limits)
+                    .await
+                    .map_err(|problem| SetupError::new(&launch.spec, problem))?;
+            }
+        }
+        let stderr = engine.quit().await.stderr;
+        let is_as_before =
+            |path: &PathBuf| before.iter().any(|file| file.path == *path && !file.has_changed());
+        self.outputs.extend(own_files(&launch).into_iter().filter(|path| !is_as_before(path)));
+
+        let spec = launch.spec.clone();
+        let (mut info, mut warnings) =
+            (self.describe(launch.clone(), demands).await?.info, Vec::new());
+        if launch.kind == Kind::Lc0 {
+            warnings = Startup::parse(&stderr)
+                .apply(&mut launch, &mut info)
+                .map_err(|problem| SetupError::new(&spec, problem))?;
+        }
+        // Lc0 may have found a network for itself.
+        let Inspection { launch, info: settled, .. } = self.describe(launch, demands).await?;
+        let warnings = warnings.iter().map(|warning| format!("{}: {warning}", spec.name)).collect();
+        Ok(Inspection { launch, info: EngineInfo { network: settled.network, ..info }, warnings })
+    }
+
+    /// What can be known without loading it.
+    pub async fn describe(
+        &mut self,
+        mut launch: Launch,
+        demands: &Demands,
+    ) -> Result<Inspection, SetupError> {
+        let spec = &launch.spec;
+        let unreadable = |(path, why): (PathBuf, std::io::Error)| {
+            SetupError::new(spec, format!("cannot read {}: {why}", path.display()))
+        };
+        let binary =
+            self.input(&spec.program.path().unwrap_or_default()).await.map_err(unreadable)?;
+        let own = self.inputs(own_files(&launch)).await.map_err(unreadable)?;
+        let of_candidates =
+            self.inputs(demands.candidate_files.clone()).await.map_err(unreadable)?;
+        let (mut weights, mut network) = (None, None);
+        if let Some(path) = network_path(&launch) {
+            weights = Some(self.input(&path).await.map_err(unreadable)?);
+            network =
+                Some(cached(&mut self.networks, &path, Network::read).await.map_err(unreadable)?);
+        }
+        let info = EngineInfo {
+            name: spec.name.clone(),
+            version: launch.handshake.name.clone(),
+            author: launch.handshake.author.clone(),
+            ignored_options: launch.ignored.clone(),
+            threads: launch.value("Threads").and_then(|value| value.parse().ok()),
+            hash_mb: launch.value("Hash").and_then(|value| value.parse().ok()),
+            kind: launch.kind,
+            binary_sha256: binary.sha256.clone(),
+            options: spec.options.iter().map(|(name, value)| (name.into(), value.into())).collect(),
+            files: by_name(&own),
+            candidate_files: by_name(&of_candidates),
+            args: spec.args.clone(),
+            network,
+            backend: launch.value("Backend").map(str::to_owned),
+            ..EngineInfo::default()
+        };
+        launch.inputs =
+            Inputs { binary: Some(binary), network: weights, files: [own, of_candidates].concat() };
+        Ok(Inspection { launch, info, warnings: Vec::new() })
+    }
+
+    /// Has every file read anew when it is next met.
+    pub fn forget_contents(&mut self) {
+        (self.inputs, self.networks) = Default::default();
+    }
+
+    async fn input(&mut self, path: &Path) -> Result<Arc<Input>, Unreadable> {
+        cached(&mut self.inputs, path, Input::read).await
+    }
+
+    /// Each of these once, but for those that engines write.
+    async fn inputs(&mut self, paths: Vec<PathBuf>) -> Result<Vec<Arc<Input>>, Unreadable> {
+        let mut files: Vec<Arc<Input>> = Vec::new();
+        for path in paths {
+            if !self.outputs.contains(&path) && files.iter().all(|file| file.path != path) {
+                files.push(self.input(&path).await?);
+            }
+        }
+        Ok(files)
+    }
+}
+
+type Unreadable = (PathBuf, std::io::Error);
+
+fn network_path(launch: &Launch) -> Option<PathBuf> {
+    if launch.kind == Kind::Lc0 { lc0::weights_path(launch) } else { None }
+}
+
+/// The files that its settings name, but for Lc0's network, which is recorded on its own.
+fn own_files(launch: &Launch) -> Vec<PathBuf> {
+    let (mut paths, network) =
+        (inputs::named_files(&launch.spec, &launch.handshake.options), network_path(launch));
+    paths.retain(|path| Some(path) != network.as_ref());
+    paths
+}
+
+/// Each file's SHA-256. Of files that share a name, all but the last get a number.
+fn by_name(files: &[Arc<Input>]) -> IndexMap<String, String> {
+    let entry = |(place, file): (usize, &Arc<Input>)| {
+        let name = file.name();
+        let key = match files[place + 1..].iter().filter(|later| later.name() == name).count() {
+            0 => name,
+            later => format!("{name} #{}", later + 1),
+        };
+        (key, file.sha256.clone())
+    };
+    files.iter().enumerate().map(entry).collect()
+}
+
+/// A large file takes seconds, during which Ctrl+C must still be heard.
+async fn cached<T: Clone + Send + 'static>(
+    cache: &mut HashMap<PathBuf, T>,
+    path: &Path,
+    read: fn(&Path) -> std::io::Result<T>,
+) -> Result<T, Unreadable> {
+    if !cache.contains_key(path) {
+        let owned = path.to_owned();
+        let found = tokio::task::spawn_blocking(move || read(&owned))
+            .await
+            .unwrap_or_else(|why| Err(why.into()));
+        cache.insert(path.to_owned(), found.map_err(|why| (path.to_owned(), why))?);
+    }
+    Ok(cache[path].clone())
+}

@@ -1,0 +1,80 @@
+//! Where runs that are reported together were not made alike.
+
+use std::collections::BTreeSet;
+
+use crate::experiment::GamesPlan;
+use crate::state::RunState;
+
+pub fn warnings(runs: &[RunState]) -> Vec<String> {
+    let all: Vec<_> = runs.iter().map(conditions).collect();
+    let Some(first) = all.first() else { return Vec::new() };
+    let differs = |&place: &usize| {
+        let mut known = all.iter().filter_map(|conditions| conditions[place].1.as_ref());
+        known.next().is_some_and(|one| known.any(|other| other != one))
+    };
+    let labels: Vec<&str> = (0..first.len()).filter(differs).map(|place| first[place].0).collect();
+    let mut warnings = Vec::new();
+    if !labels.is_empty() {
+        warnings.push(format!(
+            "The runs differ in {}, so their figures cannot simply be compared or pooled.",
+            labels.join(", ")
+        ));
+    }
+    let seeds: Vec<u64> =
+        runs.iter().filter(|run| run.games.is_some()).map(|run| run.experiment.seed).collect();
+    if (1..seeds.len()).any(|place| seeds[..place].contains(&seeds[place])) {
+        warnings.push(
+            "Two runs have the same seed, so their openings, and perhaps their games, repeat."
+                .into(),
+        );
+    }
+    warnings
+}
+
+/// What must agree for the figures of two runs to be compared, by name. `None` does not apply to this run.
+fn conditions(
+    RunState { experiment, info, bench, .. }: &RunState,
+) -> Vec<(&'static str, Option<String>)> {
+    let cards: BTreeSet<_> = info.engines.iter().flat_map(|info| &info.gpus).collect();
+    let mut conditions = vec![
+        ("hardware", Some(format!("{} {} {cards:?}", info.machine.cpu, info.machine.threads))),
+        ("bench method", bench.as_ref().and_then(|bench| Some(bench.setup.as_ref()?.work.clone()))),
+    ];
+    let limits: BTreeSet<_> = experiment
+        .engines
+        .iter()
+        .map(|engine| format!("{} {:?}", engine.limits, engine.game_options.time_margin))
+        .collect();
+    let of_games =
+        |condition: &dyn Fn(&GamesPlan) -> String| experiment.games.as_ref().map(condition);
+    conditions.extend([
+        (
+            "time control",
+            of_games(&|plan| format!("{limits:?} {:?} {:?}", plan.time_margin, plan.reference_nps)),
+        ),
+        ("concurrency", of_games(&|plan| plan.concurrency.to_string())),
+        ("variant", of_games(&|plan| format!("{:?}", plan.variant))),
+        ("book", info.book.as_ref().map(|book| book.sha256.clone())),
+        ("the book's `plies`", of_games(&|plan| format!("{:?}", plan.book.plies))),
+        (
+            "the use of each opening",
+            of_games(&|plan| plan.schedule.is_none_or(|schedule| schedule.is_balanced).to_string()),
+        ),
+        (
+            "tablebases",
+            of_games(&|plan| {
+                format!(
+                    "{:?}",
+                    plan.syzygy.as_ref().map(|table| (
+                        table.pieces,
+                        table.fifty_move_rule != Some(false),
+                        table.results.unwrap_or_default()
+                    ))
+                )
+            }),
+        ),
+        ("adjudication", of_games(&|plan| format!("{:?}", plan.adjudication))),
+        ("`rules`", of_games(&|plan| format!("{:?}", plan.rulebook))),
+    ]);
+    conditions
+}

@@ -1,0 +1,129 @@
+//! Files as other tools write them: every figure is read whole, and every game is accounted for.
+
+use std::io::Write;
+
+use serde_json::{Value, json};
+
+use crate::sandbox::{Ran, Sandbox, assert_warns, engine, in_project};
+
+fn on_case(command: &str, name: &str) -> Ran {
+    Sandbox::new()
+        .flagfall(&format!("{command} '{}'", in_project(&format!("tests/fixtures/cases/{name}"))))
+}
+
+fn report(name: &str) -> Value {
+    on_case("report --json", name).ends(0).json()
+}
+
+fn report_of(text: &str) -> Value {
+    let sandbox = Sandbox::new();
+    sandbox.write("file", text);
+    sandbox.flagfall("report file --json").ends(0).json()
+}
+
+fn results(summary: &Value) -> [&Value; 3] {
+    ["wins", "draws", "losses"].map(|key| &summary["match"][key])
+}
+
+#[test]
+fn each_tools_comments_give_depth_time_and_nodes() {
+    for (name, depth, move_ms, nodes, nps) in [
+        ("tcec-units", 30.0, 1e5, Some(2e9), Some(2e7)),
+        ("tcec-book-moves", 30.0, 2e4, Some(1e8), Some(5e6)),
+        ("comments-arena", 14.0, 3000.0, None, None),
+        ("comments-c-chess-cli", 14.0, 200.0, None, None),
+        ("comments-fastchess-2023", 14.0, 200.0, Some(4e5), Some(2e6)),
+        ("comments-openbench-2024", 14.0, 200.0, Some(4e5), Some(2e6)),
+    ] {
+        let alpha = &report(&format!("{name}.pgn"))["play"]["engines"][0];
+        let read =
+            ["depth", "move_ms", "nodes", "nps"].map(|key| alpha[key].as_f64().map(f64::round));
+        assert_eq!(read, [Some(depth), Some(move_ms), nodes, nps], "{name}");
+    }
+    assert_eq!(report("tcec-book-moves.pgn")["match"]["pentanomial"], json!([0, 0, 0, 1, 0]));
+}
+
+const TAGS: &str = "[White \"a\"]\n[Black \"b\"]\n[Result \"1-0\"]\n\n";
+
+#[test]
+fn an_unknown_style_of_comment_draws_a_note() {
+    assert_warns(
+        &report_of(&format!("{TAGS}1. e4 {{e:31|p:14}} e5 {{e:2|p:12}} 1-0")),
+        "unknown style (in file, line 1)",
+    );
+}
+
+#[test]
+fn the_endings_add_up_to_the_games() {
+    assert_eq!(
+        report("endings.pgn")["match"]["endings"],
+        json!({ "checkmate": 2, "repetition": 1, "resign_adjudication": 1 })
+    );
+    assert_eq!(report_of(&format!("{TAGS}1. e4 1-0"))["match"]["endings"], json!({ "unknown": 1 }));
+}
+
+#[test]
+fn a_game_needs_only_players_and_a_result() {
+    let stub = report("stub-game.pgn");
+    assert_eq!(
+        (results(&stub), &stub["play"]["left_out"]),
+        ([&json!(2), &json!(2), &json!(0)], &json!(1))
+    );
+    assert_warns(&stub, "stub-game.pgn, line 31");
+    assert_eq!(report_of(&TAGS.repeat(3))["match"]["wins"], 3);
+    let torn = report_of(&format!("{TAGS}1. e4 {{+0.3/{TAGS}1. d4 {{book}} 1-0\n\n1. c4 0-1"));
+    assert_eq!([&torn["match"]["wins"], &torn["play"]["left_out"]], [2, 1]);
+    assert_warns(&torn, "1 game cut short");
+    assert_eq!(results(&report("lc0-selfplay.pgn")), [55, 120, 25]);
+}
+
+#[test]
+fn every_common_packing_is_read() {
+    for name in ["openbench.pgn.bz2", "openbench.pgn.tar", "openbench.pgn.xz"] {
+        assert_eq!(results(&report(name)), [1, 1, 0], "{name}");
+    }
+    let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    for member in ["a.pgn", "b/c.PGN", "notes.txt"] {
+        zip.start_file(member, zip::write::SimpleFileOptions::default()).unwrap();
+        zip.write_all(TAGS.as_bytes()).unwrap();
+    }
+    let sandbox = Sandbox::new();
+    sandbox.write("all.zip", zip.finish().unwrap().get_ref());
+    let summary = sandbox.flagfall("report all.zip --json").ends(0).json();
+    assert_eq!(summary["match"]["wins"], 2);
+    assert_warns(&summary, "passed over 1 file");
+}
+
+#[test]
+fn a_speed_is_read_with_its_unit_from_an_engine_and_from_a_log() {
+    for said in ["Nodes:3000k,NPS:1500k", "Nodes:3M,NPS:1.5M"] {
+        assert_eq!(report_of(said)["bench"]["engines"][0]["nps"], 1_500_000);
+        let sandbox =
+            Sandbox::with(&(engine("a", &format!("--says {said}")) + "[bench]\nrounds = 1"));
+        assert_eq!(sandbox.run()["bench"]["engines"][0]["nps"], 1_500_000);
+    }
+    assert_eq!(report("bold-row.log")["bench"]["engines"][0]["batch_size"], 64);
+}
+
+#[test]
+fn a_result_that_a_log_holds_and_the_report_does_not_is_counted() {
+    let block = "Total time (ms) : 1000\nNodes searched  : 500\nNodes/second    : 500\n";
+    for log in [
+        "900 nodes 450 nps\n900 nodes 455 nps".into(),
+        format!("{block}900 nodes 450 nps"),
+        format!("{block}Benchmark time 200 ms, 2173 nodes, 10919 nps"),
+    ] {
+        assert_warns(&report_of(&log), "left out 1 result");
+    }
+}
+
+#[test]
+fn a_books_oddities_are_read_or_named() {
+    let odds = on_case("book check", "rook-odds.epd").ends(0).prints("2 openings");
+    assert_eq!(odds.stderr.matches("without their rooks").count(), 1);
+    on_case("book check", "stale-castling.epd").ends(2).says("rook is missing");
+    on_case("book check", "nul-byte.epd").ends(2).says("NUL byte");
+    let sandbox = Sandbox::new();
+    sandbox.write("b.pgn", "[FEN \"4k3/p7/8/8/8/8/P7/4K3 b - - 0 9\r\"]\n\n9... a5 *\n");
+    sandbox.flagfall("book check b.pgn").ends(0).prints("1 opening");
+}
