@@ -40,6 +40,7 @@ mod state;
 mod summary;
 
 // Runners.
+mod agreement;
 mod bench;
 #[cfg(feature = "cluster")]
 mod cluster;

@@ -53,6 +53,11 @@ impl Progress {
     fn status(&mut self, state: &RunState) -> Vec<String> {
         let lines = match state.stage() {
             Some(Stage::Tune) => state.tune.as_ref().map(tune_lines),
+            Some(Stage::Agreement) => state.agreement.as_ref().and_then(|agreement| {
+                let [engine, reference] =
+                    agreement.due()?.map(|engine| state.experiment.name(engine));
+                Some(vec![format!("Agreement: comparing {engine} with {reference}")])
+            }),
             Some(Stage::Worth) => None,
             Some(Stage::Bench) => state.bench.as_ref().map(|bench| bench_lines(state, bench)),
             Some(Stage::Games) | None => {
@@ -149,6 +154,11 @@ impl Observer for Progress {
                 }
             }
             Event::Warning(text) => self.say(&format!("warning: {text}")),
+            Event::Agreement { comparison, .. } => {
+                if let Some(text) = comparison.warning(&state.experiment) {
+                    self.say(&format!("warning: {text}"));
+                }
+            }
             _ => {}
         }
         for (id, game) in event.games() {

@@ -40,6 +40,11 @@ pub async fn warm_up(
                 idle.join(", ")
             ));
         }
+        if lc0::minor_version(&launch.handshake.name) < Some(33)
+            && (lc0::needs_threads(launch) || launch.spec.options.get("Threads").is_some())
+        {
+            warnings.push(format!("{}: this version's backendbench has one thread whatever `Threads` is, so it cannot show what several cards, streams or threads gain; use the `uci` method.", launch.spec.name));
+        }
         let (point, sweep) =
             Point::find(plan, launch, earlier.and_then(|setup| setup.sweeps.get(index))).await?;
         points.push(point);
@@ -56,6 +61,7 @@ pub async fn warm_up(
             fixed_work: false,
             signatures: Vec::new(),
             sweeps,
+            searches: None,
         },
     ))
 }

@@ -4,6 +4,7 @@ mod backendbench;
 mod candidate;
 mod native;
 pub mod output;
+mod regime;
 mod runner;
 mod search;
 
@@ -12,6 +13,7 @@ use std::time::Instant;
 use anyhow::Result;
 pub use candidate::CandidateBench;
 pub use native::BenchError;
+pub use regime::{for_timing, settle_searches, with_searches};
 use runner::BenchRunner;
 
 use crate::engine::{Kind, Launch};
@@ -25,7 +27,7 @@ use crate::state::BenchState;
 /// Fails if the bench's positions cannot be had.
 pub fn check(plan: &BenchPlan, engines: &[Launch]) -> Result<()> {
     let are_lc0s_own = plan.book.is_none()
-        && plan.method != Some(Method::Uci)
+        && plan.first_method(true) != Method::Uci
         && plan.positions <= Some(native::LC0_POSITIONS)
         && engines.iter().all(|launch| launch.kind == Kind::Lc0);
     if !are_lc0s_own {
@@ -43,8 +45,8 @@ pub async fn run(
     let Some(bench) = run_dir.state().bench.as_ref().filter(|bench| !bench.is_finished()) else {
         return Ok(());
     };
-    let (plan, earlier) = (bench.plan.clone(), bench.setup.clone());
-    let mut runner = BenchRunner::warm_up(&plan, engines, earlier.as_ref(), gpus)
+    let (plan, earlier, searches) = (bench.plan.clone(), bench.setup.clone(), bench.searches);
+    let mut runner = BenchRunner::warm_up(&plan, engines, earlier.as_ref(), searches, gpus)
         .await
         .map_err(StageError::Setup)?;
     if earlier.is_none() {
@@ -70,7 +72,7 @@ pub async fn measure(
     baseline: usize,
     seed: u64,
 ) -> Result<Measured> {
-    let mut runner = BenchRunner::warm_up(&plan, engines, None, None).await?;
+    let mut runner = BenchRunner::warm_up(&plan, engines, None, None, None).await?;
     let (mut bench, mut rounds) = (BenchState::new(plan, engines.len(), baseline), Vec::new());
     while !bench.is_finished() {
         let (elapsed_ms, samples) = round(&mut runner, bench.next_round(seed)).await?;

@@ -73,6 +73,7 @@ pub async fn warm_up(
         fixed_work: searches_to_depth && engines.iter().all(|engine| engine.kind != Kind::Lc0),
         signatures: Vec::new(),
         sweeps: Vec::new(),
+        searches: None,
     };
     Ok((tasks, setup))
 }
@@ -266,7 +267,10 @@ impl Ended {
             fault => format!("its own bench {fault} and gave no result{words}"),
         };
         match (launch.kind, lc0::failure_in(&self.output.stderr)) {
-            (Kind::Lc0, Some(message)) if self.fault != Fault::Timeout => {
+            // After a crash, its last line is whatever it was saying just then.
+            (Kind::Lc0, Some(message))
+                if self.fault != Fault::Timeout && !self.fault.is_crash() =>
+            {
                 match lc0::refused_flag(&message) {
                     Some(flag) => BenchError::Unreachable(error(format!(
                         "Lc0's own bench does not take `{flag}`"

@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 
-use super::backendbench;
 use super::native::{self, BenchError, Task};
 use super::search::Searches;
+use super::{backendbench, settle_searches, with_searches};
 use crate::engine::{Kind, Launch, SetupError};
 use crate::experiment::{BenchPlan, Method};
-use crate::journal::{BenchSetup, Sample};
+use crate::journal::{BenchSetup, Sample, SearchWork};
 use crate::machine::GpuWatch;
 use crate::os::Counters;
 
@@ -29,11 +29,13 @@ enum Sampler {
 }
 
 impl<'a> BenchRunner<'a> {
-    /// Runs every engine once and discards the result. A resumed run keeps its `earlier` setup.
+    /// Runs every engine once and discards the result. A resumed run keeps its `earlier` setup, and
+    /// any `searches` that have been settled.
     pub async fn warm_up(
         plan: &BenchPlan,
         engines: &'a [Launch],
         earlier: Option<&BenchSetup>,
+        searches: Option<SearchWork>,
         gpus: Option<&'a GpuWatch>,
     ) -> Result<Self> {
         let mut warnings = Vec::new();
@@ -53,14 +55,22 @@ impl<'a> BenchRunner<'a> {
         }
 
         let method = earlier.map(|setup| setup.method).or(plan.method);
-        let (sampler, setup) = match method {
-            Some(Method::Backendbench) => {
+        let searches = match searches {
+            None if earlier.is_none() => settle_searches(plan, engines, 0, None).await?,
+            settled => settled,
+        };
+        let plan = &searches.map_or_else(|| plan.clone(), |work| with_searches(plan, work));
+        if lc0s > 0 && plan.method == Some(Method::Native) && !plan.full {
+            warnings.push("Each run of `lc0 benchmark` is a new process, so a backend that is slow to start measures slower; the `uci` method leaves start-up out.".into());
+        }
+        let (sampler, setup) = match method.unwrap_or(plan.first_method(lc0s > 0)) {
+            Method::Backendbench => {
                 let (points, setup) =
                     backendbench::warm_up(plan, engines, earlier, &mut warnings).await?;
                 (Sampler::Backend(points), setup)
             }
-            Some(Method::Uci) => by_uci(plan, engines).await?,
-            Some(Method::Native) | None => match native::warm_up(plan, engines).await {
+            Method::Uci => by_uci(plan, engines).await?,
+            Method::Native => match native::warm_up(plan, engines).await {
                 Ok((tasks, setup)) => (Sampler::Native(tasks), setup),
                 Err(BenchError::Failed(error)) => return Err(error.into()),
                 Err(BenchError::NoBench(error)) if method.is_some() => {
@@ -85,13 +95,20 @@ impl<'a> BenchRunner<'a> {
                 }
             },
         };
-        Ok(Self { setup, warnings, engines, sampler, gpus, counters })
+        Ok(Self {
+            setup: BenchSetup { searches, ..setup },
+            warnings,
+            engines,
+            sampler,
+            gpus,
+            counters,
+        })
     }
 
     pub async fn measure(&mut self, engine: usize) -> Result<Sample, SetupError> {
         let launch = &self.engines[engine];
         let events_before = self.counters.as_mut().and_then(Counters::read);
-        let (joules_before, started) = (self.gpus.map(GpuWatch::joules), std::time::Instant::now());
+        let (energy_before, started) = (self.gpus.map(GpuWatch::energy), std::time::Instant::now());
         let sample = match &mut self.sampler {
             Sampler::Native(tasks) => {
                 tasks[engine].measure(launch).await.map_err(BenchError::into_error)?
@@ -100,7 +117,14 @@ impl<'a> BenchRunner<'a> {
             Sampler::Backend(points) => points[engine].measure(launch).await?,
         };
 
-        let joules = self.gpus.zip(joules_before).map(|(gpus, before)| gpus.joules() - before);
+        let process = match &self.sampler {
+            Sampler::Uci(searches) => Some(searches.process_id(engine)),
+            _ => None,
+        };
+        let joules = self
+            .gpus
+            .zip(energy_before)
+            .and_then(|(gpus, before)| gpus.joules_since(&before, process));
         let searched_share = (sample.time_ms / 1000.0 / started.elapsed().as_secs_f64()).min(1.0);
         let events = self.counters.as_mut().and_then(Counters::read).zip(events_before);
         Ok(Sample {

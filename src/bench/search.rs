@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
+use super::for_timing;
 use super::native::finished;
 use crate::book::Source;
 use crate::chess::{History, Limits, Variant};
@@ -57,13 +58,7 @@ impl Searches {
     }
 
     async fn load(&mut self, launch: &Launch) -> Result<(), SetupError> {
-        let mut launch = launch.clone();
-        if launch.kind == Kind::Lc0 {
-            // It would end each search as soon as the best move cannot change.
-            launch.spec.options.set("SmartPruningFactor", "0");
-            // And it would take this off every movetime.
-            launch.spec.options.set("MoveOverheadMs", "0");
-        }
+        let launch = for_timing(launch);
         let engine = Engine::start(&launch, None).await?;
         self.engines.push(Loaded { meter: UsageMeter::new(engine.id()), engine, launch });
         Ok(())
@@ -87,7 +82,14 @@ impl Searches {
         );
         Ok((
             searches,
-            BenchSetup { method: Method::Uci, work, fixed_work, signatures, sweeps: Vec::new() },
+            BenchSetup {
+                method: Method::Uci,
+                work,
+                fixed_work,
+                signatures,
+                sweeps: Vec::new(),
+                searches: None,
+            },
         ))
     }
 
@@ -97,6 +99,11 @@ impl Searches {
         let (mut searches, _) =
             searches.map_err(|why| SetupError::new(&launch.spec, format!("{why:#}")))?;
         searches.load(launch).await?;
+        if launch.kind == Kind::Lc0 && plan.rules.lc0_searches.is_some() {
+            // A backend may prepare itself at its first batch of each size.
+            let go = Go { movetime: Some(plan.rules.lc0_work.movetime.0), ..Go::default() };
+            searches.engines[0].search("position startpos", &go).await?;
+        }
         let sample = searches.measure(0).await;
         searches.close().await;
         sample
@@ -104,6 +111,10 @@ impl Searches {
 
     fn is_to_depth(&self) -> bool {
         self.go.movetime.is_none() && self.go.nodes.is_none()
+    }
+
+    pub fn process_id(&self, index: usize) -> u32 {
+        self.engines[index].engine.id()
     }
 
     pub async fn measure(&mut self, index: usize) -> Result<Sample, SetupError> {

@@ -11,7 +11,8 @@ use clap::Args;
 use crate::book::Order;
 use crate::chess::{DrawRule, ResignRule, TimeControl, Variant};
 use crate::experiment::{
-    BenchTable, Config, EngineConfig, Experiment, Method, Millis, Seconds, SprtTable, Tournament,
+    AgreementTable, BenchTable, Config, EngineConfig, Experiment, Method, Millis, Seconds,
+    SprtTable, Tournament,
 };
 use crate::stats::EloModel;
 use crate::text::Scalar;
@@ -43,6 +44,9 @@ pub struct EngineFlags {
     /// Names the report and the run folder
     #[arg(long)]
     title: Option<String>,
+    /// Do not first check that the engines compute the same
+    #[arg(long)]
+    pub no_agreement: bool,
 }
 
 impl EngineFlags {
@@ -56,6 +60,11 @@ impl EngineFlags {
 
     /// The file with these flags over it. `stages` then settles what is to be run.
     pub fn experiment(self, stages: impl FnOnce(&mut Config) -> Result<()>) -> Result<Experiment> {
+        Experiment::new(self.config(stages)?)
+    }
+
+    /// The same, resolved but not yet validated.
+    pub fn config(self, stages: impl FnOnce(&mut Config) -> Result<()>) -> Result<Config> {
         let here = std::env::current_dir()
             .context("the current folder is gone; change to one that exists")?;
         let (mut config, folder) = match &self.file {
@@ -73,6 +82,10 @@ impl EngineFlags {
                 (self.engine.into_iter().map(localised).collect(), None);
         }
         config.seed = self.seed.or(config.seed);
+        if self.no_agreement {
+            config.agreement =
+                Some(AgreementTable { enabled: Some(false), ..AgreementTable::default() });
+        }
         stages(&mut config)?;
         config.title =
             self.title.map(|title| Scalar(crate::text::excerpt(&title))).or(config.title);
@@ -80,7 +93,7 @@ impl EngineFlags {
             config.each = Some(localised(each).over(&config.each.unwrap_or_default())?);
         }
 
-        Experiment::new(config.resolve(&folder)?)
+        config.resolve(&folder)
     }
 }
 

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{Cli, Command};
 use crate::experiment::{
-    BenchTable, Config, EngineConfig, Experiment, GamesTable, TuneTable, WorthTable,
+    AgreementTable, BenchTable, Config, EngineConfig, Experiment, GamesTable, TuneTable, WorthTable,
 };
 
 /// For each table, a value of each key that is not its default.
@@ -20,8 +20,8 @@ const MATCH: &str = "tc = '7'; movetime = 7; nodes = 7; depth = 7; games = 8; co
     pause = 7; check_pvs = 'legal'; notes = ['x']; epd = true; log = true; book = { plies = 2 }; sprt = { elo0 = 0, elo1 = 7 }; \
     draw = { movenumber = 7, movecount = 7, score = 7 }; resign = { movecount = 7, score = 7 }; syzygy = { paths = ['x'] }; \
     schedule = { reverse = true }; rules = { first_increment = true }";
-const TUNE: &str =
-    "objective = 'strength'; budget = 7; games = 7; space = { options = { Threads = [1, 2] } }";
+const AGREEMENT: &str = "enabled = false; positions = 7; depth = 7; max_time = 7";
+const TUNE: &str = "heat_size = 7; objective = 'strength'; budget = 7; games = 7; space = { options = { Threads = [1, 2] } }";
 const WORTH: &str = "odds = 7; games = 8; speedup = 0.7";
 
 /// All that a runner can see of an experiment. The engines' settings for games reach only games.
@@ -33,6 +33,7 @@ fn effect(command: &str, file: &toml::Table) -> String {
         match Cli::parse_from(["flagfall", command, path.to_str().unwrap()]).command {
             Command::Run(args) => args.plan().map(|plan| plan.0),
             Command::Bench(args) => args.plan().map(|plan| plan.0),
+            Command::Agree(args) => args.plan().map(|plan| plan.0),
             Command::Match(args) => args.plan().map(|plan| plan.0),
             Command::Tune(args) => args.plan().map(|plan| plan.0),
             Command::Worth(args) => args.plan().map(|plan| plan.0),
@@ -44,6 +45,7 @@ fn effect(command: &str, file: &toml::Table) -> String {
             ref experiment @ Experiment {
                 ref engines,
                 ref tune,
+                ref agreement,
                 ref worth,
                 ref bench,
                 ref games,
@@ -52,11 +54,12 @@ fn effect(command: &str, file: &toml::Table) -> String {
         ) => {
             let specs: Vec<_> = engines.iter().map(|engine| &engine.spec).collect();
             let (tune, games) = (
-                tune.as_ref().map(|plan| (plan.objective, plan.budget, plan.pairs, &plan.space)),
+                tune.as_ref()
+                    .map(|plan| (plan.objective, plan.budget, plan.pairs, plan.rules, &plan.space)),
                 games.as_ref().map(|plan| (plan, engines)),
             );
             format!(
-                "{specs:?} {tune:?} {worth:?} {bench:?} {games:?} {:?}",
+                "{specs:?} {tune:?} {agreement:?} {worth:?} {bench:?} {games:?} {:?}",
                 experiment.warnings(true)
             )
         }
@@ -71,7 +74,13 @@ fn no_command_accepts_a_key_in_silence_and_does_nothing_with_it() {
             "each",
             ENGINE,
             json!(EngineConfig::default()),
-            &["run", "bench", "match", "tune", "worth"][..],
+            &["run", "agree", "bench", "match", "tune", "worth"][..],
+        ),
+        (
+            "agreement",
+            AGREEMENT,
+            json!(AgreementTable::default()),
+            &["run", "bench", "match", "tune", "worth"],
         ),
         ("bench", BENCH, json!(BenchTable::default()), &["run", "bench", "tune", "worth"]),
         ("match", MATCH, json!(GamesTable::default()), &["run", "match", "tune", "worth"]),

@@ -1,5 +1,7 @@
 //! The command line.
 
+mod agree;
+mod auto;
 mod book;
 mod check;
 #[cfg(feature = "cluster")]
@@ -50,14 +52,21 @@ enum Command {
         after_help = "Example:\n  flagfall bench --engine 'cmd=stockfish option.Hash=256' --engine cmd=stockfish"
     )]
     Bench(Box<run::Bench>),
+    /// Check that the engines compute the same: Lc0's outputs, or another engine's trees
+    #[command(
+        after_help = "Example:\n  flagfall agree --each cmd=lc0 --engine backend=cuda-fp16 --engine backend=cuda"
+    )]
+    Agree(Box<agree::Agree>),
     /// Play a match, a tournament or an SPRT
     #[command(
         after_help = "Example:\n  flagfall match --engine cmd=./new --engine cmd=./old --tc 10+0.1 --sprt 0,3"
     )]
     Match(Box<run::Match>),
     /// Find the best backend, backend-opts and options, and prove the gain
-    #[command(after_help = "Examples:\n  flagfall tune configs/tune.toml\n  \
-        flagfall tune --engine cmd=lc0 --vary backend=cuda-fp16,cudnn-fp16 --vary backend_opts.res_block_fusing=true,false")]
+    #[command(
+        after_help = "Examples:\n  flagfall tune --auto --engine cmd=lc0\n  flagfall tune configs/tune.toml\n  \
+        flagfall tune --engine cmd=lc0 --vary backend=cuda-fp16,cudnn-fp16 --vary backend_opts.res_block_fusing=true,false"
+    )]
     Tune(Box<tune::Tune>),
     /// Measure Elo per doubling of time, and forecast what a speed-up is worth
     #[command(
@@ -174,6 +183,7 @@ fn dispatch(command: Command) -> Result<Status, Failure> {
     match command {
         Command::Run(args) => args.execute(),
         Command::Bench(args) => args.execute(),
+        Command::Agree(args) => args.execute(),
         Command::Match(args) => args.execute(),
         Command::Tune(args) => args.execute(),
         Command::Worth(args) => args.execute(),

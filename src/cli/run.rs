@@ -14,7 +14,6 @@ use crate::progress::Progress;
 use crate::report::{Block, Document};
 use crate::run::{Amendments, Ended, Local, Task};
 use crate::run_dir::RunDir;
-use crate::state::GamesState;
 use crate::summary::Summary;
 use crate::terminal::note;
 use crate::{export, report};
@@ -26,7 +25,7 @@ pub struct Reporting {
     /// Print summary.json, and nothing else, on stdout
     #[arg(long)]
     json: bool,
-    /// Exit with status 3 unless the SPRT accepts H1
+    /// Exit with status 3 unless the SPRT accepts H1 or, without games, no engine is slower, undecided or different
     #[arg(long)]
     require_pass: bool,
     /// Have workers do the work; this is the coordinator.toml of `cluster init`
@@ -209,10 +208,15 @@ impl Output {
     }
 
     pub fn start(self, experiment: &Experiment) -> Result<Status, Failure> {
-        let has_test = experiment.games.as_ref().is_some_and(|plan| plan.sprt().is_some());
+        let has_test = experiment
+            .games
+            .as_ref()
+            .map_or(experiment.engines.len() > 1 && experiment.tune.is_none(), |plan| {
+                plan.sprt().is_some()
+            });
         require!(
             has_test || !self.reporting.require_pass,
-            "--require-pass needs an SPRT; add --sprt 0,3 to a match"
+            "--require-pass needs an SPRT, or two engines to bench; add --sprt 0,3 to a match"
         );
         self.reporting.carry_out(Task::Start(experiment, self.out.as_deref()))
     }
@@ -257,7 +261,14 @@ impl Reporting {
         let summary = Summary::of(&state);
         // On a terminal the report shows them a moment later.
         if self.json || !std::io::stdout().is_terminal() {
-            let unheard = summary.warnings.iter().filter(|text| !state.has_warned(text));
+            let comparisons =
+                state.agreement.iter().flat_map(|agreement| agreement.comparisons.values());
+            let heard: Vec<String> =
+                comparisons.filter_map(|found| found.warning(&state.experiment)).collect();
+            let unheard = summary
+                .warnings
+                .iter()
+                .filter(|text| !state.has_warned(text) && !heard.contains(text));
             for text in unheard {
                 note(&format!("warning: {text}"));
             }
@@ -299,7 +310,7 @@ impl Reporting {
         note(&format!(
             "Saved in {folder}\nThe forum post is report.bbcode or report.md there, and the plots are in report.html."
         ));
-        let passed = state.games.as_ref().is_some_and(GamesState::has_passed);
+        let passed = state.has_passed();
         Ok(if self.require_pass && !passed { Status::NotPassed } else { Status::Done })
     }
 }

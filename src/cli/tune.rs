@@ -19,10 +19,8 @@ use crate::state::Heats;
 use crate::terminal::note;
 use crate::text::counted;
 use crate::tune;
-use crate::tune::time_one_run;
+use crate::tune::{RUNS_EACH, time_one_run};
 
-/// In simulations at 2% noise, a race takes about this many runs for each configuration.
-const RUNS_EACH: u32 = 7;
 const CONFIRMING_RUNS: u32 = 30;
 const MOVES_A_SIDE: u32 = 60;
 
@@ -33,6 +31,9 @@ pub struct Tune {
     /// A setting and its values: backend=a,b or backend_opts.KEY=true,false or options.NAME=32..256+32 (*2 doubles)
     #[arg(long, value_name = "KEY=VALUES", help_heading = "Tune")]
     vary: Vec<String>,
+    /// For Lc0: find the backends that load and the settings that matter [default budget: 15min]
+    #[arg(long, conflicts_with = "vary", help_heading = "Tune")]
+    auto: bool,
     /// [default: speed]
     #[arg(long, ignore_case = true, help_heading = "Tune")]
     objective: Option<Objective>,
@@ -63,7 +64,7 @@ impl Tune {
     }
 
     pub(super) fn plan(self) -> Result<(Experiment, Output)> {
-        let experiment = self.engines.experiment(|config| {
+        let mut config = self.engines.config(|config| {
             config.keep_only(&[Stage::Tune, Stage::Bench, Stage::Games]);
             let table = config.tune.get_or_insert_default();
             table.objective = self.objective.or(table.objective);
@@ -89,7 +90,10 @@ impl Tune {
             }
             Ok(())
         })?;
-        Ok((experiment, self.output))
+        if self.auto {
+            super::auto::fill_in(&mut config)?;
+        }
+        Ok((Experiment::new(config)?, self.output))
     }
 }
 

@@ -11,7 +11,8 @@ use super::flags::{Args, parse};
 use crate::book::{BookSpec, Format, Order};
 use crate::chess::{Variant, parse_seconds};
 use crate::experiment::{
-    Config, EngineConfig, Experiment, GamesTable, Millis, Schedule, Seconds, SprtTable, SyzygyTable,
+    Config, EngineConfig, Experiment, GamesTable, Millis, RunRules, Schedule, Seconds, SprtTable,
+    SyzygyTable,
 };
 use crate::stats::EloModel;
 use crate::text::{Scalar, excerpt, nearest, regex};
@@ -178,7 +179,9 @@ impl Translation {
         table.book.get_or_insert(BookSpec { plies: Some(0), ..BookSpec::default() });
         let config =
             Config { seed: self.seed, engine: engines, games: Some(table), ..Config::default() };
-        Experiment::new(Config::parse(&config.resolve(&here)?.to_toml()?, "the command line")?)
+        let config = Config::parse(&config.resolve(&here)?.to_toml()?, "the command line")?;
+        // A peer starts its engines for the games alone.
+        Experiment::with_rules(config, RunRules { agreement: None, ..RunRules::current() })
     }
 }
 

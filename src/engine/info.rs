@@ -4,8 +4,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::lc0::Network;
-use super::{Ignored, Kind};
-use crate::text::regex;
+use super::{Ignored, Kind, lc0};
 
 /// What a run records of an engine: which program and files it is, and what it loaded.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -39,9 +38,7 @@ pub struct EngineInfo {
 
 impl EngineInfo {
     pub fn uses_gpu(&self) -> bool {
-        let on_gpu = regex!(r"cuda|cudnn|dx12|opencl|onnx-(trt|dml|rocm)|metal|sycl");
-        !self.gpus.is_empty()
-            || self.backend.as_ref().is_some_and(|backend| on_gpu.is_match(backend))
+        !self.gpus.is_empty() || self.backend.as_deref().is_some_and(lc0::is_for_gpu)
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = String> {

@@ -49,7 +49,13 @@ impl Inspector {
         demands: &Demands,
     ) -> Result<Inspection, SetupError> {
         let before = self.describe(launch.clone(), demands).await?.launch.inputs.files;
-        let mut engine = Engine::start(&launch, None).await?;
+        let mut engine = Engine::start_telling(&launch, None, crate::terminal::note).await?;
+        if launch.kind == Kind::Lc0 && launch.value("Backend") == Some("check") {
+            // That backend checks only one batch in five, and only says what it found on stderr.
+            let _ = engine
+                .search_by("position startpos moves e2e4", "go nodes 300", launch.spec.load_timeout)
+                .await;
+        }
         if launch.kind == Kind::Uci {
             for &limits in &demands.limits {
                 conformance::ensure_limits_are_kept(&mut engine, limits)

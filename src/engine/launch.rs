@@ -183,7 +183,9 @@ impl Launch {
         if needs.ponder && self.declared("Ponder").is_some() {
             launch.spec.options.set("Ponder", "true");
         }
-        launch.spec.gpus.extend(gpu);
+        if self.kind != Kind::Lc0 || lc0::takes_a_card(self) {
+            launch.spec.gpus.extend(gpu);
+        }
         launch.confirmed()
     }
 

@@ -43,6 +43,13 @@ pub enum Fault {
     Reported(String),
 }
 
+impl Fault {
+    /// Whether the process was ended by a signal or, on Windows, by an exception.
+    pub fn is_crash(&self) -> bool {
+        matches!(self, Self::Exited(status) if status.code().is_none_or(|code| code < 0))
+    }
+}
+
 /// A child process whose output is read line by line. It is killed when this is dropped.
 pub struct Process {
     tree: Tree,
@@ -88,6 +95,20 @@ impl Process {
 
     pub fn id(&self) -> u32 {
         self.tree.id()
+    }
+
+    /// Gives the last line on its standard error so far, whenever it is called.
+    pub fn last_stderr_line(&self) -> impl Fn() -> Option<String> + use<> {
+        let stderr = Arc::clone(&self.stderr);
+        move || {
+            stderr
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .text()
+                .lines()
+                .rfind(|line| !line.trim().is_empty())
+                .map(crate::text::excerpt)
+        }
     }
 
     /// Writes whole lines in one go, and returns the instant just before.

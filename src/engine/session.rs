@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 use std::fs::File;
-use std::io;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
+use std::{fmt, io};
 
 use super::inputs::{Changed, NEVER_MIXED};
 use super::process::{Fault, Output, Process};
@@ -20,6 +20,8 @@ const QUIT_GRACE: Duration = Duration::from_millis(500);
 
 /// A search limit that the engine does not know would run for ever; `stop` ends it after this.
 const WARM_UP_PATIENCE: Duration = Duration::from_secs(2);
+
+const TELL_AFTER: Duration = Duration::from_secs(5);
 
 /// An engine that cannot be started as configured. The message names the fix.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -126,9 +128,33 @@ impl Engine {
 
     /// Starts, configures and warms up an engine, so that no loading falls on a clock.
     pub async fn start(launch: &Launch, log: Option<Log>) -> Result<Self, SetupError> {
+        Self::start_telling(launch, log, |_| ()).await
+    }
+
+    /// Like [`Self::start`]. During a long load, `tell` hears every few seconds what the engine last said.
+    pub async fn start_telling(
+        launch: &Launch,
+        log: Option<Log>,
+        tell: impl Fn(&str),
+    ) -> Result<Self, SetupError> {
         launch.ensure_unchanged()?;
         let (mut engine, _) = Self::greet(&launch.spec, &launch.flags, log).await?;
-        let loaded = engine.load(launch).await;
+        let (began, last_line) = (Instant::now(), engine.process.last_stderr_line());
+        let telling = async {
+            loop {
+                tokio::time::sleep(TELL_AFTER.max(began.elapsed() / 3)).await;
+                let said = last_line().map(|line| format!(": {line}")).unwrap_or_default();
+                tell(&format!(
+                    "{} is still loading after {} s{said}",
+                    launch.spec.name,
+                    began.elapsed().as_secs()
+                ));
+            }
+        };
+        let loaded = tokio::select! {
+            loaded = engine.load(launch) => loaded,
+            never = telling => never,
+        };
         launch.ensure_unchanged()?;
         let Err(fault) = loaded else { return Ok(engine) };
         let words = engine.kill().await.last_words();
@@ -193,6 +219,16 @@ impl Engine {
         go: &Go,
         allowance: Duration,
     ) -> Result<Instant, Fault> {
+        self.begin(position, go, go.ponder, allowance).await
+    }
+
+    async fn begin(
+        &mut self,
+        position: &str,
+        go: &dyn fmt::Display,
+        ponders: bool,
+        allowance: Duration,
+    ) -> Result<Instant, Fault> {
         self.stutters |= self.process.buffered(BestMove::parse).is_some();
         if self.stutters {
             self.exchange("", self.patience).await?;
@@ -201,7 +237,7 @@ impl Engine {
         // Writing to a `String` cannot fail.
         let _ = writeln!(self.outgoing, "{position}\n{go}");
         self.process.transcript.begin_search();
-        self.pondering = go.ponder;
+        self.pondering = ponders;
         self.process.send(&self.outgoing, allowance).await
     }
 
@@ -220,6 +256,17 @@ impl Engine {
         allowance: Duration,
     ) -> Result<Reply, Fault> {
         let started = self.go(position, go, allowance).await?;
+        self.reply(started, allowance).await
+    }
+
+    /// A search whose `go` line is given as text.
+    pub async fn search_by(
+        &mut self,
+        position: &str,
+        go: &str,
+        allowance: Duration,
+    ) -> Result<Reply, Fault> {
+        let started = self.begin(position, &go, false, allowance).await?;
         self.reply(started, allowance).await
     }
 

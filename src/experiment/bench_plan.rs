@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::rules::Lc0Searches;
 use super::{BenchRules, Millis, Seconds, engine_config};
 use crate::chess::Limits;
 
@@ -71,6 +72,8 @@ pub struct BenchPlan {
     pub counters: bool,
     /// For one run of an engine's own bench.
     pub timeout: Option<Duration>,
+    /// The baseline's limits in the experiment's games, if it has any.
+    pub in_games: Option<Limits>,
     pub rules: BenchRules,
 }
 
@@ -131,7 +134,22 @@ impl BenchPlan {
             peak_tflops: table.peak_tflops,
             counters: table.counters == Some(true),
             timeout: table.timeout.map(|time| time.0),
+            in_games: None,
             rules: rules.clone(),
         })
+    }
+
+    /// The rules for Lc0's searches, if these are to be the method and no limit says how long they are.
+    pub fn open_lc0_searches(&self) -> Option<Lc0Searches> {
+        let is_open =
+            matches!(self.method, None | Some(Method::Uci)) && !self.full && self.limits.is_empty();
+        if is_open { self.rules.lc0_searches } else { None }
+    }
+
+    /// The method to try first, where `has_lc0` tells whether any engine is Lc0.
+    pub fn first_method(&self, has_lc0: bool) -> Method {
+        // Each run of Lc0's own bench is a new process, whose start-up would be timed too.
+        let prefers_uci = has_lc0 && !self.full && self.rules.lc0_searches.is_some();
+        self.method.unwrap_or(if prefers_uci { Method::Uci } else { Method::Native })
     }
 }

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    BenchTable, EngineConfig, GamesTable, Objective, Participant, RunRules, Stage, TuneTable,
-    WorthTable,
+    AgreementTable, BenchTable, EngineConfig, GamesTable, Objective, Participant, RunRules, Stage,
+    TuneTable, WorthTable,
 };
 use crate::text::Scalar;
 
@@ -21,6 +21,7 @@ pub struct Config {
     #[serde(default)]
     pub engine: Vec<EngineConfig>,
     pub tune: Option<TuneTable>,
+    pub agreement: Option<AgreementTable>,
     pub worth: Option<WorthTable>,
     pub bench: Option<BenchTable>,
     #[serde(rename = "match")]
@@ -44,6 +45,7 @@ impl Config {
     pub fn has(&self, stage: Stage) -> bool {
         match stage {
             Stage::Tune => self.tune.is_some(),
+            Stage::Agreement => self.agreement.is_some_and(|table| table.enabled != Some(false)),
             Stage::Worth => self.worth.is_some(),
             Stage::Bench => self.bench.is_some(),
             Stage::Games => self.games.is_some(),
@@ -57,11 +59,13 @@ impl Config {
             || self.tune.as_ref().is_some_and(|tune| tune.objective == Some(Objective::Strength))
     }
 
-    /// Removes the tables of all other stages.
+    /// Removes the tables of all other stages that measure something.
     pub fn keep_only(&mut self, kept: &[Stage]) {
         for stage in Stage::ALL.into_iter().filter(|stage| !kept.contains(stage)) {
             match stage {
                 Stage::Tune => self.tune = None,
+                // It says whether the other stages' results can be trusted, so it goes with any of them.
+                Stage::Agreement => {}
                 Stage::Worth => self.worth = None,
                 Stage::Bench => self.bench = None,
                 Stage::Games => self.games = None,

@@ -5,6 +5,7 @@
 //! 3. [`Experiment::new`] validates the result without touching the machine, so a stored run
 //!    opens anywhere.
 
+mod agreement_plan;
 mod bench_plan;
 mod config;
 mod engine_arg;
@@ -29,6 +30,7 @@ mod write;
 #[cfg(test)]
 mod tests;
 
+pub use agreement_plan::{AgreementPlan, AgreementTable};
 use anyhow::{Context, Result, bail, ensure};
 pub use bench_plan::{BenchPlan, BenchTable, Method};
 pub use config::{Config, WorkerTable};
@@ -37,7 +39,9 @@ pub use games_plan::GamesPlan;
 pub use games_table::{GamesTable, SprtTable, SyzygyTable, TableResults};
 pub use participant::{GameOptions, Participant};
 pub use resolve::find_program;
-pub use rules::{BenchRules, EngineRules, GamesRules, RunRules, SprtRules, TuneRules};
+pub use rules::{
+    AgreementRules, BenchRules, EngineRules, GamesRules, RunRules, SprtRules, Tolerance, TuneRules,
+};
 pub use schedule::{Colours, NextOpening, RoundNumbers, Schedule, SchedulePlan, Style, Tournament};
 pub use stage::Stage;
 pub use stop_rule::StopRule;
@@ -63,6 +67,7 @@ pub struct Experiment {
     /// The engine that speeds are compared with.
     pub baseline: usize,
     pub tune: Option<TunePlan>,
+    pub agreement: Option<AgreementPlan>,
     pub worth: Option<WorthPlan>,
     pub bench: Option<BenchPlan>,
     pub games: Option<GamesPlan>,
@@ -119,6 +124,10 @@ impl Experiment {
             .iter()
             .map(|engine| config.participant(engine, &rules))
             .collect::<Result<Vec<_>>>()?;
+        ensure!(
+            engines.len() > 1 || !config.has(Stage::Agreement),
+            "an agreement needs two engines; add another [[engine]] table or --engine"
+        );
         let names: Vec<&str> = engines.iter().map(|engine| engine.spec.name.as_str()).collect();
         if let Some((_, name)) =
             names.iter().enumerate().find(|(i, name)| names[..*i].contains(name))
@@ -149,8 +158,12 @@ impl Experiment {
             (None, _) => format!("{} engines", names.len()),
         };
         let seed = config.seed.context("the seed is missing")?;
-        let bench =
+        let mut bench =
             config.bench.as_ref().map(|table| BenchPlan::new(table, &rules.bench)).transpose()?;
+        if let (Some(plan), Some(_)) = (&mut bench, &games) {
+            plan.in_games = Some(engines[baseline].limits);
+        }
+        let agreement = AgreementPlan::new(config.agreement, rules.agreement)?;
         let comment = config.comment.clone();
         Ok(Self {
             title,
@@ -159,6 +172,7 @@ impl Experiment {
             engines,
             baseline,
             tune,
+            agreement,
             worth,
             bench,
             games,

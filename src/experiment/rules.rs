@@ -21,6 +21,8 @@ use crate::stats::{Betting, EloModel, RaceRules, SpsaDecay};
 pub struct RunRules {
     pub engine: EngineRules,
     pub tune: TuneRules,
+    /// `None` is a run that compares nothing, as under a peer's command line.
+    pub agreement: Option<AgreementRules>,
     pub worth: WorthRules,
     pub bench: BenchRules,
     pub games: GamesRules,
@@ -52,6 +54,41 @@ pub struct TuneRules {
     pub c_end_share: f64,
     /// For strength, a range with a `step` is a list to race. Otherwise SPSA takes it, without the step.
     pub steps_make_lists: bool,
+    /// Each heat of a race for speed gets an equal share of the time budget that is left when it begins.
+    pub shares_budget: bool,
+}
+
+/// The defaults of `[agreement]`, and the limits of its verdicts.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AgreementRules {
+    pub positions: usize,
+    /// The depth of most searches, and of the few deep ones.
+    pub depths: [u32; 2],
+    /// The same for the built-in engine, which prunes little.
+    pub builtin_depths: [u32; 2],
+    /// The time for one comparison that was asked for.
+    pub max_time: Seconds,
+    /// The same for two of Lc0's configurations unasked, for a tune's candidate, and for two engines of a match.
+    pub unasked_time: Seconds,
+    pub candidate_time: Seconds,
+    pub same_tree_time: Seconds,
+    /// No more than the rounding of what Lc0 prints.
+    pub same: Tolerance,
+    /// No more than the rounding of half precision.
+    pub close: Tolerance,
+}
+
+/// The largest gaps between two evaluations that a verdict allows.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Tolerance {
+    /// In one move's share of the policy, from 0 to 1.
+    pub policy: f64,
+    /// In a value from -1 to 1, and in the mean of all such gaps.
+    pub value: f64,
+    pub mean_value: f64,
+    pub draw: f64,
+    /// In plies.
+    pub moves_left: f64,
 }
 
 /// The defaults of `[worth]`.
@@ -87,6 +124,20 @@ pub struct BenchRules {
     pub init_needs_uci: bool,
     /// The JSON's `nps` is the figure that agrees with the speed-ups, and not the engine's own median.
     pub gives_paired_nps: bool,
+    /// With these, Lc0 is by default timed by searches that are like those of games, and not by its own bench.
+    pub lc0_searches: Option<Lc0Searches>,
+}
+
+/// How long Lc0's searches are made, where the bench names no limit.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Lc0Searches {
+    /// A young tree cannot fill a batch, so a search is to have this many times the batch's nodes.
+    pub batches: u64,
+    pub longest: Millis,
+    /// Where the experiment has games, a search is as long as a move of theirs, up to this.
+    pub longest_move: Millis,
+    /// A move is taken to last the increment and this fraction of the base time.
+    pub moves_to_go: u32,
 }
 
 /// The searches that make up one run of a bench.
@@ -153,7 +204,31 @@ impl RunRules {
                 r_end: 0.002,
                 c_end_share: 0.05,
                 steps_make_lists: true,
+                shares_budget: true,
             },
+            agreement: Some(AgreementRules {
+                positions: 200,
+                depths: [8, 13],
+                builtin_depths: [3, 5],
+                max_time: seconds(60),
+                unasked_time: seconds(20),
+                candidate_time: seconds(5),
+                same_tree_time: seconds(5),
+                same: Tolerance {
+                    policy: 0.001,
+                    value: 0.00025,
+                    mean_value: 0.00025,
+                    draw: 0.0015,
+                    moves_left: 0.15,
+                },
+                close: Tolerance {
+                    policy: 0.05,
+                    value: 0.05,
+                    mean_value: 0.005,
+                    draw: 0.05,
+                    moves_left: 8.0,
+                },
+            }),
             worth: WorthRules { odds: 2.0, games: 400, forecast_bounds: [0.0, 3.0] },
             bench: BenchRules {
                 margin: 0.01,
@@ -170,6 +245,12 @@ impl RunRules {
                 backendbench_time: millis(1000),
                 init_needs_uci: true,
                 gives_paired_nps: true,
+                lc0_searches: Some(Lc0Searches {
+                    batches: 128,
+                    longest: millis(5000),
+                    longest_move: millis(10_000),
+                    moves_to_go: 40,
+                }),
             },
             games: GamesRules {
                 tc: TimeControl {

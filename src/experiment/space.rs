@@ -292,7 +292,8 @@ impl Axis {
         format!("{}={}", self.key, self.value(index))
     }
 
-    fn value(&self, index: usize) -> String {
+    /// One of its values, as it is written.
+    pub fn value(&self, index: usize) -> String {
         let value = &self.values[index];
         match (&self.key, value) {
             (Key::Opts(path), Value::Table(table)) if path.is_empty() => {

@@ -8,6 +8,8 @@
 pub enum Stage {
     /// The search for the best settings. The bench and the games then confirm its winner.
     Tune,
+    /// Whether the engines compute the same. In a tune it comes after the search, for the winner.
+    Agreement,
     /// What speed is worth. It measures nothing itself: its time-odds match is the games.
     Worth,
     /// The comparison of speeds.
@@ -18,13 +20,13 @@ pub enum Stage {
 
 impl Stage {
     /// In the order in which they run and are reported.
-    pub const ALL: [Self; 4] = [Self::Tune, Self::Worth, Self::Bench, Self::Games];
+    pub const ALL: [Self; 5] = [Self::Tune, Self::Agreement, Self::Worth, Self::Bench, Self::Games];
 
     /// Whether its result is worked out from the results of other stages.
     pub fn draws_on_others(self) -> bool {
         match self {
             Self::Tune | Self::Worth => true,
-            Self::Bench | Self::Games => false,
+            Self::Agreement | Self::Bench | Self::Games => false,
         }
     }
 }

@@ -38,6 +38,7 @@ pub struct TuneTable {
     pub objective: Option<Objective>,
     pub budget: Option<Seconds>,
     pub games: Option<NonZeroU64>,
+    pub heat_size: Option<usize>,
     #[serde(default)]
     pub space: toml::Table,
 }
@@ -58,7 +59,9 @@ pub struct TunePlan {
 }
 
 impl TunePlan {
-    pub fn new(table: &TuneTable, config: &Config, rules: TuneRules) -> Result<Self> {
+    pub fn new(table: &TuneTable, config: &Config, mut rules: TuneRules) -> Result<Self> {
+        rules.heat_size = table.heat_size.unwrap_or(rules.heat_size);
+        ensure!((4..=64).contains(&rules.heat_size), "the tune's `heat_size` must be from 4 to 64");
         let objective = table.objective.unwrap_or_default();
         let games = table.games.map_or(rules.games, u64::from);
         ensure!(games <= 10_000_000, "the tune's `games` is over the limit of 10,000,000");

@@ -15,6 +15,9 @@ pub fn write(state: &RunState, summary: &Summary, folder: &Path) -> Result<()> {
     else {
         return Ok(());
     };
+    if found.winner_is_different {
+        return Ok(());
+    }
     let verdict = format!("# {}\n", tune_finding(found));
 
     let legend =

@@ -183,6 +183,7 @@ pub fn summary(runs: Vec<Run>, anchor: Option<&str>) -> Result<Option<BenchSumma
             Method::Backendbench
         },
         work: "saved bench output".into(),
+        regime: None,
         rounds: 1,
         margin: 0.0,
         engines: runs.iter().enumerate().map(speed).collect(),

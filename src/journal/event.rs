@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::Comparison;
 use crate::book::BookInfo;
-use crate::chess::GameRecord;
+use crate::chess::{GameRecord, Limits};
 use crate::engine::EngineInfo;
 use crate::experiment::Method;
 use crate::machine::{CardReport, Machine};
@@ -22,6 +23,11 @@ pub enum Event {
     Engines(Vec<EngineInfo>),
     Book(BookInfo),
     Warning(String),
+    /// One engine has been compared with its reference.
+    Agreement {
+        engine: usize,
+        comparison: Box<Comparison>,
+    },
     BenchSetup(BenchSetup),
     /// The samples are in the order in which they ran.
     BenchRound {
@@ -137,6 +143,29 @@ pub struct BenchSetup {
     pub signatures: Vec<Option<u64>>,
     /// For `backendbench`, each engine's sweep over batch sizes.
     pub sweeps: Vec<Vec<Batch>>,
+    /// The searches that were settled on for Lc0, where the plan left them open.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub searches: Option<SearchWork>,
+}
+
+/// The searches that make up one run of Lc0.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SearchWork {
+    pub limits: Limits,
+    pub positions: usize,
+    pub regime: Regime,
+}
+
+/// What kind of search a speed holds for. Lc0 is the faster the longer it searches, until its batches are full.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Regime {
+    /// One as long as a move of the experiment's games.
+    GameMove,
+    /// One that is long enough for every engine's batches to be full.
+    FullBatches,
+    /// The longest that was allowed, which is too short for that.
+    PartBatches,
 }
 
 /// How fast a network was evaluated at one batch size.
@@ -172,6 +201,15 @@ impl Sample {
 pub enum TuneStep {
     /// The search starts over with this method.
     Method(Method),
+    /// These searches are to time every candidate.
+    Searches(SearchWork),
+    /// A backend configuration, known by `key`, has been compared with the untuned engine.
+    Compared {
+        key: String,
+        comparison: Box<Comparison>,
+    },
+    /// Every candidate of the heat has been compared, and these are out, each with the reason.
+    Vetted(Vec<(usize, String)>),
     Sample {
         candidate: usize,
         nps: f64,

@@ -1,5 +1,6 @@
 //! The journal: a run's only source of truth, one JSON object to a line, only ever appended to.
 
+mod comparison;
 mod event;
 
 use std::fs::File;
@@ -8,8 +9,10 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
+pub use comparison::{Arbitration, Basis, Comparison, Likeness, Worst};
 pub use event::{
-    Batch, BenchSetup, Contender, Event, Measured, Sample, TuneStep, WorkerEngine, WorkerInfo,
+    Batch, BenchSetup, Contender, Event, Measured, Regime, Sample, SearchWork, TuneStep,
+    WorkerEngine, WorkerInfo,
 };
 use serde::{Deserialize, Serialize};
 

@@ -1,6 +1,6 @@
-//! NVIDIA cards during a run: their clocks, heat and power, and who else uses them.
+//! Watching NVIDIA's cards through NVML, and measuring the energy of the engines' own.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -8,143 +8,149 @@ use std::time::{Duration, Instant};
 use nvml_wrapper::Nvml;
 use nvml_wrapper::bitmasks::device::ThrottleReasons;
 use nvml_wrapper::enum_wrappers::device::{Clock, TemperatureSensor};
-use serde::{Deserialize, Serialize};
+use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
+
+use super::card::{Card, CardReport, Guess, Owner, Reading};
 
 const PERIOD: Duration = Duration::from_millis(250);
 
-/// A card is called throttled from this share of the samples on.
-const THROTTLED_SHARE: f64 = 0.05;
-
-/// One card, over the samples in which an engine was on it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct CardReport {
-    pub index: u32,
-    pub name: String,
-    pub mean_clock_mhz: Option<f64>,
-    pub max_temperature_c: Option<u32>,
-    pub mean_power_w: Option<f64>,
-    /// The share of samples slowed by heat or by the hardware's brake. A card at its power limit
-    /// is not counted, since that is where a busy card normally runs.
-    pub throttled_share: f64,
-    /// Compute processes on the card besides the engines.
-    pub other_processes: usize,
-}
-
-impl CardReport {
-    pub fn warnings(&self) -> Vec<String> {
-        let card = format!("GPU {} ({})", self.index, self.name);
-        let throttled = (self.throttled_share >= THROTTLED_SHARE).then(|| {
-            format!("{card} was throttled by heat or its power supply; speeds will drift.")
-        });
-        let shared = (self.other_processes > 0)
-            .then(|| format!("{card} was also used by another process, which slows the engines."));
-        throttled.into_iter().chain(shared).collect()
-    }
-}
-
-#[derive(Clone, Debug, Default)]
-struct Reading {
-    clock_mhz: Option<u32>,
-    temperature_c: Option<u32>,
-    power_w: Option<f64>,
-    throttled: bool,
-    /// dx12 may show as a graphics process, as the desktop does.
-    graphics: HashSet<u32>,
-    compute: HashSet<u32>,
-}
-
-#[derive(Debug, Default)]
-struct Card {
-    report: CardReport,
-    /// Before any engine started. Engines are told from others by arriving later, since the
-    /// process ids that the driver reports mean nothing inside a container.
-    before: Reading,
-    samples: u32,
-}
-
-impl Card {
-    /// Takes in a reading, and returns the watts that count against the engines.
-    fn observe(&mut self, now: &Reading, most_engines: usize) -> Option<f64> {
-        let arrived = now.compute.difference(&self.before.compute).count();
-        if arrived == 0 && now.graphics.is_subset(&self.before.graphics) {
-            return None;
-        }
-        self.samples += 1;
-        let toward = |mean: Option<f64>, value: Option<f64>| match (mean, value) {
-            (Some(mean), Some(value)) => Some(mean + (value - mean) / f64::from(self.samples)),
-            _ => mean.or(value),
-        };
-        let report = &mut self.report;
-        report.mean_clock_mhz = toward(report.mean_clock_mhz, now.clock_mhz.map(f64::from));
-        report.mean_power_w = toward(report.mean_power_w, now.power_w);
-        report.max_temperature_c = report.max_temperature_c.max(now.temperature_c);
-        report.throttled_share = toward(Some(report.throttled_share), Some(now.throttled.into()))?;
-        // Windows lists the desktop's programs as both kinds.
-        let stayed = now.compute.intersection(&self.before.compute);
-        let others = stayed.filter(|id| !now.graphics.contains(id)).count();
-        report.other_processes =
-            report.other_processes.max(others + arrived.saturating_sub(most_engines));
-        now.power_w
-    }
-}
-
-#[derive(Default)]
-struct Seen {
-    cards: Vec<Card>,
-    joules: f64,
-}
-
 /// Samples every card from a thread of its own, for as long as it lives.
 pub struct GpuWatch {
-    seen: Arc<Mutex<Seen>>,
+    nvml: Arc<Nvml>,
+    cards: Arc<Mutex<Vec<Card>>>,
     _stop: mpsc::Sender<()>,
 }
 
+/// For each card at one moment: its joules so far, and its `samples` and `shared_samples`.
+pub struct Energy(Vec<(f64, u32, u32)>);
+
 impl GpuWatch {
-    /// Call this while no engine runs. `None` where NVIDIA's library does not load.
-    pub fn start(most_engines: usize) -> Option<Self> {
-        let library = if cfg!(windows) { "nvml.dll" } else { "libnvidia-ml.so.1" };
-        let nvml = Nvml::builder().lib_path(library.as_ref()).init().ok()?;
+    /// Call this while no engine runs. `named` are the cards that the engines said they use. `None` where
+    /// NVIDIA's library does not load.
+    pub fn start(most_engines: usize, named: Vec<String>) -> Option<Self> {
+        let nvml = Arc::new(nvml()?);
         let cards = (0..nvml.device_count().ok()?).filter_map(|index| {
             let name = nvml.device_by_index(index).ok()?.name().unwrap_or_default();
-            let report = CardReport { index, name, ..CardReport::default() };
-            Some(Card { report, before: read(&nvml, index)?, samples: 0 })
+            Some(Card {
+                report: CardReport { index, name, ..CardReport::default() },
+                before: read(&nvml, index)?,
+                ..Card::default()
+            })
         });
         let cards: Vec<Card> = cards.collect();
         let indices: Vec<u32> = cards.iter().map(|card| card.report.index).collect();
-        let seen = Arc::new(Mutex::new(Seen { cards, joules: 0.0 }));
-
-        let (stop, stopped) = mpsc::channel();
-        let shared = Arc::clone(&seen);
+        let (cards, (stop, stopped)) = (Arc::new(Mutex::new(cards)), mpsc::channel());
+        let watch = Self { nvml: Arc::clone(&nvml), cards: Arc::clone(&cards), _stop: stop };
         let sample = move || {
-            let mut last = Instant::now();
+            let (mut last, mut owners) = (Instant::now(), HashMap::new());
             while stopped.recv_timeout(PERIOD) == Err(RecvTimeoutError::Timeout) {
                 let readings: Vec<_> = indices.iter().map(|&index| read(&nvml, index)).collect();
+                let ids =
+                    readings.iter().flatten().flat_map(|now| now.compute.union(&now.graphics));
+                owners = ids
+                    .map(|&id| (id, owners.get(&id).copied().unwrap_or_else(|| owner_of(id))))
+                    .collect();
                 let seconds = std::mem::replace(&mut last, Instant::now()).elapsed().as_secs_f64();
-                let seen = &mut *lock(&shared);
-                for (card, reading) in seen.cards.iter_mut().zip(readings) {
-                    let watts = reading.and_then(|now| card.observe(&now, most_engines));
-                    seen.joules += watts.unwrap_or(0.0) * seconds;
+                let cards = &mut *lock(&cards);
+                // Once the driver has given an engine's true id, there is no need to guess.
+                let knows_ids = cards.iter().any(|card| !card.engines.is_empty())
+                    || owners.values().any(|owner| matches!(owner, Owner::Engine(_)));
+                for (card, now) in cards.iter_mut().zip(&readings) {
+                    let could_be_used = named.is_empty()
+                        || named.iter().any(|name| name.contains(&card.report.name));
+                    let guess = (!knows_ids).then_some(Guess { could_be_used, most_engines });
+                    if let Some(now) = now {
+                        card.observe(now, seconds, &|id| owners[&id], guess);
+                    }
                 }
             }
         };
         std::thread::Builder::new().name("gpu".into()).spawn(sample).ok()?;
-        Some(Self { seen, _stop: stop })
+        Some(watch)
     }
 
-    /// The energy so far of the cards that engines were on.
-    pub fn joules(&self) -> f64 {
-        lock(&self.seen).joules
+    /// From Ampere on, a card's power is an average over a second, so its counter is used where it has one.
+    pub fn energy(&self) -> Energy {
+        let counter =
+            |index| self.nvml.device_by_index(index).ok()?.total_energy_consumption().ok();
+        let of = |card: &Card| {
+            (
+                counter(card.report.index)
+                    .map_or(card.joules, |millijoules| millijoules as f64 / 1000.0),
+                card.samples,
+                card.shared_samples,
+            )
+        };
+        Energy(lock(&self.cards).iter().map(of).collect())
+    }
+
+    /// What the cards of this engine, or else of all engines, have used since `before`. `None` if a
+    /// stranger was on one of them meanwhile.
+    pub fn joules_since(&self, before: &Energy, engine: Option<u32>) -> Option<f64> {
+        let (now, mut joules) = (self.energy(), 0.0);
+        for ((card, now), before) in lock(&self.cards).iter().zip(now.0).zip(&before.0) {
+            let is_its =
+                card.engines.is_empty() || engine.is_none_or(|id| card.engines.contains(&id));
+            if now.1 > before.1 && is_its {
+                if now.2 > before.2 {
+                    return None;
+                }
+                joules += now.0 - before.0;
+            }
+        }
+        Some(joules)
     }
 
     pub fn reports(&self) -> Vec<CardReport> {
-        let seen = lock(&self.seen);
-        seen.cards.iter().filter(|card| card.samples > 0).map(|card| card.report.clone()).collect()
+        lock(&self.cards)
+            .iter()
+            .filter(|card| card.samples > 0)
+            .map(|card| card.report.clone())
+            .collect()
     }
 }
 
-fn lock(seen: &Mutex<Seen>) -> MutexGuard<'_, Seen> {
-    seen.lock().unwrap_or_else(PoisonError::into_inner)
+fn nvml() -> Option<Nvml> {
+    let library = if cfg!(windows) { "nvml.dll" } else { "libnvidia-ml.so.1" };
+    Nvml::builder().lib_path(library.as_ref()).init().ok()
+}
+
+/// The NVIDIA cards that CUDA may use here.
+pub fn card_names() -> Vec<String> {
+    let Some(nvml) = nvml() else { return Vec::new() };
+    let all = (0..nvml.device_count().unwrap_or(0))
+        .filter_map(|index| nvml.device_by_index(index).ok()?.name().ok());
+    all.take(
+        std::env::var("CUDA_VISIBLE_DEVICES")
+            .map_or(usize::MAX, |visible| visible.split(',').count()),
+    )
+    .collect()
+}
+
+/// An engine is a child of this process.
+fn owner_of(id: u32) -> Owner {
+    let Ok(mut system) = System::new() else { return Owner::Unknown };
+    let mut process = Pid::from_u32(id);
+    for generation in 0..16 {
+        system.refresh_processes_specifics(
+            ProcessesToUpdate::Some(&[process]),
+            true,
+            ProcessRefreshKind::nothing().without_tasks(),
+        );
+        match system.process(process).map(|found| found.parent()) {
+            None if generation == 0 => return Owner::Unknown,
+            Some(Some(parent)) if parent.as_u32() == std::process::id() => {
+                return Owner::Engine(process.as_u32());
+            }
+            Some(Some(parent)) => process = parent,
+            _ => break,
+        }
+    }
+    Owner::Stranger
+}
+
+fn lock(cards: &Mutex<Vec<Card>>) -> MutexGuard<'_, Vec<Card>> {
+    cards.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn read(nvml: &Nvml, index: u32) -> Option<Reading> {
@@ -171,25 +177,17 @@ fn read(nvml: &Nvml, index: u32) -> Option<Reading> {
 mod tests {
     use super::*;
 
-    fn reading(compute: &[u32], power_w: f64, throttled: bool) -> Reading {
-        let compute = compute.iter().copied().collect();
-        Reading { compute, power_w: Some(power_w), throttled, ..Reading::default() }
-    }
-
     #[test]
-    fn a_card_that_no_engine_uses_costs_nothing_and_draws_no_warning() {
-        let mut card = Card { before: reading(&[7], 0.0, false), ..Card::default() };
-        assert_eq!(card.observe(&reading(&[7], 300.0, true), 2), None);
-        assert_eq!(card.report.warnings(), Vec::<String>::new());
-    }
-
-    #[test]
-    fn throttling_and_strangers_are_reported() {
-        let mut card = Card::default();
-        assert_eq!(card.observe(&reading(&[1, 2], 200.0, false), 2), Some(200.0));
-        assert_eq!(card.report.warnings(), Vec::<String>::new());
-        card.observe(&reading(&[1, 2, 3], 300.0, true), 2);
-        assert_eq!((card.report.mean_power_w, card.report.throttled_share), (Some(250.0), 0.5));
-        assert_eq!(card.report.warnings().len(), 2);
+    fn a_child_is_an_engine_and_our_own_process_is_not() {
+        let mut child = std::process::Command::new(std::env::current_exe().unwrap())
+            .arg("--list")
+            .stdout(std::process::Stdio::null())
+            .spawn()
+            .unwrap();
+        assert_eq!(
+            [child.id(), std::process::id(), u32::MAX / 2].map(owner_of),
+            [Owner::Engine(child.id()), Owner::Stranger, Owner::Unknown]
+        );
+        child.wait().unwrap();
     }
 }

@@ -1,12 +1,14 @@
 //! The computer that a run is made on, and what the run costs it.
 
+mod card;
 mod checksum;
 mod gpu;
 mod rank;
 mod usage;
 
+pub use card::CardReport;
 pub use checksum::{sha256, sha256_of_file};
-pub use gpu::{CardReport, GpuWatch};
+pub use gpu::{GpuWatch, card_names};
 pub use rank::cards_for;
 use serde::{Deserialize, Serialize};
 use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};

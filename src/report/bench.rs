@@ -2,7 +2,7 @@
 
 use super::figures::{gain, gain_interval, percent};
 use super::{Block, Table};
-use crate::journal::Batch;
+use crate::journal::{Batch, Regime};
 use crate::stats::SpeedVerdict;
 use crate::summary::{BenchSummary, EngineSpeed};
 use crate::text::listed;
@@ -103,6 +103,7 @@ pub fn table(bench: &BenchSummary) -> Block {
             ("Speed-up", &|e| e.speedup.map(gain)),
             ("95% interval", &|e| e.speedup_ci.map(gain_interval)),
             ("Verdict", &|e| Some(e.verdict.map_or("baseline".into(), verdict))),
+            ("Outputs", &|e| e.agreement.map(|likeness| super::agreement::word(likeness).into())),
         ],
     ))
 }
@@ -124,6 +125,18 @@ pub fn blocks(bench: &BenchSummary) -> Vec<Block> {
             )
         }
     };
+    let regime = match bench.regime {
+        Some(Regime::GameMove) => {
+            " The searches are as long as a move of this experiment's games, and the speeds hold for such moves."
+        }
+        Some(Regime::FullBatches) => {
+            " The searches are long enough to fill the batches, so the speeds hold for long moves; in fast games a large batch gains less."
+        }
+        Some(Regime::PartBatches) => {
+            " The searches are too short to fill the largest batch, so the speeds hold for moves of that length; in longer ones a large batch gains more."
+        }
+        None => "",
+    };
     let costs = Table::of(
         &bench.engines,
         &[
@@ -140,7 +153,8 @@ pub fn blocks(bench: &BenchSummary) -> Vec<Block> {
             ("Of peak", &|e| e.share_of_peak.map(percent)),
         ],
     );
-    let mut blocks = vec![Block::Heading("Bench".into()), Block::Paragraph(method), table(bench)];
+    let mut blocks =
+        vec![Block::Heading("Bench".into()), Block::Paragraph(method + regime), table(bench)];
     blocks.extend((costs.header.len() > 1).then_some(Block::Table(costs)));
     blocks.extend(bench.engines.iter().filter(|engine| !engine.batches.is_empty()).map(sweep));
     blocks

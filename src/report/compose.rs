@@ -1,7 +1,8 @@
 //! What a report says, and in which order.
 
 use super::{
-    Block, Document, bench, conditions, games, plots, ratings, tournament, tune, workers, worth,
+    Block, Document, agreement, bench, conditions, games, plots, ratings, tournament, tune,
+    workers, worth,
 };
 use crate::experiment::{Experiment, Stage};
 use crate::privacy;
@@ -53,6 +54,7 @@ fn section(stage: Stage, summary: &Summary) -> Vec<Block> {
                 blocks.extend(tune::blocks(found, winner));
             }
         }
+        Stage::Agreement => blocks.extend(summary.agreement.iter().flat_map(agreement::blocks)),
         Stage::Worth => blocks.extend(summary.worth.iter().flat_map(worth::blocks)),
         Stage::Bench => {
             if let Some(bench) = &summary.bench {
@@ -83,6 +85,15 @@ pub fn finding(summary: &Summary) -> String {
     for stage in Stage::ALL {
         match stage {
             Stage::Tune => findings.extend(summary.tune.as_ref().map(tune::finding)),
+            Stage::Agreement => {
+                if let Some(found) = &summary.agreement {
+                    findings.extend(
+                        agreement::findings(found, summary.tune.is_some())
+                            .iter()
+                            .map(|text| privacy::scrub(text)),
+                    );
+                }
+            }
             Stage::Worth => findings.extend(summary.worth.as_ref().map(worth::finding)),
             Stage::Bench => {
                 findings.extend(summary.bench.as_ref().and_then(bench::finding));

@@ -1,6 +1,7 @@
 //! Results for people. Everything here reads a [`Summary`](crate::summary::Summary) and computes
 //! nothing: [`compose`] decides what is said, and a [`Document`] knows how each format writes it.
 
+mod agreement;
 mod bench;
 mod compose;
 mod conditions;

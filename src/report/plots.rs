@@ -3,8 +3,9 @@
 use super::Block;
 use super::figures::gain;
 use crate::experiment::Objective;
+use crate::journal::Basis;
 use crate::privacy;
-use crate::summary::{BenchSummary, PairingSummary, RatingsSummary, TuneSummary};
+use crate::summary::{AgreementSummary, BenchSummary, PairingSummary, RatingsSummary, TuneSummary};
 
 /// More would be a wall of colour. The tables have the rest.
 const MAX_LINES: usize = 8;
@@ -73,6 +74,21 @@ fn row(plots: impl IntoIterator<Item = Option<Plot>>) -> Block {
 
 fn scaled(label: String, value: f64, interval: Option<[f64; 2]>, scale: f64) -> Bar {
     Bar { label, value: scale * value, interval: interval.map(|ends| ends.map(|end| scale * end)) }
+}
+
+pub fn of_agreement(agreement: &AgreementSummary) -> Block {
+    let plot = |basis, title| {
+        let series = agreement.engines.iter().filter(|found| found.basis == basis).map(|found| {
+            let mut gaps = found.gaps.clone();
+            gaps.sort_by(|a, b| b.total_cmp(a));
+            Series { name: found.name.clone(), points: (1..).map(f64::from).zip(gaps).collect() }
+        });
+        lines(title, "positions, the worst first", series, Vec::new(), &[0.0])
+    };
+    row([
+        plot(Basis::Network, "Largest gap in value"),
+        plot(Basis::Tree, "Gap in nodes, as a share"),
+    ])
 }
 
 pub fn of_bench(bench: &BenchSummary) -> Block {

@@ -20,6 +20,9 @@ pub fn finding(tune: &TuneSummary) -> String {
         ),
         Some(_) if changes.is_empty() => "Keep the present settings: they were the best.".into(),
         Some(true) => format!("Use {changes}."),
+        Some(false) if tune.winner_is_different => {
+            format!("Keep the present settings: the winner ({changes}) computes something else.")
+        }
         Some(false) => format!(
             "Keep the present settings: the winner ({changes}) did not prove better when tested afresh."
         ),

@@ -18,7 +18,7 @@ use crate::os::Interrupts;
 use crate::run_dir::{Observer, RunDir};
 use crate::state::RunState;
 use crate::text::counted;
-use crate::{games, run_dir, tune};
+use crate::{agreement, games, run_dir, tune};
 
 /// A run to begin, or the folder of one to continue.
 pub enum Task<'a> {
@@ -159,7 +159,12 @@ async fn carry_out<S: Executor>(
         .len()
         .max(experiment.games.as_ref().map_or(0, |plan| 2 * plan.concurrency));
     let gpus = (S::IS_LOCAL && prepared.info.iter().any(EngineInfo::uses_gpu))
-        .then(|| GpuWatch::start(most_engines))
+        .then(|| {
+            GpuWatch::start(
+                most_engines,
+                prepared.info.iter().flat_map(|info| info.gpus.clone()).collect(),
+            )
+        })
         .flatten();
     let result = tokio::select! {
         biased;
@@ -220,6 +225,7 @@ async fn stages<S: Executor>(
                     prepared.record(run_dir)?;
                 }
             }
+            Stage::Agreement => agreement::run(run_dir, &prepared.launches, S::IS_LOCAL).await?,
             Stage::Worth => {}
             Stage::Bench => {
                 let engines = &prepared.launches[..run_dir.state().experiment.benched()];

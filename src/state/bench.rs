@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 
 use crate::experiment::BenchPlan;
-use crate::journal::{BenchSetup, Measured, Sample};
+use crate::journal::{BenchSetup, Measured, Sample, SearchWork};
 use crate::seed::{Purpose, SeededRng};
 use crate::stats::{SpeedComparison, SpeedVerdict};
 
@@ -14,6 +14,8 @@ use crate::stats::{SpeedComparison, SpeedVerdict};
 pub struct BenchState {
     pub plan: BenchPlan,
     pub setup: Option<BenchSetup>,
+    /// Lc0's searches, once a tune or the setup has settled them.
+    pub searches: Option<SearchWork>,
     pub rounds: u32,
     pub elapsed: Duration,
     pub baseline: usize,
@@ -32,6 +34,7 @@ impl BenchState {
         Self {
             plan,
             setup: None,
+            searches: None,
             rounds: 0,
             elapsed: Duration::ZERO,
             baseline,
@@ -41,6 +44,7 @@ impl BenchState {
     }
 
     pub fn set_up(&mut self, setup: BenchSetup) {
+        self.searches = setup.searches;
         self.setup = Some(setup);
     }
 
@@ -116,5 +120,15 @@ impl BenchState {
 
     pub fn is_finished(&self) -> bool {
         self.runners().is_empty()
+    }
+
+    /// Whether every challenger is faster than the baseline, or equal to it.
+    pub fn has_passed(&self) -> bool {
+        self.challengers().all(|engine| {
+            matches!(
+                self.comparisons[engine].verdict(self.plan.margin),
+                SpeedVerdict::Faster | SpeedVerdict::Equal
+            )
+        })
     }
 }

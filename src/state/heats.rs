@@ -74,6 +74,11 @@ impl Heats {
     pub fn next(&mut self, plan: &TunePlan, best: &Point) -> Result<Option<Vec<Candidate>>> {
         self.sweeps.pop_front().map(|sweep| field(plan, &sweep, best)).transpose()
     }
+
+    /// How many races have yet to begin.
+    pub fn left(&self) -> usize {
+        self.sweeps.len()
+    }
 }
 
 fn field(plan: &TunePlan, sweep: &Sweep, best: &Point) -> Result<Vec<Candidate>> {

@@ -3,6 +3,7 @@
 //! The same fold serves the runners, the live display, `resume` and reports. It has no wording and
 //! no JSON: those are in `summary`.
 
+mod agreement;
 mod bench;
 mod crosstable;
 mod game_stats;
@@ -13,6 +14,7 @@ mod search_totals;
 mod tune;
 mod workers;
 
+pub use agreement::{AgreementState, shares_network};
 use anyhow::{Context, Result, ensure};
 pub use bench::BenchState;
 pub use crosstable::{Crosstable, PlayerTotals, points};
@@ -27,7 +29,7 @@ pub use workers::{Share, Workers};
 use crate::book::BookInfo;
 use crate::engine::EngineInfo;
 use crate::experiment::{Experiment, Objective, Stage};
-use crate::journal::{Event, Header};
+use crate::journal::{Comparison, Event, Header};
 use crate::machine::{CardReport, Machine};
 
 /// A run as far as its events have taken it. A stage that it does not have is `None`.
@@ -35,6 +37,7 @@ pub struct RunState {
     pub experiment: Experiment,
     pub info: Conditions,
     pub tune: Option<TuneState>,
+    pub agreement: Option<AgreementState>,
     pub bench: Option<BenchState>,
     pub games: Option<GamesState>,
     pub workers: Workers,
@@ -92,6 +95,7 @@ impl RunState {
                 .clone()
                 .map(|plan| BenchState::new(plan, experiment.benched(), experiment.baseline)),
             games: experiment.games.clone().map(|plan| GamesState::new(plan, seed)),
+            agreement: experiment.agreement.map(AgreementState::new),
             workers: Workers::default(),
             concerns: Vec::new(),
             is_confirming: false,
@@ -105,7 +109,17 @@ impl RunState {
     pub fn apply(&mut self, event: Event) -> Result<()> {
         const NO_STAGE: &str = "it belongs to a stage that the experiment does not have";
         match event {
-            Event::Engines(engines) => self.info.engines = engines,
+            Event::Engines(engines) => {
+                if !self.is_searching()
+                    && let Some(agreement) = &mut self.agreement
+                {
+                    agreement.meet(&self.experiment, &engines);
+                }
+                self.info.engines = engines;
+            }
+            Event::Agreement { engine, comparison } => {
+                self.agreement.as_mut().context(NO_STAGE)?.add(engine, *comparison)?
+            }
             Event::Book(book) => self.info.book = Some(book),
             Event::Warning(text) => self.concerns.push(Concern::Warning(text)),
             Event::BenchSetup(setup) => self.bench.as_mut().context(NO_STAGE)?.set_up(setup),
@@ -173,7 +187,8 @@ impl RunState {
             self.untuned = self.info.engines.pop();
             self.info.engines.clear();
         }
-        if let Some(BenchState { plan, .. }) = &mut self.bench {
+        if let Some(BenchState { plan, searches, .. }) = &mut self.bench {
+            *searches = tune.searches;
             plan.method = tune.method;
             if let (Some(budget), Objective::Speed) = (tune.plan.budget, tune.plan.objective) {
                 plan.max_time = Some(budget.saturating_sub(tune.elapsed));
@@ -187,6 +202,11 @@ impl RunState {
     pub fn is_open(&self, stage: Stage) -> bool {
         match stage {
             Stage::Tune => self.is_searching(),
+            Stage::Agreement => {
+                let Experiment { tune, bench, games, .. } = &self.experiment;
+                let is_alone = tune.is_none() && bench.is_none() && games.is_none();
+                self.agreement.as_ref().is_some_and(|agreement| agreement.is_open(is_alone))
+            }
             Stage::Worth => false,
             Stage::Bench => self.bench.as_ref().is_some_and(|bench| !bench.is_finished()),
             Stage::Games => self.games.as_ref().is_some_and(|games| !games.is_finished()),
@@ -202,10 +222,27 @@ impl RunState {
         self.stage().is_none()
     }
 
+    /// Whether the run's test was passed: that of its games if it has any, else its bench, else its agreement.
+    pub fn has_passed(&self) -> bool {
+        let comparisons =
+            || self.agreement.iter().flat_map(|agreement| agreement.comparisons.values());
+        match (&self.experiment.games, &self.experiment.bench) {
+            (Some(_), _) => self.games.as_ref().is_some_and(GamesState::has_passed),
+            (None, Some(_)) => {
+                let mut benches = self.bench.iter().chain(self.workers.benches.values()).peekable();
+                benches.peek().is_some()
+                    && benches.all(BenchState::has_passed)
+                    && !comparisons().any(Comparison::is_suspect)
+            }
+            (None, None) => self.agreement.as_ref().is_some_and(AgreementState::has_passed),
+        }
+    }
+
     pub fn has_measured_nothing(&self) -> bool {
         Stage::ALL.into_iter().all(|stage| match stage {
             Stage::Tune => self.tune.as_ref().is_none_or(|tune| tune.runs == 0),
-            Stage::Worth => true,
+            // It takes seconds, and says nothing of speed or strength.
+            Stage::Agreement | Stage::Worth => true,
             Stage::Bench => self.bench.as_ref().is_none_or(|bench| bench.rounds == 0),
             Stage::Games => self.games.as_ref().is_none_or(GamesState::is_empty),
         })
@@ -219,6 +256,16 @@ impl RunState {
     /// The engine with a tune's winning settings, once it has been loaded.
     pub fn winner(&self) -> Option<&EngineInfo> {
         if self.is_confirming { self.info.engines.first() } else { None }
+    }
+
+    /// Whether a tune's winner has turned out to compute something else than the untuned engine.
+    pub fn is_winner_suspect(&self) -> bool {
+        self.tune.is_some()
+            && self
+                .agreement
+                .iter()
+                .flat_map(|agreement| agreement.comparisons.values())
+                .any(Comparison::is_suspect)
     }
 
     /// What this engine was when the run first loaded it, if it has been loaded.

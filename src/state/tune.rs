@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use indexmap::IndexMap;
 use shakmaty::Color;
 
 use super::heats::{Candidate, Heats};
 use crate::experiment::space::Point;
 use crate::experiment::{EngineConfig, Method, Objective, Optimiser, TunePlan};
-use crate::journal::{Contender, TuneStep};
+use crate::journal::{Comparison, Contender, SearchWork, TuneStep};
 use crate::seed::{Purpose, SeededRng};
 use crate::stats::{Halving, PairScore, Race, Spsa};
 use crate::text::Scalar;
@@ -29,21 +30,34 @@ pub struct Heat {
     /// For each of the field, why it cannot run.
     pub rejections: Vec<Option<String>>,
     pub contest: Contest,
+    /// Its candidates have been compared with the untuned engine.
+    pub is_vetted: bool,
+    /// When its share of the time budget is used up, counted from the start of the search.
+    deadline: Option<Duration>,
+    /// It was ended at its deadline, with its leader so far.
+    pub is_cut_short: bool,
 }
 
 impl Heat {
-    fn new(field: Vec<Candidate>, plan: &TunePlan) -> Self {
+    fn new(field: Vec<Candidate>, plan: &TunePlan, deadline: Option<Duration>) -> Self {
         let contest = if plan.optimisers.contains(&Optimiser::SpeedRace) {
             Contest::Speed(Race::new(field.len(), plan.rules.race))
         } else {
             Contest::Games(Halving::new(field.len(), plan.pairs, plan.rules.halving_block))
         };
-        Self { rejections: vec![None; field.len()], field, contest }
+        Self {
+            rejections: vec![None; field.len()],
+            field,
+            contest,
+            is_vetted: false,
+            deadline,
+            is_cut_short: false,
+        }
     }
 
     fn is_over(&self) -> bool {
         match &self.contest {
-            Contest::Speed(race) => race.pending().is_empty(),
+            Contest::Speed(race) => self.is_cut_short || race.pending().is_empty(),
             Contest::Games(halving) => halving.pending().next().is_none(),
         }
     }
@@ -95,6 +109,9 @@ pub struct TuneState {
     pub heats: Vec<Heat>,
     pub spsa_state: Option<SpsaState>,
     pub method: Option<Method>,
+    pub searches: Option<SearchWork>,
+    /// Each backend configuration that has been compared with the untuned engine, by its key.
+    pub comparisons: IndexMap<String, Comparison>,
     pub elapsed: Duration,
     /// Bench runs, or games.
     pub runs: u64,
@@ -111,6 +128,8 @@ impl TuneState {
             heats: Vec::new(),
             spsa_state: None,
             method,
+            searches: None,
+            comparisons: IndexMap::new(),
             elapsed: Duration::ZERO,
             runs: 0,
             forfeits: 0,
@@ -122,10 +141,18 @@ impl TuneState {
     }
 
     fn advance(&mut self) -> Result<()> {
+        if let Some(heat) = self.heats.last_mut()
+            && let Contest::Speed(race) = &heat.contest
+            && heat.deadline.is_some_and(|deadline| self.elapsed >= deadline)
+        {
+            // Only between rounds has every runner had the same chance.
+            heat.is_cut_short |= !race.pending().is_empty() && race.is_between_rounds();
+        }
         if self.heats.last().is_none_or(Heat::is_over) && !self.is_out_of_time() {
             let best = self.best_point();
+            let deadline = self.heat_deadline();
             let field = self.sweeps.next(&self.plan, &best)?;
-            self.heats.extend(field.map(|field| Heat::new(field, &self.plan)));
+            self.heats.extend(field.map(|field| Heat::new(field, &self.plan, deadline)));
         }
         Ok(())
     }
@@ -138,6 +165,8 @@ impl TuneState {
                 *self = Self {
                     elapsed: self.elapsed,
                     runs: self.runs,
+                    searches: self.searches,
+                    comparisons: std::mem::take(&mut self.comparisons),
                     ..Self::new(self.plan.clone(), Some(method), self.seed)?
                 };
             }
@@ -149,14 +178,17 @@ impl TuneState {
                 race.record(candidate, nps);
                 self.runs += 1;
             }
-            TuneStep::Rejected { candidate, reason } => {
-                let heat = self.heat(candidate)?;
-                heat.rejections[candidate] = Some(reason);
-                match &mut heat.contest {
-                    Contest::Speed(race) => race.disqualify(candidate),
-                    Contest::Games(halving) => halving.disqualify(candidate),
+            TuneStep::Searches(work) => self.searches = Some(work),
+            TuneStep::Compared { key, comparison } => {
+                self.comparisons.insert(key, *comparison);
+            }
+            TuneStep::Vetted(rejections) => {
+                self.heat(0)?.is_vetted = true;
+                for (candidate, reason) in rejections {
+                    self.reject(candidate, reason)?;
                 }
             }
+            TuneStep::Rejected { candidate, reason } => self.reject(candidate, reason)?,
             TuneStep::Parameters(parameters) => {
                 let spsa = Spsa::new(parameters, self.plan.pairs, self.plan.rules.spsa);
                 self.spsa_state = Some(SpsaState {
@@ -191,6 +223,38 @@ impl TuneState {
             .last_mut()
             .filter(|heat| candidate < heat.field.len())
             .context("there is no such configuration")
+    }
+
+    fn reject(&mut self, candidate: usize, reason: String) -> Result<()> {
+        let heat = self.heat(candidate)?;
+        heat.rejections[candidate] = Some(reason);
+        match &mut heat.contest {
+            Contest::Speed(race) => race.disqualify(candidate),
+            Contest::Games(halving) => halving.disqualify(candidate),
+        }
+        Ok(())
+    }
+
+    /// For a heat that begins now. The last may take all that is left.
+    fn heat_deadline(&self) -> Option<Duration> {
+        let heats = u32::try_from(self.sweeps.left()).ok()?;
+        if !self.plan.rules.shares_budget || heats < 2 {
+            return None;
+        }
+        Some(
+            self.elapsed
+                + self
+                    .plan
+                    .budget?
+                    .mul_f64(self.plan.rules.search_share)
+                    .saturating_sub(self.elapsed)
+                    / heats,
+        )
+    }
+
+    /// Whether a CPU backend has shown that the untuned engine computes the network wrongly.
+    pub fn is_untuned_wrong(&self) -> bool {
+        self.comparisons.values().any(Comparison::convicts_reference)
     }
 
     fn add_pair(&mut self, contender: Contender, pair: u64, score: PairScore) -> Result<()> {

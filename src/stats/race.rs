@@ -61,6 +61,11 @@ impl Race {
         self.survivors().filter(|&runner| !is_decided && self.runs(runner) == self.rounds).collect()
     }
 
+    /// Whether two rounds or more are complete, and the next has not begun.
+    pub fn is_between_rounds(&self) -> bool {
+        self.rounds >= 2 && self.survivors().all(|runner| self.runs(runner) == self.rounds)
+    }
+
     pub fn record(&mut self, runner: usize, speed: f64) {
         self.runners[runner].log_speeds.push(speed.ln());
         self.close_round();
@@ -72,9 +77,9 @@ impl Race {
         if self.survivors().next().is_none() {
             // The best of those that were dropped gets another chance.
             let most = self.runners.iter().map(|runner| runner.log_speeds.len()).max().unwrap_or(0);
-            self.runners
-                .iter_mut()
-                .for_each(|runner| runner.is_in = most > 0 && runner.log_speeds.len() == most);
+            for runner in &mut self.runners {
+                runner.is_in = most > 0 && runner.log_speeds.len() == most;
+            }
             self.rounds = most;
         } else {
             self.close_round();

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::engine::EngineInfo;
 use crate::experiment::Method;
-use crate::journal::{Batch, BenchSetup, Sample};
+use crate::journal::{Batch, BenchSetup, Likeness, Regime, Sample};
 use crate::state::BenchState;
 use crate::stats::{SpeedVerdict, median};
 
@@ -17,6 +17,8 @@ pub struct BenchSummary {
     pub baseline: String,
     pub method: Method,
     pub work: String,
+    /// For Lc0, what kind of search the speeds hold for, if flagfall chose the searches.
+    pub regime: Option<Regime>,
     pub rounds: u32,
     pub margin: f64,
     pub engines: Vec<EngineSpeed>,
@@ -35,6 +37,8 @@ pub struct EngineSpeed {
     pub speedup: Option<f64>,
     pub speedup_ci: Option<[f64; 2]>,
     pub verdict: Option<SpeedVerdict>,
+    /// Whether it computes what its reference does, if that was looked at.
+    pub agreement: Option<Likeness>,
     pub runs: usize,
     pub nodes: Option<u64>,
     pub time_ms: Option<u64>,
@@ -64,6 +68,7 @@ impl BenchState {
             baseline: names[self.baseline].to_owned(),
             method: setup.method,
             work: setup.work.clone(),
+            regime: setup.searches.map(|work| work.regime),
             rounds: self.rounds,
             margin: self.plan.margin,
             engines: engines.collect(),
@@ -103,6 +108,7 @@ impl BenchState {
             speedup: comparison.speedup(),
             speedup_ci: comparison.interval(),
             verdict: (engine != self.baseline).then(|| comparison.verdict(self.plan.margin)),
+            agreement: None,
             runs: samples.len(),
             samples: samples.clone(),
             nodes: whole(|sample| Some(sample.nodes as f64)),

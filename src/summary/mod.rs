@@ -1,5 +1,6 @@
 //! The JSON model: a run's state as figures and warnings. Every report is made from it.
 
+mod agreement;
 mod bench;
 mod games;
 mod knockout;
@@ -12,6 +13,7 @@ mod worth;
 #[cfg(test)]
 mod simulations;
 
+pub use agreement::AgreementSummary;
 pub use bench::{BenchSummary, EngineSpeed};
 pub use games::{EndedBy, GamesSummary, Means, PlayerSummary};
 pub use knockout::{KnockoutSummary, TieSummary};
@@ -39,6 +41,8 @@ pub struct Summary {
     pub format: u32,
     #[serde(flatten)]
     pub run: Option<RunInfo>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agreement: Option<AgreementSummary>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bench: Option<BenchSummary>,
     /// The result of a match between two engines.
@@ -91,6 +95,7 @@ impl Summary {
         stages.sort_by_key(|stage| stage.draws_on_others());
         for stage in stages {
             match stage {
+                Stage::Agreement => summary.add_agreement(state),
                 Stage::Bench => summary.add_bench(state),
                 Stage::Games => summary.add_games(state, viewpoint),
                 Stage::Tune => summary.add_tune(state),
@@ -109,11 +114,24 @@ impl Summary {
         summary
     }
 
+    fn add_agreement(&mut self, state: &RunState) {
+        self.agreement = AgreementSummary::of(state);
+        let comparisons =
+            state.agreement.iter().flat_map(|agreement| agreement.comparisons.values());
+        self.warnings.extend(comparisons.filter_map(|found| found.warning(&state.experiment)));
+    }
+
     fn add_bench(&mut self, state: &RunState) {
         let Some(bench) = &state.bench else { return };
         let names = &state.experiment.names()[..state.experiment.benched()];
         self.bench = bench.summary(names, &state.info.engines);
         self.warnings.extend(bench.warnings(names));
+        if let (Some(bench), Some(agreement)) = (&mut self.bench, &self.agreement) {
+            for engine in &mut bench.engines {
+                engine.agreement =
+                    agreement.of_engine(&engine.name).and_then(|found| found.verdict);
+            }
+        }
     }
 
     fn add_games(&mut self, state: &RunState, viewpoint: Viewpoint) {
@@ -140,11 +158,17 @@ impl Summary {
 
     fn add_tune(&mut self, state: &RunState) {
         let Some(tune) = &state.tune else { return };
-        self.tune = Some(tune.summary(
-            self.bench.as_ref(),
-            self.head_to_head.as_ref(),
-            state.is_finished(),
-        ));
+        let mut found =
+            tune.summary(self.bench.as_ref(), self.head_to_head.as_ref(), state.is_finished());
+        if state.is_winner_suspect() {
+            found.adopt = found.adopt.and(Some(false));
+            found.winner_is_different = true;
+        }
+        // Then any gain or loss in speed is beside the point.
+        else if tune.is_untuned_wrong() && !found.changes.is_empty() {
+            found.adopt = found.adopt.and(Some(true));
+        }
+        self.tune = Some(found);
         self.warnings.extend(tune.warnings());
     }
 

@@ -22,6 +22,7 @@ fn compare(true_nps: &[f64], noise: f64, seed: u64) -> (u32, Vec<super::EngineSp
         fixed_work: false,
         signatures: Vec::new(),
         sweeps: Vec::new(),
+        searches: None,
     };
     let (mut bench, mut machine) =
         (BenchState::new(plan, true_nps.len(), 0), RoughMachine::new(noise, seed));

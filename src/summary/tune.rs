@@ -25,6 +25,8 @@ pub struct TuneSummary {
     pub speedup_ci: Option<[f64; 2]>,
     /// `None` until the run is complete.
     pub adopt: Option<bool>,
+    /// The search's short comparison let it through, and the full one did not.
+    pub winner_is_different: bool,
     /// Whether every configuration had its chance.
     pub exhaustive: bool,
     pub ranking: Vec<Ranked>,
@@ -130,7 +132,10 @@ impl TuneState {
             speedup: speed.and_then(|speed| speed.speedup),
             speedup_ci: speed.and_then(|speed| speed.speedup_ci),
             adopt: is_finished.then_some(adopt),
-            exhaustive: self.sweeps.is_whole && self.next_step_given_time() == NextStep::Nothing,
+            winner_is_different: false,
+            exhaustive: self.sweeps.is_whole
+                && !self.heats.iter().any(|heat| heat.is_cut_short)
+                && self.next_step_given_time() == NextStep::Nothing,
             ranking: self
                 .heats
                 .iter()
@@ -249,7 +254,8 @@ impl TuneState {
             (!self.sweeps.is_whole).then(|| staged.to_owned()),
             (self.is_out_of_time() && self.next_step_given_time() != NextStep::Nothing)
                 .then(|| cut_short.to_owned()),
-            (self.forfeits > 0).then(|| {
+            self.is_untuned_wrong().then(|| "The untuned engine computes the network wrongly, as a CPU backend shows, so do not keep its settings.".to_owned()),
+self.heats.iter().any(|heat| heat.is_cut_short).then(|| "The time budget ended a stage of the search while it still had close rivals.".to_owned()), (self.forfeits > 0).then(|| {
                 format!(
                     "{} of the search's {} games were forfeited; see logs/.",
                     self.forfeits, self.runs

@@ -39,6 +39,8 @@ pub async fn play(
             let TunePlan { space, rules, .. } = &search.tune()?.plan;
             let parameters = space.ranges.iter().map(|range| parameter(range, &best, rules));
             search.record(TuneStep::Parameters(parameters.collect::<Result<_, _>>()?))?;
+        } else if search.vet_heat().await? {
+            continue;
         } else if !games.deal(search).await? {
             if games.queue.is_idle() {
                 break;

@@ -1,14 +1,17 @@
 //! The search for the best settings. The state says what it needs next, and this supplies it.
 //! Once the search is over, the ordinary bench and match confirm the winner.
 
+mod auto;
 mod games;
 mod speed;
+mod vetting;
 
 use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow};
+pub use auto::{Discovery, discover};
 pub use games::parameter;
-pub use speed::time_one_run;
+pub use speed::{RUNS_EACH, time_one_run};
 
 use crate::engine::{Engine, Launch};
 use crate::experiment::EngineConfig;

@@ -6,12 +6,16 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 
 use super::Search;
+use crate::bench;
 use crate::bench::{BenchError, CandidateBench};
-use crate::engine::{Launch, SetupError};
+use crate::engine::{Kind, Launch, SetupError};
 use crate::experiment::{BenchPlan, Method};
 use crate::failure::StageError;
-use crate::journal::TuneStep;
+use crate::journal::{SearchWork, TuneStep};
 use crate::state::NextStep;
+
+/// In simulations at 2% noise, a race takes about this many runs for each configuration.
+pub const RUNS_EACH: u32 = 7;
 
 /// One run of `launch` by the first method that works for it: which method, and how long it took.
 pub async fn time_one_run(
@@ -24,7 +28,7 @@ pub async fn time_one_run(
         let started = Instant::now();
         bench.measure(plan).await.map(|_| (method, started.elapsed()))
     };
-    let first = method.unwrap_or(Method::Native);
+    let first = method.unwrap_or(plan.first_method(launch.kind == Kind::Lc0));
     let timed = match by(first).await {
         Err(BenchError::Unreachable(_)) if first == Method::Native => by(Method::Uci).await,
         Err(BenchError::NoBench(_)) if method.is_none() => by(Method::Uci).await,
@@ -34,19 +38,28 @@ pub async fn time_one_run(
 }
 
 pub async fn race(search: &mut Search<'_>) -> Result<(), StageError> {
-    let plan = search
+    let mut plan = search
         .run_dir
         .state()
         .experiment
         .bench
         .clone()
         .context("a tune for speed needs a bench")?;
+    let expected = plan.first_method(search.untuned.kind == Kind::Lc0);
+    if search.tune()?.searches.is_none()
+        && let Some(work) = settle_searches(&plan, search).await?
+    {
+        search.record(TuneStep::Searches(work))?;
+    }
+    if let Some(work) = search.tune()?.searches {
+        plan = bench::with_searches(&plan, work);
+    }
     // This is also the discarded warm-up.
     let (mut method, _) = time_one_run(&plan, search.tune()?.method, search.untuned).await?;
     if search.tune()?.method != Some(method) {
         search.record(TuneStep::Method(method))?;
     }
-    if method == Method::Uci && plan.method != Some(method) {
+    if method == Method::Uci && expected != method {
         search.run_dir.warn("The engine's own bench cannot measure it as configured, so the tune uses the `uci` method.".into())?;
     }
 
@@ -54,6 +67,9 @@ pub async fn race(search: &mut Search<'_>) -> Result<(), StageError> {
     while let NextStep::Sample(candidate) = search.tune()?.next_step()
         && !search.run_dir.is_asked_to_stop()
     {
+        if search.vet_heat().await? {
+            continue;
+        }
         let key = (search.tune()?.heats.len(), candidate);
         let bench = match ready.remove(&key) {
             Some(bench) => Ok(bench),
@@ -84,4 +100,17 @@ pub async fn race(search: &mut Search<'_>) -> Result<(), StageError> {
         search.record(step)?;
     }
     Ok(())
+}
+
+/// The searches that suit the largest batch of the space, as far as the time budget has room for them.
+async fn settle_searches(plan: &BenchPlan, search: &Search<'_>) -> Result<Option<SearchWork>> {
+    let tune = search.tune()?;
+    let sizes =
+        tune.plan.space.settings().filter(|(name, _)| name.eq_ignore_ascii_case("MinibatchSize"));
+    let batch = sizes.filter_map(|(_, size)| size.parse().ok()).max().unwrap_or(0);
+    let first_heat = tune.heats.first().map_or(1, |heat| heat.field.len());
+    let runs = RUNS_EACH * (first_heat * (1 + tune.sweeps.left())) as u32;
+    let longest =
+        tune.plan.budget.map(|budget| budget.mul_f64(tune.plan.rules.search_share) / runs);
+    Ok(bench::settle_searches(plan, std::slice::from_ref(search.untuned), batch, longest).await?)
 }

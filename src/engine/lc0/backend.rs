@@ -1,7 +1,7 @@
 //! The backend as configured: a plain one, or a wrapper with children.
 
 use crate::engine::Launch;
-use crate::text::{excerpt, nearest};
+use crate::text::{excerpt, nearest, regex};
 use crate::uci::{BackendOpts, OptValue};
 
 /// These make one child backend for each sub-dictionary.
@@ -51,12 +51,56 @@ impl Backend {
     }
 
     fn runs_on_cpu(&self) -> bool {
-        matches!(self.name.as_str(), "blas" | "eigen" | "onednn" | "onnx-cpu")
+        is_for_cpu(&self.name)
+    }
+
+    /// The backend-opt that chooses its card.
+    fn card_key(&self) -> &'static str {
+        if self.name == "xla" { "device" } else { "gpu" }
     }
 
     fn streams(&self) -> usize {
         1 + usize::from(self.opts.get("multi_stream") == Some(&OptValue::Bool(true)))
     }
+}
+
+pub fn is_for_cpu(backend: &str) -> bool {
+    matches!(backend, "blas" | "eigen" | "onednn" | "onnx-cpu")
+}
+
+/// `backend` may be a wrapper with its children's names.
+pub fn is_for_gpu(backend: &str) -> bool {
+    regex!(r"cuda|cudnn|dx12|opencl|onnx-(trt|dml|rocm|migraphx|coreml)|metal|sycl|xla")
+        .is_match(backend)
+}
+
+/// Whether its backend can be told which card to use. Others refuse the backend-opt.
+pub fn takes_a_card(launch: &Launch) -> bool {
+    let has_none = |worker: &Backend| {
+        worker.runs_on_cpu() || matches!(worker.name.as_str(), "random" | "trivial")
+    };
+    !Backend::of(launch).is_ok_and(|backend| backend.workers(launch).iter().all(has_none))
+}
+
+/// Its `MinibatchSize` or, for 0, about what its backend then asks for.
+pub fn batch_size(launch: &Launch) -> u64 {
+    match launch.value("MinibatchSize").and_then(|size| size.parse().ok()) {
+        Some(size @ 1..) => size,
+        _ if Backend::of(launch)
+            .is_ok_and(|backend| backend.workers(launch).iter().all(Backend::runs_on_cpu)) =>
+        {
+            7
+        }
+        _ => 256,
+    }
+}
+
+/// Whether its backend can work on several batches at once, which takes a thread for each.
+pub fn needs_threads(launch: &Launch) -> bool {
+    Backend::of(launch).is_ok_and(|backend| {
+        backend.name != "demux"
+            && backend.workers(launch).iter().map(Backend::streams).sum::<usize>() > 1
+    })
 }
 
 fn default_backend(launch: &Launch) -> &str {
@@ -93,7 +137,55 @@ pub fn check_backend(launch: &Launch) -> Result<(), String> {
     if SPECIAL.contains(&backend.name.as_str()) {
         return Ok(());
     }
-    check_level(&backend, launch)
+    check_level(&backend, launch)?;
+    check_batch(backend, launch)?;
+    check_time_manager(launch)
+}
+
+/// CUDA does not check its bounds, and dx12 aborts.
+fn check_batch(backend: Backend, launch: &Launch) -> Result<(), String> {
+    let Some(size) = launch.value("MinibatchSize").and_then(|size| size.parse::<i32>().ok()) else {
+        return Ok(());
+    };
+    // It gives each child only a part of the batch.
+    if backend.name == "demux" {
+        return Ok(());
+    }
+    for worker in backend.workers(launch) {
+        let limit = match (super::keys::family(&worker.name), worker.opts.get("max_batch")) {
+            ("cuda" | "cudnn", Some(&OptValue::Int(limit))) => limit,
+            ("dx12", Some(&OptValue::Int(limit))) => limit.min(256),
+            ("dx12", _) => 256,
+            _ => continue,
+        };
+        if size > limit {
+            return Err(format!(
+                "`MinibatchSize` is {size}, and {} has room for batches of {limit}; lower it, or raise any backend-opt `max_batch`",
+                worker.name
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// Its parameters have the grammar of backend-opts, and Lc0 passes over one without a value here too.
+fn check_time_manager(launch: &Launch) -> Result<(), String> {
+    let Some(Ok(managers)) = launch.spec.options.get("TimeManager").map(str::parse::<BackendOpts>)
+    else {
+        return Ok(());
+    };
+    match managers
+        .children
+        .iter()
+        .flat_map(|(_, manager)| &manager.children)
+        .find_map(|(name, _)| name.as_ref())
+    {
+        Some(name) => Err(format!(
+            "in `TimeManager`, `{}` has no value, and Lc0 would ignore it; write name=value",
+            excerpt(name)
+        )),
+        None => Ok(()),
+    }
 }
 
 fn check_level(backend: &Backend, launch: &Launch) -> Result<(), String> {
@@ -175,7 +267,8 @@ fn looks_like_a_backend(key: &str, parent: &Backend) -> bool {
 /// One card becomes `gpu=N`; several become children of a wrapper.
 pub fn place_on_gpus(launch: &mut Launch, gpus: &[u32]) -> Result<(), String> {
     let mut backend = Backend::of(launch)?;
-    if backend.opts.get("gpu").is_some() || !backend.opts.children.is_empty() {
+    let key = backend.card_key();
+    if backend.opts.get(key).is_some() || !backend.opts.children.is_empty() {
         return Err(format!(
             "both `gpus` and the backend-opts `{}` choose its cards; keep one of the two",
             backend.opts
@@ -183,7 +276,7 @@ pub fn place_on_gpus(launch: &mut Launch, gpus: &[u32]) -> Result<(), String> {
     }
     let card = |gpu: u32| OptValue::Int(gpu.cast_signed());
     if let [only] = *gpus {
-        backend.opts.set("gpu", card(only));
+        backend.opts.set(key, card(only));
     } else {
         if !backend.is_wrapper() {
             let worker = std::mem::replace(&mut backend.name, "multiplexing".into());
@@ -193,7 +286,7 @@ pub fn place_on_gpus(launch: &mut Launch, gpus: &[u32]) -> Result<(), String> {
         }
         for &gpu in gpus {
             let mut child = BackendOpts::default();
-            child.set("gpu", card(gpu));
+            child.set(key, card(gpu));
             backend.opts.children.push((None, child));
         }
         launch.spec.options.set("Backend", backend.name);

@@ -33,6 +33,30 @@ pub fn explain(message: &str, launch: &Launch) -> String {
                 "Set the option `WeightsFile` to a network file; a relative path starts at the experiment file.",
             ),
             (
+                regex!(r"lc0 version >="),
+                "This network needs a newer Lc0; update Lc0, or choose an older network.",
+            ),
+            (
+                regex!(r"driver version is insufficient"),
+                "The NVIDIA driver is missing, or is older than this build's CUDA; update the driver, or take a build for an older CUDA.",
+            ),
+            (
+                regex!(r"not supported by the .* backend"),
+                "This backend cannot run this network; choose another backend, such as cuda-fp16 or onnx-dml, or an older network.",
+            ),
+            (
+                regex!(r"(?i)Dx error|DXGI_ERROR"),
+                "DirectX gave way: update the graphics driver, and check that the backend-opt `gpu` is the card that you mean.",
+            ),
+            (
+                regex!(r"(?i)no suitable OpenCL|clGetPlatformIDs"),
+                "No OpenCL driver was found; install the one for your card.",
+            ),
+            (
+                regex!(r"Failed to load (shared )?library|execution provider"),
+                "This build of ONNX Runtime lacks that provider or its libraries; install them, or choose another backend.",
+            ),
+            (
                 regex!(r"unparseable|truncated|Invalid weight file"),
                 "`WeightsFile` is not a whole network that this Lc0 can read; download it again.",
             ),

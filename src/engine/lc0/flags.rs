@@ -79,7 +79,8 @@ pub fn benchmark_flags(launch: &Launch) -> Vec<String> {
     if options.get("ConfigFile") == Some("") {
         options.remove("ConfigFile");
     }
-    options.iter().map(|(name, value)| format!("--{}={value}", flag_of(name))).collect()
+    let flag = |name| flag_in(&launch.handshake.name, name).unwrap_or_else(|| flag_of(name));
+    options.iter().map(|(name, value)| format!("--{}={value}", flag(name))).collect()
 }
 
 pub fn backendbench_flags(launch: &Launch) -> Vec<String> {
@@ -99,4 +100,9 @@ pub fn refused_flag(message: &str) -> Option<&str> {
 
 pub fn bears_on_backendbench(option: &str) -> bool {
     BACKEND_OPTIONS.contains(&option) || option == "MinibatchSize" || option == "Threads"
+}
+
+/// 32 for the `id name` of v0.32.1.
+pub fn minor_version(id_name: &str) -> Option<u32> {
+    regex!(r"v0\.(\d+)").captures(id_name)?[1].parse().ok()
 }

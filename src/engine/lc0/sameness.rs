@@ -6,7 +6,6 @@ use super::backend::Backend;
 use super::keys::family;
 use super::network::Body;
 use crate::engine::{EngineInfo, Kind, Launch};
-use crate::text::regex;
 use crate::uci::{BackendOpts, OptValue};
 
 const FUSING: &str = "res_block_fusing";
@@ -89,7 +88,7 @@ fn idle_fusing(fused: bool, fp16: bool, info: &EngineInfo) -> Option<String> {
         Body::Residual { filters, .. } => filters,
     };
     let (old, new) = (fp16 && filters <= 384, fp16 && filters % 32 == 0);
-    let minor: u32 = regex!(r"v0\.(\d+)").captures(&info.version)?[1].parse().ok()?;
+    let minor = super::flags::minor_version(&info.version)?;
     let default = match minor {
         ..=26 => old,
         32.. => new,

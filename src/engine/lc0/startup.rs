@@ -22,6 +22,8 @@ pub struct Startup {
     pub(super) cuda: Option<String>,
     pub(super) cudnn: Option<String>,
     pub(super) warnings: Vec<String>,
+    /// The last complaint of the `check` backend, which compares two others.
+    pub(super) failed_check: Option<String>,
 }
 
 impl Startup {
@@ -30,9 +32,10 @@ impl Startup {
         let mut replaces_last = false;
         for line in stderr.lines() {
             let after = |label| line.strip_prefix(label).map(|rest: &str| rest.trim().to_owned());
-            let named = regex!(r"^(Creating backend|Switching to) \[(.+)\]").captures(line);
+            let named =
+                regex!(r"^(Creating backend|Switching to|Switched to) \[(.+)\]").captures(line);
             if let Some((_, [verb, name])) = named.map(|found| found.extract()) {
-                if std::mem::take(&mut replaces_last) || verb == "Switching to" {
+                if std::mem::take(&mut replaces_last) || verb != "Creating backend" {
                     seen.backends.pop();
                 }
                 seen.backends.push(excerpt(name));
@@ -46,9 +49,21 @@ impl Startup {
             seen.weights = after("Loading weights file from:").or(found).or(seen.weights);
             // Some builds print a negative number here, and warn of it.
             let version = |label| after(label).filter(|v| regex!(r"^\d+(\.\d+)+$").is_match(v));
-            seen.cuda = version("CUDA Runtime version:").or(seen.cuda);
-            seen.cudnn = version("Cudnn version:").or(seen.cudnn);
-            seen.gpus.extend(after("GPU:").as_deref().map(excerpt));
+            seen.cuda = version("CUDA Runtime version:")
+                .or_else(|| version("CUDA runtime version:"))
+                .or(seen.cuda);
+            seen.cudnn = version("Cudnn version:")
+                .map(|printed| cudnn_version(&printed).unwrap_or(printed))
+                .or(seen.cudnn);
+            // sycl gives each card's memory under the same label as its name.
+            let device = after("GPU:").filter(|text| !text.ends_with("(max allocation)"));
+            let device = device
+                .or_else(|| after("Selected device:"))
+                .or_else(|| after("Initialized metal backend on device"));
+            seen.gpus.extend(device.as_deref().map(excerpt));
+            if line.starts_with("*** ERROR check failed") {
+                seen.failed_check = Some(excerpt(line));
+            }
             let warning = after("WARNING:").as_deref().map(excerpt);
             seen.warnings.extend(warning.filter(|warning| !seen.warnings.contains(warning)));
         }
@@ -58,6 +73,11 @@ impl Startup {
     /// Records what was loaded, fixes it for later starts, and returns what the user should know.
     pub fn apply(self, launch: &mut Launch, info: &mut EngineInfo) -> Result<Vec<String>, String> {
         self.check_search(launch)?;
+        if let Some(message) = &self.failed_check {
+            return Err(format!(
+                "Lc0 said \"{message}\" Its two backends disagree; `flagfall agree` shows by how much, and which is wrong"
+            ));
+        }
         let backend = Backend::of(launch)?;
         let mut warnings = hints::hints(launch);
         warnings.extend(self.warnings.iter().map(|warning| format!("Lc0 warns: {warning}")));
@@ -70,6 +90,11 @@ impl Startup {
             [only] => only.clone(),
             _ => backend.name.clone(),
         });
+        if Backend::of(launch)?.workers(launch).iter().any(|worker| worker.name == "dx12")
+            && launch.value("BackendOptions").is_some_and(|opts| opts.contains("gpu="))
+        {
+            warnings.push("dx12 numbers cards as DirectX does, integrated graphics included, and does not say which it took.".into());
+        }
         if self.left_cudnn {
             warnings.push("cudnn cannot run this network, so Lc0 switched to cuda.".into());
         }
@@ -129,6 +154,14 @@ impl Startup {
 
 fn has_config_beside(launch: &Launch) -> bool {
     launch.spec.program.path().is_ok_and(|path| path.with_file_name("lc0.config").is_file())
+}
+
+/// From version 9 on, cuDNN packs its number otherwise than Lc0 unpacks it: 9.10.2 is printed as 91.0.2.
+fn cudnn_version(printed: &str) -> Option<String> {
+    let parts = printed.split('.').map(|part| part.parse().ok()).collect::<Option<Vec<u16>>>()?;
+    let [major @ (90..), minor, patch] = parts[..] else { return None };
+    let packed = 1000 * u32::from(major) + 100 * u32::from(minor) + u32::from(patch);
+    Some(format!("{}.{}.{}", packed / 10_000, packed / 100 % 100, packed % 100))
 }
 
 /// The network file, unless there is none or it is built in.

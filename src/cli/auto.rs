@@ -1,0 +1,71 @@
+//! `flagfall tune --auto`: finding Lc0's search space, and showing the plan.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use indicatif::HumanDuration;
+
+use super::with_engines;
+use crate::engine::{Kind, Launch};
+use crate::experiment::space::{Ranges, Space};
+use crate::experiment::{Config, Experiment, Objective, Seconds};
+use crate::terminal::note;
+use crate::tune::{Discovery, discover};
+
+const BUDGET: Duration = Duration::from_secs(15 * 60);
+/// A few settings at a time take far fewer runs than all their combinations.
+const HEAT_SIZE: usize = 8;
+
+/// Gives the tune of `config` its space, and takes the time that this needed off its budget.
+pub fn fill_in(config: &mut Config) -> Result<()> {
+    let began = Instant::now();
+    let table = config.tune.get_or_insert_default();
+    ensure!(
+        table.space.is_empty(),
+        "--auto finds the settings to vary by itself; remove it, or the file's [tune.space]"
+    );
+    ensure!(
+        table.objective != Some(Objective::Strength),
+        "--auto tunes for speed; remove it, or the objective"
+    );
+    let budget = table.budget.map_or(BUDGET, |time| time.0);
+    let engine =
+        config.engine.first().context("there is no engine to tune; add --engine cmd=lc0")?.clone();
+    let alone =
+        Experiment::new(Config { seed: config.seed, engine: vec![engine], ..Config::default() })?;
+    let Discovery { space, fallback, findings } = with_engines(async {
+        let untuned = Launch::identify(&alone.engines[0].spec).await?;
+        ensure!(
+            untuned.kind == Kind::Lc0,
+            "--auto knows only Lc0's settings; for {}, name some with --vary",
+            untuned.handshake.name
+        );
+        discover(&untuned, budget / 3, &note).await
+    })?;
+    for line in findings {
+        note(&format!("  {line}"));
+    }
+    if let Some(backend) = fallback {
+        note(&format!(
+            "warning: Lc0 does not load as it is, so the untuned engine is Lc0 with {backend}."
+        ));
+        (config.engine[0].backend, config.engine[0].backend_opts) = (Some(backend), None);
+    }
+    let left = Duration::from_secs(
+        budget.saturating_sub(began.elapsed()).max(budget / 2).as_secs().max(1),
+    );
+    note(&format!(
+        "The plan: race these settings, a few at a time, and confirm the winner, within {}.",
+        HumanDuration(left)
+    ));
+    for axis in Space::new(&space, Ranges::AreLists)?.axes {
+        note(&format!(
+            "  {}: {}",
+            axis.key,
+            (0..axis.values.len()).map(|index| axis.value(index)).collect::<Vec<_>>().join(", ")
+        ));
+    }
+    (table.space, table.budget, table.heat_size) =
+        (space, Some(Seconds(left)), table.heat_size.or(Some(HEAT_SIZE)));
+    Ok(())
+}

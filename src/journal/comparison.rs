@@ -1,0 +1,88 @@
+//! What came of comparing two configurations in what they compute.
+
+use serde::{Deserialize, Serialize};
+
+/// How alike two configurations compute.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Likeness {
+    Same,
+    /// They differ by no more than rounding.
+    Close,
+    Different,
+}
+
+/// What is compared.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Basis {
+    /// The outputs of Lc0's network.
+    Network,
+    /// Node counts and best moves at a fixed depth.
+    #[default]
+    Tree,
+}
+
+/// One configuration against its reference. The JSON has it in this shape too.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Comparison {
+    pub name: String,
+    pub against: String,
+    pub basis: Basis,
+    /// `None` if the two could not be compared.
+    pub verdict: Option<Likeness>,
+    /// Why not, or else how one of the two broke down.
+    pub problem: Option<String>,
+    pub positions: usize,
+    /// The positions in which the two are `different`.
+    pub differing: usize,
+    /// The further positions that were evaluated inside batches.
+    pub batched: usize,
+    pub policy_max: Option<f64>,
+    pub value_max: Option<f64>,
+    pub value_mean: Option<f64>,
+    pub draw_max: Option<f64>,
+    pub moves_left_max: Option<f64>,
+    /// Outputs of either that were NaN or infinite.
+    pub not_numbers: usize,
+    /// The largest gap in each position: in value, or as a share of the nodes.
+    pub gaps: Vec<f64>,
+    pub worst: Option<Worst>,
+    pub arbiter: Option<Arbitration>,
+    /// Settings in which the two differ, and which were made equal for this.
+    pub made_equal: Vec<String>,
+}
+
+/// The position with the largest gap.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Worst {
+    pub fen: String,
+    /// Which figure it is, and what each of the two gave.
+    pub figure: String,
+    /// What to send an engine to see it, after the engine's own options.
+    pub commands: Vec<String>,
+}
+
+/// What a CPU backend made of a disagreement.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Arbitration {
+    pub backend: String,
+    pub engine_is_wrong: bool,
+    pub reference_is_wrong: bool,
+}
+
+impl Comparison {
+    pub fn convicts_reference(&self) -> bool {
+        self.arbiter.as_ref().is_some_and(|arbiter| arbiter.reference_is_wrong)
+    }
+
+    /// Whether it computes something else, and a CPU backend has not shown that it is the one that is right.
+    pub fn is_suspect(&self) -> bool {
+        let is_cleared = self
+            .arbiter
+            .as_ref()
+            .is_some_and(|arbiter| arbiter.reference_is_wrong && !arbiter.engine_is_wrong);
+        self.basis == Basis::Network && self.verdict == Some(Likeness::Different) && !is_cleared
+    }
+}

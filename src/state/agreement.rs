@@ -1,0 +1,106 @@
+//! Which engines are compared with which, and what has come of it so far.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, ensure};
+
+use crate::engine::{EngineInfo, Kind, lc0};
+use crate::experiment::{AgreementPlan, Experiment};
+use crate::journal::{Comparison, Likeness};
+
+/// The agreement stage, from the moment at which its engines have been loaded.
+pub struct AgreementState {
+    pub plan: AgreementPlan,
+    /// Each engine to compare, and its reference. `None` until the engines are known.
+    pairs: Option<Vec<[usize; 2]>>,
+    /// By engine.
+    pub comparisons: BTreeMap<usize, Comparison>,
+}
+
+impl AgreementState {
+    pub(super) fn new(plan: AgreementPlan) -> Self {
+        Self { plan, pairs: None, comparisons: BTreeMap::new() }
+    }
+
+    pub(super) fn meet(&mut self, experiment: &Experiment, engines: &[EngineInfo]) {
+        let engines = &engines[..experiment.benched().min(engines.len())];
+        let baseline = experiment.baseline;
+        let reference_of = |engine: usize| {
+            let shares_network = |&other: &usize| shares_network(&engines[engine], &engines[other]);
+            let of_lc0 = std::iter::once(baseline)
+                .chain((0..engines.len()).rev())
+                .filter(|&other| other < engines.len())
+                .find(shares_network);
+            match of_lc0 {
+                Some(reference)
+                    if reference != engine
+                        && (self.plan.is_asked
+                            || computes_otherwise(&engines[engine], &engines[reference])) =>
+                {
+                    Some(reference)
+                }
+                _ if engine == baseline => None,
+                None if may_search_alike(experiment, engines) => Some(baseline),
+                _ => self.plan.is_asked.then_some(baseline),
+            }
+        };
+        self.pairs = Some(
+            (0..engines.len()).filter_map(|engine| Some([engine, reference_of(engine)?])).collect(),
+        );
+    }
+
+    pub(super) fn add(&mut self, engine: usize, comparison: Comparison) -> Result<()> {
+        ensure!(self.due().is_some_and(|[due, _]| due == engine), "no such comparison is due");
+        self.comparisons.insert(engine, comparison);
+        Ok(())
+    }
+
+    /// The next engine to compare, and its reference.
+    pub fn due(&self) -> Option<[usize; 2]> {
+        self.pairs
+            .iter()
+            .flatten()
+            .find(|[engine, _]| !self.comparisons.contains_key(engine))
+            .copied()
+    }
+
+    /// `is_alone` tells that no other stage would keep the run open until its engines are known.
+    pub(super) fn is_open(&self, is_alone: bool) -> bool {
+        self.due().is_some() || is_alone && self.pairs.is_none()
+    }
+
+    /// Whether every engine computes what its reference does, but for rounding.
+    pub fn has_passed(&self) -> bool {
+        self.due().is_none()
+            && self
+                .comparisons
+                .values()
+                .all(|found| matches!(found.verdict, Some(Likeness::Same | Likeness::Close)))
+    }
+}
+
+/// Whether both are Lc0, with one network.
+pub fn shares_network(a: &EngineInfo, b: &EngineInfo) -> bool {
+    let network = |info: &EngineInfo| info.network.as_ref().map(|network| network.sha256.clone());
+    a.kind == Kind::Lc0 && b.kind == Kind::Lc0 && network(a) == network(b)
+}
+
+/// Whether other code, or other batches, evaluate the network for two of Lc0's configurations.
+fn computes_otherwise(a: &EngineInfo, b: &EngineInfo) -> bool {
+    (&a.binary_sha256, &a.backend, &a.args) != (&b.binary_sha256, &b.backend, &b.args)
+        || lc0::EVALUATION_OPTIONS.iter().any(|&name| a.options.get(name) != b.options.get(name))
+}
+
+/// Whether this is a plain match of two engines that could be searching the same trees.
+fn may_search_alike(experiment: &Experiment, engines: &[EngineInfo]) -> bool {
+    let (Some(_), None, None, [a, b]) =
+        (&experiment.games, &experiment.bench, &experiment.tune, &experiment.engines[..])
+    else {
+        return false;
+    };
+    experiment.worth.is_none()
+        && engines.iter().all(|info| info.kind != Kind::Lc0)
+        && a.limits == b.limits
+        && a.book.is_none()
+        && b.book.is_none()
+}

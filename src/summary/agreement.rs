@@ -1,0 +1,117 @@
+//! Whether the configurations compute the same, and what follows from that for the other stages.
+
+use serde::Serialize;
+
+use crate::experiment::Experiment;
+use crate::journal::{Arbitration, Basis, Comparison, Likeness};
+use crate::state::RunState;
+use crate::text::counted;
+
+/// `agreement` in the JSON.
+#[derive(Clone, Debug, Serialize)]
+pub struct AgreementSummary {
+    /// The baseline. Engines that share another network have their own, which `against` names.
+    pub reference: String,
+    /// The most that any comparison took in.
+    pub positions: usize,
+    /// A tune's candidates come first, under their settings.
+    pub engines: Vec<Comparison>,
+}
+
+impl AgreementSummary {
+    pub(super) fn of(state: &RunState) -> Option<Self> {
+        let agreement = state.agreement.as_ref()?;
+        // Nobody needs telling that the two engines of a match are not the same.
+        let is_news = |found: &&Comparison| {
+            agreement.plan.is_asked
+                || found.basis == Basis::Network
+                || found.verdict == Some(Likeness::Same)
+        };
+        let of_tune = state.tune.iter().flat_map(|tune| tune.comparisons.values());
+        let engines: Vec<Comparison> =
+            of_tune.chain(agreement.comparisons.values()).filter(is_news).cloned().collect();
+        let positions = engines.iter().map(|found| found.positions).max()?;
+        Some(Self {
+            reference: state.experiment.name(state.experiment.baseline).to_owned(),
+            positions,
+            engines,
+        })
+    }
+
+    pub fn of_engine(&self, name: &str) -> Option<&Comparison> {
+        self.engines.iter().rfind(|found| found.name == name)
+    }
+}
+
+impl Comparison {
+    /// How it is `different`, as the rest of a sentence.
+    pub fn difference(&self) -> String {
+        let gaps = match (&self.problem, self.value_max.zip(self.policy_max)) {
+            (Some(problem), _) => problem.clone(),
+            _ if self.not_numbers > 0 => format!(
+                "{} NaN",
+                counted(self.not_numbers as u64, "output")
+                    + if self.not_numbers == 1 { " is" } else { " are" }
+            ),
+            (_, Some((value, policy))) => format!(
+                "its value is up to {value:.2} from that of {}, and its policy up to {:.0} points",
+                self.against,
+                100.0 * policy
+            ),
+            _ => format!("{} of {} searches differ", self.differing, self.positions),
+        };
+        let Some(Arbitration { backend, engine_is_wrong, reference_is_wrong }) = &self.arbiter
+        else {
+            return gaps;
+        };
+        let culprit = match (engine_is_wrong, reference_is_wrong) {
+            (true, false) => format!("{} is the one that is wrong", self.name),
+            (false, true) => format!("{} is the one that is wrong", self.against),
+            (true, true) => "both are wrong".into(),
+            (false, false) => "it lies between the two".into(),
+        };
+        format!("{gaps}; by {backend} on the CPU, {culprit}")
+    }
+
+    /// What the other stages' readers must be told of this comparison, if anything.
+    pub fn warning(&self, experiment: &Experiment) -> Option<String> {
+        let Self { name, against, .. } = self;
+        let has_other_stages = experiment.bench.is_some() || experiment.games.is_some();
+        match (self.verdict, self.basis) {
+            (None, Basis::Network) => Some(format!(
+                "{name} could not be compared with {against}: {}.",
+                self.problem.as_ref()?
+            )),
+            (Some(Likeness::Different), Basis::Network) if has_other_stages => Some(format!(
+                "{name} and {against} compute different outputs from one network, so a gain in speed means nothing: {}.",
+                self.difference()
+            )),
+            (Some(Likeness::Same), Basis::Tree)
+                if experiment.bench.is_none() && experiment.games.is_some() =>
+            {
+                self.same_tree_warning(experiment)
+            }
+            _ => None,
+        }
+    }
+
+    fn same_tree_warning(&self, experiment: &Experiment) -> Option<String> {
+        let Self { name, against, positions, .. } = self;
+        let find = |name: &str| experiment.engines.iter().find(|engine| engine.spec.name == name);
+        let limits = Some(find(name)?.limits)
+            .filter(|limits| find(against).is_some_and(|other| other.limits == *limits))?;
+        let fact = format!(
+            "{name} and {against} searched the same trees in all {positions} positions tried"
+        );
+        Some(if limits.is_timed() {
+            format!(
+                "{fact}, so they may differ only in speed. `flagfall bench` settles that in minutes, and `flagfall worth` turns it into Elo. \
+                Equal trees cannot rule out a change to time management, to threading, or to deeper searches."
+            )
+        } else {
+            format!(
+                "{fact}, so at {limits} this match can show nothing, unless they differ in threading or in deeper searches. `flagfall bench` compares their speed."
+            )
+        })
+    }
+}

@@ -1,0 +1,262 @@
+//! Lc0's search space, from its build, its network and this machine.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use toml::{Table, Value};
+
+use crate::bench::for_timing;
+use crate::engine::lc0::{self, Body};
+use crate::engine::{Demands, Engine, EngineInfo, Inspector, Launch};
+use crate::machine::{self, Machine};
+use crate::text::excerpt;
+use crate::uci::Go;
+
+/// One search of this length tells the backends that are worth racing.
+const SCREENING: Duration = Duration::from_secs(1);
+/// No setting wins back so large a factor in speed.
+const HOPELESS: f64 = 3.0;
+
+/// What is to be raced, and what was learnt on the way.
+pub struct Discovery {
+    /// As `[tune.space]` has it.
+    pub space: Table,
+    /// If the engine does not load as it is, the backend with which it does.
+    pub fallback: Option<String>,
+    /// A line for each backend of the build.
+    pub findings: Vec<String>,
+}
+
+struct Loaded {
+    backend: String,
+    info: EngineInfo,
+    nps: f64,
+}
+
+/// Loads each backend of the build for up to `patience`. `tell` hears of each step.
+pub async fn discover(
+    untuned: &Launch,
+    patience: Duration,
+    tell: &dyn Fn(&str),
+) -> Result<Discovery> {
+    let offered = untuned.declared("Backend").map_or(&[][..], |option| option.choices());
+    // The others are wrappers, stand-ins for testing, and names that turn into one of these.
+    let real = offered.iter().filter(|name| {
+        (lc0::is_for_cpu(name) || lc0::is_for_gpu(name)) && !name.ends_with("-auto")
+    });
+    let (mut inspector, mut loaded, mut refusals) = (Inspector::default(), Vec::new(), Vec::new());
+    for backend in real {
+        tell(&format!("Trying {backend}"));
+        match screen(untuned, backend, patience, &mut inspector).await {
+            Ok(found) => loaded.push(found),
+            Err(problem) => refusals.push(format!(
+                "{backend} does not load: {}",
+                excerpt(problem.lines().next().unwrap_or_default())
+            )),
+        }
+    }
+    loaded.sort_by(|a, b| b.nps.total_cmp(&a.nps));
+    let Some(fastest) = loaded.first().map(|best| best.nps) else {
+        bail!("none of this Lc0's backends works.\n  {}", refusals.join("\n  "))
+    };
+    let (mut findings, mut racing) = (Vec::new(), Vec::new());
+    for found in &loaded {
+        let Loaded { backend, info, nps } = found;
+        findings.push(match info.backend.as_deref() {
+            Some(real) if real != backend && loaded.iter().any(|other| other.backend == real) => {
+                format!("{backend} turns into {real} with this network")
+            }
+            _ if HOPELESS * nps < fastest => {
+                format!("{backend} loads, but at about {nps:.0} NPS it is too far behind")
+            }
+            _ => {
+                racing.push(found);
+                format!("{backend} loads, at about {nps:.0} NPS")
+            }
+        });
+    }
+    findings.extend(refusals);
+    let loads_as_it_is = match Engine::start(&with_patience(untuned, patience), None).await {
+        Ok(engine) => {
+            engine.quit().await;
+            true
+        }
+        Err(_) => false,
+    };
+    let cards = if racing.iter().any(|found| found.backend.starts_with("cu")) {
+        machine::card_names()
+    } else {
+        Vec::new()
+    };
+    let racing: Vec<&str> = racing.iter().map(|found| found.backend.as_str()).collect();
+    Ok(Discovery {
+        space: space(&racing, &loaded[0].info, &cards, Machine::threads()),
+        fallback: (!loads_as_it_is).then(|| loaded[0].backend.clone()),
+        findings,
+    })
+}
+
+fn with_patience(launch: &Launch, patience: Duration) -> Launch {
+    let mut launch = launch.clone();
+    launch.spec.load_timeout = launch.spec.load_timeout.min(patience);
+    launch
+}
+
+async fn screen(
+    untuned: &Launch,
+    backend: &str,
+    patience: Duration,
+    inspector: &mut Inspector,
+) -> Result<Loaded, String> {
+    let mut spec = with_patience(untuned, patience).spec;
+    spec.options.set("Backend", backend);
+    if untuned.value("Backend").map(lc0::family) != Some(lc0::family(backend)) {
+        spec.options.remove("BackendOptions");
+    }
+    let launch = untuned.with_spec(spec).map_err(|error| error.problem)?;
+    let inspected =
+        inspector.inspect(launch, &Demands::default()).await.map_err(|error| error.problem)?;
+    let mut engine =
+        Engine::start(&for_timing(&inspected.launch), None).await.map_err(|error| error.problem)?;
+    let (go, began) = (Go { movetime: Some(SCREENING), ..Go::default() }, Instant::now());
+    engine
+        .search("position startpos moves e2e4", &go, patience)
+        .await
+        .map_err(|fault| format!("in a search it {fault}"))?;
+    let said = engine.info();
+    let nps = said
+        .nps
+        .map_or(said.nodes.unwrap_or(0) as f64 / began.elapsed().as_secs_f64(), |nps| nps as f64);
+    engine.quit().await;
+    Ok(Loaded { backend: backend.into(), info: inspected.info, nps })
+}
+
+/// The settings that can matter for these backends, with this Lc0 and network, on these NVIDIA `cards`.
+fn space(backends: &[&str], info: &EngineInfo, cards: &[String], threads: usize) -> Table {
+    let has = |family: &str| {
+        backends.iter().any(|&backend| backend == family || lc0::family(backend) == family)
+    };
+    let minor = lc0::minor_version(&info.version).unwrap_or(u32::MAX);
+    let filters =
+        match info.network.as_ref().and_then(|network| network.shape).map(|shape| shape.body) {
+            Some(Body::Residual { filters, .. }) => Some(filters),
+            _ => None,
+        };
+    let tied = |values: Vec<Value>, families: &[&str]| {
+        Value::from(Table::from_iter([
+            ("values".into(), values.into()),
+            ("backends".into(), families.to_vec().into()),
+        ]))
+    };
+
+    let switches = [
+        ("res_block_fusing", "cuda-fp16", filters.is_some_and(|filters| filters % 32 == 0)),
+        ("custom_winograd", "cudnn", filters.is_some()),
+        ("multi_stream", "cuda", minor >= 28),
+        ("cache_opt", "cuda-fp16", filters.is_some() && minor >= 29),
+        ("enable-gemm-metacommand", "dx12", true),
+        ("enable-conv-metacommand", "dx12", true),
+    ];
+    let mut opts = Table::new();
+    for (key, family, applies) in switches {
+        if applies && has(family) {
+            opts.insert(key.into(), tied(vec![false.into(), true.into()], &[family]));
+        }
+    }
+
+    let (mut names, mut options) = (backends.to_vec(), Table::new());
+    if let (Some(backend), [first, _, ..]) =
+        (backends.iter().find(|backend| backend.starts_with("cu")), cards)
+    {
+        if cards.iter().all(|card| card == first) {
+            let children: String = (0..cards.len()).map(|card| format!(",(gpu={card})")).collect();
+            names.extend(["multiplexing", "demux"]);
+            options.insert(
+                "BackendOptions".into(),
+                tied(
+                    vec![format!("backend={backend}{children}").into()],
+                    &["multiplexing", "demux"],
+                ),
+            );
+        } else {
+            // A slow card would hold up a fast one, so unlike cards are tried one at a time.
+            opts.insert(
+                "gpu".into(),
+                tied((0..cards.len() as i64).map(Value::from).collect(), &["cuda", "cudnn"]),
+            );
+        }
+    }
+    let on_gpu = backends.iter().any(|backend| lc0::is_for_gpu(backend));
+    // A still larger batch is often faster, and as often weaker.
+    let sizes: &[i64] = if on_gpu { &[64, 128, 256] } else { &[8, 16, 32] };
+    let mut thread_counts: Vec<i64> = if on_gpu {
+        vec![2, 3, cards.len() as i64 + 1]
+    } else {
+        vec![1, threads as i64 / 2, threads.min(128) as i64]
+    };
+    thread_counts.retain(|&count| (1..=threads as i64 + i64::from(on_gpu)).contains(&count));
+    thread_counts.sort_unstable();
+    thread_counts.dedup();
+    let or_as_it_is = |values: &[i64]| {
+        Value::from(
+            std::iter::once("unset".into())
+                .chain(values.iter().map(|&value| value.into()))
+                .collect::<Vec<Value>>(),
+        )
+    };
+    options.extend([
+        ("MinibatchSize".into(), or_as_it_is(sizes)),
+        ("Threads".into(), or_as_it_is(&thread_counts)),
+    ]);
+
+    let mut space = Table::from_iter([("backend".into(), names.into())]);
+    if !opts.is_empty() {
+        space.insert("backend_opts".into(), opts.into());
+    }
+    space.insert("options".into(), options.into());
+    space
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::lc0::{Network, Shape};
+    use crate::experiment::space::{Ranges, Space};
+
+    fn keys(backends: &[&str], body: Body, cards: &[&str]) -> String {
+        let network = Network {
+            file: String::new(),
+            sha256: String::new(),
+            shape: Some(Shape { body, flops_per_eval: 1 }),
+        };
+        let info = EngineInfo {
+            version: "Lc0 v0.32.1".into(),
+            network: Some(network),
+            ..EngineInfo::default()
+        };
+        let cards: Vec<String> = cards.iter().map(|&card| card.into()).collect();
+        let axes = Space::new(&space(backends, &info, &cards, 8), Ranges::AreLists).unwrap().axes;
+        axes.iter().map(|axis| axis.key.to_string()).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn the_space_has_only_what_matters_for_the_network_and_the_cards() {
+        let (residual, transformer) = (
+            Body::Residual { blocks: 20, filters: 256 },
+            Body::Transformer { layers: 15, width: 768, heads: 24 },
+        );
+        assert_eq!(
+            keys(&["cuda-fp16", "cudnn-fp16"], residual, &["A"]),
+            "backend res_block_fusing custom_winograd multi_stream cache_opt MinibatchSize Threads"
+        );
+        assert_eq!(
+            keys(&["cuda-fp16"], transformer, &["A", "A"]),
+            "backend backend_opts multi_stream MinibatchSize Threads"
+        );
+        assert_eq!(
+            keys(&["cuda-fp16"], transformer, &["A", "B"]),
+            "backend multi_stream gpu MinibatchSize Threads"
+        );
+        assert_eq!(keys(&["blas", "eigen"], residual, &[]), "backend MinibatchSize Threads");
+    }
+}
