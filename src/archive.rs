@@ -38,6 +38,11 @@ pub fn unpack(path: &Path, is_wanted: &dyn Fn(&Path) -> bool, read: Visitor) -> 
     Ok(unpacker.passed_over)
 }
 
+/// The same for a file that is in memory.
+pub fn unpack_bytes(name: &Path, mut bytes: &[u8], read: Visitor) -> Result<()> {
+    Unpacker { is_wanted: &|_| true, read, passed_over: 0 }.layer(name, &mut bytes, 0)
+}
+
 /// The extension of what a file holds: `pgn` for `games.PGN.gz`.
 pub fn inner_extension(path: &Path) -> Option<String> {
     let extension = path.extension()?.to_str()?.to_lowercase();

@@ -31,6 +31,7 @@ pub struct Progress {
     spinner: Option<ProgressBar>,
     last_shown: Option<(Instant, String)>,
     files_written: Instant,
+    has_told_cost: bool,
     /// When this process began its games, and how many it has played.
     playing: Option<(Instant, u64)>,
 }
@@ -39,7 +40,13 @@ impl Progress {
     pub fn new() -> Self {
         let spinner = Some(ProgressBar::new_spinner())
             .filter(|bar| io::stderr().is_terminal() && !bar.is_hidden());
-        Self { spinner, last_shown: None, files_written: Instant::now(), playing: None }
+        Self {
+            spinner,
+            last_shown: None,
+            files_written: Instant::now(),
+            playing: None,
+            has_told_cost: false,
+        }
     }
 
     fn say(&self, text: &str) {
@@ -79,13 +86,61 @@ impl Progress {
         if played > 1 {
             let per_second = played as f64 / since.elapsed().as_secs_f64();
             parts.push(format!("{:.1} games/min", 60.0 * per_second));
-            let left = games
-                .games_left()
-                .and_then(|left| Duration::try_from_secs_f64(left / per_second).ok());
-            parts.extend(left.map(|time| format!("about {} left", HumanDuration(time))));
+            // Until the results vary, they say nothing of a test's length.
+            let planned = || {
+                Some(games.plan.expected_games()?[0] - games.crosstable.games() as f64)
+                    .filter(|&left| left > 0.0)
+            };
+            if let Some(left) = games.games_left().or_else(planned)
+                && let Ok(time) = Duration::try_from_secs_f64(left / per_second)
+            {
+                let count = if games.plan.sprt().is_some() {
+                    format!("{:.0} games and ", roughly(left))
+                } else {
+                    String::new()
+                };
+                parts.push(format!("about {count}{} left", HumanDuration(time)));
+            }
         }
         std::iter::once(parts.join(", ")).chain(pairing_lines(state, games)).collect()
     }
+}
+
+/// To two figures, which is more than a forecast is good for.
+fn roughly(games: f64) -> f64 {
+    let step = 10f64.powf((games.log10().floor() - 1.0).max(0.0));
+    (games / step).round() * step
+}
+
+/// What the games of a run that has played none are likely to cost.
+fn cost(state: &RunState) -> Option<String> {
+    let games = state.games.as_ref().filter(|games| games.is_empty())?;
+    let of_search = state.tune.as_ref().map_or(0, |tune| {
+        tune.plan.games(tune.heats.len() + tune.sweeps.left()).saturating_sub(tune.runs)
+    });
+    let [usual, longest] = games.plan.expected_games()?.map(|games| games + of_search as f64);
+    let with_time = |count: f64| {
+        let time = state.experiment.game_time().and_then(|game| {
+            Duration::try_from_secs_f64(game.as_secs_f64() * count / games.plan.concurrency as f64)
+                .ok()
+        });
+        let count = if games.plan.sprt().is_some() { roughly(count) } else { count };
+        format!(
+            "{count:.0} games{}",
+            time.map(|time| format!(" and {}", HumanDuration(time))).unwrap_or_default()
+        )
+    };
+    let if_midway = if longest > usual {
+        format!(", or {} if the truth lies between the bounds", with_time(longest))
+    } else {
+        String::new()
+    };
+    let untimed = if state.experiment.game_time().is_none() {
+        " The first games will show how long that takes."
+    } else {
+        ""
+    };
+    Some(format!("Expect about {}{if_midway}.{untimed}", with_time(usual)))
 }
 
 fn tune_lines(tune: &TuneState) -> Vec<String> {
@@ -193,6 +248,18 @@ impl Observer for Progress {
     }
 
     fn changed(&mut self, state: &RunState, folder: &Path) -> Result<()> {
+        if !self.has_told_cost
+            && !state.info.engines.is_empty()
+            && state
+                .games
+                .as_ref()
+                .is_none_or(|games| !games.plan.is_concurrency_open || !state.workers.is_empty())
+        {
+            self.has_told_cost = true;
+            if let Some(text) = cost(state) {
+                self.say(&text);
+            }
+        }
         let period = if self.spinner.is_some() { REDRAW_EVERY } else { PLAIN_LINE_EVERY };
         let begins_games = self.playing.is_none() && state.stage() == Some(Stage::Games);
         if begins_games || self.last_shown.as_ref().is_none_or(|(when, _)| when.elapsed() >= period)

@@ -3,16 +3,19 @@
 //! A book is streamed, never held: one pass counts it, and another fetches the few thousand
 //! entries that are due next. Memory is then the same for any book and any length of match.
 
+mod embedded;
 pub mod epd;
 pub mod generate;
+mod judge;
 pub mod polyglot;
 mod source;
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+pub use embedded::Embedded;
 use serde::{Deserialize, Serialize};
 pub use source::{Format, Source};
 
@@ -40,8 +43,9 @@ pub enum Order {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table such as { file = \"book.epd\" }")]
 pub struct BookSpec {
-    /// `None` is the embedded book.
     pub file: Option<PathBuf>,
+    /// An embedded book. With neither this nor a file, it is the default one.
+    pub name: Option<Embedded>,
     pub format: Option<Format>,
     #[serde(default)]
     pub order: Order,
@@ -53,6 +57,20 @@ pub struct BookSpec {
     pub count: Option<std::num::NonZeroU64>,
     /// With `false`, an EPD line's move counters come from `hmvc` and `fmvn` alone.
     pub fen_counters: Option<bool>,
+}
+
+impl BookSpec {
+    /// Takes the book that a command line names: a file, or else an embedded book.
+    pub fn choose(&mut self, word: &Path) -> Result<()> {
+        let embedded = if word.is_file() {
+            None
+        } else {
+            word.to_str().and_then(|name| clap::ValueEnum::from_str(name, true).ok())
+        };
+        let file = if embedded.is_some() { None } else { Some(std::path::absolute(word)?) };
+        (self.file, self.name, self.format) = (file, embedded, None);
+        Ok(())
+    }
 }
 
 /// What a run records of its book.

@@ -44,7 +44,7 @@ impl Format {
 }
 
 enum Origin {
-    Embedded { name: &'static str, text: Cow<'static, str> },
+    Embedded { name: &'static str, bytes: Cow<'static, [u8]> },
     File { path: PathBuf, stamp: Stamp },
 }
 
@@ -54,7 +54,7 @@ type Stamp = (u64, Option<SystemTime>);
 fn stamp_of(path: &Path) -> Result<Stamp> {
     let found = path
         .metadata()
-        .with_context(|| format!("cannot open the book {}; check its path", path.display()))?;
+        .with_context(|| format!("cannot open the book {}; check its path, or name an embedded one: ply6, unbalanced or unbalanced-large", path.display()))?;
     ensure!(found.is_file(), "the book {} is not a file; name the file itself", path.display());
     ensure!(found.len() <= MAX_BYTES, "the book {} is over the limit of 4 GiB", path.display());
     Ok((found.len(), found.modified().ok()))
@@ -128,13 +128,20 @@ impl Entry<'_> {
 
 impl Source {
     pub fn new(spec: &BookSpec, variant: Variant) -> Result<Self> {
-        let embedded = |name, text| Origin::Embedded { name, text };
-        let origin = match (&spec.file, variant) {
-            (Some(path), _) => Origin::File { stamp: stamp_of(path)?, path: path.clone() },
-            (None, Variant::Standard) => {
-                embedded("ply6.pgn", include_str!("../../books/ply6.pgn").into())
+        ensure!(
+            spec.file.is_none() || spec.name.is_none(),
+            "the book has both a `file` and a `name`; keep one"
+        );
+        let origin = match (&spec.file, spec.name, variant) {
+            (Some(path), ..) => Origin::File { stamp: stamp_of(path)?, path: path.clone() },
+            (None, None, Variant::Chess960) => Origin::Embedded {
+                name: "chess960.epd",
+                bytes: epd::all_chess960().into_bytes().into(),
+            },
+            (None, name, _) => {
+                let (name, bytes) = name.unwrap_or_default().file();
+                Origin::Embedded { name, bytes: bytes.into() }
             }
-            (None, Variant::Chess960) => embedded("chess960.epd", epd::all_chess960().into()),
         };
         Ok(Self {
             origin,
@@ -151,8 +158,8 @@ impl Source {
         let spec = BookSpec { file: file.map(Path::to_owned), ..BookSpec::default() };
         let mut source = Self::new(&spec, Variant::Standard)?;
         if file.is_none() {
-            let text = include_str!("../../books/bench.epd").into();
-            source.origin = Origin::Embedded { name: "bench.epd", text };
+            let bytes = include_bytes!("../../books/bench.epd").into();
+            source.origin = Origin::Embedded { name: "bench.epd", bytes };
         }
         Ok(source)
     }
@@ -176,7 +183,7 @@ impl Source {
 
     pub fn sha256(&self) -> Result<String> {
         match &self.origin {
-            Origin::Embedded { text, .. } => sha256(text.as_bytes()),
+            Origin::Embedded { bytes, .. } => sha256(&bytes[..]),
             Origin::File { path, .. } => sha256_of_file(path),
         }
         .with_context(|| format!("cannot read the book {}", self.place()))
@@ -245,7 +252,9 @@ impl Source {
     /// Hands `read` the book's bytes, and the name that tells their format.
     fn unpack(&self, mut read: impl FnMut(&Path, &mut dyn Read) -> Result<()>) -> Result<()> {
         let (path, stamp) = match &self.origin {
-            Origin::Embedded { name, text } => return read(name.as_ref(), &mut text.as_bytes()),
+            Origin::Embedded { name, bytes } => {
+                return archive::unpack_bytes(name.as_ref(), bytes, &mut read);
+            }
             Origin::File { path, stamp } => (path, stamp),
         };
         ensure!(stamp_of(path)? == *stamp, "the book {} has changed; put it back", self.place());

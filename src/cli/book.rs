@@ -19,6 +19,7 @@ use crate::chess::{History, Opening, Variant, fen_of, pgn};
 use crate::engine::Launch;
 use crate::experiment::{Config, EngineConfig, Experiment};
 use crate::failure::{Failure, require, unwritten};
+use crate::machine::Machine;
 use crate::terminal::note;
 use crate::text::counted;
 
@@ -82,6 +83,12 @@ pub struct Make {
     /// The most centipawns that one move may give away
     #[arg(long, value_name = "CP", default_value_t = 50)]
     max_loss: u16,
+    /// The most openings that differ only in their last move
+    #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u8).range(1..))]
+    per_parent: u8,
+    /// Engines at once; the book does not depend on it [default: all cores]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    concurrency: Option<u16>,
     /// The same seed and engine give the same book
     #[arg(long, default_value_t = 1)]
     seed: u64,
@@ -101,7 +108,7 @@ fn window(text: &str) -> Result<RangeInclusive<i64>, String> {
 
 #[derive(Args)]
 pub struct Input {
-    /// EPD, PGN or Polyglot, also packed
+    /// EPD, PGN or Polyglot, also packed; or an embedded book's name
     file: PathBuf,
     /// [default: by the file's name]
     #[arg(long, ignore_case = true)]
@@ -124,12 +131,9 @@ struct Census {
 impl Input {
     /// Names the bad entries, and shows `keep` each good one and whether its position is new.
     fn survey(&self, mut keep: impl FnMut(&Opening, bool) -> Result<()>) -> Result<Census> {
-        let spec = BookSpec {
-            file: Some(self.file.clone()),
-            format: self.format,
-            plies: self.plies,
-            ..BookSpec::default()
-        };
+        let mut spec = BookSpec { plies: self.plies, ..BookSpec::default() };
+        spec.choose(&self.file)?;
+        spec.format = self.format;
         let (mut census, mut seen) = (Census::default(), HashSet::<Zobrist64>::new());
         let source = Source::new(&spec, self.variant)?;
         source.scan(|_, entry| {
@@ -214,6 +218,7 @@ impl Make {
             window,
             depth,
             max_loss: self.max_loss.into(),
+            per_parent: self.per_parent.into(),
             seed,
         };
 
@@ -224,7 +229,10 @@ impl Make {
         let openings = with_engines(async {
             let launch = Launch::identify(&experiment.engines[0].spec).await?;
             note(&format!("Judging with {}", launch.handshake.name));
-            generate::make(&launch, &recipe, || bar.inc(1)).await
+            let engines = self
+                .concurrency
+                .map_or((Machine::threads() / launch.threads()).max(1), usize::from);
+            generate::make(&launch, recipe, engines, || bar.inc(1)).await
         });
         bar.finish_and_clear();
         openings?.iter().try_for_each(|opening| book.add(opening))?;

@@ -11,8 +11,8 @@ use clap::Args;
 use crate::book::Order;
 use crate::chess::{DrawRule, ResignRule, TimeControl, Variant};
 use crate::experiment::{
-    AgreementTable, BenchTable, Config, EngineConfig, Experiment, Method, Millis, Seconds,
-    SprtTable, Tournament,
+    AgreementTable, BenchTable, Concurrency, Config, EngineConfig, Experiment, Method, Millis,
+    Preset, Seconds, SprtTable, Tournament,
 };
 use crate::stats::EloModel;
 use crate::text::Scalar;
@@ -119,6 +119,9 @@ pub struct BenchFlags {
     /// A smaller difference counts as equal [default: 0.01]
     #[arg(long, value_name = "FRACTION")]
     margin: Option<f64>,
+    /// Go on until a speed-up is known to within this, either side [default: a fifth of it, or the margin]
+    #[arg(long, value_name = "FRACTION", conflicts_with = "rounds")]
+    precision: Option<f64>,
     /// How many positions each run searches
     #[arg(long, value_name = "N")]
     positions: Option<NonZeroUsize>,
@@ -143,10 +146,15 @@ impl BenchFlags {
     pub fn apply(self, config: &mut Config) -> &mut BenchTable {
         config.baseline = self.baseline.map(Scalar).or(config.baseline.take());
         let table = config.bench.get_or_insert_default();
+        if self.precision.is_some() {
+            table.rounds = None;
+        } else if self.rounds.is_some() {
+            table.precision = None;
+        }
         if self.rounds.or(self.max_rounds).is_some() {
             (table.rounds, table.max_rounds) = (self.rounds, self.max_rounds);
         }
-        overlay!(table, self, method max_time margin positions batches max_batch_size peak_tflops);
+        overlay!(table, self, method max_time margin precision positions batches max_batch_size peak_tflops);
         switch(self.full, &mut table.full);
         switch(self.counters, &mut table.counters);
         table
@@ -187,13 +195,13 @@ pub struct GamesFlags {
     /// Games for each pairing; with an SPRT, a cap [default: 100, or no cap]
     #[arg(long, value_name = "N")]
     pub games: Option<NonZeroU64>,
-    /// Games at once [default: 1]
-    #[arg(long, value_name = "N")]
-    concurrency: Option<NonZeroUsize>,
+    /// Games at once, or auto for as many as this machine has room for [default: 1]
+    #[arg(long, value_name = "N|auto")]
+    concurrency: Option<Concurrency>,
     #[command(flatten)]
     test: SprtFlags,
-    /// Openings as EPD, PGN or Polyglot, also packed [default: the embedded book]
-    #[arg(long, value_name = "FILE")]
+    /// A file of EPD, PGN or Polyglot, or an embedded book: ply6, unbalanced, unbalanced-large [default: ply6]
+    #[arg(long, value_name = "FILE|NAME")]
     book: Option<PathBuf>,
     /// The order of the openings [default: random]
     #[arg(long, ignore_case = true)]
@@ -210,6 +218,9 @@ pub struct GamesFlags {
     /// With more than two engines [default: round-robin]
     #[arg(long, ignore_case = true)]
     tournament: Option<Tournament>,
+    /// Adjudicate by a named pair of rules; --draw and --resign win over it
+    #[arg(long, value_name = "PRESET", ignore_case = true)]
+    adjudicate: Option<Preset>,
     /// Adjudicate draws, as 20,5,10
     #[arg(long, value_name = "MOVENUMBER,MOVECOUNT,CP", value_parser = draw_rule)]
     draw: Option<DrawRule>,
@@ -258,15 +269,18 @@ impl GamesFlags {
             (table.tc, table.movetime, table.nodes, table.depth) =
                 (self.tc, limits.movetime, limits.nodes, limits.depth);
         }
-        overlay!(table, self, games concurrency variant tournament draw resign max_moves time_margin watchdog max_forfeits gpus reference_nps);
+        if self.adjudicate.is_some() {
+            (table.draw, table.resign) = (None, None);
+        }
+        overlay!(table, self, adjudicate games concurrency variant tournament draw resign max_moves time_margin watchdog max_forfeits gpus reference_nps);
         switch(self.affinity, &mut table.affinity);
         switch(self.epd, &mut table.epd);
         switch(self.log, &mut table.log);
 
         table.sprt = self.test.over(table.sprt)?;
         let book = table.book.get_or_insert_default();
-        if let Some(file) = self.book {
-            (book.file, book.format) = (Some(absolute(file)?), None);
+        if let Some(word) = &self.book {
+            book.choose(word)?;
         }
         book.order = self.order.unwrap_or(book.order);
         overlay!(book, self, plies start);

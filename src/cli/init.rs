@@ -11,7 +11,6 @@ use super::{Status, with_engines};
 use crate::engine::Launch;
 use crate::experiment::{Config, EngineConfig, Experiment, find_program};
 use crate::failure::{Failure, require};
-use crate::machine::Machine;
 use crate::terminal::note;
 use crate::text::regex;
 
@@ -28,7 +27,6 @@ struct Suggestion {
     each: String,
     engines: [(String, String); 2],
     tc: &'static str,
-    concurrency: usize,
 }
 
 impl Init {
@@ -99,7 +97,6 @@ async fn two_backends(folder: &Path) -> Option<Suggestion> {
         each: format!("cmd = \"lc0\"\n{options}"),
         engines: [first, second].map(|name| (name.into(), format!("backend = \"{name}\""))),
         tc: "10+0.1",
-        concurrency: 1,
     })
 }
 
@@ -116,19 +113,12 @@ fn two_settings(cmd: Option<&str>) -> Suggestion {
         each: format!("cmd = \"{cmd}\""),
         engines,
         tc: "1+0.01",
-        concurrency: Machine::threads().min(4),
     }
 }
 
 impl Suggestion {
     fn file(&self, found: &[&str]) -> String {
-        let Self {
-            title,
-            each,
-            engines: [(first, first_keys), (second, second_keys)],
-            tc,
-            concurrency,
-        } = self;
+        let Self { title, each, engines: [(first, first_keys), (second, second_keys)], tc } = self;
         let found = if found.is_empty() {
             "none, so this uses the built-in one".into()
         } else {
@@ -162,11 +152,10 @@ margin = 0.01       # a difference below 1% counts as equal
 tc = "{tc}"       # seconds + increment; or nodes, depth or movetime
 time_margin = 50    # milliseconds of overrun that are forgiven
 games = 100         # a cap for a first try; without it the SPRT runs to its decision
-concurrency = {concurrency}
+concurrency = "auto"
 sprt = {{ elo0 = 0, elo1 = 10 }}   # `flagfall stats --elo0 0 --elo1 10` shows how long that takes
-draw = {{ movenumber = 34, movecount = 8, score = 20 }}
-resign = {{ movecount = 3, score = 500 }}
-# book = {{ file = 'openings.epd', order = "random" }}   # without this, the embedded book
+adjudicate = "openbench"   # quicker, but blind to changes in converting won games
+book = {{ name = "unbalanced-large" }}   # or {{ file = 'openings.epd' }}
 "#
         )
     }

@@ -13,15 +13,15 @@ const ENGINE: &str = "name = 'x'; cmd = 'no-such'; args = ['x']; dir = '..'; kin
     tc = '7'; movetime = 7; nodes = 7; depth = 7; time_odds = 7; time_margin = 7; ponder = true; restart = true; lenient = true; init = ['x']; \
     stderr = 'x'; outputs = ['x']; own_book = 'x'; own_book_moves = 7; white_scores = true; trust_mates = true; start_timeout = 7; \
     load_timeout = 7; env = { X = 1 }; options = { X = 1 }";
-const BENCH: &str = "method = 'uci'; rounds = 7; max_rounds = 7; max_time = 7; margin = 0.7; movetime = 7; nodes = 7; depth = 7; positions = 7; \
+const BENCH: &str = "precision = 0.07; method = 'uci'; rounds = 7; max_rounds = 7; max_time = 7; margin = 0.7; movetime = 7; nodes = 7; depth = 7; positions = 7; \
     book = 'x'; full = true; batches = 7; max_batch_size = 7; peak_tflops = 7; counters = true; timeout = 7";
-const MATCH: &str = "tc = '7'; movetime = 7; nodes = 7; depth = 7; games = 8; concurrency = 7; tournament = 'pyramid'; seeds = 2; variant = 'chess960'; \
+const MATCH: &str = "adjudicate = 'fast'; tc = '7'; movetime = 7; nodes = 7; depth = 7; games = 8; concurrency = 7; tournament = 'pyramid'; seeds = 2; variant = 'chess960'; \
     max_moves = 7; time_margin = 7; watchdog = 7; max_forfeits = 0.7; gpus = [1]; affinity = true; cores = [1]; recover = false; reference_nps = 7; \
     pause = 7; check_pvs = 'legal'; notes = ['x']; epd = true; log = true; book = { plies = 2 }; sprt = { elo0 = 0, elo1 = 7 }; \
     draw = { movenumber = 7, movecount = 7, score = 7 }; resign = { movecount = 7, score = 7 }; syzygy = { paths = ['x'] }; \
     schedule = { reverse = true }; rules = { first_increment = true }";
 const AGREEMENT: &str = "enabled = false; positions = 7; depth = 7; max_time = 7";
-const TUNE: &str = "heat_size = 7; objective = 'strength'; budget = 7; games = 7; space = { options = { Threads = [1, 2] } }";
+const TUNE: &str = "params_form = 'fishtest'; heat_size = 7;  objective = 'strength'; budget = 7; games = 7; space = { options = { Threads = [1, 2] } }";
 const WORTH: &str = "odds = 7; games = 8; speedup = 0.7";
 
 /// All that a runner can see of an experiment. The engines' settings for games reach only games.
@@ -54,8 +54,16 @@ fn effect(command: &str, file: &toml::Table) -> String {
         ) => {
             let specs: Vec<_> = engines.iter().map(|engine| &engine.spec).collect();
             let (tune, games) = (
-                tune.as_ref()
-                    .map(|plan| (plan.objective, plan.budget, plan.pairs, plan.rules, &plan.space)),
+                tune.as_ref().map(|plan| {
+                    (
+                        plan.objective,
+                        plan.budget,
+                        plan.pairs,
+                        plan.rules,
+                        plan.params_form,
+                        &plan.space,
+                    )
+                }),
                 games.as_ref().map(|plan| (plan, engines)),
             );
             format!(

@@ -1,6 +1,7 @@
 //! `flagfall tune` and `flagfall worth`.
 
 use std::num::NonZeroU64;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -12,7 +13,7 @@ use super::run::Output;
 use super::{Status, print, print_json, with_engines};
 use crate::engine::Launch;
 use crate::experiment::{
-    EngineConfig, Experiment, Objective, Optimiser, Seconds, Stage, TunePlan, space,
+    EngineConfig, Experiment, Objective, Params, Seconds, Stage, TunePlan, space,
 };
 use crate::failure::Failure;
 use crate::state::Heats;
@@ -22,7 +23,6 @@ use crate::tune;
 use crate::tune::{RUNS_EACH, time_one_run};
 
 const CONFIRMING_RUNS: u32 = 30;
-const MOVES_A_SIDE: u32 = 60;
 
 #[derive(Args)]
 pub struct Tune {
@@ -34,6 +34,9 @@ pub struct Tune {
     /// For Lc0: find the backends that load and the settings that matter [default budget: 15min]
     #[arg(long, conflicts_with = "vary", help_heading = "Tune")]
     auto: bool,
+    /// Parameters for SPSA, listed as for OpenBench or fishtest; this tunes for strength
+    #[arg(long, value_name = "FILE", conflicts_with = "auto", help_heading = "Tune")]
+    params: Option<PathBuf>,
     /// [default: speed]
     #[arg(long, ignore_case = true, help_heading = "Tune")]
     objective: Option<Objective>,
@@ -70,8 +73,24 @@ impl Tune {
             table.objective = self.objective.or(table.objective);
             table.budget = self.budget.or(table.budget);
             table.games = self.tune_games.or(table.games);
-            if !self.vary.is_empty() {
+            if !self.vary.is_empty() || self.params.is_some() {
                 table.space.clear();
+            }
+            if let Some(file) = &self.params {
+                ensure!(
+                    self.objective != Some(Objective::Speed),
+                    "--params is for SPSA, which tunes for strength; remove --objective"
+                );
+                let Params { options, form, passed_over } = Params::read(file)?;
+                if passed_over > 0 {
+                    note(&format!(
+                        "warning: passed over {} of {} with no parameter",
+                        counted(passed_over, "line"),
+                        file.display()
+                    ));
+                }
+                table.space.insert("options".into(), options.into());
+                (table.objective, table.params_form) = (Some(Objective::Strength), Some(form));
             }
             self.vary.iter().try_for_each(|flag| space::add_flag(&mut table.space, flag))?;
 
@@ -165,7 +184,7 @@ fn check_candidates(
     // A tune may be planned on a machine that cannot run it. The estimate then says why.
     let Ok(untuned) = identified else { return Ok(()) };
     for range in &plan.space.ranges {
-        tune::parameter(range, &untuned, &plan.rules)?;
+        tune::parameter(range, &untuned, plan)?;
     }
     let mut refusals = Vec::new();
     for (settings, config) in candidates {
@@ -196,14 +215,11 @@ fn estimate(experiment: &Experiment, plan: &TunePlan, stages: &[Vec<String>]) ->
             run * (RUNS_EACH * stages.iter().map(Vec::len).sum::<usize>() as u32 + CONFIRMING_RUNS)
         );
     }
-    let on_clock = untuned.limits.tc.map(|tc| tc.base + tc.increment * MOVES_A_SIDE);
-    let side = on_clock
-        .or(untuned.limits.movetime.map(|time| time * MOVES_A_SIDE))
-        .context("the games have no time limit")?;
-    let pairs = plan.pairs as f64
-        * (stages.len() + usize::from(plan.optimisers.contains(&Optimiser::Spsa))) as f64;
+    let game = experiment.game_time().context("the games have no time limit")?;
     let concurrency = experiment.games.as_ref().map_or(1, |games| games.concurrency);
-    Ok(Duration::try_from_secs_f64(4.0 * side.as_secs_f64() * pairs / concurrency as f64)?)
+    Ok(Duration::try_from_secs_f64(
+        game.as_secs_f64() * plan.games(stages.len()) as f64 / concurrency as f64,
+    )?)
 }
 
 #[derive(Args)]

@@ -79,7 +79,10 @@ impl Worker {
     ) -> Result<(), Failure> {
         let mut interrupts = Interrupts::listen().context("cannot listen for Ctrl+C")?;
         let plan = experiment.worker_plan()?;
-        let slots = options.concurrency.unwrap_or(plan.concurrency);
+        let slots = options
+            .concurrency
+            .or(plan.concurrency)
+            .unwrap_or_else(|| games::room_unloaded(&plan.engines, plan.gpus.len()));
         let cards = machine::cards_for(slots, &plan.gpus);
         games::reserve_descriptors(slots)?;
         std::fs::create_dir_all(&options.logs).map_err(unwritten(&options.logs, ""))?;

@@ -225,7 +225,7 @@ impl Engine {
     async fn begin(
         &mut self,
         position: &str,
-        go: &dyn fmt::Display,
+        go: &(dyn fmt::Display + Sync),
         ponders: bool,
         allowance: Duration,
     ) -> Result<Instant, Fault> {

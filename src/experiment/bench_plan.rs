@@ -36,6 +36,7 @@ pub struct BenchTable {
     pub max_rounds: Option<NonZeroU32>,
     pub max_time: Option<Seconds>,
     pub margin: Option<f64>,
+    pub precision: Option<f64>,
     pub movetime: Option<Millis>,
     pub nodes: Option<NonZeroU64>,
     pub depth: Option<NonZeroU32>,
@@ -60,6 +61,8 @@ pub struct BenchPlan {
     pub max_time: Option<Duration>,
     /// A smaller difference, as a fraction, counts as none.
     pub margin: f64,
+    /// How far the interval may reach either side of a speed-up, as a fraction. `None` leaves it to the rules.
+    pub precision: Option<f64>,
     /// For each position; empty for the method's own.
     pub limits: Limits,
     pub positions: Option<usize>,
@@ -94,6 +97,14 @@ impl BenchPlan {
             table.peak_tflops.is_none_or(|peak| peak > 0.0 && peak.is_finite()),
             "`peak_tflops` must be a positive number"
         );
+        ensure!(
+            table.precision.is_none_or(|precision| 0.0 < precision && precision < 1.0),
+            "`precision` is a fraction above 0: write 0.01 for 1% either side"
+        );
+        ensure!(
+            table.precision.is_none() || table.rounds.is_none(),
+            "`rounds` fixes the number of rounds and `precision` leaves it open; keep one of the two"
+        );
         let max_batch_size = table.max_batch_size.map_or(rules.max_batch_size, u32::from);
         ensure!(max_batch_size <= 1024, "`max_batch_size` may be at most 1024, as in Lc0");
 
@@ -118,13 +129,18 @@ impl BenchPlan {
         }
         Ok(Self {
             method: table.method,
-            max_rounds: rounds.unwrap_or(rules.max_rounds),
+            max_rounds: rounds.unwrap_or(if table.precision.is_some() {
+                MAX_ROUNDS
+            } else {
+                rules.max_rounds
+            }),
             stops_early: table.rounds.is_none(),
             max_time: table
                 .max_time
                 .map(|time| time.0)
                 .or(rounds.is_none().then_some(rules.max_time.0)),
             margin,
+            precision: table.precision,
             limits,
             positions: table.positions.map(usize::from),
             book: table.book.clone(),

@@ -7,8 +7,8 @@ use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
 
 use super::{
-    GamesRules, GamesTable, Participant, Schedule, SchedulePlan, StopRule, SyzygyTable, Tournament,
-    WorthPlan,
+    Concurrency, GamesRules, GamesTable, Participant, Preset, Schedule, SchedulePlan, StopRule,
+    SyzygyTable, Tournament, WorthPlan,
 };
 use crate::book::BookSpec;
 use crate::chess::{Adjudication, PvCheck, Rulebook, Variant};
@@ -33,9 +33,13 @@ pub struct GamesPlan {
     pub max_games: Option<u64>,
     pub stop_rule: StopRule,
     pub concurrency: usize,
+    /// `concurrency` has yet to be chosen for this machine.
+    pub is_concurrency_open: bool,
     pub variant: Variant,
     pub book: BookSpec,
     pub adjudication: Adjudication,
+    /// The named rules that `adjudication` began from.
+    pub preset: Option<Preset>,
     pub rulebook: Rulebook,
     pub check_pvs: Option<PvCheck>,
     /// If set, each move's notes are kept, with the lines that these match.
@@ -101,7 +105,8 @@ impl GamesPlan {
         let pattern = |text: &String| {
             Regex::new(text).with_context(|| format!("`{text}` is no regular expression"))
         };
-        let concurrency = table.concurrency.map_or(rules.concurrency, usize::from);
+        let concurrency =
+            table.concurrency.and_then(Concurrency::games).unwrap_or(rules.concurrency);
         ensure!(
             concurrency <= MAX_CONCURRENCY,
             "`concurrency` is over the limit of {MAX_CONCURRENCY}"
@@ -120,6 +125,7 @@ impl GamesPlan {
                 bail!("engine `{}` can ponder only on a clock; give it a `tc`", spec.name);
             }
         }
+        let (draw, resign) = table.adjudicate.map(Preset::rules).unzip();
         let mut plan = Self {
             engines: count,
             tournament,
@@ -128,6 +134,7 @@ impl GamesPlan {
             rounds,
             schedule: schedule.map(Schedule::plan),
             max_games: None,
+            preset: table.adjudicate,
             rulebook: table.rules.unwrap_or(rules.rulebook),
             check_pvs: table.check_pvs,
             notes: table
@@ -143,11 +150,12 @@ impl GamesPlan {
                 count,
             ),
             concurrency,
+            is_concurrency_open: table.concurrency == Some(Concurrency::Auto),
             variant: table.variant.unwrap_or_default(),
             book: table.book.as_ref().unwrap_or(&rules.book).clone(),
             adjudication: Adjudication {
-                draw: table.draw,
-                resign: table.resign,
+                draw: table.draw.or(draw),
+                resign: table.resign.or(resign),
                 max_moves: table.max_moves,
             },
             syzygy: table.syzygy.clone(),

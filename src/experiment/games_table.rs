@@ -1,12 +1,15 @@
 //! The `[match]` table, as it is written.
 
-use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
+use std::num::{NonZeroU32, NonZeroU64};
 use std::path::PathBuf;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{GamesRules, Millis, Schedule, Seconds, SprtRules, Tournament, engine_config};
+use super::{
+    Concurrency, GamesRules, Millis, Preset, Schedule, Seconds, SprtRules, Tournament,
+    engine_config,
+};
 use crate::book::BookSpec;
 use crate::chess::{DrawRule, Limits, PvCheck, ResignRule, Rulebook, TimeControl, Variant};
 use crate::stats::{EloModel, Sprt};
@@ -60,7 +63,7 @@ pub struct GamesTable {
     pub nodes: Option<NonZeroU64>,
     pub depth: Option<NonZeroU32>,
     pub games: Option<NonZeroU64>,
-    pub concurrency: Option<NonZeroUsize>,
+    pub concurrency: Option<Concurrency>,
     pub tournament: Option<Tournament>,
     pub seeds: Option<usize>,
     pub variant: Option<Variant>,
@@ -78,6 +81,7 @@ pub struct GamesTable {
     pub notes: Option<Vec<String>>,
     pub epd: Option<bool>,
     pub log: Option<bool>,
+    pub adjudicate: Option<Preset>,
     pub book: Option<BookSpec>,
     pub sprt: Option<SprtTable>,
     pub draw: Option<DrawRule>,

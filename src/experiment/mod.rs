@@ -7,12 +7,16 @@
 
 mod agreement_plan;
 mod bench_plan;
+mod concurrency;
 mod config;
+mod cost;
 mod engine_arg;
 mod engine_config;
 mod games_plan;
 mod games_table;
+mod params;
 mod participant;
+mod preset;
 mod read;
 mod resolve;
 mod rules;
@@ -33,11 +37,14 @@ mod tests;
 pub use agreement_plan::{AgreementPlan, AgreementTable};
 use anyhow::{Context, Result, bail, ensure};
 pub use bench_plan::{BenchPlan, BenchTable, Method};
+pub use concurrency::Concurrency;
 pub use config::{Config, WorkerTable};
 pub use engine_config::EngineConfig;
 pub use games_plan::GamesPlan;
 pub use games_table::{GamesTable, SprtTable, SyzygyTable, TableResults};
+pub use params::{Params, ParamsForm};
 pub use participant::{GameOptions, Participant};
+pub use preset::Preset;
 pub use resolve::find_program;
 pub use rules::{
     AgreementRules, BenchRules, EngineRules, GamesRules, RunRules, SprtRules, Tolerance, TuneRules,
@@ -212,6 +219,7 @@ impl Experiment {
         }
         if let Some(plan) = &mut bare.games {
             (plan.concurrency, plan.gpus, plan.affinity) = (1, Vec::new(), false);
+            plan.is_concurrency_open = false;
         }
         bare
     }

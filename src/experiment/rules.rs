@@ -14,7 +14,7 @@ use serde_json::Value;
 use super::{Millis, Schedule, Seconds, Tournament};
 use crate::book::BookSpec;
 use crate::chess::{Rulebook, TimeControl};
-use crate::stats::{Betting, EloModel, RaceRules, SpsaDecay};
+use crate::stats::{Betting, EloModel, RaceRules, SpsaDecay, SpsaSteps};
 
 /// The rules of one run. A field with the name of a key of the experiment file is that key's default.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -52,6 +52,8 @@ pub struct TuneRules {
     pub r_end: f64,
     /// The default `c_end`, as a share of the parameter's range.
     pub c_end_share: f64,
+    /// With these, the default `c_end` and `r_end` follow from the games, in place of the two above.
+    pub spsa_steps: Option<SpsaSteps>,
     /// For strength, a range with a `step` is a list to race. Otherwise SPSA takes it, without the step.
     pub steps_make_lists: bool,
     /// Each heat of a race for speed gets an equal share of the time budget that is left when it begins.
@@ -110,6 +112,9 @@ pub struct BenchRules {
     /// The chance that any interval of a comparison ever misses, shared among the challengers.
     pub alpha: f64,
     pub betting: Betting,
+    /// A decided comparison goes on until its interval, either side, is within this share of the gap, or
+    /// within the margin. `None` ends it at its verdict.
+    pub precision_share: Option<f64>,
     pub stockfish_depth: u32,
     /// One run of Lc0, which needs long searches to fill its batches.
     pub lc0_work: Work,
@@ -203,6 +208,13 @@ impl RunRules {
                 spsa: SpsaDecay { alpha: 0.602, gamma: 0.101, stability: 0.1 },
                 r_end: 0.002,
                 c_end_share: 0.05,
+                spsa_steps: Some(SpsaSteps {
+                    games: 2000.0,
+                    c_end_share: 0.2,
+                    c_power: -1.0 / 6.0,
+                    r_end: 0.0094,
+                    r_power: -5.0 / 12.0,
+                }),
                 steps_make_lists: true,
                 shares_budget: true,
             },
@@ -237,6 +249,7 @@ impl RunRules {
                 max_batch_size: 256,
                 alpha: 0.05,
                 betting: Betting::default(),
+                precision_share: Some(0.2),
                 stockfish_depth: 13,
                 lc0_work: Work { positions: 8, movetime: millis(400) },
                 uci_work: Work { positions: 16, movetime: millis(80) },

@@ -10,6 +10,7 @@ use crate::text::{Scalar, excerpt, nearest, regex};
 use crate::uci::{BackendOpts, OptValue};
 
 const MAX_AXES: usize = 64;
+const MAX_RANGES: usize = 1024;
 const MAX_VALUES: usize = 1024;
 
 /// Among an axis's values, this one takes the key away.
@@ -42,6 +43,8 @@ pub struct Range {
     pub start: Option<f64>,
     pub c_end: Option<f64>,
     pub r_end: Option<f64>,
+    /// It takes whole numbers, even if the engine declares it as text.
+    pub is_integer: bool,
 }
 
 /// For each axis, which of its values. `None` leaves the setting as the untuned engine has it.
@@ -78,6 +81,8 @@ struct AxisTable {
     c_end: Option<f64>,
     r_end: Option<f64>,
     #[serde(default)]
+    integer: bool,
+    #[serde(default)]
     backends: Vec<String>,
 }
 
@@ -110,7 +115,10 @@ impl Space {
             count > 0,
             "there is nothing to tune; add a [tune.space] table, or --vary options.Hash=16,64"
         );
-        ensure!(count <= MAX_AXES, "a tune has a limit of {MAX_AXES} settings");
+        ensure!(
+            space.axes.len() <= MAX_AXES && space.ranges.len() <= MAX_RANGES,
+            "a tune has a limit of {MAX_AXES} settings to race, and {MAX_RANGES} for SPSA"
+        );
         // The backend decides which other axes apply, and whole sets lie under single keys.
         space.axes.sort_by_key(|axis| match &axis.key {
             Key::Backend => 0,
@@ -236,13 +244,14 @@ impl AxisTable {
             start: self.start,
             c_end: self.c_end,
             r_end: self.r_end,
+            is_integer: self.integer,
         })
     }
 
     fn values(&self, is_float: bool) -> Result<Vec<Value>> {
         ensure!(
-            self.start.or(self.c_end).or(self.r_end).is_none(),
-            "`start`, `c_end` and `r_end` belong to SPSA, which takes a plain range of an option under objective = \"strength\""
+            self.start.or(self.c_end).or(self.r_end).is_none() && !self.integer,
+            "`start`, `c_end`, `r_end` and `integer` belong to SPSA, which takes a plain range of an option under objective = \"strength\""
         );
         if let Some(values) = &self.values {
             ensure!(

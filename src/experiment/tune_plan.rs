@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::space::{Ranges, Space};
-use super::{Config, EngineConfig, Seconds, TuneRules};
+use super::{Config, EngineConfig, ParamsForm, Seconds, TuneRules};
 
 /// What a tune tries to improve.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -39,6 +39,7 @@ pub struct TuneTable {
     pub budget: Option<Seconds>,
     pub games: Option<NonZeroU64>,
     pub heat_size: Option<usize>,
+    pub params_form: Option<ParamsForm>,
     #[serde(default)]
     pub space: toml::Table,
 }
@@ -53,6 +54,8 @@ pub struct TunePlan {
     /// For each race by games, and for SPSA.
     pub pairs: u64,
     pub space: Space,
+    /// In which SPSA's result is written.
+    pub params_form: ParamsForm,
     /// The untuned engine.
     pub base: EngineConfig,
     pub rules: TuneRules,
@@ -98,6 +101,7 @@ impl TunePlan {
             rules,
             budget: table.budget.map(|time| time.0),
             pairs: games.div_ceil(2),
+            params_form: table.params_form.unwrap_or_default(),
             space,
             base,
         })
@@ -106,5 +110,12 @@ impl TunePlan {
     /// The two engines of the confirmation: `tuned`, then the untuned one.
     pub fn finalists(&self, tuned: EngineConfig) -> Vec<EngineConfig> {
         vec![tuned.with_suffix("tuned"), self.base.clone()]
+    }
+
+    /// SPSA's `c_end`, as a share of the range, and its `r_end`, for a parameter that names none.
+    pub fn default_steps(&self) -> [f64; 2] {
+        self.rules.spsa_steps.map_or([self.rules.c_end_share, self.rules.r_end], |steps| {
+            steps.for_games(2 * self.pairs)
+        })
     }
 }

@@ -88,6 +88,7 @@ impl Experiment {
             warnings.push(format!("Only {count} of the book's openings are used, so a pairing may play one again, which makes the error bars too narrow."));
         }
         if plan.book.file.is_none()
+            && plan.book.name.is_none()
             && plan.book.plies == Some(0)
             && plan.variant == Variant::Standard
             && self.engines.iter().all(|engine| engine.book.is_none())

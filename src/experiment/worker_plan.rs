@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{BenchTable, Experiment, GamesTable, SyzygyTable, WorkerTable};
+use super::{BenchTable, Concurrency, Experiment, GamesTable, SyzygyTable, WorkerTable};
 use crate::engine::EngineSpec;
 
 /// The part of a worker's file that describes its machine. The rest comes with each job.
@@ -13,7 +13,8 @@ pub struct WorkerPlan {
     /// As the file has them, without those that a tune or `[worth]` makes up.
     pub engines: Vec<EngineSpec>,
     pub allowed: WorkerTable,
-    pub concurrency: usize,
+    /// `None` is `auto`.
+    pub concurrency: Option<usize>,
     pub gpus: Vec<u32>,
     pub affinity: Option<bool>,
     pub cores: Option<Vec<usize>>,
@@ -28,7 +29,9 @@ impl Experiment {
         Ok(WorkerPlan {
             engines: engines.collect::<Result<_>>()?,
             allowed: self.config.worker.clone().unwrap_or_default(),
-            concurrency: table.concurrency.map_or(self.rules.games.concurrency, usize::from),
+            concurrency: table
+                .concurrency
+                .map_or(Some(self.rules.games.concurrency), Concurrency::games),
             gpus: table.gpus.unwrap_or_default(),
             affinity: table.affinity,
             cores: table.cores,

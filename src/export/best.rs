@@ -1,4 +1,4 @@
-//! A tune's winning settings: `best.toml`, `best.txt` and, for Lc0, `lc0.config`.
+//! A tune's winning settings: `best.toml`, `best.txt`, SPSA's `params.txt` and Lc0's `lc0.config`.
 
 use std::path::Path;
 
@@ -29,6 +29,13 @@ pub fn write(state: &RunState, summary: &Summary, folder: &Path) -> Result<()> {
         SettingsForms::of(winner, &winner.args, |_, value| value.to_owned());
     let command = command.map(|line| line + "\n\n").unwrap_or_default();
     replace_file(folder, "best.txt", &format!("{verdict}{command}{setoptions}\n"))?;
+    if !found.spsa.is_empty() {
+        let lines = found
+            .spsa
+            .iter()
+            .map(|result| tune.plan.params_form.line(&result.parameter, result.value));
+        replace_file(folder, "params.txt", &lines.collect::<String>())?;
+    }
     if let Some(config) = config {
         replace_file(folder, "lc0.config", &format!("{verdict}{config}\n"))?;
     }

@@ -55,12 +55,7 @@ impl Layout {
             players.push(row);
         }
 
-        let threads = |engine: usize| engines[engine].threads();
-        let busy = |&[a, b]: &[usize; 2]| {
-            let ponders = entered[a].game_options.ponder || entered[b].game_options.ponder;
-            if ponders { threads(a) + threads(b) } else { threads(a).max(threads(b)) }
-        };
-        let threads_per_game = plan.pairings.iter().map(busy).max().unwrap_or(1);
+        let threads_per_game = threads_per_game(experiment, plan, engines);
         let cores = pin_slots(
             Some(plan.affinity),
             plan.cores.as_deref(),
@@ -99,6 +94,23 @@ impl Layout {
     pub(super) fn cores(&self, slot: usize) -> Vec<usize> {
         self.cores.get(slot).cloned().unwrap_or_default()
     }
+}
+
+/// The most threads that search at once in any one game.
+pub(super) fn threads_per_game(
+    experiment: &Experiment,
+    plan: &GamesPlan,
+    engines: &[Launch],
+) -> usize {
+    let busy = |pairing: &[usize; 2]| {
+        let [a, b] = pairing.map(|engine| engines[engine].threads());
+        if pairing.iter().any(|&engine| experiment.engines[engine].game_options.ponder) {
+            a + b
+        } else {
+            a.max(b)
+        }
+    };
+    plan.pairings.iter().map(busy).max().unwrap_or(1)
 }
 
 pub fn reserve_descriptors(slots: usize) -> Result<()> {

@@ -1,6 +1,7 @@
 //! Playing a match or tournament: pairs are dealt to slots, and games come back as events.
 
 mod audit;
+mod concurrency;
 mod dispatcher;
 mod game;
 mod layout;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 pub use audit::audit;
+pub use concurrency::{choose as choose_concurrency, room_unloaded};
 use dispatcher::Dispatcher;
 pub use layout::{Layout, pin_slots, reserve_descriptors};
 pub use pool::{Pool, log_files};

@@ -23,6 +23,7 @@ pub enum Event {
     Engines(Vec<EngineInfo>),
     Book(BookInfo),
     Warning(String),
+    Concurrency(ConcurrencyChoice),
     /// One engine has been compared with its reference.
     Agreement {
         engine: usize,
@@ -101,6 +102,14 @@ pub struct WorkerEngine {
     /// Without folders and secrets, as is the environment.
     pub args: Vec<String>,
     pub env: Vec<String>,
+}
+
+/// What `concurrency = "auto"` came to.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ConcurrencyChoice {
+    pub games: usize,
+    /// What set the limit, as the rest of a sentence.
+    pub reason: String,
 }
 
 impl WorkerInfo {

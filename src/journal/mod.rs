@@ -11,8 +11,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 pub use comparison::{Arbitration, Basis, Comparison, Likeness, Worst};
 pub use event::{
-    Batch, BenchSetup, Contender, Event, Measured, Regime, Sample, SearchWork, TuneStep,
-    WorkerEngine, WorkerInfo,
+    Batch, BenchSetup, ConcurrencyChoice, Contender, Event, Measured, Regime, Sample, SearchWork,
+    TuneStep, WorkerEngine, WorkerInfo,
 };
 use serde::{Deserialize, Serialize};
 

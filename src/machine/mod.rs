@@ -29,6 +29,18 @@ impl Machine {
         std::thread::available_parallelism().map_or(1, usize::from)
     }
 
+    /// What could be had without swapping, within any limit of this process's control group.
+    pub fn free_memory_bytes() -> Option<u64> {
+        let system = System::new_with_specifics(
+            RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()),
+        )
+        .ok()?;
+        let limit = std::fs::read_to_string("/sys/fs/cgroup/memory.max")
+            .ok()
+            .and_then(|bytes| bytes.trim().parse().ok());
+        Some(system.available_memory().min(limit.unwrap_or(u64::MAX)))
+    }
+
     pub fn detect() -> Self {
         let system = System::new_with_specifics(
             RefreshKind::nothing()

@@ -4,7 +4,7 @@ use super::figures::short_hash;
 use crate::book::Order;
 use crate::chess::Variant;
 use crate::engine::EngineInfo;
-use crate::experiment::{Experiment, GamesPlan, Tournament};
+use crate::experiment::{Experiment, GamesPlan, Preset, Tournament};
 use crate::machine::{CardReport, Machine};
 use crate::privacy;
 use crate::summary::{RunInfo, Summary};
@@ -27,6 +27,10 @@ pub fn facts(summary: &Summary, experiment: &Experiment) -> Option<Vec<(String, 
             experiment.name(experiment.baseline)
         )
     });
+    let chosen = run
+        .concurrency
+        .as_ref()
+        .map(|choice| format!("\nconcurrency chosen as {}: {}", choice.games, choice.reason));
     let software = format!(
         "flagfall {}, seed {}, begun {}",
         run.flagfall,
@@ -34,7 +38,12 @@ pub fn facts(summary: &Summary, experiment: &Experiment) -> Option<Vec<(String, 
         run.started.strftime("%Y-%m-%d")
     );
     let facts = [
-        ("Match", plan.map(|plan| schedule(plan, experiment, summary.workers.is_empty()))),
+        (
+            "Match",
+            plan.map(|plan| {
+                schedule(plan, experiment, summary.workers.is_empty()) + &chosen.unwrap_or_default()
+            }),
+        ),
         (
             "Hardware",
             Some(if summary.workers.is_empty() {
@@ -214,5 +223,15 @@ fn adjudication(plan: &GamesPlan) -> String {
         format!("loss after {} moves at -{} cp{who}", rule.movecount, rule.score)
     });
     let cap = rules.max_moves.map(|moves| format!("draw at move {moves}"));
-    lines([draw, resign, cap].into_iter().flatten()).unwrap_or_else(|| "none".into())
+    let bias = plan.preset.map(|preset| {
+        match preset {
+            Preset::Fishtest => "as fishtest, which hides any change in converting won games",
+            Preset::Openbench => {
+                "as OpenBench, which hides any change in converting won games or saving lost ones"
+            }
+            Preset::Fast => "fast, which hides most changes in the endgame",
+        }
+        .to_owned()
+    });
+    lines([bias, draw, resign, cap].into_iter().flatten()).unwrap_or_else(|| "none".into())
 }

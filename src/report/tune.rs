@@ -69,6 +69,12 @@ pub fn blocks(tune: &TuneSummary, winner: Option<&EngineInfo>) -> Vec<Block> {
             ("Range", &|row| Some(format!("{} to {}", row.parameter.min, row.parameter.max))),
             ("Start", &|row| Some(row.parameter.written(row.parameter.start))),
             ("End", &|row| Some(row.parameter.written(row.value))),
+            ("Note", &|row| match (row.at_edge, row.has_effect) {
+                (true, true) => Some("at the edge of its range".into()),
+                (true, false) => Some("at the edge of its range; no measurable effect".into()),
+                (false, false) => Some("no measurable effect".into()),
+                (false, true) => None,
+            }),
         ],
     );
     let effort = counted(tune.runs, if by_speed { "run" } else { "game" });

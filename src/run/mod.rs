@@ -105,7 +105,7 @@ async fn resume<S: Executor>(
     }
     let mut experiment = run_dir.state().experiment.clone();
     if let Some((plan, concurrency)) = experiment.games.as_mut().zip(changes.concurrency) {
-        plan.concurrency = concurrency;
+        (plan.concurrency, plan.is_concurrency_open) = (concurrency, false);
     }
     let mut prepared = tokio::select! {
         prepared = Prepared::new(&experiment, S::IS_LOCAL, doing) => prepared?,
@@ -153,11 +153,7 @@ async fn carry_out<S: Executor>(
     mut executor: S,
     mut interrupts: Interrupts,
 ) -> Ended {
-    let experiment = &run_dir.state().experiment;
-    let most_engines = experiment
-        .engines
-        .len()
-        .max(experiment.games.as_ref().map_or(0, |plan| 2 * plan.concurrency));
+    let most_engines = prepared.most_engines(&run_dir.state().experiment);
     let gpus = (S::IS_LOCAL && prepared.info.iter().any(EngineInfo::uses_gpu))
         .then(|| {
             GpuWatch::start(

@@ -2,7 +2,6 @@
 
 use anyhow::{Result, bail, ensure};
 
-use crate::bench;
 use crate::book::Book;
 use crate::engine::{
     Changed, Demands, EngineInfo, Inspection, Inspector, Launch, NEVER_MIXED, files_in, lc0,
@@ -10,9 +9,11 @@ use crate::engine::{
 };
 use crate::experiment::{Experiment, GamesPlan, Participant};
 use crate::games::Layout;
-use crate::journal::Event;
+use crate::journal::{ConcurrencyChoice, Event};
 use crate::run_dir::RunDir;
 use crate::state::RunState;
+use crate::text::counted;
+use crate::{bench, games};
 
 /// All that a run needs, tried out. Whatever is wrong with a configuration shows here.
 pub struct Prepared {
@@ -20,6 +21,7 @@ pub struct Prepared {
     pub info: Vec<EngineInfo>,
     pub games: Option<(Layout, Book)>,
     pub warnings: Vec<String>,
+    concurrency: Option<ConcurrencyChoice>,
 }
 
 impl Prepared {
@@ -69,14 +71,36 @@ impl Prepared {
             bench::check(plan, &launches)?;
         }
 
-        let mut games = None;
+        let (mut games, mut concurrency) = (None, None);
         if let Some((plan, book)) = experiment.games.as_ref().zip(book) {
-            let mut layout = Layout::new(experiment, plan, &launches, &info).await?;
+            let mut plan = plan.clone();
+            if plan.is_concurrency_open {
+                doing("Finding how many games fit at once");
+                let choice = games::choose_concurrency(experiment, &plan, &launches, &info).await?;
+                doing(&format!(
+                    "{} at once: {}",
+                    counted(choice.games as u64, "game"),
+                    choice.reason
+                ));
+                plan.concurrency = choice.games;
+                concurrency = Some(choice);
+            }
+            let mut layout = Layout::new(experiment, &plan, &launches, &info).await?;
             warnings.append(&mut layout.warnings);
             warnings.extend(book.warnings());
             games = Some((layout, book));
         }
-        Ok(Self { launches, info, games, warnings })
+        Ok(Self { launches, info, games, warnings, concurrency })
+    }
+
+    /// The most engines that will be loaded at once.
+    pub(super) fn most_engines(&self, experiment: &Experiment) -> usize {
+        let games = self
+            .concurrency
+            .as_ref()
+            .map(|choice| choice.games)
+            .or(experiment.games.as_ref().map(|plan| plan.concurrency));
+        experiment.engines.len().max(2 * games.unwrap_or(0))
     }
 
     /// Tells the journal what it does not know yet.
@@ -88,6 +112,9 @@ impl Prepared {
             && run_dir.state().info.book.is_none()
         {
             run_dir.record(Event::Book(book.info().clone()))?;
+        }
+        if let Some(choice) = &self.concurrency {
+            run_dir.record(Event::Concurrency(choice.clone()))?;
         }
         self.warnings.iter().try_for_each(|warning| run_dir.warn(warning.clone()))
     }

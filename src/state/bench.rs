@@ -98,6 +98,28 @@ impl BenchState {
         order
     }
 
+    /// Whether this challenger's speed-up is known as well as was asked.
+    pub fn is_answered(&self, engine: usize) -> bool {
+        let (comparison, BenchPlan { margin, precision, rules, .. }) =
+            (&self.comparisons[engine], &self.plan);
+        let (Some(speedup), Some([low, high])) = (comparison.speedup(), comparison.interval())
+        else {
+            return false;
+        };
+        let reach = (speedup - low).max(high - speedup);
+        match (precision, comparison.verdict(*margin)) {
+            (Some(precision), _) => {
+                reach <= *precision
+                    && self.samples[engine].len() >= rules.betting.min_rounds as usize
+            }
+            (None, SpeedVerdict::Undecided) => false,
+            (None, SpeedVerdict::Equal) => true,
+            (None, SpeedVerdict::Faster | SpeedVerdict::Slower) => {
+                rules.precision_share.is_none_or(|share| reach <= margin.max(share * speedup.abs()))
+            }
+        }
+    }
+
     /// The baseline, and those whose answer is still open.
     fn runners(&self) -> Vec<usize> {
         let out_of_time =
@@ -105,10 +127,7 @@ impl BenchState {
         if self.rounds >= self.plan.max_rounds || out_of_time {
             return Vec::new();
         }
-        let is_open = |&engine: &usize| {
-            !self.plan.stops_early
-                || self.comparisons[engine].verdict(self.plan.margin) == SpeedVerdict::Undecided
-        };
+        let is_open = |&engine: &usize| !self.plan.stops_early || !self.is_answered(engine);
         let mut runners: Vec<usize> = self.challengers().filter(is_open).collect();
         let alone = self.samples.len() == 1
             && (!self.plan.stops_early || self.rounds < self.plan.rules.betting.min_rounds);

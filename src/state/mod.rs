@@ -15,7 +15,7 @@ mod tune;
 mod workers;
 
 pub use agreement::{AgreementState, shares_network};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 pub use bench::BenchState;
 pub use crosstable::{Crosstable, PlayerTotals, points};
 pub use game_stats::{GameStats, MoveStats, plies_before};
@@ -29,7 +29,7 @@ pub use workers::{Share, Workers};
 use crate::book::BookInfo;
 use crate::engine::EngineInfo;
 use crate::experiment::{Experiment, Objective, Stage};
-use crate::journal::{Comparison, Event, Header};
+use crate::journal::{Comparison, ConcurrencyChoice, Event, Header};
 use crate::machine::{CardReport, Machine};
 
 /// A run as far as its events have taken it. A stage that it does not have is `None`.
@@ -59,6 +59,7 @@ pub struct Conditions {
     /// Empty until they have been loaded.
     pub engines: Vec<EngineInfo>,
     pub book: Option<BookInfo>,
+    pub concurrency: Option<ConcurrencyChoice>,
 }
 
 /// Something in a run's past that its reports must mention.
@@ -84,6 +85,7 @@ impl RunState {
                 gpus: Vec::new(),
                 engines: Vec::new(),
                 book: None,
+                concurrency: None,
             },
             tune: experiment
                 .tune
@@ -121,6 +123,15 @@ impl RunState {
                 self.agreement.as_mut().context(NO_STAGE)?.add(engine, *comparison)?
             }
             Event::Book(book) => self.info.book = Some(book),
+            Event::Concurrency(choice) => {
+                let (Some(plan), Some(state)) = (&mut self.experiment.games, &mut self.games)
+                else {
+                    bail!(NO_STAGE)
+                };
+                (plan.concurrency, plan.is_concurrency_open) = (choice.games, false);
+                state.amend(plan.clone());
+                self.info.concurrency = Some(choice);
+            }
             Event::Warning(text) => self.concerns.push(Concern::Warning(text)),
             Event::BenchSetup(setup) => self.bench.as_mut().context(NO_STAGE)?.set_up(setup),
             Event::BenchRound { elapsed_ms, samples } => {
@@ -159,7 +170,10 @@ impl RunState {
                         plan.set_games(games);
                     }
                     plan.max_forfeits = max_forfeits.unwrap_or(plan.max_forfeits);
-                    plan.concurrency = concurrency.unwrap_or(plan.concurrency);
+                    if let Some(games) = concurrency {
+                        (plan.concurrency, plan.is_concurrency_open, self.info.concurrency) =
+                            (games, false, None);
+                    }
                     state.amend(plan.clone());
                 }
             }

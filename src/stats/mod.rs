@@ -43,4 +43,4 @@ pub use sequential::SequentialEstimate;
 pub(crate) use speed::Betting;
 pub use speed::{SpeedComparison, SpeedVerdict};
 pub use sprt::{EloModel, InvalidSprt, Sprt, SprtVerdict};
-pub(crate) use spsa::{Parameter, Spsa, SpsaDecay};
+pub(crate) use spsa::{Parameter, Spsa, SpsaDecay, SpsaSteps};

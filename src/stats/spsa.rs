@@ -14,6 +14,29 @@ pub(crate) struct SpsaDecay {
     pub stability: f64,
 }
 
+/// Step sizes that fit a budget: the fewer the games, the further each pair must move a value.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct SpsaSteps {
+    /// The budget for which the two sizes hold as they are.
+    pub games: f64,
+    /// As a share of the parameter's range.
+    pub c_end_share: f64,
+    pub c_power: f64,
+    pub r_end: f64,
+    pub r_power: f64,
+}
+
+impl SpsaSteps {
+    /// `c_end` as a share of the range, and `r_end`.
+    pub fn for_games(&self, games: u64) -> [f64; 2] {
+        let times = games as f64 / self.games;
+        [
+            (self.c_end_share * times.powf(self.c_power)).min(0.5),
+            self.r_end * times.powf(self.r_power),
+        ]
+    }
+}
+
 /// One numeric option that SPSA tunes, with its range and its step sizes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Parameter {
@@ -36,12 +59,18 @@ pub(crate) struct Spsa {
     /// One pair of games each.
     pub iterations: u64,
     decay: SpsaDecay,
+    /// For each parameter, the net wins of the engine that had the higher value.
+    for_higher: Vec<f64>,
+    /// The sum of the squares of each pair's net wins.
+    squares: f64,
 }
 
 impl Spsa {
     pub fn new(parameters: Vec<Parameter>, iterations: u64, decay: SpsaDecay) -> Self {
         Self {
             values: parameters.iter().map(|parameter| parameter.start).collect(),
+            for_higher: vec![0.0; parameters.len()],
+            squares: 0.0,
             parameters,
             iterations,
             decay,
@@ -75,11 +104,18 @@ impl Spsa {
 
     /// `net_wins` are the first engine's wins less its losses.
     pub fn update(&mut self, k: u64, perturbation: &[(f64, f64)], net_wins: f64) {
+        self.squares += net_wins * net_wins;
         for (index, (parameter, (sign, _))) in self.parameters.iter().zip(perturbation).enumerate()
         {
+            self.for_higher[index] += net_wins * sign;
             let step = self.gains(parameter, k).1 * net_wins * sign;
             self.values[index] = (self.values[index] + step).clamp(parameter.min, parameter.max);
         }
+    }
+
+    /// By how many standard deviations the higher value of this parameter has scored above the lower.
+    pub fn slope(&self, index: usize) -> f64 {
+        if self.squares > 0.0 { self.for_higher[index] / self.squares.sqrt() } else { 0.0 }
     }
 }
 

@@ -158,6 +158,13 @@ impl BenchState {
                 ));
             }
         }
+        if let Some(precision) = self.plan.precision
+            && self.is_finished()
+        {
+            for engine in self.challengers().filter(|&engine| !self.is_answered(engine)) {
+                warnings.push(format!("The bench ended before the speed-up of {} was known to within {}%; raise `max_time` or `max_rounds`.", names[engine], 100.0 * precision));
+            }
+        }
         let is_brief = |engine| {
             self.median(engine, |sample| Some(sample.time_ms))
                 .is_some_and(|ms| ms < SHORTEST_RUN_MS)

@@ -5,11 +5,11 @@ use serde::Serialize;
 
 use super::pairing::SpeedRatio;
 use super::{PairingSummary, SprtSummary};
-use crate::book::BookInfo;
-use crate::chess::Latency;
+use crate::book::{BookInfo, Embedded};
+use crate::chess::{Latency, Variant};
 use crate::experiment::{Experiment, StopRule};
 use crate::state::{Crosstable, Decision, GamesState, PHASES, PlayerTotals, SearchTotals};
-use crate::stats::{Counts, Sprt, SprtVerdict};
+use crate::stats::{Counts, EloModel, Sprt, SprtVerdict};
 use crate::text::counted;
 
 /// What the games show besides their results: `play` in the JSON.
@@ -175,6 +175,33 @@ impl GamesState {
         Some(sprt)
     }
 
+    /// A level pair tells nothing, and drawn games are the longest.
+    fn level_pairs_advice(&self) -> Option<String> {
+        let (mut pairs, mut drawn) = (0, 0);
+        for pairing in &self.pairings {
+            let counts = pairing.head_to_head.tally.pairs?.0;
+            pairs += counts.iter().sum::<u64>();
+            drawn += counts[2] - pairing.split_pairs;
+        }
+        let is_unbalanced = self.plan.book.name.is_some_and(|name| name != Embedded::Ply6);
+        if pairs < 25
+            || 2 * drawn <= pairs
+            || is_unbalanced
+            || self.plan.variant != Variant::Standard
+        {
+            return None;
+        }
+        let bounds = match self.plan.sprt() {
+        None => String::new(),
+        Some(Sprt { model: EloModel::Normalized, elo0, elo1, .. }) => format!(" With it, the bounds [{}, {}] ask what these did.", 1.5 * elo0, 1.5 * elo1),
+        Some(_) => " With it, use normalized bounds, half as wide again as on a level book; under the same logistic bounds a test gets longer.".into(),
+    };
+        Some(format!(
+            "{}% of the pairs were level, with two draws, and tell little. `--book unbalanced-large` often needs under half the games.{bounds}",
+            100 * drawn / pairs
+        ))
+    }
+
     pub fn summary(&self, names: &[&str]) -> GamesSummary {
         let Latency { turns, total_us, longest_us } = self.latency;
         let pairings = self.pairings.iter().zip(&self.plan.pairings);
@@ -201,6 +228,7 @@ impl GamesState {
         if let held @ 1.. = self.held_back() {
             warnings.push(format!("{} not counted yet: games count in their scheduled order, and earlier ones are still to be played.", counted(held, "played game") + if held == 1 { " is" } else { " are" }));
         }
+        warnings.extend(self.level_pairs_advice());
         let used = self.openings_used;
         if let Some(book) = book.filter(|book| used > book.openings as u64) {
             let openings = counted(book.openings as u64, "opening");

@@ -27,6 +27,7 @@ pub use worth::WorthSummary;
 use crate::book::BookInfo;
 use crate::engine::EngineInfo;
 use crate::experiment::Stage;
+use crate::journal::ConcurrencyChoice;
 use crate::machine::{CardReport, Machine};
 use crate::state::{Concern, RunState};
 use crate::stats::Sprt;
@@ -195,6 +196,9 @@ pub struct RunInfo {
     pub gpus: Vec<CardReport>,
     pub engines: Vec<EngineInfo>,
     pub book: Option<BookInfo>,
+    /// With `concurrency = "auto"`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub concurrency: Option<ConcurrencyChoice>,
 }
 
 impl RunInfo {
@@ -209,6 +213,7 @@ impl RunInfo {
             gpus: state.info.gpus.clone(),
             engines: state.info.engines.clone(),
             book: state.info.book.clone(),
+            concurrency: state.info.concurrency.clone(),
         }
     }
 }

@@ -5,17 +5,26 @@ use rand::{RngExt, SeedableRng};
 use shakmaty::Color;
 
 use crate::chess::{Ending, Reason};
-use crate::experiment::Experiment;
+use crate::experiment::{Experiment, RunRules};
 use crate::journal::{BenchSetup, Sample, TuneStep};
 use crate::schedule::GameId;
 use crate::seed::{Purpose, SeededRng};
 use crate::state::{BenchState, GamesState, NextStep, TuneState};
-use crate::stats::{SpeedVerdict, SprtVerdict};
+use crate::stats::{Parameter, SpeedVerdict, SprtVerdict, Spsa};
 use crate::testing::{RoughMachine, experiment_of, game_ending, plan_of};
 
 /// The verdicts of one comparison between engines of these true speeds.
 fn compare(true_nps: &[f64], noise: f64, seed: u64) -> (u32, Vec<super::EngineSpeed>) {
-    let plan = experiment_of(1, "[bench]\nmax_rounds = 200").bench.unwrap();
+    compare_by("max_rounds = 200", true_nps, noise, seed)
+}
+
+fn compare_by(
+    keys: &str,
+    true_nps: &[f64],
+    noise: f64,
+    seed: u64,
+) -> (u32, Vec<super::EngineSpeed>) {
+    let plan = experiment_of(1, &format!("[bench]\n{keys}")).bench.unwrap();
     let setup = BenchSetup {
         method: crate::experiment::Method::Uci,
         work: String::new(),
@@ -57,16 +66,92 @@ fn equal_engines_under_drift_raise_at_most_5_percent_false_alarms() {
 }
 
 #[test]
-fn a_real_gap_is_found_soon_and_lies_in_its_interval() {
-    let mut results: Vec<_> = (0..500).map(|seed| compare(&[1e6, 1.05e6], 0.02, seed)).collect();
-    results.sort_by_key(|(rounds, _)| *rounds);
-    let covered = results
-        .iter()
-        .filter(|(_, e)| e[1].speedup_ci.is_some_and(|[low, high]| low < 0.05 && 0.05 < high))
-        .count();
-    println!("median {} rounds, {covered} of 500 intervals hold the truth", results[250].0);
-    assert!(results.iter().all(|(_, engines)| engines[1].verdict == Some(SpeedVerdict::Faster)));
-    assert!(covered >= 475 && results[250].0 <= 12);
+fn a_gap_is_measured_as_precisely_as_asked_and_lies_in_its_interval() {
+    for (keys, gap, noise, trials) in [
+        ("", 0.25, 0.02, 1000),
+        ("precision = 0.01", 0.05, 0.01, 1000),
+        ("precision = 0.01", 0.05, 0.02, 500),
+    ] {
+        let (mut rounds, mut covered) = (Vec::new(), 0);
+        for seed in 0..trials {
+            let (taken, engines) = compare_by(keys, &[1e6, 1e6 * (1.0 + gap)], noise, seed);
+            let ([low, high], speedup) =
+                (engines[1].speedup_ci.unwrap(), engines[1].speedup.unwrap());
+            let allowed = if keys.is_empty() { speedup / 5.0 } else { 0.01 };
+            assert!(speedup - low <= allowed && high - speedup <= allowed);
+            assert_eq!(engines[1].verdict, Some(SpeedVerdict::Faster));
+            covered += u64::from(low < gap && gap < high);
+            rounds.push(taken);
+        }
+        rounds.sort_unstable();
+        println!(
+            "`{keys}`, gap {gap}, noise {noise}: median {} rounds, {covered} of {trials} hold the truth",
+            rounds[rounds.len() / 2]
+        );
+        assert!(100 * covered >= 95 * trials);
+    }
+}
+
+/// The share of the regret that 2,000 games of SPSA remove. Each parameter starts 0.3 of its range from
+/// its optimum, which costs it `loss` Elo, and the cost grows with the square of that distance.
+fn regret_removed(parameters: usize, loss: f64, [c_end, r_end]: [f64; 2]) -> f64 {
+    const TRIALS: u64 = 50;
+    let left = |seed| {
+        let mut rng = ChaCha8Rng::seed_from_u64(seed);
+        let optima: Vec<f64> = (0..parameters).map(|_| rng.random_range(0.2..0.8)).collect();
+        let regret = |values: &[f64]| -> f64 {
+            values
+                .iter()
+                .zip(&optima)
+                .map(|(value, best)| loss * ((value - best) / 0.3).powi(2))
+                .sum()
+        };
+        let parameter = |&best: &f64| {
+            let start = best + 0.3f64.copysign(0.5 - best);
+            Parameter {
+                name: String::new(),
+                start,
+                min: 0.0,
+                max: 1.0,
+                c_end,
+                r_end,
+                integer: false,
+            }
+        };
+        let mut spsa =
+            Spsa::new(optima.iter().map(parameter).collect(), 1000, RunRules::current().tune.spsa);
+        for pair in 0..1000 {
+            let signs: Vec<_> =
+                optima.iter().map(|_| (if rng.random() { 1.0 } else { -1.0 }, 0.0)).collect();
+            let [first, second] = spsa.trial(pair, &signs);
+            let score = 1.0 / (1.0 + 10f64.powf((regret(&first) - regret(&second)) / 400.0));
+            // Two in five games between equals are drawn.
+            let half_draws = 0.4 * score.min(1.0 - score);
+            let mut game = || {
+                let roll: f64 = rng.random();
+                f64::from(roll < score - half_draws) - f64::from(roll > score + half_draws)
+            };
+            spsa.update(pair, &signs, game() + game());
+        }
+        regret(&spsa.values) / (loss * parameters as f64)
+    };
+    1.0 - (0..TRIALS).map(left).sum::<f64>() / TRIALS as f64
+}
+
+#[test]
+fn spsa_removes_most_of_the_regret_of_planted_optima() {
+    let keys = "[tune]\nobjective = 'strength'\nspace.options.Hash = { min = 1, max = 9 }";
+    let steps = experiment_of(1, keys).tune.unwrap().default_steps();
+    for loss in [5.0, 10.0, 25.0, 100.0] {
+        for parameters in [1, 4, 16] {
+            let [ours, fishtests] =
+                [steps, [0.05, 0.002]].map(|steps| regret_removed(parameters, loss, steps));
+            println!(
+                "{parameters} x {loss} Elo: {ours:.2} removed; with fishtest's steps {fishtests:.2}"
+            );
+            assert!(ours > fishtests && (loss < 25.0 || ours > 2.0 / 3.0));
+        }
+    }
 }
 
 /// Whether a test passes when the first engine's expected score is `score`, with 40% draws.

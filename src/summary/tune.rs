@@ -8,8 +8,11 @@ use super::{BenchSummary, PairingSummary};
 use crate::experiment::space::Key;
 use crate::experiment::{EngineConfig, Objective};
 use crate::state::{Contest, Heat, NextStep, TuneState};
-use crate::stats::{EloEstimate, Parameter, SpeedVerdict, SprtVerdict};
+use crate::stats::{EloEstimate, Parameter, SpeedVerdict, SprtVerdict, Z95};
 use crate::uci::{BackendOpts, OptValue};
+
+/// Within this share of its range from an end, a value is at the edge.
+const EDGE: f64 = 0.05;
 
 /// The result of a tune: `tune` in the JSON.
 #[derive(Clone, Debug, Serialize)]
@@ -78,6 +81,10 @@ pub struct SpsaResult {
     #[serde(flatten)]
     pub parameter: Parameter,
     pub value: f64,
+    /// It ended next to `min` or `max`, so a better value may lie beyond.
+    pub at_edge: bool,
+    /// Higher values scored measurably better or worse than lower ones.
+    pub has_effect: bool,
     /// Pairs played, and the value then.
     pub path: Vec<(u64, f64)>,
 }
@@ -241,6 +248,11 @@ impl TuneState {
         let one = |(index, parameter): (usize, &Parameter)| SpsaResult {
             parameter: parameter.clone(),
             value: spsa_state.spsa.values[index],
+            at_edge: [parameter.min, parameter.max].iter().any(|end| {
+                (end - spsa_state.spsa.values[index]).abs()
+                    <= EDGE * (parameter.max - parameter.min)
+            }),
+            has_effect: spsa_state.spsa.slope(index).abs() > Z95,
             path: spsa_state.path.iter().map(|(pairs, values)| (*pairs, values[index])).collect(),
         };
         spsa_state.spsa.parameters.iter().enumerate().map(one).collect()

@@ -9,8 +9,8 @@ use super::Search;
 use crate::book::{Book, BookSpec, Order};
 use crate::chess::{GameRecord, Reason};
 use crate::engine::{Launch, SetupError};
+use crate::experiment::TunePlan;
 use crate::experiment::space::Range;
-use crate::experiment::{TunePlan, TuneRules};
 use crate::failure::StageError;
 use crate::games::{GameQueue, Job, JobError, Layout, Player, ensure_few_forfeits};
 use crate::journal::{Contender, TuneStep};
@@ -36,8 +36,8 @@ pub async fn play(
     while search.tune()?.next_step() != NextStep::Nothing {
         if search.tune()?.next_step() == NextStep::Parameters {
             let best = search.try_out(&search.tune()?.best()).await?.map_err(anyhow::Error::msg)?;
-            let TunePlan { space, rules, .. } = &search.tune()?.plan;
-            let parameters = space.ranges.iter().map(|range| parameter(range, &best, rules));
+            let tune = &search.tune()?.plan;
+            let parameters = tune.space.ranges.iter().map(|range| parameter(range, &best, tune));
             search.record(TuneStep::Parameters(parameters.collect::<Result<_, _>>()?))?;
         } else if search.vet_heat().await? {
             continue;
@@ -188,34 +188,29 @@ fn pairing_of(tune: &TuneState, contender: Contender) -> usize {
 }
 
 /// An option is an integer if the engine declares it so. Lc0 declares its floats as strings.
-pub fn parameter(
-    range: &Range,
-    launch: &Launch,
-    rules: &TuneRules,
-) -> Result<Parameter, SetupError> {
+pub fn parameter(range: &Range, launch: &Launch, plan: &TunePlan) -> Result<Parameter, SetupError> {
     let &Range { ref option, min, max, .. } = range;
     for end in [min, max] {
         let mut spec = launch.spec.clone();
         spec.options.set(option, end.to_string());
         launch.with_spec(spec)?;
     }
-    let is_integer = launch.declared(option).is_some_and(|declared| declared.is_integer());
+    let is_integer =
+        range.is_integer || launch.declared(option).is_some_and(|declared| declared.is_integer());
     let present = launch
         .value(option)
         .and_then(|value| value.parse::<f64>().ok())
         .filter(|value| value.is_finite());
-    let c_end = range.c_end.unwrap_or((rules.c_end_share * (max - min)).max(if is_integer {
-        0.5
-    } else {
-        0.0
-    }));
+    let [c_end_share, r_end] = plan.default_steps();
+    let c_end =
+        range.c_end.unwrap_or((c_end_share * (max - min)).max(if is_integer { 0.5 } else { 0.0 }));
     Ok(Parameter {
         name: option.clone(),
         start: range.start.or(present).unwrap_or(min.midpoint(max)).clamp(min, max),
         min,
         max,
         c_end,
-        r_end: range.r_end.unwrap_or(rules.r_end),
+        r_end: range.r_end.unwrap_or(r_end),
         integer: is_integer,
     })
 }

@@ -31,7 +31,7 @@ pub async fn run(
     // A range that the engine would refuse must not come to light only after hours of racing.
     if let Some(plan) = &run_dir.state().experiment.tune {
         for range in &plan.space.ranges {
-            parameter(range, untuned, &plan.rules)?;
+            parameter(range, untuned, plan)?;
         }
     }
     let mut search = Search { run_dir, untuned, is_local, since: Instant::now() };

@@ -106,3 +106,22 @@ fn the_builtin_backends_search_the_same_tree_and_their_cost_is_reported() {
         "{by_uci}"
     );
 }
+
+#[test]
+fn require_pass_lets_only_faster_and_equal_challengers_through() {
+    for (nps, flags, status) in
+        [(125_000, "", 0), (100_000, "", 0), (90_000, "", 3), (125_000, "--rounds 2", 3)]
+    {
+        let sandbox = Sandbox::with(&(engine("new", &format!("--nps {nps}")) + &engine("old", "")));
+        sandbox.flagfall(&format!("bench x.toml --require-pass {flags}")).ends(status);
+    }
+}
+
+#[test]
+fn a_precision_that_was_not_reached_is_told_and_a_senseless_one_refused() {
+    let sandbox = Sandbox::with(&(engine("new", "--nps 125000") + &engine("old", "")));
+    let summary =
+        sandbox.flagfall("bench x.toml --precision 0.01 --max-rounds 3 --json").ends(0).json();
+    assert_warns(&summary, "known to within 1%");
+    sandbox.flagfall("bench x.toml --precision 1").ends(2).says("write 0.01 for 1%");
+}

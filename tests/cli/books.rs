@@ -119,3 +119,46 @@ fn a_made_book_follows_from_its_seed() {
             && sandbox.read("a.pgn") != sandbox.read("c.pgn")
     );
 }
+
+#[test]
+fn a_made_book_does_not_depend_on_the_number_of_engines() {
+    let sandbox = Sandbox::new();
+    for engines in [1, 3] {
+        let line = "book make --engine builtin --count 40 --plies 5 --depth 2 --window -99,99";
+        sandbox.flagfall(&format!("{line} --concurrency {engines} --out {engines}.pgn")).ends(0);
+    }
+    assert_eq!(sandbox.read("1.pgn"), sandbox.read("3.pgn"));
+}
+
+#[test]
+fn the_large_book_has_50_000_positions_and_no_more_than_four_from_a_parent() {
+    let sandbox = Sandbox::new();
+    assert!(
+        std::fs::metadata(in_project("books/unbalanced-large.pgn.gz")).unwrap().len() < 1_000_000
+    );
+    sandbox
+        .flagfall("book check unbalanced-large")
+        .ends(0)
+        .prints("50000 openings, 50000 distinct positions, 0 bad");
+    sandbox.flagfall("book convert unbalanced-large parents.epd --plies 9").ends(0);
+    let (parents, mut children) = (sandbox.read("parents.epd"), std::collections::HashMap::new());
+    for fen in parents.lines() {
+        *children.entry(fen.rsplitn(3, ' ').last()).or_insert(0) += 1;
+    }
+    assert_eq!(children.values().max(), Some(&4));
+}
+
+#[test]
+fn an_embedded_book_is_chosen_by_name_unless_a_file_has_that_name() {
+    let sandbox = Sandbox::new();
+    let openings = |name: &str| {
+        let line = format!(
+            "match --engine builtin --engine builtin --depth 1 --games 2 --max-moves 6 --book {name} --json"
+        );
+        sandbox.flagfall(&line).ends(0).json()["book"]["openings"].clone()
+    };
+    assert_eq!(["ply6", "unbalanced", "unbalanced-large"].map(openings), [5000, 1000, 50_000]);
+    sandbox.write("unbalanced", EPD);
+    assert_eq!(openings("unbalanced"), 2);
+    sandbox.flagfall("book check unbalanced-huge").ends(2).says("or unbalanced-large");
+}

@@ -40,7 +40,14 @@ fn every_wrong_configuration_stops_every_command_before_it_measures() {
 #[test]
 fn exit_0_without_a_summary_is_no_result() {
     let sandbox = Sandbox::with(&engine("a", "--lc0 0.32.1 --fault no-summary"));
-    assert_eq!(sandbox.flagfall("bench x.toml --json").ends(2).says("gave no result").stdout, "");
+    assert_eq!(
+        sandbox
+            .flagfall("bench x.toml --method native --json")
+            .ends(2)
+            .says("gave no result")
+            .stdout,
+        ""
+    );
 }
 
 #[test]
@@ -88,7 +95,7 @@ fn one_entry_is_the_same_engine_in_a_bench_and_in_a_match() {
 
 #[test]
 fn an_option_that_benchmark_lacks_moves_the_bench_to_uci_without_smart_pruning() {
-    let sandbox = two("0.32.1", "options.MoveOverheadMs = 10", "", "[bench]");
+    let sandbox = two("0.32.1", "options.MoveOverheadMs = 10", "", "[bench]\nmethod = 'native'");
     let summary = sandbox.run();
     assert_warns(&summary, "does not take `--move-overhead`");
     assert_eq!(summary["bench"]["method"], "uci");
@@ -118,7 +125,16 @@ fn backendbench_compares_at_the_configured_size_or_else_the_best() {
 fn both_engines_of_a_game_get_their_slots_card() {
     let keys =
         "[match]\ngames = 6\ntc = '60'\nmax_moves = 5\ngpus = [3, 5]\nconcurrency = 3\nlog = true";
-    let sandbox = two("0.32.1", "", "backend_opts.delay = 1", keys);
+    // The recorded builds have no backend for a GPU, and one for a CPU is dealt no card.
+    let on_cpu = two("0.32.1", "", "", keys);
+    on_cpu.run();
+    assert!(!on_cpu.read("a.log").contains("gpu="));
+    let sandbox = two(
+        "0.32.1 --backend cuda",
+        "backend = 'cuda'",
+        "backend = 'cuda'\nbackend_opts.delay = 1",
+        keys,
+    );
     assert_warns(&sandbox.run(), "3 timed games at once share a GPU");
     for (slot, card) in [(1, 3), (2, 5), (3, 3)] {
         assert!(

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
+mod agreement;
 mod bench;
 mod books;
 #[cfg(feature = "cluster")]
@@ -14,10 +15,13 @@ mod faults;
 mod identity;
 mod imports;
 mod lc0;
+mod machine_time;
 mod manual;
 mod matches;
 mod peers;
+mod random_nets;
 mod real_engines;
+mod real_gpu;
 mod real_lc0;
 mod real_peers;
 mod report;

@@ -1,4 +1,4 @@
-//! A real Lc0 with the CPU backends, and no CUDA:
+//! A real Lc0 with blas, eigen, onnx-cpu and opencl, which runs on PoCL, and with no CUDA:
 //!
 //! ```text
 //! cargo build --examples
@@ -7,9 +7,10 @@
 
 use serde_json::json;
 
+use crate::random_nets;
 use crate::sandbox::{Sandbox, assert_warns};
 
-fn from_env(name: &str) -> String {
+pub fn from_env(name: &str) -> String {
     let path =
         std::env::var(name).unwrap_or_else(|_| panic!("set {name}; see the top of this file"));
     std::path::absolute(path).unwrap().display().to_string()
@@ -32,7 +33,7 @@ fn blas_against_eigen_gives_speeds_games_and_what_was_loaded() {
     let stages =
         "[bench]\nrounds = 2\npositions = 2\n[match]\ngames = 2\nnodes = 4\nmax_moves = 20";
     let summary = two("backend = 'blas'", "backend = 'eigen'", stages).run();
-    assert_eq!(summary["bench"]["method"], "native");
+    assert_eq!(summary["bench"]["method"], "uci");
     assert!(summary["bench"]["engines"][0]["speedup"].is_f64());
     assert_eq!(
         [&summary["match"]["games"], &summary["match"]["forfeits"]],
@@ -117,4 +118,62 @@ fn a_tune_finds_no_delay_and_reports_the_key_that_lc0_rejects() {
     assert_eq!(tune["best"]["backend_opts"], json!({ "delay": 0 }));
     assert!(tune["rejected"][1]["reason"].as_str().unwrap().contains("random.res_block_fusing"));
     sandbox.flagfall("run out/best.toml --rounds 1").ends(0);
+}
+
+const HALF_PRECISION: &str = "backend = 'onnx-cpu'\nbackend_opts.datatype = 'f16'";
+
+#[test]
+#[ignore = "needs LC0 and LC0_NET"]
+fn sound_backends_agree_and_those_that_compute_nothing_do_not() {
+    for (keys, verdict) in [
+        ("backend = 'eigen'", "same"),
+        ("backend = 'opencl'\nload_timeout = '15min'", "same"),
+        ("backend = 'onnx-cpu'", "same"),
+        (HALF_PRECISION, "close"),
+        ("backend = 'random'", "different"),
+        ("backend = 'trivial'", "different"),
+    ] {
+        let found = &two(keys, "backend = 'blas'", "[agreement]\nmax_time = 20").run()["agreement"]
+            ["engines"][0];
+        assert_eq!(found["verdict"], verdict, "{keys}");
+        assert_eq!(found["arbiter"]["engine_is_wrong"] == true, verdict == "different");
+    }
+}
+
+#[test]
+#[ignore = "needs LC0"]
+fn a_transformer_and_a_large_residual_network_are_read_and_compared() {
+    for (network, shape) in [
+        (random_nets::transformer(4, 128, 8), "transformer, 4 layers of 128, 8 heads"),
+        (random_nets::residual(20, 256), "20x256"),
+    ] {
+        let engines = format!(
+            "[[engine]]\nbackend = 'eigen'\n[[engine]]\n{HALF_PRECISION}\n[[engine]]\nbackend = 'trivial'\n[[engine]]\nbackend = 'blas'"
+        );
+        let sandbox = Sandbox::with(&format!(
+            "[each]\ncmd = '{}'\noptions.WeightsFile = 'random.pb'\n{engines}\n[agreement]\nmax_time = 30",
+            from_env("LC0")
+        ));
+        sandbox.write("random.pb", network);
+        let found = &sandbox.run()["agreement"]["engines"];
+        println!("{}", sandbox.read("out/report.txt"));
+        assert_eq!(
+            [0, 1, 2].map(|engine| &found[engine]["verdict"]),
+            ["same", "close", "different"]
+        );
+        assert!(sandbox.read("out/report.txt").contains(shape));
+    }
+}
+
+#[test]
+#[ignore = "needs LC0 and LC0_NET"]
+fn a_tune_over_backends_recommends_none_that_computes_nothing() {
+    let sandbox = two(
+        "backend = 'blas'",
+        "",
+        "[tune]\nbudget = 40\nspace.backend = ['blas', 'eigen', 'trivial', 'random']",
+    );
+    let summary = sandbox.run();
+    assert!(["blas", "eigen"].map(|name| json!(name)).contains(&summary["engines"][0]["backend"]));
+    assert_eq!(summary["tune"]["rejected"].to_string().matches("it is `different`").count(), 2);
 }

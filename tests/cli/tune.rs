@@ -173,3 +173,54 @@ fn time_odds_turn_a_measured_speed_up_into_elo() {
     assert!((number(&worth["forecasts"][0]["elo"]) - elo / 2.0 * 1.25f64.log2()).abs() < 1e-6);
     assert!(number(&worth["forecasts"][0]["expected_games"]) > 10.0);
 }
+
+#[test]
+fn a_list_of_parameters_is_tuned_and_written_back_in_its_own_form() {
+    for (list, before, after) in [
+        (
+            "Scripted 1.0 by nobody\r\nGreed, int, 0.0, 0.0, 100.0, 20.0, 0.05\r\n",
+            "Greed, int, ",
+            ", 0, 100, 20, 0.05\n",
+        ),
+        ("\u{feff}Greed,0,0,100,20,0.0500", "Greed,", ",0,100,20,0.05\n"),
+    ] {
+        let sandbox = by_games("");
+        sandbox.write("list.txt", list);
+        let summary =
+            sandbox.flagfall("tune x.toml --params list.txt --out out --json").ends(0).json();
+        let value = summary["tune"]["spsa"][0]["value"].as_f64().unwrap().round();
+        assert!(value > 50.0);
+        assert_eq!(sandbox.read("out/params.txt"), format!("{before}{value}{after}"));
+        sandbox.flagfall("tune x.toml --params out/params.txt --dry-run").ends(0);
+    }
+}
+
+#[test]
+fn a_list_that_cannot_be_read_one_way_is_refused_with_its_line() {
+    for (list, message) in [
+        ("Greed, int, 0, 0, 100, 20, 0,05", "line 1"),
+        ("Greed;0;0;100;20;0.05", "put commas between them"),
+        ("Greed,0,0,100,20,0.05\nGreed,1,0,100,20,0.05", "listed twice"),
+        ("Gred,0,0,100,20,0.05", "the nearest is `Greed`"),
+        ("\n", "holds no parameter"),
+    ] {
+        let sandbox = by_games("");
+        sandbox.write("list.txt", list);
+        sandbox.flagfall("tune x.toml --params list.txt").ends(2).says(message);
+        assert!(!sandbox.path("runs").exists());
+    }
+}
+
+#[test]
+fn the_default_steps_fit_the_games_and_an_idle_parameter_is_named() {
+    let sandbox = by_games(
+        "options.Greed = { min = 0, max = 100 }\noptions.Slowdown = { min = 0, max = 90, start = 45 }",
+    );
+    let [greed, idle] = [0, 1].map({
+        let summary = sandbox.run();
+        move |index| summary["tune"]["spsa"][index].clone()
+    });
+    assert!((greed["c_end"].as_f64().unwrap() - 20.0 * 0.12f64.powf(-1.0 / 6.0)).abs() < 1e-9);
+    assert_eq!([&greed["has_effect"], &idle["has_effect"]], [true, false]);
+    assert!(sandbox.read("out/report.txt").contains("no measurable effect"));
+}

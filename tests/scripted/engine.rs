@@ -14,6 +14,7 @@
 //! | `--lc0 VERSION` | Behaves as the transcripts of that Lc0 show. |
 
 mod lc0;
+mod network;
 
 use std::collections::HashMap;
 use std::fs::File;

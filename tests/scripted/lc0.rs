@@ -1,11 +1,12 @@
 //! A stand-in for Lc0 that prints the recorded transcripts and fails where they fail.
 //!
-//! It has the recorded builds' backends, and reads the backend-opts `delay`, `batch_size` and
-//! `gpu`. Its speed is invented: 10,000 NPS divided by `delay` + 1.
+//! It has the recorded builds' backends, and reads the backend-opts `delay`, `batch_size`, `gpu` and
+//! `flaw`. Its speed is invented: 10,000 NPS divided by `delay` + 1. With `--slow-first`, its first
+//! batch takes half a second longer. `--backend NAME` adds a backend to its list.
 
 use std::io;
 
-use super::{Script, say};
+use super::{Script, network, say};
 
 fn recorded(version: &str, name: &str) -> String {
     let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/engine-output");
@@ -22,7 +23,7 @@ fn refusal(version: &str, weights: Option<&str>, opts: &str) -> Option<String> {
         "fail-benchmark-weights-missing.stderr"
     } else if keys
         .into_iter()
-        .any(|(key, _)| !["delay", "batch_size", "gpu", "backend"].contains(&key))
+        .any(|(key, _)| !["delay", "batch_size", "gpu", "backend", "flaw"].contains(&key))
     {
         "fail-benchmark-opts-unknown.stderr"
     } else {
@@ -33,12 +34,17 @@ fn refusal(version: &str, weights: Option<&str>, opts: &str) -> Option<String> {
     recorded(version, case).lines().last().map(str::to_owned)
 }
 
+fn opt<'a>(opts: &'a str, key: &str) -> Option<&'a str> {
+    opts.split(',').find_map(|item| item.strip_prefix(key)?.strip_prefix('='))
+}
+
 fn nps(opts: &str) -> u64 {
-    10_000
-        / (1 + opts
-            .split(',')
-            .find_map(|item| item.strip_prefix("delay=")?.parse::<u64>().ok())
-            .unwrap_or(0))
+    10_000 / (1 + opt(opts, "delay").and_then(|delay| delay.parse().ok()).unwrap_or(0))
+}
+
+/// The speed that it shows over so many milliseconds, if they include its first batch.
+fn nps_at_first(script: &Script, opts: &str, ms: u64) -> u64 {
+    nps(opts) * ms / (ms + if script.has("--slow-first") { 500 } else { 0 })
 }
 
 pub fn serve(script: &mut Script, version: &str) {
@@ -46,14 +52,25 @@ pub fn serve(script: &mut Script, version: &str) {
     if script.has("benchmark") || script.has("backendbench") {
         return bench(script, version);
     }
+    let (mut has_history, mut is_warm) = (false, false);
     for line in io::stdin().lines().map_while(Result::ok) {
         script.log(&line);
+        if line.starts_with("position") {
+            has_history = line.contains(" moves ");
+        }
         let option = |name| script.options.get(name).map(String::as_str);
         let opts = option("BackendOptions").unwrap_or_default().to_owned();
         let failure = refusal(version, option("WeightsFile"), &opts);
         let words: Vec<&str> = line.split(' ').collect();
         match (&words[..], failure) {
-            (["uci"], _) => print!("{}", recorded(version, "uci.stdout").replace("readyok\n", "")),
+            (["uci"], _) => {
+                let more = script
+                    .value("--backend")
+                    .map(|name| format!(" var {name}"))
+                    .unwrap_or_default();
+                let handshake = recorded(version, "uci.stdout").replace("readyok\n", "");
+                print!("{}", handshake.replace(" var eigen", &format!(" var eigen{more}")));
+            }
             (["setoption", "name", name, ..], _)
                 if !recorded(version, "uci-show-hidden.stdout")
                     .contains(&format!(" {name} type")) =>
@@ -61,10 +78,20 @@ pub fn serve(script: &mut Script, version: &str) {
                 say(&format!("error Unknown option: {name}"));
             }
             (["ucinewgame" | "go", ..], Some(failure)) => say(&format!("error {failure}")),
-            (["go", ..], None) => {
+            (["go", limits @ ..], None) => {
+                if let (Some("true"), ["nodes", nodes, ..]) = (option("VerboseMoveStats"), limits) {
+                    let (nodes, flaw) =
+                        (nodes.parse().unwrap_or(1), opt(&opts, "flaw").unwrap_or_default());
+                    say(&network::move_stats(&script.position, has_history, nodes, flaw));
+                }
+                let nps = if std::mem::replace(&mut is_warm, true) {
+                    nps(&opts)
+                } else {
+                    nps_at_first(script, &opts, 400)
+                };
                 // A reused tree makes nodes over time a far higher figure than the NPS.
                 let answer = script.answer();
-                say(&format!("info depth 3 time 400 nodes 999999 score cp 9 nps {}", nps(&opts)));
+                say(&format!("info depth 3 time 400 nodes 999999 score cp 9 nps {nps}"));
                 say(answer.lines().last().unwrap_or_default());
             }
             _ => script.obey(&line),
@@ -96,6 +123,7 @@ fn bench(script: &Script, version: &str) {
     }
     let nps = nps(opts);
     if script.has("benchmark") {
+        let nps = nps_at_first(script, opts, 3200);
         return say(&format!(
             "===\nTotal time (ms) : 999\nNodes searched  : {nps}\nNodes/second    : {nps}"
         ));

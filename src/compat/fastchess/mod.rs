@@ -24,7 +24,7 @@ use super::shared::{self, Translation};
 use super::{Match, Request};
 use crate::chess::{DrawRule, ForfeitDraws, PvCheck, ResignRule, Rulebook, Variant};
 use crate::experiment::{
-    EngineConfig, GamesTable, NextOpening, Seconds, Style, TableResults, Tournament,
+    Concurrency, EngineConfig, GamesTable, NextOpening, Seconds, Style, TableResults, Tournament,
 };
 use crate::machine::Machine;
 use crate::stats::EloModel;
@@ -302,8 +302,9 @@ fn machine(flags: &mut Args, table: &mut GamesTable) -> Result<()> {
         flags.switch("-force-concurrency")? || concurrency <= threads,
         "-concurrency {concurrency} is more than this machine's {threads} threads; lower it, or add -force-concurrency"
     );
-    table.concurrency =
-        Some(NonZeroUsize::new(concurrency).context("-concurrency leaves no thread to play on")?);
+    table.concurrency = Some(Concurrency::Games(
+        NonZeroUsize::new(concurrency).context("-concurrency leaves no thread to play on")?,
+    ));
     if let Some(list) = flags.words("-use-affinity") {
         let range = |text: &str| {
             let (first, last) = text.split_once('-').unwrap_or((text, text));

@@ -1,0 +1,64 @@
+//! What an experiment's games are likely to cost, before any has been played.
+
+use std::time::Duration;
+
+use super::{Experiment, GamesPlan, Objective, Optimiser, Participant, Tournament, TunePlan};
+use crate::chess::Limits;
+
+const MOVES_A_SIDE: u32 = 60;
+/// For the length of a test. It is about that of strong engines at a short time control.
+const DRAW_RATE: f64 = 0.6;
+
+impl Experiment {
+    /// `None` if an engine has no time limit.
+    pub fn game_time(&self) -> Option<Duration> {
+        let side = |engine: &Participant| {
+            let Limits { tc, movetime, .. } = engine.limits;
+            let on_clock = tc.map(|tc| {
+                tc.base.mul_f64(tc.moves.map_or(1.0, |moves| {
+                    (f64::from(MOVES_A_SIDE) / f64::from(u32::from(moves))).max(1.0)
+                })) + tc.increment * MOVES_A_SIDE
+            });
+            on_clock.into_iter().chain(movetime.map(|time| time * MOVES_A_SIDE)).min()
+        };
+        Some(
+            2 * self.engines.iter().map(side).sum::<Option<Duration>>()?
+                / self.engines.len() as u32,
+        )
+    }
+}
+
+impl GamesPlan {
+    /// The games of all pairings if the true strength lies at a bound of the test, and if it lies midway,
+    /// where a test is longest. Without a test the two are the same.
+    pub fn expected_games(&self) -> Option<[f64; 2]> {
+        let is_knockout = self.tournament == Tournament::Knockout;
+        let (pairings, cap) = if is_knockout {
+            (self.engines - 1, Some(self.encounter()))
+        } else {
+            (self.pairings.len(), self.max_games)
+        };
+        let games_at = |share: f64| {
+            let by_test = self.sprt().and_then(|test| {
+                test.outlook(test.elo0 + share * (test.elo1 - test.elo0), DRAW_RATE)
+            });
+            let each = by_test
+                .map(|outlook| outlook.expected_games)
+                .into_iter()
+                .chain(cap.map(|cap| cap as f64))
+                .reduce(f64::min)?;
+            Some(each * pairings as f64)
+        };
+        Some([games_at(0.0)?, games_at(0.5)?])
+    }
+}
+
+impl TunePlan {
+    /// The games of its search, if that has so many heats.
+    pub fn games(&self, heats: usize) -> u64 {
+        if self.objective == Objective::Speed {
+            return 0;
+        }
+        2 * self.pairs * (heats + usize::from(self.optimisers.contains(&Optimiser::Spsa))) as u64
+    }
+}

@@ -1,0 +1,194 @@
+//! `concurrency = "auto"`: how many games this machine has room for.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow};
+use tokio::task::JoinSet;
+
+use crate::chess::Limits;
+use crate::engine::{Engine, EngineInfo, EngineSpec, Launch, Needs};
+use crate::experiment::{Experiment, GamesPlan};
+use crate::journal::ConcurrencyChoice;
+use crate::machine::{Machine, UsageMeter};
+use crate::text::counted;
+use crate::uci::Go;
+
+/// The rest of the free memory is left for growing trees, and for everything else.
+const MEMORY_SHARE: f64 = 0.7;
+const MOST_TO_A_CARD: usize = 8;
+/// One number of games is tried for this long.
+const TRIAL: Duration = Duration::from_millis(1200);
+/// More games at once must give at least this factor, or they only add to the waste when a test ends.
+const WORTHWHILE: f64 = 1.05;
+const POSITIONS: [&str; 3] = [
+    "position startpos moves e2e4 e7e5 g1f3",
+    "position startpos moves d2d4 g8f6 c2c4 e7e6",
+    "position startpos moves c2c4 c7c5",
+];
+
+/// The games whose engines get a hardware thread each. A large machine keeps one for flagfall and the system.
+fn room_in_threads(threads_per_game: usize) -> usize {
+    let threads = Machine::threads();
+    ((threads - usize::from(threads > 4)) / threads_per_game).max(1)
+}
+
+/// For a worker, whose slots are fixed before it has met its engines or a job's limits.
+pub fn room_unloaded(engines: &[EngineSpec], cards: usize) -> usize {
+    let threads = engines
+        .iter()
+        .filter_map(|spec| spec.options.get("Threads")?.parse().ok())
+        .max()
+        .unwrap_or(1);
+    let uses_gpu = cards > 0
+        || engines
+            .iter()
+            .any(|spec| spec.options.get("Backend").is_some_and(crate::engine::lc0::is_for_gpu));
+    room_in_threads(usize::max(threads, 1)).min(if uses_gpu { cards.max(1) } else { usize::MAX })
+}
+
+pub async fn choose(
+    experiment: &Experiment,
+    plan: &GamesPlan,
+    launches: &[Launch],
+    info: &[EngineInfo],
+) -> Result<ConcurrencyChoice> {
+    let threads = super::layout::threads_per_game(experiment, plan, launches);
+    let (uses_gpu, cards) =
+        (!plan.gpus.is_empty() || info.iter().any(EngineInfo::uses_gpu), plan.gpus.len().max(1));
+    let is_timed = experiment.engines.iter().any(|engine| engine.limits.is_timed());
+    let mut limits = vec![if uses_gpu && !is_timed {
+        (MOST_TO_A_CARD * cards, format!("at most {MOST_TO_A_CARD} to a card"))
+    } else {
+        (
+            room_in_threads(threads),
+            format!("{} for each, of {}", counted(threads as u64, "thread"), Machine::threads()),
+        )
+    }];
+    if uses_gpu && is_timed {
+        limits.push((cards, "timed games get a card each".into()));
+    }
+    if plan.affinity {
+        let cores = plan.cores.as_ref().map_or_else(
+            || {
+                crate::os::cores_by_node()
+                    .map(|nodes| nodes.iter().map(|cores| cores.len() / threads).sum())
+            },
+            |cores| Ok(cores.len() / threads),
+        )?;
+        limits.push((cores, "`affinity` gives each its own cores".into()));
+    }
+    let bytes = memory_per_game(launches).await?;
+    if let Some(free) = Machine::free_memory_bytes() {
+        limits.push((
+            (MEMORY_SHARE * free as f64 / bytes.max(1) as f64) as usize,
+            format!("each needs about {} MiB of memory", bytes >> 20),
+        ));
+    }
+    let (most, reason) = limits.into_iter().min_by_key(|(games, _)| *games).unwrap_or_default();
+    let most = most.clamp(1, 1024);
+    if is_timed || most == 1 {
+        return Ok(ConcurrencyChoice { games: most, reason });
+    }
+
+    // With no clock nothing can be distorted, so all that counts is the games a minute.
+    let mut trial = Trial { experiment, plan, launches, slots: Vec::new() };
+    let (mut games, mut best) =
+        (if uses_gpu { cards.min(most) } else { most.div_ceil(2) }, None::<(usize, f64)>);
+    while let Ok(rate) = trial.rate(games).await
+        && best.is_none_or(|(_, known)| rate > WORTHWHILE * known)
+    {
+        best = Some((games, rate));
+        if games == most {
+            break;
+        }
+        games = most.min(2 * games);
+    }
+    trial.close().await;
+    Ok(ConcurrencyChoice {
+        games: best.map_or(1, |(games, _)| games),
+        reason: format!("that measured fastest, of up to {most}"),
+    })
+}
+
+/// What the two largest engines hold once they are loaded.
+async fn memory_per_game(launches: &[Launch]) -> Result<u64> {
+    let mut sizes = Vec::new();
+    for launch in launches {
+        let engine = Engine::start(launch, None).await?;
+        // An engine may touch its hash table only as it fills it.
+        let hash = launch
+            .value("Hash")
+            .and_then(|megabytes| megabytes.parse::<u32>().ok())
+            .map_or(0, |megabytes| u64::from(megabytes) << 20);
+        sizes.push(UsageMeter::new(engine.id()).look().peak_memory_bytes.max(hash));
+        engine.quit().await;
+    }
+    sizes.sort_unstable();
+    Ok(sizes.iter().rev().take(2).sum())
+}
+
+/// The engines of the first pairing, loaded for as many slots as have been tried.
+struct Trial<'a> {
+    experiment: &'a Experiment,
+    plan: &'a GamesPlan,
+    launches: &'a [Launch],
+    slots: Vec<Vec<(Engine, Limits)>>,
+}
+
+impl Trial<'_> {
+    /// The nodes a second of so many games at once. Fails where they do not fit, as in a card's memory.
+    async fn rate(&mut self, games: usize) -> Result<f64> {
+        while self.slots.len() < games {
+            let card = self.plan.gpus.get(self.slots.len() % self.plan.gpus.len().max(1)).copied();
+            let mut seats = Vec::new();
+            for engine in self.plan.pairings[0] {
+                let launch = self.launches[engine].for_games(Needs::default(), card)?;
+                seats.push((
+                    Engine::start(&launch, None).await?,
+                    self.experiment.engines[engine].limits,
+                ));
+            }
+            self.slots.push(seats);
+        }
+        let mut searching: JoinSet<_> = self
+            .slots
+            .drain(..)
+            .map(|mut seats| async move { (search_in_turn(&mut seats).await, seats) })
+            .collect();
+        let mut total = 0.0;
+        while let Some(ended) = searching.join_next().await {
+            let (rate, seats) = ended?;
+            total += rate?;
+            self.slots.push(seats);
+        }
+        Ok(total)
+    }
+
+    async fn close(self) {
+        for (engine, _) in self.slots.into_iter().flatten() {
+            engine.quit().await;
+        }
+    }
+}
+
+/// The nodes a second of two engines that take turns, as in a game.
+async fn search_in_turn(seats: &mut [(Engine, Limits)]) -> Result<f64> {
+    let (began, mut nodes) = (Instant::now(), 0.0);
+    for position in POSITIONS.iter().cycle().take_while(|_| began.elapsed() < TRIAL) {
+        for (engine, limits) in &mut *seats {
+            let go = Go {
+                nodes: limits.nodes,
+                depth: limits.depth,
+                movetime: Some(TRIAL),
+                ..Go::default()
+            };
+            let searched = async {
+                engine.new_game().await?;
+                engine.search(position, &go, 30 * TRIAL).await
+            };
+            searched.await.map_err(|fault| anyhow!("an engine {fault}"))?;
+            nodes += engine.info().nodes.unwrap_or(1) as f64;
+        }
+    }
+    Ok(nodes / began.elapsed().as_secs_f64())
+}
