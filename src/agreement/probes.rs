@@ -2,9 +2,12 @@
 //!
 //! Lc0 evaluates a search's root alone and the root's children together. It keeps both in its cache,
 //! so a later search from a child shows the policy that the child was given inside the batch.
+//! That cache ignores the moves that led to a position, which the network does not. So no figure is read
+//! of a position that a probe can reach in two ways.
 
 use anyhow::{Result, anyhow};
-use shakmaty::Position;
+use shakmaty::attacks::attacks;
+use shakmaty::{Bitboard, Color, Move, Position, Role};
 
 use super::positions::positions;
 use crate::chess::{History, Variant};
@@ -28,6 +31,16 @@ pub struct Probe {
 pub struct Search {
     pub game: History,
     pub go: String,
+    pub children: Children,
+}
+
+/// The moves whose values are read, besides their priors.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Children {
+    All,
+    /// A piece that is captured may have gone elsewhere first.
+    Quiet,
+    None,
 }
 
 /// All the probes of a comparison, in passes. Each pass gets its share of the time.
@@ -41,16 +54,16 @@ impl Probes {
     /// First every position alone, and then half of them with their children. `batch` is the largest batch size.
     pub fn of_network(plan: &AgreementPlan, batch: u64) -> Result<Self> {
         let games = games(plan)?;
-        let alone = |(position, game): (usize, &History)| Probe {
+        let single = |(position, game): (usize, &History)| Probe {
             position,
             is_batched: false,
-            searches: vec![nodes(game, 1)],
+            searches: vec![alone(game)],
         };
-        let mut probes: Vec<Probe> = games.iter().enumerate().map(alone).collect();
+        let mut probes: Vec<Probe> = games.iter().enumerate().map(single).collect();
         for (position, game) in games.iter().enumerate().take(games.len().div_ceil(2)) {
-            let mut searches = vec![with_children(game)];
+            let mut searches = vec![with_children(game, Children::All)];
             searches.extend(
-                children(game).get(position % MOVES as usize / 2).map(|child| nodes(child, 1)),
+                children(game).get(position % MOVES as usize / 2).map(|(_, child)| alone(child)),
             );
             probes.push(Probe { position, is_batched: true, searches });
             if position % LARGE_EVERY == 1 {
@@ -73,6 +86,7 @@ impl Probes {
             searches: vec![Search {
                 game: games[position].clone(),
                 go: format!("go depth {depth}"),
+                children: Children::None,
             }],
         };
         let mut probes: Vec<Probe> = (0..games.len())
@@ -98,42 +112,57 @@ fn games(plan: &AgreementPlan) -> Result<Vec<History>> {
 }
 
 /// Those in which the game goes on.
-fn children(game: &History) -> Vec<History> {
+fn children(game: &History) -> Vec<(Move, History)> {
     let child = |legal| {
         let mut child = game.clone();
         child.play(legal);
-        child
+        (legal, child)
     };
     game.position()
         .legal_moves()
         .into_iter()
         .map(child)
-        .filter(|child| child.ending().is_none())
+        .filter(|(_, child)| child.ending().is_none())
         .collect()
 }
 
-fn nodes(game: &History, nodes: usize) -> Search {
-    Search { game: game.clone(), go: format!("go nodes {nodes}") }
+fn alone(game: &History) -> Search {
+    Search { game: game.clone(), go: "go nodes 1".into(), children: Children::None }
 }
 
-fn with_children(game: &History) -> Search {
-    nodes(game, 1 + game.position().legal_moves().len())
+fn with_children(game: &History, children: Children) -> Search {
+    let go = format!("go nodes {}", 1 + game.position().legal_moves().len());
+    Search { game: game.clone(), go, children }
+}
+
+/// Whether `first` and one more move could leave the pieces as `other` does.
+fn may_transpose(first: Move, other: Move, side: Color) -> bool {
+    let reach = attacks(first.to(), first.role().of(side), Bitboard::EMPTY);
+    let is_same_piece = first.from() == other.from();
+    is_same_piece && (first.role() == Role::Pawn || reach.contains(other.to()))
+        || first.role() == other.role() && first.to() == other.to()
 }
 
 /// One search takes in all the replies to a few moves, which fill a batch. The others read them out.
 fn full_batch(game: &History, batch: u64) -> Vec<Search> {
-    let mut chosen = children(game);
+    let (side, mut chosen) = (game.position().turn(), Vec::<(Move, History)>::new());
+    for (legal, child) in children(game) {
+        if !legal.is_castle() && chosen.iter().all(|&(known, _)| !may_transpose(known, legal, side))
+        {
+            chosen.push((legal, child));
+        }
+    }
     chosen.truncate(batch.div_ceil(MOVES) as usize + 1);
-    let size: usize = chosen.iter().map(|child| 1 + child.position().legal_moves().len()).sum();
+    let size: usize =
+        chosen.iter().map(|(_, child)| 1 + child.position().legal_moves().len()).sum();
     let moves: Vec<&str> =
-        chosen.iter().filter_map(|child| child.command().rsplit(' ').next()).collect();
-    let mut searches = vec![Search {
-        game: game.clone(),
-        go: format!("go nodes {} searchmoves {}", 1 + size, moves.join(" ")),
-    }];
-    for child in &chosen {
-        searches.push(with_children(child));
-        searches.extend(children(child).last().map(|reply| nodes(reply, 1)));
+        chosen.iter().filter_map(|(_, child)| child.command().rsplit(' ').next()).collect();
+    let go = format!("go nodes {} searchmoves {}", 1 + size, moves.join(" "));
+    let mut searches = vec![Search { game: game.clone(), go, children: Children::All }];
+    for (_, child) in &chosen {
+        searches.push(with_children(child, Children::Quiet));
+        let reply = children(child).into_iter().rfind(|(reply, _)| !reply.is_capture());
+        searches.extend(reply.map(|(_, reply)| alone(&reply)));
     }
     searches
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use shakmaty::uci::UciMove;
 
-use super::probes::{Probe, Search};
+use super::probes::{Children, Probe, Search};
 use crate::engine::lc0::MoveStats;
 use crate::engine::{Engine, Fault, Kind, Launch, SetupError};
 
@@ -87,7 +87,7 @@ async fn answer(
 ) -> Result<Answer, Fault> {
     engine.new_game().await?;
     let mut answer = Answer::default();
-    for (index, Search { game, go }) in probe.searches.iter().enumerate() {
+    for (index, Search { game, go, children }) in probe.searches.iter().enumerate() {
         let reply = engine.search_by(game.command(), go, allowance).await?;
         if !is_lc0 {
             answer.figures.extend(
@@ -100,20 +100,27 @@ async fn answer(
             .search_lines()
             .filter_map(|line| MoveStats::parse(&String::from_utf8_lossy(line)))
         {
+            let legal = stats.played.as_ref().and_then(|written| game.legal(written.parse().ok()?));
             // Versions differ in how they write castling.
-            let standard = |written: &str| {
-                Some(UciMove::from_standard(game.legal(written.parse().ok()?)?).to_string())
+            let played =
+                legal.map(|legal| UciMove::from_standard(legal).to_string()).or(stats.played);
+            let is_read = match children {
+                _ if played.is_none() => true,
+                Children::All => true,
+                Children::Quiet => legal.is_some_and(|legal| !legal.is_capture()),
+                Children::None => false,
             };
-            let played = stats.played.map(|written| standard(&written).unwrap_or(written));
             for (quantity, figure) in [
                 (Quantity::Policy, stats.policy),
                 (Quantity::Value, stats.value),
                 (Quantity::Draw, stats.draw),
                 (Quantity::MovesLeft, stats.moves_left),
             ] {
-                answer
-                    .figures
-                    .extend(figure.map(|figure| ((index, played.clone(), quantity), figure)));
+                if let Some(figure) = figure
+                    && (is_read || quantity == Quantity::Policy)
+                {
+                    answer.figures.insert((index, played.clone(), quantity), figure);
+                }
             }
         }
     }

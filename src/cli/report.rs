@@ -8,7 +8,7 @@ use clap::{Args, ValueEnum};
 use super::flags::SprtFlags;
 use super::{Status, print, print_json};
 use crate::experiment::RunRules;
-use crate::export::bench_csv;
+use crate::export::csv;
 use crate::failure::{Failure, require};
 use crate::import::{self, Request};
 use crate::report::compose;
@@ -91,15 +91,15 @@ impl Report {
             Format::Html => print(&document().html(false)?),
             Format::Csv if header.is_none() => Ok(()),
             Format::Csv => {
-                let benches = summary
-                    .runs
-                    .iter()
-                    .chain([&summary])
-                    .filter_map(|summary| summary.bench.as_ref());
-                print(
-                    &(bench_csv::HEADER.to_owned()
-                        + &benches.map(bench_csv::rows).collect::<String>()),
-                )
+                let all = || summary.runs.iter().chain([&summary]);
+                let benches: Vec<_> = all().filter_map(|summary| summary.bench.as_ref()).collect();
+                let agreements: Vec<_> =
+                    all().filter_map(|summary| summary.agreement.as_ref()).collect();
+                print(&if benches.is_empty() && !agreements.is_empty() {
+                    csv::of_agreements(&agreements)
+                } else {
+                    csv::of_benches(&benches)
+                })
             }
         }?;
         Ok(Status::Done)

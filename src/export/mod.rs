@@ -1,7 +1,7 @@
 //! The files of a run's folder that are derived from its state, and can always be made again.
 
-pub mod bench_csv;
 mod best;
+pub mod csv;
 
 use std::path::Path;
 
@@ -19,11 +19,10 @@ pub fn write_files(state: &RunState, folder: &Path, is_running: bool) -> Result<
     replace_file(folder, "summary.json", &(serde_json::to_string_pretty(&summary)? + "\n"))?;
     best::write(state, &summary, folder)?;
     if let Some(bench) = &summary.bench {
-        replace_file(
-            folder,
-            "bench.csv",
-            &(bench_csv::HEADER.to_owned() + &bench_csv::rows(bench)),
-        )?;
+        replace_file(folder, "bench.csv", &csv::of_benches(&[bench]))?;
+    }
+    if let Some(agreement) = &summary.agreement {
+        replace_file(folder, "agreement.csv", &csv::of_agreements(&[agreement]))?;
     }
     replace_file(folder, "report.txt", &document.text())?;
     replace_file(folder, "report.md", &document.markdown())?;

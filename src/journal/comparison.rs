@@ -12,6 +12,16 @@ pub enum Likeness {
     Different,
 }
 
+impl Likeness {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Same => "same",
+            Self::Close => "close",
+            Self::Different => "different",
+        }
+    }
+}
+
 /// What is compared.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

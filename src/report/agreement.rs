@@ -12,14 +12,6 @@ use crate::text::listed;
 /// Of many that are `different`, only so many are told of at length.
 const TOLD: usize = 3;
 
-pub fn word(likeness: Likeness) -> &'static str {
-    match likeness {
-        Likeness::Same => "same",
-        Likeness::Close => "close",
-        Likeness::Different => "different",
-    }
-}
-
 /// `of_tune` leaves out the candidates, of which the tune's own section tells.
 pub fn findings(agreement: &AgreementSummary, of_tune: bool) -> Vec<String> {
     let with = |verdict| agreement.engines.iter().filter(move |found| found.verdict == verdict);
@@ -79,7 +71,7 @@ pub fn blocks(agreement: &AgreementSummary) -> Vec<Block> {
         &[
             ("Engine", &|found| Some(found.name.clone())),
             ("Against", &|found| has_references.then(|| found.against.clone())),
-            ("Verdict", &|found| Some(found.verdict.map_or("not compared", word).into())),
+            ("Verdict", &|found| Some(found.verdict.map_or("not compared", Likeness::word).into())),
             ("Positions", &|found| Some(found.positions.to_string())),
             ("Differing", &|found| (found.differing > 0).then(|| found.differing.to_string())),
             ("In batches", &|found| (found.batched > 0).then(|| found.batched.to_string())),

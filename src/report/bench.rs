@@ -103,7 +103,7 @@ pub fn table(bench: &BenchSummary) -> Block {
             ("Speed-up", &|e| e.speedup.map(gain)),
             ("95% interval", &|e| e.speedup_ci.map(gain_interval)),
             ("Verdict", &|e| Some(e.verdict.map_or("baseline".into(), verdict))),
-            ("Outputs", &|e| e.agreement.map(|likeness| super::agreement::word(likeness).into())),
+            ("Outputs", &|e| e.agreement.map(|likeness| likeness.word().into())),
         ],
     ))
 }

@@ -13,7 +13,7 @@ use crate::journal::{ConcurrencyChoice, Event};
 use crate::run_dir::RunDir;
 use crate::state::RunState;
 use crate::text::counted;
-use crate::{bench, games};
+use crate::{bench, games, tune};
 
 /// All that a run needs, tried out. Whatever is wrong with a configuration shows here.
 pub struct Prepared {
@@ -69,6 +69,12 @@ impl Prepared {
         warnings.extend(experiment.warnings(is_local));
         if let Some(plan) = &experiment.bench {
             bench::check(plan, &launches)?;
+        }
+        // A range that the engine would refuse must not come to light only after hours of racing.
+        if let Some(plan) = &experiment.tune {
+            for range in &plan.space.ranges {
+                tune::parameter(range, &launches[experiment.baseline], plan)?;
+            }
         }
 
         let (mut games, mut concurrency) = (None, None);

@@ -266,6 +266,7 @@ impl RunDir {
             LOCK,
             "summary.json",
             "bench.csv",
+            "agreement.csv",
             "report.txt",
             "report.md",
             "report.bbcode",

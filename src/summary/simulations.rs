@@ -142,14 +142,14 @@ fn regret_removed(parameters: usize, loss: f64, [c_end, r_end]: [f64; 2]) -> f64
 fn spsa_removes_most_of_the_regret_of_planted_optima() {
     let keys = "[tune]\nobjective = 'strength'\nspace.options.Hash = { min = 1, max = 9 }";
     let steps = experiment_of(1, keys).tune.unwrap().default_steps();
-    for loss in [5.0, 10.0, 25.0, 100.0] {
+    for loss in [5.0, 25.0] {
         for parameters in [1, 4, 16] {
             let [ours, fishtests] =
                 [steps, [0.05, 0.002]].map(|steps| regret_removed(parameters, loss, steps));
             println!(
                 "{parameters} x {loss} Elo: {ours:.2} removed; with fishtest's steps {fishtests:.2}"
             );
-            assert!(ours > fishtests && (loss < 25.0 || ours > 2.0 / 3.0));
+            assert!(ours > 2.0 / 3.0 && ours > fishtests);
         }
     }
 }

@@ -28,12 +28,6 @@ pub async fn run(
     is_local: bool,
     games: Option<(impl GameQueue, &Layout)>,
 ) -> Result<(), StageError> {
-    // A range that the engine would refuse must not come to light only after hours of racing.
-    if let Some(plan) = &run_dir.state().experiment.tune {
-        for range in &plan.space.ranges {
-            parameter(range, untuned, plan)?;
-        }
-    }
     let mut search = Search { run_dir, untuned, is_local, since: Instant::now() };
     match (search.tune()?.next_step(), games) {
         (NextStep::Nothing, _) => {}

@@ -89,6 +89,8 @@ fn a_bench_compares_unasked_and_every_format_has_the_verdict() {
         sandbox.flagfall(&format!("report out --format {format}")).ends(0).prints("different");
     }
     sandbox.flagfall("bench x.toml --require-pass").ends(3);
+    sandbox.flagfall("agree x.toml --positions 4 --out alone").ends(0);
+    sandbox.flagfall("report alone --format csv").ends(0).prints("\nnew,old,different,4,4,");
     assert_eq!(
         sandbox.flagfall("bench x.toml --no-agreement --json").ends(0).json().get("agreement"),
         None

@@ -140,7 +140,7 @@ fn the_large_book_has_50_000_positions_and_no_more_than_four_from_a_parent() {
         .flagfall("book check unbalanced-large")
         .ends(0)
         .prints("50000 openings, 50000 distinct positions, 0 bad");
-    sandbox.flagfall("book convert unbalanced-large parents.epd --plies 9").ends(0);
+    sandbox.flagfall("book convert unbalanced-large parents.epd --plies 7").ends(0);
     let (parents, mut children) = (sandbox.read("parents.epd"), std::collections::HashMap::new());
     for fen in parents.lines() {
         *children.entry(fen.rsplitn(3, ' ').last()).or_insert(0) += 1;

@@ -156,7 +156,7 @@ fn a_transformer_and_a_large_residual_network_are_read_and_compared() {
         ));
         sandbox.write("random.pb", network);
         let found = &sandbox.run()["agreement"]["engines"];
-        println!("{}", sandbox.read("out/report.txt"));
+        println!("{}", sandbox.read("out/agreement.csv"));
         assert_eq!(
             [0, 1, 2].map(|engine| &found[engine]["verdict"]),
             ["same", "close", "different"]
@@ -176,4 +176,13 @@ fn a_tune_over_backends_recommends_none_that_computes_nothing() {
     let summary = sandbox.run();
     assert!(["blas", "eigen"].map(|name| json!(name)).contains(&summary["engines"][0]["backend"]));
     assert_eq!(summary["tune"]["rejected"].to_string().matches("it is `different`").count(), 2);
+}
+
+/// To `random`, one position is quite another if other moves led to it.
+#[test]
+#[ignore = "needs LC0 and LC0_NET"]
+fn the_order_of_evaluation_raises_no_false_alarm() {
+    let random = |size| format!("backend = 'random'\noptions.MinibatchSize = {size}");
+    let summary = two(&random(7), &random(256), "[agreement]\npositions = 2000").run();
+    assert_eq!(summary["agreement"]["engines"][0]["verdict"], "same");
 }

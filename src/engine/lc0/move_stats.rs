@@ -32,7 +32,12 @@ impl MoveStats {
         let once = |label| if visits == "1" && !is_judged { field(label) } else { None };
         let played = (name != "node").then(|| name.to_owned());
         Some(Self {
-            policy: played.as_ref().and(field("(P:")).map(|percent| percent / 100.0),
+            // Lc0 wipes the prior of a move that is proved to lose.
+            policy: played
+                .as_ref()
+                .filter(|_| !is_judged)
+                .and(field("(P:"))
+                .map(|percent| percent / 100.0),
             value: if is_judged { None } else { field("(V:") },
             draw: once("(D:"),
             moves_left: once("(M:"),

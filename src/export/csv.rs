@@ -1,0 +1,55 @@
+//! A bench's samples and an agreement's gaps as CSV, for people's own analysis.
+
+use crate::journal::Likeness;
+use crate::summary::{AgreementSummary, BenchSummary};
+use crate::text::csv_row;
+
+/// If any engine was compared with another, a last column has the verdict.
+pub fn of_benches(benches: &[&BenchSummary]) -> String {
+    let engines = || benches.iter().flat_map(|bench| &bench.engines);
+    let has_agreement = engines().any(|engine| engine.agreement.is_some());
+    let ended = |row: &str, verdict: &str| {
+        if has_agreement { format!("{},{verdict}\n", row.trim_end()) } else { row.to_owned() }
+    };
+    let mut table = ended(
+        "round,engine,nps,nodes,time_ms,batch_size,cpu_ms,peak_memory_bytes,joules\n",
+        "agreement",
+    );
+    for engine in engines() {
+        for (sample, round) in engine.samples.iter().zip(1u32..) {
+            let measured = [sample.nps, sample.nodes as f64, sample.time_ms].map(Some);
+            let optional = [
+                sample.batch_size.map(f64::from),
+                sample.cpu_ms,
+                sample.peak_memory_bytes.map(|n| n as f64),
+                sample.joules,
+            ];
+            let row =
+                csv_row(&[&round.to_string(), &engine.name], measured.into_iter().chain(optional));
+            table += &ended(&row, engine.agreement.map_or("", Likeness::word));
+        }
+    }
+    table
+}
+
+pub fn of_agreements(agreements: &[&AgreementSummary]) -> String {
+    let mut table = "engine,against,verdict,positions,differing,batched,not_numbers,value_max,value_mean,policy_max,draw_max,moves_left_max\n".to_owned();
+    for found in agreements.iter().flat_map(|agreement| &agreement.engines) {
+        let counts = [found.positions, found.differing, found.batched, found.not_numbers]
+            .map(|count| count.to_string());
+        // As text, since a row's figures are rounded to three places.
+        let gaps = [
+            found.value_max,
+            found.value_mean,
+            found.policy_max,
+            found.draw_max,
+            found.moves_left_max,
+        ]
+        .map(|gap| gap.map(|gap| gap.to_string()).unwrap_or_default());
+        let mut cells =
+            vec![&*found.name, &found.against, found.verdict.map_or("", Likeness::word)];
+        cells.extend(counts.iter().chain(&gaps).map(String::as_str));
+        table += &csv_row(&cells, []);
+    }
+    table
+}
