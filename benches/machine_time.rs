@@ -1,4 +1,4 @@
-//! What an answer costs with a real Stockfish, which must be on `PATH`.
+//! What an answer costs with a real Stockfish, which must be on `PATH`. Linux only.
 //!
 //! `cargo bench --bench machine_time -- signal [NODES [GAMES]]` compares books, adjudication and concurrency.
 //! `cargo bench --bench machine_time -- spsa [GAMES]` compares the default steps with fishtest's.
@@ -9,6 +9,13 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use serde_json::Value;
+
+/// The CPU time of all the processes that have ended, which the kernel gives in hundredths of a second.
+fn cpu_seconds() -> f64 {
+    let facts = std::fs::read_to_string("/proc/self/stat").unwrap();
+    let after_name = facts.rsplit(')').next().unwrap().split_whitespace();
+    after_name.skip(13).take(2).map(|ticks| ticks.parse::<f64>().unwrap() / 100.0).sum()
+}
 
 /// The summary of this experiment, and the seconds that it took.
 fn run(experiment: &str) -> (Value, f64) {
@@ -44,17 +51,19 @@ fn signal(nodes: u64, games: u64) {
         ("concurrency 1", "1", &both, games / 5),
         ("concurrency auto", "'auto'", &both, games / 5),
     ] {
+        let cpu_before = cpu_seconds();
         let engines = format!("[[engine]]\nnodes = {nodes}\n[[engine]]\nnodes = {}", nodes / 2);
         let (summary, seconds) = run(&format!(
             "{engines}\n[match]\ngames = {games}\nconcurrency = {concurrency}\n{keys}"
         ));
         let [games, draws, elo, nelo, error] = ["games", "draws", "elo", "nelo", "nelo_err95"]
             .map(|key| number(&summary["match"][key]));
-        let signal = (1.96 * nelo / error).powi(2);
+        let (signal, cpu) = ((1.96 * nelo / error).powi(2), cpu_seconds() - cpu_before);
         println!(
-            "{label}: {games} games in {seconds:.0} s, {:.0}% drawn, Elo {elo:.0}, nElo {nelo:.0} +/- {error:.0}, signal {:.2} a second",
+            "{label}: {games} games in {seconds:.0} s and {cpu:.0} CPU s, {:.0}% drawn, Elo {elo:.0}, nElo {nelo:.0} +/- {error:.0}, signal {:.2} a second and {:.3} a CPU second",
             100.0 * draws / games,
-            signal / seconds
+            signal / seconds,
+            signal / cpu
         );
     }
 }

@@ -37,7 +37,7 @@ pub fn findings(agreement: &AgreementSummary, of_tune: bool) -> Vec<String> {
         })
         .collect();
     if different.len() > TOLD {
-        findings.push(format!("So are {} more.", different.len() - TOLD));
+        findings.push(format!("The table has {} more.", different.len() - TOLD));
     }
     for (verdict, caveat) in [(Likeness::Same, ""), (Likeness::Close, ", but for rounding")] {
         let mut by_reference: IndexMap<&str, Vec<&Comparison>> = IndexMap::new();
