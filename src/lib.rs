@@ -30,6 +30,7 @@ mod terminal;
 mod book;
 mod builtin;
 mod engine;
+mod source;
 
 // What is asked, and what has happened.
 mod experiment;
@@ -47,6 +48,7 @@ mod cluster;
 mod games;
 mod import;
 mod run;
+mod series;
 mod tune;
 
 // Front ends.

@@ -54,7 +54,8 @@ pub fn scrub(text: &str) -> String {
     home.replace_all(&scrub_credentials(text), "~$1").into_owned()
 }
 
-fn scrub_credentials(text: &str) -> String {
+/// Text with its URLs cut down to what may be shown.
+pub fn scrub_credentials(text: &str) -> String {
     regex!(r"://(?:[^/@\s]+@)?([^?\s]*)(?:\?\S*)?").replace_all(text, "://$1").into_owned()
 }
 

@@ -12,7 +12,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 pub use candidate::CandidateBench;
-pub use native::BenchError;
+pub use native::{BenchError, signature};
 pub use regime::{for_timing, settle_searches, with_searches};
 use runner::BenchRunner;
 

@@ -59,9 +59,12 @@ pub async fn warm_up(
         engines.iter().map(task).collect::<Result<Vec<_>, _>>().map_err(BenchError::Unreachable)
     };
     let tasks = tasks_of(plan)?;
-    for (task, launch) in tasks_of(&BenchPlan { full: false, ..plan.clone() })?.iter().zip(engines)
-    {
-        task.measure(launch).await?;
+    if plan.rules.warms_up {
+        for (task, launch) in
+            tasks_of(&BenchPlan { full: false, ..plan.clone() })?.iter().zip(engines)
+        {
+            task.measure(launch).await?;
+        }
     }
     let mut works: Vec<&str> = tasks.iter().map(|task| task.work.as_str()).collect();
     works.sort_unstable();
@@ -303,4 +306,15 @@ pub fn finished(sample: Sample, usage: Usage, launch: &Launch) -> Result<Sample,
         peak_memory_bytes: is_known.then_some(usage.peak_memory_bytes),
         ..sample
     })
+}
+
+/// The nodes of the engine's plain `bench`, as its author would run it: with no option set. `None` if
+/// it has no such command.
+pub async fn signature(launch: &Launch) -> Option<u64> {
+    if launch.kind == Kind::Lc0 {
+        return None;
+    }
+    let task =
+        Task { args: vec!["bench".into()], timeout: launch.spec.load_timeout, ..Task::default() };
+    task.measure(launch).await.ok().map(|sample| sample.nodes)
 }

@@ -29,17 +29,15 @@ impl Variant {
     pub fn position(self, fen: &str) -> Result<Chess, String> {
         let shown = || excerpt(fen);
         let parsed: Fen = fen.parse().map_err(|why| format!("`{}` is no FEN ({why})", shown()))?;
-        let read = |mode| {
+        let strict = parsed.clone().into_position::<Chess>(self.castling());
+        if let Ok(position) = strict.or_else(PositionError::ignore_too_much_material) {
+            return Ok(position);
+        }
+        let lenient = |mode| {
             parsed
                 .clone()
                 .into_position::<Chess>(mode)
                 .or_else(PositionError::ignore_too_much_material)
-        };
-        if let Ok(position) = read(self.castling()) {
-            return Ok(position);
-        }
-        let lenient = |mode| {
-            read(mode)
                 .or_else(PositionError::ignore_invalid_castling_rights)
                 .or_else(PositionError::ignore_too_much_material)
                 .map_err(|why| format!("`{}` is an {why}", shown()))

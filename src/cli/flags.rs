@@ -34,16 +34,16 @@ pub struct EngineFlags {
     pub file: Option<PathBuf>,
     /// An engine, as 'cmd=lc0 backend=cuda-fp16 option.Threads=2'; once for each, in place of the file's
     #[arg(long, value_name = "KEYS", help_heading = "Engines")]
-    engine: Vec<EngineConfig>,
+    pub engine: Vec<EngineConfig>,
     /// Defaults for every engine, in the same form
     #[arg(long, value_name = "KEYS", help_heading = "Engines")]
-    each: Option<EngineConfig>,
+    pub each: Option<EngineConfig>,
     /// Decides the openings and the order of bench rounds [default: drawn]
     #[arg(long)]
-    seed: Option<u64>,
+    pub seed: Option<u64>,
     /// Names the report and the run folder
     #[arg(long)]
-    title: Option<String>,
+    pub title: Option<String>,
     /// Do not first check that the engines compute the same
     #[arg(long)]
     pub no_agreement: bool,
@@ -162,7 +162,7 @@ impl BenchFlags {
 }
 
 /// The flags that limit each search, be it of a bench or of a game.
-#[derive(Args, Default, PartialEq)]
+#[derive(Args, Clone, Copy, Default, PartialEq)]
 #[command(next_help_heading = "Limits on each search")]
 pub struct LimitFlags {
     /// Milliseconds, or with a unit
@@ -186,7 +186,7 @@ impl LimitFlags {
 }
 
 /// The flags that stand for keys of `[match]`.
-#[derive(Args, Default, PartialEq)]
+#[derive(Args, Clone, Default, PartialEq)]
 #[command(next_help_heading = "Match")]
 pub struct GamesFlags {
     /// The time control: 10+0.1, 40/60, 1:30+1 [default: 10+0.1]
@@ -260,9 +260,17 @@ pub struct GamesFlags {
 }
 
 impl GamesFlags {
+    pub fn has_limit(&self, limits: &LimitFlags) -> bool {
+        self.tc.is_some() || *limits != LimitFlags::default()
+    }
+
+    pub fn has_sprt(&self) -> bool {
+        self.test.sprt.is_some()
+    }
+
     pub fn apply(self, limits: LimitFlags, config: &mut Config) -> Result<()> {
         let table = config.games.get_or_insert_default();
-        if self.tc.is_some() || limits != LimitFlags::default() {
+        if self.has_limit(&limits) {
             if let Some(each) = &mut config.each {
                 each.clear_limits();
             }
@@ -293,7 +301,7 @@ impl GamesFlags {
 }
 
 /// All of an SPRT but its bounds.
-#[derive(Args, Default, PartialEq)]
+#[derive(Args, Clone, Default, PartialEq)]
 pub struct DesignFlags {
     /// The bounds' scale: logistic, normalized, bayeselo or bayesian [default: logistic]
     #[arg(long, value_name = "MODEL")]
@@ -307,7 +315,7 @@ pub struct DesignFlags {
 }
 
 /// The flags that describe an SPRT.
-#[derive(Args, Default, PartialEq)]
+#[derive(Args, Clone, Default, PartialEq)]
 pub struct SprtFlags {
     /// Test these two Elo bounds against each other
     #[arg(long, value_name = "ELO0,ELO1", allow_hyphen_values = true, value_parser = sprt_bounds)]

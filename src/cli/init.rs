@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf, absolute};
 use anyhow::{Context, Result};
 use clap::Args;
 
-use super::{Status, with_engines};
+use super::{Status, project_file, with_engines};
 use crate::engine::Launch;
 use crate::experiment::{Config, EngineConfig, Experiment, find_program};
 use crate::failure::{Failure, require};
@@ -16,9 +16,8 @@ use crate::text::regex;
 
 #[derive(Args)]
 pub struct Init {
-    /// Where to write it; an existing file is never overwritten
-    #[arg(default_value = "experiment.toml")]
-    file: PathBuf,
+    /// Where to write it; an existing file is never overwritten [default: experiment.toml, and in a repository also flagfall.toml]
+    file: Option<PathBuf>,
 }
 
 /// Two configurations of one program that are worth comparing.
@@ -31,12 +30,17 @@ struct Suggestion {
 
 impl Init {
     pub fn execute(self) -> Result<Status, Failure> {
-        let name = self.file.display();
+        let is_for_repository = self.file.is_none() && project_file::write()?;
+        let file = self.file.unwrap_or("experiment.toml".into());
+        if is_for_repository && file.exists() {
+            return Ok(Status::Done);
+        }
+        let name = file.display();
         require!(
-            !self.file.exists(),
+            !file.exists(),
             "{name} exists already; give another name, as in `flagfall init second.toml`"
         );
-        let folder = absolute(&self.file)
+        let folder = absolute(&file)
             .context("the current folder is gone; change to one that exists")?
             .parent()
             .map(Path::to_owned)
@@ -52,7 +56,7 @@ impl Init {
         };
         let suggestion =
             lc0.unwrap_or_else(|| two_settings(found.iter().copied().find(|&cmd| cmd != "lc0")));
-        File::create_new(&self.file)
+        File::create_new(&file)
             .and_then(|mut file| file.write_all(suggestion.file(&found).as_bytes()))
             .with_context(|| {
                 format!("cannot write {name}; choose a folder that exists and may be written")

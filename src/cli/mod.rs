@@ -6,12 +6,16 @@ mod book;
 mod check;
 #[cfg(feature = "cluster")]
 mod cluster;
+mod commits;
 mod dialect;
 mod flags;
+mod history;
 mod init;
 mod manual;
+mod project_file;
 mod report;
 mod run;
+mod series;
 mod stats;
 mod tune;
 
@@ -73,6 +77,19 @@ enum Command {
         after_help = "Example:\n  flagfall worth --engine cmd=stockfish --tc 1+0.01 --games 400 --speedup 0.05"
     )]
     Worth(Box<tune::Worth>),
+    /// In an engine's repository: build a change and its base, and run the cheapest test that settles it
+    #[command(
+        after_help = "Examples:\n  flagfall test\n  flagfall test faster-movegen new-pruning --base main --tc 10+0.1"
+    )]
+    Test(Box<commits::Test>),
+    /// Find the commit that made an engine slower, weaker or different
+    #[command(after_help = "Example:\n  flagfall bisect --good v1.0 --bad main --by speed")]
+    Bisect(Box<commits::Bisect>),
+    /// List earlier runs and their trends, or bench a range of commits
+    #[command(
+        after_help = "Examples:\n  flagfall history --since 2026-01-31\n  flagfall history --tags 'v*'"
+    )]
+    History(Box<history::History>),
     /// Continue a run that was interrupted, killed or capped
     #[command(
         after_help = "Example:\n  flagfall resume runs/2026-01-31-new-against-old --games 40000"
@@ -187,6 +204,9 @@ fn dispatch(command: Command) -> Result<Status, Failure> {
         Command::Match(args) => args.execute(),
         Command::Tune(args) => args.execute(),
         Command::Worth(args) => args.execute(),
+        Command::Test(args) => args.execute(),
+        Command::Bisect(args) => args.execute(),
+        Command::History(args) => args.execute(),
         Command::Resume(args) => args.execute(),
         Command::Stop(args) => args.execute(),
         Command::Report(args) => args.execute(),

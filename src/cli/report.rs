@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use clap::{Args, ValueEnum};
 
 use super::flags::SprtFlags;
@@ -11,12 +11,13 @@ use crate::experiment::RunRules;
 use crate::export::csv;
 use crate::failure::{Failure, require};
 use crate::import::{self, Request};
-use crate::report::compose;
+use crate::report::{Document, compose, of_series};
 use crate::run_dir::games_csv;
+use crate::series;
 use crate::terminal::note;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Format {
+pub enum Format {
     Text,
     #[value(alias = "md")]
     Markdown,
@@ -24,6 +25,22 @@ enum Format {
     Html,
     /// The games, or with --samples or no games, the bench samples
     Csv,
+}
+
+impl Format {
+    pub fn print(self, document: Document) -> Result<(), Failure> {
+        Ok(print(&match self {
+            Format::Text => document.for_stdout(),
+            Format::Markdown => document.markdown(),
+            Format::Bbcode => document.bbcode(),
+            Format::Html => document.html(false)?,
+            Format::Csv => {
+                return Err(
+                    anyhow!("only runs have CSV; name the folder of one, or use --json").into()
+                );
+            }
+        })?)
+    }
 }
 
 #[derive(Args)]
@@ -51,6 +68,18 @@ pub struct Report {
 impl Report {
     pub fn execute(self) -> Result<Status, Failure> {
         require!(!self.samples || self.format == Format::Csv, "--samples needs --format csv");
+        if let [path] = &self.paths[..]
+            && series::is_series(path)
+        {
+            require!(
+                self.anchor.is_none() && self.test == SprtFlags::default(),
+                "--anchor and --sprt are for runs; name one of the folders in {}",
+                path.display()
+            );
+            let summary = series::stored_summary(path)?;
+            if self.json { print_json(&summary) } else { self.format.print(of_series(&summary)) }?;
+            return Ok(Status::Done);
+        }
         let mut header = Some(games_csv::HEADER);
         let mut unprinted = None;
         let mut write_row = |row: String| {
@@ -82,13 +111,11 @@ impl Report {
                 note(&format!("warning: {text}"));
             }
         }
-        let document = || compose(&summary, &experiments);
         match self.format {
             _ if self.json => return print_json(&summary).map(|()| Status::Done),
-            Format::Text => print(&document().for_stdout()),
-            Format::Markdown => print(&document().markdown()),
-            Format::Bbcode => print(&document().bbcode()),
-            Format::Html => print(&document().html(false)?),
+            Format::Text | Format::Markdown | Format::Bbcode | Format::Html => {
+                return self.format.print(compose(&summary, &experiments)).map(|()| Status::Done);
+            }
             Format::Csv if header.is_none() => Ok(()),
             Format::Csv => {
                 let all = || summary.runs.iter().chain([&summary]);

@@ -1,7 +1,7 @@
 //! The commands that start, continue and stop a run.
 
 use std::io::IsTerminal;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::Args;
@@ -14,6 +14,7 @@ use crate::progress::Progress;
 use crate::report::{Block, Document};
 use crate::run::{Amendments, Ended, Local, Task};
 use crate::run_dir::RunDir;
+use crate::series::{self, Series};
 use crate::summary::Summary;
 use crate::terminal::note;
 use crate::{export, report};
@@ -24,10 +25,10 @@ use crate::{export, report};
 pub struct Reporting {
     /// Print summary.json, and nothing else, on stdout
     #[arg(long)]
-    json: bool,
+    pub(super) json: bool,
     /// Exit with status 3 unless the SPRT accepts H1 or, without games, no engine is slower, undecided or different
     #[arg(long)]
-    require_pass: bool,
+    pub(super) require_pass: bool,
     /// Have workers do the work; this is the coordinator.toml of `cluster init`
     #[arg(long, value_name = "FILE", help_heading = "Several machines")]
     cluster: Option<PathBuf>,
@@ -39,9 +40,9 @@ pub struct Reporting {
 pub struct Output {
     /// The run folder, which must be new or empty [default: runs/DATE-TITLE]
     #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
+    pub(super) out: Option<PathBuf>,
     #[command(flatten)]
-    reporting: Reporting,
+    pub(super) reporting: Reporting,
 }
 
 #[derive(Args)]
@@ -179,6 +180,13 @@ pub struct Resume {
 
 impl Resume {
     pub fn execute(self) -> Result<Status, Failure> {
+        if series::is_series(&self.dir) {
+            require!(
+                self.games.is_none() && self.max_forfeits.is_none() && self.concurrency.is_none(),
+                "this folder holds several runs; to change one of them, resume its own folder first"
+            );
+            return self.reporting.drive(|front_end| Series::reopen(&self.dir, front_end));
+        }
         let changes = Amendments {
             games: self.games,
             max_forfeits: self.max_forfeits,
@@ -196,7 +204,16 @@ pub struct Stop {
 
 impl Stop {
     pub fn execute(self) -> Result<Status, Failure> {
-        RunDir::ask_to_stop(&self.dir)?;
+        if series::is_series(&self.dir) {
+            let is_asked = series::runs_of(&self.dir).any(|run| RunDir::ask_to_stop(&run).is_ok());
+            require!(
+                is_asked,
+                "no run in {} is running; a build is stopped with Ctrl+C",
+                self.dir.display()
+            );
+        } else {
+            RunDir::ask_to_stop(&self.dir)?;
+        }
         note("The run will stop once its pairs in play, or its bench round, are finished.");
         Ok(Status::Done)
     }
@@ -205,6 +222,11 @@ impl Stop {
 impl Output {
     pub fn is_json(&self) -> bool {
         self.reporting.json
+    }
+
+    /// Whether it has none of the flags that only a run can use.
+    pub fn only_prints(&self) -> bool {
+        self.out.is_none() && !self.reporting.require_pass && self.reporting.cluster.is_none()
     }
 
     pub fn start(self, experiment: &Experiment) -> Result<Status, Failure> {
@@ -224,25 +246,33 @@ impl Output {
 
 impl Reporting {
     fn carry_out(&self, task: Task) -> Result<Status, Failure> {
+        self.conclude(with_engines(self.execute(task, true))?)
+    }
+
+    /// On the cluster, if one is named and the task `may_use_it`.
+    pub(super) async fn execute(&self, task: Task<'_>, may_use_it: bool) -> Result<Ended, Failure> {
         let progress = Box::new(Progress::new());
-        self.conclude(with_engines(async {
-            match &self.cluster {
-                None => task.run(Local, progress, &note).await,
-                #[cfg(feature = "cluster")]
-                Some(file) => {
-                    task.run(
-                        crate::cluster::Coordinator::connect(file, note).await?,
-                        progress,
-                        &note,
-                    )
-                    .await
-                }
-                #[cfg(not(feature = "cluster"))]
-                Some(_) => Err(Failure::Input(anyhow::anyhow!(
-                    "this flagfall was built without the feature `cluster`"
-                ))),
+        match self.cluster.as_ref().filter(|_| may_use_it) {
+            None => task.run(Local, progress, &note).await,
+            #[cfg(feature = "cluster")]
+            Some(file) => {
+                let coordinator = crate::cluster::Coordinator::connect(file, note).await;
+                task.run(coordinator?, progress, &note).await
             }
-        })?)
+            #[cfg(not(feature = "cluster"))]
+            Some(_) => Err(Failure::Input(anyhow::anyhow!(
+                "this flagfall was built without the feature `cluster`"
+            ))),
+        }
+    }
+
+    pub(super) fn say_how_to_resume(&self, folder: &Path) {
+        let cluster = self.cluster.iter().map(|file| format!(" --cluster {}", quoted(file)));
+        note(&format!(
+            "To continue: flagfall resume {}{}",
+            quoted(folder),
+            cluster.collect::<String>()
+        ));
     }
 
     /// Reports what there is, however the run ended.
@@ -283,18 +313,12 @@ impl Reporting {
             note("");
         }
 
-        let quoted = |path: &PathBuf| {
-            Some(path.display().to_string())
-                .filter(|text| !text.contains(' '))
-                .unwrap_or_else(|| format!("\"{}\"", path.display()))
-        };
         let folder = quoted(&path);
         if let Err(error) = &result {
             complain(error);
         }
         if result.is_err() || !state.is_finished() {
-            let cluster = self.cluster.iter().map(|file| format!(" --cluster {}", quoted(file)));
-            note(&format!("To continue: flagfall resume {folder}{}", cluster.collect::<String>()));
+            self.say_how_to_resume(&path);
             return Ok(if result.is_err() { Status::Failed } else { Status::Interrupted });
         }
         if std::io::stdout().is_terminal() && !self.json {
@@ -313,4 +337,10 @@ impl Reporting {
         let passed = state.has_passed();
         Ok(if self.require_pass && !passed { Status::NotPassed } else { Status::Done })
     }
+}
+
+/// A path as it is typed in a shell.
+pub(super) fn quoted(path: &Path) -> String {
+    let text = path.display().to_string();
+    if text.contains(' ') { format!("\"{text}\"") } else { text }
 }

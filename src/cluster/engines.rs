@@ -7,6 +7,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use futures_util::future::try_join_all;
 use indexmap::IndexMap;
 
+use super::commits;
 use super::options::{Allowance, Options};
 use super::wire::{BenchOrder, Build, Order, Seat, Setup};
 use crate::bench::{self, BenchError, CandidateBench};
@@ -19,6 +20,7 @@ use crate::experiment::{
 use crate::games::{Job, Player, Rules};
 use crate::journal::{Measured, WorkerEngine};
 use crate::privacy;
+use crate::source::Timing;
 use crate::text::excerpt;
 use crate::uci::Declared;
 
@@ -97,16 +99,21 @@ impl Engines {
     }
 
     async fn identify(&mut self) -> Result<()> {
+        self.own.clear();
         for written in self.plan.engines.clone() {
-            let launch =
-                Launch::identify(&EngineSpec { gpus: Vec::new(), ..written.clone() }).await?;
-            // Lc0 refuses the key `gpu` on a backend that has none.
-            let info = self.inspector.describe(launch.clone(), &Demands::default()).await?.info;
-            let can_use_one = launch.kind != Kind::Lc0 || info.uses_gpu();
-            let takes_a_card = can_use_one && written.gpus.is_empty();
-            let spec = EngineSpec { gpus: written.gpus, ..launch.spec.clone() };
-            self.own.insert(written.name, Own { spec, launch, info, takes_a_card });
+            self.add(written).await?;
         }
+        Ok(())
+    }
+
+    async fn add(&mut self, written: EngineSpec) -> Result<()> {
+        let launch = Launch::identify(&EngineSpec { gpus: Vec::new(), ..written.clone() }).await?;
+        // Lc0 refuses the key `gpu` on a backend that has none.
+        let info = self.inspector.describe(launch.clone(), &Demands::default()).await?.info;
+        let can_use_one = launch.kind != Kind::Lc0 || info.uses_gpu();
+        let takes_a_card = can_use_one && written.gpus.is_empty();
+        let spec = EngineSpec { gpus: written.gpus, ..launch.spec.clone() };
+        self.own.insert(written.name, Own { spec, launch, info, takes_a_card });
         Ok(())
     }
 
@@ -154,6 +161,17 @@ impl Engines {
     }
 
     async fn launch(&mut self, setup: &Setup, slot: usize) -> Result<Launch> {
+        let held = self
+            .own
+            .get(&setup.engine)
+            .map(|own| own.info.commit.as_ref().map(|commit| &commit.id));
+        let is_stood_in_for = held == Some(None) && self.plan.allowed.other_builds;
+        if let Some(commit) = &setup.build.commit
+            && held != Some(Some(commit))
+            && !is_stood_in_for
+        {
+            self.add(commits::engine_for(&self.plan, setup, commit)?).await?;
+        }
         let own = self.own(&setup.engine)?;
         let spec = self
             .allowance
@@ -279,6 +297,7 @@ impl Engines {
                 self.own(name)?,
                 BenchPlan::new(&BenchTable::default(), &RunRules::current().bench)?,
             );
+            let _timing = Timing::begin().await;
             let speeds = try_join_all(self.cards.iter().map(async |card| {
                 let launch = own.on_card(&own.spec, *card)?;
                 let bench = CandidateBench::new(&plan, Method::Uci, launch)
@@ -303,6 +322,7 @@ impl Engines {
         for setup in &order.engines {
             launches.push(self.launch(setup, 0).await?);
         }
+        let _timing = Timing::begin().await;
         bench::measure(
             BenchPlan::new(&order.table, &order.rules)?,
             &launches,

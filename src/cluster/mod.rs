@@ -4,6 +4,7 @@
 //! ordinary game slots from the queue. Neither ever talks to the other except through the server.
 
 mod access;
+mod commits;
 mod coordinator;
 mod engines;
 mod executor;

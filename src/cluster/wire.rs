@@ -16,8 +16,8 @@ use crate::chess::{GameRecord, Limits, Opening};
 use crate::engine::{Inspection, Launch, files_in};
 use crate::experiment::{BenchRules, BenchTable, GameOptions, GamesRules, GamesTable};
 use crate::journal::{Measured, WorkerInfo};
-use crate::privacy;
 use crate::schedule::GameId;
+use crate::{privacy, source};
 
 /// Raised whenever a message changes its meaning.
 pub const PROTOCOL: u32 = 2;
@@ -78,6 +78,9 @@ pub struct Build {
     /// The SHA-256 of each other file that it reads.
     pub files: Vec<String>,
     pub init: Vec<String>,
+    /// For an engine from git, the commit's id and a digest of the build command. The command itself is never sent.
+    pub commit: Option<String>,
+    pub recipe: Option<String>,
     /// The system and the processor's family. The fields below are compared only where this is the same.
     pub platform: String,
     pub binary_sha256: String,
@@ -105,6 +108,8 @@ impl Build {
             network: info.network.map(|network| network.sha256),
             files,
             init: spec.init.clone(),
+            commit: info.commit.map(|commit| commit.id),
+            recipe: info.build.as_deref().map(source::digest),
             platform: format!("{} {}", std::env::consts::OS, std::env::consts::ARCH),
             binary_sha256: info.binary_sha256,
             args: spec
@@ -123,9 +128,12 @@ impl Build {
 
     /// How this differs from another build for the same platform, in what a worker may be allowed to differ in.
     pub fn difference_from(&self, other: &Self) -> Option<&'static str> {
+        // Each machine's compiler makes its own binary of a commit.
+        let is_built_alike =
+            self.commit.is_some() && (&self.commit, &self.recipe) == (&other.commit, &other.recipe);
         if self.platform != other.platform {
             None
-        } else if self.binary_sha256 != other.binary_sha256 {
+        } else if self.binary_sha256 != other.binary_sha256 && !is_built_alike {
             Some("is another binary")
         } else if self.args != other.args {
             Some("has other arguments")

@@ -23,6 +23,7 @@ use crate::games::{self, Job, Report, Slot, SlotContext};
 use crate::journal::WorkerInfo;
 use crate::machine::{self, Machine};
 use crate::os::Interrupts;
+use crate::source::Timing;
 use crate::text::excerpt;
 
 /// A job that has been leased more often than this is one that its workers do not survive.
@@ -236,12 +237,6 @@ impl Worker {
         Outcome::Declined(reason.to_owned())
     }
 
-    async fn begin_session(&self, engines: &mut Engines, session: u64) -> Result<()> {
-        engines.begin_session(session).await?;
-        self.info.borrow_mut().engines = engines.builds();
-        Ok(())
-    }
-
     /// Waits for a notice of which `holds` is true.
     async fn until(&self, holds: impl Fn(&Notice) -> bool) -> Result<Notice> {
         let mut notices = self.notice.subscribe();
@@ -293,7 +288,7 @@ impl Worker {
             };
             done = Some(session);
             let measured = tokio::select! {
-                measured = async { let mut engines = engines.lock().await; self.begin_session(&mut engines, session).await?; engines.bench(&order).await } => measured,
+                measured = async { let mut engines = engines.lock().await; engines.begin_session(session).await?; let measured = engines.bench(&order).await; self.info.borrow_mut().engines = engines.builds(); measured } => measured,
                 _ = self.until(|now| now.session != session || now.phase == Phase::Over) => continue,
             };
             let outcome = measured.map_or_else(
@@ -407,8 +402,10 @@ impl Worker {
         }
         let accepted = async {
             let mut engines = engines.lock().await;
-            self.begin_session(&mut engines, session).await?;
-            engines.job(order, index).await
+            engines.begin_session(session).await?;
+            let job = engines.job(order, index).await?;
+            self.info.borrow_mut().engines = engines.builds();
+            anyhow::Ok(job)
         };
         let (job, time_factor) = match accepted.await {
             Ok(accepted) => accepted,
@@ -420,7 +417,10 @@ impl Worker {
                 || notice.phase == Phase::Over
                 || notice.cancelled.contains(&first.pairing)
         };
-        let mut games = match self.play(job, open_slot, is_cancelled).await? {
+        let timing = Timing::begin().await;
+        let played = self.play(job, open_slot, is_cancelled).await?;
+        drop(timing);
+        let mut games = match played {
             Ok(games) if games.len() == order.games.len() => games,
             Ok(_) => return Ok(Outcome::Returned),
             Err(error) => {

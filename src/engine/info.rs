@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::lc0::Network;
 use super::{Ignored, Kind, lc0};
+use crate::source::Commit;
 
 /// What a run records of an engine: which program and files it is, and what it loaded.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -15,6 +16,11 @@ pub struct EngineInfo {
     pub author: String,
     pub kind: Kind,
     pub binary_sha256: String,
+    /// For an engine from git, what was built and how.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<Commit>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub build: Option<String>,
     pub args: Vec<String>,
     /// As sent.
     pub options: IndexMap<String, String>,

@@ -112,6 +112,8 @@ impl Inspector {
             hash_mb: launch.value("Hash").and_then(|value| value.parse().ok()),
             kind: launch.kind,
             binary_sha256: binary.sha256.clone(),
+            commit: launch.built.as_ref().map(|built| built.commit().clone()),
+            build: launch.built.as_ref().map(|built| built.command().to_owned()),
             options: spec.options.iter().map(|(name, value)| (name.into(), value.into())).collect(),
             files: by_name(&own),
             candidate_files: by_name(&of_candidates),

@@ -1,12 +1,14 @@
 //! A configuration that has been checked against the engine's own handshake.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::inputs::{Changed, Inputs};
 use super::session::{Engine, Handshake, SetupError};
-use super::{EngineSpec, Kind, lc0};
+use super::{EngineSpec, Kind, Program, lc0};
+use crate::source::Built;
 use crate::text::{excerpt, nearest};
 use crate::uci::{Declared, Settings};
 
@@ -34,6 +36,8 @@ pub struct Launch {
     pub handshake: Handshake,
     pub ignored: Vec<Ignored>,
     pub inputs: Inputs,
+    /// If it comes from a commit.
+    pub built: Option<Arc<Built>>,
     /// The search that Lc0 turned out to play with, if it is not the one that it benchmarks.
     pub other_search: Option<String>,
     /// Our own additions to the command line in UCI mode.
@@ -41,8 +45,18 @@ pub struct Launch {
 }
 
 impl Launch {
-    /// Asks the engine what it is and what it offers. Nothing is loaded yet.
+    /// Asks the engine what it is and what it offers, once it has been built. Nothing is loaded yet.
     pub async fn identify(spec: &EngineSpec) -> Result<Self, SetupError> {
+        let Program::Commit { source, has_own_dir } = &spec.program else {
+            return Self::ask(spec).await;
+        };
+        let built = source.built().await.map_err(|why| SetupError::new(spec, why.to_string()))?;
+        let dir = if *has_own_dir { spec.dir.clone() } else { built.root() };
+        let spec = EngineSpec { program: Program::File(built.binary()), dir, ..spec.clone() };
+        Ok(Self { built: Some(Arc::new(built)), ..Self::ask(&spec).await? })
+    }
+
+    async fn ask(spec: &EngineSpec) -> Result<Self, SetupError> {
         let greet = async |flags: Vec<String>| {
             let (engine, handshake) = Engine::greet(spec, &flags, None).await?;
             // Stockfish leaves its network in shared memory if it is killed.
@@ -68,6 +82,7 @@ impl Launch {
             flags,
             ignored: Vec::new(),
             inputs: Inputs::default(),
+            built: None,
             other_search: None,
         }
     }
@@ -142,6 +157,9 @@ impl Launch {
 
     /// The same program with other options, checked without starting it again.
     pub fn with_spec(&self, mut spec: EngineSpec) -> Result<Self, SetupError> {
+        if matches!(spec.program, Program::Commit { .. }) {
+            (spec.program, spec.dir) = (self.spec.program.clone(), self.spec.dir.clone());
+        }
         // A network that Lc0 found for itself stays the one that it found first.
         if let (None, Some(found)) =
             (spec.options.get("WeightsFile"), self.spec.options.get("WeightsFile"))

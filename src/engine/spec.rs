@@ -9,6 +9,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use tokio::process::Command;
 
+use crate::source::Source;
 use crate::uci::Settings;
 
 /// The family of an engine, which decides how it is benchmarked and what is checked.
@@ -44,6 +45,11 @@ pub enum Program {
     /// This very program, as `flagfall engine`.
     Builtin,
     File(PathBuf),
+    /// Yet to be built. It then runs at the root of its own files, unless it `has_own_dir`.
+    Commit {
+        source: Source,
+        has_own_dir: bool,
+    },
 }
 
 impl Program {
@@ -53,6 +59,7 @@ impl Program {
             Program::Builtin if cfg!(target_os = "linux") => Ok("/proc/self/exe".into()),
             Program::Builtin => std::env::current_exe(),
             Program::File(path) => Ok(path.clone()),
+            Program::Commit { .. } => Err(io::Error::other("it has not been built")),
         }
     }
 

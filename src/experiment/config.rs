@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     AgreementTable, BenchTable, EngineConfig, GamesTable, Objective, Participant, RunRules, Stage,
-    TuneTable, WorthTable,
+    TestTable, TuneTable, WorthTable,
 };
 use crate::text::Scalar;
 
@@ -26,6 +26,7 @@ pub struct Config {
     pub bench: Option<BenchTable>,
     #[serde(rename = "match")]
     pub games: Option<GamesTable>,
+    pub test: Option<TestTable>,
     pub worker: Option<WorkerTable>,
 }
 
@@ -38,6 +39,9 @@ pub struct WorkerTable {
     /// Its binaries, arguments and environment need not be the coordinator's.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub other_builds: bool,
+    /// It builds the commits that jobs name, from its own engines' repositories and by their `build`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub commits: bool,
 }
 
 impl Config {

@@ -21,6 +21,11 @@ pub const BUILTIN: &str = "builtin";
 pub struct EngineConfig {
     pub name: Option<Scalar>,
     pub cmd: Option<PathBuf>,
+    pub git: Option<String>,
+    #[serde(rename = "ref")]
+    pub revision: Option<String>,
+    pub build: Option<String>,
+    pub binary: Option<PathBuf>,
     pub args: Option<Vec<Scalar>>,
     pub dir: Option<PathBuf>,
     pub kind: Option<Kind>,
@@ -104,6 +109,10 @@ impl EngineConfig {
         limits(self.tc, self.movetime, self.nodes, self.depth)
     }
 
+    pub fn is_from_git(&self) -> bool {
+        self.git.is_some() || self.revision.is_some()
+    }
+
     pub fn clear_limits(&mut self) {
         (self.tc, self.movetime, self.nodes, self.depth) = (None, None, None, None);
     }
@@ -128,6 +137,12 @@ impl EngineConfig {
         if !own.limits().is_empty() {
             merged.clear_limits();
         }
+        // So does where the program comes from.
+        if own.cmd.is_some() {
+            (merged.git, merged.revision, merged.build, merged.binary) = Default::default();
+        } else if own.is_from_git() {
+            merged.cmd = None;
+        }
         for (name, value) in own.options {
             merged.set_option(&name, value);
         }
@@ -143,7 +158,7 @@ impl EngineConfig {
             ($($key:ident)*) => { Self { $($key: own.$key.or(merged.$key),)* backend_opts: merged.backend_opts, env: merged.env, options: merged.options } };
         }
         Ok(
-            fill!(name cmd args dir kind backend gpus tc movetime nodes depth time_odds time_margin ponder restart
+            fill!(name cmd git revision build binary args dir kind backend gpus tc movetime nodes depth time_odds time_margin ponder restart
                 lenient init stderr outputs own_book own_book_moves white_scores trust_mates start_timeout load_timeout),
         )
     }

@@ -24,6 +24,7 @@ mod schedule;
 pub mod space;
 mod stage;
 mod stop_rule;
+mod test_table;
 mod tune_plan;
 mod units;
 mod warnings;
@@ -45,13 +46,14 @@ pub use games_table::{GamesTable, SprtTable, SyzygyTable, TableResults};
 pub use params::{Params, ParamsForm};
 pub use participant::{GameOptions, Participant};
 pub use preset::Preset;
-pub use resolve::find_program;
+pub use resolve::{find_program, revision_name};
 pub use rules::{
     AgreementRules, BenchRules, EngineRules, GamesRules, RunRules, SprtRules, Tolerance, TuneRules,
 };
 pub use schedule::{Colours, NextOpening, RoundNumbers, Schedule, SchedulePlan, Style, Tournament};
 pub use stage::Stage;
 pub use stop_rule::StopRule;
+pub use test_table::TestTable;
 pub use tune_plan::{Objective, Optimiser, TunePlan, TuneTable};
 pub use units::{Millis, Seconds};
 pub use worker_plan::WorkerPlan;

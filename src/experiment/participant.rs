@@ -3,13 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::engine_config::BUILTIN;
 use super::{EngineConfig, EngineRules, Millis};
 use crate::chess::Limits;
 use crate::engine::{EngineSpec, Program};
+use crate::source::Source;
 
 /// An engine of an experiment, with the limits that it plays under.
 #[derive(Clone, Debug)]
@@ -44,7 +45,21 @@ impl Participant {
             (1..=200).contains(&name.len()),
             "an engine's `name` must have 1 to 200 characters"
         );
-        let cmd = config.cmd.clone().with_context(|| format!("engine `{name}` has no `cmd`"))?;
+        let program = match (&config.cmd, &config.git, &config.revision) {
+            (Some(cmd), ..) if cmd.as_os_str() == BUILTIN => Program::Builtin,
+            (Some(cmd), ..) => Program::File(cmd.clone()),
+            (None, Some(git), Some(commit)) => Program::Commit {
+                source: Source {
+                    git: git.clone(),
+                    commit: commit.clone(),
+                    build: config.build.clone(),
+                    binary: config.binary.clone(),
+                    earlier_sha256: None,
+                },
+                has_own_dir: config.dir.is_some(),
+            },
+            _ => bail!("engine `{name}` has no `cmd`"),
+        };
 
         let limits = Some(config.limits()).filter(|own| !own.is_empty()).unwrap_or(shared);
         let odds = config.time_odds.unwrap_or(1.0);
@@ -63,7 +78,7 @@ impl Participant {
 
         let mut spec = EngineSpec {
             name: name.to_owned(),
-            program: if cmd.as_os_str() == BUILTIN { Program::Builtin } else { Program::File(cmd) },
+            program,
             args: config.args.iter().flatten().map(|arg| arg.0.clone()).collect(),
             dir: config.dir.clone().unwrap_or_else(|| ".".into()),
             env: config.env.iter().map(|(name, value)| (name.clone(), value.0.clone())).collect(),

@@ -1,13 +1,14 @@
 //! Filling in an experiment file from the machine: programs, paths, names and the seed.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
 use super::engine_config::BUILTIN;
 use super::{Config, EngineConfig};
 use crate::privacy;
+use crate::source::{Repository, is_commit_id, is_url};
 use crate::text::Scalar;
 
 /// Debian installs engines here, and leaves the folders off the `PATH` of root and of services.
@@ -41,12 +42,18 @@ impl Config {
             *engine = merged.with_context(|| format!("engine {called}"))?;
         }
         give_names(&mut self.engine);
+        for engine in &mut self.engine {
+            engine.pin().with_context(|| {
+                format!("engine `{}`", engine.name.as_ref().map_or("", |name| &name.0))
+            })?;
+        }
         // Small enough to retype, and for any reader of JSON to keep exact.
         self.seed.get_or_insert_with(|| rand::random::<u32>().into());
         ensure!(self.seed <= Some(i64::MAX as u64), "`seed` may be at most {}", i64::MAX);
 
         let bench_book = self.bench.iter_mut().flat_map(|bench| &mut bench.book);
-        let match_paths = self.games.iter_mut().flat_map(|games| {
+        let stages = self.test.iter_mut().flat_map(|test| &mut test.stages);
+        let match_paths = self.games.iter_mut().chain(stages).flat_map(|games| {
             let tables = games.syzygy.iter_mut().flat_map(|syzygy| &mut syzygy.paths);
             games.book.iter_mut().flat_map(|book| &mut book.file).chain(tables)
         });
@@ -64,6 +71,9 @@ impl EngineConfig {
         for path in [&mut self.dir, &mut self.stderr, &mut self.own_book].into_iter().flatten() {
             *path = folder.join(&path);
         }
+        if let Some(git) = self.git.as_mut().filter(|git| !is_url(git)) {
+            *git = folder.join(&*git).display().to_string();
+        }
         if let Some(cmd) = self.cmd.as_mut().filter(|cmd| cmd.as_os_str() != BUILTIN)
             && let Some(found) = find_program(cmd, folder)
         {
@@ -78,11 +88,45 @@ impl EngineConfig {
         }
     }
 
+    /// Puts a commit's id in the place of its `ref`, since a branch moves on.
+    fn pin(&mut self) -> Result<()> {
+        let Some(git) = &self.git else { return Ok(()) };
+        let repository = Repository::open(git)?;
+        self.revision = Some(match &self.revision {
+            Some(revision) => repository.resolve(revision)?,
+            None => repository.snapshot()?,
+        });
+        self.git = Some(repository.location);
+        Ok(())
+    }
+
     /// An engine runs in the file's folder, so that any path among its options starts there too.
     fn anchored(mut self, folder: &Path) -> Result<Self> {
         self.localise(folder);
+        if let Some(dir) = &self.dir {
+            ensure!(dir.is_dir(), "its `dir` {} is not a folder; check the path", dir.display());
+        }
+        if self.is_from_git() {
+            ensure!(
+                self.cmd.is_none(),
+                "it has both a `cmd` and a `git` or `ref`; keep one, and name a built program as `binary`"
+            );
+            let is_inside = |path: &Path| {
+                path.components()
+                    .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+            };
+            ensure!(
+                self.binary.as_deref().is_none_or(is_inside),
+                "its `binary` must be a path within the repository, such as src/engine"
+            );
+            self.git.get_or_insert_with(|| folder.display().to_string());
+            return Ok(self);
+        }
+        ensure!(
+            self.build.is_none() && self.binary.is_none(),
+            "`build` and `binary` are for an engine from git; set `git` in place of `cmd`"
+        );
         let dir = self.dir.get_or_insert_with(|| folder.to_owned());
-        ensure!(dir.is_dir(), "its `dir` {} is not a folder; check the path", dir.display());
         let cmd = self.cmd.as_mut().context("it has no `cmd`; name its program, or \"builtin\"")?;
         if cmd.as_os_str() == BUILTIN {
             return Ok(self);
@@ -109,9 +153,21 @@ impl EngineConfig {
     }
 }
 
+/// What an engine from git is called: its `ref` as typed, or the start of a commit's id.
+pub fn revision_name(revision: Option<&str>) -> String {
+    match revision {
+        Some(id) if is_commit_id(id) => id[..8].to_owned(),
+        Some(revision) => revision.to_owned(),
+        None => "working tree".into(),
+    }
+}
+
 /// An unnamed engine is called by its program, and by what sets it apart from its namesakes.
 fn give_names(engines: &mut [EngineConfig]) {
     let stem = |engine: &EngineConfig| {
+        if let Some(git) = &engine.git {
+            return revision_name(engine.revision.as_deref().or(is_url(git).then_some("HEAD")));
+        }
         let file = engine.cmd.as_deref().and_then(Path::file_name).unwrap_or_default();
         file.to_string_lossy().trim_end_matches(".exe").to_owned()
     };

@@ -115,6 +115,8 @@ pub struct BenchRules {
     /// A decided comparison goes on until its interval, either side, is within this share of the gap, or
     /// within the margin. `None` ends it at its verdict.
     pub precision_share: Option<f64>,
+    /// Each engine's own bench is run once before the first round, and that result discarded.
+    pub warms_up: bool,
     pub stockfish_depth: u32,
     /// One run of Lc0, which needs long searches to fill its batches.
     pub lc0_work: Work,
@@ -250,6 +252,7 @@ impl RunRules {
                 alpha: 0.05,
                 betting: Betting::default(),
                 precision_share: Some(0.2),
+                warms_up: true,
                 stockfish_depth: 13,
                 lc0_work: Work { positions: 8, movetime: millis(400) },
                 uci_work: Work { positions: 16, movetime: millis(80) },

@@ -15,6 +15,9 @@ impl Experiment {
                 "`baseline` has no effect in a tune, whose baseline is the untuned engine.".into(),
             );
         }
+        if self.config.test.is_some() {
+            warnings.push("[test] has no effect here, since only `flagfall test` reads it.".into());
+        }
         for engine in &self.config.engine {
             warnings.extend(self.engine_warnings(engine));
         }

@@ -8,9 +8,10 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::files::replace_file;
-use crate::report::compose;
+use crate::report::{Document, compose, of_series};
 use crate::state::RunState;
 use crate::summary::Summary;
+use crate::summary::series::SeriesSummary;
 
 /// Writes the files of a run's folder that are made from its state.
 pub fn write_files(state: &RunState, folder: &Path, is_running: bool) -> Result<()> {
@@ -24,6 +25,16 @@ pub fn write_files(state: &RunState, folder: &Path, is_running: bool) -> Result<
     if let Some(agreement) = &summary.agreement {
         replace_file(folder, "agreement.csv", &csv::of_agreements(&[agreement]))?;
     }
+    write_reports(&document, folder, is_running)
+}
+
+/// The same for a series. Each of its runs has its own.
+pub fn write_series(summary: &SeriesSummary, folder: &Path) -> Result<()> {
+    replace_file(folder, "summary.json", &(serde_json::to_string_pretty(summary)? + "\n"))?;
+    write_reports(&of_series(summary), folder, false)
+}
+
+fn write_reports(document: &Document, folder: &Path, is_running: bool) -> Result<()> {
     replace_file(folder, "report.txt", &document.text())?;
     replace_file(folder, "report.md", &document.markdown())?;
     replace_file(folder, "report.bbcode", &document.bbcode())?;

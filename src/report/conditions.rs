@@ -58,6 +58,7 @@ pub fn facts(summary: &Summary, experiment: &Experiment) -> Option<Vec<(String, 
                 "These are the coordinator's. What each worker ran is listed below.".into()
             }))),
         ),
+        ("Built with", lines(build_commands(&run.engines))),
         ("Options", lines(options(&run.engines))),
         ("Speed", lines(speeds)),
         (
@@ -87,12 +88,27 @@ pub fn describe_engine(info: &EngineInfo) -> String {
         format!("network {} ({})", network.file, listed([shape, Some(short_hash(&network.sha256))]))
     });
     listed([
-        Some(format!("{} ({})", info.version, short_hash(&info.binary_sha256))),
+        Some(info.version.clone()),
+        info.commit.as_ref().map(|commit| privacy::scrub(&commit.to_string())),
+        Some(format!("binary SHA-256 {}", short_hash(&info.binary_sha256))),
         info.backend.as_ref().map(|backend| format!("backend {backend}")),
         network,
         info.cuda.as_ref().map(|version| format!("CUDA {version}")),
         info.cudnn.as_ref().map(|version| format!("cuDNN {version}")),
     ])
+}
+
+fn build_commands(engines: &[EngineInfo]) -> Vec<String> {
+    let is_shared = engines.iter().all(|info| info.build == engines[0].build);
+    let line = |info: &EngineInfo| {
+        let words: Vec<String> = info.build.as_ref()?.split(' ').map(privacy::setting).collect();
+        Some(if is_shared {
+            words.join(" ")
+        } else {
+            format!("{}: {}", info.name, words.join(" "))
+        })
+    };
+    engines.iter().take(if is_shared { 1 } else { usize::MAX }).filter_map(line).collect()
 }
 
 fn schedule(plan: &GamesPlan, experiment: &Experiment, is_local: bool) -> String {

@@ -1,5 +1,7 @@
 //! Numbers as they are printed.
 
+use crate::summary::series::Estimate;
+
 /// What stands for a figure that is undefined.
 pub const NONE: &str = "-";
 
@@ -19,6 +21,17 @@ pub fn gain(fraction: f64) -> String {
 
 pub fn gain_interval([low, high]: [f64; 2]) -> String {
     format!("[{}, {}]", gain(low), gain(high))
+}
+
+/// `+4.60% [+3.10%, +6.02%]`
+pub fn gain_estimate(Estimate { value, ci }: Estimate) -> String {
+    gain(value) + &ci.map(|ends| format!(" {}", gain_interval(ends))).unwrap_or_default()
+}
+
+/// `+12.5 Elo [+3.1, +21.9]`
+pub fn elo_estimate(Estimate { value, ci }: Estimate) -> String {
+    let interval = ci.map(|[low, high]| format!(" [{low:+.1}, {high:+.1}]"));
+    format!("{:+.1} Elo{}", rounded(value, 1), interval.unwrap_or_default())
 }
 
 pub fn with_error(value: Option<f64>, error: Option<f64>) -> String {

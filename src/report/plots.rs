@@ -5,6 +5,8 @@ use super::figures::gain;
 use crate::experiment::Objective;
 use crate::journal::Basis;
 use crate::privacy;
+use crate::summary::history::Measure;
+use crate::summary::series::Estimate;
 use crate::summary::{AgreementSummary, BenchSummary, PairingSummary, RatingsSummary, TuneSummary};
 
 /// More would be a wall of colour. The tables have the rest.
@@ -204,4 +206,25 @@ pub fn of_tune(tune: &TuneSummary) -> Block {
     row([bars("Ranking", unit, ranking), bars("Effect of each change", unit, effects)]
         .into_iter()
         .chain(paths))
+}
+
+/// A few results are bars with their labels, and many are a line within its band.
+pub fn of_trend(title: &str, measure: Measure, results: Vec<(String, Estimate)>) -> Block {
+    let (scale, unit) = if measure == Measure::Elo {
+        (1.0, "Elo, with 95% intervals")
+    } else {
+        (100.0, "% in speed, with 95% intervals")
+    };
+    let all: Vec<Bar> = results
+        .into_iter()
+        .map(|(label, Estimate { value, ci })| scaled(label, value, ci, scale))
+        .collect();
+    if all.len() <= MAX_BARS {
+        return row([bars(title, unit, all.into_iter())]);
+    }
+    let numbered = || (1..).map(f64::from).zip(&all);
+    let line =
+        Series { name: unit.into(), points: numbered().map(|(x, bar)| (x, bar.value)).collect() };
+    let band = numbered().filter_map(|(x, bar)| Some((x, bar.interval?))).collect();
+    row([lines(title, "in order, the oldest first", [line], band, &[0.0])])
 }

@@ -85,7 +85,7 @@ pub fn blocks(workers: &[WorkerSummary]) -> Vec<Block> {
 }
 
 fn build(WorkerEngine { name, version, binary_sha256, args, env }: &WorkerEngine) -> String {
-    let mut line = format!("{name}: {version} ({})", short_hash(binary_sha256));
+    let mut line = format!("{name}: {version}, binary SHA-256 {}", short_hash(binary_sha256));
     for (label, words) in [("arguments", args), ("environment", env)] {
         if !words.is_empty() {
             line += &format!(", {label} {}", words.join(" "));

@@ -9,13 +9,14 @@ use anyhow::{Context, Result, bail, ensure};
 pub use executor::{Executor, Local};
 pub use prepared::Prepared;
 
-use crate::engine::EngineInfo;
+use crate::engine::{EngineInfo, Program};
 use crate::experiment::{Experiment, Stage};
 use crate::failure::{Failure, StageError};
 use crate::journal::Event;
 use crate::machine::{GpuWatch, Machine};
 use crate::os::Interrupts;
 use crate::run_dir::{Observer, RunDir};
+use crate::source::Timing;
 use crate::state::RunState;
 use crate::text::counted;
 use crate::{agreement, games, run_dir, tune};
@@ -106,6 +107,12 @@ async fn resume<S: Executor>(
     let mut experiment = run_dir.state().experiment.clone();
     if let Some((plan, concurrency)) = experiment.games.as_mut().zip(changes.concurrency) {
         (plan.concurrency, plan.is_concurrency_open) = (concurrency, false);
+    }
+    for (index, engine) in experiment.engines.iter_mut().enumerate() {
+        if let Program::Commit { source, .. } = &mut engine.spec.program {
+            source.earlier_sha256 =
+                run_dir.state().recorded_engine(index).map(|info| info.binary_sha256.clone());
+        }
     }
     let mut prepared = tokio::select! {
         prepared = Prepared::new(&experiment, S::IS_LOCAL, doing) => prepared?,
@@ -201,6 +208,14 @@ async fn stages<S: Executor>(
 ) -> Result<(), StageError> {
     prepared.record(run_dir)?;
     while let Some(stage) = run_dir.state().stage() {
+        let is_timed = match stage {
+            Stage::Tune | Stage::Bench => true,
+            Stage::Games => {
+                run_dir.state().experiment.engines.iter().any(|engine| engine.limits.is_timed())
+            }
+            Stage::Agreement | Stage::Worth => false,
+        };
+        let timing = if is_timed && S::IS_LOCAL { Some(Timing::begin().await) } else { None };
         match stage {
             Stage::Tune => {
                 let untuned = &prepared.launches[run_dir.state().experiment.baseline];
@@ -211,6 +226,7 @@ async fn stages<S: Executor>(
                     None => None,
                 };
                 tune::run(run_dir, untuned, S::IS_LOCAL, games).await?;
+                drop(timing);
                 // A winner that differs from the untuned engine has yet to be loaded.
                 if run_dir.state().info.engines.is_empty() {
                     let experiment = &run_dir.state().experiment;

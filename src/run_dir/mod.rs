@@ -274,7 +274,7 @@ impl RunDir {
         ] {
             let _ = fs::remove_file(path.join(name));
         }
-        let _ = fs::remove_dir(path.join(LOGS)).and_then(|()| fs::remove_dir(path));
+        let _ = [fs::remove_dir(path.join(LOGS)), fs::remove_dir(path)];
     }
 
     /// Puts the journal on the disk, and gives up the display.
@@ -338,7 +338,8 @@ fn ensure_run(path: &Path) -> Result<()> {
     Ok(())
 }
 
-fn lock(folder: &Path) -> Result<File, Failure> {
+/// The lock that the one process which works in `folder` holds.
+pub fn lock(folder: &Path) -> Result<File, Failure> {
     let file = File::options().create(true).append(true).read(true).open(folder.join(LOCK));
     let file = file.map_err(unwritten(folder, LOCK))?;
     match file.try_lock() {

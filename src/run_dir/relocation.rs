@@ -103,7 +103,7 @@ fn has_its_programs(experiment: &Experiment, recorded: &[EngineInfo]) -> bool {
     experiment.engines.iter().enumerate().all(|(index, engine)| {
         engine.spec.dir.is_dir()
             && match (&engine.spec.program, recorded.get(index)) {
-                (Program::Builtin, _) => true,
+                (Program::Builtin | Program::Commit { .. }, _) => true,
                 (Program::File(path), None) => path.is_file(),
                 (Program::File(path), Some(info)) => {
                     sha256_of_file(path).is_ok_and(|sum| sum == info.binary_sha256)

@@ -3,9 +3,11 @@
 mod agreement;
 mod bench;
 mod games;
+pub mod history;
 mod knockout;
 mod pairing;
 mod ratings;
+pub mod series;
 mod tune;
 mod workers;
 mod worth;
@@ -16,6 +18,7 @@ mod simulations;
 pub use agreement::AgreementSummary;
 pub use bench::{BenchSummary, EngineSpeed};
 pub use games::{EndedBy, GamesSummary, Means, PlayerSummary};
+use indexmap::IndexSet;
 pub use knockout::{KnockoutSummary, TieSummary};
 pub use pairing::{PairingSummary, SprtSummary};
 pub use ratings::{Rated, RatingsSummary};
@@ -196,6 +199,9 @@ pub struct RunInfo {
     pub gpus: Vec<CardReport>,
     pub engines: Vec<EngineInfo>,
     pub book: Option<BookInfo>,
+    /// Of the games, if there are any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time_control: Option<String>,
     /// With `concurrency = "auto"`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub concurrency: Option<ConcurrencyChoice>,
@@ -203,6 +209,8 @@ pub struct RunInfo {
 
 impl RunInfo {
     fn of(state: &RunState) -> Self {
+        let limits: IndexSet<String> =
+            state.experiment.engines.iter().map(|engine| engine.limits.to_string()).collect();
         Self {
             title: state.experiment.title.clone(),
             flagfall: state.info.flagfall.clone(),
@@ -213,6 +221,11 @@ impl RunInfo {
             gpus: state.info.gpus.clone(),
             engines: state.info.engines.clone(),
             book: state.info.book.clone(),
+            time_control: state
+                .experiment
+                .games
+                .as_ref()
+                .map(|_| limits.into_iter().collect::<Vec<_>>().join(", ")),
             concurrency: state.info.concurrency.clone(),
         }
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::series::Estimate;
 use crate::chess::Reason;
 use crate::state::{HeadToHead, Tally};
 use crate::stats::{Counts, EloEstimate, Pentanomial, Sprt, SprtVerdict};
@@ -110,6 +111,12 @@ impl PairingSummary {
             let elo_ci = elo.zip(elo_err95).map(|(elo, error)| [elo - error, elo + error]);
             *sprt = SprtSummary { elo, elo_ci, los, corrected: false, ..*sprt };
         }
+    }
+
+    pub fn quoted_elo(&self) -> Option<Estimate> {
+        let corrected =
+            self.sprt.filter(|sprt| !sprt.overran).and_then(|sprt| sprt.elo.zip(sprt.elo_ci));
+        Estimate::of_elo(corrected, self.estimate.elo, self.estimate.elo_err95)
     }
 
     /// Whether the games went on well after the LLR had first passed a bound.

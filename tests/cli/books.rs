@@ -159,6 +159,6 @@ fn an_embedded_book_is_chosen_by_name_unless_a_file_has_that_name() {
     };
     assert_eq!(["ply6", "unbalanced", "unbalanced-large"].map(openings), [5000, 1000, 50_000]);
     sandbox.write("unbalanced", EPD);
-    assert_eq!(openings("unbalanced"), 2);
+    sandbox.flagfall("book check unbalanced").ends(2).says("does not tell its format");
     sandbox.flagfall("book check unbalanced-huge").ends(2).says("or unbalanced-large");
 }

@@ -492,3 +492,35 @@ async fn a_worker_may_acknowledge_its_jobs_in_both_forms_and_nothing_else() {
     cluster.hears("server", "flagfall_answers.coordinator.1");
     assert_eq!(cluster.said("server").matches("Publish Violation").count(), 1);
 }
+
+#[cfg(unix)]
+#[test]
+#[ignore = "needs nats-server"]
+fn a_worker_builds_a_commit_only_if_its_own_file_allows_it_and_by_its_own_command() {
+    use crate::repository::{BUILD, Repository};
+
+    let repository = Repository::new("[match]\nnodes = 1\nmax_moves = 30\ngames = 4");
+    let commit = repository.branch("stronger", "--greedy", "Stronger");
+    let mut cluster = Cluster::unstarted(repository.0, "");
+    cluster.start_server();
+    let worker = |name: &str, build: &str, table: &str| {
+        let file = format!("c/{name}.toml");
+        cluster.sandbox.write(
+            &file,
+            format!("engine = [{{ git = '..', ref = 'main', build = '{build}' }}]\n{table}"),
+        );
+        cluster.worker(name, &file)
+    };
+    let run = cluster.coordinator("test stronger --out out");
+    let _unwilling = worker("unwilling", BUILD, "");
+    cluster.hears("unwilling", "set `commits = true`");
+    let _other = worker("other", &format!("{BUILD} -O1"), "worker.commits = true");
+    cluster.hears("other", "give both files the same `build`");
+    let _willing = worker("willing", BUILD, "worker.commits = true");
+    let summary = cluster.finish(run, 0);
+    assert_eq!(
+        [&summary["tests"][0]["commit"], &summary["tests"][0]["stages"][0]["games"]],
+        [&json!(commit), &json!(4)]
+    );
+    cluster.hears("willing", "Pair 2");
+}

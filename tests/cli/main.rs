@@ -4,13 +4,19 @@
 
 mod agreement;
 mod bench;
+#[cfg(unix)]
+mod bisect;
 mod books;
 #[cfg(feature = "cluster")]
 mod cluster;
+#[cfg(unix)]
+mod commits;
 mod dialects;
 mod dropped_settings;
 mod errors;
 mod faults;
+#[cfg(unix)]
+mod history;
 #[cfg(unix)]
 mod identity;
 mod imports;
@@ -25,6 +31,8 @@ mod real_gpu;
 mod real_lc0;
 mod real_peers;
 mod report;
+#[cfg(unix)]
+mod repository;
 #[cfg(unix)]
 mod resume;
 mod sandbox;

@@ -43,7 +43,7 @@ fn commands() -> Vec<String> {
 #[test]
 fn every_experiment_in_configs_and_in_the_manual_is_valid() {
     let (sandbox, program) = (Sandbox::new(), Regex::new(r#"cmd = "[^"]*""#).unwrap());
-    for text in experiments() {
+    for text in experiments().into_iter().filter(|text| !text.contains("build = ")) {
         // All is checked before the folder is, and only the programs need to be stood in for.
         sandbox.write("x.toml", program.replace_all(&text, "cmd = 'builtin'").as_bytes());
         let command = if text.contains("[tune") {
@@ -54,6 +54,20 @@ fn every_experiment_in_configs_and_in_the_manual_is_valid() {
             "bench"
         };
         sandbox.flagfall(&format!("{command} x.toml --out .")).ends(2).says("never overwritten");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn every_file_for_a_repository_in_the_manual_is_valid() {
+    let repository = crate::repository::Repository::new("");
+    let files: Vec<String> =
+        experiments().into_iter().filter(|text| text.contains("build = ")).collect();
+    assert!(!files.is_empty());
+    let git = Regex::new(r#"git = "[^"]*""#).unwrap();
+    for text in files {
+        repository.0.write("flagfall.toml", git.replace(&text, "git = '.'").as_bytes());
+        repository.0.flagfall("test --out .").ends(2).says("never overwritten");
     }
 }
 
@@ -195,9 +209,11 @@ fn every_example_that_needs_no_lc0_or_server_runs() {
         && head -n 400 books/ply6.pgn > openings.pgn && python3 -m zipfile -c openings.epd.zip books/bench.epd && ./new bench 1 1 2 2> bench.log";
     let files = experiments()
         .into_iter()
-        .filter(|text| !text.contains("lc0"))
+        .filter(|text| !text.contains("lc0") && !text.contains("build = "))
         .map(|text| ("run x.toml".to_owned(), text));
-    let is_simple = |line: &String| !Regex::new("lc0|cluster").unwrap().is_match(line);
+    let is_simple = |line: &String| {
+        !Regex::new("lc0|cluster|^test|^bisect|--tags|--range|ref=").unwrap().is_match(line)
+    };
     for (line, file) in
         commands().into_iter().filter(is_simple).map(|line| (line, String::new())).chain(files)
     {

@@ -169,7 +169,11 @@ impl Sandbox {
                 command.args(part.split_whitespace())
             };
         }
-        command.current_dir(self.0.path());
+        // Neither the user's cache nor the project's own repository may reach a test.
+        command
+            .current_dir(self.0.path())
+            .env("FLAGFALL_CACHE", self.path(".cache"))
+            .env("GIT_CEILING_DIRECTORIES", env!("CARGO_TARGET_TMPDIR"));
         command
     }
 
@@ -181,6 +185,19 @@ impl Sandbox {
     #[track_caller]
     pub fn run(&self) -> Value {
         self.flagfall("run x.toml --out out --json").ends(0).json()
+    }
+
+    /// Runs a command into `out`, killing it later each time and resuming it, and returns the summary.
+    #[cfg(unix)]
+    pub fn killed_until_done(&self, line: &str) -> Value {
+        let mut child = self.spawn(&format!("{line} --out out"));
+        eventually("the folder", || self.path("out/series.json").exists());
+        for step in 1..=12 {
+            std::thread::sleep(Duration::from_millis(step * 47));
+            child.kill().and_then(|()| child.wait()).unwrap();
+            child = self.spawn("resume out --json");
+        }
+        finish(child).ends(0).json()
     }
 
     /// What the engine of this name was sent, with `started ARGS` for each of its processes.

@@ -185,7 +185,7 @@ fn configure(entry: &mut EngineConfig, name: &str) -> Result<()> {
     read.with_context(|| format!("{FILE}, engine `{name}`"))?;
     for StoredOption { name, value } in &engine.options {
         if let Some(value) = value {
-            entry.set_option(name.trim(), Scalar(json::plain(&value)));
+            entry.set_option(name.trim(), Scalar(json::plain(value)));
         }
     }
     Ok(())

@@ -1,0 +1,214 @@
+//! `flagfall test` and `flagfall bisect`.
+
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+
+use super::Status;
+use super::flags::{BenchFlags, GamesFlags, LimitFlags};
+use super::run::Output;
+use super::series::{Project, ProjectFlags};
+use crate::experiment::{Config, GamesTable, Seconds, Stage};
+use crate::failure::{Failure, require};
+use crate::series::{BisectPlan, Plan, Question, TestPlan};
+use crate::summary::series::{By, Named};
+use crate::text::counted;
+
+const MAX_QUEUE: usize = 200;
+const MAX_COMMITS: usize = 10_000;
+
+/// A change of a percent or two takes longer to settle than the bench's usual three minutes.
+const TEST_BENCH_TIME: Duration = Duration::from_secs(600);
+const BISECT_ROUNDS: Option<NonZeroU32> = NonZeroU32::new(200);
+
+#[derive(Args)]
+pub struct Test {
+    /// Branches, tags or commits, tested in turn [default: the working tree, with its uncommitted edits]
+    #[arg(value_name = "REF")]
+    refs: Vec<String>,
+    /// What they are compared with [default: the file's, or main, or master]
+    #[arg(long, value_name = "REF")]
+    base: Option<String>,
+    /// Play games even if the trees are the same, as a change to time management or threading needs
+    #[arg(long)]
+    force_games: bool,
+    /// Names the report and the folder
+    #[arg(long)]
+    title: Option<String>,
+    #[command(flatten)]
+    project: ProjectFlags,
+    #[command(flatten)]
+    bench: BenchFlags,
+    #[command(flatten)]
+    games: GamesFlags,
+    #[command(flatten)]
+    limits: LimitFlags,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Test {
+    pub fn execute(self) -> Result<Status, Failure> {
+        require!(self.refs.len() <= MAX_QUEUE, "there are more refs than the limit of {MAX_QUEUE}");
+        let project = self.project.open(self.title, |config| {
+            let bench = self.bench.apply(config);
+            if bench.rounds.or(bench.max_rounds).is_none() {
+                bench.max_time.get_or_insert(Seconds(TEST_BENCH_TIME));
+            }
+            refuse_baseline(config)?;
+            let (shared, mut test) =
+                (config.games.take().unwrap_or_default(), config.test.take().unwrap_or_default());
+            // A limit among the flags would make all the stages alike.
+            if self.games.has_limit(&self.limits) || test.stages.is_empty() {
+                test.stages.resize_with(1, GamesTable::default);
+            }
+            for stage in &mut test.stages {
+                config.games = Some(stage.over(&shared)?);
+                quick_test(self.games.clone(), self.limits, config)?;
+                *stage = config.games.take().unwrap_or_default();
+            }
+            config.test = Some(test);
+            Ok(())
+        })?;
+
+        let of_file = project.conditions.test.as_ref().and_then(|test| test.base.as_deref());
+        let base = match self.base.as_deref().or(of_file) {
+            Some(base) => project.named(Some(base))?,
+            None => usual_base(&project)?,
+        };
+        let mut changes =
+            self.refs.iter().map(|name| project.named(Some(name))).collect::<Result<Vec<_>>>()?;
+        if changes.is_empty() {
+            changes.push(project.named(None)?);
+        }
+        require!(
+            changes.iter().all(|change| change.name != base.name),
+            "{} is the base; name only the changes, or choose another --base",
+            base.name
+        );
+        let title = match &changes[..] {
+            [only] => format!("Test of {} against {}", only.name, base.name),
+            all => format!("Test of {} against {}", counted(all.len() as u64, "change"), base.name),
+        };
+        let question = Question::Test(TestPlan { base, changes, forces_games: self.force_games });
+        self.output.start_series(Plan::new(title, &project.conditions, question)?)
+    }
+}
+
+fn usual_base(project: &Project) -> Result<Named> {
+    let found = ["main", "master", "origin/HEAD"]
+        .into_iter()
+        .find_map(|name| project.named(Some(name)).ok());
+    found.context("there is no branch called main or master; name the base with --base")
+}
+
+pub(super) fn refuse_baseline(config: &Config) -> Result<()> {
+    ensure!(
+        config.baseline.is_none(),
+        "the baseline is always the base, or the oldest commit; leave out --baseline"
+    );
+    Ok(())
+}
+
+/// The file's match under these flags, as an SPRT with the quick settings.
+fn quick_test(flags: GamesFlags, limits: LimitFlags, config: &mut Config) -> Result<()> {
+    if !flags.has_sprt() {
+        config.games.get_or_insert_default().sprt.get_or_insert(GamesTable::USUAL_SPRT);
+    }
+    if flags.has_limit(&limits) {
+        config.engine.iter_mut().for_each(|engine| engine.clear_limits());
+    }
+    flags.apply(limits, config)?;
+    config.games.get_or_insert_default().make_quick();
+    Ok(())
+}
+
+#[derive(Args)]
+pub struct Bisect {
+    /// An older commit, which is sound
+    #[arg(long, value_name = "REF")]
+    good: String,
+    /// A newer commit, which is worse
+    #[arg(long, value_name = "REF", default_value = "HEAD")]
+    bad: String,
+    /// What it is worse in
+    #[arg(long, ignore_case = true, default_value = "speed")]
+    by: By,
+    /// Names the report and the folder
+    #[arg(long)]
+    title: Option<String>,
+    #[command(flatten)]
+    project: ProjectFlags,
+    #[command(flatten)]
+    bench: BenchFlags,
+    #[command(flatten)]
+    games: GamesFlags,
+    #[command(flatten)]
+    limits: LimitFlags,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Bisect {
+    pub fn execute(self) -> Result<Status, Failure> {
+        require!(
+            self.by == By::Speed || self.bench == BenchFlags::default(),
+            "the flags of a bench are for --by speed; leave them out"
+        );
+        require!(
+            self.by == By::Strength || self.games == GamesFlags::default(),
+            "the flags of a match are for --by strength; leave them out"
+        );
+        require!(
+            self.by != By::Signature || self.limits == LimitFlags::default(),
+            "a signature comes from the engine's plain `bench`, which takes no limit; leave it out"
+        );
+        let project = self.project.open(self.title, |config| {
+            let first_stage = config.test.take().and_then(|test| test.stages.into_iter().next());
+            match self.by {
+                By::Speed => {
+                    config.keep_only(&[Stage::Bench]);
+                    let bench = self.bench.apply(config);
+                    ensure!(
+                        bench.precision.is_none(),
+                        "a bisection sets the length of each bench itself; leave out `precision`"
+                    );
+                    self.limits.apply(bench);
+                    if bench.rounds.is_none() && bench.max_time.is_none() {
+                        bench.max_rounds = bench.max_rounds.or(BISECT_ROUNDS);
+                    }
+                }
+                By::Strength => {
+                    config.keep_only(&[Stage::Games]);
+                    config.games = Some(
+                        first_stage
+                            .unwrap_or_default()
+                            .over(&config.games.take().unwrap_or_default())?,
+                    );
+                    quick_test(self.games, self.limits, config)?;
+                }
+                By::Signature => config.keep_only(&[]),
+            }
+            refuse_baseline(config)
+        })?;
+        let [good, bad] = [project.named(Some(&self.good))?, project.named(Some(&self.bad))?];
+        let chain = project.repository.chain(&good.commit, &bad.commit)?;
+        require!(
+            chain.len() <= MAX_COMMITS,
+            "there are more commits between the ends than the limit of {MAX_COMMITS}; choose closer ends"
+        );
+        let title = format!(
+            "Bisection from {} to {} by {}",
+            good.name,
+            bad.name,
+            format!("{:?}", self.by).to_lowercase()
+        );
+        self.output.start_series(Plan::new(
+            title,
+            &project.conditions,
+            Question::Bisect(BisectPlan::new(self.by, chain)),
+        )?)
+    }
+}

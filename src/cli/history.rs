@@ -1,0 +1,155 @@
+//! `flagfall history`.
+
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::Args;
+use jiff::civil::Date;
+
+use super::commits::refuse_baseline;
+use super::flags::{BenchFlags, LimitFlags};
+use super::report::Format;
+use super::run::Output;
+use super::series::{Project, ProjectFlags};
+use super::{Status, print_json};
+use crate::experiment::Stage;
+use crate::failure::{Failure, require};
+use crate::report;
+use crate::series::history::{self, Filter};
+use crate::series::{Plan, Question, TrendPlan};
+
+const MAX_COMMITS: usize = 200;
+
+/// Enough for a step to stand out among as many as [`MAX_COMMITS`].
+const ROUNDS: Option<NonZeroU32> = NonZeroU32::new(20);
+
+#[derive(Args)]
+pub struct History {
+    /// The folder to look under [default: runs, or else this one]
+    #[arg(conflicts_with = "commits")]
+    dir: Option<PathBuf>,
+    /// Only runs with this in an engine's name, version, commit or subject
+    #[arg(long, value_name = "TEXT", conflicts_with = "commits")]
+    engine: Option<String>,
+    /// Only runs with this in their title; with --range or --tags, the new title
+    #[arg(long, value_name = "TEXT")]
+    title: Option<String>,
+    /// Only runs begun on this day or later, as 2026-01-31
+    #[arg(long, value_name = "DATE", conflicts_with = "commits")]
+    since: Option<Date>,
+    /// Only runs begun on this day or earlier
+    #[arg(long, value_name = "DATE", conflicts_with = "commits")]
+    until: Option<Date>,
+    /// Only runs that can be resumed
+    #[arg(long, conflicts_with = "commits")]
+    unfinished: bool,
+    /// Only the latest so many
+    #[arg(long, value_name = "N", conflicts_with = "commits")]
+    last: Option<usize>,
+    /// What to print; html has the plots
+    #[arg(long, ignore_case = true, default_value = "text", conflicts_with_all = ["commits", "json"])]
+    format: Format,
+    /// Bench the commits from OLD to NEW, and mark the steps
+    #[arg(long, value_name = "OLD..NEW", group = "commits", help_heading = "Benching commits")]
+    range: Option<String>,
+    /// The same for the tags that match, as 'v0.3*'
+    #[arg(long, value_name = "PATTERN", group = "commits", help_heading = "Benching commits")]
+    tags: Option<String>,
+    /// Take only every Nth of them, and the last
+    #[arg(long, value_name = "N", requires = "commits", help_heading = "Benching commits")]
+    every: Option<NonZeroUsize>,
+    #[command(flatten)]
+    project: ProjectFlags,
+    #[command(flatten)]
+    bench: BenchFlags,
+    #[command(flatten)]
+    limits: LimitFlags,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl History {
+    pub fn execute(self) -> Result<Status, Failure> {
+        if self.range.is_some() || self.tags.is_some() { self.bench_commits() } else { self.list() }
+    }
+
+    fn list(self) -> Result<Status, Failure> {
+        let only_lists = self.project == ProjectFlags::default()
+            && self.bench == BenchFlags::default()
+            && self.limits == LimitFlags::default()
+            && self.output.only_prints();
+        require!(
+            only_lists,
+            "a list measures nothing; leave out the flags of a bench, or add --range or --tags"
+        );
+        let Self { engine, title, since, until, unfinished, last, .. } = self;
+        let folder = self.dir.unwrap_or_else(|| {
+            Some(PathBuf::from("runs")).filter(|runs| runs.is_dir()).unwrap_or(".".into())
+        });
+        let found = history::list(
+            &folder,
+            &Filter { engine, title, since, until, only_unfinished: unfinished, last },
+        )?;
+        if self.output.is_json() {
+            print_json(&found)
+        } else {
+            self.format.print(report::of_history(&found))
+        }?;
+        Ok(Status::Done)
+    }
+
+    fn bench_commits(self) -> Result<Status, Failure> {
+        let project = self.project.open(self.title, |config| {
+            config.keep_only(&[Stage::Bench]);
+            config.test = None;
+            let bench = self.bench.apply(config);
+            self.limits.apply(bench);
+            // A commit that stopped at its verdict against the first would leave its neighbour no rounds to compare.
+            anyhow::ensure!(
+                bench.precision.is_none(),
+                "every commit runs the same number of rounds; set --rounds in place of `precision`"
+            );
+            bench.rounds = bench.rounds.or(bench.max_rounds.take()).or(ROUNDS);
+            refuse_baseline(config)
+        })?;
+        let (what, all) = match (&self.range, &self.tags) {
+            (Some(range), _) => (range, commits_in(&project, range)?),
+            (None, tags) => {
+                let pattern = tags.as_ref().context("name a --range or --tags")?;
+                (pattern, project.repository.tags(pattern)?)
+            }
+        };
+        let every = self.every.map_or(1, usize::from);
+        let chosen: Vec<&String> = all
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| index % every == 0 || index + 1 == all.len())
+            .map(|(_, name)| name)
+            .collect();
+        require!(
+            chosen.len() >= 2,
+            "`{what}` names fewer than two commits; `git tag` lists the tags"
+        );
+        require!(
+            chosen.len() <= MAX_COMMITS,
+            "`{what}` names more commits than the limit of {MAX_COMMITS}; thin them out with --every"
+        );
+        let commits =
+            chosen.into_iter().map(|name| project.named(Some(name))).collect::<Result<_>>()?;
+        self.output.start_series(Plan::new(
+            format!("Speed of {what}"),
+            &project.conditions,
+            Question::Trend(TrendPlan::new(commits)),
+        )?)
+    }
+}
+
+fn commits_in(Project { repository, .. }: &Project, range: &str) -> Result<Vec<String>> {
+    let (old, new) =
+        range.split_once("..").context("write --range as OLD..NEW, such as v1.0..main")?;
+    repository.chain(
+        &repository.resolve(old)?,
+        &repository.resolve(if new.is_empty() { "HEAD" } else { new })?,
+    )
+}

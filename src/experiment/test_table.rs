@@ -1,0 +1,60 @@
+//! The `[test]` table, which `flagfall test` reads.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::{Concurrency, GamesTable, Preset, SprtTable};
+use crate::book::Embedded;
+use crate::chess::Variant;
+use crate::stats::EloModel;
+
+/// The `[test]` table as it is written.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TestTable {
+    pub base: Option<String>,
+    /// Each holds the keys of `[match]` in which it differs from that table.
+    #[serde(default, rename = "stage")]
+    pub stages: Vec<GamesTable>,
+}
+
+impl GamesTable {
+    /// The test of a change for which none is named.
+    pub const USUAL_SPRT: SprtTable = SprtTable {
+        elo0: 0.0,
+        elo1: 5.0,
+        alpha: None,
+        beta: None,
+        model: Some(EloModel::Normalized),
+    };
+
+    /// This table, with its gaps filled from `defaults`.
+    pub fn over(&self, defaults: &Self) -> Result<Self> {
+        let mut under = defaults.clone();
+        if self.tc.is_some()
+            || self.movetime.is_some()
+            || self.nodes.is_some()
+            || self.depth.is_some()
+        {
+            (under.tc, under.movetime, under.nodes, under.depth) = Default::default();
+        }
+        if self.adjudicate.is_some() {
+            (under.draw, under.resign) = (None, None);
+        }
+        let mut keys = toml::Table::try_from(under)?;
+        keys.extend(toml::Table::try_from(self)?);
+        Ok(keys.try_into()?)
+    }
+
+    /// Takes the book, adjudication and concurrency that spend the least time, where it names none.
+    pub fn make_quick(&mut self) {
+        let book = self.book.get_or_insert_default();
+        if book.file.is_none() && self.variant != Some(Variant::Chess960) {
+            book.name.get_or_insert(Embedded::UnbalancedLarge);
+        }
+        if self.draw.is_none() && self.resign.is_none() {
+            self.adjudicate.get_or_insert(Preset::Openbench);
+        }
+        self.concurrency.get_or_insert(Concurrency::Auto);
+    }
+}

@@ -1,0 +1,112 @@
+//! A list of runs, and the trends among them.
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
+use super::figures::{elo_estimate, gain_estimate};
+use super::{Block, Document, Table, plots};
+use crate::privacy;
+use crate::summary::history::{History, HistoryEntry, Measure, RunResult, Trend};
+use crate::summary::series::Estimate;
+
+/// Of a longer trend only the latest are shown. The JSON has them all.
+const TREND_ROWS: usize = 24;
+const TRENDS: usize = 12;
+const GAUGE_CHARS: usize = 25;
+
+pub fn of_history(history: &History) -> Document {
+    let result = |run: &HistoryEntry| {
+        let first_of = |measure| run.results.iter().filter(move |result| result.measure == measure);
+        let figures: Vec<String> = [Measure::Speedup, Measure::Elo]
+            .into_iter()
+            .filter_map(|measure| {
+                let others = first_of(measure).count().checked_sub(1)?;
+                Some(
+                    figure(first_of(measure).next()?)
+                        + &if others > 0 { format!(" and {others} more") } else { String::new() },
+                )
+            })
+            .collect();
+        Some(figures.join("; ")).filter(|text| !text.is_empty())
+    };
+    let table = Table::of(
+        &history.history,
+        &[
+            ("Begun", &|run| Some(local(run.begun))),
+            ("Title", &|run| Some(privacy::scrub(&run.title))),
+            ("Verdict", &|run| {
+                if run.finished { run.verdict.clone() } else { Some("unfinished".into()) }
+            }),
+            ("Result", &result),
+            ("Folder", &|run| Some(privacy::scrub(&run.path))),
+        ],
+    );
+    let mut blocks = vec![if history.history.is_empty() {
+        Block::Paragraph("There are no such runs here.".into())
+    } else {
+        Block::Table(Table { names_at: 1, ..table })
+    }];
+    blocks.extend(history.trends.iter().rev().take(TRENDS).rev().flat_map(trend));
+    blocks
+        .push(Block::Warnings(history.warnings.iter().map(|text| privacy::scrub(text)).collect()));
+    Document { title: None, blocks }
+}
+
+fn local(time: Timestamp) -> String {
+    time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
+}
+
+fn figure(result: &RunResult) -> String {
+    match result.measure {
+        Measure::Speedup => gain_estimate(result.estimate),
+        Measure::Elo => elo_estimate(result.estimate),
+    }
+}
+
+fn trend(trend: &Trend) -> [Block; 4] {
+    let latest = &trend.results[trend.results.len().saturating_sub(TREND_ROWS)..];
+    let ends = latest
+        .iter()
+        .flat_map(|RunResult { estimate, .. }| estimate.ci.unwrap_or([estimate.value; 2]));
+    let span = ends.fold([0.0f64; 2], |[low, high], end| [low.min(end), high.max(end)]);
+    let short =
+        |result: &RunResult| Some(result.commit.as_ref()?.chars().take(8).collect::<String>());
+    let table = Table::of(
+        latest,
+        &[
+            ("Engine", &|result| Some(result.engine.clone())),
+            ("Commit", &|result| short(result)),
+            ("Begun", &|result| Some(local(result.begun))),
+            ("Result", &|result| Some(figure(result))),
+            ("Plot (| is zero)", &|result| Some(gauge(result.estimate, span))),
+        ],
+    );
+    let what = if trend.measure == Measure::Elo { "Elo" } else { "Speed" };
+    let order = if trend.by_commit { "by commit" } else { "over time" };
+    let label = |result: &RunResult| {
+        let when = short(result).filter(|_| trend.by_commit).unwrap_or_else(|| local(result.begun));
+        (format!("{when} {}", result.engine), result.estimate)
+    };
+    [
+        Block::Heading(format!("{what} against {}, {order}", trend.baseline)),
+        Block::facts([
+            ("Conditions", Some(trend.conditions.clone())),
+            ("Machine", Some(trend.machine.clone())),
+        ]),
+        Block::Table(table),
+        plots::of_trend(what, trend.measure, trend.results.iter().map(label).collect()),
+    ]
+}
+
+/// A figure and its interval on a scale from `low` to `high`, as `....|..---o---.`.
+fn gauge(Estimate { value, ci }: Estimate, [low, high]: [f64; 2]) -> String {
+    let place = |x: f64| ((x - low) / (high - low) * (GAUGE_CHARS - 1) as f64).round() as usize;
+    let [from, to] = ci.unwrap_or([value; 2]).map(place);
+    let mark = |at| match at {
+        _ if at == place(value) => 'o',
+        _ if at == place(0.0) => '|',
+        _ if (from..=to).contains(&at) => '-',
+        _ => '.',
+    };
+    (0..GAUGE_CHARS).map(mark).collect()
+}

@@ -1,0 +1,219 @@
+//! A queue of tests, a bisection and a range's speeds, in words and tables.
+
+use super::figures::{elo_estimate, gain, gain_estimate};
+use super::{Block, Document, Table, plots};
+use crate::privacy;
+use crate::summary::history::Measure;
+use crate::summary::series::{
+    BisectSummary, By, Change, Conclusion, Estimate, Named, SeriesSummary, StageSummary, StepKind,
+    TestSummary, TrendPoint, Verdict,
+};
+use crate::text::{counted, listed};
+
+/// Of more candidates, only the ends are listed. The JSON has them all.
+const LISTED_CANDIDATES: usize = 20;
+
+/// In a table, a commit's subject is cut to this many characters.
+const SUBJECT_CHARS: usize = 40;
+
+/// The details come first, so that a terminal ends with the answer.
+pub fn of_series(summary: &SeriesSummary) -> Document {
+    let mut blocks = Vec::new();
+    if !summary.warnings.is_empty() {
+        blocks.push(Block::Warnings(
+            summary.warnings.iter().map(|text| privacy::scrub(text)).collect(),
+        ));
+    }
+    if let Some(base) = &summary.base {
+        blocks.extend(tests(base, &summary.tests));
+    }
+    blocks.extend(summary.bisect.iter().flat_map(bisection));
+    if !summary.trend.is_empty() {
+        blocks.extend(trend(&summary.trend, summary.finished));
+    }
+    if !summary.finished {
+        blocks.push(Block::Paragraph("This is not complete.".into()));
+    }
+    Document { title: Some(privacy::scrub(&summary.title)), blocks }
+}
+
+fn short(id: &str) -> String {
+    id.chars().take(8).collect()
+}
+
+fn subject(named: &Named) -> Option<String> {
+    let whole = privacy::scrub(&named.subject);
+    let cut: String = whole.chars().take(SUBJECT_CHARS).collect();
+    Some(if cut == whole { whole } else { cut + "..." })
+}
+
+fn problems<'a>(all: impl Iterator<Item = (&'a Named, &'a Option<String>)>) -> Block {
+    Block::Facts(
+        all.filter_map(|(named, problem)| {
+            Some((named.name.clone(), privacy::scrub(problem.as_ref()?)))
+        })
+        .collect(),
+    )
+}
+
+fn tests(base: &Named, tests: &[TestSummary]) -> Vec<Block> {
+    let stage = |stage: &StageSummary| {
+        let llr = stage.llr.map(|llr| format!(", LLR {llr:.2}")).unwrap_or_default();
+        format!(
+            "{} in {} at {}{llr}",
+            stage.elo.map_or("no finite Elo".into(), elo_estimate),
+            counted(stage.games, "game"),
+            stage.time_control
+        )
+    };
+    let result = |test: &TestSummary| match (&test.problem, test.speedup) {
+        (Some(_), _) => Some("not tested; see above".into()),
+        (None, Some(speedup)) => Some(format!("{} in speed", gain_estimate(speedup))),
+        _ => Some(test.stages.iter().map(stage).collect::<Vec<_>>().join("; "))
+            .filter(|text| !text.is_empty()),
+    };
+    let change = |change| match change {
+        Change::Identical => "identical",
+        Change::SpeedOnly => "speed-only",
+        Change::Functional => "functional",
+    };
+    let table = Table::of(
+        tests,
+        &[
+            ("Ref", &|test| Some(test.tested.name.clone())),
+            ("Commit", &|test| Some(test.tested.short_id().into())),
+            ("Subject", &|test| subject(&test.tested)),
+            ("Change", &|test| test.change.map(|kind| change(kind).into())),
+            ("Verdict", &|test| Some(format!("{:?}", test.verdict).to_lowercase())),
+            ("Result", &result),
+        ],
+    );
+    let count = |verdict| tests.iter().filter(|test| test.verdict == verdict).count();
+    let mut answer = format!(
+        "Against {} (commit {} \"{}\"): {} passed, {} failed, {} undecided.",
+        base.name,
+        base.short_id(),
+        privacy::scrub(&base.subject),
+        count(Verdict::Pass),
+        count(Verdict::Fail),
+        count(Verdict::Undecided)
+    );
+    if tests.iter().any(|test| test.speedup.is_some()) {
+        answer += " Equal trees cannot rule out a change to time management or threading; --force-games tests those.";
+    }
+    vec![
+        problems(tests.iter().map(|test| (&test.tested, &test.problem))),
+        Block::Table(table),
+        Block::Paragraph(answer),
+    ]
+}
+
+fn bisection(found: &BisectSummary) -> Vec<Block> {
+    let figure = |estimate: Estimate| match found.by {
+        By::Speed => gain_estimate(estimate),
+        By::Strength => elo_estimate(estimate),
+        By::Signature => format!("{:+} nodes", estimate.value),
+    };
+    let named = |id: &String| {
+        format!(
+            "{} \"{}\"",
+            short(id),
+            privacy::scrub(found.subjects.get(id).map_or("", String::as_str))
+        )
+    };
+    let steps = Table::of(
+        &found.steps,
+        &[
+            ("Step", &|step| Some(format!("{:?}", step.kind).to_lowercase())),
+            ("From", &|step| Some(short(&step.older))),
+            ("To", &|step| Some(short(&step.newer))),
+            ("Change, with any 95% interval", &|step| step.gain.map(figure)),
+        ],
+    );
+    let worse = match found.by {
+        By::Speed => "slower",
+        By::Strength => "weaker",
+        By::Signature => "different in its signature",
+    };
+    let whole = found
+        .steps
+        .first()
+        .and_then(|step| step.gain)
+        .map(|gain| format!(" From end to end the change is {}.", figure(gain)))
+        .unwrap_or_default();
+    let confirmed = found
+        .steps
+        .iter()
+        .rfind(|step| step.kind == StepKind::Confirmation)
+        .and_then(|step| step.gain);
+    let confirmed = confirmed
+        .map(|gain| format!(" Measured afresh, the step there is {}.", figure(gain)))
+        .unwrap_or_default();
+    let answer = match (found.conclusion, &found.first_bad) {
+        (_, Some(culprit)) => {
+            format!("The first commit that is {worse} is {}.{confirmed}", named(culprit))
+        }
+        (Conclusion::NoLoss, _) => format!(
+            "{} was not shown to be {worse} than {}, so there is nothing to bisect.",
+            named(&found.bad),
+            named(&found.good)
+        ),
+        (Conclusion::Untestable, _) => format!(
+            "The first commit that is {worse} is one of these {}, which cannot be told apart because some do not build or run.{confirmed}",
+            found.candidates.len()
+        ),
+        (Conclusion::Spread, _) => format!(
+            "The loss cannot be pinned on one commit. It is spread over these {}, or too faint to place among them.",
+            found.candidates.len()
+        ),
+        _ => "No commit has been found yet.".into(),
+    };
+    let some = |ids: &[String]| match ids {
+        [] => None,
+        [first, .., last] if ids.len() > LISTED_CANDIDATES => Some(format!(
+            "{} commits from {} to {}; summary.json lists them",
+            ids.len(),
+            named(first),
+            named(last)
+        )),
+        _ => Some(ids.iter().map(named).collect::<Vec<_>>().join("\n")),
+    };
+    let mut blocks = Vec::from_iter((!found.steps.is_empty()).then_some(Block::Table(steps)));
+    blocks.push(Block::facts([
+        ("Passed over", some(&found.skipped)),
+        ("Merged by", found.merged_by.as_ref().map(named)),
+        ("Candidates", some(&found.candidates).filter(|_| found.first_bad.is_none())),
+    ]));
+    blocks.push(Block::Paragraph(answer + &whole));
+    blocks
+}
+
+fn trend(points: &[TrendPoint], is_finished: bool) -> Vec<Block> {
+    let table = Table::of(
+        points,
+        &[
+            ("Ref", &|point| Some(point.measured.name.clone())),
+            ("Subject", &|point| subject(&point.measured)),
+            ("Nodes/second", &|point| point.nps.map(|nps| nps.to_string())),
+            ("Against the first", &|point| point.speedup.map(gain_estimate)),
+            ("Step", &|point| point.step.map(gain_estimate)),
+        ],
+    );
+    let steps: Vec<String> = points
+        .iter()
+        .filter_map(|point| Some(format!("{} ({})", point.measured.name, gain(point.step?.value))))
+        .collect();
+    let answer = match (steps.is_empty(), is_finished) {
+        (true, true) => "No commit was shown to differ in speed from the one before.".into(),
+        (true, false) => "No step in speed has been found yet.".into(),
+        (false, _) => format!("The speed steps at {}.", listed(&steps)),
+    };
+    let results =
+        points.iter().filter_map(|point| Some((point.measured.name.clone(), point.speedup?)));
+    vec![
+        problems(points.iter().map(|point| (&point.measured, &point.problem))),
+        Block::Table(table),
+        plots::of_trend("Speed against the first commit", Measure::Speedup, results.collect()),
+        Block::Paragraph(answer),
+    ]
+}

@@ -1,0 +1,247 @@
+//! `flagfall bisect`: finding the commit that made an engine slower, weaker or different.
+
+mod belief;
+mod readings;
+mod search;
+
+#[cfg(test)]
+mod simulations;
+
+use anyhow::{Context, anyhow};
+use belief::Reading;
+use search::{Effort, Gauge, Outcome, SearchRules, search};
+use serde::{Deserialize, Serialize};
+
+use super::{FrontEnd, Halt, Series};
+use crate::experiment::{Method, Stage, revision_name};
+use crate::stats::SpeedVerdict;
+use crate::summary::Summary;
+use crate::summary::series::{
+    BisectStep, BisectSummary, By, Conclusion, Estimate, Named, StepKind,
+};
+
+/// The commits to search, and what to look for.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct BisectPlan {
+    by: By,
+    /// From the good end to the bad one, each a parent of the next.
+    chain: Vec<String>,
+    rules: SearchRules,
+}
+
+impl BisectPlan {
+    pub fn new(by: By, chain: Vec<String>) -> Self {
+        Self { by, chain, rules: SearchRules::default() }
+    }
+
+    pub(super) async fn drive(&self, series: &mut Series<impl FrontEnd>) -> Result<(), Halt> {
+        let [good, .., bad] = &self.chain[..] else {
+            return Err(anyhow!("the stored series has no commits; restore it").into());
+        };
+        let found = BisectSummary {
+            by: self.by,
+            good: good.clone(),
+            bad: bad.clone(),
+            conclusion: Conclusion::Unfinished,
+            first_bad: None,
+            candidates: Vec::new(),
+            merged_by: None,
+            skipped: Vec::new(),
+            steps: Vec::new(),
+            subjects: Default::default(),
+        };
+        let mut bisection = Bisection { series, found, chain: self.chain.clone(), method: None };
+        let result = bisection.run(self.rules).await;
+        bisection.show();
+        result
+    }
+}
+
+/// A bisection under way.
+struct Bisection<'a, F> {
+    series: &'a mut Series<F>,
+    found: BisectSummary,
+    /// The commits that are being searched: the plan's, or those of a branch that one of them merged.
+    chain: Vec<String>,
+    /// The one that the first bench settled on, which all the others keep to.
+    method: Option<Method>,
+}
+
+impl<F: FrontEnd> Bisection<'_, F> {
+    fn show(&mut self) {
+        self.series.summary.bisect = Some(self.found.clone());
+    }
+
+    async fn run(&mut self, rules: SearchRules) -> Result<(), Halt> {
+        let repository = self.series.plan.repository()?;
+        let mut outcome = self.search(rules).await?;
+        let (mut chain, mut merged_by) = (self.chain.clone(), None);
+        while let (Conclusion::Found, &[culprit]) = (outcome.conclusion, &outcome.candidates[..])
+            && let Some(branch) = repository.merged_branch(&chain[culprit], &chain[culprit - 1])
+        {
+            self.chain = branch;
+            match self.search(rules).await {
+                // A branch that is sound by itself went wrong in the merge.
+                Ok(Outcome { conclusion: Conclusion::NoLoss, .. }) | Err(Halt::Unusable(_)) => {
+                    break;
+                }
+                inner => {
+                    merged_by.get_or_insert(chain[culprit].clone());
+                    (outcome, chain) = (inner?, self.chain.clone());
+                }
+            }
+        }
+        let found = &mut self.found;
+        found.candidates = outcome.candidates.iter().map(|&commit| chain[commit].clone()).collect();
+        found.first_bad =
+            found.candidates.first().filter(|_| outcome.conclusion == Conclusion::Found).cloned();
+        (found.conclusion, found.merged_by) = (outcome.conclusion, merged_by);
+        for id in [&found.good, &found.bad]
+            .into_iter()
+            .chain(&found.candidates)
+            .chain(&found.merged_by)
+            .chain(&found.skipped)
+        {
+            found.subjects.insert(id.clone(), repository.commit(id)?.subject);
+        }
+        Ok(())
+    }
+
+    async fn search(&mut self, rules: SearchRules) -> Result<Outcome, Halt> {
+        let last = self.chain.len() - 1;
+        match self.found.by {
+            By::Signature => self.search_signatures(last).await,
+            By::Speed | By::Strength => search(self, last, rules).await,
+        }
+    }
+
+    fn named(&self, commit: usize) -> Named {
+        let id = &self.chain[commit];
+        Named { name: revision_name(Some(id)), commit: id.clone(), subject: String::new() }
+    }
+
+    fn pass_over<T>(&mut self, commit: usize, result: Result<T, Halt>) -> Result<T, Halt> {
+        if matches!(result, Err(Halt::Unusable(_))) {
+            self.found.skipped.push(self.chain[commit].clone());
+        }
+        result
+    }
+
+    fn note_step(
+        &mut self,
+        kind: StepKind,
+        commits: [usize; 2],
+        gain: Option<Estimate>,
+        run: Option<String>,
+    ) {
+        let [older, newer] = commits.map(|commit| self.chain[commit].clone());
+        self.found.steps.push(BisectStep { kind, older, newer, gain, run });
+    }
+
+    async fn signature(&mut self, commit: usize) -> Result<u64, Halt> {
+        let named = self.named(commit);
+        let none = || {
+            Halt::Unusable(format!(
+                "the `bench` of commit {} gives no node count; bisect by speed or by strength",
+                named.name
+            ))
+        };
+        let nodes = self.series.signature(&named).await.and_then(|nodes| nodes.ok_or_else(none));
+        self.pass_over(commit, nodes)
+    }
+
+    /// A node count has no noise, so this is a plain binary search for where it leaves the good end's.
+    async fn search_signatures(&mut self, last: usize) -> Result<Outcome, Halt> {
+        let (good, bad) = (self.signature(0).await?, self.signature(last).await?);
+        let gain = |nodes: u64| Some(Estimate { value: nodes as f64 - good as f64, ci: None });
+        self.note_step(StepKind::Ends, [0, last], gain(bad), None);
+        if good == bad {
+            return Ok(Outcome::NO_LOSS);
+        }
+        let (mut open, mut bounds, mut changed_to): (Vec<usize>, _, _) =
+            ((1..last).collect(), [0, last], bad);
+        while let Some(&middle) = open.get(open.len() / 2) {
+            match self.signature(middle).await {
+                Ok(nodes) => {
+                    self.note_step(StepKind::Search, [0, middle], gain(nodes), None);
+                    bounds[usize::from(nodes != good)] = middle;
+                    changed_to = if nodes == good { changed_to } else { nodes };
+                }
+                Err(Halt::Unusable(_)) => {}
+                Err(halt) => return Err(halt),
+            }
+            open.retain(|&commit| commit != middle && bounds[0] < commit && commit < bounds[1]);
+        }
+        if changed_to != bad {
+            self.series.warn(format!("The signature changes again later, from {changed_to} to {bad}; bisect from this commit to find that one."));
+        }
+        Ok(Outcome::between(bounds))
+    }
+}
+
+impl<F: FrontEnd> Gauge for Bisection<'_, F> {
+    async fn prepare(&mut self, commit: usize) -> Result<(), Halt> {
+        let result = self.series.ensure_usable(&self.named(commit)).await;
+        self.pass_over(commit, result)
+    }
+
+    async fn compare(
+        &mut self,
+        commits: [usize; 2],
+        untried: Option<usize>,
+        kind: StepKind,
+        effort: Effort,
+    ) -> Result<(Reading, bool), Halt> {
+        let ([older, newer], number) =
+            (commits.map(|commit| self.named(commit)), self.found.steps.len());
+        let (plan, mut rules) = (&self.series.plan, self.series.plan.rules()?);
+        let mut config;
+        if self.found.by == By::Speed {
+            config = plan.config(Stage::Bench, &[&newer, &older], number)?;
+            let table = config.bench.get_or_insert_default();
+            table.method = self.method.or(table.method);
+            readings::shape_bench(table, &mut rules.bench, effort);
+        } else {
+            config = plan.config(Stage::Games, &[&older, &newer], number)?;
+            readings::shape_match(config.games.get_or_insert_default(), effort);
+        }
+        if kind != StepKind::Ends {
+            (config.agreement, rules.agreement) = (None, None);
+        }
+
+        self.show();
+        let name = format!("{:02}-{}-{}", number + 1, older.name, newer.name);
+        let state = match (self.series.run(&name, config, rules).await, untried) {
+            (Err(Halt::Unusable(problem)), Some(commit)) => {
+                let halt = self.series.give_up_on(&self.named(commit), problem);
+                return self.pass_over(commit, Err(halt));
+            }
+            (state, _) => state?,
+        };
+        let summary = Summary::of(&state);
+        if kind == StepKind::Ends {
+            summary.warnings.iter().for_each(|text| self.series.warn(text.clone()));
+        }
+        let (reading, is_loss, gain) = if let Some((bench, speeds)) =
+            state.bench.as_ref().zip(summary.bench)
+        {
+            self.method = Some(speeds.method);
+            let speed = &speeds.engines[0];
+            let gain = speed.speedup.map(|value| Estimate { value, ci: speed.speedup_ci });
+            (readings::of_bench(bench, commits), speed.verdict == Some(SpeedVerdict::Slower), gain)
+        } else {
+            let result = summary.head_to_head.context("the match has no result")?;
+            let gain = result.quoted_elo().map(|Estimate { value, ci }| Estimate {
+                value: -value,
+                ci: ci.map(|[low, high]| [-high, -low]),
+            });
+            (
+                readings::of_match(result.pentanomial.unwrap_or_default(), commits),
+                state.has_passed(),
+                gain,
+            )
+        };
+        self.note_step(kind, commits, gain, Some(self.series.path_of(&name)));
+        Ok((reading, is_loss))
+    }
+}

@@ -1,0 +1,271 @@
+//! Which two commits to compare next, and when to stop. It knows nothing of git or of engines.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use serde::{Deserialize, Serialize};
+
+use super::belief::{Belief, Reading};
+use crate::series::Halt;
+use crate::summary::series::{Conclusion, StepKind};
+
+/// The constants of the search, which a series records.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct SearchRules {
+    /// A commit is put to its confirmation once it is this likely.
+    confirm_from: f64,
+    /// A step of the search is long enough for the whole loss to be this many standard errors.
+    search_errors: f64,
+    /// The same for a step of the survey.
+    survey_errors: f64,
+    /// How much worse a split of the chances may be, if it saves a build.
+    build_cost: f64,
+    /// A confirmed commit with less than this share of the loss is not the whole story.
+    whole_share: f64,
+    /// The survey passes over a range with less than this share.
+    least_share: f64,
+    max_steps: usize,
+    max_confirmations: usize,
+    max_splits: usize,
+}
+
+impl Default for SearchRules {
+    fn default() -> Self {
+        Self {
+            confirm_from: 0.85,
+            search_errors: 1.5,
+            survey_errors: 10.0,
+            build_cost: 0.1,
+            whole_share: 0.7,
+            least_share: 0.15,
+            max_steps: 80,
+            max_confirmations: 3,
+            max_splits: 16,
+        }
+    }
+}
+
+/// How long a comparison goes on.
+#[derive(Clone, Copy, Debug)]
+pub enum Effort {
+    /// Until it is known whether there is a loss, of about this size if that is known.
+    UntilSure(Option<f64>),
+    /// So many rounds, or pairs.
+    Samples(u64),
+}
+
+/// What compares commits for a search.
+pub trait Gauge {
+    /// Fails with [`Halt::Unusable`] if this commit must be passed over.
+    async fn prepare(&mut self, commit: usize) -> Result<(), Halt>;
+
+    /// The reading, and whether a test has shown it to be a loss. With [`Halt::Unusable`] the `untried`
+    /// commit is to blame.
+    async fn compare(
+        &mut self,
+        commits: [usize; 2],
+        untried: Option<usize>,
+        kind: StepKind,
+        effort: Effort,
+    ) -> Result<(Reading, bool), Halt>;
+}
+
+/// How a search ended, and the commits that may be at fault.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Outcome {
+    pub conclusion: Conclusion,
+    pub candidates: Vec<usize>,
+}
+
+impl Outcome {
+    pub const NO_LOSS: Self = Self { conclusion: Conclusion::NoLoss, candidates: Vec::new() };
+
+    /// The loss lies between these two, and no commit between them can be tried.
+    pub fn between([older, newer]: [usize; 2]) -> Self {
+        let conclusion =
+            if newer == older + 1 { Conclusion::Found } else { Conclusion::Untestable };
+        Self { conclusion, candidates: (older + 1..=newer).collect() }
+    }
+}
+
+/// Finds the loss between commit 0 and commit `last`.
+pub async fn search(
+    gauge: &mut impl Gauge,
+    last: usize,
+    rules: SearchRules,
+) -> Result<Outcome, Halt> {
+    gauge.prepare(0).await?;
+    gauge.prepare(last).await?;
+    let (ends, is_loss) =
+        gauge.compare([0, last], None, StepKind::Ends, Effort::UntilSure(None)).await?;
+    if !is_loss || ends.loss <= 0.0 {
+        return Ok(Outcome::NO_LOSS);
+    }
+    let mut search = Search {
+        gauge,
+        rules,
+        belief: Belief::new(ends),
+        usable: (0..=last).collect(),
+        tried: [0, last].into(),
+    };
+    let confirmed = search.narrow().await?;
+    match confirmed {
+        Some(step) if search.explains_all(step) => Ok(Outcome::between(step.commits)),
+        _ => search.survey(confirmed).await,
+    }
+}
+
+struct Search<'a, G> {
+    gauge: &'a mut G,
+    rules: SearchRules,
+    belief: Belief,
+    /// Those that have not been passed over, in order.
+    usable: Vec<usize>,
+    /// Those that have been built and have run.
+    tried: BTreeSet<usize>,
+}
+
+impl<G: Gauge> Search<'_, G> {
+    /// `None` if one of the two turns out to be unusable.
+    async fn compare(
+        &mut self,
+        commits: [usize; 2],
+        kind: StepKind,
+        effort: Effort,
+    ) -> Result<Option<(Reading, bool)>, Halt> {
+        let untried: Vec<usize> =
+            commits.into_iter().filter(|commit| !self.tried.contains(commit)).collect();
+        for &commit in &untried {
+            match self.gauge.prepare(commit).await {
+                Err(Halt::Unusable(_)) => {
+                    self.usable.retain(|&other| other != commit);
+                    return Ok(None);
+                }
+                prepared => prepared?,
+            }
+        }
+        match (
+            self.gauge.compare(commits, untried.last().copied(), kind, effort).await,
+            untried.last(),
+        ) {
+            (Err(Halt::Unusable(_)), Some(commit)) => {
+                self.usable.retain(|other| other != commit);
+                Ok(None)
+            }
+            (compared, _) => {
+                let (reading, is_loss) = compared?;
+                self.tried.extend(commits);
+                self.belief.add(reading);
+                Ok(Some((reading, is_loss)))
+            }
+        }
+    }
+
+    /// The effort at which the whole loss is so many standard `errors`.
+    fn effort(&self, errors: f64) -> Effort {
+        let samples = (errors * self.belief.noise() / self.belief.ends().loss).powi(2).ceil();
+        Effort::Samples((samples as u64).max(2))
+    }
+
+    /// Measures until two neighbours are shown to differ on fresh samples, or gives up.
+    async fn narrow(&mut self) -> Result<Option<Reading>, Halt> {
+        let (mut steps, mut confirmations) = (0, 0);
+        while steps < self.rules.max_steps && confirmations < self.rules.max_confirmations {
+            let sums = self.belief.cumulative();
+            let chance = |[older, newer]: [usize; 2]| sums[newer] - sums[older];
+            let neighbours = self.usable.windows(2).map(|pair| [pair[0], pair[1]]);
+            let Some(likeliest) = neighbours.max_by(|&a, &b| chance(a).total_cmp(&chance(b)))
+            else {
+                break;
+            };
+            if chance(likeliest) >= self.rules.confirm_from {
+                let effort = Effort::UntilSure(Some(self.belief.ends().loss));
+                match self.compare(likeliest, StepKind::Confirmation, effort).await? {
+                    Some((reading, true)) => return Ok(Some(reading)),
+                    Some((_, false)) => confirmations += 1,
+                    None => {}
+                }
+                continue;
+            }
+            // A comparison tells most when it is as likely to hold the culprit as not.
+            let cost = |&commits: &[usize; 2]| {
+                let builds = commits.iter().filter(|commit| !self.tried.contains(commit)).count();
+                (chance(commits) - 0.5).abs()
+                    + self.rules.build_cost * builds as f64
+                    + 1e-6 * (commits[1] - commits[0]) as f64
+            };
+            let pairs = self.tried.iter().flat_map(|&a| {
+                self.usable.iter().filter(move |&&b| b != a).map(move |&b| [a.min(b), a.max(b)])
+            });
+            let best = pairs.min_by(|a, b| cost(a).total_cmp(&cost(b))).unwrap_or(likeliest);
+            steps += usize::from(
+                self.compare(best, StepKind::Search, self.effort(self.rules.search_errors))
+                    .await?
+                    .is_some(),
+            );
+        }
+        Ok(None)
+    }
+
+    /// Whether this one step is most of the loss between the ends, as far as the noise lets one tell.
+    fn explains_all(&self, step: Reading) -> bool {
+        let ends = self.belief.ends();
+        let error = (self.belief.variance(&ends) + self.belief.variance(&step)).sqrt();
+        step.loss >= self.rules.whole_share * ends.loss || ends.loss - step.loss < 2.0 * error
+    }
+
+    /// Halves each range that holds a part of the loss, to see where the parts lie.
+    async fn survey(mut self, confirmed: Option<Reading>) -> Result<Outcome, Halt> {
+        let ends = self.belief.ends();
+        let (mut open, mut parts, mut splits) = (VecDeque::from([ends]), Vec::new(), 0);
+        while let Some(range) = open.pop_front() {
+            let [older, newer] = range.commits;
+            let inside: Vec<usize> = self
+                .usable
+                .iter()
+                .copied()
+                .filter(|&commit| older < commit && commit < newer)
+                .collect();
+            let Some(&middle) =
+                inside.get(inside.len() / 2).filter(|_| splits < self.rules.max_splits)
+            else {
+                parts.push(range);
+                continue;
+            };
+            let effort = self.effort(self.rules.survey_errors);
+            let Some((first, _)) = self.compare([older, middle], StepKind::Survey, effort).await?
+            else {
+                open.push_front(range);
+                continue;
+            };
+            let second = self
+                .compare([middle, newer], StepKind::Survey, effort)
+                .await?
+                .map(|(reading, _)| reading);
+            splits += 1;
+            let is_loss = |half: &Reading| {
+                half.loss
+                    > (2.0 * self.belief.variance(half).sqrt())
+                        .max(self.rules.least_share * ends.loss)
+            };
+            let halves: Vec<Reading> = [first].into_iter().chain(second).collect();
+            let losing: Vec<Reading> = halves.iter().copied().filter(is_loss).collect();
+            let total = |halves: &[Reading]| halves.iter().map(|half| half.loss).sum::<f64>();
+            if losing.is_empty() || total(&losing) < self.rules.whole_share * total(&halves) {
+                parts.push(range);
+            } else {
+                open.extend(losing);
+            }
+        }
+        if let (Some(step), [only]) = (confirmed, &parts[..])
+            && step.commits == only.commits
+        {
+            return Ok(Outcome::between(step.commits));
+        }
+        let candidates: BTreeSet<usize> = parts
+            .iter()
+            .chain(&confirmed)
+            .flat_map(|part| part.commits[0] + 1..=part.commits[1])
+            .collect();
+        Ok(Outcome { conclusion: Conclusion::Spread, candidates: candidates.into_iter().collect() })
+    }
+}

@@ -1,0 +1,64 @@
+//! Drivers above runs. A series is a folder with a plan, and an ordinary run for each comparison.
+//!
+//! A driver decides its next run from the plan and the runs so far, and from nothing else. So a series
+//! is resumed by driving it again from the start: the runs that are complete are only read.
+
+mod bisect;
+mod folder;
+pub mod history;
+mod plan;
+mod test;
+mod trend;
+
+use std::path::Path;
+
+use anyhow::Result;
+pub use bisect::BisectPlan;
+pub use folder::{Series, discard_if_empty, is_series, runs_of, stored_summary};
+pub use plan::{Plan, Question};
+pub use test::TestPlan;
+pub use trend::TrendPlan;
+
+use crate::failure::Failure;
+use crate::run::{Ended, Task};
+use crate::summary::series::SeriesSummary;
+
+/// What a series needs of its front end.
+pub trait FrontEnd {
+    /// Carries out one run and writes its reports. Only a run that `has_games` may go to a cluster.
+    async fn carry_out(&self, task: Task<'_>, has_games: bool) -> Result<Ended, Failure>;
+
+    /// Writes the reports of the series itself.
+    fn publish(&self, summary: &SeriesSummary, folder: &Path) -> Result<()>;
+}
+
+/// Why a step of a series gave no result.
+#[derive(Debug)]
+pub enum Halt {
+    /// One of its commits cannot be built or run. Other commits may do better.
+    Unusable(String),
+    /// It broke off, and may be resumed.
+    Failed(anyhow::Error),
+    /// By Ctrl+C, or by `flagfall stop`.
+    Interrupted,
+}
+
+impl From<anyhow::Error> for Halt {
+    fn from(error: anyhow::Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl<F: FrontEnd> Series<F> {
+    /// Goes on until the question is answered. The summary is that of all that was done, however it ended.
+    pub async fn drive(mut self) -> (SeriesSummary, Result<(), Halt>) {
+        let result = match self.plan.question.clone() {
+            Question::Test(plan) => plan.drive(&mut self).await,
+            Question::Bisect(plan) => plan.drive(&mut self).await,
+            Question::Trend(plan) => plan.drive(&mut self).await,
+        };
+        self.summary.finished = result.is_ok();
+        let published = self.publish();
+        (self.summary, result.and(published))
+    }
+}

@@ -1,0 +1,99 @@
+//! The speed of each commit of a range, and the steps between them.
+
+use serde::{Deserialize, Serialize};
+
+use super::{FrontEnd, Halt, Series};
+use crate::experiment::Stage;
+use crate::state::BenchState;
+use crate::stats::{SpeedComparison, SpeedVerdict};
+use crate::summary::Summary;
+use crate::summary::series::{Estimate, Named, TrendPoint};
+use crate::text::Scalar;
+
+/// The commits to time, oldest first.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TrendPlan {
+    commits: Vec<Named>,
+    /// The new commits of one bench. It also has the first commit and the last of the bench before, so
+    /// each figure comes from runs of one round. All of them may be loaded at once, which keeps this small.
+    group: usize,
+}
+
+impl TrendPlan {
+    pub fn new(commits: Vec<Named>) -> Self {
+        Self { commits, group: 4 }
+    }
+
+    pub(super) async fn drive(&self, series: &mut Series<impl FrontEnd>) -> Result<(), Halt> {
+        let point = |named: &Named| TrendPoint {
+            measured: named.clone(),
+            nps: None,
+            speedup: None,
+            step: None,
+            problem: None,
+        };
+        series.summary.trend = self.commits.iter().map(point).collect();
+        let mut usable = Vec::new();
+        for (index, named) in self.commits.iter().enumerate() {
+            match series.ensure_usable(named).await {
+                Ok(()) => usable.push(index),
+                Err(Halt::Unusable(problem)) => series.summary.trend[index].problem = Some(problem),
+                Err(halt) => return Err(halt),
+            }
+        }
+        let [first, _, ..] = usable[..] else {
+            return Err(Halt::Unusable("fewer than two of the commits build and run; mend `build`, or choose other commits".into()));
+        };
+
+        let mut previous = first;
+        for (number, group) in usable[1..].chunks(self.group.max(1)).enumerate() {
+            let mut members = [&[first, previous], group].concat();
+            members.dedup();
+            let commits: Vec<&Named> = members.iter().map(|&index| &self.commits[index]).collect();
+            let mut config = series.plan.config(Stage::Bench, &commits, number)?;
+            config.baseline = Some(Scalar(commits[0].name.clone()));
+            let state = match series
+                .run(&format!("{}-bench", number + 1), config, series.plan.rules()?)
+                .await
+            {
+                Ok(state) => state,
+                Err(Halt::Unusable(problem)) => {
+                    for &index in group {
+                        series.summary.trend[index].problem = Some(problem.clone());
+                    }
+                    continue;
+                }
+                Err(halt) => return Err(halt),
+            };
+            let Summary { bench: Some(speeds), warnings, .. } = Summary::of(&state) else {
+                continue;
+            };
+            warnings.into_iter().for_each(|text| series.warn(text));
+            series.summary.trend[first]
+                .nps
+                .get_or_insert(speeds.engines[0].paired_nps.unwrap_or(0));
+            for (place, &index) in members.iter().enumerate().skip(members.len() - group.len()) {
+                let (speed, point) = (&speeds.engines[place], &mut series.summary.trend[index]);
+                point.nps = speed.paired_nps;
+                point.speedup = speed.speedup.map(|value| Estimate { value, ci: speed.speedup_ci });
+                point.step =
+                    state.bench.as_ref().and_then(|bench| step(bench, place, usable.len() - 1));
+                previous = index;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// An engine against the one before it, if they differ. The chance of a false step is shared among all `steps`.
+fn step(bench: &BenchState, engine: usize, steps: usize) -> Option<Estimate> {
+    let rules = &bench.plan.rules;
+    let mut comparison =
+        SpeedComparison::with_betting(rules.alpha / steps as f64, rules.betting.clone());
+    for (new, old) in bench.samples[engine].iter().zip(&bench.samples[engine - 1]) {
+        comparison.record(new.nps / old.nps);
+    }
+    let value = comparison.speedup().filter(|gain| gain.abs() >= bench.plan.margin)?;
+    matches!(comparison.verdict(bench.plan.margin), SpeedVerdict::Faster | SpeedVerdict::Slower)
+        .then(|| Estimate { value, ci: comparison.interval() })
+}

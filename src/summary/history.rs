@@ -1,0 +1,64 @@
+//! The JSON of `flagfall history`: a line for each run, and the runs that belong on one plot.
+
+use serde::Serialize;
+
+use super::series::Estimate;
+use crate::machine::Machine;
+
+/// All that `flagfall history` found.
+#[derive(Clone, Debug, Serialize)]
+pub struct History {
+    pub format: u32,
+    /// The oldest first.
+    pub history: Vec<HistoryEntry>,
+    pub trends: Vec<Trend>,
+    pub warnings: Vec<String>,
+}
+
+/// One run.
+#[derive(Clone, Debug, Serialize)]
+pub struct HistoryEntry {
+    pub path: String,
+    pub title: String,
+    pub begun: jiff::Timestamp,
+    pub finished: bool,
+    pub machine: Machine,
+    pub engines: Vec<String>,
+    /// Its main finding in a word, such as `H1`, `faster` or `same`.
+    pub verdict: Option<String>,
+    pub results: Vec<RunResult>,
+}
+
+/// What a result measures.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Measure {
+    /// As a fraction.
+    Speedup,
+    Elo,
+}
+
+/// One engine of a run against its baseline.
+#[derive(Clone, Debug, Serialize)]
+pub struct RunResult {
+    pub begun: jiff::Timestamp,
+    pub engine: String,
+    pub commit: Option<String>,
+    pub baseline: String,
+    pub measure: Measure,
+    #[serde(flatten)]
+    pub estimate: Estimate,
+}
+
+/// Results against one baseline, under the same conditions and on one machine.
+#[derive(Clone, Debug, Serialize)]
+pub struct Trend {
+    pub baseline: String,
+    pub measure: Measure,
+    /// The bench's work, or the games' time control and book.
+    pub conditions: String,
+    pub machine: String,
+    /// Whether the results are in the order of their commits. Otherwise they are in that of their runs.
+    pub by_commit: bool,
+    pub results: Vec<RunResult>,
+}

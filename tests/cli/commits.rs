@@ -1,0 +1,236 @@
+//! Engines from git, and `flagfall test`.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::repository::{BUILD, Repository};
+use crate::sandbox::{Sandbox, assert_warns, eventually, finish};
+
+const GAMES: &str = "[match]\nnodes = 1\nmax_moves = 60\nconcurrency = 2\nbook.name = 'ply6'\nresign = { movecount = 2, score = 900 }\nsprt = { elo0 = 0, elo1 = 100 }\n";
+
+fn column(summary: &Value, key: &str) -> Value {
+    summary["tests"].as_array().unwrap().iter().map(|test| test[key].clone()).collect()
+}
+
+fn builds(stderr: &str) -> usize {
+    stderr.matches("Building ").count()
+}
+
+#[test]
+fn a_queue_gives_each_kind_of_change_its_cheapest_test_and_goes_on_after_a_failure() {
+    let repository = Repository::new(&format!("{GAMES}[[test.stage]]\n[[test.stage]]\nnodes = 2"));
+    repository.branch("broken", "broken", "Try something");
+    repository.branch("comment", "", "Explain");
+    let faster = repository.branch("faster", "--nps 110000", "Go <b>faster</b>");
+    repository.branch("slower", "--nps 90000", "Tidy up");
+    repository.branch("misstated", "--nodes 777", "Prune\n\nBench: 778");
+    repository.branch("stronger", "--greedy --nodes 777", "Take what hangs\n\nBench: 777");
+    repository.branch("other", "--seed 2", "Shuffle");
+    let before = repository.state();
+
+    let line = "test broken comment faster slower misstated stronger other --out out --json --require-pass";
+    let summary = repository.0.flagfall(line).ends(3).says("half a thought").json();
+    assert_eq!(
+        column(&summary, "change"),
+        json!([
+            null,
+            "identical",
+            "speed-only",
+            "speed-only",
+            "functional",
+            "functional",
+            "functional"
+        ])
+    );
+    assert_eq!(
+        column(&summary, "verdict"),
+        json!(["fail", "pass", "pass", "fail", "fail", "pass", "fail"])
+    );
+    let tests = &summary["tests"];
+    assert_eq!(tests[2]["commit"], faster);
+    assert!((tests[2]["speedup"]["value"].as_f64().unwrap() - 0.1).abs() < 1e-6);
+    assert!(
+        tests[4]["problem"].as_str().unwrap().contains("`Bench: 778`, but its bench gives 777")
+    );
+    assert_eq!([5, 6].map(|test| tests[test]["stages"].as_array().unwrap().len()), [2, 1]);
+    assert_eq!(repository.state(), before);
+
+    let bench = tests[2]["runs"][1].as_str().unwrap();
+    repository
+        .0
+        .flagfall(&format!("report {bench}"))
+        .ends(0)
+        .prints(&format!("commit {} \"Go <b>faster</b>\", binary SHA-256", &faster[..8]));
+    repository.0.flagfall("report out --format html").ends(0).prints("Go &#60;b&#62;faster");
+    assert_eq!(repository.0.flagfall("report out --json").ends(0).json(), summary);
+    assert_eq!(repository.0.flagfall("resume out --json").ends(0).json(), summary);
+
+    let forced =
+        repository.0.flagfall("test faster --force-games --nodes 1 --games 4 --json").ends(0);
+    assert_eq!(builds(&forced.stderr), 0);
+    assert_eq!(
+        [
+            column(&forced.json(), "verdict"),
+            forced.json()["tests"][0]["stages"][0]["games"].clone()
+        ],
+        [json!(["undecided"]), json!(4)]
+    );
+}
+
+#[test]
+fn without_a_ref_the_working_tree_is_tested_as_it_is_and_left_as_it_was() {
+    let repository = Repository::new("");
+    repository.edit("--nps 120000", "Staged");
+    repository.git("add engine.c");
+    fs::rename(repository.0.path("engine.c"), repository.0.path("new file.h")).unwrap();
+    repository.0.write("engine.c", "#include \"new file.h\"\n");
+    let before = repository.state();
+
+    let first = repository.0.flagfall("test --json --require-pass").ends(0).json();
+    assert_eq!(
+        [column(&first, "ref"), column(&first, "change")],
+        [json!(["working tree"]), json!(["speed-only"])]
+    );
+    let again = repository.0.flagfall("test").ends(0).prints("uncommitted edits on");
+    assert_eq!(builds(&again.stderr), 0);
+    assert_eq!(repository.state(), before);
+}
+
+#[test]
+fn a_queue_that_is_killed_again_and_again_ends_as_an_unbroken_one() {
+    let repository = Repository::new(GAMES);
+    repository.branch("faster", "--nps 110000", "Faster");
+    repository.branch("broken", "broken", "Broken");
+    repository.branch("stronger", "--greedy", "Stronger");
+    let before = repository.state();
+    let killed = repository.0.killed_until_done("test faster broken stronger");
+    let unbroken = repository.0.flagfall("test faster broken stronger --json").ends(0).json();
+    for key in ["change", "verdict", "speedup", "stages"] {
+        assert_eq!(column(&killed, key), column(&unbroken, key));
+    }
+    assert_eq!(repository.state(), before);
+}
+
+#[test]
+fn any_command_takes_engines_from_a_url_with_their_submodules() {
+    let (inner, outer, user) = (Repository::new(""), Repository::new(""), Sandbox::new());
+    inner.commit("--nps 150000", "Faster");
+    let url = |repository: &Repository| format!("file://{}", repository.0.path("").display());
+    outer.git("tag v1");
+    outer.git(&format!("-c protocol.file.allow=always submodule -q add '{}' lib", url(&inner)));
+    outer.0.write("engine.c", "#include \"lib/engine.c\"\n");
+    outer.git("commit -q -a -m Library");
+
+    user.write("x.toml", format!("each = {{ git = '{}', build = '{BUILD}' }}\nengine = [{{ ref = 'main' }}, {{ ref = 'v1' }}]\nbench.rounds = 1", url(&outer)));
+    let summary = user.run();
+    assert_eq!(
+        [
+            &summary["engines"][0]["name"],
+            &summary["engines"][0]["commit"]["subject"],
+            &summary["bench"]["engines"][0]["speedup"]
+        ],
+        [&json!("main"), &json!("Library"), &json!(0.5)]
+    );
+    assert!(user.read("out/experiment.toml").contains(&outer.git("rev-parse main")));
+
+    outer.commit("", "Newer");
+    let moved = user.flagfall("bench x.toml --json").ends(0);
+    assert_eq!(
+        (builds(&moved.stderr), &moved.json()["engines"][0]["commit"]["subject"]),
+        (1, &json!("Newer"))
+    );
+}
+
+#[test]
+fn the_cache_builds_once_for_two_processes_keeps_to_its_limit_and_knows_its_toolchain() {
+    let repository = Repository::new("");
+    repository.branch("other", "--seed 2", "Other");
+    let line = |name: &str| format!("check --engine 'ref={name} build=\"{BUILD}\"'");
+    let both = [(); 2]
+        .map(|()| repository.0.spawn(&line("main")))
+        .map(|child| finish(child).ends(0).stderr);
+    assert_eq!(builds(&both.concat()), 1);
+
+    let with = |name: &str, key: &str, value: &str| {
+        builds(
+            &crate::sandbox::Ran::from(
+                repository.0.command(&line(name)).env(key, value).output().unwrap(),
+            )
+            .ends(0)
+            .stderr,
+        )
+    };
+    assert_eq!(with("main", "CFLAGS", "-O3 -DNEW"), 1);
+    assert_eq!(with("other", "FLAGFALL_CACHE_MB", "0"), 1);
+    assert_eq!(repository.0.path(".cache/builds").read_dir().unwrap().count(), 1);
+}
+
+#[test]
+fn nothing_builds_while_anything_is_timed() {
+    let repository = Repository::new("");
+    repository.0.link_scripted();
+    let mut timed = repository.0.spawn("match --each 'cmd=./scripted args=\"--think 20\"' --engine name=a --engine name=b --movetime 20 --games 9999 --no-agreement --out out");
+    eventually("a game", || repository.0.recorded("game") > 0);
+    let log = fs::File::create(repository.0.path("test.err")).unwrap();
+    let test = repository
+        .0
+        .command("test")
+        .stderr(log)
+        .stdout(std::process::Stdio::piped())
+        .spawn()
+        .unwrap();
+    eventually("the wait", || repository.0.read("test.err").contains("Waiting to build"));
+    assert_eq!(builds(&repository.0.read("test.err")), 0);
+    timed.kill().and_then(|()| timed.wait()).unwrap();
+    finish(test).ends(0).prints("identical");
+}
+
+#[test]
+fn a_branch_that_is_behind_and_a_base_with_a_wrong_bench_line_draw_warnings() {
+    let repository = Repository::new("");
+    repository.branch("old", "", "Explain");
+    repository.commit("", "Bench: 5");
+    let summary = repository.0.flagfall("test old --json").ends(0).json();
+    assert_warns(&summary, "old lacks 1 commit of main");
+    assert_warns(&summary, "The base, main: its message says `Bench: 5`");
+}
+
+#[test]
+fn what_is_wrong_is_named_and_leaves_no_folder() {
+    let repository = Repository::new("");
+    repository.branch("broken", "broken", "Broken");
+    for (line, cause) in [
+        ("test nope", "`nope` is no branch, tag or commit"),
+        ("test -- --output=x", "is no branch, tag or commit"),
+        ("test main", "main is the base"),
+        ("test --base broken", "half a thought"),
+        ("test --each build=true", "made no new program"),
+        ("test --each binary=src/engine", "made no program src/engine"),
+        ("test --each binary=../engine", "within the repository"),
+        ("test --each cmd=builtin", "remove `cmd` and `ref`"),
+        ("test --each option.Hsh=1", "no option `Hsh`"),
+        ("test --sprt 5,0", "elo0 must be below elo1"),
+        ("bench --engine ref=main", "set `build` and `binary`"),
+        ("bisect --good broken --bad main", "no ancestor"),
+        ("bisect --good main --bad broken", "half a thought"),
+        ("bisect --good main --bad broken --tc 1", "for --by strength"),
+    ] {
+        repository.0.flagfall(&line.replacen(' ', " --out out ", 1)).ends(2).says(cause);
+        assert!(!repository.0.path("out").exists(), "{line}");
+    }
+    repository.0.flagfall("test broken").ends(1).prints("half a thought");
+    Sandbox::new().flagfall("test").ends(2).says("is not in a git repository");
+}
+
+#[test]
+#[ignore = "needs make"]
+fn init_writes_a_file_with_which_an_openbench_makefile_is_tested() {
+    let repository = Repository::new("");
+    repository.git("rm -q flagfall.toml");
+    repository.0.write("Makefile", "EXE = mine\nall:\n\t$(CC) -o $(EXE) engine.c\n");
+    repository.commit("", "Add a Makefile");
+    repository.0.flagfall("init").ends(0).says("Wrote flagfall.toml");
+    repository.edit("--nps 120000", "Faster");
+    repository.0.flagfall("test --require-pass").ends(0).prints("speed-only");
+}
