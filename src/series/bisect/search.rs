@@ -225,9 +225,10 @@ impl<G: Gauge> Search<'_, G> {
                 .copied()
                 .filter(|&commit| older < commit && commit < newer)
                 .collect();
-            let Some(&middle) =
-                inside.get(inside.len() / 2).filter(|_| splits < self.rules.max_splits)
-            else {
+            // Halving a small loss would leave noise to say which half has it.
+            let is_worth_halving = splits < self.rules.max_splits
+                && range.loss >= 2.0 * self.rules.least_share * ends.loss;
+            let Some(&middle) = inside.get(inside.len() / 2).filter(|_| is_worth_halving) else {
                 parts.push(range);
                 continue;
             };
@@ -242,11 +243,7 @@ impl<G: Gauge> Search<'_, G> {
                 .await?
                 .map(|(reading, _)| reading);
             splits += 1;
-            let is_loss = |half: &Reading| {
-                half.loss
-                    > (2.0 * self.belief.variance(half).sqrt())
-                        .max(self.rules.least_share * ends.loss)
-            };
+            let is_loss = |half: &Reading| half.loss > self.rules.least_share * ends.loss;
             let halves: Vec<Reading> = [first].into_iter().chain(second).collect();
             let losing: Vec<Reading> = halves.iter().copied().filter(is_loss).collect();
             let total = |halves: &[Reading]| halves.iter().map(|half| half.loss).sum::<f64>();

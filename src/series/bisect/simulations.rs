@@ -166,7 +166,8 @@ fn a_loss_that_is_spread_is_not_pinned_on_one_commit() {
             "{} losses: {sound} of 40 are called spread, with most of the culprits",
             losses.len()
         );
-        assert!(sound >= 34, "{outcomes:?}");
+        let unsound: Vec<_> = outcomes.iter().filter(|outcome| !is_sound(outcome)).collect();
+        assert!(sound >= 34, "{unsound:?}");
     }
 }
 
