@@ -105,7 +105,9 @@ fn spsa(games: u64) {
 fn result(summary: &Value) -> String {
     let [wins, draws, losses, elo, error] =
         ["wins", "draws", "losses", "elo", "elo_err95"].map(|key| number(&summary["match"][key]));
-    format!("+{wins} ={draws} -{losses}, Elo {elo:.0} +/- {error:.0}")
+    let error =
+        if error.is_nan() { ", with no error bar".into() } else { format!(" +/- {error:.0}") };
+    format!("+{wins} ={draws} -{losses}, Elo {elo:.0}{error}")
 }
 
 fn main() {

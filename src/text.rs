@@ -51,14 +51,40 @@ impl<R: Read> Read for PlainBlanks<R> {
     }
 }
 
-/// The choice most like `word`, ignoring case.
+/// The choice that `word` is a slip for, or a part of, ignoring case. `None` if none is that close.
 pub fn nearest<'a>(word: &str, choices: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = excerpt(word).to_lowercase();
-    let likeness = |choice: &str| {
-        let choice = choice.to_lowercase();
-        strsim::jaro_winkler(&word, &choice) + strsim::sorensen_dice(&word, &choice)
+    let distance = |choice: &'a str| {
+        let lower = choice.to_lowercase();
+        let (edits, length) = (strsim::osa_distance(&word, &lower), word.chars().count());
+        let is_close = edits <= length.div_ceil(4).min(3) && edits < length
+            || length >= 3 && lower.contains(&word);
+        is_close.then_some((edits, choice))
     };
-    choices.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+    choices
+        .into_iter()
+        .filter_map(distance)
+        .min_by_key(|&(edits, _)| edits)
+        .map(|(_, choice)| choice)
+}
+
+/// ``; the nearest is `x` ``, or nothing if no choice is close.
+pub fn if_near<'a>(word: &str, choices: impl IntoIterator<Item = &'a str>) -> String {
+    nearest(word, choices).map(|near| format!("; the nearest is `{near}`")).unwrap_or_default()
+}
+
+/// What to write in the place of an unknown `word`: the nearest choice, or else all of them.
+pub fn hint<'a>(word: &str, choices: impl IntoIterator<Item = &'a str>) -> String {
+    const LISTED: usize = 50;
+    let choices: Vec<&str> = choices.into_iter().collect();
+    match nearest(word, choices.iter().copied()) {
+        Some(near) => format!("the nearest is `{near}`"),
+        None if choices.is_empty() => "there is none to choose from".into(),
+        None => {
+            let names: Vec<String> = choices.into_iter().map(excerpt).collect();
+            format!("choose from {}", listed_up_to(&names, LISTED))
+        }
+    }
 }
 
 /// The start of `text`, fit to stand in a message: one line that cannot steer a terminal.
@@ -91,6 +117,25 @@ pub fn listed(items: &[String]) -> String {
         [most @ .., last] if !most.is_empty() => format!("{} and {last}", most.join(", ")),
         _ => items.concat(),
     }
+}
+
+/// `a, b and 7 more`, with no more than `most` items named.
+pub fn listed_up_to(items: &[String], most: usize) -> String {
+    match items.split_at_checked(most) {
+        Some((named, others @ [_, ..])) => {
+            format!("{} and {} more", named.join(", "), others.len())
+        }
+        _ => listed(items),
+    }
+}
+
+/// `text` on one line of at most `most` characters, with dots for what is cut.
+pub fn clipped(text: &str, most: usize) -> String {
+    let line = text.replace(char::is_control, " ");
+    if line.chars().count() <= most {
+        return line;
+    }
+    line.chars().take(most.saturating_sub(3)).collect::<String>() + "..."
 }
 
 /// A regular expression that is compiled on first use.
@@ -172,6 +217,8 @@ mod tests {
         {
             assert_eq!(nearest(typed, options), Some(meant));
         }
+        assert_eq!(nearest("weights", ["white_scores", "restart", "gpus"]), None);
+        assert_eq!(hint("x", ["a", "b"]), "choose from a and b");
     }
 
     #[test]

@@ -3,6 +3,7 @@
 //! A book is streamed, never held: one pass counts it, and another fetches the few thousand
 //! entries that are due next. Memory is then the same for any book and any length of match.
 
+mod eco;
 mod embedded;
 pub mod epd;
 pub mod generate;
@@ -15,6 +16,7 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+pub use eco::Eco;
 pub use embedded::Embedded;
 use serde::{Deserialize, Serialize};
 pub use source::{Format, Source};

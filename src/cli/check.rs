@@ -12,12 +12,16 @@ use crate::failure::Failure;
 use crate::report::{Block, Document, describe_engine};
 use crate::run::Prepared;
 use crate::terminal::note;
+use crate::text::counted;
 use crate::uci::Settings;
 
 #[derive(Args)]
 pub struct Check {
     #[command(flatten)]
     engines: EngineFlags,
+    /// List each engine's options too
+    #[arg(long)]
+    options: bool,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -43,7 +47,7 @@ struct CheckedEngine {
 
 impl Check {
     pub fn of(engines: EngineFlags) -> Self {
-        Self { engines, json: false }
+        Self { engines, options: false, json: false }
     }
 
     pub fn execute(self) -> Result<Status, Failure> {
@@ -52,7 +56,7 @@ impl Check {
         if self.json {
             print_json(&checked)?;
         } else {
-            print(&checked.document().for_stdout())?;
+            print(&checked.document(self.options || !checked.errors.is_empty()).for_stdout())?;
         }
         for error in &checked.errors {
             complain(&anyhow::anyhow!("{error}"));
@@ -117,7 +121,7 @@ fn offer(launch: &Launch) -> CheckedEngine {
 }
 
 impl Checked {
-    fn document(&self) -> Document {
+    fn document(&self, with_options: bool) -> Document {
         let mut blocks = Vec::new();
         for engine in &self.engines {
             let list = |names: &[String]| {
@@ -129,7 +133,7 @@ impl Checked {
                 ("Loaded", info.map(describe_engine)),
                 ("GPUs", info.and_then(|info| list(&info.gpus))),
                 ("Backends", list(&engine.backends)),
-                ("Options", list(&engine.options)),
+                ("Options", list(&engine.options).filter(|_| with_options)),
             ];
             rows.extend(engine.conformance.iter().map(|Finding { check, required, problem }| {
                 match problem {
@@ -143,6 +147,27 @@ impl Checked {
             blocks.extend([Block::Heading(engine.name.clone()), Block::facts(rows)]);
         }
         blocks.extend((!self.warnings.is_empty()).then(|| Block::Warnings(self.warnings.clone())));
+        let verdict = |engine: &CheckedEngine| {
+            let count = |required| {
+                engine
+                    .conformance
+                    .iter()
+                    .filter(|found| found.required == required && found.problem.is_some())
+                    .count() as u64
+            };
+            match (count(true), count(false)) {
+                (0, 0) => format!("{} loads, and passes every check.", engine.name),
+                (0, doubts) => format!(
+                    "{} loads and can play, with {}.",
+                    engine.name,
+                    counted(doubts, "doubtful check")
+                ),
+                (failures, _) => format!("{} fails {}.", engine.name, counted(failures, "check")),
+            }
+        };
+        blocks.push(Block::Verdicts(
+            self.engines.iter().filter(|engine| engine.loaded.is_some()).map(verdict).collect(),
+        ));
         Document { title: None, blocks }
     }
 }

@@ -24,8 +24,10 @@ pub fn refuse_bare(arguments: &[OsString]) -> Result<()> {
     let is_peers =
         |word: &OsString| ["-engine", "-each", "-quick", "-config"].iter().any(|flag| word == flag);
     ensure!(
-        !(arguments.get(1).is_some_and(|first| first.as_encoded_bytes().starts_with(b"-"))
-            && arguments.iter().any(is_peers)),
+        arguments.get(1).is_some_and(|first| ["fastchess", "cutechess", "cutechess-cli", "engine"]
+            .iter()
+            .any(|command| first == command))
+            || !arguments.iter().any(is_peers),
         "fastchess and cutechess-cli both take these flags, and mean different things by some: `-rounds 100` is 200 \
          games in one and 100 in the other. Choose with `flagfall fastchess ...` or `flagfall cutechess ...`"
     );
@@ -83,8 +85,11 @@ fn play(
     };
     let Ended { state, path, result } =
         with_engines(task.run(Local, Box::new(console.clone()), &|_| ()))?;
-    let saved =
-        if out.is_some() { crate::export::write_files(&state, &path, false) } else { Ok(()) };
+    let saved = if out.is_some() {
+        crate::export::write_files(&state, &path, false).map(drop)
+    } else {
+        Ok(())
+    };
     let closed = console.close(&state);
     if let (Err(_), Some(folder)) = (&result, &mut scratch) {
         folder.disable_cleanup(true);

@@ -27,13 +27,21 @@ fn switch(is_given: bool, key: &mut Option<bool>) {
     *key = is_given.then_some(true).or(*key);
 }
 
+pub const ENGINE_KEYS: &str = "\
+An engine, as 'cmd=lc0 backend=cuda-fp16 option.Threads=2'; once for each, in place of the file's. Its keys:
+  The program  cmd, or git, ref, build and binary; name, kind, arg, args, env.NAME, dir
+  Its settings option.NAME, backend, backend_opts, backend_opts.KEY, gpus, init, lenient
+  Its limits   tc, movetime, nodes, depth, time_odds, time_margin
+  In games     ponder, restart, own_book, own_book_moves, white_scores, trust_mates
+  Other        stderr, outputs, start_timeout, load_timeout";
+
 /// The flags that say which engines there are, and the file that they lie over.
 #[derive(Args, Default)]
 pub struct EngineFlags {
     /// The experiment file; flags win over its keys
     pub file: Option<PathBuf>,
     /// An engine, as 'cmd=lc0 backend=cuda-fp16 option.Threads=2'; once for each, in place of the file's
-    #[arg(long, value_name = "KEYS", help_heading = "Engines")]
+    #[arg(long, value_name = "KEYS", help_heading = "Engines", long_help = ENGINE_KEYS)]
     pub engine: Vec<EngineConfig>,
     /// Defaults for every engine, in the same form
     #[arg(long, value_name = "KEYS", help_heading = "Engines")]
@@ -44,6 +52,9 @@ pub struct EngineFlags {
     /// Names the report and the run folder
     #[arg(long)]
     pub title: Option<String>,
+    /// Free text for the report
+    #[arg(long, value_name = "TEXT")]
+    pub comment: Option<String>,
     /// Do not first check that the engines compute the same
     #[arg(long)]
     pub no_agreement: bool,
@@ -60,7 +71,7 @@ impl EngineFlags {
 
     /// The file with these flags over it. `stages` then settles what is to be run.
     pub fn experiment(self, stages: impl FnOnce(&mut Config) -> Result<()>) -> Result<Experiment> {
-        Experiment::new(self.config(stages)?)
+        Experiment::new(self.config(stages)?.with_title())
     }
 
     /// The same, resolved but not yet validated.
@@ -82,6 +93,7 @@ impl EngineFlags {
                 (self.engine.into_iter().map(localised).collect(), None);
         }
         config.seed = self.seed.or(config.seed);
+        config.comment = self.comment.or(config.comment);
         if self.no_agreement {
             config.agreement =
                 Some(AgreementTable { enabled: Some(false), ..AgreementTable::default() });
@@ -251,6 +263,9 @@ pub struct GamesFlags {
     /// Pin each game to physical cores
     #[arg(long)]
     affinity: bool,
+    /// Name the openings in games.pgn from this file: a PGN with ECO tags, or a .tsv of codes, names and moves
+    #[arg(long, value_name = "FILE")]
+    eco: Option<PathBuf>,
     /// Write the final positions to games.epd
     #[arg(long)]
     epd: bool,
@@ -283,6 +298,7 @@ impl GamesFlags {
         overlay!(table, self, adjudicate games concurrency variant tournament draw resign max_moves time_margin watchdog max_forfeits gpus reference_nps);
         switch(self.affinity, &mut table.affinity);
         switch(self.epd, &mut table.epd);
+        table.eco = self.eco.map(absolute).transpose()?.or(table.eco.take());
         switch(self.log, &mut table.log);
 
         table.sprt = self.test.over(table.sprt)?;
@@ -352,7 +368,7 @@ pub fn numbers<T: FromStr, const N: usize>(text: &str, example: &str) -> Result<
     })
 }
 
-fn sprt_bounds(text: &str) -> Result<[f64; 2], String> {
+pub fn sprt_bounds(text: &str) -> Result<[f64; 2], String> {
     numbers(text, "0,3")
 }
 

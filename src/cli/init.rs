@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf, absolute};
 use anyhow::{Context, Result};
 use clap::Args;
 
-use super::{Status, project_file, with_engines};
+use super::{Status, nearby, project_file, with_engines};
 use crate::engine::Launch;
-use crate::experiment::{Config, EngineConfig, Experiment, find_program};
+use crate::experiment::{Config, EngineConfig, Experiment};
 use crate::failure::{Failure, require};
 use crate::terminal::note;
 use crate::text::regex;
@@ -45,17 +45,17 @@ impl Init {
             .parent()
             .map(Path::to_owned)
             .unwrap_or_default();
-        let known = ["lc0", "stockfish", "ethereal-chess", "ethereal"];
-        let found: Vec<&str> =
-            known.into_iter().filter(|cmd| find_program(cmd.as_ref(), &folder).is_some()).collect();
-
-        let lc0 = if found.contains(&"lc0") {
-            with_engines(async { anyhow::Ok(two_backends(&folder).await) })?
-        } else {
-            None
+        let found = nearby::engines(&folder);
+        let is_lc0 = |cmd: &&String| {
+            cmd.rsplit('/').next().is_some_and(|file| file.to_lowercase().starts_with("lc0"))
         };
-        let suggestion =
-            lc0.unwrap_or_else(|| two_settings(found.iter().copied().find(|&cmd| cmd != "lc0")));
+        let lc0 = match found.iter().find(is_lc0) {
+            Some(cmd) => with_engines(async { anyhow::Ok(two_backends(cmd, &folder).await) })?,
+            None => None,
+        };
+        let other =
+            found.iter().filter(|cmd| !is_lc0(cmd)).min_by_key(|cmd| !cmd.starts_with("stockfish"));
+        let suggestion = lc0.unwrap_or_else(|| two_settings(other.map(String::as_str)));
         File::create_new(&file)
             .and_then(|mut file| file.write_all(suggestion.file(&found).as_bytes()))
             .with_context(|| {
@@ -66,9 +66,9 @@ impl Init {
     }
 }
 
-async fn two_backends(folder: &Path) -> Option<Suggestion> {
+async fn two_backends(cmd: &str, folder: &Path) -> Option<Suggestion> {
     let config = Config {
-        engine: vec![EngineConfig { cmd: Some("lc0".into()), ..EngineConfig::default() }],
+        engine: vec![EngineConfig { cmd: Some(cmd.into()), ..EngineConfig::default() }],
         ..Config::default()
     };
     let experiment = Experiment::new(config.resolve(folder).ok()?).ok()?;
@@ -98,7 +98,7 @@ async fn two_backends(folder: &Path) -> Option<Suggestion> {
     };
     Some(Suggestion {
         title: format!("Lc0 {first} against {second}"),
-        each: format!("cmd = \"lc0\"\n{options}"),
+        each: format!("cmd = {}\n{options}", toml::Value::from(cmd)),
         engines: [first, second].map(|name| (name.into(), format!("backend = \"{name}\""))),
         tc: "10+0.1",
     })
@@ -114,15 +114,16 @@ fn two_settings(cmd: Option<&str>) -> Suggestion {
     let cmd = cmd.unwrap_or("builtin");
     Suggestion {
         title: format!("{cmd}, {} against {}", engines[0].0, engines[1].0),
-        each: format!("cmd = \"{cmd}\""),
+        each: format!("cmd = {}", toml::Value::from(cmd)),
         engines,
         tc: "1+0.01",
     }
 }
 
 impl Suggestion {
-    fn file(&self, found: &[&str]) -> String {
+    fn file(&self, found: &[String]) -> String {
         let Self { title, each, engines: [(first, first_keys), (second, second_keys)], tc } = self;
+        let title = toml::Value::from(title.as_str());
         let found = if found.is_empty() {
             "none, so this uses the built-in one".into()
         } else {
@@ -130,7 +131,7 @@ impl Suggestion {
         };
         format!(
             r#"# Engines found: {found}. Paths are relative to this file.
-title = "{title}"
+title = {title}
 
 # Defaults for every engine. An engine's own value wins.
 [each]

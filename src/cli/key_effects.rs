@@ -15,7 +15,7 @@ const ENGINE: &str = "name = 'x'; cmd = 'no-such'; git = 'no-such'; ref = 'no-su
     load_timeout = 7; env = { X = 1 }; options = { X = 1 }";
 const BENCH: &str = "precision = 0.07; method = 'uci'; rounds = 7; max_rounds = 7; max_time = 7; margin = 0.7; movetime = 7; nodes = 7; depth = 7; positions = 7; \
     book = 'x'; full = true; batches = 7; max_batch_size = 7; peak_tflops = 7; counters = true; timeout = 7";
-const MATCH: &str = "adjudicate = 'fast'; tc = '7'; movetime = 7; nodes = 7; depth = 7; games = 8; concurrency = 7; tournament = 'pyramid'; seeds = 2; variant = 'chess960'; \
+const MATCH: &str = "adjudicate = 'fast'; tc = '7'; movetime = 7; nodes = 7; depth = 7; games = 8; concurrency = 7; tournament = 'pyramid'; seeds = 2; newcomers = 1; eco = 'x'; variant = 'chess960'; \
     max_moves = 7; time_margin = 7; watchdog = 7; max_forfeits = 0.7; gpus = [1]; affinity = true; cores = [1]; recover = false; reference_nps = 7; \
     pause = 7; check_pvs = 'legal'; notes = ['x']; epd = true; log = true; book = { plies = 2 }; sprt = { elo0 = 0, elo1 = 7 }; \
     draw = { movenumber = 7, movecount = 7, score = 7 }; resign = { movecount = 7, score = 7 }; syzygy = { paths = ['x'] }; \

@@ -12,6 +12,7 @@ mod flags;
 mod history;
 mod init;
 mod manual;
+mod nearby;
 mod project_file;
 mod report;
 mod run;
@@ -95,6 +96,9 @@ enum Command {
         after_help = "Example:\n  flagfall resume runs/2026-01-31-new-against-old --games 40000"
     )]
     Resume(run::Resume),
+    /// Add engines to a finished run: play only their pairings, and report all together
+    #[command(after_help = "Example:\n  flagfall extend runs/2026-01-31-list --engine cmd=v33/lc0")]
+    Extend(Box<run::Extend>),
     /// Ask a run to finish the pairs in play and stop
     #[command(after_help = "Example:\n  flagfall stop runs/2026-01-31-new-against-old")]
     Stop(run::Stop),
@@ -208,6 +212,7 @@ fn dispatch(command: Command) -> Result<Status, Failure> {
         Command::Bisect(args) => args.execute(),
         Command::History(args) => args.execute(),
         Command::Resume(args) => args.execute(),
+        Command::Extend(args) => args.execute(),
         Command::Stop(args) => args.execute(),
         Command::Report(args) => args.execute(),
         Command::Check(args) => args.execute(),

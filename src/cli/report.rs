@@ -11,7 +11,7 @@ use crate::experiment::RunRules;
 use crate::export::csv;
 use crate::failure::{Failure, require};
 use crate::import::{self, Request};
-use crate::report::{Document, compose, of_series};
+use crate::report::{Document, Medium, compose, of_series, with_conditions};
 use crate::run_dir::games_csv;
 use crate::series;
 use crate::terminal::note;
@@ -22,6 +22,8 @@ pub enum Format {
     #[value(alias = "md")]
     Markdown,
     Bbcode,
+    /// One message of at most 2,000 characters
+    Discord,
     Html,
     /// The games, or with --samples or no games, the bench samples
     Csv,
@@ -33,6 +35,7 @@ impl Format {
             Format::Text => document.for_stdout(),
             Format::Markdown => document.markdown(),
             Format::Bbcode => document.bbcode(),
+            Format::Discord => document.discord(),
             Format::Html => document.html(false)?,
             Format::Csv => {
                 return Err(
@@ -46,18 +49,24 @@ impl Format {
 #[derive(Args)]
 pub struct Report {
     /// Run folders, PGN files (also packed) and saved bench output
-    #[arg(required = true, value_name = "PATH")]
+    #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// The player rated 0, or the saved bench that others are compared with [default: a run's baseline,
-    /// the last player to appear, the first bench]
-    #[arg(long, value_name = "NAME")]
+    /// The player whose rating is fixed, at 0 unless one is given; or the saved bench that others are compared with
+    /// [default: a run's baseline, the engine that runs share, the last player to appear, the first bench]
+    #[arg(long, value_name = "NAME[=RATING]")]
     anchor: Option<String>,
+    /// Count one player's games under another name; may be repeated
+    #[arg(long, value_name = "OLD=NEW")]
+    alias: Vec<String>,
     /// What to print
     #[arg(long, ignore_case = true, default_value = "text")]
     format: Format,
     /// For CSV: the bench samples, even if there are games
     #[arg(long)]
     samples: bool,
+    /// For CSV: the rating list
+    #[arg(long, conflicts_with = "samples")]
+    ratings: bool,
     #[command(flatten)]
     test: SprtFlags,
     /// Print one JSON object
@@ -68,12 +77,16 @@ pub struct Report {
 impl Report {
     pub fn execute(self) -> Result<Status, Failure> {
         require!(!self.samples || self.format == Format::Csv, "--samples needs --format csv");
+        require!(!self.ratings || self.format == Format::Csv, "--ratings needs --format csv");
+        if self.paths.is_empty() {
+            return Err(super::history::offer_runs("report", false));
+        }
         if let [path] = &self.paths[..]
             && series::is_series(path)
         {
             require!(
-                self.anchor.is_none() && self.test == SprtFlags::default(),
-                "--anchor and --sprt are for runs; name one of the folders in {}",
+                self.anchor.is_none() && self.alias.is_empty() && self.test == SprtFlags::default(),
+                "--anchor, --alias and --sprt are for runs; name one of the folders in {}",
                 path.display()
             );
             let summary = series::stored_summary(path)?;
@@ -89,12 +102,13 @@ impl Report {
         };
         let request = Request {
             anchor: self.anchor.as_deref(),
+            aliases: &self.alias,
             sprt: self
                 .test
                 .over(None)?
                 .map(|table| table.test(RunRules::current().games.sprt))
                 .transpose()?,
-            game_rows: if self.format == Format::Csv && !self.samples {
+            game_rows: if self.format == Format::Csv && !self.samples && !self.ratings {
                 Some(&mut write_row)
             } else {
                 None
@@ -111,22 +125,25 @@ impl Report {
                 note(&format!("warning: {text}"));
             }
         }
+        let print_as = |medium| self.format.print(compose(&summary, &experiments, medium));
         match self.format {
             _ if self.json => return print_json(&summary).map(|()| Status::Done),
-            Format::Text | Format::Markdown | Format::Bbcode | Format::Html => {
-                return self.format.print(compose(&summary, &experiments)).map(|()| Status::Done);
-            }
+            Format::Text => print_as(Medium::Text),
+            Format::Markdown | Format::Bbcode => print_as(Medium::Post),
+            Format::Html => print_as(Medium::Page),
+            Format::Discord => self.format.print(with_conditions(&summary, &experiments)),
+            Format::Csv if self.ratings => Ok(print(&csv::of_ratings(summary.ratings.as_ref()))?),
             Format::Csv if header.is_none() => Ok(()),
             Format::Csv => {
                 let all = || summary.runs.iter().chain([&summary]);
                 let benches: Vec<_> = all().filter_map(|summary| summary.bench.as_ref()).collect();
                 let agreements: Vec<_> =
                     all().filter_map(|summary| summary.agreement.as_ref()).collect();
-                print(&if benches.is_empty() && !agreements.is_empty() {
+                Ok(print(&if benches.is_empty() && !agreements.is_empty() {
                     csv::of_agreements(&agreements)
                 } else {
                     csv::of_benches(&benches)
-                })
+                })?)
             }
         }?;
         Ok(Status::Done)

@@ -8,16 +8,18 @@ use clap::Args;
 
 use super::flags::{BenchFlags, EngineFlags, GamesFlags, LimitFlags};
 use super::{Status, complain, print, print_json, with_engines};
-use crate::experiment::{Config, Experiment, Stage};
+use crate::experiment::{Config, EngineConfig, Experiment, Stage};
 use crate::failure::{Failure, StageError, require};
 use crate::progress::Progress;
-use crate::report::{Block, Document};
 use crate::run::{Amendments, Ended, Local, Task};
 use crate::run_dir::RunDir;
 use crate::series::{self, Series};
 use crate::summary::Summary;
 use crate::terminal::note;
 use crate::{export, report};
+
+/// With the lines that say where the run is saved, the answer then fits 30.
+const ANSWER_LINES: usize = 26;
 
 /// The flags of every command that carries out a run, `resume` included.
 #[derive(Args)]
@@ -163,8 +165,8 @@ impl Demo {
 
 #[derive(Args)]
 pub struct Resume {
-    /// The run's folder
-    dir: PathBuf,
+    /// The run's folder; without it, the latest unfinished runs are offered
+    dir: Option<PathBuf>,
     /// Raise the cap on the games of each pairing
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=1_000_000_000))]
     games: Option<u64>,
@@ -180,19 +182,44 @@ pub struct Resume {
 
 impl Resume {
     pub fn execute(self) -> Result<Status, Failure> {
-        if series::is_series(&self.dir) {
+        let dir = self.dir.ok_or_else(|| super::history::offer_runs("resume", true))?;
+        if series::is_series(&dir) {
             require!(
                 self.games.is_none() && self.max_forfeits.is_none() && self.concurrency.is_none(),
                 "this folder holds several runs; to change one of them, resume its own folder first"
             );
-            return self.reporting.drive(|front_end| Series::reopen(&self.dir, front_end));
+            return self.reporting.drive(|front_end| Series::reopen(&dir, front_end));
         }
         let changes = Amendments {
             games: self.games,
             max_forfeits: self.max_forfeits,
             concurrency: self.concurrency.map(usize::from),
         };
-        self.reporting.carry_out(Task::Resume(&self.dir, changes))
+        self.reporting.carry_out(Task::Resume(&dir, changes))
+    }
+}
+
+#[derive(Args)]
+pub struct Extend {
+    /// The folder of the run to add to
+    dir: PathBuf,
+    /// A newcomer; it takes the keys that all the run's engines share, unless it has its own
+    #[arg(long, value_name = "KEYS", required = true)]
+    engine: Vec<EngineConfig>,
+    /// Names the report and the new run's folder
+    #[arg(long)]
+    title: Option<String>,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Extend {
+    pub fn execute(self) -> Result<Status, Failure> {
+        let is_local = self.output.reporting.cluster.is_none();
+        let title = self.title.as_deref().map(crate::text::excerpt);
+        let experiment =
+            with_engines(series::extension(&self.dir, self.engine, title, is_local, &note))?;
+        self.output.start(&experiment)
     }
 }
 
@@ -287,8 +314,10 @@ impl Reporting {
                 return Err(Failure::Input(error));
             }
         };
-        let result = result.and(export::write_files(&state, &path, false));
-        let summary = Summary::of(&state);
+        let (summary, result) = match export::write_files(&state, &path, false) {
+            Ok(summary) => (summary, result),
+            Err(error) => (Summary::of(&state), result.and(Err(error))),
+        };
         // On a terminal the report shows them a moment later.
         if self.json || !std::io::stdout().is_terminal() {
             let comparisons =
@@ -307,9 +336,7 @@ impl Reporting {
             print_json(&summary)?;
         } else {
             note("");
-            print(
-                &report::compose(&summary, std::slice::from_ref(&state.experiment)).for_stdout(),
-            )?;
+            print(&report::answer(&summary).within_lines(ANSWER_LINES).for_stdout())?;
             note("");
         }
 
@@ -321,18 +348,8 @@ impl Reporting {
             self.say_how_to_resume(&path);
             return Ok(if result.is_err() { Status::Failed } else { Status::Interrupted });
         }
-        if std::io::stdout().is_terminal() && !self.json {
-            // By now the top of the report has scrolled away.
-            print(
-                &Document {
-                    title: None,
-                    blocks: vec![Block::Paragraph(report::finding(&summary))],
-                }
-                .for_stdout(),
-            )?;
-        }
         note(&format!(
-            "Saved in {folder}\nThe forum post is report.bbcode or report.md there, and the plots are in report.html."
+            "Saved in {folder}\nThere, report.html and report.txt have the rest, and discord.txt is a post."
         ));
         let passed = state.has_passed();
         Ok(if self.require_pass && !passed { Status::NotPassed } else { Status::Done })

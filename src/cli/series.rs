@@ -62,6 +62,7 @@ impl ProjectFlags {
             each: None,
             seed: self.seed,
             title,
+            comment: None,
             no_agreement: self.no_agreement,
         };
         let conditions = flags.config(|config| {
@@ -126,7 +127,7 @@ impl Reporting {
             print_json(&summary)?;
         } else {
             note("");
-            print(&report::of_series(&summary).for_stdout())?;
+            print(&report::of_series(&summary).verdicts_last().for_stdout())?;
             note("");
         }
         if let Err(halt) = result {

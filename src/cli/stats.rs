@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
 
-use super::flags::DesignFlags;
+use super::flags::{DesignFlags, sprt_bounds};
 use super::{Status, print, print_json};
 use crate::failure::{Failure, require};
 use crate::report;
@@ -30,6 +30,9 @@ pub struct Stats {
     /// Games lost by the first engine
     #[arg(long, value_name = "N", value_parser = count, requires = "wins")]
     losses: Option<u64>,
+    /// Both bounds at once
+    #[arg(long, value_name = "ELO0,ELO1", allow_hyphen_values = true, value_parser = sprt_bounds, conflicts_with_all = ["elo0", "elo1"])]
+    sprt: Option<[f64; 2]>,
     /// The Elo under H0 [default: 0]
     #[arg(long)]
     elo0: Option<f64>,
@@ -69,7 +72,7 @@ fn count(text: &str) -> Result<u64, String> {
 impl Stats {
     pub fn execute(self) -> Result<Status, Failure> {
         let [alpha, beta] = [self.design.alpha, self.design.beta].map(|rate| rate.unwrap_or(0.05));
-        let bounds = [self.elo0.unwrap_or(0.0), self.elo1.unwrap_or(5.0)];
+        let bounds = self.sprt.unwrap_or([self.elo0.unwrap_or(0.0), self.elo1.unwrap_or(5.0)]);
         let test = Sprt::new(self.design.elo_model.unwrap_or_default(), bounds, alpha, beta)
             .map_err(anyhow::Error::from)?;
         let counts = match (self.results.as_deref(), self.wins.zip(self.losses)) {
@@ -97,14 +100,16 @@ impl Stats {
             return Ok(Status::Done);
         }
 
-        let is_tested = self.elo0.or(self.elo1).is_some() || self.design != DesignFlags::default();
+        let is_tested = self.sprt.is_some()
+            || self.elo0.or(self.elo1).is_some()
+            || self.design != DesignFlags::default();
         let result = Tally::from(counts).summary((is_tested || self.require_pass).then_some(&test));
         let passed = result.sprt.as_ref().is_some_and(|sprt| sprt.verdict == SprtVerdict::H1);
         let summary = Summary { head_to_head: Some(result), ..Summary::new() };
         if self.json {
             print_json(&summary)?;
         } else {
-            print(&report::compose(&summary, &[]).for_stdout())?;
+            print(&report::compose(&summary, &[], report::Medium::Text).for_stdout())?;
         }
         Ok(if self.require_pass && !passed { Status::NotPassed } else { Status::Done })
     }

@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
-use crate::text::{excerpt, nearest};
+use crate::text::{excerpt, hint};
 
 /// One flag of a peer's command line, with the words that follow it up to the next flag.
 #[derive(Clone, Debug)]
@@ -147,7 +147,7 @@ impl Args {
 
     pub fn finish(&self) -> Result<()> {
         let Some(Flag { name, .. }) = self.items.first() else { return Ok(()) };
-        let near = nearest(name, self.asked_for.iter().copied()).unwrap_or_default();
-        bail!("{}`{}` is unknown; the nearest is `{near}`", self.owner, excerpt(name))
+        let hint = hint(name, self.asked_for.iter().copied());
+        bail!("{}`{}` is unknown; {hint}", self.owner, excerpt(name))
     }
 }

@@ -15,7 +15,7 @@ use crate::experiment::{
     SyzygyTable,
 };
 use crate::stats::EloModel;
-use crate::text::{Scalar, excerpt, nearest, regex};
+use crate::text::{Scalar, excerpt, hint, regex};
 
 const KEYS: [&str; 9] = ["cmd", "name", "dir", "proto", "tc", "st", "timemargin", "nodes", "depth"];
 
@@ -59,8 +59,8 @@ pub fn set_key(config: &mut EngineConfig, key: &str, value: &str, others: &[&str
         _ => match key.strip_prefix("option.") {
             Some(option) => config.set_option(option, Scalar(value.into())),
             None => {
-                let near = nearest(key, KEYS.iter().chain(others).copied()).unwrap_or_default();
-                bail!("the engine key `{}` is unknown; the nearest is `{near}`", excerpt(key))
+                let hint = hint(key, KEYS.iter().chain(others).copied());
+                bail!("the engine key `{}` is unknown; {hint}", excerpt(key))
             }
         },
     }

@@ -9,7 +9,7 @@ use super::inputs::{Changed, Inputs};
 use super::session::{Engine, Handshake, SetupError};
 use super::{EngineSpec, Kind, Program, lc0};
 use crate::source::Built;
-use crate::text::{excerpt, nearest};
+use crate::text::{excerpt, if_near};
 use crate::uci::{Declared, Settings};
 
 /// What the games will ask of an engine.
@@ -121,12 +121,13 @@ impl Launch {
     pub(super) fn no_such_option(&self, name: &str) -> String {
         let names = self.handshake.options.iter().map(|option| option.name.as_str());
         let (id, shown) = (&self.handshake.name, excerpt(name));
-        match nearest(name, names) {
-            Some(near) => format!(
-                "{id} has no option `{shown}`; the nearest is `{near}`. `flagfall check` lists them all"
-            ),
-            None => format!("{id} has no options at all; remove `{shown}`"),
+        if self.handshake.options.is_empty() {
+            return format!("{id} has no options at all; remove `{shown}`");
         }
+        format!(
+            "{id} has no option `{shown}`{}. `flagfall check --options` lists them all",
+            if_near(name, names)
+        )
     }
 
     /// Turns `gpus` into what the engine understands.

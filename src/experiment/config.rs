@@ -17,6 +17,8 @@ pub struct Config {
     pub comment: Option<String>,
     pub seed: Option<u64>,
     pub baseline: Option<Scalar>,
+    /// The folder of a run that this one is reported with.
+    pub extends: Option<std::path::PathBuf>,
     pub each: Option<EngineConfig>,
     #[serde(default)]
     pub engine: Vec<EngineConfig>,

@@ -23,6 +23,8 @@ pub struct GamesPlan {
     pub engines: usize,
     pub tournament: Tournament,
     pub seeds: usize,
+    /// If above 0, only the pairings of the first so many engines are played.
+    pub newcomers: usize,
     /// The engines of each pairing. Results are told from the side of the first.
     pub pairings: Vec<[usize; 2]>,
     /// One turn of every encounter, round by round, each with the engine that has White first.
@@ -59,6 +61,8 @@ pub struct GamesPlan {
     pub affinity: bool,
     /// Those that `affinity` may use, if not all.
     pub cores: Option<Vec<usize>>,
+    /// The file that names the openings in the PGN.
+    pub eco: Option<std::path::PathBuf>,
     pub writes_epd: bool,
     pub logs_uci: bool,
     /// A cluster's workers scale their clocks as if the baseline ran this fast.
@@ -76,7 +80,17 @@ impl GamesPlan {
         let mut schedule = table.schedule.or(is_listed.then_some(rules.schedule));
         // A peer's order of games brings that peer's way of stopping, but only if it was asked for.
         let stops_as = if rules.tests_each_pairing { table.schedule } else { schedule };
-        let rounds = tournament.rounds(count, seeds, schedule.map(|schedule| schedule.style));
+        let mut rounds = tournament.rounds(count, seeds, schedule.map(|schedule| schedule.style));
+        let newcomers = table.newcomers.unwrap_or(0);
+        if newcomers > 0 {
+            ensure!(
+                newcomers < count && tournament == Tournament::RoundRobin && schedule.is_none(),
+                "`newcomers` is for a round robin with no `schedule`, and must be fewer than its engines"
+            );
+            for round in &mut rounds {
+                round.retain(|&[a, b]| a.min(b) < newcomers);
+            }
+        }
         let mut pairings: Vec<_> =
             rounds.iter().flatten().map(|&[a, b]| [a.min(b), a.max(b)]).collect();
         pairings.sort();
@@ -130,6 +144,7 @@ impl GamesPlan {
             engines: count,
             tournament,
             seeds,
+            newcomers,
             pairings,
             rounds,
             schedule: schedule.map(Schedule::plan),
@@ -165,6 +180,7 @@ impl GamesPlan {
             gpus,
             affinity: table.affinity.unwrap_or(table.cores.is_some()),
             cores: table.cores.clone(),
+            eco: table.eco.clone(),
             writes_epd: table.epd == Some(true),
             logs_uci: table.log == Some(true),
             reference_nps: table.reference_nps,

@@ -12,8 +12,10 @@ mod config;
 mod cost;
 mod engine_arg;
 mod engine_config;
+mod extension;
 mod games_plan;
 mod games_table;
+mod names;
 mod params;
 mod participant;
 mod preset;
@@ -43,10 +45,11 @@ pub use config::{Config, WorkerTable};
 pub use engine_config::EngineConfig;
 pub use games_plan::GamesPlan;
 pub use games_table::{GamesTable, SprtTable, SyzygyTable, TableResults};
+pub use names::revision_name;
 pub use params::{Params, ParamsForm};
 pub use participant::{GameOptions, Participant};
 pub use preset::Preset;
-pub use resolve::{find_program, revision_name};
+pub use resolve::{find_program, program_folders};
 pub use rules::{
     AgreementRules, BenchRules, EngineRules, GamesRules, RunRules, SprtRules, Tolerance, TuneRules,
 };
@@ -59,7 +62,7 @@ pub use units::{Millis, Seconds};
 pub use worker_plan::WorkerPlan;
 pub use worth_plan::{WorthPlan, WorthTable};
 
-use crate::text::nearest;
+use crate::text::hint;
 
 const MAX_ENGINES: usize = 256;
 
@@ -70,6 +73,8 @@ pub struct Experiment {
     /// Free text for the report.
     pub comment: Option<String>,
     pub seed: u64,
+    /// The folder of the run that this one adds engines to, and is reported with.
+    pub extends: Option<std::path::PathBuf>,
     /// In a tune, the tuned and the untuned engine. With `[worth]`, the baseline with more time
     /// comes after the user's engines.
     pub engines: Vec<Participant>,
@@ -178,6 +183,7 @@ impl Experiment {
             title,
             comment,
             seed,
+            extends: config.extends.clone(),
             engines,
             baseline,
             tune,
@@ -239,7 +245,6 @@ fn baseline_of(config: &Config) -> Result<usize> {
     let names =
         || config.engine.iter().map(|engine| engine.name.as_ref().map_or("", |name| name.0.trim()));
     names().position(|name| name == wanted).with_context(|| {
-        let near = nearest(wanted, names()).unwrap_or_default();
-        format!("the baseline `{wanted}` is not the name of an engine; the nearest is `{near}`")
+        format!("the baseline `{wanted}` is not the name of an engine; {}", hint(wanted, names()))
     })
 }

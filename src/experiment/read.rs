@@ -6,9 +6,23 @@ use anyhow::{Result, anyhow, bail};
 
 use super::Config;
 use crate::files::{paste_hint, read_small};
-use crate::text::{excerpt, nearest, regex};
+use crate::text::{excerpt, hint, if_near, regex};
 
 const BACKSLASH_HINT: &str = r"between double quotes a backslash starts an escape, so put a Windows path in single quotes: 'C:\nets\a.pb.gz'";
+
+/// What people and other tools call a key, and what it is called here.
+const SYNONYMS: [(&str, &str); 10] = [
+    ("weights weightsfile net network", "options.WeightsFile"),
+    ("threads", "options.Threads"),
+    ("hash", "options.Hash"),
+    ("command path exe program", "cmd"),
+    ("branch commit tag", "ref"),
+    ("time time_control timecontrol", "tc"),
+    ("rounds", "games"),
+    ("openings", "book"),
+    ("parallel jobs", "concurrency"),
+    ("engines", "engine"),
+];
 
 impl Config {
     pub fn read(path: &Path) -> Result<Self> {
@@ -70,15 +84,21 @@ pub(super) fn helpful(message: &str) -> String {
     };
     let (_, [kind, word, expected]) = found.extract();
     let known: Vec<&str> = expected.split('`').skip(1).step_by(2).collect();
-    let (word, near) = (excerpt(word), nearest(word, known.iter().copied()).unwrap_or_default());
-    match kind {
-        "field" if known.contains(&"options") && word.starts_with(char::is_uppercase) => {
+    let (word, choices) = (excerpt(word), known.iter().copied());
+    let synonym = SYNONYMS.iter().find(|(words, key)| {
+        words.split(' ').any(|other| other.eq_ignore_ascii_case(&word))
+            && known.iter().any(|known| key.split('.').next() == Some(known))
+    });
+    match (kind, synonym) {
+        ("field", Some((_, key))) => format!("unknown key `{word}`; write `{key}`"),
+        ("field", _) if known.contains(&"options") && word.starts_with(char::is_uppercase) => {
             format!(
-                "unknown key `{word}`; the nearest is `{near}`, and a UCI option is written `options.{word}`"
+                "unknown key `{word}`{}; a UCI option is written `options.{word}`",
+                if_near(&word, choices)
             )
         }
-        "field" => format!("unknown key `{word}`; the nearest is `{near}`"),
-        _ => format!("`{word}` is not one of {}; the nearest is `{near}`", known.join(", ")),
+        ("field", _) => format!("unknown key `{word}`; {}", hint(&word, choices)),
+        _ => format!("`{word}` is not one of {}{}", known.join(", "), if_near(&word, choices)),
     }
 }
 

@@ -1,23 +1,27 @@
 //! Filling in an experiment file from the machine: programs, paths, names and the seed.
 
-use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
 use super::engine_config::BUILTIN;
+use super::names::give_names;
 use super::{Config, EngineConfig};
-use crate::privacy;
-use crate::source::{Repository, is_commit_id, is_url};
+use crate::source::{Repository, is_url};
 use crate::text::Scalar;
 
 /// Debian installs engines here, and leaves the folders off the `PATH` of root and of services.
 const GAME_FOLDERS: [&str; 2] = ["/usr/local/games", "/usr/games"];
 
+/// Where a bare name is sought, after the experiment's own folder.
+pub fn program_folders() -> Vec<PathBuf> {
+    let on_path = std::env::var_os("PATH").unwrap_or_default();
+    std::env::split_paths(&on_path).chain(GAME_FOLDERS.map(PathBuf::from)).collect()
+}
+
 /// A bare name is sought in `folder`, then on `PATH`; anything else is a path from `folder`.
 pub fn find_program(cmd: &Path, folder: &Path) -> Option<PathBuf> {
-    let on_path = std::env::var_os("PATH").unwrap_or_default();
-    let folders = std::env::split_paths(&on_path).chain(GAME_FOLDERS.map(PathBuf::from));
+    let folders = program_folders();
     let beside = which::which_in(folder.join(cmd), None::<&str>, folder);
     let found =
         beside.or_else(|_| which::which_in(cmd, std::env::join_paths(folders).ok(), folder));
@@ -55,9 +59,14 @@ impl Config {
         let stages = self.test.iter_mut().flat_map(|test| &mut test.stages);
         let match_paths = self.games.iter_mut().chain(stages).flat_map(|games| {
             let tables = games.syzygy.iter_mut().flat_map(|syzygy| &mut syzygy.paths);
-            games.book.iter_mut().flat_map(|book| &mut book.file).chain(tables)
+            games
+                .book
+                .iter_mut()
+                .flat_map(|book| &mut book.file)
+                .chain(tables)
+                .chain(&mut games.eco)
         });
-        for path in bench_book.chain(match_paths) {
+        for path in bench_book.chain(match_paths).chain(&mut self.extends) {
             *path = folder.join(&path);
         }
         Ok(self)
@@ -150,51 +159,5 @@ impl EngineConfig {
             ),
         }
         Ok(self)
-    }
-}
-
-/// What an engine from git is called: its `ref` as typed, or the start of a commit's id.
-pub fn revision_name(revision: Option<&str>) -> String {
-    match revision {
-        Some(id) if is_commit_id(id) => id[..8].to_owned(),
-        Some(revision) => revision.to_owned(),
-        None => "working tree".into(),
-    }
-}
-
-/// An unnamed engine is called by its program, and by what sets it apart from its namesakes.
-fn give_names(engines: &mut [EngineConfig]) {
-    let stem = |engine: &EngineConfig| {
-        if let Some(git) = &engine.git {
-            return revision_name(engine.revision.as_deref().or(is_url(git).then_some("HEAD")));
-        }
-        let file = engine.cmd.as_deref().and_then(Path::file_name).unwrap_or_default();
-        file.to_string_lossy().trim_end_matches(".exe").to_owned()
-    };
-    let described: Vec<_> =
-        engines.iter().map(|engine| (stem(engine), engine.settings())).collect();
-    let mut taken: HashSet<String> =
-        engines.iter().filter_map(|e| Some(e.name.clone()?.0)).collect();
-    for (engine, (stem, settings)) in
-        engines.iter_mut().zip(&described).filter(|(e, _)| e.name.is_none())
-    {
-        let mut words = vec![stem.clone()];
-        for (name, value) in settings.iter() {
-            if described
-                .iter()
-                .any(|(other, theirs)| other == stem && theirs.get(name) != Some(value))
-            {
-                words.push(match name {
-                    "Backend" | "BackendOptions" => privacy::option_value(name, value),
-                    _ => format!("{name}={}", privacy::option_value(name, value)),
-                });
-            }
-        }
-        let plain: String = words.join(" ").chars().take(48).collect();
-        let numbered = (2..).map(|n| format!("{plain} #{n}"));
-        engine.name = std::iter::once(plain.clone())
-            .chain(numbered)
-            .find(|name| taken.insert(name.clone()))
-            .map(Scalar);
     }
 }

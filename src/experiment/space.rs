@@ -6,7 +6,7 @@ use toml::{Table, Value};
 
 use super::engine_config::WrittenOpts;
 use super::{EngineConfig, read};
-use crate::text::{Scalar, excerpt, nearest, regex};
+use crate::text::{Scalar, excerpt, if_near, regex};
 use crate::uci::{BackendOpts, OptValue};
 
 const MAX_AXES: usize = 64;
@@ -104,9 +104,9 @@ impl Space {
                     }
                 }
                 _ => bail!(
-                    "a tune cannot vary `{}`; the nearest is `{}`. Write backend, backend_opts.KEY or options.NAME",
+                    "a tune cannot vary `{}`{}. Write backend, backend_opts.KEY or options.NAME",
                     excerpt(group),
-                    nearest(group, ["backend", "backend_opts", "options"]).unwrap_or_default()
+                    if_near(group, ["backend", "backend_opts", "options"])
                 ),
             }
         }

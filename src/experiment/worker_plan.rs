@@ -50,6 +50,6 @@ impl Experiment {
         let whole = self.config.games.clone()?;
         let syzygy =
             whole.syzygy.clone().map(|syzygy| SyzygyTable { paths: Vec::new(), pieces, ..syzygy });
-        Some(GamesTable { syzygy, book: None, gpus: None, ..whole })
+        Some(GamesTable { syzygy, book: None, eco: None, gpus: None, ..whole })
     }
 }

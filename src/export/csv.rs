@@ -1,7 +1,7 @@
-//! A bench's samples and an agreement's gaps as CSV, for people's own analysis.
+//! A bench's samples, an agreement's gaps and a rating list as CSV, for people's own analysis.
 
 use crate::journal::Likeness;
-use crate::summary::{AgreementSummary, BenchSummary};
+use crate::summary::{AgreementSummary, BenchSummary, RatingsSummary};
 use crate::text::csv_row;
 
 /// If any engine was compared with another, a last column has the verdict.
@@ -50,6 +50,20 @@ pub fn of_agreements(agreements: &[&AgreementSummary]) -> String {
             vec![&*found.name, &found.against, found.verdict.map_or("", Likeness::word)];
         cells.extend(counts.iter().chain(&gaps).map(String::as_str));
         table += &csv_row(&cells, []);
+    }
+    table
+}
+
+pub fn of_ratings(ratings: Option<&RatingsSummary>) -> String {
+    let mut table = "player,rating,err95,points,games,wins,draws,losses,cfs_next,pool\n".to_owned();
+    for player in ratings.iter().flat_map(|ratings| &ratings.players) {
+        let counts = [player.games, player.wins, player.draws, player.losses]
+            .map(|count| Some(count as f64));
+        let figures = [player.rating, player.err95, Some(player.points)].into_iter().chain(counts);
+        table += &csv_row(
+            &[&player.name],
+            figures.chain([player.cfs_next, player.pool.map(|pool| pool as f64)]),
+        );
     }
     table
 }

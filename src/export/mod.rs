@@ -8,15 +8,16 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::files::replace_file;
-use crate::report::{Document, compose, of_series};
+use crate::import::{self, Request};
+use crate::report::{Document, Medium, compose, of_series, with_conditions};
 use crate::state::RunState;
 use crate::summary::Summary;
 use crate::summary::series::SeriesSummary;
 
-/// Writes the files of a run's folder that are made from its state.
-pub fn write_files(state: &RunState, folder: &Path, is_running: bool) -> Result<()> {
+/// Writes the files of a run's folder that are made from its state, and returns what its reports tell.
+/// For an extension that has stopped, that is all its runs together.
+pub fn write_files(state: &RunState, folder: &Path, is_running: bool) -> Result<Summary> {
     let summary = Summary::of(state);
-    let document = compose(&summary, std::slice::from_ref(&state.experiment));
     replace_file(folder, "summary.json", &(serde_json::to_string_pretty(&summary)? + "\n"))?;
     best::write(state, &summary, folder)?;
     if let Some(bench) = &summary.bench {
@@ -25,19 +26,35 @@ pub fn write_files(state: &RunState, folder: &Path, is_running: bool) -> Result<
     if let Some(agreement) = &summary.agreement {
         replace_file(folder, "agreement.csv", &csv::of_agreements(&[agreement]))?;
     }
-    write_reports(&document, folder, is_running)
+    let (summary, experiments) = if state.experiment.extends.is_some() && !is_running {
+        import::collect(&[folder], Request::default())?
+    } else {
+        (summary, vec![state.experiment.clone()])
+    };
+    if let Some(ratings) = summary.ratings.as_ref().filter(|list| list.players.len() > 2) {
+        replace_file(folder, "ratings.csv", &csv::of_ratings(Some(ratings)))?;
+    }
+    replace_file(folder, "discord.txt", &with_conditions(&summary, &experiments).discord())?;
+    write_reports(|medium| compose(&summary, &experiments, medium), folder, is_running)?;
+    Ok(summary)
 }
 
 /// The same for a series. Each of its runs has its own.
 pub fn write_series(summary: &SeriesSummary, folder: &Path) -> Result<()> {
     replace_file(folder, "summary.json", &(serde_json::to_string_pretty(summary)? + "\n"))?;
-    write_reports(&of_series(summary), folder, false)
+    replace_file(folder, "discord.txt", &of_series(summary).discord())?;
+    write_reports(|_| of_series(summary), folder, false)
 }
 
-fn write_reports(document: &Document, folder: &Path, is_running: bool) -> Result<()> {
-    replace_file(folder, "report.txt", &document.text())?;
-    replace_file(folder, "report.md", &document.markdown())?;
-    replace_file(folder, "report.bbcode", &document.bbcode())?;
-    replace_file(folder, "report.html", &document.html(is_running)?)?;
+fn write_reports(
+    document: impl Fn(Medium) -> Document,
+    folder: &Path,
+    is_running: bool,
+) -> Result<()> {
+    let post = document(Medium::Post);
+    replace_file(folder, "report.txt", &document(Medium::Text).text())?;
+    replace_file(folder, "report.md", &post.markdown())?;
+    replace_file(folder, "report.bbcode", &post.bbcode())?;
+    replace_file(folder, "report.html", &document(Medium::Page).html(is_running)?)?;
     Ok(())
 }

@@ -20,8 +20,12 @@ pub fn warnings(runs: &[RunState]) -> Vec<String> {
             labels.join(", ")
         ));
     }
-    let seeds: Vec<u64> =
-        runs.iter().filter(|run| run.games.is_some()).map(|run| run.experiment.seed).collect();
+    // An extension shares its seed on purpose, and plays other pairings.
+    let seeds: Vec<u64> = runs
+        .iter()
+        .filter(|run| run.games.is_some() && run.experiment.extends.is_none())
+        .map(|run| run.experiment.seed)
+        .collect();
     if (1..seeds.len()).any(|place| seeds[..place].contains(&seeds[place])) {
         warnings.push(
             "Two runs have the same seed, so their openings, and perhaps their games, repeat."
@@ -50,7 +54,9 @@ fn conditions(
     conditions.extend([
         (
             "time control",
-            of_games(&|plan| format!("{limits:?} {:?} {:?}", plan.time_margin, plan.reference_nps)),
+            of_games(&|plan| format!("{limits:?} {:?} {:?}", plan.time_margin, plan.reference_nps))
+                // An extension differs at most by a newcomer's own limits, which are a part of that player.
+                .filter(|_| experiment.extends.is_none()),
         ),
         ("concurrency", of_games(&|plan| plan.concurrency.to_string())),
         ("variant", of_games(&|plan| format!("{:?}", plan.variant))),

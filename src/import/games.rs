@@ -1,22 +1,20 @@
 //! Games from any source, gathered by their players' names, with pairs rebuilt from openings.
 
-use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
-use std::ffi::OsStr;
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use anyhow::{Result, ensure};
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 use shakmaty::Color;
 
 use super::flaws::Flaws;
+use super::naming::{anchor_rating, find_anchor};
+use super::players::Players;
 use crate::chess::Outcome;
-use crate::engine::EngineInfo;
-use crate::experiment::Participant;
-use crate::privacy;
 use crate::run_dir::games_csv;
 use crate::state::{Crosstable, GameStats, HeadToHead};
 use crate::stats::{PairScore, Sprt};
-use crate::summary::{GamesSummary, Summary};
+use crate::summary::{Anchor, GamesSummary, Summary};
 use crate::text::counted;
 
 /// The fit's time grows with the cube of this.
@@ -32,51 +30,6 @@ const PAIRED_SHARE: f64 = 0.9;
 const LONG_ENOUGH: usize = 20;
 
 const MAX_IN_TOTALS: u64 = 10_000_000;
-
-/// An engine of a run, as it was found and as it was to play.
-struct Identity {
-    info: EngineInfo,
-    participant: Participant,
-}
-
-impl Identity {
-    /// Folders do not count, since the files in them are known by their content.
-    fn is(&self, info: &EngineInfo, participant: &Participant) -> bool {
-        let settings =
-            |info: &EngineInfo, Participant { spec, limits, game_options, book }: &Participant| {
-                let values = spec
-                    .options
-                    .iter()
-                    .chain(spec.env.iter().map(|(name, value)| (name.as_str(), value.as_str())));
-                let values: BTreeSet<_> = values
-                    .map(|(name, value)| (name.to_lowercase(), privacy::option_value(name, value)))
-                    .collect();
-                let book = book
-                    .as_ref()
-                    .map(|(file, moves)| (file.file_name().map(OsStr::to_owned), *moves));
-                (
-                    values,
-                    privacy::arguments(&info.args),
-                    spec.init.clone(),
-                    *limits,
-                    game_options.ponder,
-                    book,
-                )
-            };
-        let have_same_files = info
-            .files
-            .iter()
-            .all(|(name, sum)| self.info.files.get(name).is_none_or(|known| known == sum));
-        let without_files = EngineInfo {
-            files: IndexMap::new(),
-            candidate_files: IndexMap::new(),
-            ..self.info.clone()
-        };
-        have_same_files
-            && info.change_since(&without_files).is_none()
-            && settings(info, participant) == settings(&self.info, &self.participant)
-    }
-}
 
 /// A finished game from a PGN file or a journal, reduced to what statistics need.
 pub struct Game {
@@ -101,8 +54,7 @@ pub struct Games<'a> {
     anchor: Option<&'a str>,
     rows: Option<&'a mut dyn FnMut(String) -> Result<()>>,
     names: IndexSet<String>,
-    /// Each engine of a run, and the name that it plays under.
-    identities: Vec<(Identity, String)>,
+    pub players: Players<'a>,
     /// A hash of each game that is long enough to be told by it.
     seen: HashSet<u64>,
     repeats: u64,
@@ -122,15 +74,15 @@ pub struct Games<'a> {
 impl<'a> Games<'a> {
     pub fn new(
         anchor: Option<&'a str>,
+        aliases: &'a [String],
         rows: Option<&'a mut dyn FnMut(String) -> Result<()>>,
     ) -> Self {
-        let (names, identities, crosstable, head_to_head, waiting, seen, time_controls) =
-            Default::default();
+        let (names, crosstable, head_to_head, waiting, seen, time_controls) = Default::default();
         Self {
             anchor,
             rows,
             names,
-            identities,
+            players: Players::new(aliases),
             crosstable,
             head_to_head,
             waiting,
@@ -143,29 +95,6 @@ impl<'a> Games<'a> {
         }
     }
 
-    /// An engine that another run had under the same name, but built or set otherwise, is another
-    /// player, and gets its run's label.
-    pub fn name_for(
-        &mut self,
-        participant: &Participant,
-        info: Option<&EngineInfo>,
-        label: &str,
-    ) -> String {
-        let name = &participant.spec.name;
-        let Some(info) = info else { return name.clone() };
-        let namesakes = || self.identities.iter().filter(|(known, _)| known.info.name == *name);
-        if let Some((_, known_as)) = namesakes().find(|(known, _)| known.is(info, participant)) {
-            return known_as.clone();
-        }
-        let known_as =
-            if namesakes().next().is_none() { name.clone() } else { format!("{name} ({label})") };
-        self.identities.push((
-            Identity { info: info.clone(), participant: participant.clone() },
-            known_as.clone(),
-        ));
-        known_as
-    }
-
     pub fn note_time_control(&mut self, tag: &str) {
         const SHOWN: usize = 5;
         if !tag.is_empty() && self.time_controls.len() < SHOWN && !self.time_controls.contains(tag)
@@ -175,11 +104,19 @@ impl<'a> Games<'a> {
     }
 
     pub fn add(&mut self, Game { round, players, opening, moves, stats }: Game) -> Result<()> {
+        let players = players.map(|name| self.players.aliased(name));
+        ensure!(
+            players[0] != players[1],
+            "with these aliases `{}` would play itself; give its opponent another name",
+            players[0]
+        );
         if let Some(rows) = &mut self.rows {
             rows(games_csv::row(&round, players.each_ref().map(String::as_str), &stats))?;
         }
         // The first player is the first game's White, unless that is the anchor.
-        if self.names.is_empty() && self.anchor == Some(&players[0]) {
+        if self.names.is_empty()
+            && self.anchor.is_some_and(|text| anchor_rating(text, &players[0]).is_some())
+        {
             self.names.insert(players[1].clone());
         }
         let players = players.map(|name| self.names.insert_full(name).0);
@@ -266,7 +203,9 @@ impl<'a> Games<'a> {
             "--sprt needs games between exactly two players, and there are {}",
             names.len()
         );
+        self.players.ensure_aliases_used(&names)?;
         summary.warnings.extend(self.flaws.warnings());
+        summary.warnings.extend(self.players.alias_hints(&names));
         if games > 0 || !has_logs {
             let left_out = Some(self.flaws.left_out());
             summary.games = Some(GamesSummary {
@@ -280,9 +219,16 @@ impl<'a> Games<'a> {
             return Ok(summary);
         }
 
-        let anchor =
-            self.anchor.map(|wanted| super::find(wanted, names.iter().copied())).transpose()?;
-        summary.ratings = self.crosstable.ratings(&names, anchor.unwrap_or(names.len() - 1));
+        let anchor = match self.anchor {
+            Some(wanted) => find_anchor(wanted, &names)?,
+            None => Anchor::at_zero(
+                self.players
+                    .most_shared()
+                    .and_then(|name| self.names.get_index_of(&name))
+                    .unwrap_or(names.len() - 1),
+            ),
+        };
+        summary.ratings = self.crosstable.ratings(&names, anchor);
         summary.warnings.extend(self.crosstable.forfeit_warnings(&names));
         if self.repeats > 0 {
             let repeats = self.repeats;
@@ -317,7 +263,7 @@ impl<'a> Games<'a> {
             if self.in_totals > 0 {
                 result.history.clear();
             }
-            if !self.identities.is_empty() || result.outlasted_its_test() {
+            if self.players.has_runs() || result.outlasted_its_test() {
                 result.undo_correction();
             }
             summary.head_to_head = Some(result);

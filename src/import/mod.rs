@@ -6,12 +6,14 @@ mod differences;
 mod ending;
 mod flaws;
 mod games;
+mod naming;
 mod pgn;
+mod players;
 mod split;
 
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use games::{Game, Games};
@@ -22,7 +24,7 @@ use crate::run_dir::JOURNAL;
 use crate::state::RunState;
 use crate::stats::Sprt;
 use crate::summary::{EngineSpeed, Summary, Viewpoint};
-use crate::text::{chess_text, counted, excerpt, nearest, regex};
+use crate::text::{chess_text, counted, excerpt, hint, regex};
 use crate::{archive, run_dir};
 
 /// A file is known for PGN by a tag within this many bytes of its start.
@@ -32,6 +34,8 @@ const SNIFFED_BYTES: u64 = 1 << 16;
 #[derive(Default)]
 pub struct Request<'a> {
     pub anchor: Option<&'a str>,
+    /// Each is `OLD=NEW`.
+    pub aliases: &'a [String],
     pub sprt: Option<Sprt>,
     /// Is given each game as a line of CSV.
     pub game_rows: Option<&'a mut dyn FnMut(String) -> Result<()>>,
@@ -39,9 +43,12 @@ pub struct Request<'a> {
 
 /// The summary of everything in `paths`, and the experiment of each run folder among them.
 pub fn collect(paths: &[&Path], request: Request) -> Result<(Summary, Vec<Experiment>)> {
-    let Request { anchor, sprt, game_rows } = request;
-    let (mut games, mut logs, mut runs) = (Games::new(anchor, game_rows), Vec::new(), Vec::new());
+    let Request { anchor, aliases, sprt, game_rows } = request;
+    let (mut games, mut logs, mut runs) =
+        (Games::new(anchor, aliases, game_rows), Vec::new(), Vec::new());
     let (mut seen, mut notes) = (std::collections::HashSet::new(), Vec::new());
+    let paths = with_extended_runs(paths, &mut notes);
+    let paths: &[&Path] = &paths.iter().map(PathBuf::as_path).collect::<Vec<_>>();
     for (place, &path) in paths.iter().enumerate() {
         let label = label(paths, place);
         let real = path
@@ -61,17 +68,16 @@ pub fn collect(paths: &[&Path], request: Request) -> Result<(Summary, Vec<Experi
         }
     }
 
-    if let ([state], 1) = (&runs[..], paths.len()) {
+    if let ([state], 1, []) = (&runs[..], paths.len(), aliases) {
         ensure!(
             anchor.is_none() || state.games.is_some(),
             "this run has no games to anchor, and its bench keeps the baseline that it ran with; leave out --anchor"
         );
         let names = state.experiment.names();
-        let anchor = anchor.map(|wanted| find(wanted, names.iter().copied())).transpose()?;
-        return Ok((
-            Summary::seen_from(state, Viewpoint { anchor, test: sprt }),
-            vec![state.experiment.clone()],
-        ));
+        let anchor = anchor.map(|wanted| naming::find_anchor(wanted, &names)).transpose()?;
+        let mut summary = Summary::seen_from(state, Viewpoint { anchor, test: sprt });
+        summary.warnings.extend(notes);
+        return Ok((summary, vec![state.experiment.clone()]));
     }
     let mut summary = games.summary(sprt.as_ref(), !logs.is_empty())?;
     summary.bench = bench_log::summary(logs, anchor.filter(|_| summary.ratings.is_none()))?;
@@ -90,12 +96,38 @@ pub fn collect(paths: &[&Path], request: Request) -> Result<(Summary, Vec<Experi
     Ok((summary, runs.into_iter().map(|state| state.experiment).collect()))
 }
 
+/// Puts before each run the runs that it extends, unless they are named already.
+fn with_extended_runs(paths: &[&Path], notes: &mut Vec<String>) -> Vec<PathBuf> {
+    let mut known: Vec<PathBuf> =
+        paths.iter().filter_map(|path| path.canonicalize().ok()).collect();
+    let mut all = Vec::new();
+    for &path in paths {
+        let place = all.len();
+        all.push(path.to_owned());
+        while let Ok(run) = all[place].canonicalize()
+            && run.join(JOURNAL).is_file()
+        {
+            match run_dir::extended_by(&run)
+                .and_then(|earlier| Ok(earlier.map(|path| path.canonicalize()).transpose()?))
+            {
+                Ok(Some(earlier)) if !known.contains(&earlier) => {
+                    known.push(earlier.clone());
+                    all.insert(place, earlier);
+                }
+                Ok(_) => break,
+                Err(why) => {
+                    notes.push(format!("Some games are missing: {why}."));
+                    break;
+                }
+            }
+        }
+    }
+    all
+}
+
 fn find<'a>(wanted: &str, names: impl Iterator<Item = &'a str> + Clone) -> Result<usize> {
     names.clone().position(|name| name == wanted).with_context(|| {
-        format!(
-            "the anchor `{wanted}` is none of the players; the nearest is `{}`",
-            nearest(wanted, names).unwrap_or_default()
-        )
+        format!("the anchor `{wanted}` is none of the players; {}", hint(wanted, names))
     })
 }
 
@@ -113,8 +145,9 @@ fn read_run(path: &Path, label: &str, games: &mut Games) -> Result<RunState> {
         let Some(plan) = &state.experiment.games else { return Ok(()) };
         let name = |engine| {
             let known_as = || {
-                games.name_for(
+                games.players.name_for(
                     &state.experiment.engines[engine],
+                    engine == state.experiment.baseline,
                     state.info.engines.get(engine),
                     label,
                 )

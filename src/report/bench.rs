@@ -1,11 +1,12 @@
 //! The speed comparison in words and tables.
 
-use super::figures::{gain, gain_interval, percent};
+use super::figures::{Quoted, gain, gain_interval, percent};
 use super::{Block, Table};
 use crate::journal::{Batch, Regime};
 use crate::stats::SpeedVerdict;
+use crate::summary::series::Estimate;
 use crate::summary::{BenchSummary, EngineSpeed};
-use crate::text::listed;
+use crate::text::{counted, listed_up_to};
 
 /// Of a sweep's sizes, about this many are shown. `summary.json` has them all.
 const BATCH_ROWS: usize = 16;
@@ -21,26 +22,34 @@ pub fn finding(bench: &BenchSummary) -> Option<String> {
             let only = bench.engines.first()?;
             Some(format!("{} searches {} nodes per second.", only.name, only.nps?))
         }
-        [(engine, speedup)] => of_one(bench, engine, speedup),
+        [(engine, _)] => of_one(bench, engine),
         _ => Some(of_several(bench, challengers)),
     }
 }
 
-fn of_one(bench: &BenchSummary, engine: &EngineSpeed, speedup: f64) -> Option<String> {
-    let (name, baseline, size) = (&engine.name, &bench.baseline, percent(speedup.abs()));
+fn speedup_of(engine: &EngineSpeed) -> Option<Estimate> {
+    Some(Estimate { value: engine.speedup?, ci: engine.speedup_ci })
+}
+
+fn of_one(bench: &BenchSummary, engine: &EngineSpeed) -> Option<String> {
+    let (name, baseline, speedup) = (&engine.name, &bench.baseline, speedup_of(engine)?);
+    let is_large = engine.verdict? == SpeedVerdict::Faster && speedup.value >= 1.0;
+    let quoted = if is_large { Quoted::factor(speedup) } else { Quoted::gain(speedup) };
+    let size = quoted.value.trim_start_matches(['+', '-']);
     let claim = match engine.verdict? {
+        SpeedVerdict::Faster if is_large => format!("{name} is {size} times as fast as {baseline}"),
         SpeedVerdict::Faster => format!("{name} is {size} faster than {baseline}"),
         SpeedVerdict::Slower => format!("{name} is {size} slower than {baseline}"),
         SpeedVerdict::Equal => {
-            format!("{name} is as fast as {baseline}, to within {}", percent(bench.margin))
+            format!("{name} is as fast as {baseline}, to within {}%", rounded_margin(bench))
         }
         SpeedVerdict::Undecided => format!(
             "{name} measured {} in speed against {baseline}, which is undecided",
-            gain(speedup)
+            quoted.value
         ),
     };
-    let interval = match engine.speedup_ci {
-        Some(interval) => format!("95% interval {}", gain_interval(interval)),
+    let interval = match quoted.range() {
+        Some(range) => format!("95% interval {range}"),
         None if bench.rounds == 1 => "single runs, without an error bar".into(),
         None => "too few rounds for an interval".into(),
     };
@@ -49,34 +58,35 @@ fn of_one(bench: &BenchSummary, engine: &EngineSpeed, speedup: f64) -> Option<St
     Some(format!("{claim} ({interval}).{advice}"))
 }
 
-/// What has been shown comes first, and within a verdict the largest gap.
+/// In percent, without the noise of binary fractions.
+fn rounded_margin(bench: &BenchSummary) -> f64 {
+    (1e6 * bench.margin).round() / 1e4
+}
+
+/// Regressions come first, and within a verdict the largest gap.
 fn of_several(bench: &BenchSummary, mut challengers: Vec<(&EngineSpeed, f64)>) -> String {
     challengers.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
     let mut parts = Vec::new();
     for (verdict, words) in [
-        (SpeedVerdict::Faster, "faster"),
         (SpeedVerdict::Slower, "slower"),
+        (SpeedVerdict::Faster, "faster"),
         (SpeedVerdict::Equal, "as fast"),
         (SpeedVerdict::Undecided, "undecided"),
     ] {
         let such = challengers.iter().filter(|(engine, _)| engine.verdict == Some(verdict));
-        let mut names: Vec<String> =
-            such.map(|(engine, speedup)| format!("{} ({})", engine.name, gain(*speedup))).collect();
+        let names: Vec<String> = such.map(|(engine, _)| engine.name.clone()).collect();
         let count = names.len();
-        if count > NAMED {
-            names.splice(NAMED.., [format!("{} more", count - NAMED)]);
-        }
         if count > 0 {
             parts.push(format!(
                 "{} {} {words}",
-                listed(&names),
+                listed_up_to(&names, NAMED),
                 if count == 1 { "is" } else { "are" }
             ));
         }
     }
     let caveat =
         if bench.rounds == 1 { " These are single runs, without an error bar." } else { "" };
-    format!("Against {}, {}.{caveat}", bench.baseline, parts.join("; "))
+    format!("Against {}: {}.{caveat}", bench.baseline, parts.join("; "))
 }
 
 pub fn verdict(verdict: SpeedVerdict) -> String {
@@ -89,6 +99,33 @@ fn name(engine: &EngineSpeed) -> Option<String> {
 
 fn whole(figure: Option<u64>) -> Option<String> {
     figure.map(|n| n.to_string())
+}
+
+/// The challengers of a larger bench, the slowest first.
+pub fn standings(bench: &BenchSummary) -> Option<Block> {
+    let mut rows: Vec<_> = bench.engines.iter().filter_map(|e| Some((e, speedup_of(e)?))).collect();
+    rows.sort_by(|a, b| a.1.value.total_cmp(&b.1.value));
+    let table = Table::of(
+        &rows,
+        &[
+            ("Engine", &|(e, _)| name(e)),
+            ("NPS", &|(e, _)| whole(e.paired_nps)),
+            ("Speed-up", &|(_, speedup)| Some(Quoted::gain(*speedup).value)),
+            ("95% interval", &|(_, speedup)| Quoted::gain(*speedup).range()),
+        ],
+    );
+    (rows.len() > 1).then_some(Block::Table(table))
+}
+
+/// The speeds of a bench of two.
+pub fn speeds(bench: &BenchSummary) -> Option<String> {
+    let [first, second] = &bench.engines[..] else { return None };
+    Some(format!(
+        "{} against {}, in {}",
+        first.paired_nps?,
+        second.paired_nps?,
+        counted(bench.rounds.into(), "round")
+    ))
 }
 
 pub fn table(bench: &BenchSummary) -> Block {
@@ -137,6 +174,11 @@ pub fn blocks(bench: &BenchSummary) -> Vec<Block> {
         }
         None => "",
     };
+    vec![Block::Heading("Bench".into()), Block::Paragraph(method + regime), table(bench)]
+}
+
+/// What a run costs each engine, and any sweeps of batch sizes.
+pub fn details(bench: &BenchSummary) -> Vec<Block> {
     let costs = Table::of(
         &bench.engines,
         &[
@@ -153,9 +195,7 @@ pub fn blocks(bench: &BenchSummary) -> Vec<Block> {
             ("Of peak", &|e| e.share_of_peak.map(percent)),
         ],
     );
-    let mut blocks =
-        vec![Block::Heading("Bench".into()), Block::Paragraph(method + regime), table(bench)];
-    blocks.extend((costs.header.len() > 1).then_some(Block::Table(costs)));
+    let mut blocks = Vec::from_iter((costs.header.len() > 1).then_some(Block::Table(costs)));
     blocks.extend(bench.engines.iter().filter(|engine| !engine.batches.is_empty()).map(sweep));
     blocks
 }

@@ -1,51 +1,58 @@
 //! What a report says, and in which order.
 
 use super::{
-    Block, Document, agreement, bench, conditions, games, plots, ratings, tournament, tune,
-    workers, worth,
+    Block, Document, agreement, answer, bench, conditions, games, highlights, plots, ratings,
+    tournament, tune, workers, worth,
 };
 use crate::experiment::{Experiment, Stage};
 use crate::privacy;
 use crate::summary::Summary;
-use crate::text::counted;
 
-/// The finding comes first, then what might spoil it, the conditions and the figures.
+/// A post has no more warnings than this, and then says how many it left out.
+const POSTED_LINES: usize = 10;
+
+/// Where a report is going, which decides how much it holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Medium {
+    /// Every figure.
+    Text,
+    /// Nothing that grows with a tournament's pairings.
+    Post,
+    /// Plots, openings and games as well.
+    Page,
+}
+
+/// The answer comes first, then the conditions and each stage's figures.
 /// `experiments` are those of the summary's run, or of each of its runs.
-pub fn compose(summary: &Summary, experiments: &[Experiment]) -> Document {
-    let mut warnings = summary.warnings.clone();
-
-    for (run, number) in summary.runs.iter().zip(1..) {
-        let own = run.warnings.iter().filter(|text| !summary.warnings.contains(text));
-        warnings.extend(own.map(|text| format!("Run {number}: {text}")));
+pub fn compose(summary: &Summary, experiments: &[Experiment], medium: Medium) -> Document {
+    let Document { title, mut blocks } = answer::answer(summary);
+    match medium {
+        Medium::Text => {}
+        Medium::Post => {
+            // The sections have the same rows.
+            blocks.retain(|block| !matches!(block, Block::Table(_)));
+            for block in &mut blocks {
+                block.keep_first(POSTED_LINES);
+            }
+        }
+        Medium::Page => blocks.insert(1.min(blocks.len()), plots::main(summary)),
     }
-    let mut blocks = vec![Block::Paragraph(finding(summary))];
-    blocks.extend(
-        (!warnings.is_empty())
-            .then(|| Block::Warnings(warnings.iter().map(|text| privacy::scrub(text)).collect())),
-    );
-    blocks.extend(
-        experiments
-            .first()
-            .and_then(|experiment| conditions::facts(summary, experiment))
-            .map(Block::Facts),
-    );
+    if let Some(facts) = experiments.first().and_then(|first| conditions::facts(summary, first)) {
+        blocks.extend([Block::Heading("Conditions".into()), Block::Facts(facts)]);
+    }
     for ((run, experiment), number) in summary.runs.iter().zip(experiments).zip(1..) {
-        blocks.extend([
-            Block::Heading(format!("Run {number}: {}", privacy::scrub(&experiment.title))),
-            Block::Paragraph(finding(run)),
-        ]);
+        blocks.push(Block::Heading(format!("Run {number}: {}", privacy::scrub(&experiment.title))));
         blocks.extend(conditions::facts(run, experiment).map(Block::Facts));
         blocks.extend(run.bench.iter().map(bench::table));
     }
-
     for stage in Stage::ALL {
-        blocks.extend(section(stage, summary));
+        blocks.extend(section(stage, summary, medium));
     }
-    Document { title: summary.run.as_ref().map(|run| privacy::scrub(&run.title)), blocks }
+    Document { title, blocks }
 }
 
 /// A stage's tables and plots, or nothing if the summary lacks that stage.
-fn section(stage: Stage, summary: &Summary) -> Vec<Block> {
+fn section(stage: Stage, summary: &Summary, medium: Medium) -> Vec<Block> {
     let mut blocks = Vec::new();
     match stage {
         Stage::Tune => {
@@ -59,54 +66,41 @@ fn section(stage: Stage, summary: &Summary) -> Vec<Block> {
         Stage::Bench => {
             if let Some(bench) = &summary.bench {
                 blocks.extend(bench::blocks(bench));
+                if medium != Medium::Post || bench.engines.len() <= games::FEW_PAIRINGS {
+                    blocks.extend(bench::details(bench));
+                }
                 blocks.push(plots::of_bench(bench));
             }
         }
-        Stage::Games => {
-            blocks.extend(workers::blocks(&summary.workers));
-            blocks.extend(games::games(summary));
-            blocks.extend(summary.knockout.iter().flat_map(tournament::bracket));
-            if let Some(table) = &summary.ratings {
-                blocks.extend(ratings::blocks(table));
-                blocks.push(plots::of_ratings(table));
-            }
-            blocks.extend(games::results(summary));
-        }
+        Stage::Games => blocks = of_games(summary, medium),
     }
     blocks
 }
 
-/// The answer, in a sentence or two for each stage.
-pub fn finding(summary: &Summary) -> String {
-    let mut findings = Vec::new();
-    if !summary.runs.is_empty() {
-        findings.push(format!("This compares {}.", counted(summary.runs.len() as u64, "run")));
-    }
-    for stage in Stage::ALL {
-        match stage {
-            Stage::Tune => findings.extend(summary.tune.as_ref().map(tune::finding)),
-            Stage::Agreement => {
-                if let Some(found) = &summary.agreement {
-                    findings.extend(
-                        agreement::findings(found, summary.tune.is_some())
-                            .iter()
-                            .map(|text| privacy::scrub(text)),
-                    );
-                }
-            }
-            Stage::Worth => findings.extend(summary.worth.as_ref().map(worth::finding)),
-            Stage::Bench => {
-                findings.extend(summary.bench.as_ref().and_then(bench::finding));
-                findings.extend(workers::finding(&summary.workers));
-            }
-            Stage::Games => {
-                findings.extend(tournament::findings(summary));
-                findings.extend(games::finding(summary));
-            }
+fn of_games(summary: &Summary, medium: Medium) -> Vec<Block> {
+    let players = summary.ratings.as_ref().map_or(0, |list| list.players.len());
+    let is_large = summary.pairings.len().max(players) > games::FEW_PAIRINGS;
+    let is_brief = is_large && medium == Medium::Post;
+    let mut blocks = Vec::new();
+    blocks.extend(summary.knockout.iter().flat_map(tournament::bracket));
+    if let Some(list) = &summary.ratings {
+        blocks.extend(ratings::blocks(list));
+        blocks.push(plots::of_ratings(list));
+        if !is_brief {
+            blocks.extend(ratings::crosstable(list));
         }
     }
-    if summary.run.as_ref().is_some_and(|run| !run.finished) {
-        findings.push("The run is not complete.".into());
+    if !is_large || medium == Medium::Text {
+        blocks.extend(games::results(summary));
+    } else if !summary.pairings.is_empty()
+        && (medium == Medium::Page || summary.pairings.len() < players)
+    {
+        blocks.extend([Block::Heading("Pairings".into()), tournament::pairings(summary)]);
     }
-    findings.join(" ")
+    blocks.extend(games::games(summary, is_brief));
+    blocks.extend(workers::blocks(&summary.workers));
+    if medium == Medium::Page {
+        blocks.extend(highlights::blocks(summary));
+    }
+    blocks
 }

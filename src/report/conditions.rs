@@ -16,7 +16,8 @@ pub fn facts(summary: &Summary, experiment: &Experiment) -> Option<Vec<(String, 
     let versions =
         run.engines.iter().map(|info| format!("{}: {}", info.name, describe_engine(info)));
     let in_games = summary.games.iter().flat_map(|games| &games.engines);
-    let speeds = in_games.filter_map(|engine| {
+    // With more engines, the table of speeds says it in less room.
+    let speeds = in_games.filter(|_| run.engines.len() <= 4).filter_map(|engine| {
         Some(format!("{}: {:.0} NPS in the games", engine.name, engine.means.nps?))
     });
     let reference =
@@ -49,13 +50,13 @@ pub fn facts(summary: &Summary, experiment: &Experiment) -> Option<Vec<(String, 
             Some(if summary.workers.is_empty() {
                 hardware(run)
             } else {
-                counted(summary.workers.len() as u64, "worker") + ", listed below"
+                counted(summary.workers.len() as u64, "worker") + ", listed under Workers"
             }),
         ),
         (
             "Engines",
             lines(versions.chain((!summary.workers.is_empty()).then(|| {
-                "These are the coordinator's. What each worker ran is listed below.".into()
+                "These are the coordinator's. What each worker ran is listed under Workers.".into()
             }))),
         ),
         ("Built with", lines(build_commands(&run.engines))),
@@ -124,6 +125,11 @@ fn schedule(plan: &GamesPlan, experiment: &Experiment, is_local: bool) -> String
                     format!("gauntlet of {} engines", plan.seeds.min(engines - 1))
                 }
                 Tournament::Knockout => format!("knockout of {engines} engines"),
+                Tournament::RoundRobin if plan.newcomers > 0 => format!(
+                    "{} joining {} others",
+                    counted(plan.newcomers as u64, "engine"),
+                    engines - plan.newcomers
+                ),
                 Tournament::RoundRobin => format!("round robin of {engines} engines"),
                 Tournament::Pyramid => format!("pyramid of {engines} engines"),
             }

@@ -5,6 +5,7 @@ use std::io::IsTerminal;
 use comfy_table::{CellAlignment, presets};
 
 use super::plots::Plot;
+use crate::summary::ShownGame;
 use crate::text::regex;
 
 /// A report's content, in no particular format.
@@ -17,14 +18,18 @@ pub struct Document {
 /// One part of a document. All of its text is plain, and each format escapes it.
 #[derive(Clone, Debug)]
 pub enum Block {
+    /// The answer, a line or two for each question.
+    Verdicts(Vec<String>),
+    /// On a page, all up to the next heading is folded under this.
     Heading(String),
     Paragraph(String),
     /// Labels and their values.
     Facts(Vec<(String, String)>),
     Table(Table),
     Warnings(Vec<String>),
-    /// Only a web page shows these.
+    /// Only a web page shows these, and the next.
     Plots(Vec<Plot>),
+    Games(Vec<ShownGame>),
 }
 
 /// Rows of text under a row of headings.
@@ -90,8 +95,20 @@ impl Block {
         )
     }
 
-    fn text(&self) -> String {
+    pub fn is_empty(&self) -> bool {
         match self {
+            Block::Verdicts(lines) | Block::Warnings(lines) => lines.is_empty(),
+            Block::Heading(text) | Block::Paragraph(text) => text.is_empty(),
+            Block::Facts(facts) => facts.is_empty(),
+            Block::Table(table) => table.rows.is_empty(),
+            Block::Plots(plots) => plots.is_empty(),
+            Block::Games(games) => games.is_empty(),
+        }
+    }
+
+    pub(super) fn text(&self) -> String {
+        match self {
+            Block::Verdicts(lines) => lines.join("\n"),
             Block::Heading(text) => underlined(text, '-'),
             Block::Paragraph(text) => text.clone(),
             Block::Facts(facts) => {
@@ -102,7 +119,7 @@ impl Block {
                 })
             }
             Block::Table(table) => table.text(),
-            Block::Plots(_) => String::new(),
+            Block::Plots(_) | Block::Games(_) => String::new(),
             Block::Warnings(warnings) => {
                 joined(warnings, "\n", |warning| format!("Warning: {warning}"))
             }
@@ -111,13 +128,16 @@ impl Block {
 
     fn markdown(&self) -> String {
         match self {
+            Block::Verdicts(lines) => {
+                joined(lines, "\n\n", |line| format!("**{}**", markdown(line)))
+            }
             Block::Heading(text) => format!("## {}", markdown(text)),
             Block::Paragraph(text) => markdown(text),
             Block::Facts(facts) => joined(facts, "\n", |(label, value)| {
                 format!("- **{}:** {}", markdown(label), markdown(value))
             }),
             Block::Table(table) => table.markdown(),
-            Block::Plots(_) => String::new(),
+            Block::Plots(_) | Block::Games(_) => String::new(),
             Block::Warnings(warnings) => {
                 joined(warnings, "\n>\n", |text| format!("> **Warning:** {}", markdown(text)))
             }
@@ -128,28 +148,42 @@ impl Block {
         let labelled =
             |label: &str, text: &str| format!("[b]{}:[/b] {}", bbcode(label), bbcode(text));
         match self {
+            Block::Verdicts(lines) => {
+                joined(lines, "\n", |line| format!("[b]{}[/b]", bbcode(line)))
+            }
             Block::Heading(text) => format!("[b][u]{}[/u][/b]", bbcode(text)),
             Block::Paragraph(text) => bbcode(text),
             Block::Facts(facts) => joined(facts, "\n", |(label, value)| labelled(label, value)),
             Block::Table(table) => format!("[code]\n{}\n[/code]", bbcode(&table.text())),
             Block::Warnings(warnings) => joined(warnings, "\n", |text| labelled("Warning", text)),
-            Block::Plots(_) => String::new(),
+            Block::Plots(_) | Block::Games(_) => String::new(),
         }
     }
 }
 
 impl Document {
     /// As text, with its prose broken between words if it is going to a terminal.
-    pub fn for_stdout(mut self) -> String {
-        if !std::io::stdout().is_terminal() {
-            return self.text();
+    pub fn for_stdout(self) -> String {
+        if std::io::stdout().is_terminal() {
+            self.wrapped(textwrap::termwidth())
+        } else {
+            self.text()
         }
+    }
+
+    /// As text, with its prose broken between words to fit so many columns.
+    pub(super) fn wrapped(mut self, columns: usize) -> String {
         let fill = |text: &mut String, indent: usize| {
-            *text = textwrap::fill(text, textwrap::termwidth().saturating_sub(indent).max(40))
+            *text = textwrap::fill(text, columns.saturating_sub(indent).max(40))
         };
         for block in &mut self.blocks {
             match block {
                 Block::Paragraph(text) => fill(text, 0),
+                Block::Verdicts(lines) => {
+                    for text in lines {
+                        fill(text, 0);
+                    }
+                }
                 Block::Warnings(warnings) => {
                     for text in warnings {
                         fill(text, "Warning: ".len());
@@ -159,6 +193,12 @@ impl Document {
             }
         }
         self.text()
+    }
+
+    /// With the verdicts at the end, where a terminal leaves them in view.
+    pub fn verdicts_last(mut self) -> Self {
+        self.blocks.sort_by_key(|block| matches!(block, Block::Verdicts(_)));
+        self
     }
 
     pub fn text(&self) -> String {

@@ -23,15 +23,74 @@ pub fn gain_interval([low, high]: [f64; 2]) -> String {
     format!("[{}, {}]", gain(low), gain(high))
 }
 
-/// `+4.60% [+3.10%, +6.02%]`
-pub fn gain_estimate(Estimate { value, ci }: Estimate) -> String {
-    gain(value) + &ci.map(|ends| format!(" {}", gain_interval(ends))).unwrap_or_default()
+/// As many decimals as an interval supports, and enough that neither of its ends reads as `null`.
+fn decimals([low, high]: [f64; 2], null: f64) -> usize {
+    // An error of 4 is told as 4, and one of 3 as 3.0.
+    let supported = (-((high - low) / 2.0 / 3.5).log10().floor()).clamp(0.0, 2.0) as usize;
+    let tells_apart =
+        |&decimals: &usize| [low, high].iter().all(|end| rounded(end - null, decimals) != 0.0);
+    (supported..=3).find(tells_apart).unwrap_or(supported)
 }
 
-/// `+12.5 Elo [+3.1, +21.9]`
-pub fn elo_estimate(Estimate { value, ci }: Estimate) -> String {
-    let interval = ci.map(|[low, high]| format!(" [{low:+.1}, {high:+.1}]"));
-    format!("{:+.1} Elo{}", rounded(value, 1), interval.unwrap_or_default())
+/// A figure and the ends of any interval, as text with no more digits than the interval supports.
+pub struct Quoted {
+    pub value: String,
+    pub ends: Option<[String; 2]>,
+}
+
+impl Quoted {
+    fn new(
+        Estimate { value, ci }: Estimate,
+        null: f64,
+        write: impl Fn(f64, usize) -> String,
+    ) -> Self {
+        let decimals = ci.map_or(1, |ends| decimals(ends, null));
+        let write = |figure| write(rounded(figure, decimals), decimals);
+        Self { value: write(value), ends: ci.map(|ends| ends.map(write)) }
+    }
+
+    /// `+12`
+    pub fn elo(estimate: Estimate) -> Self {
+        Self::new(estimate, 0.0, |elo, decimals| format!("{elo:+.decimals$}"))
+    }
+
+    /// `+4.6%`
+    pub fn gain(estimate: Estimate) -> Self {
+        Self::new(estimate.map(|gain| 100.0 * gain), 0.0, |gain, decimals| {
+            format!("{gain:+.decimals$}%")
+        })
+    }
+
+    /// A gain of 2.1 as `3.1`, for "times as fast".
+    pub fn factor(estimate: Estimate) -> Self {
+        let least = usize::from(estimate.value < 9.0);
+        let factor = estimate.map(|gain| 1.0 + gain);
+        let decimals = factor.ci.map_or(0, |ends| decimals(ends, 1.0)).max(least);
+        let write = |factor: f64| format!("{factor:.decimals$}");
+        Self { value: write(factor.value), ends: factor.ci.map(|ends| ends.map(write)) }
+    }
+
+    /// `+3 to +21`
+    pub fn range(&self) -> Option<String> {
+        self.ends.as_ref().map(|ends| ends.join(" to "))
+    }
+
+    /// ` [+3, +21]`, or nothing.
+    fn brackets(&self) -> String {
+        self.ends.as_ref().map(|ends| format!(" [{}]", ends.join(", "))).unwrap_or_default()
+    }
+}
+
+/// `+4.6% [+3.1%, +6.0%]`
+pub fn gain_estimate(estimate: Estimate) -> String {
+    let gain = Quoted::gain(estimate);
+    format!("{}{}", gain.value, gain.brackets())
+}
+
+/// `+12 Elo [+3, +21]`
+pub fn elo_estimate(estimate: Estimate) -> String {
+    let elo = Quoted::elo(estimate);
+    format!("{} Elo{}", elo.value, elo.brackets())
 }
 
 pub fn with_error(value: Option<f64>, error: Option<f64>) -> String {
@@ -52,4 +111,25 @@ pub fn short_hash(sha256: &str) -> String {
 /// A figure as it will be printed, so that one which rounds to zero gets no minus sign.
 pub fn rounded(figure: f64, decimals: usize) -> f64 {
     if figure.abs() < 0.5 / 10f64.powi(decimals as i32) { 0.0 } else { figure }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_figure_has_the_digits_that_its_interval_supports() {
+        let within = |value, low, high| Estimate { value, ci: Some([low, high]) };
+        for (estimate, text) in [
+            (within(170.21, 60.99, 324.76), "+170 Elo [+61, +325]"),
+            (within(2.345, 0.912, 3.778), "+2.3 Elo [+0.9, +3.8]"),
+            (within(10.3, 0.3, 20.3), "+10.3 Elo [+0.3, +20.3]"),
+            (within(-0.2, -9.2, 8.8), "+0 Elo [-9, +9]"),
+        ] {
+            assert_eq!(elo_estimate(estimate), text);
+        }
+        assert_eq!(gain_estimate(within(0.04612, 0.0311, 0.0602)), "+4.6% [+3.1%, +6.0%]");
+        assert_eq!(Quoted::factor(within(2.1234, 1.7, 2.6)).value, "3.1");
+        assert_eq!(Quoted::factor(within(244.4, 200.0, 300.0)).value, "245");
+    }
 }

@@ -1,6 +1,6 @@
 //! The results of games in words and tables.
 
-use super::figures::{or_none, percent, rounded, with_error};
+use super::figures::{Quoted, or_none, percent, with_error};
 use super::{Block, Table, plots, ratings};
 use crate::stats::SprtVerdict;
 use crate::summary::{Means, PairingSummary, PlayerSummary, SprtSummary, Summary};
@@ -9,8 +9,11 @@ use crate::text::counted;
 /// The normal approximation behind every interval is poor with fewer games than this.
 const FEW_GAMES: u64 = 30;
 
-/// A larger tournament's pairings get no plots of their own.
-const PLOTTED_PAIRINGS: usize = 6;
+/// Pairs by the first engine's points in them, from 0 to 2, under the label that fishtest gives them.
+const PENTANOMIAL: &str = "Ptnml(0-2)";
+
+/// A larger tournament's pairings get no plots of their own, and no sections in a post or a page.
+pub const FEW_PAIRINGS: usize = 6;
 
 pub fn finding(summary: &Summary) -> Option<String> {
     match (&summary.head_to_head, &summary.ratings) {
@@ -25,42 +28,79 @@ pub fn finding(summary: &Summary) -> Option<String> {
 fn duel_finding(result: &PairingSummary) -> String {
     let [first, second] =
         result.engines.clone().unwrap_or(["The first engine".into(), "the second".into()]);
-    let games = counted(result.games, "game");
-    let corrected = result
-        .sprt
-        .as_ref()
-        .filter(|sprt| sprt.corrected && !sprt.overran && result.estimate.los.is_some());
-    let size = match (
-        corrected.and_then(|sprt| sprt.elo.zip(sprt.elo_ci)),
-        result.estimate.elo.map(|elo| rounded(elo, 1)),
-    ) {
-        (Some((elo, [low, high])), _) => format!("{elo:+.1} corrected Elo [{low:+.1}, {high:+.1}]"),
-        (None, Some(elo)) => match result.estimate.elo_err95 {
-            Some(error) => format!("{elo:+.1} +/- {error:.1} Elo"),
-            None => format!("{elo:+.1} Elo, with no error bar,"),
-        },
-        (None, None) => format!("{} of the points", or_none(result.estimate.score, percent)),
-    };
-    let test = result.sprt.as_ref().map_or(String::new(), |sprt| {
-        let bounds = format!("the SPRT [{}, {}]", sprt.test.elo0, sprt.test.elo1);
-        match sprt.verdict {
-            SprtVerdict::H1 if sprt.owes_to_forfeits() => {
-                format!(", and passes {bounds} only through forfeits")
-            }
-            SprtVerdict::H1 => format!(", and passes {bounds}"),
-            SprtVerdict::H0 => format!(", and fails {bounds}"),
-            SprtVerdict::Undecided => format!(", and {bounds} is undecided"),
-        }
-    });
     let forfeits: u64 = result.observed.iter().flat_map(|observed| observed.forfeits).sum();
-    let caveat = if 10 * forfeits > result.games {
-        format!(", with {forfeits} of the games forfeited")
-    } else if result.games < FEW_GAMES && result.estimate.elo_err95.is_some() {
-        "; with so few, even the error bar is rough".into()
-    } else {
-        String::new()
+    let has_many_forfeits = 10 * forfeits > result.games;
+    let is_open = result.sprt.is_some_and(|sprt| sprt.verdict == SprtVerdict::Undecided);
+    let is_gift = result.sprt.is_some_and(|sprt| sprt.owes_to_forfeits());
+    let may_judge = result.games >= FEW_GAMES && !has_many_forfeits && !is_open && !is_gift;
+    let games = counted(result.games, "game");
+    let mut finding = match result.quoted_elo() {
+        None => format!(
+            "{first} scores {} of the points against {second} in {games}.",
+            or_none(result.estimate.score, percent)
+        ),
+        Some(estimate) => {
+            let elo = Quoted::elo(estimate);
+            let interval =
+                elo.range().map_or("no error bar".into(), |range| format!("95% interval {range}"));
+            let size = format!("{} Elo ({interval})", elo.value);
+            match estimate.ci.filter(|_| may_judge) {
+                Some([low, _]) if low > 0.0 => {
+                    format!("{first} is stronger than {second}: {size}.")
+                }
+                Some([_, high]) if high < 0.0 => {
+                    format!("{first} is weaker than {second}: {size}.")
+                }
+                Some(_) => {
+                    format!("{first} is not shown to be stronger or weaker than {second}: {size}.")
+                }
+                None => format!("{first} scores {size} against {second} in {games}."),
+            }
+        }
     };
-    format!("{first} scores {size} against {second} in {games}{test}{caveat}.")
+    if let Some(sprt) = &result.sprt {
+        let test = format!("SPRT [{}, {}]", sprt.test.elo0, sprt.test.elo1);
+        finding += &match sprt.verdict {
+            SprtVerdict::H1 if is_gift => format!(" It passes the {test} only through forfeits."),
+            SprtVerdict::H1 => format!(" It passes the {test}."),
+            SprtVerdict::H0 => format!(" It fails the {test}."),
+            SprtVerdict::Undecided => format!(" The {test} is undecided."),
+        };
+    }
+    if has_many_forfeits {
+        finding += &format!(" That is with {forfeits} of the games forfeited.");
+    } else if result.games < FEW_GAMES && result.estimate.elo_err95.is_some() {
+        finding += " With so few games, even the interval is rough.";
+    }
+    finding
+}
+
+/// What testers quote beside a match's Elo.
+pub fn figures(result: &PairingSummary) -> [(&'static str, Option<String>); 3] {
+    [
+        ("Games", Some(score(result))),
+        (PENTANOMIAL, result.pentanomial.map(|pairs| pairs.to_string())),
+        ("LLR", result.sprt.as_ref().map(llr)),
+    ]
+}
+
+fn score(result: &PairingSummary) -> String {
+    let outcomes = outcomes(result).map(|text| format!(" ({text})")).unwrap_or_default();
+    format!("{}{outcomes}, score {}", result.games, or_none(result.estimate.score, percent))
+}
+
+/// `+30 =8 -8`
+pub fn outcomes(result: &PairingSummary) -> Option<String> {
+    Some(format!("+{} ={} -{}", result.wins?, result.draws?, result.losses?))
+}
+
+fn llr(SprtSummary { test, llr, lower, upper, verdict, .. }: &SprtSummary) -> String {
+    let verdict = match verdict {
+        SprtVerdict::H1 => "H1 accepted",
+        SprtVerdict::H0 => "H0 accepted",
+        SprtVerdict::Undecided => "undecided",
+    };
+    format!("{llr:.2} [{lower:.2}, {upper:.2}] ({}): {verdict}", test.model)
 }
 
 pub fn results(summary: &Summary) -> Vec<Block> {
@@ -71,14 +111,13 @@ pub fn results(summary: &Summary) -> Vec<Block> {
         blocks.push(Block::Heading(format!("Result{}", names.unwrap_or_default())));
         blocks.push(counts(result));
         blocks.extend(result.sprt.iter().map(|sprt| test(sprt, result)));
-        blocks
-            .extend((summary.pairings.len() <= PLOTTED_PAIRINGS).then(|| plots::of_match(result)));
+        blocks.extend((summary.pairings.len() <= FEW_PAIRINGS).then(|| plots::of_match(result)));
     }
     blocks
 }
 
-/// Speed as the games show it, where they do.
-pub fn games(summary: &Summary) -> Vec<Block> {
+/// Speed as the games show it, where they do. `is_brief` leaves only a row for each engine.
+pub fn games(summary: &Summary, is_brief: bool) -> Vec<Block> {
     let has_figures = |means: &Means| means.move_ms.or(means.depth).or(means.nodes).is_some();
     let Some(games) =
         summary.games.as_ref().filter(|games| games.engines.iter().any(|e| has_figures(&e.means)))
@@ -128,19 +167,16 @@ pub fn games(summary: &Summary) -> Vec<Block> {
         )
     });
     let by_phase = by_phase.filter(|(.., means)| has_figures(means)).collect();
-    vec![
-        Block::Heading("Speed in the games".into()),
-        table(whole.collect()),
-        table(by_phase),
-        Block::Facts(ratios.collect()),
-        Block::Paragraph(legend),
-    ]
+    let mut blocks = vec![Block::Heading("Speed in the games".into()), table(whole.collect())];
+    if !is_brief {
+        blocks.extend([table(by_phase), Block::Facts(ratios.collect())]);
+    }
+    blocks.push(Block::Paragraph(legend));
+    blocks
 }
 
 fn counts(result: &PairingSummary) -> Block {
     let estimate = &result.estimate;
-    let outcomes = result.wins.zip(result.draws).zip(result.losses);
-    let outcomes = outcomes.map(|((wins, draws), losses)| format!(" (+{wins} ={draws} -{losses})"));
     let unit = if result.pentanomial.is_some() { "pairs" } else { "games" };
     let caveat = if result.games < FEW_GAMES { "; rough with so few" } else { "" };
     let endings = result.observed.as_ref();
@@ -172,16 +208,8 @@ fn counts(result: &PairingSummary) -> Block {
         )
     };
     Block::facts([
-        (
-            "Games",
-            Some(format!(
-                "{}{}, score {}",
-                result.games,
-                outcomes.unwrap_or_default(),
-                or_none(estimate.score, percent)
-            )),
-        ),
-        ("Pairs 0 to 2", result.pentanomial.map(|pairs| pairs.to_string())),
+        ("Games", Some(score(result))),
+        (PENTANOMIAL, result.pentanomial.map(|pairs| pairs.to_string())),
         (
             "Elo",
             for_fixed_sample(format!(
@@ -197,12 +225,7 @@ fn counts(result: &PairingSummary) -> Block {
 }
 
 fn test(sprt: &SprtSummary, result: &PairingSummary) -> Block {
-    let SprtSummary { test, llr, lower, upper, .. } = sprt;
-    let verdict = match sprt.verdict {
-        SprtVerdict::H1 => "H1 accepted",
-        SprtVerdict::H0 => "H0 accepted",
-        SprtVerdict::Undecided => "undecided",
-    };
+    let test = &sprt.test;
     let is_usable = sprt.corrected && !sprt.overran && result.estimate.los.is_some();
     let corrected = match sprt.elo.zip(sprt.elo_ci).filter(|_| is_usable) {
         Some((elo, [low, high])) => format!(
@@ -223,6 +246,6 @@ fn test(sprt: &SprtSummary, result: &PairingSummary) -> Block {
         ),
         ("Corrected Elo", sprt.corrected.then_some(corrected)),
         ("Corrected LOS", sprt.los.filter(|_| is_usable).map(percent)),
-        ("LLR", Some(format!("{llr:.2} [{lower:.2}, {upper:.2}] ({}): {verdict}", test.model))),
+        ("LLR", Some(llr(sprt))),
     ])
 }

@@ -2,28 +2,33 @@
 //! nothing: [`compose`] decides what is said, and a [`Document`] knows how each format writes it.
 
 mod agreement;
+mod answer;
 mod bench;
 mod compose;
 mod conditions;
+mod discord;
 mod document;
 mod figures;
 mod games;
+mod highlights;
 mod history;
 mod html;
 mod plots;
 mod ratings;
 mod series;
 mod settings;
+mod shorten;
 mod svg;
 mod tournament;
 mod tune;
 mod workers;
 mod worth;
 
-pub use compose::{compose, finding};
+pub use answer::{answer, finding, with_conditions};
+pub use compose::{Medium, compose};
 pub use conditions::describe_engine;
 pub use document::{Block, Document, Table};
-pub use figures::{gain, gain_interval};
+pub use figures::{elo_estimate, gain_estimate};
 pub use history::of_history;
 pub use series::of_series;
 pub use settings::SettingsForms;

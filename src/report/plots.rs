@@ -1,13 +1,15 @@
 //! Which plots a report has, and what they show. [`super::svg`] draws them.
 
 use super::Block;
-use super::figures::gain;
+use super::figures::{Quoted, rounded};
 use crate::experiment::Objective;
 use crate::journal::Basis;
 use crate::privacy;
 use crate::summary::history::Measure;
 use crate::summary::series::Estimate;
-use crate::summary::{AgreementSummary, BenchSummary, PairingSummary, RatingsSummary, TuneSummary};
+use crate::summary::{
+    AgreementSummary, BenchSummary, PairingSummary, RatingsSummary, Summary, TuneSummary,
+};
 
 /// More would be a wall of colour. The tables have the rest.
 const MAX_LINES: usize = 8;
@@ -78,6 +80,26 @@ fn scaled(label: String, value: f64, interval: Option<[f64; 2]>, scale: f64) -> 
     Bar { label, value: scale * value, interval: interval.map(|ends| ends.map(|end| scale * end)) }
 }
 
+/// The plot that shows each answer best, for the top of a page.
+pub fn main(summary: &Summary) -> Block {
+    let rows = [
+        summary.tune.as_ref().map(of_tune),
+        summary.bench.as_ref().map(of_bench),
+        summary.head_to_head.as_ref().map(of_match),
+        summary.ratings.as_ref().map(of_ratings),
+        summary
+            .agreement
+            .as_ref()
+            .filter(|_| summary.bench.is_none() && summary.games.is_none())
+            .map(of_agreement),
+    ];
+    let first_of = |row| match row {
+        Block::Plots(plots) => plots.into_iter().next(),
+        _ => None,
+    };
+    Block::Plots(rows.into_iter().flatten().filter_map(first_of).take(2).collect())
+}
+
 pub fn of_agreement(agreement: &AgreementSummary) -> Block {
     let plot = |basis, title| {
         let series = agreement.engines.iter().filter(|found| found.basis == basis).map(|found| {
@@ -99,7 +121,11 @@ pub fn of_bench(bench: &BenchSummary) -> Block {
             "{}: {} NPS, {}",
             engine.name,
             engine.paired_nps?,
-            engine.speedup.map_or("baseline".into(), gain)
+            engine.speedup.map_or("baseline".into(), |value| Quoted::gain(Estimate {
+                value,
+                ci: engine.speedup_ci
+            })
+            .value)
         );
         Some(scaled(label, engine.speedup.unwrap_or(0.0), engine.speedup_ci, 100.0))
     });
@@ -165,9 +191,10 @@ pub fn of_ratings(ratings: &RatingsSummary) -> Block {
         .iter()
         .filter(|player| player.pool == Some(1) && ratings.players.len() > 2)
         .filter_map(|player| {
-            let rating = player.rating?;
+            let label = format!("{}: {:.0}", player.name, rounded(player.rating?, 0));
+            let rating = player.rating? - ratings.anchor_rating;
             Some(Bar {
-                label: player.name.clone(),
+                label,
                 value: rating,
                 interval: player.err95.map(|error| [rating - error, rating + error]),
             })

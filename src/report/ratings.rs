@@ -39,20 +39,49 @@ pub fn finding(ratings: &RatingsSummary) -> Option<String> {
         } else {
             format!("the {} who can be rated", rated.len())
         };
-        sentences.push(format!(
-            "{} is rated highest of {among}, {:.1} above {}.",
-            first.name,
-            first.rating? - second.rating?,
-            second.name
-        ));
+        let lead = match first.cfs_next {
+            Some(confidence) if confidence >= 0.975 => ", which is beyond the noise",
+            Some(_) => ", which is within the noise",
+            None => "",
+        };
+        let gap = first.rating? - second.rating?;
+        sentences.push(if gap < 0.5 {
+            format!("{} and {} share the highest rating of {among}.", first.name, second.name)
+        } else {
+            format!(
+                "{} is rated highest of {among}. It is {gap:.0} above {}{lead}.",
+                first.name, second.name
+            )
+        });
     }
     Some(sentences.join(" ")).filter(|text| !text.is_empty())
 }
 
-pub fn blocks(ratings: &RatingsSummary) -> Vec<Block> {
+fn ranked(ratings: &RatingsSummary) -> Vec<(usize, &Rated)> {
     let mut players: Vec<&Rated> = ratings.players.iter().collect();
     players.sort_by_key(|player| !has_swept(player));
-    let ranked: Vec<(usize, &Rated)> = (1..).zip(players).collect();
+    (1..).zip(players).collect()
+}
+
+/// The list with only the columns that an answer needs.
+pub fn standings(ratings: &RatingsSummary) -> Block {
+    let has_pools = ratings.players.iter().any(|player| player.pool > Some(1));
+    let table = Table::of(
+        &ranked(ratings),
+        &[
+            ("#", &|(rank, _)| Some(rank.to_string())),
+            ("Engine", &|(_, p)| Some(p.name.clone())),
+            ("Rating", &|(_, p)| p.rating.map(|rating| format!("{:.0}", rounded(rating, 0)))),
+            ("+/-", &|(_, p)| p.err95.map(|error| format!("{error:.0}"))),
+            ("Points", &|(_, p)| Some(format!("{}/{}", p.points, p.games))),
+            ("Pool", &|(_, p)| p.pool.filter(|_| has_pools).map(|pool| pool.to_string())),
+        ],
+    );
+    Block::Table(Table { names_at: 1, ..table })
+}
+
+pub fn blocks(ratings: &RatingsSummary) -> Vec<Block> {
+    let ranked = ranked(ratings);
     let has_pools = ratings.players.iter().any(|player| player.pool > Some(1));
     let or_dashes = |figure: Option<f64>, decimals| {
         Some(figure.map_or("----".into(), |x| format!("{:.decimals$}", rounded(x, decimals))))
@@ -91,6 +120,10 @@ pub fn blocks(ratings: &RatingsSummary) -> Vec<Block> {
     let facts = Block::facts([
         ("White advantage", with_sd(ratings.white_advantage, ratings.white_advantage_sd, 1.0, "")),
         ("Draw rate (equal opponents)", with_sd(ratings.draw_rate, draw_rate_sd, 100.0, "%")),
+        (
+            "Anchor",
+            ratings.anchor.as_ref().map(|name| format!("{name}, at {}", ratings.anchor_rating)),
+        ),
         ("Scale", Some(scale)),
         (
             "ERROR and CFS",
@@ -112,11 +145,14 @@ pub fn blocks(ratings: &RatingsSummary) -> Vec<Block> {
         Block::Paragraph("For two engines, quote the result below and not this table.".into())
     }));
     blocks.extend(ratings.notes.iter().cloned().map(Block::Paragraph));
-    blocks.extend((3..=CROSSTABLE_PLAYERS).contains(&ranked.len()).then(|| crosstable(&ranked)));
     blocks
 }
 
-fn crosstable(ranked: &[(usize, &Rated)]) -> Block {
+pub fn crosstable(ratings: &RatingsSummary) -> Vec<Block> {
+    let ranked = ranked(ratings);
+    if !(3..=CROSSTABLE_PLAYERS).contains(&ranked.len()) {
+        return Vec::new();
+    }
     let header = ["#".into(), "Points/games".into()]
         .into_iter()
         .chain(ranked.iter().map(|(rank, _)| rank.to_string()));
@@ -129,9 +165,7 @@ fn crosstable(ranked: &[(usize, &Rated)]) -> Block {
         };
         [rank.to_string(), player.name.clone()].into_iter().chain(ranked.iter().map(cell)).collect()
     };
-    Block::Table(Table {
-        header: header.collect(),
-        rows: ranked.iter().map(row).collect(),
-        names_at: 1,
-    })
+    let table =
+        Table { header: header.collect(), rows: ranked.iter().map(row).collect(), names_at: 1 };
+    vec![Block::Heading("Crosstable".into()), Block::Table(table)]
 }

@@ -8,7 +8,7 @@ use crate::summary::series::{
     BisectSummary, By, Change, Conclusion, Estimate, Named, SeriesSummary, StageSummary, StepKind,
     TestSummary, TrendPoint, Verdict,
 };
-use crate::text::{counted, listed};
+use crate::text::{clipped, counted, listed};
 
 /// Of more candidates, only the ends are listed. The JSON has them all.
 const LISTED_CANDIDATES: usize = 20;
@@ -16,7 +16,6 @@ const LISTED_CANDIDATES: usize = 20;
 /// In a table, a commit's subject is cut to this many characters.
 const SUBJECT_CHARS: usize = 40;
 
-/// The details come first, so that a terminal ends with the answer.
 pub fn of_series(summary: &SeriesSummary) -> Document {
     let mut blocks = Vec::new();
     if !summary.warnings.is_empty() {
@@ -32,8 +31,9 @@ pub fn of_series(summary: &SeriesSummary) -> Document {
         blocks.extend(trend(&summary.trend, summary.finished));
     }
     if !summary.finished {
-        blocks.push(Block::Paragraph("This is not complete.".into()));
+        blocks.insert(0, Block::Verdicts(vec!["This is not complete.".into()]));
     }
+    blocks.sort_by_key(|block| !matches!(block, Block::Verdicts(_)));
     Document { title: Some(privacy::scrub(&summary.title)), blocks }
 }
 
@@ -42,9 +42,7 @@ fn short(id: &str) -> String {
 }
 
 fn subject(named: &Named) -> Option<String> {
-    let whole = privacy::scrub(&named.subject);
-    let cut: String = whole.chars().take(SUBJECT_CHARS).collect();
-    Some(if cut == whole { whole } else { cut + "..." })
+    Some(clipped(&privacy::scrub(&named.subject), SUBJECT_CHARS))
 }
 
 fn problems<'a>(all: impl Iterator<Item = (&'a Named, &'a Option<String>)>) -> Block {
@@ -104,7 +102,7 @@ fn tests(base: &Named, tests: &[TestSummary]) -> Vec<Block> {
     vec![
         problems(tests.iter().map(|test| (&test.tested, &test.problem))),
         Block::Table(table),
-        Block::Paragraph(answer),
+        Block::Verdicts(vec![answer]),
     ]
 }
 
@@ -184,7 +182,7 @@ fn bisection(found: &BisectSummary) -> Vec<Block> {
         ("Merged by", found.merged_by.as_ref().map(named)),
         ("Candidates", some(&found.candidates).filter(|_| found.first_bad.is_none())),
     ]));
-    blocks.push(Block::Paragraph(answer + &whole));
+    blocks.push(Block::Verdicts(vec![answer + &whole]));
     blocks
 }
 
@@ -214,6 +212,6 @@ fn trend(points: &[TrendPoint], is_finished: bool) -> Vec<Block> {
         problems(points.iter().map(|point| (&point.measured, &point.problem))),
         Block::Table(table),
         plots::of_trend("Speed against the first commit", Measure::Speedup, results.collect()),
-        Block::Paragraph(answer),
+        Block::Verdicts(vec![answer]),
     ]
 }

@@ -1,10 +1,23 @@
 //! How a tournament ended: its tests, and a knockout's bracket.
 
-use super::{Block, Table};
+use super::figures::Quoted;
+use super::{Block, Table, games};
 use crate::stats::SprtVerdict;
-use crate::summary::{EndedBy, KnockoutSummary, SprtSummary, Summary, TieSummary};
+use crate::summary::{EndedBy, KnockoutSummary, PlayerSummary, SprtSummary, Summary, TieSummary};
+use crate::text::listed_up_to;
 
-/// The winner of a knockout, and the verdicts of any tests.
+/// Of the pairings that failed their test, only so many are named.
+const NAMED: usize = 4;
+
+/// The engine that is in every pairing, if this is a gauntlet.
+pub fn challenger(summary: &Summary) -> Option<&str> {
+    let mut firsts =
+        summary.pairings.iter().filter_map(|pairing| Some(pairing.engines.as_ref()?[0].as_str()));
+    let first = firsts.next().filter(|_| summary.knockout.is_none())?;
+    firsts.all(|other| other == first).then_some(first)
+}
+
+/// The winner of a knockout, the verdicts of any tests, and a gauntlet's score.
 pub fn findings(summary: &Summary) -> Vec<String> {
     let mut findings = Vec::new();
     if let Some(winner) = summary.knockout.as_ref().and_then(|knockout| knockout.winner.as_ref()) {
@@ -23,6 +36,16 @@ pub fn findings(summary: &Summary) -> Vec<String> {
         };
         findings.push(format!("Against all the others together, {} {outcome} the SPRT [{}, {}], with an LLR of {:.2}.", first.name, sprt.test.elo0, sprt.test.elo1, sprt.llr));
     } else if let Some(SprtSummary { test, .. }) = tests.first() {
+        let failed = summary
+            .pairings
+            .iter()
+            .filter(|pairing| pairing.sprt.is_some_and(|sprt| sprt.verdict == SprtVerdict::H0));
+        let failed: Vec<String> = failed
+            .filter_map(|pairing| Some(pairing.engines.as_ref()?.join(" against ")))
+            .collect();
+        if !failed.is_empty() {
+            findings.push(format!("Failed: {}.", listed_up_to(&failed, NAMED)));
+        }
         let count = |verdict| tests.iter().filter(|sprt| sprt.verdict == verdict).count();
         let ended = if games.ended_by == Some(EndedBy::FirstVerdict) {
             " The first verdict ended all play."
@@ -38,7 +61,41 @@ pub fn findings(summary: &Summary) -> Vec<String> {
             count(SprtVerdict::Undecided)
         ));
     }
+    let challenger =
+        challenger(summary).and_then(|name| games.engines.iter().find(|e| e.name == name));
+    if let Some(PlayerSummary { name, points, games, .. }) = challenger {
+        findings.push(format!(
+            "{name} scores {:.1}% in the gauntlet, with {points} of {games} points.",
+            100.0 * points / *games as f64
+        ));
+    }
     findings
+}
+
+/// A row for each pairing that has a result, the first engine's worst first.
+pub fn pairings(summary: &Summary) -> Block {
+    let mut rows: Vec<_> = summary.pairings.iter().filter(|pairing| pairing.games > 0).collect();
+    rows.sort_by(|a, b| {
+        a.estimate.score.unwrap_or(0.0).total_cmp(&b.estimate.score.unwrap_or(0.0))
+    });
+    let is_gauntlet = challenger(summary).is_some();
+    let verdict = |sprt: SprtSummary| match sprt.verdict {
+        SprtVerdict::H1 => "pass",
+        SprtVerdict::H0 => "fail",
+        SprtVerdict::Undecided => "open",
+    };
+    Block::Table(Table::of(
+        &rows,
+        &[
+            (if is_gauntlet { "Against" } else { "Pairing" }, &|row| {
+                Some(row.engines.as_ref()?[usize::from(is_gauntlet)..].join(" - "))
+            }),
+            ("Games", &|row| games::outcomes(row)),
+            ("Elo", &|row| Some(Quoted::elo(row.quoted_elo()?).value)),
+            ("95% interval", &|row| Quoted::elo(row.quoted_elo()?).range()),
+            ("SPRT", &|row| Some(verdict(row.sprt?).into())),
+        ],
+    ))
 }
 
 pub fn bracket(knockout: &KnockoutSummary) -> Vec<Block> {

@@ -1,14 +1,24 @@
 //! What speed is worth, in words and a table.
 
-use super::figures::{gain, percent, with_error};
+use super::figures::{Quoted, elo_estimate, gain, percent};
 use super::{Block, Table};
 use crate::summary::WorthSummary;
+use crate::summary::series::Estimate;
 
 pub fn finding(worth: &WorthSummary) -> String {
-    format!(
-        "A doubling of speed is worth {} Elo here.",
-        with_error(Some(worth.elo_per_doubling), worth.elo_per_doubling_err95)
-    )
+    let (value, error) = (worth.elo_per_doubling, worth.elo_per_doubling_err95);
+    let elo =
+        Quoted::elo(Estimate { value, ci: error.map(|error| [value - error, value + error]) });
+    let interval =
+        elo.range().map_or("no error bar".into(), |range| format!("95% interval {range}"));
+    format!("A doubling of speed is worth {} Elo here ({interval}).", elo.value)
+}
+
+/// The forecast for the first engine that has one.
+pub fn forecast(worth: &WorthSummary) -> Option<String> {
+    let row = worth.forecasts.first()?;
+    let elo = elo_estimate(Estimate { value: row.elo, ci: row.elo_range });
+    Some(format!("{elo} for a speed-up of {}", gain(row.speedup)))
 }
 
 pub fn blocks(worth: &WorthSummary) -> Vec<Block> {

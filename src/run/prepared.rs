@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 
-use crate::book::Book;
+use crate::book::{Book, Eco};
 use crate::engine::{
     Changed, Demands, EngineInfo, Inspection, Inspector, Launch, NEVER_MIXED, files_in, lc0,
     names_an_output,
@@ -79,6 +79,7 @@ impl Prepared {
 
         let (mut games, mut concurrency) = (None, None);
         if let Some((plan, book)) = experiment.games.as_ref().zip(book) {
+            plan.eco.as_deref().map(Eco::read).transpose()?;
             let mut plan = plan.clone();
             if plan.is_concurrency_open {
                 doing("Finding how many games fit at once");
@@ -126,7 +127,7 @@ impl Prepared {
     }
 
     /// Fails if results from this setup could not be counted with those in `state`.
-    pub(super) fn ensure_same_as(&mut self, state: &RunState) -> Result<()> {
+    pub fn ensure_same_as(&mut self, state: &RunState) -> Result<()> {
         for engine in 0..self.info.len() {
             let Some(then) = state.recorded_engine(engine) else { continue };
             let now = &self.info[engine];

@@ -7,6 +7,7 @@ use anyhow::{Result, anyhow};
 
 use super::game_file::GameFile;
 use super::games_csv;
+use crate::book::Eco;
 use crate::chess::pgn::{self, Notation, Tag};
 use crate::chess::{GameRecord, Limits, PlayedMove, fen_of};
 use crate::experiment::{Experiment, GamesPlan};
@@ -17,13 +18,16 @@ pub const GAMES: &str = "games.pgn";
 pub const TABLE: &str = "games.csv";
 pub const POSITIONS: &str = "games.epd";
 
-/// The open files to which each counted game is appended, by their names.
+/// The open files to which each counted game is appended.
 #[derive(Default)]
-pub struct GameFiles(Vec<(&'static str, GameFile)>);
+pub struct GameFiles {
+    files: Vec<(&'static str, GameFile)>,
+    eco: Option<Eco>,
+}
 
 impl GameFiles {
     /// What the files hold already is kept, as far as it is the games that they are then given.
-    pub fn open(folder: &Path, state: &RunState) -> Result<Self, Unwritten> {
+    pub fn open(folder: &Path, state: &RunState) -> Result<Self, Failure> {
         let Some(plan) = &state.experiment.games else { return Ok(Self::default()) };
         let open = |name| {
             let mut file = GameFile::open(&folder.join(name)).map_err(unwritten(folder, name))?;
@@ -33,7 +37,8 @@ impl GameFiles {
             Ok((name, file))
         };
         let names = [GAMES, TABLE].into_iter().chain(plan.writes_epd.then_some(POSITIONS));
-        names.map(open).collect::<Result<_, _>>().map(Self)
+        let eco = plan.eco.as_deref().map(Eco::read).transpose()?;
+        Ok(Self { files: names.map(open).collect::<Result<_, Unwritten>>()?, eco })
     }
 
     pub fn append(
@@ -45,10 +50,11 @@ impl GameFiles {
         let Some(plan) = &state.experiment.games else { return Ok(()) };
         let CountedGame { scheduled, game } = counted;
         let unplayable = |why| anyhow!("a game in the journal cannot be replayed: {why}");
-        for (name, file) in &mut self.0 {
+        for (name, file) in &mut self.files {
             let written = match *name {
                 GAMES => {
-                    let tags = tags_of(counted, &state.experiment, plan).map_err(unplayable)?;
+                    let mut tags = tags_of(counted, &state.experiment, plan).map_err(unplayable)?;
+                    tags.extend(self.eco.iter().flat_map(|eco| eco.tags(game)).cloned());
                     match has_game(file, &tags, game) {
                         Ok(false) => file.append(&pgn_of(&tags, game, plan).map_err(unplayable)?),
                         found => found.map(drop),
@@ -74,7 +80,7 @@ impl GameFiles {
 
     /// Ends each file after the last game that it has been given.
     pub fn flush(&mut self, folder: &Path) -> Result<(), Unwritten> {
-        for (name, file) in &mut self.0 {
+        for (name, file) in &mut self.files {
             file.cut_rest().and_then(|()| file.flush()).map_err(unwritten(folder, name))?;
         }
         Ok(())

@@ -267,6 +267,8 @@ impl RunDir {
             "summary.json",
             "bench.csv",
             "agreement.csv",
+            "ratings.csv",
+            "discord.txt",
             "report.txt",
             "report.md",
             "report.bbcode",
@@ -296,6 +298,38 @@ pub fn replay(
     Ok(state)
 }
 
+/// The same, with the run's paths as they are now, if its folder has moved.
+pub fn replay_here(path: &Path) -> Result<RunState, Failure> {
+    ensure_run(path)?;
+    let (mut reader, header) = journal::Reader::open(&path.join(JOURNAL))?;
+    let mut state = RunState::new(&relocated(path, &header)?)?;
+    while fold_next(&mut reader, &mut state, &mut |_, _| Ok(()))? {}
+    Ok(state)
+}
+
+/// The folder of the run that the one in `path` extends. Runs are moved together, so a neighbour of the
+/// recorded name comes before the recorded path.
+pub fn extended_by(path: &Path) -> Result<Option<PathBuf>> {
+    ensure_run(path)?;
+    let (_, header) = journal::Reader::open(&path.join(JOURNAL))?;
+    let experiment = header.experiment()?;
+    let Some(recorded) = experiment.extends else { return Ok(None) };
+    let neighbour = recorded.file_name().map(|name| path.with_file_name(name));
+    let is_it = |folder: &PathBuf| {
+        let stored = journal::Reader::open(&folder.join(JOURNAL))
+            .and_then(|(_, header)| header.experiment());
+        folder != path && stored.is_ok_and(|stored| stored.seed == experiment.seed)
+    };
+    let found =
+        neighbour.filter(is_it).or_else(|| ensure_run(&recorded).is_ok().then(|| recorded.clone()));
+    found.map(Some).with_context(|| {
+        format!(
+            "the run that this one extends is no longer in {}; put it back, or beside this one",
+            recorded.display()
+        )
+    })
+}
+
 /// Takes in the journal's next event, and tells whether there was one.
 fn fold_next(
     reader: &mut journal::Reader,
@@ -316,7 +350,7 @@ fn game_files(
     path: &Path,
     state: &RunState,
     observer: &dyn Observer,
-) -> Result<GameFiles, Unwritten> {
+) -> Result<GameFiles, Failure> {
     if observer.wants_game_files() {
         GameFiles::open(path, state)
     } else {

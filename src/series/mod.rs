@@ -4,6 +4,7 @@
 //! is resumed by driving it again from the start: the runs that are complete are only read.
 
 mod bisect;
+mod extend;
 mod folder;
 pub mod history;
 mod plan;
@@ -14,6 +15,7 @@ use std::path::Path;
 
 use anyhow::Result;
 pub use bisect::BisectPlan;
+pub use extend::extension;
 pub use folder::{Series, discard_if_empty, is_series, runs_of, stored_summary};
 pub use plan::{Plan, Question};
 pub use test::TestPlan;

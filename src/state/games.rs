@@ -6,7 +6,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use anyhow::{Result, ensure};
 use shakmaty::Color;
 
-use super::{Crosstable, GameStats, HeadToHead, Share, Tally};
+use super::{Crosstable, GameStats, HeadToHead, Highlights, Share, Tally};
 use crate::chess::{GameRecord, Latency, Outcome, Reason};
 use crate::experiment::{GamesPlan, StopRule};
 use crate::schedule::{Bracket, GameId, GameOrder, ScheduledGame};
@@ -91,6 +91,7 @@ pub struct GamesState {
     /// Under [`StopRule::AgainstField`], the LLR of its test.
     pub field_llr: Option<f64>,
     pub crosstable: Crosstable,
+    pub highlights: Highlights,
     pub latency: Latency,
     pub openings_used: u64,
     /// Counted games that repeat an earlier one move for move.
@@ -115,6 +116,7 @@ impl GamesState {
             shares: BTreeMap::new(),
             field_llr: None,
             crosstable: Crosstable::default(),
+            highlights: Highlights::default(),
             latency: Latency::default(),
             openings_used: 0,
             repeats: 0,
@@ -166,7 +168,9 @@ impl GamesState {
         for scheduled in due {
             let game = self.waiting.remove(&scheduled.id)?;
             half_points += self.count(scheduled, &game);
-            counted.push(CountedGame { scheduled, game });
+            let game = CountedGame { scheduled, game };
+            self.highlights.add(&game);
+            counted.push(game);
         }
         let by_test = self.test(pairing);
         self.order.advance(half_points, self.pairings[pairing].verdict.is_some());

@@ -3,6 +3,7 @@
 mod agreement;
 mod bench;
 mod games;
+mod highlights;
 pub mod history;
 mod knockout;
 mod pairing;
@@ -18,10 +19,11 @@ mod simulations;
 pub use agreement::AgreementSummary;
 pub use bench::{BenchSummary, EngineSpeed};
 pub use games::{EndedBy, GamesSummary, Means, PlayerSummary};
+pub use highlights::{HighlightsSummary, ShownGame};
 use indexmap::IndexSet;
 pub use knockout::{KnockoutSummary, TieSummary};
 pub use pairing::{PairingSummary, SprtSummary};
-pub use ratings::{Rated, RatingsSummary};
+pub use ratings::{Anchor, Rated, RatingsSummary};
 use serde::Serialize;
 pub use tune::TuneSummary;
 pub use workers::WorkerSummary;
@@ -71,6 +73,8 @@ pub struct Summary {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub runs: Vec<Summary>,
     pub warnings: Vec<String>,
+    #[serde(skip)]
+    pub highlights: HighlightsSummary,
 }
 
 impl Summary {
@@ -155,8 +159,10 @@ impl Summary {
             played.engines.iter().filter_map(|player| games::ignored_limit(experiment, player)),
         );
         self.games = Some(played);
-        self.ratings =
-            games.crosstable.ratings(&names, viewpoint.anchor.unwrap_or(experiment.baseline));
+        self.highlights = HighlightsSummary::of(games, &names);
+        self.ratings = games
+            .crosstable
+            .ratings(&names, viewpoint.anchor.unwrap_or(Anchor::at_zero(experiment.baseline)));
         self.warnings.extend(games.warnings(&names, state.info.book.as_ref()));
     }
 
@@ -234,8 +240,8 @@ impl RunInfo {
 /// What `report` may choose otherwise than the run did.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Viewpoint {
-    /// The engine that is rated 0, in place of the baseline.
-    pub anchor: Option<usize>,
+    /// In place of the baseline at 0.
+    pub anchor: Option<Anchor>,
     /// A test to apply to the final counts, in place of the run's own.
     pub test: Option<Sprt>,
 }

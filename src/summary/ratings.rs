@@ -11,12 +11,28 @@ use crate::stats::{Encounter, Ratings, Z95};
 pub struct RatingsSummary {
     /// Pool by pool, the strongest first; those who cannot be rated come last.
     pub players: Vec<Rated>,
+    /// The player that the first pool's ratings and errors are measured from, and its rating.
+    pub anchor: Option<String>,
+    pub anchor_rating: f64,
     pub white_advantage: Option<f64>,
     pub white_advantage_sd: Option<f64>,
     pub draw_rate: Option<f64>,
     pub draw_rate_sd: Option<f64>,
     /// Why some have no rating, or cannot be compared.
     pub notes: Vec<String>,
+}
+
+/// The player whose rating is fixed.
+#[derive(Clone, Copy, Debug)]
+pub struct Anchor {
+    pub player: usize,
+    pub rating: f64,
+}
+
+impl Anchor {
+    pub fn at_zero(player: usize) -> Self {
+        Self { player, rating: 0.0 }
+    }
 }
 
 /// One row of a rating list.
@@ -46,7 +62,7 @@ pub struct PointsAgainst {
 }
 
 impl Crosstable {
-    pub fn ratings(&self, names: &[&str], anchor: usize) -> Option<RatingsSummary> {
+    pub fn ratings(&self, names: &[&str], anchor: Anchor) -> Option<RatingsSummary> {
         let encounters: Vec<_> = self
             .encounters
             .iter()
@@ -55,7 +71,10 @@ impl Crosstable {
         if encounters.is_empty() {
             return None;
         }
-        let fit = Ratings::fit(names.len(), &encounters, anchor)?;
+        let fit = Ratings::fit(names.len(), &encounters, anchor.player)?;
+        let first_pool = fit.pools.first().filter(|pool| pool.len() > 1);
+        let is_anchored = first_pool.is_some_and(|pool| pool[0] == anchor.player);
+        let anchor_rating = if is_anchored { anchor.rating } else { 0.0 };
         let mut against = self.crosstable(names);
         let (mut players, mut notes) = (Vec::new(), Vec::new());
         for (pool, number) in fit.pools.iter().zip(1..) {
@@ -67,7 +86,8 @@ impl Crosstable {
                 let (player, (rating, deviation)) = (&self.players[index], fit.gap(index, pool[0]));
                 players.push(Rated {
                     name: names[index].to_owned(),
-                    rating: (pool.len() > 1).then_some(rating),
+                    rating: (pool.len() > 1)
+                        .then_some(rating + if number == 1 { anchor_rating } else { 0.0 }),
                     err95: deviation.map(|deviation| Z95 * deviation),
                     cfs_next: ranked.get(rank + 1).and_then(|&next| fit.confidence(index, next)),
                     pool: (pool.len() > 1).then_some(number),
@@ -89,6 +109,12 @@ impl Crosstable {
                         and ratings from two pools cannot be compared.";
             notes.push(note.into());
         }
+        if anchor_rating != anchor.rating {
+            notes.push(format!(
+                "{} has no finite rating, so it cannot fix the others' at {}.",
+                names[anchor.player], anchor.rating
+            ));
+        }
         if rated > 0 && fit.white_advantage.is_none() {
             notes.push("These games cannot tell the white advantage from the ratings, so it is taken as 0.".into());
         }
@@ -96,6 +122,8 @@ impl Crosstable {
             (fit.white_advantage.unzip(), fit.draw_rate.unzip());
         Some(RatingsSummary {
             players,
+            anchor: first_pool.map(|pool| names[pool[0]].to_owned()),
+            anchor_rating,
             white_advantage,
             white_advantage_sd: white_sd.flatten(),
             draw_rate,

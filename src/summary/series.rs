@@ -58,6 +58,11 @@ pub struct Estimate {
 }
 
 impl Estimate {
+    /// On another scale. `convert` must keep the order of figures.
+    pub fn map(self, convert: impl Fn(f64) -> f64) -> Self {
+        Self { value: convert(self.value), ci: self.ci.map(|ends| ends.map(convert)) }
+    }
+
     /// The Elo to quote: the `corrected` one, after a test that could stop early, and else the plain one.
     pub fn of_elo(
         corrected: Option<(f64, [f64; 2])>,

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::text::{excerpt, nearest, regex};
+use crate::text::{excerpt, if_near, regex};
 
 /// An `option` line of the handshake.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -87,8 +87,8 @@ impl Declared {
                 let found = choices.iter().find(|choice| choice.eq_ignore_ascii_case(value));
                 found.cloned().ok_or_else(|| {
                     format!(
-                        "this build has no {name} `{shown}`; the nearest is `{}`. Choose one of: {}",
-                        nearest(value, choices.iter().map(String::as_str)).unwrap_or_default(),
+                        "this build has no {name} `{shown}`{}. Choose one of: {}",
+                        if_near(value, choices.iter().map(String::as_str)),
                         choices.join(", ")
                     )
                 })

@@ -102,8 +102,7 @@ fn options_that_change_the_outputs_by_design_are_made_equal_and_named() {
     let file = lc0("a", "delay=0") + "options.PolicyTemperature = 2.2\n" + &lc0("b", "delay=1");
     let sandbox = Sandbox::with(&file);
     sandbox
-        .flagfall("agree x.toml --positions 4")
-        .ends(0)
+        .full_report("agree x.toml --positions 4", 0)
         .prints("Made equal for this: PolicyTemperature");
     assert!(sandbox.heard("a").contains(&"setoption name PolicyTemperature value 1.0".into()));
 }
@@ -168,8 +167,7 @@ fn other_engines_are_compared_by_their_trees() {
         [("--nodes 9", "9 nodes against 100000"), ("--seed 1", "the best move is")]
     {
         Sandbox::with(&(engine("a", args) + &engine("b", "")))
-            .flagfall("agree x.toml --require-pass")
-            .ends(3)
+            .full_report("agree x.toml --require-pass", 3)
             .prints(figure);
     }
 }

@@ -135,7 +135,7 @@ fn a_limit_on_the_command_line_wins_and_starts_no_stage_of_its_own() {
     let summary = sandbox.flagfall("run x.toml --depth 1 --json").ends(0).json();
     assert!(summary["match"].is_null() && summary["bench"]["work"] == "`bench` to depth 1");
     crate::sandbox::assert_warns(&summary, "its own limits are for games");
-    sandbox.flagfall("match x.toml --depth 1 --games 2").ends(0).prints("Time control : depth 1");
+    sandbox.full_report("match x.toml --depth 1 --games 2", 0).prints("Time control : depth 1");
 
     sandbox.flagfall("bench x.toml --method backendbench --out out").ends(2).says("only Lc0");
     assert!(!sandbox.path("out").exists(), "the mended command may use the same folder");

@@ -3,10 +3,12 @@
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod agreement;
+mod answers;
 mod bench;
 #[cfg(unix)]
 mod bisect;
 mod books;
+mod browser;
 #[cfg(feature = "cluster")]
 mod cluster;
 #[cfg(unix)]
@@ -15,6 +17,9 @@ mod dialects;
 mod dropped_settings;
 mod errors;
 mod faults;
+mod frictions;
+#[cfg(unix)]
+mod guides;
 #[cfg(unix)]
 mod history;
 #[cfg(unix)]
@@ -26,6 +31,7 @@ mod manual;
 mod matches;
 mod peers;
 mod random_nets;
+mod rating_lists;
 mod real_engines;
 mod real_gpu;
 mod real_lc0;

@@ -25,7 +25,12 @@ fn pages() -> Vec<PathBuf> {
 
 fn blocks(language: &str) -> Vec<String> {
     let block = Regex::new(&format!("(?s)```{language}\n(.*?)```")).unwrap();
-    let manual: String = pages().iter().map(read).collect();
+    // The guides have a test of their own, which runs their commands in order.
+    let manual: String = pages()
+        .iter()
+        .filter(|page| !page.starts_with(in_project("docs/guides")))
+        .map(read)
+        .collect();
     block.captures_iter(&manual).map(|found| found[1].to_owned()).collect()
 }
 
@@ -212,7 +217,7 @@ fn every_example_that_needs_no_lc0_or_server_runs() {
         .filter(|text| !text.contains("lc0") && !text.contains("build = "))
         .map(|text| ("run x.toml".to_owned(), text));
     let is_simple = |line: &String| {
-        !Regex::new("lc0|cluster|^test|^bisect|--tags|--range|ref=").unwrap().is_match(line)
+        !Regex::new("lc0|cluster|^extend|^test|^bisect|--tags|--range|ref=").unwrap().is_match(line)
     };
     for (line, file) in
         commands().into_iter().filter(is_simple).map(|line| (line, String::new())).chain(files)

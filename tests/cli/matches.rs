@@ -21,7 +21,7 @@ fn the_quick_start_runs_both_stages_and_fills_its_folder() {
         "run '{}' --rounds 2 --games 4 --depth 2 --out out",
         in_project("configs/quickstart.toml")
     ));
-    ran.ends(0).prints("Nodes/second").prints("the SPRT [0, 50] is undecided");
+    ran.ends(0).prints("NPS").prints("The SPRT [0, 50] is undecided");
     for file in [
         "experiment.toml",
         "journal.jsonl",
@@ -255,7 +255,8 @@ fn names_stay_text_in_every_report() {
     sandbox.run();
     assert!(sandbox.read("out/games.pgn").contains(r#"[White "<script>*a*|\\\"]"]"#));
     assert!(sandbox.read("out/report.md").contains(r#"&lt;script&gt;\*a\*\|\\"\]"#));
-    assert!(!sandbox.read("out/report.html").contains("<script>"));
+    // The one script is the game viewer.
+    assert_eq!(sandbox.read("out/report.html").matches("<script>").count(), 1);
 }
 
 #[cfg(target_os = "linux")]

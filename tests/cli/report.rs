@@ -397,7 +397,7 @@ fn a_benchs_speeds_agree_with_its_speed_ups_and_its_finding_leads_with_what_was_
     sandbox
         .flagfall("report out")
         .ends(0)
-        .prints("Against base, slow (-20.00%) is slower; near (+2.00%) is undecided.")
+        .prints("Against base: slow is slower; near is undecided.")
         .prints("Up to 30 rounds");
 }
 
@@ -414,7 +414,6 @@ fn a_tournaments_nps_ratio_shows_the_speeds_that_it_is_of_and_0_nps_is_no_speed(
     );
     let engines = engine("a", "--nps 120000") + &engine("b", "") + &engine("c", "");
     Sandbox::with(&engines)
-        .flagfall("match x.toml --nodes 1 --games 2 --max-moves 5")
-        .ends(0)
+        .full_report("match x.toml --nodes 1 --games 2 --max-moves 5", 0)
         .prints("from 120000 and 100000 in their games with each other");
 }

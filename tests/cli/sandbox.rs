@@ -181,6 +181,13 @@ impl Sandbox {
         self.command(line).output().unwrap().into()
     }
 
+    /// Runs a command into a new folder, where it must end with `status`, and returns its full report.
+    #[track_caller]
+    pub fn full_report(&self, line: &str, status: i32) -> Ran {
+        self.flagfall(&format!("{line} --out reported")).ends(status);
+        self.flagfall("report reported").ends(0)
+    }
+
     /// Runs `x.toml` into `out` to its end, and returns the summary.
     #[track_caller]
     pub fn run(&self) -> Value {

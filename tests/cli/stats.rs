@@ -74,7 +74,7 @@ fn the_exit_status_tells_a_pass_on_request() {
 fn far_past_a_bound_the_fixed_sample_estimate_is_quoted() {
     let ran =
         Sandbox::new().flagfall("stats --results 13338427 62927606 13626989 --elo1 5").ends(0);
-    ran.prints("scores +1.1 +/- 0.0 Elo").prints("far past the bound");
+    ran.prints("+1.12 Elo (95% interval +1.08 to +1.15)").prints("far past the bound");
 }
 
 #[test]

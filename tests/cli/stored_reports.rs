@@ -33,15 +33,34 @@ fn bbcode_reads_as_it_did() {
 }
 
 #[test]
+fn discord_reads_as_it_did() {
+    assert_reports("--format discord", "discord.txt", str::to_owned);
+}
+
+#[test]
+fn the_answer_reads_as_it_did() {
+    for name in ["bench", "knockout", "match", "round-robin-resumed", "tune-speed", "worth"] {
+        let answer = stored(name).0.flagfall("resume run").ends(0).stdout;
+        assert_snapshot(&format!("reports/{name}/answer.txt"), &answer);
+    }
+}
+
+#[test]
 fn csv_reads_as_it_did() {
     assert_reports("--format csv", "report.csv", str::to_owned);
     assert_reports("--format csv --samples", "samples.csv", str::to_owned);
+    let ratings = stored("round-robin-resumed")
+        .0
+        .flagfall("report run --format csv --ratings")
+        .ends(0)
+        .stdout;
+    assert_snapshot("reports/round-robin-resumed/ratings.csv", &ratings);
 }
 
-/// The style sheet and the plots are most of a page, so a checksum stands for each of them.
+/// The style sheet, the plots and the games are most of a page, so a checksum stands for each of them.
 #[test]
 fn html_reads_as_it_did() {
-    let bulk = Regex::new(r"(?s)<(style|svg)\b.*?</(style|svg)>").unwrap();
+    let bulk = Regex::new(r"(?s)<(style|svg|script)\b.*?</(style|svg|script)>").unwrap();
     let label = Regex::new(r"(?s)<text\b[^>]*>(.*?)</text>").unwrap();
     let shorten = |found: &Captures| {
         let mut crc = flate2::Crc::new();

@@ -62,11 +62,12 @@ fn without_a_gain_the_present_settings_are_kept() {
 
 #[test]
 fn a_tune_fails_only_when_nothing_works() {
-    lc0("")
-        .flagfall("tune x.toml --vary backend=dx12,cuda")
+    let sandbox = lc0("");
+    sandbox
+        .flagfall("tune x.toml --vary backend=dx12,cuda --out out")
         .ends(1)
-        .says("no configuration works")
-        .prints("Rejected");
+        .says("no configuration works");
+    sandbox.flagfall("report out").ends(0).prints("Rejected");
     lc0("").flagfall("tune x.toml --vary bakend=a").ends(2).says("the nearest is `backend`");
     lc0("")
         .flagfall("tune x.toml --vary backend_opts.children.gpu=0,1")

@@ -2,7 +2,7 @@
 //!
 //! It has the recorded builds' backends, and reads the backend-opts `delay`, `batch_size`, `gpu` and
 //! `flaw`. Its speed is invented: 10,000 NPS divided by `delay` + 1. With `--slow-first`, its first
-//! batch takes half a second longer. `--backend NAME` adds a backend to its list.
+//! batch takes half a second longer. `--backend A,B` adds backends to its list.
 
 use std::io;
 
@@ -60,13 +60,17 @@ pub fn serve(script: &mut Script, version: &str) {
         }
         let option = |name| script.options.get(name).map(String::as_str);
         let opts = option("BackendOptions").unwrap_or_default().to_owned();
-        let failure = refusal(version, option("WeightsFile"), &opts);
+        // CUDA reads one more key, which changes nothing here.
+        let is_cuda = option("Backend").is_some_and(|name| name.starts_with("cuda"));
+        let unknown =
+            if is_cuda { opts.replace("res_block_fusing", "backend") } else { opts.clone() };
+        let failure = refusal(version, option("WeightsFile"), &unknown);
         let words: Vec<&str> = line.split(' ').collect();
         match (&words[..], failure) {
             (["uci"], _) => {
                 let more = script
                     .value("--backend")
-                    .map(|name| format!(" var {name}"))
+                    .map(|name| format!(" var {}", name.replace(',', " var ")))
                     .unwrap_or_default();
                 let handshake = recorded(version, "uci.stdout").replace("readyok\n", "");
                 print!("{}", handshake.replace(" var eigen", &format!(" var eigen{more}")));

@@ -28,6 +28,8 @@ pub struct Located {
 pub struct RawGame {
     pub line: u64,
     pub fen: Option<String>,
+    /// Its `ECO`, `Opening` and `Variation` tags.
+    pub names: Vec<super::Tag>,
     moves: Vec<(u64, String)>,
 }
 
@@ -163,6 +165,12 @@ impl<R: BufRead> Games<R> {
                 let game = progress.game(self.line);
                 if name == "fen" {
                     game.fen = Some(tag[2].trim().to_owned());
+                }
+                if let Some(known) = ["ECO", "Opening", "Variation"]
+                    .into_iter()
+                    .find(|known| known.eq_ignore_ascii_case(&name))
+                {
+                    game.names.push((known, excerpt(&tag[2].replace("\\\"", "\""))));
                 }
                 // A game may have no movetext at all; one of these coming again begins the next.
                 if matches!(name.as_str(), "event" | "result" | "fen") {

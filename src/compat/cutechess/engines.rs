@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 use crate::compat::flags::{choose, parse};
 use crate::compat::{json, shared};
 use crate::experiment::{EngineConfig, Seconds, find_program};
-use crate::text::{Scalar, excerpt, nearest, regex};
+use crate::text::{Scalar, excerpt, hint, regex};
 
 const FILE: &str = "engines.json";
 const KEYS: [&str; 12] = [
@@ -151,8 +151,8 @@ fn add_init(entry: &mut EngineConfig, lines: &str) {
 fn configure(entry: &mut EngineConfig, name: &str) -> Result<()> {
     let engines = stored()?;
     let engine = engines.iter().find(|engine| engine.name() == name).with_context(|| {
-        let near = nearest(name, engines.iter().map(Stored::name)).unwrap_or_default();
-        format!("{FILE} has no engine `{}`; the nearest is `{near}`", excerpt(name))
+        let hint = hint(name, engines.iter().map(Stored::name));
+        format!("{FILE} has no engine `{}`; {hint}", excerpt(name))
     })?;
     let EngineConfig { tc, movetime, nodes, depth, time_margin, own_book, own_book_moves, .. } =
         std::mem::take(entry);
@@ -174,11 +174,7 @@ fn configure(entry: &mut EngineConfig, name: &str) -> Result<()> {
             STORED_KEYS.iter().find(|(known, _)| known == stored).with_context(|| {
                 let known =
                     STORED_KEYS.iter().map(|(key, _)| *key).chain(["options", "initStrings"]);
-                format!(
-                    "the key `{}` is unknown; the nearest is `{}`",
-                    excerpt(stored),
-                    nearest(stored, known).unwrap_or_default()
-                )
+                format!("the key `{}` is unknown; {}", excerpt(stored), hint(stored, known))
             })?;
         key.map_or(Ok(()), |key| set(entry, key, json::plain(value).trim()))
     });

@@ -9,7 +9,7 @@ use crate::compat::console::MatchView;
 use crate::experiment::Tournament;
 use crate::schedule::Bracket;
 use crate::stats::Classic;
-use crate::text::{excerpt, nearest};
+use crate::text::{excerpt, hint};
 
 /// One value of cutechess-cli's ranking table.
 #[derive(Clone, Copy)]
@@ -124,9 +124,8 @@ pub fn columns(format: &str) -> Result<Vec<Column>> {
             .find(|(name, ..)| *name == word)
             .map(|column| vec![column])
             .with_context(|| {
-                let near =
-                    nearest(word, COLUMNS.iter().map(|(name, ..)| *name)).unwrap_or_default();
-                format!("-resultformat has no column `{}`; the nearest is `{near}`", excerpt(word))
+                let hint = hint(word, COLUMNS.iter().map(|(name, ..)| *name));
+                format!("-resultformat has no column `{}`; {hint}", excerpt(word))
             }),
     };
     let words = format.split(',').map(str::trim).filter(|word| !word.is_empty());

@@ -1,7 +1,7 @@
 //! The backend as configured: a plain one, or a wrapper with children.
 
 use crate::engine::Launch;
-use crate::text::{excerpt, nearest, regex};
+use crate::text::{excerpt, if_near, regex};
 use crate::uci::{BackendOpts, OptValue};
 
 /// These make one child backend for each sub-dictionary.
@@ -236,10 +236,10 @@ fn check_level(backend: &Backend, launch: &Launch) -> Result<(), String> {
             ));
         } else if !offered.is_empty() && !offered.contains(&child.name) {
             return Err(format!(
-                "this build has no backend `{}`, which `{name}` asks for; the nearest is `{}`. \
+                "this build has no backend `{}`, which `{name}` asks for{}. \
                  Choose one of: {}",
                 excerpt(&child.name),
-                nearest(&child.name, offered.iter().map(String::as_str)).unwrap_or_default(),
+                if_near(&child.name, offered.iter().map(String::as_str)),
                 offered.join(", ")
             ));
         } else if child.is_wrapper()

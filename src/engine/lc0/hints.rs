@@ -36,7 +36,8 @@ fn hint(worker: &Backend, keys: &[(&str, Type)], key: &str, value: &OptValue) ->
                 format!("`{key}` is a key of {}, not of {backend}.", readers.join(" and "))
             }
             Some(near) => format!("`{key}` is no known key of {backend}; the nearest is `{near}`."),
-            None => format!("{backend} has no known keys."),
+            None if keys.is_empty() => format!("{backend} has no known keys."),
+            None => format!("`{key}` is no known key of {backend}."),
         });
     };
     let without_winograd = worker.opts.get("custom_winograd") == Some(&OptValue::Bool(false));

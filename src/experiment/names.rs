@@ -1,0 +1,126 @@
+//! Names for the engines and the runs that have none.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use super::{Config, EngineConfig, Tournament};
+use crate::privacy;
+use crate::source::{is_commit_id, is_url};
+use crate::text::{Scalar, counted, listed_up_to};
+
+const MAX_CHARS: usize = 48;
+
+/// What an engine from git is called: its `ref` as typed, or the start of a commit's id.
+pub fn revision_name(revision: Option<&str>) -> String {
+    match revision {
+        Some(id) if is_commit_id(id) => id[..8].to_owned(),
+        Some(revision) => revision.to_owned(),
+        None => "working tree".into(),
+    }
+}
+
+fn program(engine: &EngineConfig) -> String {
+    if let Some(git) = &engine.git {
+        return revision_name(engine.revision.as_deref().or(is_url(git).then_some("HEAD")));
+    }
+    let file = engine.cmd.as_deref().and_then(Path::file_name).unwrap_or_default();
+    file.to_string_lossy().trim_end_matches(".exe").to_owned()
+}
+
+/// The folder nearest to its program in which the paths of its namesakes differ from its own.
+fn folder_apart(engine: &EngineConfig, namesakes: &[&EngineConfig]) -> Option<String> {
+    let paths = || namesakes.iter().filter_map(|other| other.cmd.as_deref());
+    let (_, folder) =
+        engine.cmd.as_deref()?.ancestors().enumerate().skip(1).find(|&(up, folder)| {
+            paths().any(|path| {
+                path.ancestors().nth(up).and_then(Path::file_name) != folder.file_name()
+            })
+        })?;
+    // A home folder has its owner's name.
+    if privacy::scrub(&folder.to_string_lossy()) == "~" {
+        return Some("~".into());
+    }
+    Some(folder.file_name()?.to_string_lossy().into_owned())
+}
+
+fn options(engine: &EngineConfig) -> Vec<String> {
+    let word = |(name, value)| match name {
+        "Backend" | "BackendOptions" => privacy::option_value(name, value),
+        _ => format!("{name}={}", privacy::option_value(name, value)),
+    };
+    engine.settings().iter().map(word).collect()
+}
+
+/// What tells engines apart when their options do not.
+fn other_settings(engine: &EngineConfig) -> Vec<String> {
+    let args: Vec<String> = engine.args.iter().flatten().map(|arg| arg.0.clone()).collect();
+    let limits = Some(engine.limits()).filter(|limits| !limits.is_empty());
+    let mut words = Vec::from_iter(limits.map(|limits| limits.to_string()));
+    words.extend(engine.time_odds.map(|odds| format!("{odds}x time")));
+    words.extend(engine.gpus.iter().flatten().map(|card| format!("GPU {card}")));
+    words.extend(privacy::arguments(&args));
+    words
+}
+
+/// An unnamed engine is called by its program, and by what sets it apart from its namesakes.
+pub(super) fn give_names(engines: &mut [EngineConfig]) {
+    let describe = |engine: &EngineConfig| {
+        let namesakes: Vec<_> =
+            engines.iter().filter(|other| program(other) == program(engine)).collect();
+        let apart = |words: fn(&EngineConfig) -> Vec<String>, others: &[&EngineConfig]| {
+            let theirs: Vec<_> = others.iter().map(|other| words(other)).collect();
+            words(engine)
+                .into_iter()
+                .filter(move |word| theirs.iter().any(|theirs| !theirs.contains(word)))
+        };
+        let folder =
+            folder_apart(engine, &namesakes).map(|folder| folder + "/").unwrap_or_default();
+        let twins: Vec<_> = namesakes
+            .iter()
+            .copied()
+            .filter(|other| other.cmd == engine.cmd && other.fingerprint() == engine.fingerprint())
+            .collect();
+        let words = [folder + &program(engine)]
+            .into_iter()
+            .chain(apart(options, &namesakes))
+            .chain(apart(other_settings, &twins));
+        words.collect::<Vec<_>>().join(" ").chars().take(MAX_CHARS).collect::<String>()
+    };
+    let described: Vec<_> =
+        engines.iter().map(|engine| engine.name.is_none().then(|| describe(engine))).collect();
+    let mut taken: HashSet<String> =
+        engines.iter().filter_map(|e| Some(e.name.clone()?.0)).collect();
+    for (engine, plain) in engines.iter_mut().zip(described) {
+        let Some(plain) = plain else { continue };
+        let numbered = (2..).map(|n| format!("{plain} #{n}"));
+        engine.name = std::iter::once(plain.clone())
+            .chain(numbered)
+            .find(|name| taken.insert(name.clone()))
+            .map(Scalar);
+    }
+}
+
+impl Config {
+    /// Gives a comparison of three engines or more a title, if it has none. Its engines must have names.
+    pub fn with_title(mut self) -> Self {
+        let names: Vec<String> =
+            self.engine.iter().filter_map(|engine| Some(engine.name.clone()?.0)).collect();
+        if self.title.is_some() || names.len() < 3 || self.tune.is_some() || self.worth.is_some() {
+            return self;
+        }
+        let challengers = self.games.as_ref().and_then(|table| match table.tournament {
+            Some(Tournament::Gauntlet) => Some(table.seeds.unwrap_or(1)),
+            _ => table.newcomers,
+        });
+        self.title =
+            Some(Scalar(match challengers.filter(|count| (1..names.len()).contains(count)) {
+                Some(count) => format!(
+                    "{} against {}",
+                    listed_up_to(&names[..count], 2),
+                    counted((names.len() - count) as u64, "other")
+                ),
+                None => listed_up_to(&names, 3),
+            }));
+        self
+    }
+}

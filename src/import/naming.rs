@@ -1,0 +1,41 @@
+//! The names that `--anchor` and `--alias` give. A player's name may itself hold `=`, so each is read
+//! against the names that there are.
+
+use anyhow::{Context, Result};
+
+use crate::summary::Anchor;
+use crate::text::{excerpt, hint};
+
+/// What follows `NAME=` in `text`.
+pub fn after_name<'a>(text: &'a str, name: &str) -> Option<&'a str> {
+    Some(text.trim().strip_prefix(name)?.trim_start().strip_prefix('=')?.trim())
+}
+
+/// The rating that an anchor of `NAME` or `NAME=3000` gives to the player of this name.
+pub fn anchor_rating(text: &str, name: &str) -> Option<f64> {
+    if text == name {
+        return Some(0.0);
+    }
+    after_name(text, name)?.parse().ok().filter(|rating: &f64| rating.abs() < 1e6)
+}
+
+pub fn find_anchor(text: &str, names: &[&str]) -> Result<Anchor> {
+    let anchors = names
+        .iter()
+        .enumerate()
+        .filter_map(|(player, name)| Some(Anchor { player, rating: anchor_rating(text, name)? }));
+    anchors.max_by_key(|anchor| names[anchor.player].len()).with_context(|| {
+        if names.iter().any(|name| after_name(text, name).is_some()) {
+            return format!(
+                "the anchor `{}` has no rating that can be read; write NAME=3000",
+                excerpt(text)
+            );
+        }
+        let name = text.rsplit_once('=').map_or(text, |(name, _)| name);
+        format!(
+            "the anchor `{}` is none of the players; {}",
+            excerpt(text),
+            hint(name, names.iter().copied())
+        )
+    })
+}

@@ -1,0 +1,170 @@
+//! The live display on stderr: redrawn in place on a terminal, and plain lines elsewhere.
+
+mod status;
+
+use std::io::{self, IsTerminal};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressStyle};
+use shakmaty::Color;
+
+use crate::chess::Remark;
+use crate::engine::EngineInfo;
+use crate::experiment::Stage;
+use crate::export::write_files;
+use crate::journal::Event;
+use crate::run_dir::Observer;
+use crate::state::RunState;
+use crate::terminal::note;
+use crate::text::excerpt;
+
+const REDRAW_EVERY: Duration = Duration::from_millis(200);
+const PLAIN_LINE_EVERY: Duration = Duration::from_secs(5);
+const FILES_EVERY: Duration = Duration::from_secs(10);
+
+/// Shows how far a run has come, and keeps its folder's reports fresh meanwhile.
+pub struct Progress {
+    /// `None` when stderr is no terminal.
+    spinner: Option<ProgressBar>,
+    last_shown: Option<(Instant, String)>,
+    files_written: Instant,
+    has_told_cost: bool,
+    /// When this process began its games, and how many it has played.
+    playing: Option<(Instant, u64)>,
+}
+
+impl Progress {
+    pub fn new() -> Self {
+        let spinner = Some(ProgressBar::new_spinner())
+            .filter(|bar| io::stderr().is_terminal() && !bar.is_hidden());
+        Self {
+            spinner,
+            last_shown: None,
+            files_written: Instant::now(),
+            playing: None,
+            has_told_cost: false,
+        }
+    }
+
+    fn say(&self, text: &str) {
+        match &self.spinner {
+            Some(spinner) => spinner.suspend(|| note(text)),
+            None => note(text),
+        }
+    }
+}
+
+impl Observer for Progress {
+    fn event(&mut self, event: &Event, state: &RunState) -> Result<()> {
+        match event {
+            Event::Engines(engines) => {
+                for text in engines.iter().flat_map(EngineInfo::warnings) {
+                    self.say(&format!("warning: {text}"));
+                }
+            }
+            Event::Warning(text) => self.say(&format!("warning: {text}")),
+            Event::Agreement { comparison, .. } => {
+                if let Some(text) = comparison.warning(&state.experiment) {
+                    self.say(&format!("warning: {text}"));
+                }
+            }
+            _ => {}
+        }
+        for (id, game) in event.games() {
+            if let Some((_, played)) = &mut self.playing {
+                *played += 1;
+            }
+            let Some(plan) = &state.experiment.games else { return Ok(()) };
+            let name =
+                |side: Color| state.experiment.name(plan.seating(id)[usize::from(side.is_black())]);
+            let place = format!(
+                "{} {}",
+                if plan.schedule.is_some() { "game" } else { "pair" },
+                id.index + 1
+            );
+            if let Some(detail) = &game.ending.detail {
+                let (name, reason) = (name(game.last_turn()), game.ending.reason.label());
+                self.say(&format!(
+                    "warning: {name} forfeits in {place}: {reason} ({})",
+                    excerpt(detail)
+                ));
+            }
+            if let Some(Remark { after, flaw, line, .. }) = game.remarks.first() {
+                let name = name(game.mover(*after));
+                self.say(&format!(
+                    "warning: in {place} {name} gave {}: {}",
+                    flaw.describe(),
+                    excerpt(line)
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn changed(&mut self, state: &RunState, folder: &Path) -> Result<()> {
+        if !self.has_told_cost
+            && !state.info.engines.is_empty()
+            && state
+                .games
+                .as_ref()
+                .is_none_or(|games| !games.plan.is_concurrency_open || !state.workers.is_empty())
+        {
+            self.has_told_cost = true;
+            if let Some(text) = status::cost(state) {
+                self.say(&text);
+            }
+        }
+        let period = if self.spinner.is_some() { REDRAW_EVERY } else { PLAIN_LINE_EVERY };
+        let begins_games = self.playing.is_none() && state.stage() == Some(Stage::Games);
+        if begins_games || self.last_shown.as_ref().is_none_or(|(when, _)| when.elapsed() >= period)
+        {
+            if begins_games {
+                self.playing = Some((Instant::now(), 0));
+            }
+            let pace = self
+                .playing
+                .filter(|&(_, played)| played > 1)
+                .map(|(since, played)| played as f64 / since.elapsed().as_secs_f64());
+            let lines = status::lines(state, pace);
+            let text =
+                if self.spinner.is_some() { status::fitted(&lines) } else { lines.join("; ") };
+            let earlier =
+                self.last_shown.replace((Instant::now(), text.clone())).map(|(_, text)| text);
+            match &self.spinner {
+                Some(spinner) => {
+                    if earlier.is_none() {
+                        spinner.set_style(ProgressStyle::with_template(
+                            "{spinner} [{elapsed_precise}] {msg}",
+                        )?);
+                        spinner.enable_steady_tick(REDRAW_EVERY);
+                    }
+                    spinner.set_message(text);
+                }
+                // A log gets a line when there is news, not because the clock moved.
+                None if !text.is_empty()
+                    && earlier
+                        .is_none_or(|old| old.split(',').next() != text.split(',').next()) =>
+                {
+                    note(&text)
+                }
+                None => {}
+            }
+        }
+        if self.files_written.elapsed() >= FILES_EVERY {
+            // On Windows this fails while a spreadsheet has one of them open, which must not end a run.
+            let _ = write_files(state, folder, true);
+            self.files_written = Instant::now();
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        if let Some(spinner) = &self.spinner {
+            spinner.finish_and_clear();
+        }
+    }
+}

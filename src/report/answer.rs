@@ -1,0 +1,112 @@
+//! The answer: what a run found, in plain words, and the few figures that it rests on.
+
+use super::{
+    Block, Document, agreement, bench, conditions, games, ratings, tournament, tune, workers, worth,
+};
+use crate::experiment::{Experiment, Stage};
+use crate::privacy;
+use crate::summary::Summary;
+use crate::text::counted;
+
+/// The conditions without which a result means nothing to a reader.
+const KEY_CONDITIONS: [&str; 6] =
+    ["Hardware", "Engines", "Time control", "Book", "Adjudication", "Comments"];
+
+/// The verdicts, their figures, and what might spoil them.
+pub fn answer(summary: &Summary) -> Document {
+    let mut blocks = vec![Block::Verdicts(verdicts(summary)), figures(summary)];
+    blocks.extend(summary.bench.as_ref().and_then(bench::standings));
+    if tournament::challenger(summary).is_some() {
+        blocks.push(tournament::pairings(summary));
+    } else if summary.knockout.is_none() {
+        blocks.extend(
+            summary.ratings.iter().filter(|list| list.players.len() > 2).map(ratings::standings),
+        );
+    }
+    let mut warnings = summary.warnings.clone();
+    for (run, number) in summary.runs.iter().zip(1..) {
+        let own = run.warnings.iter().filter(|text| !summary.warnings.contains(text));
+        warnings.extend(own.map(|text| format!("Run {number}: {text}")));
+    }
+    blocks.push(Block::Warnings(warnings.iter().map(|text| privacy::scrub(text)).collect()));
+    blocks.retain(|block| !block.is_empty());
+    Document { title: summary.run.as_ref().map(|run| privacy::scrub(&run.title)), blocks }
+}
+
+/// The answer for a reader who did not make the run. Of several runs, the last gives the conditions.
+pub fn with_conditions(summary: &Summary, experiments: &[Experiment]) -> Document {
+    let mut document = answer(summary);
+    let run = summary.runs.last().unwrap_or(summary);
+    if let Some(mut facts) = experiments.last().and_then(|last| conditions::facts(run, last)) {
+        facts.retain(|(label, _)| KEY_CONDITIONS.contains(&label.as_str()));
+        if !summary.runs.is_empty() {
+            facts.insert(0, ("Conditions".into(), "those of the last run".into()));
+        }
+        let place =
+            document.blocks.iter().take_while(|block| !matches!(block, Block::Warnings(_))).count();
+        document.blocks.insert(place, Block::Facts(facts));
+    }
+    document
+}
+
+/// The verdicts as one paragraph.
+pub fn finding(summary: &Summary) -> String {
+    verdicts(summary).join(" ")
+}
+
+/// A sentence or two for each question.
+fn verdicts(summary: &Summary) -> Vec<String> {
+    let mut verdicts = Vec::new();
+    let is_cut_short = |summary: &Summary| summary.run.as_ref().is_some_and(|run| !run.finished);
+    if is_cut_short(summary) {
+        verdicts.push("The run is not complete.".into());
+    } else if summary.runs.iter().any(is_cut_short) {
+        verdicts.push("Not every run is complete.".into());
+    }
+    for stage in Stage::ALL {
+        match stage {
+            Stage::Tune => verdicts.extend(summary.tune.as_ref().map(tune::finding)),
+            Stage::Agreement => {
+                let found = summary
+                    .agreement
+                    .iter()
+                    .flat_map(|found| agreement::findings(found, summary.tune.is_some()));
+                let text = privacy::scrub(&found.collect::<Vec<_>>().join(" "));
+                verdicts.extend((!text.is_empty()).then_some(text));
+            }
+            Stage::Worth => verdicts.extend(summary.worth.as_ref().map(worth::finding)),
+            Stage::Bench => {
+                verdicts.extend(summary.bench.as_ref().and_then(bench::finding));
+                verdicts.extend(workers::finding(&summary.workers));
+            }
+            // The games of `worth` are what its own verdict is made of.
+            Stage::Games if summary.worth.is_some() => {}
+            Stage::Games => {
+                verdicts.extend(tournament::findings(summary));
+                if tournament::challenger(summary).is_none() && summary.knockout.is_none() {
+                    verdicts.extend(games::finding(summary));
+                }
+            }
+        }
+    }
+    if !summary.runs.is_empty() {
+        verdicts.push(format!("This compares {}.", counted(summary.runs.len() as u64, "run")));
+    }
+    verdicts
+}
+
+fn figures(summary: &Summary) -> Block {
+    let labels: Vec<String> =
+        (1..=summary.runs.len()).map(|number| format!("Run {number}")).collect();
+    let mut facts: Vec<(&str, Option<String>)> = vec![
+        ("Forecast", summary.worth.as_ref().and_then(worth::forecast)),
+        ("NPS", summary.bench.as_ref().and_then(bench::speeds)),
+    ];
+    if let Some(result) = summary.head_to_head.as_ref().filter(|result| result.games > 0) {
+        facts.extend_from_slice(&games::figures(result));
+    }
+    for (label, run) in labels.iter().zip(&summary.runs) {
+        facts.push((label, Some(finding(run))));
+    }
+    Block::facts(facts)
+}

@@ -1,0 +1,127 @@
+//! Cutting a document down until it fits a terminal's screen or a chat message.
+
+use super::{Block, Document};
+use crate::text::clipped;
+
+/// How much is kept of each block, from the most to the least: its lines, and the characters of each.
+const CUTS: [(usize, usize); 7] =
+    [(20, 500), (12, 400), (8, 300), (6, 240), (4, 200), (3, 150), (2, 120)];
+
+/// A name in a table, or the label of a fact, keeps this share of a line's characters.
+const CELL_SHARE: usize = 6;
+
+const COLUMNS: usize = 80;
+
+impl Document {
+    /// As much of it as fills no more than so many lines of 80 columns.
+    pub fn within_lines(&self, most: usize) -> Self {
+        self.shortened(|document| {
+            let text = document.clone().wrapped(COLUMNS);
+            let rows = text
+                .lines()
+                .map(|line| textwrap::core::display_width(line).div_ceil(COLUMNS).max(1));
+            rows.sum::<usize>() <= most
+        })
+    }
+
+    /// The longest form that `fits`. Figures go before warnings do, and verdicts last.
+    pub(super) fn shortened(&self, fits: impl Fn(&Self) -> bool) -> Self {
+        let mut short = self.clone();
+        for (lines, chars) in CUTS {
+            short = Self {
+                title: self.title.as_deref().map(|title| clipped(title, chars / 3)),
+                blocks: self.blocks.clone(),
+            };
+            for block in &mut short.blocks {
+                // Each verdict answers a question of its own, so they are cut last.
+                block.keep_first(if matches!(block, Block::Verdicts(_)) {
+                    lines.max(6)
+                } else {
+                    lines
+                });
+                block.clip(chars);
+            }
+            if fits(&short) {
+                return short;
+            }
+        }
+        let weight = |block: &Block| match block {
+            Block::Verdicts(_) => 2,
+            Block::Warnings(_) => 1,
+            _ => 0,
+        };
+        while !fits(&short)
+            && let Some(least) =
+                (0..short.blocks.len()).rev().min_by_key(|&place| weight(&short.blocks[place]))
+        {
+            short.blocks.remove(least);
+        }
+        short
+    }
+}
+
+fn keep_first<T>(items: &mut Vec<T>, most: usize, note: impl Fn(String) -> T) {
+    // A note in the place of one item would save nothing.
+    if items.len() > most + 1 {
+        let others = format!("({} more in the full report)", items.len() - most);
+        items.splice(most.., [note(others)]);
+    }
+}
+
+impl Block {
+    /// Keeps so many lines, and says how many more there were.
+    pub(super) fn keep_first(&mut self, most: usize) {
+        match self {
+            Block::Verdicts(lines) | Block::Warnings(lines) => keep_first(lines, most, |note| note),
+            Block::Facts(facts) => {
+                keep_first(facts, most.max(7), |note| ("...".into(), note));
+                for (_, value) in facts {
+                    let mut lines: Vec<String> = value.lines().map(str::to_owned).collect();
+                    keep_first(&mut lines, most, |note| note);
+                    *value = lines.join("\n");
+                }
+            }
+            Block::Table(table) => {
+                let (columns, names_at) = (table.header.len(), table.names_at);
+                let others = format!("({} more)", table.rows.len().saturating_sub(most));
+                keep_first(&mut table.rows, most, |_| {
+                    (0..columns)
+                        .map(
+                            |column| {
+                                if column == names_at { others.clone() } else { String::new() }
+                            },
+                        )
+                        .collect()
+                });
+            }
+            Block::Heading(_) | Block::Paragraph(_) | Block::Plots(_) | Block::Games(_) => {}
+        }
+    }
+
+    fn clip(&mut self, chars: usize) {
+        match self {
+            Block::Heading(text) | Block::Paragraph(text) => *text = clipped(text, chars),
+            Block::Verdicts(lines) | Block::Warnings(lines) => {
+                for text in lines {
+                    *text = clipped(text, chars);
+                }
+            }
+            Block::Facts(facts) => {
+                for (label, value) in facts {
+                    *label = clipped(label, chars / CELL_SHARE);
+                    *value = value
+                        .lines()
+                        .map(|line| clipped(line, chars))
+                        .collect::<Vec<_>>()
+                        .join("\n");
+                }
+            }
+            Block::Table(table) => {
+                for row in &mut table.rows {
+                    row[table.names_at] = clipped(&row[table.names_at], chars / CELL_SHARE);
+                }
+            }
+            Block::Plots(_) | Block::Games(_) => {}
+        }
+    }
+}

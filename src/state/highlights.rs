@@ -1,0 +1,84 @@
+//! What a page shows of the games themselves: a few notable ones, and the results by opening.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use shakmaty::Color;
+
+use super::CountedGame;
+use crate::chess::Opening;
+
+/// Of each kind of notable game, the latest so many are kept.
+const KEPT: usize = 4;
+
+/// Openings are told apart by so many plies of the book.
+const OPENING_PLIES: usize = 2;
+
+/// Games from further openings are counted together.
+const MAX_OPENINGS: usize = 2000;
+
+/// The results from one opening.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct OpeningResults {
+    /// White's losses, draws and wins.
+    pub by_white: [u64; 3],
+    /// Of the first engine of each game's pairing.
+    pub half_points: u64,
+}
+
+/// A bounded sample of a match's games.
+#[derive(Clone, Debug, Default)]
+pub struct Highlights {
+    pub latest: VecDeque<Arc<CountedGame>>,
+    pub forfeits: VecDeque<Arc<CountedGame>>,
+    /// Both games of each pair that one engine won with both colours.
+    pub sweeps: VecDeque<Arc<CountedGame>>,
+    /// `None` stands for the openings beyond the limit.
+    pub openings: IndexMap<Option<Opening>, OpeningResults>,
+}
+
+impl Highlights {
+    pub fn add(&mut self, counted: &CountedGame) {
+        let CountedGame { scheduled, game } = counted;
+        let moves = game.opening.moves.iter().take(OPENING_PLIES).copied().collect();
+        let mut opening = Some(Opening { fen: game.opening.fen.clone(), moves });
+        if self.openings.len() >= MAX_OPENINGS && !self.openings.contains_key(&opening) {
+            opening = None;
+        }
+        let results = self.openings.entry(opening).or_default();
+        results.by_white[game.ending.outcome.half_points(Color::White)] += 1;
+        results.half_points += half_points(counted) as u64;
+
+        let shared = Arc::new(counted.clone());
+        let opener = self.latest.back().filter(|before| {
+            let ids = [before.scheduled.id, scheduled.id];
+            ids[0].pairing == ids[1].pairing
+                && ids[0].reversed != ids[1].reversed
+                && before.scheduled.opening == scheduled.opening
+        });
+        if let Some(opener) = opener
+            && half_points(counted) != 1
+            && half_points(opener) == half_points(counted)
+        {
+            keep(&mut self.sweeps, opener.clone());
+            keep(&mut self.sweeps, shared.clone());
+        }
+        if game.ending.reason.is_forfeit() {
+            keep(&mut self.forfeits, shared.clone());
+        }
+        keep(&mut self.latest, shared);
+    }
+}
+
+/// Of the pairing's first engine.
+fn half_points(CountedGame { scheduled, game }: &CountedGame) -> usize {
+    game.ending.outcome.half_points(Color::from_black(scheduled.id.reversed))
+}
+
+fn keep(games: &mut VecDeque<Arc<CountedGame>>, game: Arc<CountedGame>) {
+    if games.len() == KEPT {
+        games.pop_front();
+    }
+    games.push_back(game);
+}
