@@ -15,6 +15,9 @@ use crate::chess::{GameRecord, Opening, Variant};
 use crate::text::{chess_text, excerpt};
 
 const MAX_BYTES: u64 = 16 << 20;
+const TABLE_ADVICE: &str =
+    "each line must be a code, a name and moves, in that order, with tabs between";
+const PGN_ADVICE: &str = "mend the PGN or, if the file is a table, end its name in .tsv";
 
 /// The tags for each named position, so that a game which transposes gets its name too.
 #[derive(Default)]
@@ -34,14 +37,12 @@ impl Eco {
         ensure!(bytes.len() as u64 <= MAX_BYTES, "the ECO file {name} is over the limit of 16 MiB");
         let is_table = path.extension().is_some_and(|end| end.eq_ignore_ascii_case("tsv"));
         let mut eco = Self::default();
-        let read = if is_table {
-            eco.add_table(&String::from_utf8_lossy(&bytes))
+        let (read, advice) = if is_table {
+            (eco.add_table(&String::from_utf8_lossy(&bytes)), TABLE_ADVICE)
         } else {
-            eco.add_pgn(&bytes, &[])
+            (eco.add_pgn(&bytes, &[]), PGN_ADVICE)
         };
-        read.map_err(|Located { line, fault }| {
-            anyhow!("{name}, line {line}: {fault}; mend it, or name a table .tsv")
-        })?;
+        read.map_err(|Located { line, fault }| anyhow!("{name}, line {line}: {fault}; {advice}"))?;
         if eco.tags.is_empty() {
             bail!(
                 "{name} names no opening; it must be a PGN with ECO tags, or a .tsv of codes, names and moves"
@@ -61,12 +62,7 @@ impl Eco {
                     self.add_pgn(moves.as_bytes(), &tags)
                         .map_err(|found| Located { line, ..found })?;
                 }
-                _ => {
-                    return Err(Located {
-                        line,
-                        fault: "expected a code, a name and moves, with tabs between".into(),
-                    });
-                }
+                _ => return Err(Located { line, fault: "too few columns".into() }),
             }
         }
         Ok(())

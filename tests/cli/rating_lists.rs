@@ -141,6 +141,6 @@ fn openings_are_named_by_the_last_known_position_from_either_kind_of_file() {
         assert_eq!(sandbox.read(&format!("{file}.run/games.pgn")), pgn);
     }
     sandbox.write("bad.tsv", "A00\tFine\t1. a3\nA00\tWrong\t1. e5\n");
-    play("bad.tsv").ends(2).says("bad.tsv, line 2");
+    play("bad.tsv").ends(2).says("bad.tsv, line 2").says("a code, a name and moves, in that order");
     play("book.pgn").ends(2).says("names no opening");
 }
