@@ -7,13 +7,17 @@ use toml::{Table, Value};
 
 use crate::bench::for_timing;
 use crate::engine::lc0::{self, Body};
-use crate::engine::{Demands, Engine, EngineInfo, Inspector, Launch};
+use crate::engine::{Demands, Engine, EngineInfo, Fault, Inspector, Launch};
 use crate::machine::{self, Machine};
 use crate::text::excerpt;
 use crate::uci::Go;
 
-/// One search of this length tells the backends that are worth racing.
+/// Searches of this length tell the backends that are worth racing.
 const SCREENING: Duration = Duration::from_secs(1);
+/// A backend may prepare itself at its first batch of each size, so it searches again while
+/// that makes it faster by this factor.
+const STILL_WARMING: f64 = 1.2;
+const MAX_SCREENINGS: usize = 10;
 /// No setting wins back so large a factor in speed.
 const HOPELESS: f64 = 3.0;
 
@@ -118,17 +122,36 @@ async fn screen(
         inspector.inspect(launch, &Demands::default()).await.map_err(|error| error.problem)?;
     let mut engine =
         Engine::start(&for_timing(&inspected.launch), None).await.map_err(|error| error.problem)?;
-    let (go, began) = (Go { movetime: Some(SCREENING), ..Go::default() }, Instant::now());
-    engine
-        .search("position startpos moves e2e4", &go, patience)
+    let nps = warm_speed(&mut engine, patience)
         .await
         .map_err(|fault| format!("in a search it {fault}"))?;
-    let said = engine.info();
-    let nps = said
-        .nps
-        .map_or(said.nodes.unwrap_or(0) as f64 / began.elapsed().as_secs_f64(), |nps| nps as f64);
     engine.quit().await;
     Ok(Loaded { backend: backend.into(), info: inspected.info, nps })
+}
+
+/// The best NPS, once that has stopped growing.
+async fn warm_speed(engine: &mut Engine, patience: Duration) -> Result<f64, Fault> {
+    let mut best = 0.0;
+    for _ in 0..MAX_SCREENINGS {
+        let nps = search_speed(engine, patience).await?;
+        if nps < STILL_WARMING * best {
+            return Ok(nps.max(best));
+        }
+        best = nps;
+    }
+    Ok(best)
+}
+
+/// The NPS of one short search, from an empty tree.
+async fn search_speed(engine: &mut Engine, patience: Duration) -> Result<f64, Fault> {
+    engine.new_game().await?;
+    let (go, began) = (Go { movetime: Some(SCREENING), ..Go::default() }, Instant::now());
+    engine.search("position startpos moves e2e4", &go, patience).await?;
+    let said = engine.info();
+    Ok(match said.nps {
+        Some(nps) => nps as f64,
+        None => said.nodes.unwrap_or(0) as f64 / began.elapsed().as_secs_f64(),
+    })
 }
 
 /// The settings that can matter for these backends, with this Lc0 and network, on these NVIDIA `cards`.

@@ -148,11 +148,11 @@ fn a_slow_first_batch_is_in_no_default_sample() {
 
 #[test]
 fn auto_finds_the_backends_and_ends_with_an_answer() {
-    let sandbox = Sandbox::with(&engine("a", "--lc0 0.32.1"));
+    let sandbox = Sandbox::with(&engine("a", "--lc0 0.32.1 --slow-first"));
     let ran = sandbox
         .flagfall("tune x.toml --auto --out out")
         .ends(0)
-        .says("eigen loads")
+        .says("eigen loads, at about 10000 NPS")
         .says("MinibatchSize: unset, 8, 16, 32");
     assert!(!ran.stderr.contains("Trying random"));
     ran.prints("Keep the present settings");

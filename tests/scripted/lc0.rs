@@ -2,7 +2,7 @@
 //!
 //! It has the recorded builds' backends, and reads the backend-opts `delay`, `batch_size`, `gpu` and
 //! `flaw`. Its speed is invented: 10,000 NPS divided by `delay` + 1. With `--slow-first`, its first
-//! batch takes half a second longer. `--backend A,B` adds backends to its list.
+//! search of more than one node takes half a second longer. `--backend A,B` adds backends to its list.
 
 use std::io;
 
@@ -88,11 +88,8 @@ pub fn serve(script: &mut Script, version: &str) {
                         (nodes.parse().unwrap_or(1), opt(&opts, "flaw").unwrap_or_default());
                     say(&network::move_stats(&script.position, has_history, nodes, flaw));
                 }
-                let nps = if std::mem::replace(&mut is_warm, true) {
-                    nps(&opts)
-                } else {
-                    nps_at_first(script, &opts, 400)
-                };
+                let nps = if is_warm { nps(&opts) } else { nps_at_first(script, &opts, 400) };
+                is_warm |= limits != ["nodes", "1"];
                 // A reused tree makes nodes over time a far higher figure than the NPS.
                 let answer = script.answer();
                 say(&format!("info depth 3 time 400 nodes 999999 score cp 9 nps {nps}"));
