@@ -123,7 +123,7 @@ fn a_tune_finds_no_delay_and_reports_the_key_that_lc0_rejects() {
 const HALF_PRECISION: &str = "backend = 'onnx-cpu'\nbackend_opts.datatype = 'f16'";
 
 #[test]
-#[ignore = "needs LC0 and LC0_NET"]
+#[ignore = "needs an LC0 with onnx-cpu, and LC0_NET"]
 fn sound_backends_agree_and_those_that_compute_nothing_do_not() {
     for (keys, verdict) in [
         ("backend = 'eigen'", "same"),
@@ -141,7 +141,7 @@ fn sound_backends_agree_and_those_that_compute_nothing_do_not() {
 }
 
 #[test]
-#[ignore = "needs LC0"]
+#[ignore = "needs an LC0 with onnx-cpu"]
 fn a_transformer_and_a_large_residual_network_are_read_and_compared() {
     for (network, shape) in [
         (random_nets::transformer(4, 128, 8), "transformer, 4 layers of 128, 8 heads"),
