@@ -205,7 +205,7 @@ pub struct Answer {
 pub enum Outcome {
     Played(Vec<GameRecord>),
     Measured(Measured),
-    /// This worker will take no more of this session.
+    /// Why this worker takes no more jobs until a coordinator next takes a stage up.
     Declined(String),
     /// This worker is leaving.
     Returned,

@@ -287,8 +287,15 @@ impl Worker {
                 continue;
             };
             done = Some(session);
+            let measuring = async {
+                let mut engines = engines.lock().await;
+                engines.begin_session(session).await?;
+                let measured = engines.bench(&order).await;
+                self.info.borrow_mut().engines = engines.builds();
+                measured
+            };
             let measured = tokio::select! {
-                measured = async { let mut engines = engines.lock().await; engines.begin_session(session).await?; let measured = engines.bench(&order).await; self.info.borrow_mut().engines = engines.builds(); measured } => measured,
+                measured = measuring => measured,
                 _ = self.until(|now| now.session != session || now.phase == Phase::Over) => continue,
             };
             let outcome = measured.map_or_else(

@@ -14,8 +14,8 @@ use crate::uci::Go;
 
 /// Searches of this length tell the backends that are worth racing.
 const SCREENING: Duration = Duration::from_secs(1);
-/// A backend may prepare itself at its first batch of each size, so it searches again while
-/// that makes it faster by this factor.
+/// A backend may prepare itself at its first batch of each size. It counts as still doing so while
+/// each search is faster than the last by this factor.
 const STILL_WARMING: f64 = 1.2;
 const MAX_SCREENINGS: usize = 10;
 /// No setting wins back so large a factor in speed.

@@ -159,7 +159,7 @@ fn has_config_beside(launch: &Launch) -> bool {
 /// From version 9 on, cuDNN packs its number otherwise than Lc0 unpacks it: 9.10.2 is printed as 91.0.2.
 fn cudnn_version(printed: &str) -> Option<String> {
     let parts =
-        printed.split('.').map(|part| part.parse::<u16>().ok()).collect::<Option<Vec<u16>>>()?;
+        printed.split('.').map(|part| part.parse::<u16>().ok()).collect::<Option<Vec<_>>>()?;
     let [major @ (90..), minor, patch] = parts[..] else { return None };
     let packed = 1000 * u32::from(major) + 100 * u32::from(minor) + u32::from(patch);
     Some(format!("{}.{}.{}", packed / 10_000, packed / 100 % 100, packed % 100))
