@@ -4,14 +4,15 @@
 
 use proptest::prelude::*;
 
-use crate::bench::output;
 use crate::book::{epd, polyglot};
 use crate::chess::pgn::Games;
 use crate::chess::{Clock, History, TimeControl, Variant};
+use crate::engine::BackendOpts;
+use crate::engine::bench::output;
 use crate::experiment::{Config, EngineConfig, Millis};
 use crate::figure;
 use crate::testing::seeded;
-use crate::uci::{BackendOpts, BestMove, Declared, Info};
+use crate::uci::{BestMove, Declared, Info};
 
 const SAMPLES: [&[u8]; 12] = [
     b"info depth 7 seldepth 2 multipv 1 score mate -27 upperbound nodes 5476 nps 94413 time 58 pv b1c3",

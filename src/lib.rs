@@ -18,6 +18,7 @@ mod seed;
 pub mod stats;
 mod text;
 mod uci;
+mod units;
 
 // The system.
 mod archive;
@@ -28,7 +29,6 @@ mod terminal;
 
 // Engines and openings.
 mod book;
-mod builtin;
 mod engine;
 mod source;
 

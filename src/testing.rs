@@ -9,6 +9,7 @@ use rand::{RngExt, SeedableRng};
 use statrs::function::erf::erf_inv;
 
 use crate::chess::{Ending, GameRecord};
+use crate::experiment::space::{Ranges, Space};
 use crate::experiment::{Config, Experiment, GamesPlan};
 
 /// The same cases on every run, and no files left behind.
@@ -59,6 +60,12 @@ pub fn experiment_of(engines: usize, keys: &str) -> Experiment {
 
 pub fn plan_of(engines: usize, match_keys: &str) -> GamesPlan {
     experiment_of(engines, &format!("[match]\n{match_keys}")).games.unwrap()
+}
+
+/// The settings that a `[tune.space]` table varies, with a blank between them.
+pub fn keys_of_space(table: &toml::Table) -> String {
+    let axes = Space::new(table, Ranges::AreLists).unwrap().axes;
+    axes.iter().map(|axis| axis.key.to_string()).collect::<Vec<_>>().join(" ")
 }
 
 /// A game of no moves.

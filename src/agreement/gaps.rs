@@ -2,19 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::probes::Probe;
-use super::witness::{Answer, Key, Quantity};
+use crate::engine::probe::{Answer, Key, Probe, Quantity};
 use crate::experiment::{AgreementRules, Tolerance};
 use crate::journal::{Comparison, Likeness};
 use crate::text::excerpt;
 
-/// The mean of fewer gaps in value says too little.
+/// The mean gap in value counts toward the verdict only once there are this many gaps.
 const ENOUGH_FOR_A_MEAN: usize = 20;
 
 /// The figure that lies furthest from what `close` allows.
 #[derive(Clone, Debug)]
 pub struct Largest {
-    /// In multiples of that allowance.
+    /// Its gap, as a multiple of what `close` allows.
     excess: f64,
     pub probe: usize,
     pub search: usize,
@@ -51,7 +50,7 @@ impl Gaps {
         Self { rules, maxima, values, by_position, differing, batched, not_numbers, largest }
     }
 
-    /// `number` is the probe's.
+    /// Adds both answers to the probe of this `number`.
     pub fn add(&mut self, number: usize, probe: &Probe, own: &Answer, reference: &Answer) {
         for (key @ (search, played, quantity), &ours) in &own.figures {
             let Some(&theirs) = reference.figures.get(key) else { continue };
@@ -133,7 +132,7 @@ impl Gaps {
         }
     }
 
-    /// Its figures, with nothing said yet of who was compared.
+    /// The figures of the comparison. The caller fills in the names.
     pub fn comparison(&self) -> Comparison {
         // The differences of printed decimals are not exact in binary.
         let tidy = |gap: f64| (gap * 1e6).round() / 1e6;
@@ -155,7 +154,7 @@ impl Gaps {
     }
 }
 
-/// In the letters of Lc0's own lines.
+/// Both values of a figure, under the letter that engines print for it.
 fn describe((_, played, quantity): &Key, ours: f64, theirs: f64) -> String {
     let (letter, scale, unit) = match quantity {
         Quantity::Policy => ("P", 100.0, "%"),

@@ -5,14 +5,19 @@ use anyhow::{Result, anyhow};
 use crate::chess::pgn::Games;
 use crate::chess::{History, Opening, Variant, fen_of};
 
-/// Lc0's network sees this many earlier positions.
+/// A network's input holds this many earlier positions.
 const HISTORY_PLIES: usize = 7;
-/// Its multiples, less their whole parts, spread evenly over 0 to 1 however many are taken.
+/// The fractional parts of its multiples spread evenly over 0 to 1 however many are taken.
 const GOLDEN_RATIO: f64 = 1.618_033_988_749_895;
 
-/// Any first few of them are from all phases, with either side to move, and with and without the
-/// moves that led there.
-pub fn positions(count: usize) -> Result<Vec<Opening>> {
+pub fn games(count: usize) -> Result<Vec<History>> {
+    let game = |opening| History::new(opening, Variant::Standard).map_err(|why| anyhow!(why));
+    positions(count)?.iter().map(game).collect()
+}
+
+/// Even the first few positions cover all phases and both sides to move, with and without the moves
+/// that led there.
+fn positions(count: usize) -> Result<Vec<Opening>> {
     let (mut file, mut games) =
         (Games::new(&include_bytes!("../../books/agreement.pgn")[..]), Vec::new());
     while let Some(game) = file.next_game().map_err(|located| anyhow!(located.fault))? {

@@ -1,9 +1,10 @@
 //! Sampling one configuration at a time, with nothing left loaded in between, as a tune needs.
 
-use super::backendbench::Point;
-use super::native::{BenchError, Task};
+use super::native;
+use super::sample::sample_of;
 use super::search::Searches;
-use crate::engine::{Launch, SetupError};
+use crate::engine::Launch;
+use crate::engine::bench::{BackendBench, BenchCommand, BenchError};
 use crate::experiment::{BenchPlan, Method};
 
 /// One configuration of a tune, ready to be timed. Each run starts the engine anew.
@@ -13,22 +14,19 @@ pub struct CandidateBench {
 }
 
 enum Sampler {
-    Native(Task),
+    Native(BenchCommand),
     Uci,
-    Backend(Point),
+    Backend(BackendBench),
 }
 
 impl CandidateBench {
     pub async fn new(plan: &BenchPlan, method: Method, launch: Launch) -> Result<Self, BenchError> {
         let sampler = match method {
-            Method::Native => Sampler::Native(
-                Task::new(plan, &launch)
-                    .map_err(|why| BenchError::Unreachable(SetupError::new(&launch.spec, why)))?,
-            ),
+            Method::Native => Sampler::Native(native::command(plan, &launch)?),
             Method::Uci => Sampler::Uci,
-            Method::Backendbench => Sampler::Backend(
-                Point::find(plan, &launch, None).await.map_err(BenchError::Failed)?.0,
-            ),
+            Method::Backendbench => {
+                Sampler::Backend(native::backend_bench(plan, &launch, None).await?.0)
+            }
         };
         Ok(Self { launch, sampler })
     }
@@ -36,11 +34,9 @@ impl CandidateBench {
     /// Its nodes per second.
     pub async fn measure(&self, plan: &BenchPlan) -> Result<f64, BenchError> {
         let sample = match &self.sampler {
-            Sampler::Native(task) => task.measure(&self.launch).await?,
-            Sampler::Backend(point) => {
-                point.measure(&self.launch).await.map_err(BenchError::Failed)?
-            }
-            Sampler::Uci => Searches::once(plan, &self.launch).await.map_err(BenchError::Failed)?,
+            Sampler::Native(command) => native::measure(command, &self.launch).await?,
+            Sampler::Backend(bench) => sample_of(bench.measure(&self.launch).await?, &self.launch)?,
+            Sampler::Uci => Searches::once(plan, &self.launch).await?,
         };
         Ok(sample.nps)
     }

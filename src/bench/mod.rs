@@ -1,22 +1,21 @@
 //! Comparing speeds: a discarded warm-up, then rounds in random order until the answer is known.
 
-mod backendbench;
 mod candidate;
 mod native;
-pub mod output;
 mod regime;
 mod runner;
+mod sample;
 mod search;
 
 use std::time::Instant;
 
 use anyhow::Result;
 pub use candidate::CandidateBench;
-pub use native::{BenchError, signature};
-pub use regime::{for_timing, settle_searches, with_searches};
+pub use native::{ensure_no_init_lines, signature};
+pub use regime::{first_method, settle_searches, with_searches};
 use runner::BenchRunner;
 
-use crate::engine::{Kind, Launch};
+use crate::engine::Launch;
 use crate::experiment::{BenchPlan, Method};
 use crate::failure::StageError;
 use crate::journal::{Event, Measured, Sample};
@@ -26,11 +25,11 @@ use crate::state::BenchState;
 
 /// Fails if the bench's positions cannot be had.
 pub fn check(plan: &BenchPlan, engines: &[Launch]) -> Result<()> {
-    let are_lc0s_own = plan.book.is_none()
-        && plan.first_method(true) != Method::Uci
-        && plan.positions <= Some(native::LC0_POSITIONS)
-        && engines.iter().all(|launch| launch.kind == Kind::Lc0);
-    if !are_lc0s_own {
+    // Only an engine's own bench can offer more positions than our book has.
+    let has_own_positions = plan.positions.is_some()
+        && first_method(plan, engines) != Method::Uci
+        && engines.iter().all(|launch| native::command(plan, launch).is_ok());
+    if !has_own_positions {
         search::positions(plan, 1)?;
     }
     Ok(())
@@ -65,7 +64,7 @@ pub async fn run(
     Ok(())
 }
 
-/// The whole comparison at one go, for a worker, which keeps no journal.
+/// Runs the whole comparison without a journal, as a cluster's worker does.
 pub async fn measure(
     plan: BenchPlan,
     engines: &[Launch],

@@ -1,4 +1,4 @@
-//! How long Lc0's searches must be for their speed to be the one that games will see.
+//! How long a batching engine's searches must be for their speed to be the one that games see.
 //!
 //! A young tree has too few leaves to fill a large batch, so a short search hides what a batch size
 //! or a backend is worth.
@@ -6,22 +6,41 @@
 use std::time::Duration;
 
 use crate::chess::Limits;
-use crate::engine::{Engine, Kind, Launch, SetupError, lc0};
-use crate::experiment::BenchPlan;
+use crate::engine::bench::{Batching, SearchTiming};
+use crate::engine::{Engine, Launch, SetupError};
+use crate::experiment::{BenchPlan, Method};
 use crate::journal::{Regime, SearchWork};
-use crate::uci::Go;
+use crate::uci::{Go, Info};
 
-/// `None` unless an engine is Lc0 and the plan leaves its searches open. Batches of `least_batch` are
-/// to be filled, or each engine's own if those are larger. One run is to take no more than `longest`.
+pub fn timing_of(plan: &BenchPlan, launch: &Launch) -> SearchTiming {
+    launch.family().search_timing(launch, &plan.rules.families)
+}
+
+/// The timing for a whole comparison. All engines do the same work, so the longest searches win.
+pub fn shared_timing(plan: &BenchPlan, engines: &[Launch]) -> SearchTiming {
+    let timings = engines.iter().map(|launch| timing_of(plan, launch));
+    timings.max_by_key(|timing| timing.work.movetime.0).expect("an experiment has an engine")
+}
+
+/// The method to try first.
+pub fn first_method(plan: &BenchPlan, engines: &[Launch]) -> Method {
+    let batches = engines.iter().any(|launch| timing_of(plan, launch).batching.is_some());
+    plan.method.unwrap_or(if batches && !plan.full { Method::Uci } else { Method::Native })
+}
+
+/// The searches that fill each engine's batches, or batches of `least_batch` if those are larger.
+/// One run of them takes no more than `longest`. `None` if no engine has batches, or if the plan
+/// already says what to search.
 pub async fn settle_searches(
     plan: &BenchPlan,
     engines: &[Launch],
     least_batch: u64,
     longest: Option<Duration>,
 ) -> Result<Option<SearchWork>, SetupError> {
-    let lc0s: Vec<&Launch> = engines.iter().filter(|launch| launch.kind == Kind::Lc0).collect();
-    let (Some(rules), false) = (plan.open_lc0_searches(), lc0s.is_empty()) else { return Ok(None) };
-    let (usual, shortest) = (plan.rules.lc0_work.positions, plan.rules.lc0_work.movetime.0);
+    let is_open = first_method(plan, engines) == Method::Uci && plan.limits.is_empty();
+    let timing = shared_timing(plan, engines);
+    let (true, Some(Batching { rules, .. })) = (is_open, timing.batching) else { return Ok(None) };
+    let (usual, shortest) = (timing.work.positions, timing.work.movetime.0);
     let run_time = (shortest * usual as u32).min(longest.unwrap_or(Duration::MAX));
     let work = |movetime: Duration, regime| {
         let movetime = Duration::from_millis(movetime.as_millis().max(1) as u64);
@@ -41,7 +60,7 @@ pub async fn settle_searches(
         {
             return Ok(Some(work(time, Regime::GameMove)));
         }
-        // With fewer nodes than this, Lc0 gives no speed at all.
+        // After fewer nodes than this, the engine may print no speed at all.
         if let Some(nodes @ 100..) = limits.nodes
             && !limits.is_timed()
         {
@@ -54,9 +73,10 @@ pub async fn settle_searches(
     }
     let limit = rules.longest.0.min(longest.unwrap_or(Duration::MAX)).max(shortest);
     let (mut movetime, mut regime) = (shortest, Regime::FullBatches);
-    for launch in lc0s {
-        let wanted = rules.batches * lc0::batch_size(launch).max(least_batch);
-        let mut engine = Engine::start(&for_timing(launch), None).await?;
+    for launch in engines {
+        let Some(Batching { size, .. }) = timing_of(plan, launch).batching else { continue };
+        let wanted = rules.batches * size.max(least_batch);
+        let mut engine = Engine::start(&launch.for_timing(), None).await?;
         while regime == Regime::FullBatches
             && nodes_in(&mut engine, launch, movetime).await? < wanted
         {
@@ -76,26 +96,25 @@ async fn nodes_in(
     movetime: Duration,
 ) -> Result<u64, SetupError> {
     let go = Go { movetime: Some(movetime), ..Go::default() };
-    let searched = async {
-        engine.new_game().await?;
-        engine.search("position startpos", &go, launch.allowance(go.movetime)).await
-    };
-    searched.await.map_err(|fault| {
-        SetupError::new(&launch.spec, format!("after `{go}` it {fault}; `flagfall check` tests it"))
-    })?;
-    Ok(engine.info().nodes.unwrap_or(0))
+    let (info, _) = fresh_search(engine, launch, "position startpos", &go).await?;
+    Ok(info.nodes.unwrap_or(0))
 }
 
-/// An engine that searches for just as long as it is told to.
-pub fn for_timing(launch: &Launch) -> Launch {
-    let mut launch = launch.clone();
-    if launch.kind == Kind::Lc0 {
-        // It would end each search as soon as the best move cannot change.
-        launch.spec.options.set("SmartPruningFactor", "0");
-        // And it would take this off every movetime.
-        launch.spec.options.set("MoveOverheadMs", "0");
-    }
-    launch
+/// A search that starts a new game, so that no hash table, tree or cache helps it.
+pub async fn fresh_search(
+    engine: &mut Engine,
+    launch: &Launch,
+    position: &str,
+    go: &Go,
+) -> Result<(Info, Duration), SetupError> {
+    let searched = async {
+        engine.new_game().await?;
+        engine.search(position, go, launch.allowance(go.movetime)).await
+    };
+    let reply = searched.await.map_err(|fault| {
+        SetupError::new(&launch.spec, format!("after `{go}` it {fault}; `flagfall check` tests it"))
+    })?;
+    Ok((engine.info(), reply.elapsed()))
 }
 
 pub fn with_searches(plan: &BenchPlan, work: SearchWork) -> BenchPlan {

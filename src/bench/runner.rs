@@ -1,11 +1,13 @@
 //! Choosing a method that can measure what was asked, and taking one sample by it.
 
 use anyhow::Result;
+use indexmap::IndexSet;
 
-use super::native::{self, BenchError, Task};
+use super::sample::sample_of;
 use super::search::Searches;
-use super::{backendbench, settle_searches, with_searches};
-use crate::engine::{Kind, Launch, SetupError};
+use super::{first_method, native, settle_searches, with_searches};
+use crate::engine::bench::{BackendBench, BenchCommand, BenchError};
+use crate::engine::{Launch, SetupError};
 use crate::experiment::{BenchPlan, Method};
 use crate::journal::{BenchSetup, Sample, SearchWork};
 use crate::machine::GpuWatch;
@@ -23,9 +25,9 @@ pub struct BenchRunner<'a> {
 
 /// Each holds one item for each engine.
 enum Sampler {
-    Native(Vec<Task>),
+    Native(Vec<BenchCommand>),
     Uci(Searches),
-    Backend(Vec<backendbench::Point>),
+    Backend(Vec<BackendBench>),
 }
 
 impl<'a> BenchRunner<'a> {
@@ -46,13 +48,7 @@ impl<'a> BenchRunner<'a> {
             ));
             None
         });
-        let lc0s = engines.iter().filter(|engine| engine.kind == Kind::Lc0).count();
-        if 0 < lc0s && lc0s < engines.len() {
-            warnings.push(
-                "A node of Lc0 is not a node of another engine, so their NPS ratio says little."
-                    .into(),
-            );
-        }
+        warnings.extend(caveats(plan, engines));
 
         let method = earlier.map(|setup| setup.method).or(plan.method);
         let searches = match searches {
@@ -60,18 +56,14 @@ impl<'a> BenchRunner<'a> {
             settled => settled,
         };
         let plan = &searches.map_or_else(|| plan.clone(), |work| with_searches(plan, work));
-        if lc0s > 0 && plan.method == Some(Method::Native) && !plan.full {
-            warnings.push("Each run of `lc0 benchmark` is a new process, so a backend that is slow to start measures slower; the `uci` method leaves start-up out.".into());
-        }
-        let (sampler, setup) = match method.unwrap_or(plan.first_method(lc0s > 0)) {
+        let (sampler, setup) = match method.unwrap_or(first_method(plan, engines)) {
             Method::Backendbench => {
-                let (points, setup) =
-                    backendbench::warm_up(plan, engines, earlier, &mut warnings).await?;
-                (Sampler::Backend(points), setup)
+                warnings.extend(engines.iter().flat_map(BackendBench::warnings));
+                by_backendbench(plan, engines, earlier).await?
             }
             Method::Uci => by_uci(plan, engines).await?,
-            Method::Native => match native::warm_up(plan, engines).await {
-                Ok((tasks, setup)) => (Sampler::Native(tasks), setup),
+            Method::Native => match native::warm_up(plan, engines, earlier.is_some()).await {
+                Ok((commands, setup)) => (Sampler::Native(commands), setup),
                 Err(BenchError::Failed(error)) => return Err(error.into()),
                 Err(BenchError::NoBench(error)) if method.is_some() => {
                     let problem = format!(
@@ -110,11 +102,11 @@ impl<'a> BenchRunner<'a> {
         let events_before = self.counters.as_mut().and_then(Counters::read);
         let (energy_before, started) = (self.gpus.map(GpuWatch::energy), std::time::Instant::now());
         let sample = match &mut self.sampler {
-            Sampler::Native(tasks) => {
-                tasks[engine].measure(launch).await.map_err(BenchError::into_error)?
+            Sampler::Native(commands) => {
+                native::measure(&commands[engine], launch).await.map_err(BenchError::into_error)?
             }
             Sampler::Uci(searches) => searches.measure(engine).await?,
-            Sampler::Backend(points) => points[engine].measure(launch).await?,
+            Sampler::Backend(benches) => sample_of(benches[engine].measure(launch).await?, launch)?,
         };
 
         let process = match &self.sampler {
@@ -146,4 +138,33 @@ impl<'a> BenchRunner<'a> {
 async fn by_uci(plan: &BenchPlan, engines: &[Launch]) -> Result<(Sampler, BenchSetup)> {
     let (searches, setup) = Searches::warm_up(plan, engines).await?;
     Ok((Sampler::Uci(searches), setup))
+}
+
+async fn by_backendbench(
+    plan: &BenchPlan,
+    engines: &[Launch],
+    earlier: Option<&BenchSetup>,
+) -> Result<(Sampler, BenchSetup)> {
+    let mut setup = BenchSetup::new(Method::Backendbench, BackendBench::WORK.into());
+    let mut benches = Vec::new();
+    for (index, launch) in engines.iter().enumerate() {
+        let known = earlier.and_then(|setup| setup.sweeps.get(index));
+        let (bench, sweep) = native::backend_bench(plan, launch, known).await?;
+        benches.push(bench);
+        setup.sweeps.push(sweep);
+    }
+    Ok((Sampler::Backend(benches), setup))
+}
+
+/// The warnings that the engines' families have for this kind of comparison, each once.
+fn caveats(plan: &BenchPlan, engines: &[Launch]) -> Vec<String> {
+    let families = || engines.iter().map(Launch::family);
+    let mut caveats = IndexSet::new();
+    if engines.iter().any(|launch| launch.kind != engines[0].kind) {
+        caveats.extend(families().filter_map(|family| family.mixed_bench_caveat()));
+    }
+    if plan.method == Some(Method::Native) && !plan.full {
+        caveats.extend(families().filter_map(|family| family.own_bench_caveat()));
+    }
+    caveats.into_iter().map(str::to_owned).collect()
 }

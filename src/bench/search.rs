@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
-use super::for_timing;
-use super::native::finished;
+use super::regime::{fresh_search, shared_timing, timing_of};
+use super::sample::sample_of;
 use crate::book::Source;
 use crate::chess::{History, Limits, Variant};
-use crate::engine::{Engine, Fault, Kind, Launch, SetupError};
+use crate::engine::bench::{Totals, Work};
+use crate::engine::{Engine, Launch, SetupError};
 use crate::experiment::{BenchPlan, Method};
 use crate::journal::{BenchSetup, Sample};
 use crate::machine::{Usage, UsageMeter};
@@ -40,12 +41,12 @@ struct Loaded {
     launch: Launch,
     engine: Engine,
     meter: UsageMeter,
+    uses_reported_nps: bool,
 }
 
 impl Searches {
-    /// With no engine yet, and the limit of each search.
-    fn new(plan: &BenchPlan, has_lc0: bool) -> Result<(Self, Limits)> {
-        let work = if has_lc0 { plan.rules.lc0_work } else { plan.rules.uci_work };
+    /// No engine is loaded yet. Also returns the limits of each search.
+    fn new(plan: &BenchPlan, work: Work) -> Result<(Self, Limits)> {
         let usual = Limits { movetime: Some(work.movetime.0), ..Limits::default() };
         let limits = Some(plan.limits).filter(|limits| !limits.is_empty()).unwrap_or(usual);
         let go = Go {
@@ -57,51 +58,41 @@ impl Searches {
         Ok((Self { engines: Vec::new(), positions: positions(plan, work.positions)?, go }, limits))
     }
 
-    async fn load(&mut self, launch: &Launch) -> Result<(), SetupError> {
-        let launch = for_timing(launch);
+    async fn load(&mut self, plan: &BenchPlan, launch: &Launch) -> Result<(), SetupError> {
+        let uses_reported_nps = timing_of(plan, launch).uses_reported_nps;
+        let launch = launch.for_timing();
         let engine = Engine::start(&launch, None).await?;
-        self.engines.push(Loaded { meter: UsageMeter::new(engine.id()), engine, launch });
+        let meter = UsageMeter::new(engine.id());
+        self.engines.push(Loaded { launch, engine, meter, uses_reported_nps });
         Ok(())
     }
 
     pub async fn warm_up(plan: &BenchPlan, launches: &[Launch]) -> Result<(Self, BenchSetup)> {
-        let has_lc0 = launches.iter().any(|launch| launch.kind == Kind::Lc0);
-        let (mut searches, limits) = Self::new(plan, has_lc0)?;
-        let (fixed_work, mut signatures) = (!has_lc0 && searches.is_to_depth(), Vec::new());
+        let timing = shared_timing(plan, launches);
+        let (mut searches, limits) = Self::new(plan, timing.work)?;
+        let have_signatures = launches.iter().all(|launch| launch.family().has_signature());
+        let (fixed_work, mut signatures) = (have_signatures && searches.is_to_depth(), Vec::new());
         for (index, launch) in launches.iter().enumerate() {
-            searches.load(launch).await?;
+            searches.load(plan, launch).await?;
             searches.measure(index).await?;
-            if !has_lc0 && !fixed_work {
+            if have_signatures && !fixed_work {
                 signatures.push(searches.engines[index].signature(&searches.positions).await?);
             }
         }
-        let pruning = if has_lc0 { ", smart pruning off" } else { "" };
-        let work = format!(
-            "searches of {} at {limits}{pruning}",
-            counted(searches.positions.len() as u64, "position")
-        );
-        Ok((
-            searches,
-            BenchSetup {
-                method: Method::Uci,
-                work,
-                fixed_work,
-                signatures,
-                sweeps: Vec::new(),
-                searches: None,
-            },
-        ))
+        let positions = counted(searches.positions.len() as u64, "position");
+        let work = format!("searches of {positions} at {limits}{}", timing.remark);
+        Ok((searches, BenchSetup { fixed_work, signatures, ..BenchSetup::new(Method::Uci, work) }))
     }
 
     /// Loads an engine for one run.
     pub async fn once(plan: &BenchPlan, launch: &Launch) -> Result<Sample, SetupError> {
-        let searches = Self::new(plan, launch.kind == Kind::Lc0);
+        let timing = timing_of(plan, launch);
         let (mut searches, _) =
-            searches.map_err(|why| SetupError::new(&launch.spec, format!("{why:#}")))?;
-        searches.load(launch).await?;
-        if launch.kind == Kind::Lc0 && plan.rules.lc0_searches.is_some() {
+            Self::new(plan, timing.work).map_err(|why| SetupError::new(&launch.spec, why))?;
+        searches.load(plan, launch).await?;
+        if timing.batching.is_some() {
             // A backend may prepare itself at its first batch of each size.
-            let go = Go { movetime: Some(plan.rules.lc0_work.movetime.0), ..Go::default() };
+            let go = Go { movetime: Some(timing.work.movetime.0), ..Go::default() };
             searches.engines[0].search("position startpos", &go).await?;
         }
         let sample = searches.measure(0).await;
@@ -124,20 +115,19 @@ impl Searches {
         let (mut nodes, mut seconds, mut done) = (0u64, 0.0, 0.0);
         for position in &self.positions {
             let (info, elapsed) = loaded.search(position, &self.go).await?;
-            let is_lc0 = loaded.launch.kind == Kind::Lc0;
+            let has_speed = info.nps.is_some() || !loaded.uses_reported_nps;
             // Leaving the position out would compare the engines on different sets.
-            let Some(searched) = info.nodes.filter(|_| !is_lc0 || info.nps.is_some()) else {
+            let (Some(searched), true) = (info.nodes, has_speed) else {
                 let problem = format!(
                     "it reported no speed for `{position}`; raise the bench's limit, or use other positions"
                 );
                 return Err(SetupError::new(&loaded.launch.spec, problem));
             };
-            // Only at a fixed depth is the last line sure to be from the very end of the search.
-            let time = info.time.filter(|_| !to_depth).unwrap_or(elapsed).as_secs_f64();
+            // The last line's nodes are those of the whole search only at a fixed depth. Otherwise
+            // they must be paired with the time on that same line.
+            let time = if to_depth { elapsed } else { info.time.unwrap_or(elapsed) }.as_secs_f64();
             done += match info.nps {
-                // Lc0's time includes the wait for its first batch, and its nodes any reused tree.
-                Some(nps) if is_lc0 => nps as f64 * time,
-
+                Some(nps) if loaded.uses_reported_nps => nps as f64 * time,
                 _ => searched as f64,
             };
             nodes = nodes.saturating_add(searched);
@@ -149,9 +139,12 @@ impl Searches {
         }
         loaded.launch.ensure_files_unchanged()?;
         let after = loaded.meter.look();
-        let sample =
-            Sample { nps: done / seconds, nodes, time_ms: seconds * 1000.0, ..Sample::default() };
-        finished(sample, Usage { cpu_time: after.cpu_time - cpu_before, ..after }, &loaded.launch)
+        let totals =
+            Totals { nps: done / seconds, nodes, time_ms: seconds * 1000.0, batch_size: None };
+        sample_of(
+            (totals, Usage { cpu_time: after.cpu_time - cpu_before, ..after }),
+            &loaded.launch,
+        )
     }
 
     pub async fn close(self) {
@@ -162,19 +155,8 @@ impl Searches {
 }
 
 impl Loaded {
-    /// A new game comes first, so that no hash table, tree or cache helps.
     async fn search(&mut self, position: &str, go: &Go) -> Result<(Info, Duration), SetupError> {
-        let searched = async {
-            self.engine.new_game().await?;
-            self.engine.search(position, go, self.launch.allowance(go.movetime)).await
-        };
-        let reply = searched.await.map_err(|fault: Fault| {
-            SetupError::new(
-                &self.launch.spec,
-                format!("after `{go}` it {fault}; `flagfall check` tests it"),
-            )
-        })?;
-        Ok((self.engine.info(), reply.elapsed()))
+        fresh_search(&mut self.engine, &self.launch, position, go).await
     }
 
     /// Its nodes to a fixed depth, which timed searches cannot show.
@@ -182,10 +164,8 @@ impl Loaded {
         let mut total = Some(0u64);
         for position in positions.iter().take(SIGNATURE_POSITIONS) {
             let (info, _) = self.search(position, &SIGNATURE).await?;
-            total = total
-                .zip(info.nodes)
-                .filter(|_| info.depth == SIGNATURE.depth)
-                .map(|(a, b)| a.saturating_add(b));
+            let nodes = if info.depth == SIGNATURE.depth { info.nodes } else { None };
+            total = total.zip(nodes).map(|(a, b)| a.saturating_add(b));
         }
         Ok(total)
     }

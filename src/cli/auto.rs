@@ -1,4 +1,4 @@
-//! `flagfall tune --auto`: finding Lc0's search space, and showing the plan.
+//! `flagfall tune --auto`: finding the settings to race, and showing the plan.
 
 use std::time::{Duration, Instant};
 
@@ -6,11 +6,11 @@ use anyhow::{Context, Result, ensure};
 use indicatif::HumanDuration;
 
 use super::with_engines;
-use crate::engine::{Kind, Launch};
+use crate::engine::{Discovery, Kind, Launch};
 use crate::experiment::space::{Ranges, Space};
 use crate::experiment::{Config, Experiment, Objective, Seconds};
 use crate::terminal::note;
-use crate::tune::{Discovery, discover};
+use crate::text::listed;
 
 const BUDGET: Duration = Duration::from_secs(15 * 60);
 /// A few settings at a time take far fewer runs than all their combinations.
@@ -33,21 +33,22 @@ pub fn fill_in(config: &mut Config) -> Result<()> {
         config.engine.first().context("there is no engine to tune; add --engine cmd=lc0")?.clone();
     let alone =
         Experiment::new(Config { seed: config.seed, engine: vec![engine], ..Config::default() })?;
-    let Discovery { space, fallback, findings } = with_engines(async {
+    let (family, Discovery { space, fallback, findings }) = with_engines(async {
         let untuned = Launch::identify(&alone.engines[0].spec).await?;
-        ensure!(
-            untuned.kind == Kind::Lc0,
-            "--auto knows only Lc0's settings; for {}, name some with --vary",
-            untuned.handshake.name
-        );
-        discover(&untuned, budget / 3, &note).await
+        let discover = untuned.family().discoverer().with_context(|| {
+            let known = Kind::all().map(Kind::family).filter(|known| known.discoverer().is_some());
+            let known: Vec<_> = known.map(|family| format!("{}'s", family.name())).collect();
+            let (known, name) = (listed(&known), &untuned.handshake.name);
+            format!("--auto knows only {known} settings; for {name}, name some with --vary")
+        })?;
+        anyhow::Ok((untuned.family().name(), discover(&untuned, budget / 3).await?))
     })?;
     for line in findings {
         note(&format!("  {line}"));
     }
     if let Some(backend) = fallback {
         note(&format!(
-            "warning: Lc0 does not load as it is, so the untuned engine is Lc0 with {backend}."
+            "warning: {family} does not load as it is, so the untuned engine is {family} with {backend}."
         ));
         (config.engine[0].backend, config.engine[0].backend_opts) = (Some(backend), None);
     }

@@ -4,15 +4,14 @@ use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf, absolute};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use clap::Args;
 
 use super::{Status, nearby, project_file, with_engines};
-use crate::engine::Launch;
-use crate::experiment::{Config, EngineConfig, Experiment};
+use crate::engine::{Example, Kind, Launch};
+use crate::experiment::{BUILTIN, Config, EngineConfig, Experiment};
 use crate::failure::{Failure, require};
 use crate::terminal::note;
-use crate::text::regex;
 
 #[derive(Args)]
 pub struct Init {
@@ -46,16 +45,8 @@ impl Init {
             .map(Path::to_owned)
             .unwrap_or_default();
         let found = nearby::engines(&folder);
-        let is_lc0 = |cmd: &&String| {
-            cmd.rsplit('/').next().is_some_and(|file| file.to_lowercase().starts_with("lc0"))
-        };
-        let lc0 = match found.iter().find(is_lc0) {
-            Some(cmd) => with_engines(async { anyhow::Ok(two_backends(cmd, &folder).await) })?,
-            None => None,
-        };
-        let other =
-            found.iter().filter(|cmd| !is_lc0(cmd)).min_by_key(|cmd| !cmd.starts_with("stockfish"));
-        let suggestion = lc0.unwrap_or_else(|| two_settings(other.map(String::as_str)));
+        let suggestion = with_engines(suggest(&found, &folder))?;
+        let found: Vec<_> = found.into_iter().map(|(_, cmd)| cmd).collect();
         File::create_new(&file)
             .and_then(|mut file| file.write_all(suggestion.file(&found).as_bytes()))
             .with_context(|| {
@@ -66,58 +57,41 @@ impl Init {
     }
 }
 
-async fn two_backends(cmd: &str, folder: &Path) -> Option<Suggestion> {
-    let config = Config {
-        engine: vec![EngineConfig { cmd: Some(cmd.into()), ..EngineConfig::default() }],
-        ..Config::default()
-    };
-    let experiment = Experiment::new(config.resolve(folder).ok()?).ok()?;
-    let launch = Launch::identify(&experiment.engines[0].spec).await.ok()?;
-    let offered = launch.declared("Backend")?.choices();
-    let best_first = [
-        "cuda-fp16",
-        "cudnn-fp16",
-        "dx12",
-        "onnx-trt",
-        "onnx-dml",
-        "cuda",
-        "metal",
-        "opencl",
-        "blas",
-        "eigen",
-    ];
-    let mut backends =
-        best_first.into_iter().filter(|name| offered.iter().any(|choice| choice == name));
-    let (first, second) = (backends.next()?, backends.next()?);
-
-    let files =
-        folder.read_dir().ok()?.flatten().filter_map(|entry| entry.file_name().into_string().ok());
-    let options = match files.filter(|name| regex!(r"\.(pb|pb\.gz|onnx)$").is_match(name)).min() {
-        Some(network) => format!("options = {{ WeightsFile = {} }}", toml::Value::from(network)),
-        None => "# options = { WeightsFile = 'network.pb.gz' }   # without this, Lc0 picks a network itself".into(),
-    };
-    Some(Suggestion {
-        title: format!("Lc0 {first} against {second}"),
-        each: format!("cmd = {}\n{options}", toml::Value::from(cmd)),
-        engines: [first, second].map(|name| (name.into(), format!("backend = \"{name}\""))),
-        tc: "10+0.1",
-    })
+/// Takes the first engine that has something to compare, in the order of the families. The last
+/// resort is the built-in engine.
+async fn suggest(found: &[(Kind, String)], folder: &Path) -> Result<Suggestion> {
+    let first_of = |kind| found.iter().find(|(other, _)| *other == kind).cloned();
+    for (kind, cmd) in Kind::all().filter_map(first_of).chain([(Kind::Builtin, BUILTIN.into())]) {
+        let Example { subject, backends, shared_key, tc } = kind.family().example(&cmd, folder);
+        let engines = if backends.is_empty() {
+            [128, 16].map(|size| (format!("hash {size}"), format!("options = {{ Hash = {size} }}")))
+        } else if let Some(two) = first_two_offered(backends, &cmd, folder).await {
+            two.map(|name| (name.into(), format!("backend = \"{name}\"")))
+        } else {
+            continue;
+        };
+        let shared_key = shared_key.map(|line| format!("\n{line}")).unwrap_or_default();
+        return Ok(Suggestion {
+            title: format!("{subject} {} against {}", engines[0].0, engines[1].0),
+            each: format!("cmd = {}{shared_key}", toml::Value::from(cmd)),
+            engines,
+            tc,
+        });
+    }
+    bail!("the built-in engine does not start; `flagfall check --engine builtin` shows why")
 }
 
-fn two_settings(cmd: Option<&str>) -> Suggestion {
-    let engines = match cmd {
-        Some(_) => {
-            [128, 16].map(|size| (format!("hash {size}"), format!("options = {{ Hash = {size} }}")))
-        }
-        None => ["bitboard", "mailbox"].map(|name| (name.into(), format!("backend = \"{name}\""))),
-    };
-    let cmd = cmd.unwrap_or("builtin");
-    Suggestion {
-        title: format!("{cmd}, {} against {}", engines[0].0, engines[1].0),
-        each: format!("cmd = {}", toml::Value::from(cmd)),
-        engines,
-        tc: "1+0.01",
-    }
+async fn first_two_offered<'a>(
+    backends: &[&'a str],
+    cmd: &str,
+    folder: &Path,
+) -> Option<[&'a str; 2]> {
+    let engine = vec![EngineConfig { cmd: Some(cmd.into()), ..EngineConfig::default() }];
+    let config = Config { engine, ..Config::default() }.resolve(folder).ok()?;
+    let launch = Launch::identify(&Experiment::new(config).ok()?.engines[0].spec).await.ok()?;
+    let offered = launch.declared("Backend")?.choices();
+    let mut usable = backends.iter().filter(|&name| offered.iter().any(|choice| choice == name));
+    Some([usable.next()?, usable.next()?])
 }
 
 impl Suggestion {

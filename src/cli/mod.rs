@@ -32,7 +32,7 @@ use clap::{Parser, Subcommand};
 use crate::compat::Dialect;
 use crate::failure::Failure;
 use crate::terminal::{note, print};
-use crate::{builtin, os};
+use crate::{engine, os};
 
 /// Which chess engine is faster, and which is stronger, each with an honest error bar.
 #[derive(Parser)]
@@ -229,7 +229,7 @@ fn dispatch(command: Command) -> Result<Status, Failure> {
         Command::Fastchess(args) => Ok(dialect::execute(Dialect::Fastchess, &args.words)),
         Command::Cutechess(args) => Ok(dialect::execute(Dialect::Cutechess, &args.words)),
         Command::Engine { command } => {
-            builtin::serve(&command);
+            engine::serve_builtin(&command);
             Ok(Status::Done)
         }
     }

@@ -5,23 +5,20 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 use walkdir::WalkDir;
 
+use crate::engine::Kind;
 use crate::experiment::{find_program, program_folders};
-use crate::text::regex;
 
 /// No more of a folder than this is looked at.
 const MAX_ENTRIES: usize = 20_000;
 const MAX_FOUND: usize = 20;
 
-/// What `cmd` would be for each engine in `folder`, in a folder just below it, or on `PATH`.
-pub fn engines(folder: &Path) -> Vec<String> {
-    let known = regex!(
-        r"(?i)^(lc0|stockfish|ethereal|fairy-stockfish|berserk|koivisto|rubichess|caissa|obsidian|viridithas|stormphrax|reckless|plentychess|weiss|laser|igel|arasan|texel|toga2|glaurung|fruit)([-_.\d][-_.\w]*)?$"
-    );
+/// The likely kind and the `cmd` of each engine in `folder`, in a folder just below it, or on `PATH`.
+pub fn engines(folder: &Path) -> Vec<(Kind, String)> {
     let places = [(folder.to_owned(), 2)]
         .into_iter()
         .chain(program_folders().into_iter().map(|place| (place, 1)));
     // By the real file, since one folder is often on `PATH` under two names.
-    let mut found: IndexMap<PathBuf, String> = IndexMap::new();
+    let mut found: IndexMap<PathBuf, (Kind, String)> = IndexMap::new();
     for (place, depth) in places {
         let entries = WalkDir::new(&place)
             .max_depth(depth)
@@ -29,16 +26,17 @@ pub fn engines(folder: &Path) -> Vec<String> {
             .into_iter()
             .take(MAX_ENTRIES)
             .flatten();
-        for entry in entries.filter(|entry| known.is_match(&entry.file_name().to_string_lossy())) {
-            if let Ok(cmd) = entry.path().strip_prefix(&place)
+        for entry in entries {
+            if let Some(kind) = Kind::of_file_name(&entry.file_name().to_string_lossy())
+                && let Ok(cmd) = entry.path().strip_prefix(&place)
                 && let Some(real) =
                     find_program(cmd, folder).and_then(|path| path.canonicalize().ok())
             {
                 found.entry(real).or_insert_with(|| {
-                    cmd.to_string_lossy().trim_end_matches(".exe").replace('\\', "/")
+                    (kind, cmd.to_string_lossy().trim_end_matches(".exe").replace('\\', "/"))
                 });
             }
         }
     }
-    found.into_values().filter(|cmd| !cmd.contains(char::is_control)).take(MAX_FOUND).collect()
+    found.into_values().filter(|(_, cmd)| !cmd.contains(char::is_control)).take(MAX_FOUND).collect()
 }

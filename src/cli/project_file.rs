@@ -6,6 +6,7 @@ use std::io::Write;
 use anyhow::{Context, Result};
 
 use super::series::PROJECT_FILE;
+use crate::engine;
 use crate::source::{Recipe, Repository};
 use crate::terminal::note;
 
@@ -21,7 +22,7 @@ pub fn write() -> Result<bool> {
     if path.exists() {
         return Ok(false);
     }
-    let recipe = match Recipe::recognise(root, None) {
+    let recipe = match engine::recipe(root, None) {
         Ok(Recipe { command, binary }) => format!(
             "# flagfall recognises this build. To use another, set these two.\n# build = {}\n# binary = {}",
             toml::Value::from(command),

@@ -208,7 +208,8 @@ fn estimate(experiment: &Experiment, plan: &TunePlan, stages: &[Vec<String>]) ->
     if let (Objective::Speed, Some(bench)) = (plan.objective, &experiment.bench) {
         let (_, run) = with_engines(async {
             anyhow::Ok(
-                time_one_run(bench, bench.method, &Launch::identify(&untuned.spec).await?).await?,
+                time_one_run(bench, bench.method, &Launch::identify(&untuned.spec).await?, false)
+                    .await?,
             )
         })?;
         return Ok(

@@ -10,9 +10,10 @@ use indexmap::IndexMap;
 use super::commits;
 use super::options::{Allowance, Options};
 use super::wire::{BenchOrder, Build, Order, Seat, Setup};
-use crate::bench::{self, BenchError, CandidateBench};
+use crate::bench::{self, CandidateBench};
 use crate::chess::History;
-use crate::engine::{Demands, Engine, EngineInfo, EngineSpec, Inspector, Kind, Launch, SetupError};
+use crate::engine::bench::BenchError;
+use crate::engine::{Demands, Engine, EngineInfo, EngineSpec, Inspector, Launch, SetupError};
 use crate::experiment::{
     BenchPlan, BenchTable, Experiment, GamesPlan, GamesTable, Method, Participant, RunRules,
     WorkerPlan,
@@ -108,10 +109,8 @@ impl Engines {
 
     async fn add(&mut self, written: EngineSpec) -> Result<()> {
         let launch = Launch::identify(&EngineSpec { gpus: Vec::new(), ..written.clone() }).await?;
-        // Lc0 refuses the key `gpu` on a backend that has none.
         let info = self.inspector.describe(launch.clone(), &Demands::default()).await?.info;
-        let can_use_one = launch.kind != Kind::Lc0 || info.uses_gpu();
-        let takes_a_card = can_use_one && written.gpus.is_empty();
+        let takes_a_card = launch.family().may_use_a_card(&launch) && written.gpus.is_empty();
         let spec = EngineSpec { gpus: written.gpus, ..launch.spec.clone() };
         self.own.insert(written.name, Own { spec, launch, info, takes_a_card });
         Ok(())

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use crate::engine::{BackendOpts, CHILDREN};
 use crate::engine::{EngineSpec, names_an_output};
 use crate::experiment::space::{Axis, Key};
 use crate::experiment::{TunePlan, WorkerTable};
 use crate::text::{excerpt, regex};
-use crate::uci::{BackendOpts, CHILDREN};
 
 const BACKEND_OPTS: &str = "BackendOptions";
 
@@ -160,8 +160,8 @@ impl Allowance {
         }
         if ours.backend_opts != wanted.backend_opts {
             let (before, mut after) = (
-                ours.backend_opts.parse::<BackendOpts>()?,
-                wanted.backend_opts.parse::<BackendOpts>()?,
+                ours.backend_opts.parse::<BackendOpts>().map_err(|why| why.to_string())?,
+                wanted.backend_opts.parse::<BackendOpts>().map_err(|why| why.to_string())?,
             );
             let keys = before
                 .values()

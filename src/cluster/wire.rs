@@ -20,7 +20,7 @@ use crate::schedule::GameId;
 use crate::{privacy, source};
 
 /// Raised whenever a message changes its meaning.
-pub const PROTOCOL: u32 = 2;
+pub const PROTOCOL: u32 = 3;
 
 /// What the coordinator tells every worker about the present state of its run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

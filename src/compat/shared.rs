@@ -10,6 +10,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use super::flags::{Args, parse};
 use crate::book::{BookSpec, Format, Order};
 use crate::chess::{Variant, parse_seconds};
+use crate::engine::Kind;
 use crate::experiment::{
     Config, EngineConfig, Experiment, GamesTable, Millis, RunRules, Schedule, Seconds, SprtTable,
     SyzygyTable,
@@ -204,16 +205,14 @@ fn settle(config: &mut EngineConfig, here: &Path, default_dir: Option<&Path>) ->
     config.localise(&config.dir.clone().unwrap_or(here.to_owned()));
     config.dir = config.dir.take().or(default_dir.map(Path::to_owned));
     config.lenient = Some(true);
-    // Native runs switch off the lc0.config beside the program. Under the peers it is in force.
-    let program = config
-        .cmd
-        .as_ref()
-        .filter(|cmd| cmd.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case("lc0")));
-    let beside = program.map(|cmd| cmd.with_file_name("lc0.config")).filter(|path| path.is_file());
-    if let Some(path) = beside
-        && config.settings().get("ConfigFile").is_none()
+    // Our own runs switch off a configuration file beside the program. The peers leave it in force.
+    if let Some(cmd) = &config.cmd
+        && let Some(syntax) = Kind::of_program(cmd).family().flag_syntax()
+        && let path = cmd.with_file_name(syntax.config_file)
+        && path.is_file()
+        && config.settings().get(syntax.config_option).is_none()
     {
-        config.set_option("ConfigFile", Scalar(path.display().to_string()));
+        config.set_option(syntax.config_option, Scalar(path.display().to_string()));
     }
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use anyhow::{Result, bail};
 use shakmaty::ByColor;
 
 use super::{Engine, Fault, Launch, SetupError};
@@ -30,7 +31,7 @@ pub async fn examine(launch: &Launch) -> Result<Vec<Finding>, SetupError> {
             Some(engine) => engine,
             None => Engine::start(launch, None).await?,
         };
-        let problem = check.run(&mut engine).await.err().map(|problem| format!("it {}", problem.0));
+        let problem = check.run(&mut engine).await.err().map(|problem| format!("it {problem}"));
         match problem {
             None => running = Some(engine),
             Some(_) => drop(engine.kill().await),
@@ -42,14 +43,6 @@ pub async fn examine(launch: &Launch) -> Result<Vec<Finding>, SetupError> {
         engine.quit().await;
     }
     Ok(findings)
-}
-
-struct Problem(String);
-
-impl From<Fault> for Problem {
-    fn from(fault: Fault) -> Self {
-        Self(fault.to_string())
-    }
 }
 
 #[derive(Clone, Copy)]
@@ -77,7 +70,7 @@ impl Check {
         }
     }
 
-    async fn run(self, engine: &mut Engine) -> Result<(), Problem> {
+    async fn run(self, engine: &mut Engine) -> Result<()> {
         engine.new_game().await?;
         let brief = Go { movetime: Some(SHORT), ..Go::default() };
         let on_a_clock = || {
@@ -93,10 +86,8 @@ impl Check {
             Check::Figures => {
                 play(engine, None, "d2d4", &on_a_clock(), ALLOWANCE).await?;
                 match engine.info() {
-                    Info { score: None, .. } => {
-                        Err(Problem("gave no score to adjudicate on".into()))
-                    }
-                    Info { nodes: None, .. } => Err(Problem("gave no node count".into())),
+                    Info { score: None, .. } => bail!("gave no score to adjudicate on"),
+                    Info { nodes: None, .. } => bail!("gave no node count"),
                     _ => Ok(()),
                 }
             }
@@ -107,7 +98,7 @@ impl Check {
                 match engine.info().nodes {
                     // Many engines look at their limits only every few thousand nodes.
                     Some(nodes) if !(20..10_000).contains(&nodes) => {
-                        Err(Problem(format!("searched {nodes} nodes for a limit of 100")))
+                        bail!("searched {nodes} nodes for a limit of 100")
                     }
                     _ => Ok(()),
                 }
@@ -128,23 +119,20 @@ async fn play(
     moves: &str,
     go: &Go,
     allowance: Duration,
-) -> Result<(), Problem> {
+) -> Result<()> {
     let moves = moves.split(' ').filter_map(|word| word.parse().ok()).collect();
     let opening = Opening { fen: fen.map(str::to_owned), moves };
-    let game = History::new(&opening, Variant::Standard).map_err(Problem)?;
+    let game = History::new(&opening, Variant::Standard).map_err(anyhow::Error::msg)?;
     let played = engine.search(game.command(), go, allowance).await?.best.played;
     match played.parse().ok().and_then(|written| game.legal(written)) {
         Some(_) => Ok(()),
-        None => Err(Problem(format!("played the illegal move `{}`", excerpt(&played)))),
+        None => bail!("played the illegal move `{}`", excerpt(&played)),
     }
 }
 
 /// Fails if the engine searches on past a limit of nodes or depth, so that without a clock each of
 /// its moves would run into the watchdog. Any other trouble is left to show in the run itself.
-pub(super) async fn ensure_limits_are_kept(
-    engine: &mut Engine,
-    limits: Limits,
-) -> Result<(), String> {
+pub(super) async fn ensure_limits_are_kept(engine: &mut Engine, limits: Limits) -> Result<()> {
     const STEP: Duration = Duration::from_millis(250);
     const PATIENCE: Duration = Duration::from_secs(10);
     if limits.is_timed() || limits.is_empty() {
@@ -169,8 +157,8 @@ pub(super) async fn ensure_limits_are_kept(
         }
     }
     let key = if go.nodes.is_some() { "nodes" } else { "depth" };
-    Err(format!(
+    bail!(
         "it ignores `go {key}`: after `{go}` it was still searching {:.0} s later. Give it a `tc`, a `movetime` or another limit",
         started.elapsed().as_secs_f64()
-    ))
+    )
 }

@@ -4,7 +4,8 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::lc0::Network;
-use super::{Ignored, Kind, lc0};
+use super::probe::Basis;
+use super::{Ignored, Kind, is_gpu_backend};
 use crate::source::Commit;
 
 /// What a run records of an engine: which program and files it is, and what it loaded.
@@ -22,7 +23,7 @@ pub struct EngineInfo {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub build: Option<String>,
     pub args: Vec<String>,
-    /// As sent.
+    /// The options as they were sent.
     pub options: IndexMap<String, String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub ignored_options: Vec<Ignored>,
@@ -35,7 +36,7 @@ pub struct EngineInfo {
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub candidate_files: IndexMap<String, String>,
     pub network: Option<Network>,
-    /// The one that runs, which for Lc0 may differ from the one asked for.
+    /// The backend that runs, which for Lc0 may differ from the one asked for.
     pub backend: Option<String>,
     pub gpus: Vec<String>,
     pub cuda: Option<String>,
@@ -44,7 +45,24 @@ pub struct EngineInfo {
 
 impl EngineInfo {
     pub fn uses_gpu(&self) -> bool {
-        !self.gpus.is_empty() || self.backend.as_deref().is_some_and(lc0::is_for_gpu)
+        !self.gpus.is_empty() || self.backend.as_deref().is_some_and(is_gpu_backend)
+    }
+
+    /// What it is compared in when `agreement` checks it.
+    pub fn basis(&self) -> Basis {
+        self.kind.family().prober().basis()
+    }
+
+    /// Whether both are of one family that is compared by its network's outputs, and have the same
+    /// network.
+    pub fn shares_network(&self, other: &Self) -> bool {
+        self.basis() == Basis::Network
+            && self.kind == other.kind
+            && self.network_sha256() == other.network_sha256()
+    }
+
+    fn network_sha256(&self) -> Option<&str> {
+        Some(&self.network.as_ref()?.sha256)
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = String> {
@@ -55,10 +73,9 @@ impl EngineInfo {
 
     /// What would make this engine's games unfit to be counted with those of `earlier`.
     pub fn change_since(&self, earlier: &Self) -> Option<String> {
-        let network = |info: &Self| info.network.as_ref().map(|net| net.sha256.clone());
         if self.binary_sha256 != earlier.binary_sha256 || self.version != earlier.version {
             Some("binary".into())
-        } else if network(self) != network(earlier) {
+        } else if self.network_sha256() != earlier.network_sha256() {
             Some("network".into())
         } else if self.backend != earlier.backend {
             Some("backend".into())

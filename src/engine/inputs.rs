@@ -12,7 +12,7 @@ use crate::machine::sha256_of_file;
 use crate::text::regex;
 use crate::uci::Declared;
 
-/// The way out, for every message about a file that has changed.
+/// The end of every message about a file that has changed, which says what to do.
 pub const NEVER_MIXED: &str = "since the run began, and results from before and after must not be mixed; \
     put the old one back, or start a new run";
 /// Of a script, only this much is searched for the programs that it starts.
@@ -33,7 +33,7 @@ struct Stamp(u64, Option<SystemTime>, [i128; 3]);
 
 impl From<Metadata> for Stamp {
     fn from(file: Metadata) -> Self {
-        // `cp -p` keeps the time of the content, but not these.
+        // `cp -p` keeps the modification time, but not these.
         #[cfg(unix)]
         let inode = {
             use std::os::unix::fs::MetadataExt;
@@ -51,7 +51,7 @@ impl Input {
         Ok(Arc::new(Self { path: path.to_owned(), sha256: sha256_of_file(path)?, stamp }))
     }
 
-    /// Without its folder.
+    /// The file's name, without its folder.
     pub fn name(&self) -> String {
         self.path.file_name().unwrap_or_default().display().to_string()
     }
@@ -74,7 +74,6 @@ impl Input {
 #[derive(Clone, Debug, Default)]
 pub struct Inputs {
     pub binary: Option<Arc<Input>>,
-    /// Lc0's.
     pub network: Option<Arc<Input>>,
     /// Any others that its settings name, or a tune's candidates.
     pub files: Vec<Arc<Input>>,
@@ -90,7 +89,7 @@ pub struct Changed {
 }
 
 impl Inputs {
-    /// The part that has changed, of those that a new process would read.
+    /// Which of the files that a new process would read has changed, if any.
     pub fn change(&self) -> Option<String> {
         if self.binary.as_ref().is_some_and(|binary| binary.has_changed()) {
             Some("binary".into())

@@ -10,9 +10,8 @@ use super::conformance;
 use super::info::EngineInfo;
 use super::inputs::{self, Input, Inputs};
 use super::launch::Launch;
-use super::lc0::{self, Network, Startup};
+use super::lc0::Network;
 use super::session::{Engine, SetupError};
-use super::spec::Kind;
 use crate::chess::Limits;
 
 /// What a run will do with an engine, as far as that bears on inspecting it.
@@ -26,7 +25,7 @@ pub struct Demands {
 
 /// What was learnt of an engine.
 pub struct Inspection {
-    /// With its files noted, and with anything that the engine chose for itself now fixed.
+    /// Its files are now watched, and what the engine chose for itself is set explicitly.
     pub launch: Launch,
     pub info: EngineInfo,
     pub warnings: Vec<String>,
@@ -50,13 +49,13 @@ impl Inspector {
     ) -> Result<Inspection, SetupError> {
         let before = self.describe(launch.clone(), demands).await?.launch.inputs.files;
         let mut engine = Engine::start_telling(&launch, None, crate::terminal::note).await?;
-        if launch.kind == Kind::Lc0 && launch.value("Backend") == Some("check") {
-            // That backend checks only one batch in five, and only says what it found on stderr.
-            let _ = engine
-                .search_by("position startpos moves e2e4", "go nodes 300", launch.spec.load_timeout)
-                .await;
+        let family = launch.family();
+        if let Some(go) = family.trial_search(&launch) {
+            // Only what the engine then prints to its standard error matters.
+            let position = "position startpos moves e2e4";
+            let _ = engine.search_by(position, go, launch.spec.load_timeout).await;
         }
-        if launch.kind == Kind::Uci {
+        if !family.obeys_limits() {
             for &limits in &demands.limits {
                 conformance::ensure_limits_are_kept(&mut engine, limits)
                     .await
@@ -69,14 +68,11 @@ impl Inspector {
         self.outputs.extend(own_files(&launch).into_iter().filter(|path| !is_as_before(path)));
 
         let spec = launch.spec.clone();
-        let (mut info, mut warnings) =
-            (self.describe(launch.clone(), demands).await?.info, Vec::new());
-        if launch.kind == Kind::Lc0 {
-            warnings = Startup::parse(&stderr)
-                .apply(&mut launch, &mut info)
-                .map_err(|problem| SetupError::new(&spec, problem))?;
-        }
-        // Lc0 may have found a network for itself.
+        let mut info = self.describe(launch.clone(), demands).await?.info;
+        let warnings = family
+            .read_startup(&stderr, &mut launch, &mut info)
+            .map_err(|problem| SetupError::new(&spec, problem))?;
+        // The engine may have chosen a network for itself.
         let Inspection { launch, info: settled, .. } = self.describe(launch, demands).await?;
         let warnings = warnings.iter().map(|warning| format!("{}: {warning}", spec.name)).collect();
         Ok(Inspection { launch, info: EngineInfo { network: settled.network, ..info }, warnings })
@@ -98,7 +94,7 @@ impl Inspector {
         let of_candidates =
             self.inputs(demands.candidate_files.clone()).await.map_err(unreadable)?;
         let (mut weights, mut network) = (None, None);
-        if let Some(path) = network_path(&launch) {
+        if let Some(path) = launch.family().network_path(&launch) {
             weights = Some(self.input(&path).await.map_err(unreadable)?);
             network =
                 Some(cached(&mut self.networks, &path, Network::read).await.map_err(unreadable)?);
@@ -127,7 +123,7 @@ impl Inspector {
         Ok(Inspection { launch, info, warnings: Vec::new() })
     }
 
-    /// Has every file read anew when it is next met.
+    /// Forgets the checksums, so that each file is read again when an engine next names it.
     pub fn forget_contents(&mut self) {
         (self.inputs, self.networks) = Default::default();
     }
@@ -136,7 +132,7 @@ impl Inspector {
         cached(&mut self.inputs, path, Input::read).await
     }
 
-    /// Each of these once, but for those that engines write.
+    /// Reads these files, leaving out repeats and the files that engines write.
     async fn inputs(&mut self, paths: Vec<PathBuf>) -> Result<Vec<Arc<Input>>, Unreadable> {
         let mut files: Vec<Arc<Input>> = Vec::new();
         for path in paths {
@@ -150,14 +146,10 @@ impl Inspector {
 
 type Unreadable = (PathBuf, std::io::Error);
 
-fn network_path(launch: &Launch) -> Option<PathBuf> {
-    if launch.kind == Kind::Lc0 { lc0::weights_path(launch) } else { None }
-}
-
-/// The files that its settings name, but for Lc0's network, which is recorded on its own.
+/// The files that its settings name, except its network, which is recorded on its own.
 fn own_files(launch: &Launch) -> Vec<PathBuf> {
-    let (mut paths, network) =
-        (inputs::named_files(&launch.spec, &launch.handshake.options), network_path(launch));
+    let mut paths = inputs::named_files(&launch.spec, &launch.handshake.options);
+    let network = launch.family().network_path(launch);
     paths.retain(|path| Some(path) != network.as_ref());
     paths
 }
@@ -175,7 +167,7 @@ fn by_name(files: &[Arc<Input>]) -> IndexMap<String, String> {
     files.iter().enumerate().map(entry).collect()
 }
 
-/// A large file takes seconds, during which Ctrl+C must still be heard.
+/// Reads on another thread, since a large file takes seconds and Ctrl+C must work meanwhile.
 async fn cached<T: Clone + Send + 'static>(
     cache: &mut HashMap<PathBuf, T>,
     path: &Path,

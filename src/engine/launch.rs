@@ -3,11 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
+use super::family::{self, Family};
 use super::inputs::{Changed, Inputs};
 use super::session::{Engine, Handshake, SetupError};
-use super::{EngineSpec, Kind, Program, lc0};
+use super::{EngineSpec, Kind, LOADING_OPTIONS, NETWORK_OPTION, Program};
 use crate::source::Built;
 use crate::text::{excerpt, if_near};
 use crate::uci::{Declared, Settings};
@@ -38,19 +40,23 @@ pub struct Launch {
     pub inputs: Inputs,
     /// If it comes from a commit.
     pub built: Option<Arc<Built>>,
-    /// The search that Lc0 turned out to play with, if it is not the one that it benchmarks.
-    pub other_search: Option<String>,
+    /// The search algorithm that it plays with, if its own bench uses a different one.
+    pub(super) other_search: Option<String>,
     /// Our own additions to the command line in UCI mode.
     pub(super) flags: Vec<String>,
 }
 
 impl Launch {
+    pub fn family(&self) -> &'static dyn Family {
+        self.kind.family()
+    }
+
     /// Asks the engine what it is and what it offers, once it has been built. Nothing is loaded yet.
     pub async fn identify(spec: &EngineSpec) -> Result<Self, SetupError> {
         let Program::Commit { source, has_own_dir } = &spec.program else {
             return Self::ask(spec).await;
         };
-        let built = source.built().await.map_err(|why| SetupError::new(spec, why.to_string()))?;
+        let built = family::build(source).await.map_err(|why| SetupError::new(spec, why))?;
         let dir = if *has_own_dir { spec.dir.clone() } else { built.root() };
         let spec = EngineSpec { program: Program::File(built.binary()), dir, ..spec.clone() };
         Ok(Self { built: Some(Arc::new(built)), ..Self::ask(&spec).await? })
@@ -63,13 +69,13 @@ impl Launch {
             engine.quit().await;
             Ok::<_, SetupError>(Self::new(spec.clone(), handshake, flags))
         };
-        // An `lc0.config` can kill Lc0 before it says its name, so a likely name counts at first.
-        let guess =
-            spec.kind.map_or_else(|| lc0::is_named_like_lc0(spec), |kind| kind == Kind::Lc0);
-        let flags = |is_lc0| if is_lc0 { lc0::uci_flags(spec) } else { Vec::new() };
-        let mut launch = greet(flags(guess)).await?;
-        if (launch.kind == Kind::Lc0) != guess {
-            launch = greet(flags(!guess)).await?;
+        // Without its flags an engine may die before it says its name, as Lc0 does of a bad
+        // `lc0.config`. So the first start goes by the name of its file.
+        let guess = spec.kind.unwrap_or(Kind::of_program(&spec.program.path().unwrap_or_default()));
+        let mut launch = greet(guess.family().uci_flags(spec)).await?;
+        let flags = launch.family().uci_flags(spec);
+        if flags != launch.flags {
+            launch = greet(flags).await?;
         }
         launch.confirmed()
     }
@@ -91,26 +97,23 @@ impl Launch {
         let checked = self
             .check_options()
             .and_then(|()| self.place_on_gpus())
-            .and_then(|()| if self.kind == Kind::Lc0 { lc0::check_backend(&self) } else { Ok(()) });
+            .and_then(|()| self.family().check(&self));
         checked.map_err(|problem| SetupError::new(&self.spec, problem))?;
         Ok(self)
     }
 
-    fn check_options(&mut self) -> Result<(), String> {
+    fn check_options(&mut self) -> Result<()> {
         let mut checked = Settings::default();
         for (name, value) in self.spec.options.iter() {
-            // With the wrong backend Lc0 would play on, and the games would mean nothing.
-            let may_go =
-                self.spec.lenient && !(self.kind == Kind::Lc0 && name.starts_with("Backend"));
+            let may_go = self.spec.lenient && self.family().may_leave_out(name);
             let ignored = |value| Ignored { option: name.to_owned(), value };
             match self.declared(name).map(|option| (option, option.accept(value))) {
                 Some((option, Ok(value))) => checked.set(&option.name, value),
                 Some(_) if may_go => self.ignored.push(ignored(Some(value.to_owned()))),
                 Some((_, Err(problem))) => return Err(problem),
                 None if may_go => self.ignored.push(ignored(None)),
-                // Lc0 has options that it does not list, and refuses by itself what it lacks.
-                None if self.kind == Kind::Lc0 => checked.set(name, value),
-                None => return Err(self.no_such_option(name)),
+                None if self.family().has_unlisted_options() => checked.set(name, value),
+                None => bail!(self.no_such_option(name)),
             }
         }
         checked.put_threads_before_hash();
@@ -131,29 +134,9 @@ impl Launch {
     }
 
     /// Turns `gpus` into what the engine understands.
-    fn place_on_gpus(&mut self) -> Result<(), String> {
+    fn place_on_gpus(&mut self) -> Result<()> {
         let gpus = std::mem::take(&mut self.spec.gpus);
-        if gpus.is_empty() {
-            Ok(())
-        } else if self.kind == Kind::Lc0 {
-            lc0::place_on_gpus(self, &gpus)
-        } else {
-            // Cards are numbered among those that this process was given, as they are for Lc0.
-            let given = std::env::var("CUDA_VISIBLE_DEVICES").ok();
-            let card = |&gpu: &u32| match &given {
-                Some(given) => {
-                    given.split(',').nth(gpu as usize).map(str::to_owned).ok_or_else(|| {
-                        format!(
-                            "CUDA_VISIBLE_DEVICES has no card number {gpu}; they are counted from 0"
-                        )
-                    })
-                }
-                None => Ok(gpu.to_string()),
-            };
-            let list = gpus.iter().map(card).collect::<Result<Vec<_>, _>>()?.join(",");
-            self.spec.env.push(("CUDA_VISIBLE_DEVICES".into(), list));
-            Ok(())
-        }
+        if gpus.is_empty() { Ok(()) } else { self.family().place_on_gpus(self, &gpus) }
     }
 
     /// The same program with other options, checked without starting it again.
@@ -161,34 +144,35 @@ impl Launch {
         if matches!(spec.program, Program::Commit { .. }) {
             (spec.program, spec.dir) = (self.spec.program.clone(), self.spec.dir.clone());
         }
-        // A network that Lc0 found for itself stays the one that it found first.
+        // If the engine chose its own network, it keeps the one that it chose first.
         if let (None, Some(found)) =
-            (spec.options.get("WeightsFile"), self.spec.options.get("WeightsFile"))
+            (spec.options.get(NETWORK_OPTION), self.spec.options.get(NETWORK_OPTION))
         {
-            spec.options.set("WeightsFile", found);
+            spec.options.set(NETWORK_OPTION, found);
         }
         Self { spec, ..self.clone() }.confirmed()
     }
 
     /// The `setoption` lines that turn a running `earlier` into this, unless a new process is
-    /// needed. Lc0 does not survive a change of backend, so that always needs one.
+    /// needed.
     pub fn changes_from(&self, earlier: &Self) -> Option<String> {
         let (now, then) = (&self.spec.options, &earlier.spec.options);
         let is_same_engine = EngineSpec { options: now.clone(), ..earlier.spec.clone() }
             == self.spec
             && now.iter().map(|(name, _)| name).eq(then.iter().map(|(name, _)| name))
-            && ["Backend", "BackendOptions", "WeightsFile"]
-                .iter()
-                .all(|name| now.get(name) == then.get(name));
+            && LOADING_OPTIONS.iter().all(|name| now.get(name) == then.get(name));
         is_same_engine.then(|| {
             self.commands(now.iter().filter(|&(name, value)| then.get(name) != Some(value)))
         })
     }
 
-    /// The same engine, set up for games, on a card that the match dealt it.
+    /// The same engine, set up for games, on the card that the match assigned to it.
     pub fn for_games(&self, needs: Needs, gpu: Option<u32>) -> Result<Self, SetupError> {
         let mut launch = self.clone();
-        if needs.chess960 && self.declared("UCI_Chess960").is_none() && self.kind != Kind::Lc0 {
+        if needs.chess960
+            && self.declared("UCI_Chess960").is_none()
+            && !self.family().has_unlisted_options()
+        {
             let problem = "it has no option `UCI_Chess960`, so it cannot play Chess960";
             return Err(SetupError::new(&self.spec, problem));
         }
@@ -202,7 +186,7 @@ impl Launch {
         if needs.ponder && self.declared("Ponder").is_some() {
             launch.spec.options.set("Ponder", "true");
         }
-        if self.kind != Kind::Lc0 || lc0::takes_a_card(self) {
+        if self.family().accepts_a_card(self) {
             launch.spec.gpus.extend(gpu);
         }
         launch.confirmed()
@@ -233,10 +217,22 @@ impl Launch {
 
     /// How many threads search at once.
     pub fn threads(&self) -> usize {
-        match self.kind {
-            Kind::Lc0 => lc0::search_threads(self),
-            _ => self.value("Threads").and_then(|n| n.parse().ok()).unwrap_or(1).max(1),
+        self.family().threads(self)
+    }
+
+    /// The option by which it keeps time in reserve on every move, and that time.
+    pub fn move_overhead(&self) -> Option<(&'static str, Duration)> {
+        let option = "MoveOverheadMs";
+        Some((option, Duration::from_millis(self.value(option)?.parse().ok()?)))
+    }
+
+    /// The same engine, set to search for exactly as long as it is told to.
+    pub fn for_timing(&self) -> Self {
+        let mut launch = self.clone();
+        for (name, value) in self.family().timing_options() {
+            launch.spec.options.set(name, *value);
         }
+        launch
     }
 
     /// One `setoption` line for each of the user's options.

@@ -2,25 +2,39 @@
 //!
 //! An [`EngineSpec`] is what the user wrote. A [`Launch`] is a spec that the engine's own
 //! handshake has confirmed. An [`Engine`] is a process started from one, loaded and warmed up.
+//!
+//! What is particular to one family of engines is in that family's folder. The rest of the program
+//! reaches it through the trait in [`family`], and never tests which family it has.
 
+mod builtin;
+mod generic;
+mod lc0;
+mod stockfish;
+
+pub mod bench;
 mod conformance;
+mod family;
 mod info;
 mod inputs;
 mod inspector;
 mod launch;
-pub mod lc0;
 mod log;
+pub mod probe;
 mod process;
 mod session;
+mod setup;
 mod spec;
 mod transcript;
 
+pub use builtin::serve as serve_builtin;
 pub use conformance::{Finding, examine};
+pub use family::{Discovery, Example, Kind, build, recipe};
 pub use info::EngineInfo;
 pub use inputs::{Changed, NEVER_MIXED, files_in, names_an_output};
 pub use inspector::{Demands, Inspection, Inspector};
 pub use launch::{Ignored, Launch, Needs};
+pub use lc0::{BackendOpts, CHILDREN, LOADING_OPTIONS, NETWORK_OPTION, OptValue, is_gpu_backend};
 pub use log::Log;
 pub use process::{Fault, Output, Process};
 pub use session::{Engine, Reply, SetupError};
-pub use spec::{EngineSpec, Kind, Program};
+pub use spec::{EngineSpec, Program};

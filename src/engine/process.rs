@@ -24,7 +24,7 @@ const READ_BYTES: usize = 16 << 10;
 /// How long a process whose pipe has closed gets to tell its exit status and last words.
 const LAST_WORDS: Duration = Duration::from_millis(300);
 /// At a shutdown, or at a batch job's time limit, the engines may be ended just before flagfall is.
-/// So a death is held back for a while, lest it be recorded as the engine's own fault.
+/// So an engine's exit is reported after a delay, to keep it from counting as the engine's own fault.
 const AFTER_DEATH: Duration = Duration::from_millis(200);
 const AFTER_TERMINATION: Duration = Duration::from_secs(3);
 
@@ -63,7 +63,7 @@ pub struct Process {
     stderr: Arc<Mutex<Ends>>,
     stderr_reader: JoinHandle<()>,
     pub(super) transcript: Transcript,
-    /// Gets a last look when the output closes, while the process's totals can still be read.
+    /// Read one last time when the output closes, while the process's totals still exist.
     pub meter: Option<UsageMeter>,
     has_died: bool,
 }
@@ -97,7 +97,7 @@ impl Process {
         self.tree.id()
     }
 
-    /// Gives the last line on its standard error so far, whenever it is called.
+    /// A function that returns the latest line on its standard error.
     pub fn last_stderr_line(&self) -> impl Fn() -> Option<String> + use<> {
         let stderr = Arc::clone(&self.stderr);
         move || {
@@ -169,7 +169,7 @@ impl Process {
         self.arrived
     }
 
-    /// Reads once, or wakes for nothing.
+    /// Reads from the pipe once. It may return early without having read anything.
     pub(super) async fn fill(&mut self, deadline: Instant) -> Result<(), Fault> {
         self.buffer.drain(..std::mem::take(&mut self.unread));
         if self.buffer.len() > MAX_LINE_BYTES {
@@ -229,7 +229,7 @@ impl Process {
 
     /// Gives the process `grace` to leave by itself, kills what is left, and returns its output.
     pub async fn end(mut self, grace: Duration) -> Output {
-        // Its end is expected now, and is no death to be held back.
+        // Its exit is expected now, so reporting it needs no delay.
         self.has_died = true;
         let _ = self.read_until(Instant::now() + grace, |_| None::<()>).await;
         self.tree.kill();

@@ -8,12 +8,12 @@ use std::{fmt, io};
 
 use super::inputs::{Changed, NEVER_MIXED};
 use super::process::{Fault, Output, Process};
-use super::{EngineSpec, Kind, Launch, Log, lc0};
+use super::{EngineSpec, Kind, Launch, Log};
 use crate::failure::StageError;
 use crate::text::{excerpt, regex};
 use crate::uci::{BestMove, Declared, Go, Info, Scores};
 
-/// More options than this are a runaway engine's.
+/// Any further options in a handshake are dropped, so that a runaway engine cannot fill the memory.
 const MAX_OPTIONS: usize = 10_000;
 
 const QUIT_GRACE: Duration = Duration::from_millis(500);
@@ -21,6 +21,7 @@ const QUIT_GRACE: Duration = Duration::from_millis(500);
 /// A search limit that the engine does not know would run for ever; `stop` ends it after this.
 const WARM_UP_PATIENCE: Duration = Duration::from_secs(2);
 
+/// The user first hears that an engine is still loading after this long.
 const TELL_AFTER: Duration = Duration::from_secs(5);
 
 /// An engine that cannot be started as configured. The message names the fix.
@@ -32,8 +33,8 @@ pub struct SetupError {
 }
 
 impl SetupError {
-    pub fn new(spec: &EngineSpec, problem: impl Into<String>) -> Self {
-        Self { engine: spec.name.clone(), problem: problem.into() }
+    pub fn new(spec: &EngineSpec, problem: impl fmt::Display) -> Self {
+        Self { engine: spec.name.clone(), problem: format!("{problem:#}") }
     }
 }
 
@@ -74,7 +75,8 @@ impl Reply {
 /// A running UCI engine.
 pub struct Engine {
     process: Process,
-    kind: Kind,
+    /// A line that begins with `error` is a fault.
+    reports_errors: bool,
     patience: Duration,
     outgoing: String,
     /// It has sent a `bestmove` that nobody asked for, and may do so again.
@@ -98,8 +100,8 @@ impl Engine {
             })
         };
         let copy = spec.stderr.as_ref().map(append).transpose()?;
-        let process =
-            spec.command(None, flags).and_then(|command| Process::spawn(command, log, copy));
+        let command = spec.command(&[&spec.args, flags].concat());
+        let process = command.and_then(|command| Process::spawn(command, log, copy));
         let mut process = process.map_err(|why| {
             let path = spec.program.path().unwrap_or_default();
             let fix = "check that `cmd` is a program for this system and that `dir` exists";
@@ -108,9 +110,14 @@ impl Engine {
         match shake_hands(&mut process, spec).await {
             Ok(handshake) => {
                 let kind = spec.kind.unwrap_or(Kind::of(&handshake.name));
-                let (patience, outgoing) = (spec.start_timeout, String::new());
-                let engine =
-                    Self { process, kind, patience, outgoing, stutters: false, pondering: false };
+                let engine = Self {
+                    process,
+                    reports_errors: kind.family().reports_errors(),
+                    patience: spec.start_timeout,
+                    outgoing: String::new(),
+                    stutters: false,
+                    pondering: false,
+                };
                 Ok((engine, handshake))
             }
             Err(fault) => {
@@ -131,7 +138,8 @@ impl Engine {
         Self::start_telling(launch, log, |_| ()).await
     }
 
-    /// Like [`Self::start`]. During a long load, `tell` hears every few seconds what the engine last said.
+    /// Like [`Self::start`]. During a long load, `tell` is called every few seconds with the engine's
+    /// last line.
     pub async fn start_telling(
         launch: &Launch,
         log: Option<Log>,
@@ -159,12 +167,11 @@ impl Engine {
         let Err(fault) = loaded else { return Ok(engine) };
         let words = engine.kill().await.last_words();
         let problem = match fault {
-            Fault::Reported(message) if launch.kind == Kind::Lc0 => lc0::explain(&message, launch),
+            Fault::Reported(message) => launch.family().explain(&message, launch),
             Fault::Timeout => format!(
                 "it did not finish loading in {:?}. If it needs longer, raise `load_timeout`.{words}",
                 launch.spec.load_timeout
             ),
-            Fault::Reported(message) => message,
             fault => format!("it {fault} while loading. Check its options and files.{words}"),
         };
         Err(SetupError::new(&launch.spec, problem))
@@ -175,10 +182,7 @@ impl Engine {
         let allowance = launch.spec.load_timeout;
         let deadline = Instant::now() + allowance;
         self.exchange(&format!("{}ucinewgame\n", launch.setoptions()), allowance).await?;
-        let go = match self.kind {
-            Kind::Lc0 => Go { nodes: Some(1), ..Go::default() },
-            _ => Go { depth: Some(1), ..Go::default() },
-        };
+        let go = launch.family().warm_up();
         match self.search("position startpos", &go, WARM_UP_PATIENCE.min(allowance)).await {
             Err(Fault::Timeout) => {
                 self.stop(deadline.saturating_duration_since(Instant::now())).await
@@ -205,9 +209,9 @@ impl Engine {
     /// Sends `lines` and `isready`, and waits for `readyok`.
     pub(super) async fn exchange(&mut self, lines: &str, allowance: Duration) -> Result<(), Fault> {
         let started = self.process.send(&format!("{lines}isready\n"), allowance).await?;
-        let kind = self.kind;
+        let reports_errors = self.reports_errors;
         let watch = |line: &[u8]| {
-            complaint(kind, line).or((line.trim_ascii() == b"readyok").then_some(Ok(())))
+            complaint(reports_errors, line).or((line.trim_ascii() == b"readyok").then_some(Ok(())))
         };
         self.process.read_until(started + allowance, watch).await?
     }
@@ -243,8 +247,9 @@ impl Engine {
 
     /// Waits for the `bestmove` of a search that began at `started`.
     pub async fn reply(&mut self, started: Instant, allowance: Duration) -> Result<Reply, Fault> {
-        let kind = self.kind;
-        let watch = |line: &[u8]| BestMove::parse(line).map(Ok).or_else(|| complaint(kind, line));
+        let reports_errors = self.reports_errors;
+        let watch =
+            |line: &[u8]| BestMove::parse(line).map(Ok).or_else(|| complaint(reports_errors, line));
         let best = self.process.read_until(started + allowance, watch).await??;
         Ok(Reply { best, started, arrived: self.process.arrived() })
     }
@@ -326,7 +331,7 @@ impl Engine {
         std::future::pending().await
     }
 
-    /// For when no clock runs.
+    /// Writes the lines that the log has held back. Call it only when no clock runs.
     pub fn write_out_log(&mut self) {
         self.process.transcript.write_out_log();
     }
@@ -375,9 +380,9 @@ async fn shake_hands(process: &mut Process, spec: &EngineSpec) -> Result<Handsha
     Ok(handshake)
 }
 
-/// After an `error` line Lc0 lives on, and may play with another backend or position.
-fn complaint<T>(kind: Kind, line: &[u8]) -> Option<Result<T, Fault>> {
-    if !matches!(kind, Kind::Lc0 | Kind::Builtin) {
+/// An engine lives on after an `error` line, and might then play with another backend or position.
+fn complaint<T>(reports_errors: bool, line: &[u8]) -> Option<Result<T, Fault>> {
+    if !reports_errors {
         return None;
     }
     let message = line.strip_prefix(b"error ")?;

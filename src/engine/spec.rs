@@ -3,41 +3,14 @@
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
 use tokio::process::Command;
 
+use super::{Kind, NETWORK_OPTION};
 use crate::source::Source;
 use crate::uci::Settings;
-
-/// The family of an engine, which decides how it is benchmarked and what is checked.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Kind {
-    Lc0,
-    Stockfish,
-    Builtin,
-    /// Any other UCI engine.
-    #[default]
-    Uci,
-}
-
-impl Kind {
-    pub fn of(id_name: &str) -> Self {
-        let name = id_name.to_lowercase();
-        if name.starts_with("lc0") {
-            Kind::Lc0
-        } else if name.contains("stockfish") {
-            Kind::Stockfish
-        } else if name.starts_with("flagfall sparring") {
-            Kind::Builtin
-        } else {
-            Kind::Uci
-        }
-    }
-}
 
 /// The executable of an engine.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -45,7 +18,7 @@ pub enum Program {
     /// This very program, as `flagfall engine`.
     Builtin,
     File(PathBuf),
-    /// Yet to be built. It then runs at the root of its own files, unless it `has_own_dir`.
+    /// Yet to be built. It will run at the root of its source tree, unless the user set `dir`.
     Commit {
         source: Source,
         has_own_dir: bool,
@@ -83,7 +56,7 @@ pub struct EngineSpec {
     pub env: Vec<(String, String)>,
     /// `None` leaves it to the engine's `id name`.
     pub kind: Option<Kind>,
-    /// `Backend` and `BackendOptions` among them.
+    /// These include `Backend` and `BackendOptions`.
     pub options: Settings,
     /// An option that the engine would not take is left out, instead of being an error.
     pub lenient: bool,
@@ -91,29 +64,37 @@ pub struct EngineSpec {
     pub init: Vec<String>,
     /// A file to which its standard error is appended.
     pub stderr: Option<PathBuf>,
-    /// Files among those that its settings name which it writes, and which may therefore change.
+    /// Files that its settings name and that it writes to, which may therefore change during a run.
     pub outputs: Vec<PathBuf>,
     pub gpus: Vec<u32>,
-    /// For `uciok`, and for `readyok` between games.
+    /// The time limit for `uciok`, and for `readyok` between games.
     pub start_timeout: Duration,
-    /// From the options to the end of the warm-up search.
+    /// The time limit from sending the options to the end of the warm-up search.
     pub load_timeout: Duration,
 }
 
 impl EngineSpec {
-    /// The program with the user's arguments, then ours. Lc0 wants its `mode` before any flag.
-    pub fn command(&self, mode: Option<&str>, after: &[String]) -> io::Result<Command> {
+    /// On Windows, Lc0 cannot open a path with accents, though it can run in such a folder. So a
+    /// network within that folder is named relative to it.
+    pub fn shorten_network_path(&mut self) {
+        if let Some(path) = self.options.get(NETWORK_OPTION)
+            && cfg!(windows)
+            && !path.is_ascii()
+            && let Ok(inner) = Path::new(path).strip_prefix(&self.dir)
+        {
+            self.options.set(NETWORK_OPTION, inner.display().to_string());
+        }
+    }
+
+    /// The program in its folder and environment, with `args` in place of the user's arguments.
+    pub fn command(&self, args: &[String]) -> io::Result<Command> {
         let mut command = Command::new(self.program.path()?);
         if self.program == Program::Builtin {
             #[cfg(unix)]
             command.arg0("flagfall");
             command.arg("engine");
         }
-        let words = self.args.iter().take_while(|arg| !arg.starts_with('-')).count();
-        // A mode takes the place of the word that picks Lc0's search.
-        let leading = self.args[..words].iter().filter(|&word| mode.is_none() || word != "classic");
-        command.args(leading).args(mode).args(&self.args[words..]).args(after);
-        command.current_dir(&self.dir).envs(self.env.iter().cloned());
+        command.args(args).current_dir(&self.dir).envs(self.env.iter().cloned());
         Ok(command)
     }
 }

@@ -14,7 +14,7 @@ const MAX_POSITIONS: usize = 2000;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AgreementTable {
-    /// With `false`, not even what is done unasked is done.
+    /// `false` also turns off the automatic comparisons.
     pub enabled: Option<bool>,
     pub positions: Option<NonZeroUsize>,
     pub depth: Option<NonZeroU32>,
@@ -24,12 +24,13 @@ pub struct AgreementTable {
 /// How configurations are compared in what they compute.
 #[derive(Clone, Copy, Debug)]
 pub struct AgreementPlan {
-    /// Every engine is compared with the baseline. Otherwise only those are whose results could mislead.
+    /// The user asked for this stage, so every engine is compared with the baseline. Otherwise an
+    /// engine is compared only where its results could mislead.
     pub is_asked: bool,
     pub positions: usize,
-    /// For engines other than Lc0. `None` leaves it to the rules.
+    /// The depth at which trees are compared. `None` leaves it to the rules.
     pub depth: Option<u32>,
-    /// For each comparison, without the loading. `None` leaves it to the rules.
+    /// The time limit for each comparison, not counting loading. `None` leaves it to the rules.
     pub max_time: Option<Duration>,
     pub rules: AgreementRules,
 }

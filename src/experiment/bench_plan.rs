@@ -7,7 +7,6 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::rules::Lc0Searches;
 use super::{BenchRules, Millis, Seconds, engine_config};
 use crate::chess::Limits;
 
@@ -63,7 +62,7 @@ pub struct BenchPlan {
     pub margin: f64,
     /// How far the interval may reach either side of a speed-up, as a fraction. `None` leaves it to the rules.
     pub precision: Option<f64>,
-    /// For each position; empty for the method's own.
+    /// The limits for each position. Empty for the method's usual ones.
     pub limits: Limits,
     pub positions: Option<usize>,
     pub book: Option<PathBuf>,
@@ -73,7 +72,7 @@ pub struct BenchPlan {
     pub max_batch_size: u32,
     pub peak_tflops: Option<f64>,
     pub counters: bool,
-    /// For one run of an engine's own bench.
+    /// The time limit for one run of an engine's own bench.
     pub timeout: Option<Duration>,
     /// The baseline's limits in the experiment's games, if it has any.
     pub in_games: Option<Limits>,
@@ -153,19 +152,5 @@ impl BenchPlan {
             in_games: None,
             rules: rules.clone(),
         })
-    }
-
-    /// The rules for Lc0's searches, if these are to be the method and no limit says how long they are.
-    pub fn open_lc0_searches(&self) -> Option<Lc0Searches> {
-        let is_open =
-            matches!(self.method, None | Some(Method::Uci)) && !self.full && self.limits.is_empty();
-        if is_open { self.rules.lc0_searches } else { None }
-    }
-
-    /// The method to try first, where `has_lc0` tells whether any engine is Lc0.
-    pub fn first_method(&self, has_lc0: bool) -> Method {
-        // Each run of Lc0's own bench is a new process, whose start-up would be timed too.
-        let prefers_uci = has_lc0 && !self.full && self.rules.lc0_searches.is_some();
-        self.method.unwrap_or(if prefers_uci { Method::Uci } else { Method::Native })
     }
 }

@@ -2,36 +2,36 @@
 
 use std::str::FromStr;
 
+use anyhow::{Context, Error, Result, anyhow, bail, ensure};
+
 use super::{EngineConfig, read};
 use crate::text::{excerpt, regex};
 
 /// `cmd=lc0 backend=cuda-fp16 option.Threads=2`. Quotes keep blanks together, and a backslash
 /// is an ordinary character, as Windows paths need.
 impl FromStr for EngineConfig {
-    type Err = String;
+    type Err = Error;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self> {
         let mut table = toml::Table::new();
         let mut rest = text.trim();
         while !rest.is_empty() {
             let word = regex!(r#"^(?:options?\.[^="']+=)?(?:[^\s"']|"[^"]*"|'[^']*')+"#).find(rest);
             let word =
-                word.ok_or_else(|| format!("a quote is never closed at `{}`", excerpt(rest)))?;
+                word.with_context(|| format!("a quote is never closed at `{}`", excerpt(rest)))?;
             rest = rest[word.end()..].trim_start();
             let (key, value) = match split_pair(word.as_str()) {
                 Some(pair) => pair,
                 None if table.is_empty() => ("cmd".into(), unquoted(word.as_str()).into()),
-                None => {
-                    return Err(format!(
-                        "`{}` is not key=value; put a value that has blanks in quotes",
-                        excerpt(word.as_str())
-                    ));
-                }
+                None => bail!(
+                    "`{}` is not key=value; put a value that has blanks in quotes",
+                    excerpt(word.as_str())
+                ),
             };
             insert(&mut table, &key, &value)?;
         }
-        read::check_text(&table)?;
-        table.try_into().map_err(|why: toml::de::Error| read::helpful(why.message()))
+        read::check_text(&table).map_err(Error::msg)?;
+        table.try_into().map_err(|why: toml::de::Error| anyhow!(read::helpful(why.message())))
     }
 }
 
@@ -45,7 +45,7 @@ fn split_pair(word: &str) -> Option<(String, String)> {
     Some((key.replace(['"', '\''], ""), unquoted(value).to_owned()))
 }
 
-fn insert(table: &mut toml::Table, key: &str, text: &str) -> Result<(), String> {
+fn insert(table: &mut toml::Table, key: &str, text: &str) -> Result<()> {
     use toml::Value;
     let typed = |text: &str| text.parse::<Value>().unwrap_or_else(|_| text.into());
     let (group, inner) =
@@ -82,5 +82,6 @@ fn insert(table: &mut toml::Table, key: &str, text: &str) -> Result<(), String> 
         }
         (_, None, value) => table.insert(group, value).is_none(),
     };
-    fresh.then_some(()).ok_or_else(|| format!("`{}` is given twice; keep one", excerpt(key)))
+    ensure!(fresh, "`{}` is given twice; keep one", excerpt(key));
+    Ok(())
 }

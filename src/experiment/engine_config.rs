@@ -3,15 +3,15 @@
 use std::num::{NonZeroU32, NonZeroU64};
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Millis, Seconds};
 use crate::chess::{Limits, TimeControl};
-use crate::engine::Kind;
+use crate::engine::{BackendOpts, Kind};
 use crate::text::Scalar;
-use crate::uci::{BackendOpts, Settings};
+use crate::uci::Settings;
 
 pub const BUILTIN: &str = "builtin";
 
@@ -71,15 +71,15 @@ impl WrittenOpts {
 }
 
 impl TryFrom<toml::Value> for WrittenOpts {
-    type Error = String;
+    type Error = anyhow::Error;
 
-    fn try_from(value: toml::Value) -> Result<Self, String> {
+    fn try_from(value: toml::Value) -> Result<Self> {
         match value {
-            toml::Value::String(text) => text.parse().map(Self::whole),
+            toml::Value::String(text) => Ok(Self::whole(text.parse()?)),
             toml::Value::Table(table) => {
                 Ok(Self { opts: BackendOpts::from_table(&table)?, adds: true })
             }
-            _ => Err("expected a table such as { gpu = 0 }, or Lc0's own string in quotes".into()),
+            _ => bail!("expected a table such as {{ gpu = 0 }}, or Lc0's own string in quotes"),
         }
     }
 }
@@ -167,10 +167,7 @@ impl EngineConfig {
     fn with_backend_lifted(mut self) -> Result<Self> {
         let names: Vec<String> = self.options.keys().map(|name| name.to_lowercase()).collect();
         if let Some(place) = (0..names.len()).find(|&i| names[..i].contains(&names[i])) {
-            anyhow::bail!(
-                "the option `{}` is set twice, in different case; keep one",
-                names[place]
-            );
+            bail!("the option `{}` is set twice, in different case; keep one", names[place]);
         }
         let mut take = |name: &str, key: &str, has_key: bool| {
             let place = self.options.keys().position(|known| known.eq_ignore_ascii_case(name));
@@ -184,7 +181,7 @@ impl EngineConfig {
         };
         let backend = take("Backend", "backend", self.backend.is_some())?;
         let opts = take("BackendOptions", "backend_opts", self.backend_opts.is_some())?;
-        let opts = opts.map(|text| text.parse().map_err(anyhow::Error::msg)).transpose()?;
+        let opts = opts.map(|text| text.parse()).transpose()?;
         self.backend = self.backend.or(backend);
         self.backend_opts = self.backend_opts.or(opts.map(WrittenOpts::whole));
         Ok(self)

@@ -28,7 +28,6 @@ mod stage;
 mod stop_rule;
 mod test_table;
 mod tune_plan;
-mod units;
 mod warnings;
 mod worker_plan;
 mod worth_plan;
@@ -42,7 +41,7 @@ use anyhow::{Context, Result, bail, ensure};
 pub use bench_plan::{BenchPlan, BenchTable, Method};
 pub use concurrency::Concurrency;
 pub use config::{Config, WorkerTable};
-pub use engine_config::EngineConfig;
+pub use engine_config::{BUILTIN, EngineConfig};
 pub use games_plan::GamesPlan;
 pub use games_table::{GamesTable, SprtTable, SyzygyTable, TableResults};
 pub use names::revision_name;
@@ -58,11 +57,11 @@ pub use stage::Stage;
 pub use stop_rule::StopRule;
 pub use test_table::TestTable;
 pub use tune_plan::{Objective, Optimiser, TunePlan, TuneTable};
-pub use units::{Millis, Seconds};
 pub use worker_plan::WorkerPlan;
 pub use worth_plan::{WorthPlan, WorthTable};
 
 use crate::text::hint;
+pub use crate::units::{Millis, Seconds};
 
 const MAX_ENGINES: usize = 256;
 

@@ -1,6 +1,6 @@
 //! An engine of a validated experiment.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
@@ -16,17 +16,17 @@ use crate::source::Source;
 #[derive(Clone, Debug)]
 pub struct Participant {
     pub spec: EngineSpec,
-    /// In games, after any time odds.
+    /// Its limits in games, after any time odds.
     pub limits: Limits,
     pub game_options: GameOptions,
-    /// Its own Polyglot book, and the last move for which that is asked.
+    /// Its own Polyglot book, and the number of the last move that is looked up in it.
     pub book: Option<(PathBuf, u32)>,
 }
 
 /// How an engine is treated in games.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct GameOptions {
-    /// In place of the match's.
+    /// Overrides the match's time margin.
     pub time_margin: Option<Millis>,
     pub ponder: bool,
     /// A new process for every game.
@@ -92,12 +92,7 @@ impl Participant {
             start_timeout: config.start_timeout.unwrap_or(rules.start_timeout).0,
             load_timeout: config.load_timeout.unwrap_or(rules.load_timeout).0,
         };
-        // On Windows Lc0 cannot open a path with accents, but it can run in such a folder.
-        let weights =
-            spec.options.get("WeightsFile").filter(|path| cfg!(windows) && !path.is_ascii());
-        if let Some(Ok(inner)) = weights.map(|path| Path::new(path).strip_prefix(&spec.dir)) {
-            spec.options.set("WeightsFile", inner.display().to_string());
-        }
+        spec.shorten_network_path();
         let game_options = GameOptions {
             time_margin: config.time_margin,
             ponder: config.ponder == Some(true),

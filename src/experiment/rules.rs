@@ -14,6 +14,8 @@ use serde_json::Value;
 use super::{Millis, Schedule, Seconds, Tournament};
 use crate::book::BookSpec;
 use crate::chess::{Rulebook, TimeControl};
+use crate::engine::bench::FamilyBenchRules;
+use crate::engine::probe::TreeDepths;
 use crate::stats::{Betting, EloModel, RaceRules, SpsaDecay, SpsaSteps};
 
 /// The rules of one run. A field with the name of a key of the experiment file is that key's default.
@@ -43,7 +45,8 @@ pub struct TuneRules {
     pub search_share: f64,
     /// The most configurations in one heat.
     pub heat_size: usize,
-    /// A grid up to this size is tried for one heat, since ties and repeats may shrink it to fit.
+    /// A grid up to this size is expanded to see whether it fits in one heat, since many of its points
+    /// may turn out to be the same configuration.
     pub largest_grid: usize,
     pub race: RaceRules,
     /// The pairs that a configuration plays in a row in successive halving.
@@ -52,9 +55,11 @@ pub struct TuneRules {
     pub r_end: f64,
     /// The default `c_end`, as a share of the parameter's range.
     pub c_end_share: f64,
-    /// With these, the default `c_end` and `r_end` follow from the games, in place of the two above.
+    /// If set, the default `c_end` and `r_end` are computed from the number of games, and the two
+    /// fields above are not used.
     pub spsa_steps: Option<SpsaSteps>,
-    /// For strength, a range with a `step` is a list to race. Otherwise SPSA takes it, without the step.
+    /// In a tune for strength, a range with a `step` is raced as a list of values. If false, SPSA
+    /// tunes it and the step is ignored.
     pub steps_make_lists: bool,
     /// Each heat of a race for speed gets an equal share of the time budget that is left when it begins.
     pub shares_budget: bool,
@@ -64,29 +69,30 @@ pub struct TuneRules {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct AgreementRules {
     pub positions: usize,
-    /// The depth of most searches, and of the few deep ones.
-    pub depths: [u32; 2],
-    /// The same for the built-in engine, which prunes little.
-    pub builtin_depths: [u32; 2],
-    /// The time for one comparison that was asked for.
+    #[serde(flatten)]
+    pub depths: TreeDepths,
+    /// The time limit for one comparison that the user asked for.
     pub max_time: Seconds,
-    /// The same for two of Lc0's configurations unasked, for a tune's candidate, and for two engines of a match.
+    /// The time limit when networks' outputs are compared automatically.
     pub unasked_time: Seconds,
+    /// The time limit for comparing one of a tune's candidates.
     pub candidate_time: Seconds,
+    /// The time limit for checking whether the two engines of a match search the same trees.
     pub same_tree_time: Seconds,
-    /// No more than the rounding of what Lc0 prints.
+    /// The verdict `same` allows for the rounding of printed figures.
     pub same: Tolerance,
-    /// No more than the rounding of half precision.
+    /// The verdict `close` allows for the rounding of half-precision arithmetic.
     pub close: Tolerance,
 }
 
 /// The largest gaps between two evaluations that a verdict allows.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Tolerance {
-    /// In one move's share of the policy, from 0 to 1.
+    /// The gap in one move's prior, which runs from 0 to 1.
     pub policy: f64,
-    /// In a value from -1 to 1, and in the mean of all such gaps.
+    /// The gap in one value, which runs from -1 to 1.
     pub value: f64,
+    /// The mean of all the gaps in value.
     pub mean_value: f64,
     pub draw: f64,
     /// In plies.
@@ -112,76 +118,45 @@ pub struct BenchRules {
     /// The chance that any interval of a comparison ever misses, shared among the challengers.
     pub alpha: f64,
     pub betting: Betting,
-    /// A decided comparison goes on until its interval, either side, is within this share of the gap, or
-    /// within the margin. `None` ends it at its verdict.
+    /// After its verdict, a comparison goes on until each side of its interval is no wider than this
+    /// share of the difference, or than the margin. `None` ends it at its verdict.
     pub precision_share: Option<f64>,
     /// Each engine's own bench is run once before the first round, and that result discarded.
     pub warms_up: bool,
-    pub stockfish_depth: u32,
-    /// One run of Lc0, which needs long searches to fill its batches.
-    pub lc0_work: Work,
-    /// One run of any other engine under the `uci` method.
-    pub uci_work: Work,
-    /// How many batch sizes a sweep of `backendbench` tries, and how many batches of each.
-    pub sweep_sizes: u32,
-    pub sweep_batches: u32,
-    /// The length aimed at for one run of `backendbench`.
-    pub backendbench_time: Millis,
-    /// An engine with `init` lines is measured by the `uci` method, since its own bench would not get them.
-    pub init_needs_uci: bool,
-    /// The JSON's `nps` is the figure that agrees with the speed-ups, and not the engine's own median.
-    pub gives_paired_nps: bool,
-    /// With these, Lc0 is by default timed by searches that are like those of games, and not by its own bench.
-    pub lc0_searches: Option<Lc0Searches>,
-}
-
-/// How long Lc0's searches are made, where the bench names no limit.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Lc0Searches {
-    /// A young tree cannot fill a batch, so a search is to have this many times the batch's nodes.
-    pub batches: u64,
-    pub longest: Millis,
-    /// Where the experiment has games, a search is as long as a move of theirs, up to this.
-    pub longest_move: Millis,
-    /// A move is taken to last the increment and this fraction of the base time.
-    pub moves_to_go: u32,
-}
-
-/// The searches that make up one run of a bench.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Work {
-    pub positions: usize,
-    pub movetime: Millis,
+    #[serde(flatten)]
+    pub families: FamilyBenchRules,
 }
 
 /// The defaults of `[match]`, and the constants that order and end its games.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GamesRules {
     pub tc: TimeControl,
-    /// Without an SPRT.
+    /// The length of a match that has no SPRT.
     pub games: u64,
     pub concurrency: usize,
     pub tournament: Tournament,
     pub watchdog: Seconds,
     pub max_forfeits: f64,
     pub book: BookSpec,
-    /// For a pyramid or a knockout.
+    /// The schedule of a pyramid or a knockout.
     pub schedule: Schedule,
     pub rulebook: Rulebook,
     pub sprt: SprtRules,
-    /// Fewer games say too little of the forfeit rate to stop a run on.
+    /// A run is not stopped for its forfeit rate before it has this many games.
     pub games_before_forfeit_stop: u64,
     /// Without a `time_margin`, a search may take twice its movetime and this much more.
     pub movetime_grace: Millis,
     /// The most pairs that one pairing of a tournament plays before the next has its turn.
-    pub longest_stint: NonZeroU64,
+    #[serde(rename = "longest_stint")]
+    pub max_pairs_in_a_row: NonZeroU64,
     /// Without a `schedule`, a pyramid or a knockout has a test for each pairing.
     pub tests_each_pairing: bool,
     /// The most games by which a level tie of a knockout is lengthened. `None` is no limit.
     pub tie_break_games: Option<u64>,
-    /// A test that reaches H1 with the help of the opponent's forfeits goes on until it passes without
-    /// them, for as long as the LLR without them is at least this share of its bound.
-    pub plays_past_forfeits_from: Option<f64>,
+    /// When an SPRT reaches H1 only because the opponent forfeited games, play goes on while the LLR
+    /// without those games is at least this share of the upper bound. `None` stops at once.
+    #[serde(rename = "plays_past_forfeits_from")]
+    pub min_llr_share_without_forfeits: Option<f64>,
 }
 
 /// The defaults of an `sprt` table.
@@ -222,8 +197,7 @@ impl RunRules {
             },
             agreement: Some(AgreementRules {
                 positions: 200,
-                depths: [8, 13],
-                builtin_depths: [3, 5],
+                depths: TreeDepths::CURRENT,
                 max_time: seconds(60),
                 unasked_time: seconds(20),
                 candidate_time: seconds(5),
@@ -253,20 +227,7 @@ impl RunRules {
                 betting: Betting::default(),
                 precision_share: Some(0.2),
                 warms_up: true,
-                stockfish_depth: 13,
-                lc0_work: Work { positions: 8, movetime: millis(400) },
-                uci_work: Work { positions: 16, movetime: millis(80) },
-                sweep_sizes: 16,
-                sweep_batches: 10,
-                backendbench_time: millis(1000),
-                init_needs_uci: true,
-                gives_paired_nps: true,
-                lc0_searches: Some(Lc0Searches {
-                    batches: 128,
-                    longest: millis(5000),
-                    longest_move: millis(10_000),
-                    moves_to_go: 40,
-                }),
+                families: FamilyBenchRules::current(),
             },
             games: GamesRules {
                 tc: TimeControl {
@@ -286,10 +247,10 @@ impl RunRules {
                 sprt: SprtRules { alpha: 0.05, beta: 0.05, model: EloModel::Logistic },
                 games_before_forfeit_stop: 20,
                 movetime_grace: millis(1000),
-                longest_stint: NonZeroU64::new(16).expect("above zero"),
+                max_pairs_in_a_row: NonZeroU64::new(16).expect("above zero"),
                 tests_each_pairing: true,
                 tie_break_games: Some(40),
-                plays_past_forfeits_from: Some(0.5),
+                min_llr_share_without_forfeits: Some(0.5),
             },
         }
     }

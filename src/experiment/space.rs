@@ -6,8 +6,8 @@ use toml::{Table, Value};
 
 use super::engine_config::WrittenOpts;
 use super::{EngineConfig, read};
+use crate::engine::{BackendOpts, OptValue};
 use crate::text::{Scalar, excerpt, if_near, regex};
-use crate::uci::{BackendOpts, OptValue};
 
 const MAX_AXES: usize = 64;
 const MAX_RANGES: usize = 1024;

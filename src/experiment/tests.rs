@@ -93,6 +93,10 @@ fn the_command_line_spells_the_same_entry_as_the_file() {
     assert_eq!(entry.movetime, Some(Millis(Duration::from_millis(500))));
     assert_eq!("stockfish".parse::<EngineConfig>().unwrap().cmd, Some("stockfish".into()));
     assert!(
-        "cmd=a bakend=x".parse::<EngineConfig>().unwrap_err().contains("the nearest is `backend`")
+        "cmd=a bakend=x"
+            .parse::<EngineConfig>()
+            .unwrap_err()
+            .to_string()
+            .contains("the nearest is `backend`")
     );
 }

@@ -36,8 +36,8 @@ pub fn write(state: &RunState, summary: &Summary, folder: &Path) -> Result<()> {
             .map(|result| tune.plan.params_form.line(&result.parameter, result.value));
         replace_file(folder, "params.txt", &lines.collect::<String>())?;
     }
-    if let Some(config) = config {
-        replace_file(folder, "lc0.config", &format!("{verdict}{config}\n"))?;
+    if let Some((file, config)) = config {
+        replace_file(folder, file, &format!("{verdict}{config}\n"))?;
     }
     Ok(())
 }

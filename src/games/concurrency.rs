@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow};
 use tokio::task::JoinSet;
 
 use crate::chess::Limits;
-use crate::engine::{Engine, EngineInfo, EngineSpec, Launch, Needs};
+use crate::engine::{Engine, EngineInfo, EngineSpec, Launch, Needs, is_gpu_backend};
 use crate::experiment::{Experiment, GamesPlan};
 use crate::journal::ConcurrencyChoice;
 use crate::machine::{Machine, UsageMeter};
@@ -16,9 +16,10 @@ use crate::uci::Go;
 /// The rest of the free memory is left for growing trees, and for everything else.
 const MEMORY_SHARE: f64 = 0.7;
 const MOST_TO_A_CARD: usize = 8;
-/// One number of games is tried for this long.
+/// Each number of games at once is tried for this long.
 const TRIAL: Duration = Duration::from_millis(1200);
-/// More games at once must give at least this factor, or they only add to the waste when a test ends.
+/// More games at once must raise the throughput by this factor. Otherwise they only add to the
+/// games that are thrown away when a test ends.
 const WORTHWHILE: f64 = 1.05;
 const POSITIONS: [&str; 3] = [
     "position startpos moves e2e4 e7e5 g1f3",
@@ -26,13 +27,15 @@ const POSITIONS: [&str; 3] = [
     "position startpos moves c2c4 c7c5",
 ];
 
-/// The games whose engines get a hardware thread each. A large machine keeps one for flagfall and the system.
+/// How many games fit if each search thread gets a hardware thread. A large machine keeps one free
+/// for flagfall and the system.
 fn room_in_threads(threads_per_game: usize) -> usize {
     let threads = Machine::threads();
     ((threads - usize::from(threads > 4)) / threads_per_game).max(1)
 }
 
-/// For a worker, whose slots are fixed before it has met its engines or a job's limits.
+/// How many games fit, judged without loading an engine. A worker needs this, since it fixes its
+/// slots before it has any job.
 pub fn room_unloaded(engines: &[EngineSpec], cards: usize) -> usize {
     let threads = engines
         .iter()
@@ -40,9 +43,7 @@ pub fn room_unloaded(engines: &[EngineSpec], cards: usize) -> usize {
         .max()
         .unwrap_or(1);
     let uses_gpu = cards > 0
-        || engines
-            .iter()
-            .any(|spec| spec.options.get("Backend").is_some_and(crate::engine::lc0::is_for_gpu));
+        || engines.iter().any(|spec| spec.options.get("Backend").is_some_and(is_gpu_backend));
     room_in_threads(usize::max(threads, 1)).min(if uses_gpu { cards.max(1) } else { usize::MAX })
 }
 
@@ -136,7 +137,7 @@ struct Trial<'a> {
 }
 
 impl Trial<'_> {
-    /// The nodes a second of so many games at once. Fails where they do not fit, as in a card's memory.
+    /// The nodes a second of this many games at once. Fails where they do not fit, as in a card's memory.
     async fn rate(&mut self, games: usize) -> Result<f64> {
         while self.slots.len() < games {
             let card = self.plan.gpus.get(self.slots.len() % self.plan.gpus.len().max(1)).copied();

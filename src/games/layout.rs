@@ -1,7 +1,6 @@
 //! How the games are laid out on the machine: each slot's card, cores and descriptors.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
@@ -161,12 +160,16 @@ fn pin(nodes: &[Vec<usize>], slots: usize, cores_per_slot: usize) -> Result<Vec<
     Ok(sets[..slots].iter().map(|(_, cores)| cores.to_vec()).collect())
 }
 
-/// Lc0 keeps 200 ms in reserve by default, and takes it off a movetime too.
+/// A warning if the time that an engine keeps in reserve leaves it next to none to search.
 fn starvation(Player { launch, limits, .. }: &Player) -> Option<String> {
-    let reserve = Duration::from_millis(launch.value("MoveOverheadMs")?.parse().ok()?);
+    let (option, reserve) = launch.move_overhead()?;
     let time = limits.movetime.or(limits.tc.map(|tc| tc.base.max(tc.increment)))?;
     (2 * reserve >= time).then(|| {
-        format!("{}: its `MoveOverheadMs` of {} takes most of its time, so it will hardly search; lower it.", launch.spec.name, reserve.as_millis())
+        format!(
+            "{}: its `{option}` of {} takes most of its time, so it will hardly search; lower it.",
+            launch.spec.name,
+            reserve.as_millis()
+        )
     })
 }
 

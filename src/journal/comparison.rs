@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::engine::probe::Basis;
+
 /// How alike two configurations compute.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -20,17 +22,6 @@ impl Likeness {
             Self::Different => "different",
         }
     }
-}
-
-/// What is compared.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Basis {
-    /// The outputs of Lc0's network.
-    Network,
-    /// Node counts and best moves at a fixed depth.
-    #[default]
-    Tree,
 }
 
 /// One configuration against its reference. The JSON has it in this shape too.
@@ -83,7 +74,7 @@ pub struct Arbitration {
 }
 
 impl Comparison {
-    pub fn convicts_reference(&self) -> bool {
+    pub fn shows_reference_wrong(&self) -> bool {
         self.arbiter.as_ref().is_some_and(|arbiter| arbiter.reference_is_wrong)
     }
 

@@ -8,6 +8,7 @@ use super::Comparison;
 use crate::book::BookInfo;
 use crate::chess::{GameRecord, Limits};
 use crate::engine::EngineInfo;
+use crate::engine::bench::{Batch, Totals};
 use crate::experiment::Method;
 use crate::machine::{CardReport, Machine};
 use crate::os::CpuEvents;
@@ -157,6 +158,13 @@ pub struct BenchSetup {
     pub searches: Option<SearchWork>,
 }
 
+impl BenchSetup {
+    pub fn new(method: Method, work: String) -> Self {
+        let (fixed_work, signatures, sweeps, searches) = Default::default();
+        Self { method, work, fixed_work, signatures, sweeps, searches }
+    }
+}
+
 /// The searches that make up one run of Lc0.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SearchWork {
@@ -177,14 +185,6 @@ pub enum Regime {
     PartBatches,
 }
 
-/// How fast a network was evaluated at one batch size.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Batch {
-    pub size: u32,
-    pub latency_ms: f64,
-    pub nps: f64,
-}
-
 /// One engine's run in one round.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Sample {
@@ -197,6 +197,12 @@ pub struct Sample {
     pub peak_memory_bytes: Option<u64>,
     pub joules: Option<f64>,
     pub cpu_events: Option<CpuEvents>,
+}
+
+impl From<Totals> for Sample {
+    fn from(Totals { nodes, nps, time_ms, batch_size }: Totals) -> Self {
+        Self { nodes, nps, time_ms, batch_size, ..Self::default() }
+    }
 }
 
 impl Sample {

@@ -9,13 +9,15 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-pub use comparison::{Arbitration, Basis, Comparison, Likeness, Worst};
+pub use comparison::{Arbitration, Comparison, Likeness, Worst};
 pub use event::{
-    Batch, BenchSetup, ConcurrencyChoice, Contender, Event, Measured, Regime, Sample, SearchWork,
+    BenchSetup, ConcurrencyChoice, Contender, Event, Measured, Regime, Sample, SearchWork,
     TuneStep, WorkerEngine, WorkerInfo,
 };
 use serde::{Deserialize, Serialize};
 
+pub use crate::engine::bench::Batch;
+pub use crate::engine::probe::Basis;
 use crate::experiment::{Config, Experiment, RunRules};
 use crate::machine::Machine;
 

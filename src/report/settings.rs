@@ -1,11 +1,12 @@
-//! An engine's settings in the forms that people paste: UCI commands, and Lc0's own flags.
+//! An engine's settings in the forms that people paste: UCI commands, and the engine's own flags.
 
-use crate::engine::{EngineInfo, Kind, lc0};
+use crate::engine::EngineInfo;
 
-/// An engine's options as UCI commands and, for Lc0, as its own flags.
+/// An engine's options as UCI commands and, if its family has flags for them, as those.
 pub struct SettingsForms {
     pub setoptions: String,
-    pub config: Option<String>,
+    /// The name and the text of its configuration file.
+    pub config: Option<(&'static str, String)>,
     pub command: Option<String>,
 }
 
@@ -13,42 +14,33 @@ impl SettingsForms {
     /// `shown` gives the text for an option and its value, which for a post hides what is private.
     pub fn of(info: &EngineInfo, args: &[String], shown: impl Fn(&str, &str) -> String) -> Self {
         let options = || info.options.iter().map(|(name, value)| (name, shown(name, value)));
-        let flags: Vec<String> = options()
-            .filter_map(|(name, value)| {
-                Some(format!("--{}={value}", lc0::flag_in(&info.version, name)?))
-            })
-            .collect();
-        let quoted = |flag: &String| match flag {
-            _ if flag.chars().all(|c| c.is_ascii_alphanumeric() || "-_=./".contains(c)) => {
-                flag.clone()
-            }
-            // Both Unix shells and Windows take these quotes, but a shell expands within them.
-            _ if !flag.contains(['"', '$', '`', '!', '%']) && !flag.ends_with('\\') => {
-                format!("\"{flag}\"")
-            }
-            _ => format!("'{}'", flag.replace('\'', r"'\''")),
+        let lines = options().map(|(name, value)| format!("setoption name {name} value {value}"));
+        let setoptions = lines.collect::<Vec<_>>().join("\n");
+        let Some(syntax) = info.kind.family().flag_syntax() else {
+            return Self { setoptions, config: None, command: None };
         };
-        let is_lc0 = info.kind == Kind::Lc0;
+        let flag = |(name, value): (&String, _)| {
+            Some(format!("--{}={value}", (syntax.flag_for)(&info.version, name)?))
+        };
+        // Of two flags the later wins, as an option wins over an argument.
+        let mut words: Vec<_> = args.iter().cloned().chain(options().filter_map(flag)).collect();
+        let command: Vec<_> = words.iter().map(|word| quoted(word)).collect();
+        words.retain(|word| word.starts_with("--") && word.contains('='));
         Self {
-            setoptions: options()
-                .map(|(name, value)| format!("setoption name {name} value {value}"))
-                .collect::<Vec<_>>()
-                .join("\n"),
-            // Of two flags the later wins, as an option wins over an argument.
-            config: is_lc0.then(|| {
-                args.iter()
-                    .filter(|arg| arg.starts_with("--") && arg.contains('='))
-                    .chain(&flags)
-                    .cloned()
-                    .collect::<Vec<_>>()
-                    .join("\n")
-            }),
-            command: is_lc0.then(|| {
-                format!(
-                    "lc0 {}",
-                    args.iter().chain(&flags).map(quoted).collect::<Vec<_>>().join(" ")
-                )
-            }),
+            setoptions,
+            config: Some((syntax.config_file, words.join("\n"))),
+            command: Some(format!("{} {}", syntax.program, command.join(" "))),
         }
+    }
+}
+
+fn quoted(word: &str) -> String {
+    if word.chars().all(|c| c.is_ascii_alphanumeric() || "-_=./".contains(c)) {
+        word.to_owned()
+    } else if !word.contains(['"', '$', '`', '!', '%']) && !word.ends_with('\\') {
+        // Both Unix shells and Windows take these quotes, but a shell expands within them.
+        format!("\"{word}\"")
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
     }
 }

@@ -102,9 +102,10 @@ pub fn blocks(tune: &TuneSummary, winner: Option<&EngineInfo>) -> Vec<Block> {
     {
         let forms =
             SettingsForms::of(winner, &privacy::arguments(&winner.args), privacy::option_value);
+        let (file, config) = forms.config.unzip();
         let rows = [
             ("UCI", Some(forms.setoptions)),
-            ("lc0.config", forms.config),
+            (file.unwrap_or_default(), config),
             ("Command line", forms.command),
         ];
         blocks.extend([Block::Heading("The winner's settings".into()), Block::facts(rows)]);

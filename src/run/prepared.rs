@@ -4,7 +4,7 @@ use anyhow::{Result, bail, ensure};
 
 use crate::book::{Book, Eco};
 use crate::engine::{
-    Changed, Demands, EngineInfo, Inspection, Inspector, Launch, NEVER_MIXED, files_in, lc0,
+    Changed, Demands, EngineInfo, Inspection, Inspector, Kind, Launch, NEVER_MIXED, files_in,
     names_an_output,
 };
 use crate::experiment::{Experiment, GamesPlan, Participant};
@@ -64,7 +64,10 @@ impl Prepared {
             info.push(found);
             warnings.extend(doubts);
         }
-        warnings.extend(lc0::same_code_warnings(&launches.iter().zip(&info).collect::<Vec<_>>()));
+        for kind in Kind::all() {
+            let members = launches.iter().zip(&info).filter(|(launch, _)| launch.kind == kind);
+            warnings.extend(kind.family().same_code_warnings(&members.collect::<Vec<_>>()));
+        }
 
         warnings.extend(experiment.warnings(is_local));
         if let Some(plan) = &experiment.bench {

@@ -15,7 +15,7 @@ pub struct PairOrder {
     /// For each pairing, whether no test has ended it.
     is_open: Vec<bool>,
     max_pairs: u64,
-    longest_stint: u64,
+    max_pairs_in_a_row: u64,
     /// The first pair of the present stint, and the pairing whose turn it is.
     turn: (u64, usize),
 }
@@ -26,7 +26,7 @@ impl PairOrder {
             counted: vec![0; plan.pairings.len()],
             is_open: vec![true; plan.pairings.len()],
             max_pairs: 0,
-            longest_stint: plan.rules.longest_stint.get(),
+            max_pairs_in_a_row: plan.rules.max_pairs_in_a_row.get(),
             turn: (0, 0),
         };
         order.amend(plan);
@@ -41,7 +41,7 @@ impl PairOrder {
 
     /// The stint that begins with pair `first`.
     fn stint(&self, first: u64) -> Range<u64> {
-        first..first + (first / 8).clamp(1, self.longest_stint)
+        first..first + (first / 8).clamp(1, self.max_pairs_in_a_row)
     }
 
     /// Each pair that is still to be counted, with the turn that it belongs to.

@@ -173,7 +173,7 @@ impl<F: FrontEnd> Series<F> {
                 anyhow!("the stored series has no engine from git; restore {SERIES}").into()
             );
         };
-        let _built = match self.unless_interrupted(source.built()).await? {
+        let _built = match self.unless_interrupted(crate::engine::build(source)).await? {
             Ok(built) => built,
             Err(BuildError::Other(error)) => return Err(error.into()),
             Err(broken @ BuildError::Broken { .. }) => {

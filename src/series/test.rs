@@ -4,7 +4,7 @@ use anyhow::Context;
 use serde::{Deserialize, Serialize};
 
 use super::{FrontEnd, Halt, Series};
-use crate::engine::{Kind, Launch};
+use crate::engine::Launch;
 use crate::experiment::{Config, Stage};
 use crate::journal::{Basis, Likeness};
 use crate::state::RunState;
@@ -177,10 +177,8 @@ impl<F: FrontEnd> Trial<'_, F> {
             .agreement
             .is_none_or(|table| table.enabled != Some(false));
         let signatures = [self.series.signature(base).await?, self.series.signature(new).await?];
-        let is_lc0 = launches[0].kind == Kind::Lc0;
-        // Equal outputs of a network say nothing of Lc0's search, so any change outside the backends needs games.
-        let may_search_otherwise =
-            is_lc0 && !has_same_code && code.iter().any(|path| !path.starts_with("src/neural/"));
+        let prober = launches[0].family().prober();
+        let may_search_otherwise = !has_same_code && code.iter().any(|path| !prober.covers(path));
         if signatures[0] != signatures[1] || may_search_otherwise {
             return Ok(Change::Functional);
         }

@@ -9,13 +9,30 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 use tokio::process::Command;
 use walkdir::WalkDir;
 
-use super::{Commit, Recipe, Repository, Source, git};
+use super::{Commit, Repository, Source, git};
 use crate::os::{self, Pipes, Tree};
 use crate::text::{excerpt, listed, regex};
 
-/// So many of a failed build's last lines are shown.
+/// This many of a failed build's last lines are shown.
 const LAST_LINES: usize = 20;
 const MAX_LINE_BYTES: u64 = 4096;
+
+/// A shell command that builds an engine at the root of its files, and what it makes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Recipe {
+    pub command: String,
+    /// `None` is the one program that the command adds.
+    pub binary: Option<PathBuf>,
+}
+
+/// What a build needs to know of the families of engines, which `engine` supplies.
+#[derive(Clone, Copy)]
+pub struct Recipes {
+    /// Finds the recipe for a source tree, given the user's name for the program.
+    pub recognise: fn(tree: &Path, binary: Option<&Path>) -> Result<Recipe>,
+    /// Copies the files that the build would otherwise download.
+    pub lend_files: fn(checkout: &Path, tree: &Path),
+}
 
 /// Why there is no binary.
 #[derive(Debug, thiserror::Error)]
@@ -23,7 +40,7 @@ pub enum BuildError {
     /// The commit, or the command, is at fault.
     #[error("{commit} does not build: {why:#}")]
     Broken { commit: Commit, why: anyhow::Error },
-    /// The repository, the cache or the machine is.
+    /// The repository, the cache or the machine is at fault.
     #[error("{0:#}")]
     Other(#[from] anyhow::Error),
 }
@@ -34,15 +51,16 @@ pub(super) async fn build(
     repository: &Repository,
     commit: &Commit,
     folder: &Path,
+    recipes: Recipes,
 ) -> Result<(String, PathBuf), BuildError> {
     let broken = |why| BuildError::Broken { commit: commit.clone(), why };
     repository.export(&commit.id, folder, 0)?;
     let Recipe { command, binary } = match &source.build {
         Some(command) => Recipe { command: command.clone(), binary: source.binary.clone() },
-        None => Recipe::recognise(folder, source.binary.as_deref()).map_err(broken)?,
+        None => (recipes.recognise)(folder, source.binary.as_deref()).map_err(broken)?,
     };
     if let Some(checkout) = &repository.checkout {
-        lend_networks(&checkout.join("src"), &folder.join("src"));
+        (recipes.lend_files)(checkout, folder);
     }
     // A binary that was left in the tree would look up to date to make. A script may be the engine itself.
     if let Some(old) = binary.as_ref().map(|path| folder.join(path))
@@ -66,19 +84,6 @@ pub(super) async fn build(
     let binary =
         found.map_err(|why| broken(anyhow!("`{command}` {why}. The end of its log:{log}")))?;
     Ok((command, binary))
-}
-
-/// Stockfish's build downloads networks that git ignores. Their names are their hashes, so any copy will do.
-fn lend_networks(from: &Path, to: &Path) {
-    for entry in from.read_dir().into_iter().flatten().flatten() {
-        let name = entry.file_name().to_string_lossy().into_owned();
-        let is_named =
-            || fs::read_to_string(to.join("evaluate.h")).is_ok_and(|text| text.contains(&name));
-        if regex!(r"^nn-[0-9a-f]{12}\.nnue$").is_match(&name) && is_named() {
-            // If this fails, the build downloads it.
-            let _ = fs::copy(entry.path(), to.join(name));
-        }
-    }
 }
 
 /// The shell's exit status, and the last lines of both its streams.

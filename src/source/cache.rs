@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use super::build::{self, BuildError};
+use super::build::{self, BuildError, Recipes};
 use super::{Commit, Repository, Source, cache_folder, digest, lock_file, quiet, toolchain};
 use crate::machine::sha256_of_file;
 use crate::terminal::note;
@@ -76,7 +76,7 @@ impl Built {
 
 impl Source {
     /// From the cache, or else built now, once nothing is being timed.
-    pub async fn built(&self) -> Result<Built, BuildError> {
+    pub async fn built(&self, recipes: Recipes) -> Result<Built, BuildError> {
         let cache = cache_folder()?;
         let builds = cache.join("builds");
         let Self { commit, build, binary, .. } = self;
@@ -104,7 +104,8 @@ impl Source {
         // Every commit is built at the same path, since compilers write that path into a binary.
         let work = cache.join("work");
         remove(&work)?;
-        let (command, binary) = build::build(self, &repository, &commit, &work.join(FILES)).await?;
+        let (command, binary) =
+            build::build(self, &repository, &commit, &work.join(FILES), recipes).await?;
         let built = keep(&work, folder, commit, command, binary)
             .context("cannot keep the build in the cache")?;
         evict(&builds, limit_bytes);

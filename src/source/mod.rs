@@ -5,18 +5,16 @@ mod cache;
 mod git;
 mod log;
 mod quiet;
-mod recipe;
 mod repository;
 mod snapshot;
 mod toolchain;
 
 use std::path::PathBuf;
 
-pub use build::BuildError;
+pub use build::{BuildError, Recipe, Recipes};
 pub use cache::Built;
 pub use log::Commit;
 pub use quiet::Timing;
-pub use recipe::Recipe;
 pub use repository::{Repository, is_commit_id, is_url};
 
 /// One commit of an engine, and how to build it.
@@ -24,13 +22,14 @@ pub use repository::{Repository, is_commit_id, is_url};
 pub struct Source {
     /// The repository's absolute path, or its URL.
     pub git: String,
-    /// The full id.
+    /// The commit's full id.
     pub commit: String,
     /// A shell command. `None` leaves it to the commit's own build files.
     pub build: Option<String>,
     /// From the repository's root. `None` leaves it to the recipe.
     pub binary: Option<PathBuf>,
-    /// The binary that a resumed run began with. While the cache has it, it serves under any toolchain.
+    /// The binary that a resumed run began with. If the cache still has it, it is used even though
+    /// the compilers may have changed.
     pub earlier_sha256: Option<String>,
 }
 

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 
-use crate::engine::{EngineInfo, Kind, lc0};
+use crate::engine::EngineInfo;
 use crate::experiment::{AgreementPlan, Experiment};
-use crate::journal::{Comparison, Likeness};
+use crate::journal::{Basis, Comparison, Likeness};
 
 /// The agreement stage, from the moment at which its engines have been loaded.
 pub struct AgreementState {
@@ -22,16 +22,17 @@ impl AgreementState {
         Self { plan, pairs: None, comparisons: BTreeMap::new() }
     }
 
+    /// Decides which engines are compared with which, now that they have been loaded.
     pub(super) fn meet(&mut self, experiment: &Experiment, engines: &[EngineInfo]) {
         let engines = &engines[..experiment.benched().min(engines.len())];
         let baseline = experiment.baseline;
         let reference_of = |engine: usize| {
-            let shares_network = |&other: &usize| shares_network(&engines[engine], &engines[other]);
-            let of_lc0 = std::iter::once(baseline)
+            let shares_network = |&other: &usize| engines[engine].shares_network(&engines[other]);
+            let with_same_network = std::iter::once(baseline)
                 .chain((0..engines.len()).rev())
                 .filter(|&other| other < engines.len())
                 .find(shares_network);
-            match of_lc0 {
+            match with_same_network {
                 Some(reference)
                     if reference != engine
                         && (self.plan.is_asked
@@ -64,7 +65,8 @@ impl AgreementState {
             .copied()
     }
 
-    /// `is_alone` tells that no other stage would keep the run open until its engines are known.
+    /// Whether anything is left to do. If this stage `is_alone` in its run, it also counts as open
+    /// until the engines are known.
     pub(super) fn is_open(&self, is_alone: bool) -> bool {
         self.due().is_some() || is_alone && self.pairs.is_none()
     }
@@ -79,16 +81,11 @@ impl AgreementState {
     }
 }
 
-/// Whether both are Lc0, with one network.
-pub fn shares_network(a: &EngineInfo, b: &EngineInfo) -> bool {
-    let network = |info: &EngineInfo| info.network.as_ref().map(|network| network.sha256.clone());
-    a.kind == Kind::Lc0 && b.kind == Kind::Lc0 && network(a) == network(b)
-}
-
-/// Whether other code, or other batches, evaluate the network for two of Lc0's configurations.
+/// Whether two configurations evaluate their network with different code, or in different batches.
 fn computes_otherwise(a: &EngineInfo, b: &EngineInfo) -> bool {
+    let options = a.kind.family().prober().evaluation_options();
     (&a.binary_sha256, &a.backend, &a.args) != (&b.binary_sha256, &b.backend, &b.args)
-        || lc0::EVALUATION_OPTIONS.iter().any(|&name| a.options.get(name) != b.options.get(name))
+        || options.iter().any(|&name| a.options.get(name) != b.options.get(name))
 }
 
 /// Whether this is a plain match of two engines that could be searching the same trees.
@@ -99,7 +96,7 @@ fn may_search_alike(experiment: &Experiment, engines: &[EngineInfo]) -> bool {
         return false;
     };
     experiment.worth.is_none()
-        && engines.iter().all(|info| info.kind != Kind::Lc0)
+        && engines.iter().all(|info| info.basis() == Basis::Tree)
         && a.limits == b.limits
         && a.book.is_none()
         && b.book.is_none()

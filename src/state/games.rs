@@ -230,7 +230,7 @@ impl GamesState {
             StopRule::EachPairing(_) => {
                 let upper = test.llr_bounds()[1];
                 let may_yet_earn_it =
-                    self.plan.rules.plays_past_forfeits_from.is_some_and(|share| {
+                    self.plan.rules.min_llr_share_without_forfeits.is_some_and(|share| {
                         pairing.llr >= upper
                             && (share * upper..upper).contains(&pairing.earned_llr(&test))
                     });

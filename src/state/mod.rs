@@ -15,7 +15,7 @@ mod search_totals;
 mod tune;
 mod workers;
 
-pub use agreement::{AgreementState, shares_network};
+pub use agreement::AgreementState;
 use anyhow::{Context, Result, bail, ensure};
 pub use bench::BenchState;
 pub use crosstable::{Crosstable, PlayerTotals, points};
@@ -55,6 +55,7 @@ pub struct RunState {
 pub struct Conditions {
     /// The version that began it.
     pub flagfall: String,
+    pub journal_format: u32,
     pub started: jiff::Timestamp,
     pub machine: Machine,
     pub gpus: Vec<CardReport>,
@@ -82,6 +83,7 @@ impl RunState {
         Ok(Self {
             info: Conditions {
                 flagfall: header.flagfall.clone(),
+                journal_format: header.format,
                 started: header.started,
                 machine: header.machine.clone(),
                 gpus: Vec::new(),

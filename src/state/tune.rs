@@ -254,7 +254,7 @@ impl TuneState {
 
     /// Whether a CPU backend has shown that the untuned engine computes the network wrongly.
     pub fn is_untuned_wrong(&self) -> bool {
-        self.comparisons.values().any(Comparison::convicts_reference)
+        self.comparisons.values().any(Comparison::shows_reference_wrong)
     }
 
     fn add_pair(&mut self, contender: Contender, pair: u64, score: PairScore) -> Result<()> {

@@ -102,7 +102,7 @@ impl BenchState {
         );
         EngineSpeed {
             name: name.to_owned(),
-            nps: if self.plan.rules.gives_paired_nps { paired_nps } else { median_nps },
+            nps: paired_nps,
             paired_nps,
             median_nps,
             speedup: comparison.speedup(),

@@ -119,6 +119,13 @@ impl Summary {
             &state.info.engines,
         );
         summary.warnings.extend(summary.workers.iter().filter_map(WorkerSummary::warning));
+        if state.info.journal_format == 1 {
+            // That release gave the median as `nps`, and a stored run's JSON must not change.
+            let of_workers = summary.workers.iter_mut().flat_map(|worker| &mut worker.bench);
+            for bench in summary.bench.iter_mut().chain(of_workers) {
+                bench.engines.iter_mut().for_each(|engine| engine.nps = engine.median_nps);
+            }
+        }
         summary
     }
 

@@ -5,11 +5,11 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{BenchSummary, PairingSummary};
+use crate::engine::{BackendOpts, CHILDREN, OptValue};
 use crate::experiment::space::Key;
 use crate::experiment::{EngineConfig, Objective};
 use crate::state::{Contest, Heat, NextStep, TuneState};
 use crate::stats::{EloEstimate, Parameter, SpeedVerdict, SprtVerdict, Z95};
-use crate::uci::{BackendOpts, OptValue};
 
 /// Within this share of its range from an end, a value is at the edge.
 const EDGE: f64 = 0.05;
@@ -338,6 +338,6 @@ fn as_json(opts: &BackendOpts) -> Value {
         .filter(|(name, _)| name.is_none())
         .map(|(_, child)| as_json(child))
         .collect();
-    object.extend((!unnamed.is_empty()).then(|| (crate::uci::CHILDREN.to_owned(), unnamed.into())));
+    object.extend((!unnamed.is_empty()).then(|| (CHILDREN.to_owned(), unnamed.into())));
     object.into()
 }

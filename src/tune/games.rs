@@ -35,7 +35,10 @@ pub async fn play(
         TuneGames { queue, layout, book, launches: HashMap::new(), in_play: HashMap::new() };
     while search.tune()?.next_step() != NextStep::Nothing {
         if search.tune()?.next_step() == NextStep::Parameters {
-            let best = search.try_out(&search.tune()?.best()).await?.map_err(anyhow::Error::msg)?;
+            let best = search
+                .try_out(&search.tune()?.best())
+                .await?
+                .map_err(|why| anyhow!(why.problem))?;
             let tune = &search.tune()?.plan;
             let parameters = tune.space.ranges.iter().map(|range| parameter(range, &best, tune));
             search.record(TuneStep::Parameters(parameters.collect::<Result<_, _>>()?))?;
@@ -87,10 +90,10 @@ impl<V: GameQueue> TuneGames<'_, V> {
                 (Ok(launch), _) => {
                     self.launches.insert(pairing, launch);
                 }
-                (Err(reason), Contender::Candidate(candidate)) => {
+                (Err(SetupError { problem: reason, .. }), Contender::Candidate(candidate)) => {
                     search.record(TuneStep::Rejected { candidate, reason })?
                 }
-                (Err(reason), Contender::Spsa) => return Err(anyhow!(reason).into()),
+                (Err(why), Contender::Spsa) => return Err(anyhow!(why.problem).into()),
             }
             return Ok(true);
         };

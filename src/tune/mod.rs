@@ -1,7 +1,6 @@
 //! The search for the best settings. The state says what it needs next, and this supplies it.
 //! Once the search is over, the ordinary bench and match confirm the winner.
 
-mod auto;
 mod games;
 mod speed;
 mod vetting;
@@ -9,11 +8,10 @@ mod vetting;
 use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow};
-pub use auto::{Discovery, discover};
 pub use games::parameter;
 pub use speed::{RUNS_EACH, time_one_run};
 
-use crate::engine::{Engine, Launch};
+use crate::engine::{Engine, Launch, SetupError};
 use crate::experiment::EngineConfig;
 use crate::failure::StageError;
 use crate::games::{GameQueue, Layout};
@@ -57,9 +55,9 @@ pub async fn run(
 struct Search<'a> {
     run_dir: &'a mut RunDir,
     untuned: &'a Launch,
-    /// Otherwise only a worker can tell whether a configuration loads.
+    /// False on a cluster, where only a worker can tell whether a configuration loads.
     is_local: bool,
-    /// Time since then is not yet in the journal.
+    /// When the last step was recorded.
     since: Instant,
 }
 
@@ -69,7 +67,7 @@ impl Search<'_> {
     }
 
     fn record(&mut self, step: TuneStep) -> Result<()> {
-        // A failure to start may be that of a new binary, and a running engine may have read a new file.
+        // If the binary or a file has been replaced, the failure is not the candidate's fault.
         if matches!(step, TuneStep::Rejected { .. }) {
             self.untuned.ensure_unchanged()?;
         }
@@ -85,9 +83,11 @@ impl Search<'_> {
     }
 
     /// Checks a configuration and loads it once. The inner error is why it cannot run.
-    async fn try_out(&self, config: &EngineConfig) -> Result<Result<Launch, String>> {
+    async fn try_out(&self, config: &EngineConfig) -> Result<Result<Launch, SetupError>> {
         let mut spec = self.run_dir.state().experiment.participant(config)?.spec;
-        spec.gpus.retain(|_| self.is_local);
+        if !self.is_local {
+            spec.gpus.clear();
+        }
         let loaded = async {
             let launch = self.untuned.with_spec(spec)?;
             if self.is_local {
@@ -95,6 +95,6 @@ impl Search<'_> {
             }
             Ok(launch)
         };
-        Ok(loaded.await.map_err(|error: crate::engine::SetupError| error.problem))
+        Ok(loaded.await)
     }
 }

@@ -1,14 +1,15 @@
 //! The race for speed: one bench run after another, of whichever configuration the state names.
 
 use std::collections::HashMap;
+use std::slice;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
 use super::Search;
-use crate::bench;
-use crate::bench::{BenchError, CandidateBench};
-use crate::engine::{Kind, Launch, SetupError};
+use crate::bench::{self, CandidateBench};
+use crate::engine::bench::BenchError;
+use crate::engine::{Launch, SetupError};
 use crate::experiment::{BenchPlan, Method};
 use crate::failure::StageError;
 use crate::journal::{SearchWork, TuneStep};
@@ -17,18 +18,22 @@ use crate::state::NextStep;
 /// In simulations at 2% noise, a race takes about this many runs for each configuration.
 pub const RUNS_EACH: u32 = 7;
 
-/// One run of `launch` by the first method that works for it: which method, and how long it took.
+/// Runs `launch` once, by the first method that works for it. Returns that method and the time taken.
 pub async fn time_one_run(
     plan: &BenchPlan,
     method: Option<Method>,
     launch: &Launch,
+    is_resumed: bool,
 ) -> Result<(Method, Duration), SetupError> {
     let by = async |method| {
+        if method == Method::Native && !is_resumed {
+            bench::ensure_no_init_lines(launch)?;
+        }
         let bench = CandidateBench::new(plan, method, launch.clone()).await?;
         let started = Instant::now();
         bench.measure(plan).await.map(|_| (method, started.elapsed()))
     };
-    let first = method.unwrap_or(plan.first_method(launch.kind == Kind::Lc0));
+    let first = method.unwrap_or(bench::first_method(plan, slice::from_ref(launch)));
     let timed = match by(first).await {
         Err(BenchError::Unreachable(_)) if first == Method::Native => by(Method::Uci).await,
         Err(BenchError::NoBench(_)) if method.is_none() => by(Method::Uci).await,
@@ -45,7 +50,7 @@ pub async fn race(search: &mut Search<'_>) -> Result<(), StageError> {
         .bench
         .clone()
         .context("a tune for speed needs a bench")?;
-    let expected = plan.first_method(search.untuned.kind == Kind::Lc0);
+    let expected = bench::first_method(&plan, slice::from_ref(search.untuned));
     if search.tune()?.searches.is_none()
         && let Some(work) = settle_searches(&plan, search).await?
     {
@@ -55,7 +60,8 @@ pub async fn race(search: &mut Search<'_>) -> Result<(), StageError> {
         plan = bench::with_searches(&plan, work);
     }
     // This is also the discarded warm-up.
-    let (mut method, _) = time_one_run(&plan, search.tune()?.method, search.untuned).await?;
+    let tune = search.tune()?;
+    let (mut method, _) = time_one_run(&plan, tune.method, search.untuned, tune.runs > 0).await?;
     if search.tune()?.method != Some(method) {
         search.record(TuneStep::Method(method))?;
     }
@@ -75,7 +81,7 @@ pub async fn race(search: &mut Search<'_>) -> Result<(), StageError> {
             Some(bench) => Ok(bench),
             None => match search.try_out(&search.candidate(candidate)?).await? {
                 Ok(launch) => CandidateBench::new(&plan, method, launch).await,
-                Err(reason) => {
+                Err(SetupError { problem: reason, .. }) => {
                     search.record(TuneStep::Rejected { candidate, reason })?;
                     continue;
                 }
@@ -105,12 +111,14 @@ pub async fn race(search: &mut Search<'_>) -> Result<(), StageError> {
 /// The searches that suit the largest batch of the space, as far as the time budget has room for them.
 async fn settle_searches(plan: &BenchPlan, search: &Search<'_>) -> Result<Option<SearchWork>> {
     let tune = search.tune()?;
+    let timing = search.untuned.family().search_timing(search.untuned, &plan.rules.families);
+    let Some(batching) = timing.batching else { return Ok(None) };
     let sizes =
-        tune.plan.space.settings().filter(|(name, _)| name.eq_ignore_ascii_case("MinibatchSize"));
+        tune.plan.space.settings().filter(|(name, _)| name.eq_ignore_ascii_case(batching.option));
     let batch = sizes.filter_map(|(_, size)| size.parse().ok()).max().unwrap_or(0);
     let first_heat = tune.heats.first().map_or(1, |heat| heat.field.len());
     let runs = RUNS_EACH * (first_heat * (1 + tune.sweeps.left())) as u32;
     let longest =
         tune.plan.budget.map(|budget| budget.mul_f64(tune.plan.rules.search_share) / runs);
-    Ok(bench::settle_searches(plan, std::slice::from_ref(search.untuned), batch, longest).await?)
+    Ok(bench::settle_searches(plan, slice::from_ref(search.untuned), batch, longest).await?)
 }

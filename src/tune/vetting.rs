@@ -1,23 +1,25 @@
-//! Before a heat is raced, each of Lc0's backend configurations in it is compared with the untuned
-//! engine, since one that computes nothing would win any race for speed.
+//! Before a heat is raced, the network outputs of each of its configurations are compared with the
+//! untuned engine's, since a backend that computes nothing would win any race for speed.
 
 use anyhow::Result;
 
 use super::Search;
-use crate::agreement::Panel;
-use crate::engine::{Kind, Launch, lc0};
-use crate::journal::TuneStep;
+use crate::agreement::Comparer;
+use crate::engine::{Launch, NETWORK_OPTION};
+use crate::journal::{Basis, TuneStep};
 use crate::privacy;
 
 impl Search<'_> {
-    /// Tells whether there was a heat to vet, after which the next step may be another.
+    /// Returns whether it vetted a heat. That may reject candidates, so the caller must then ask the
+    /// state again for the next step.
     pub(super) async fn vet_heat(&mut self) -> Result<bool> {
         let (Some(plan), Some(heat)) =
             (self.run_dir.state().experiment.agreement, self.tune()?.heats.last())
         else {
             return Ok(false);
         };
-        if heat.is_vetted || self.untuned.kind != Kind::Lc0 || !self.is_local {
+        let basis = self.untuned.family().prober().basis();
+        if heat.is_vetted || basis != Basis::Network || !self.is_local {
             return Ok(false);
         }
         let (experiment, space) = (&self.run_dir.state().experiment, &self.tune()?.plan.space);
@@ -30,24 +32,18 @@ impl Search<'_> {
                 continue;
             };
             launch.spec.name = privacy::settings(&space.describe(&candidate.point));
-            if launch.value("WeightsFile") == self.untuned.value("WeightsFile") {
+            if launch.value(NETWORK_OPTION) == self.untuned.value(NETWORK_OPTION) {
                 launches.push((index, launch));
             }
         }
 
-        let batch = launches
-            .iter()
-            .map(|(_, launch)| launch)
-            .chain([self.untuned])
-            .map(lc0::batch_size)
-            .max()
-            .unwrap_or(0);
-        let mut panel = Panel::new(plan, self.untuned, batch, plan.rules.candidate_time.0)?;
+        let all: Vec<_> = launches.iter().map(|(_, launch)| launch).chain([self.untuned]).collect();
+        let mut comparer = Comparer::new(plan, self.untuned, &all, plan.rules.candidate_time.0)?;
         let mut rejections = Vec::new();
         for (index, launch) in &launches {
             let key = key_of(launch);
             if key != key_of(self.untuned) && !self.tune()?.comparisons.contains_key(&key) {
-                match panel.compare(launch).await {
+                match comparer.compare(launch).await {
                     Ok(comparison) => {
                         self.record(TuneStep::Compared { key, comparison: Box::new(comparison) })?
                     }
@@ -58,7 +54,7 @@ impl Search<'_> {
                 }
             }
         }
-        panel.close().await;
+        comparer.close().await;
 
         let tune = self.tune()?;
         for (index, launch) in &launches {
@@ -66,7 +62,7 @@ impl Search<'_> {
                 _ if rejections.iter().any(|(rejected, _)| rejected == index) => continue,
                 Some(comparison) if comparison.is_suspect() => format!("it is `different`: {}", comparison.difference()),
                 // Agreeing with the untuned engine is no merit if that is wrong.
-                found if tune.is_untuned_wrong() && found.is_none_or(|found| !found.convicts_reference()) => "it computes what the untuned engine does, and a CPU backend shows that to be wrong".into(),
+                found if tune.is_untuned_wrong() && found.is_none_or(|found| !found.shows_reference_wrong()) => "it computes what the untuned engine does, and a CPU backend shows that to be wrong".into(),
                 _ => continue,
             };
             rejections.push((*index, reason));
@@ -76,7 +72,8 @@ impl Search<'_> {
     }
 }
 
-/// The same for configurations that evaluate the network alike.
+/// A key that is equal for configurations which evaluate the network with the same code.
 fn key_of(launch: &Launch) -> String {
-    lc0::EVALUATION_OPTIONS.map(|name| launch.value(name).unwrap_or_default()).join(" ")
+    let options = launch.family().prober().evaluation_options().iter();
+    options.map(|name| launch.value(name).unwrap_or_default()).collect::<Vec<_>>().join(" ")
 }

@@ -2,6 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use anyhow::{Context, Result, bail};
+
 use crate::text::{excerpt, if_near, regex};
 
 /// An `option` line of the handshake.
@@ -63,29 +65,29 @@ impl Declared {
     }
 
     /// `value` as the engine spells it, or what is wrong with it.
-    pub fn accept(&self, value: &str) -> Result<String, String> {
+    pub fn accept(&self, value: &str) -> Result<String> {
         let (name, value, shown) = (&self.name, value.trim(), excerpt(value));
         match &self.kind {
             Kind::Text => Ok(value.to_owned()),
             Kind::Button if value.is_empty() || value == "true" => Ok(String::new()),
-            Kind::Button => Err(format!("`{name}` is a button: give it true, or leave it out")),
+            Kind::Button => bail!("`{name}` is a button: give it true, or leave it out"),
             Kind::Check => Some(value.to_lowercase())
                 .filter(|value| value == "true" || value == "false")
-                .ok_or_else(|| format!("`{name}` takes true or false, not `{shown}`")),
+                .with_context(|| format!("`{name}` takes true or false, not `{shown}`")),
             Kind::Spin(range) => {
                 let (min, max) = (*range.start(), *range.end());
                 let takes = format!("`{name}` takes a whole number from {min} to {max}");
                 match value.parse::<i64>() {
                     Ok(n) if range.contains(&n) => Ok(n.to_string()),
                     Ok(n) => {
-                        Err(format!("{takes}, not {n}; the nearest is {}", n.max(min).min(max)))
+                        bail!("{takes}, not {n}; the nearest is {}", n.max(min).min(max))
                     }
-                    Err(_) => Err(format!("{takes}, not `{shown}`")),
+                    Err(_) => bail!("{takes}, not `{shown}`"),
                 }
             }
             Kind::Combo(choices) => {
                 let found = choices.iter().find(|choice| choice.eq_ignore_ascii_case(value));
-                found.cloned().ok_or_else(|| {
+                found.cloned().with_context(|| {
                     format!(
                         "this build has no {name} `{shown}`{}. Choose one of: {}",
                         if_near(value, choices.iter().map(String::as_str)),
@@ -186,9 +188,11 @@ mod tests {
     #[test]
     fn a_refusal_names_the_nearest_valid_value() {
         let threads = declared("Threads type spin default 1 min 1 max 1024");
-        assert!(threads.accept("9999").unwrap_err().ends_with("the nearest is 1024"));
+        assert!(threads.accept("9999").unwrap_err().to_string().ends_with("the nearest is 1024"));
         let backend = declared("Backend type combo default blas var blas var eigen");
-        assert!(backend.accept("eigne").unwrap_err().contains("the nearest is `eigen`"));
+        assert!(
+            backend.accept("eigne").unwrap_err().to_string().contains("the nearest is `eigen`")
+        );
     }
 
     #[test]

@@ -1,8 +1,10 @@
 //! The backend as configured: a plain one, or a wrapper with children.
 
+use anyhow::{Result, bail, ensure};
+
+use super::backend_opts::{BackendOpts, OptValue};
 use crate::engine::Launch;
 use crate::text::{excerpt, if_near, regex};
-use crate::uci::{BackendOpts, OptValue};
 
 /// These make one child backend for each sub-dictionary.
 const WRAPPERS: [&str; 3] = ["multiplexing", "demux", "roundrobin"];
@@ -17,7 +19,7 @@ pub struct Backend {
 }
 
 impl Backend {
-    pub fn of(launch: &Launch) -> Result<Self, String> {
+    pub fn of(launch: &Launch) -> Result<Self> {
         let name = launch.value("Backend").unwrap_or_default().to_owned();
         Ok(Self { name, opts: launch.value("BackendOptions").unwrap_or_default().parse()? })
     }
@@ -51,7 +53,7 @@ impl Backend {
     }
 
     fn runs_on_cpu(&self) -> bool {
-        is_for_cpu(&self.name)
+        is_cpu_backend(&self.name)
     }
 
     /// The backend-opt that chooses its card.
@@ -64,12 +66,12 @@ impl Backend {
     }
 }
 
-pub fn is_for_cpu(backend: &str) -> bool {
+pub fn is_cpu_backend(backend: &str) -> bool {
     matches!(backend, "blas" | "eigen" | "onednn" | "onnx-cpu")
 }
 
-/// `backend` may be a wrapper with its children's names.
-pub fn is_for_gpu(backend: &str) -> bool {
+/// `backend` may also be a wrapper with its children's names, as in `demux(cuda, cuda)`.
+pub fn is_gpu_backend(backend: &str) -> bool {
     regex!(r"cuda|cudnn|dx12|opencl|onnx-(trt|dml|rocm|migraphx|coreml)|metal|sycl|xla")
         .is_match(backend)
 }
@@ -82,7 +84,7 @@ pub fn takes_a_card(launch: &Launch) -> bool {
     !Backend::of(launch).is_ok_and(|backend| backend.workers(launch).iter().all(has_none))
 }
 
-/// Its `MinibatchSize` or, for 0, about what its backend then asks for.
+/// Its `MinibatchSize`. At 0 Lc0 leaves the size to the backend, so that is estimated.
 pub fn batch_size(launch: &Launch) -> u64 {
     match launch.value("MinibatchSize").and_then(|size| size.parse().ok()) {
         Some(size @ 1..) => size,
@@ -132,7 +134,7 @@ pub fn search_threads(launch: &Launch) -> usize {
 }
 
 /// Refuses what Lc0 would ignore in silence, crash on, or refuse in words that explain nothing.
-pub fn check_backend(launch: &Launch) -> Result<(), String> {
+pub fn check_backend(launch: &Launch) -> Result<()> {
     let backend = Backend::of(launch)?;
     if SPECIAL.contains(&backend.name.as_str()) {
         return Ok(());
@@ -142,34 +144,33 @@ pub fn check_backend(launch: &Launch) -> Result<(), String> {
     check_time_manager(launch)
 }
 
-/// CUDA does not check its bounds, and dx12 aborts.
-fn check_batch(backend: Backend, launch: &Launch) -> Result<(), String> {
+/// Refuses a batch that the backend has no room for: CUDA would overrun its buffers, and dx12 aborts.
+fn check_batch(backend: Backend, launch: &Launch) -> Result<()> {
     let Some(size) = launch.value("MinibatchSize").and_then(|size| size.parse::<i32>().ok()) else {
         return Ok(());
     };
-    // It gives each child only a part of the batch.
+    // `demux` gives each child only a part of the batch.
     if backend.name == "demux" {
         return Ok(());
     }
     for worker in backend.workers(launch) {
-        let limit = match (super::keys::family(&worker.name), worker.opts.get("max_batch")) {
+        let limit = match (super::keys::group_of(&worker.name), worker.opts.get("max_batch")) {
             ("cuda" | "cudnn", Some(&OptValue::Int(limit))) => limit,
             ("dx12", Some(&OptValue::Int(limit))) => limit.min(256),
             ("dx12", _) => 256,
             _ => continue,
         };
-        if size > limit {
-            return Err(format!(
-                "`MinibatchSize` is {size}, and {} has room for batches of {limit}; lower it, or raise any backend-opt `max_batch`",
-                worker.name
-            ));
-        }
+        ensure!(
+            size <= limit,
+            "`MinibatchSize` is {size}, and {} has room for batches of {limit}; lower it, or raise any backend-opt `max_batch`",
+            worker.name
+        );
     }
     Ok(())
 }
 
-/// Its parameters have the grammar of backend-opts, and Lc0 passes over one without a value here too.
-fn check_time_manager(launch: &Launch) -> Result<(), String> {
+/// `TimeManager` has the grammar of backend-opts, so Lc0 ignores a parameter without a value there too.
+fn check_time_manager(launch: &Launch) -> Result<()> {
     let Some(Ok(managers)) = launch.spec.options.get("TimeManager").map(str::parse::<BackendOpts>)
     else {
         return Ok(());
@@ -180,15 +181,15 @@ fn check_time_manager(launch: &Launch) -> Result<(), String> {
         .flat_map(|(_, manager)| &manager.children)
         .find_map(|(name, _)| name.as_ref())
     {
-        Some(name) => Err(format!(
+        Some(name) => bail!(
             "in `TimeManager`, `{}` has no value, and Lc0 would ignore it; write name=value",
             excerpt(name)
-        )),
+        ),
         None => Ok(()),
     }
 }
 
-fn check_level(backend: &Backend, launch: &Launch) -> Result<(), String> {
+fn check_level(backend: &Backend, launch: &Launch) -> Result<()> {
     let Backend { name, opts } = backend;
     let offered = offered(launch);
     let names_a_child = |key: &String| {
@@ -199,57 +200,53 @@ fn check_level(backend: &Backend, launch: &Launch) -> Result<(), String> {
     for (key, child) in &opts.children {
         match key {
             Some(key) if child.is_empty() && key.contains('=') => {
-                return Err(format!(
+                bail!(
                     "Lc0 would ignore these backend-opts, since they stand in quotes of their \
                      own; write {} without them",
                     excerpt(key)
-                ));
+                );
             }
             Some(key)
                 if child.is_empty()
                     && !names_a_child(key)
                     && !looks_like_a_backend(key, backend) =>
             {
-                return Err(format!(
+                bail!(
                     "the backend-opt `{0}` has no value, and Lc0 would ignore it; write {0}=true",
                     excerpt(key)
-                ));
+                );
             }
             _ => {}
         }
     }
     if !backend.is_wrapper() {
         let nests = opts.get("backend").is_some() || !opts.children.is_empty();
-        return if nests && super::keys::is_known_backend(name) {
-            Err(format!(
-                "the backend-opts `{opts}` describe child backends, which `{name}` does not have. \
+        ensure!(
+            !nests || !super::keys::is_known_backend(name),
+            "the backend-opts `{opts}` describe child backends, which `{name}` does not have. \
                  Set backend = \"multiplexing\" to use them, or list the cards as gpus = [0, 1]"
-            ))
-        } else {
-            Ok(())
-        };
+        );
+        return Ok(());
     }
     for child in backend.children(default_backend(launch)) {
         if child.name.is_empty() && !opts.children.is_empty() {
-            return Err(format!(
-                "a child of `{name}` names no backend; add backend=NAME to `{opts}`"
-            ));
+            bail!("a child of `{name}` names no backend; add backend=NAME to `{opts}`");
         } else if !offered.is_empty() && !offered.contains(&child.name) {
-            return Err(format!(
+            bail!(
                 "this build has no backend `{}`, which `{name}` asks for{}. \
                  Choose one of: {}",
                 excerpt(&child.name),
                 if_near(&child.name, offered.iter().map(String::as_str)),
                 offered.join(", ")
-            ));
+            );
         } else if child.is_wrapper()
             && matches!(opts.get("backend"), Some(OptValue::Text(b)) if *b == child.name)
         {
-            return Err(format!(
+            bail!(
                 "with backend={0} among its own backend-opts, `{name}` would create itself until \
                  Lc0 crashes; name the backend that does the work there",
                 child.name
-            ));
+            );
         } else if !child.is_wrapper() && !SPECIAL.contains(&child.name.as_str()) {
             check_level(&child, launch)?;
         }
@@ -265,14 +262,14 @@ fn looks_like_a_backend(key: &str, parent: &Backend) -> bool {
 }
 
 /// One card becomes `gpu=N`; several become children of a wrapper.
-pub fn place_on_gpus(launch: &mut Launch, gpus: &[u32]) -> Result<(), String> {
+pub fn place_on_gpus(launch: &mut Launch, gpus: &[u32]) -> Result<()> {
     let mut backend = Backend::of(launch)?;
     let key = backend.card_key();
     if backend.opts.get(key).is_some() || !backend.opts.children.is_empty() {
-        return Err(format!(
+        bail!(
             "both `gpus` and the backend-opts `{}` choose its cards; keep one of the two",
             backend.opts
-        ));
+        );
     }
     let card = |gpu: u32| OptValue::Int(gpu.cast_signed());
     if let [only] = *gpus {

@@ -1,7 +1,8 @@
 //! Lc0's failures: finding its message, and adding what to do about it.
 
 use super::hints;
-use crate::engine::Launch;
+use crate::engine::bench::{BenchError, Ended};
+use crate::engine::{Fault, Launch, SetupError};
 use crate::text::{excerpt, regex};
 
 /// Lc0's reason for ending without a result. It has no prefix, so it is known by its place:
@@ -9,6 +10,23 @@ use crate::text::{excerpt, regex};
 pub fn failure_in(stderr: &str) -> Option<String> {
     let before_help = stderr.split("For help run:").next()?;
     before_help.lines().rfind(|line| !line.trim().is_empty()).map(excerpt)
+}
+
+/// Why a bench mode printed no result. Lc0 exits with 0 after most failures, so only stderr tells.
+pub fn why_no_result(ended: &Ended, launch: &Launch) -> BenchError {
+    // After a crash or a timeout, the last line is only what Lc0 happened to be saying.
+    let gave_up = ended.fault != Fault::Timeout && !ended.fault.is_crash();
+    let (true, Some(message)) = (gave_up, failure_in(&ended.output.stderr)) else {
+        return ended.no_result(launch).into();
+    };
+    let error = |problem| SetupError::new(&launch.spec, problem);
+    match regex!(r"^Unknown command line (?:flag|argument): ([^=]+?)(?:=.*|\.)$").captures(&message)
+    {
+        Some(flag) => {
+            BenchError::Unreachable(error(format!("Lc0's own bench does not take `{}`", &flag[1])))
+        }
+        None => error(format!("its bench gave no result. {}", explain(&message, launch))).into(),
+    }
 }
 
 /// Lc0's own words, then the fix.
@@ -46,7 +64,7 @@ pub fn explain(message: &str, launch: &Launch) -> String {
             ),
             (
                 regex!(r"(?i)Dx error|DXGI_ERROR"),
-                "DirectX gave way: update the graphics driver, and check that the backend-opt `gpu` is the card that you mean.",
+                "DirectX failed: update the graphics driver, and check that the backend-opt `gpu` is the card that you mean.",
             ),
             (
                 regex!(r"(?i)no suitable OpenCL|clGetPlatformIDs"),

@@ -1,7 +1,8 @@
 //! Lc0's command line, set so that one configuration is the same engine in every mode.
 
-use super::search_threads;
-use crate::engine::{EngineSpec, Launch, Program};
+use super::LOADING_OPTIONS;
+use super::backend::search_threads;
+use crate::engine::{EngineSpec, Launch};
 use crate::text::regex;
 
 /// The UCI names whose flag is not simply the name in kebab case.
@@ -24,8 +25,8 @@ const IRREGULAR: [(&str, &str); 16] = [
     ("WeightsFile", "weights"),
 ];
 
-/// The options that bear on `backendbench`, which has no search.
-const BACKEND_OPTIONS: [&str; 3] = ["WeightsFile", "Backend", "BackendOptions"];
+/// The file of flags that Lc0 reads from its own folder.
+pub const CONFIG_FILE: &str = "lc0.config";
 
 /// The flag that stands for an option in the Lc0 of this `id name`, if one does.
 pub fn flag_in(version: &str, option: &str) -> Option<String> {
@@ -49,9 +50,13 @@ pub(super) fn flag_of(option: &str) -> String {
     regex!(r"([a-z0-9])([A-Z])").replace_all(&name, "$1-$2").to_lowercase()
 }
 
-pub fn is_named_like_lc0(spec: &EngineSpec) -> bool {
-    let Program::File(path) = &spec.program else { return false };
-    path.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case("lc0"))
+/// The user's arguments with `mode` added. Lc0 wants it before any flag, and in place of the word
+/// `classic`, which picks the search.
+pub fn in_mode(spec: &EngineSpec, mode: &str) -> Vec<String> {
+    let (words, flags) =
+        spec.args.split_at(spec.args.iter().take_while(|arg| !arg.starts_with('-')).count());
+    let words = words.iter().map(String::as_str).filter(|&word| word != "classic");
+    words.chain([mode]).map(str::to_owned).chain(flags.iter().cloned()).collect()
 }
 
 /// `lc0.config` is obeyed in games but not in benchmarks, so it is off unless the user asks for
@@ -69,7 +74,8 @@ pub(super) fn has_config_flag(spec: &EngineSpec) -> bool {
     spec.args.iter().any(|arg| arg.starts_with("--config") || arg == "-c")
 }
 
-/// Every option as a flag, and the two defaults that `benchmark` has its own values for.
+/// Every option as a flag. Threads and cache size are always given, since `benchmark` has other
+/// defaults for them than games have.
 pub fn benchmark_flags(launch: &Launch) -> Vec<String> {
     let mut options = launch.spec.options.clone();
     options.set("Threads", search_threads(launch).to_string());
@@ -86,20 +92,9 @@ pub fn benchmark_flags(launch: &Launch) -> Vec<String> {
 pub fn backendbench_flags(launch: &Launch) -> Vec<String> {
     let flag =
         |name: &&str| Some(format!("--{}={}", flag_of(name), launch.spec.options.get(name)?));
-    let mut flags: Vec<String> = BACKEND_OPTIONS.iter().filter_map(flag).collect();
+    let mut flags: Vec<String> = LOADING_OPTIONS.iter().filter_map(flag).collect();
     flags.push(format!("--threads={}", search_threads(launch)));
     flags
-}
-
-/// The flag or argument that a mode does not take, if that is what `message` says.
-pub fn refused_flag(message: &str) -> Option<&str> {
-    let found = regex!(r"^Unknown command line (?:flag|argument): ([^=]+?)(?:=.*|\.)$")
-        .captures(message)?;
-    Some(found.get(1)?.as_str())
-}
-
-pub fn bears_on_backendbench(option: &str) -> bool {
-    BACKEND_OPTIONS.contains(&option) || option == "MinibatchSize" || option == "Threads"
 }
 
 /// 32 for the `id name` of v0.32.1.

@@ -1,13 +1,13 @@
-//! Doubts about backend-opts, from the table of known keys.
+//! Warnings about backend-opts that look wrong, from the table of known keys.
 
 use super::backend::Backend;
+use super::backend_opts::OptValue;
 use super::keys::Type::{self, Bool, Int, Text};
-use super::keys::{FAMILIES, WRAPPER, keys_of};
+use super::keys::{BACKEND_GROUPS, WRAPPER, keys_of};
 use crate::engine::Launch;
 use crate::text::nearest;
-use crate::uci::OptValue;
 
-/// Doubts about the backend-opts, each a sentence.
+/// One sentence for each backend-opt that looks wrong.
 pub fn hints(launch: &Launch) -> Vec<String> {
     let Ok(backend) = Backend::of(launch) else { return Vec::new() };
     let wrapper = if backend.is_wrapper() { WRAPPER } else { &[] };
@@ -30,7 +30,8 @@ fn hint(worker: &Backend, keys: &[(&str, Type)], key: &str, value: &OptValue) ->
     let Some((_, wanted)) = keys.iter().find(|(known, _)| *known == key) else {
         let reads_it =
             |name: &&str| keys_of(name).is_some_and(|keys| keys.iter().any(|k| k.0 == key));
-        let readers: Vec<&str> = FAMILIES.iter().map(|(name, _)| *name).filter(reads_it).collect();
+        let readers: Vec<&str> =
+            BACKEND_GROUPS.iter().map(|(name, _)| *name).filter(reads_it).collect();
         return Some(match nearest(key, keys.iter().map(|(known, _)| *known)) {
             _ if !readers.is_empty() => {
                 format!("`{key}` is a key of {}, not of {backend}.", readers.join(" and "))

@@ -62,7 +62,7 @@ const OPENCL: Keys = &[
 const RANDOM: Keys = &[("delay", Int), ("seed", Int), ("uniform", Bool)];
 pub const WRAPPER: Keys = &[("threads", Int), ("max_batch", Int), ("minimum-split-size", Int)];
 
-pub const FAMILIES: [(&str, &[Keys]); 9] = [
+pub const BACKEND_GROUPS: [(&str, &[Keys]); 9] = [
     ("cuda", &[NVIDIA, CUDA, HEADS]),
     ("cudnn", &[NVIDIA, CUDNN]),
     ("dx12", &[DX12]),
@@ -74,13 +74,16 @@ pub const FAMILIES: [(&str, &[Keys]); 9] = [
     ("trivial", &[]),
 ];
 
-/// `cuda` for `cuda-fp16`.
-pub fn family(backend: &str) -> &str {
+/// The group of backends that share their keys: `cuda` for `cuda-fp16`.
+pub fn group_of(backend: &str) -> &str {
     backend.split('-').next().unwrap_or(backend)
 }
 
 pub fn keys_of(backend: &str) -> Option<Vec<(&'static str, Type)>> {
-    FAMILIES.iter().find(|(name, _)| *name == family(backend)).map(|(_, groups)| groups.concat())
+    BACKEND_GROUPS
+        .iter()
+        .find(|(name, _)| *name == group_of(backend))
+        .map(|(_, groups)| groups.concat())
 }
 
 pub fn is_known_backend(backend: &str) -> bool {

@@ -1,7 +1,11 @@
-//! What is particular to Lc0, which fails quietly: asked for a backend that it lacks, it plays
-//! on with another, and a benchmark that could not start exits with status 0.
+//! Lc0, which fails quietly: asked for a backend that it lacks, it plays on with another, and a
+//! benchmark that could not start exits with status 0.
 
 mod backend;
+mod backend_opts;
+mod backendbench;
+mod benchmark;
+mod discovery;
 mod errors;
 mod flags;
 mod hints;
@@ -9,27 +13,163 @@ mod keys;
 mod move_stats;
 mod network;
 mod neutral;
+mod probes;
 mod sameness;
 mod startup;
 
 #[cfg(test)]
 mod tests;
 
-pub use backend::{
-    batch_size, is_for_cpu, is_for_gpu, max_batch, needs_threads, search_threads, takes_a_card,
-};
-pub(super) use backend::{check_backend, place_on_gpus};
-pub use errors::{explain, failure_in};
-pub use flags::{
-    backendbench_flags, bears_on_backendbench, benchmark_flags, flag_in, minor_version,
-    refused_flag,
-};
-pub(super) use flags::{is_named_like_lc0, uci_flags};
-pub use keys::family;
-pub use move_stats::MoveStats;
-#[cfg(test)]
-pub use network::Shape;
-pub use network::{Body, Network};
-pub use neutral::{BATCHING, EVALUATION_OPTIONS, SHOWING, differences_by_design, neutral, on_cpu};
-pub use sameness::same_code_warnings;
-pub(super) use startup::{Startup, weights_path};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+pub use backend::is_gpu_backend;
+pub use backend_opts::{BackendOpts, CHILDREN, OptValue};
+pub use backendbench::{BackendBench, BatchRequest};
+pub use network::Network;
+
+use super::family::{Discoverer, Example, Family};
+use super::generic::read_lossy;
+use super::probe::Prober;
+use super::setup::{FlagSyntax, Setup};
+use super::{EngineInfo, EngineSpec, Launch};
+use crate::source::Recipe;
+use crate::text::regex;
+use crate::uci::Go;
+
+/// The option that names the network file.
+pub const NETWORK_OPTION: &str = "WeightsFile";
+
+/// The options that decide what is loaded. A change in one of them needs a new process.
+pub const LOADING_OPTIONS: [&str; 3] = [NETWORK_OPTION, "Backend", "BackendOptions"];
+
+#[rustfmt::skip]
+const USUALLY_FASTEST_FIRST: [&str; 10] = [
+    "cuda-fp16", "cudnn-fp16", "dx12", "onnx-trt", "onnx-dml", "cuda", "metal", "opencl", "blas",
+    "eigen",
+];
+
+pub struct Lc0;
+
+impl Family for Lc0 {
+    fn name(&self) -> &'static str {
+        "Lc0"
+    }
+
+    fn has_id_name(&self, name: &str) -> bool {
+        name.starts_with("lc0")
+    }
+
+    fn program_names(&self) -> &'static [&'static str] {
+        &["lc0"]
+    }
+
+    fn prober(&self) -> &'static dyn Prober {
+        &probes::NetworkOutputs
+    }
+
+    fn recipe(&self, root: &Path, _: Option<&Path>) -> Option<Recipe> {
+        let command =
+            "meson setup build --buildtype=release -Dgtest=false && meson compile -C build lc0";
+        let is_ours = regex!(r"project\(\s*'lc0'").is_match(&read_lossy(&root.join("meson.build")));
+        is_ours.then(|| Recipe { command: command.into(), binary: Some("build/lc0".into()) })
+    }
+
+    fn discoverer(&self) -> Option<Discoverer> {
+        Some(|untuned, patience| Box::pin(discovery::discover(untuned, patience)))
+    }
+
+    fn example(&self, _: &str, folder: &Path) -> Example {
+        let files = folder.read_dir().into_iter().flatten().flatten();
+        let names = files.filter_map(|entry| entry.file_name().into_string().ok());
+        let key = match names.filter(|name| regex!(r"\.(pb|pb\.gz|onnx)$").is_match(name)).min() {
+            Some(file) => format!("options = {{ WeightsFile = {} }}", toml::Value::from(file)),
+            None => "# options = { WeightsFile = 'network.pb.gz' }   # without this, Lc0 picks a network itself".into(),
+        };
+        let backends = &USUALLY_FASTEST_FIRST;
+        Example { subject: "Lc0".into(), backends, shared_key: Some(key), tc: "10+0.1" }
+    }
+}
+
+impl Setup for Lc0 {
+    fn uci_flags(&self, spec: &EngineSpec) -> Vec<String> {
+        flags::uci_flags(spec)
+    }
+
+    fn has_unlisted_options(&self) -> bool {
+        true
+    }
+
+    /// Lc0 would play on with another backend, and the games would mean nothing.
+    fn may_leave_out(&self, option: &str) -> bool {
+        !option.starts_with("Backend")
+    }
+
+    fn check(&self, launch: &Launch) -> Result<()> {
+        backend::check_backend(launch)
+    }
+
+    fn accepts_a_card(&self, launch: &Launch) -> bool {
+        backend::takes_a_card(launch)
+    }
+
+    fn may_use_a_card(&self, launch: &Launch) -> bool {
+        launch.value("Backend").is_some_and(is_gpu_backend)
+    }
+
+    fn place_on_gpus(&self, launch: &mut Launch, gpus: &[u32]) -> Result<()> {
+        backend::place_on_gpus(launch, gpus)
+    }
+
+    fn threads(&self, launch: &Launch) -> usize {
+        backend::search_threads(launch)
+    }
+
+    fn warm_up(&self) -> Go {
+        Go { nodes: Some(1), ..Go::default() }
+    }
+
+    fn reports_errors(&self) -> bool {
+        true
+    }
+
+    fn explain(&self, message: &str, launch: &Launch) -> String {
+        errors::explain(message, launch)
+    }
+
+    fn obeys_limits(&self) -> bool {
+        true
+    }
+
+    /// The `check` backend checks only one batch in five, so it needs a search of several batches.
+    fn trial_search(&self, launch: &Launch) -> Option<&'static str> {
+        (launch.value("Backend") == Some("check")).then_some("go nodes 300")
+    }
+
+    fn read_startup(
+        &self,
+        stderr: &str,
+        launch: &mut Launch,
+        info: &mut EngineInfo,
+    ) -> Result<Vec<String>> {
+        startup::Startup::parse(stderr).apply(launch, info)
+    }
+
+    /// `None` also for a network that is built into the program.
+    fn network_path(&self, launch: &Launch) -> Option<PathBuf> {
+        Some(launch.spec.dir.join(launch.value(NETWORK_OPTION)?)).filter(|path| path.is_file())
+    }
+
+    fn same_code_warnings(&self, engines: &[(&Launch, &EngineInfo)]) -> Vec<String> {
+        sameness::same_code_warnings(engines)
+    }
+
+    fn flag_syntax(&self) -> Option<FlagSyntax> {
+        Some(FlagSyntax {
+            program: "lc0",
+            config_file: flags::CONFIG_FILE,
+            config_option: "ConfigFile",
+            flag_for: flags::flag_in,
+        })
+    }
+}

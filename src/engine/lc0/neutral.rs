@@ -1,15 +1,16 @@
 //! Lc0 set up to show its network's outputs as they are, whatever its version's defaults.
 
 use super::backend::Backend;
+use super::backend_opts::BackendOpts;
 use crate::engine::Launch;
-use crate::uci::{BackendOpts, Settings};
+use crate::uci::Settings;
 
 /// The options that decide which code evaluates the network, and in which batches.
 pub const EVALUATION_OPTIONS: [&str; 3] = ["Backend", "BackendOptions", "MinibatchSize"];
 /// Backend-opts that choose other outputs by design.
 const HEADS: [&str; 3] = ["policy_head", "value_head", "mlh"];
 
-/// These have a bearing on the figures that are printed.
+/// The options that make Lc0 print its network's outputs unchanged.
 pub const SHOWING: [(&str, &str); 4] = [
     ("VerboseMoveStats", "true"),
     ("PolicyTemperature", "1.0"),
@@ -68,7 +69,7 @@ pub fn neutral(launch: &Launch) -> Launch {
     neutral
 }
 
-/// Tells whether there were any.
+/// Removes the backend-opts that choose a head, and tells whether there were any.
 fn remove_heads(opts: &mut BackendOpts) -> bool {
     let mut had_any = false;
     for key in HEADS {

@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 
 use super::backend::Backend;
-use super::keys::family;
+use super::backend_opts::{BackendOpts, OptValue};
+use super::keys::group_of;
 use super::network::Body;
-use crate::engine::{EngineInfo, Kind, Launch};
-use crate::uci::{BackendOpts, OptValue};
+use crate::engine::{EngineInfo, Launch};
 
 const FUSING: &str = "res_block_fusing";
 
-/// A configuration without whatever makes no difference.
+/// A configuration without the settings that have no effect.
 #[derive(PartialEq)]
-struct Essence<'a> {
+struct Effective<'a> {
     binary: &'a str,
     network: Option<&'a str>,
     backend: Option<&'a str>,
@@ -24,13 +24,12 @@ struct Essence<'a> {
 pub fn same_code_warnings(engines: &[(&Launch, &EngineInfo)]) -> Vec<String> {
     let engines: Vec<_> = engines
         .iter()
-        .filter(|(launch, _)| launch.kind == Kind::Lc0)
-        .filter_map(|&(launch, info)| Some((launch, essence(launch, info)?)))
+        .filter_map(|&(launch, info)| Some((launch, effective(launch, info)?)))
         .collect();
     let mut warnings = Vec::new();
-    for (i, (second, (essence, second_reasons))) in engines.iter().enumerate() {
-        let is_twin = |(first, (other, _)): &&(&Launch, (Essence, _))| {
-            other == essence && first.spec.options != second.spec.options
+    for (i, (second, (effective, second_reasons))) in engines.iter().enumerate() {
+        let is_twin = |(first, (other, _)): &&(&Launch, (Effective, _))| {
+            other == effective && first.spec.options != second.spec.options
         };
         if let Some((first, (_, first_reasons))) = engines[..i].iter().find(is_twin) {
             let mut reasons = [&first_reasons[..], second_reasons].concat();
@@ -46,8 +45,8 @@ pub fn same_code_warnings(engines: &[(&Launch, &EngineInfo)]) -> Vec<String> {
     warnings
 }
 
-/// With the reasons why it is less than what was written.
-fn essence<'a>(launch: &'a Launch, info: &'a EngineInfo) -> Option<(Essence<'a>, Vec<String>)> {
+/// Also returns why each setting that was dropped has no effect.
+fn effective<'a>(launch: &'a Launch, info: &'a EngineInfo) -> Option<(Effective<'a>, Vec<String>)> {
     let (backend, resolved) = (Backend::of(launch).ok()?, info.backend.as_deref()?);
     let mut reasons = Vec::new();
     if !backend.is_wrapper() && backend.name != resolved {
@@ -56,8 +55,8 @@ fn essence<'a>(launch: &'a Launch, info: &'a EngineInfo) -> Option<(Essence<'a>,
     let mut workers = Vec::new();
     for Backend { name, mut opts } in backend.workers(launch) {
         if let Some(&OptValue::Bool(fused)) = opts.get(FUSING)
-            && matches!(family(&name), "cuda" | "cudnn")
-            && let Some(reason) = idle_fusing(fused, resolved.contains("fp16"), info)
+            && matches!(group_of(&name), "cuda" | "cudnn")
+            && let Some(reason) = why_fusing_is_idle(fused, resolved.contains("fp16"), info)
         {
             opts.remove(FUSING);
             reasons.push(reason);
@@ -68,7 +67,7 @@ fn essence<'a>(launch: &'a Launch, info: &'a EngineInfo) -> Option<(Essence<'a>,
         !matches!(name, "Backend" | "BackendOptions" | "WeightsFile")
             && launch.declared(name).is_none_or(|option| option.default != value)
     };
-    let essence = Essence {
+    let effective = Effective {
         binary: &info.binary_sha256,
         network: info.network.as_ref().map(|network| network.sha256.as_str()),
         backend: Some(resolved),
@@ -76,11 +75,11 @@ fn essence<'a>(launch: &'a Launch, info: &'a EngineInfo) -> Option<(Essence<'a>,
         options: launch.spec.options.iter().filter(matters).collect(),
         surroundings: (&launch.spec.args, &launch.spec.env),
     };
-    Some((essence, reasons))
+    Some((effective, reasons))
 }
 
 /// Why `res_block_fusing=fused` changes nothing, if that is known.
-fn idle_fusing(fused: bool, fp16: bool, info: &EngineInfo) -> Option<String> {
+fn why_fusing_is_idle(fused: bool, fp16: bool, info: &EngineInfo) -> Option<String> {
     let filters = match info.network.as_ref()?.shape.as_ref()?.body {
         Body::Transformer { .. } => {
             return Some(format!("`{FUSING}` does nothing for a transformer"));

@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::backend::Backend;
-use super::{flags, hints, search_threads};
+use anyhow::{Result, bail};
+
+use super::backend::{Backend, search_threads};
+use super::{flags, hints};
 use crate::engine::{EngineInfo, Launch};
 use crate::text::{excerpt, regex};
 
@@ -70,13 +72,13 @@ impl Startup {
         seen
     }
 
-    /// Records what was loaded, fixes it for later starts, and returns what the user should know.
-    pub fn apply(self, launch: &mut Launch, info: &mut EngineInfo) -> Result<Vec<String>, String> {
+    /// Records what was loaded in `info`, makes later starts load the same, and returns any warnings.
+    pub fn apply(self, launch: &mut Launch, info: &mut EngineInfo) -> Result<Vec<String>> {
         self.check_search(launch)?;
         if let Some(message) = &self.failed_check {
-            return Err(format!(
+            bail!(
                 "Lc0 said \"{message}\" Its two backends disagree; `flagfall agree` shows by how much, and which is wrong"
-            ));
+            );
         }
         let backend = Backend::of(launch)?;
         let mut warnings = hints::hints(launch);
@@ -130,7 +132,7 @@ impl Startup {
     }
 
     /// v0.32 picks its search by any part of the path that it was started by, folders included.
-    fn check_search(&self, launch: &Launch) -> Result<(), String> {
+    fn check_search(&self, launch: &Launch) -> Result<()> {
         let path = launch.spec.program.path().unwrap_or_default();
         let is_in = |part: Option<&std::ffi::OsStr>, search| {
             part.is_some_and(|part| part.to_string_lossy().contains(search))
@@ -142,10 +144,10 @@ impl Startup {
                     && !is_in(path.file_name(), search)
                     && is_in(path.parent().map(|folder| folder.as_os_str()), search) =>
             {
-                Err(format!(
+                bail!(
                     "Lc0 replaced its search with `{search}` because that word is in the name of \
                      its folder. Rename the folder, or choose with args = [\"classic\"]"
-                ))
+                )
             }
             _ => Ok(()),
         }
@@ -153,7 +155,7 @@ impl Startup {
 }
 
 fn has_config_beside(launch: &Launch) -> bool {
-    launch.spec.program.path().is_ok_and(|path| path.with_file_name("lc0.config").is_file())
+    launch.spec.program.path().is_ok_and(|path| path.with_file_name(flags::CONFIG_FILE).is_file())
 }
 
 /// From version 9 on, cuDNN packs its number otherwise than Lc0 unpacks it: 9.10.2 is printed as 91.0.2.
@@ -163,9 +165,4 @@ fn cudnn_version(printed: &str) -> Option<String> {
     let [major @ (90..), minor, patch] = parts[..] else { return None };
     let packed = 1000 * u32::from(major) + 100 * u32::from(minor) + u32::from(patch);
     Some(format!("{}.{}.{}", packed / 10_000, packed / 100 % 100, packed % 100))
-}
-
-/// The network file, unless there is none or it is built in.
-pub fn weights_path(launch: &Launch) -> Option<PathBuf> {
-    Some(launch.spec.dir.join(launch.value("WeightsFile")?)).filter(|path| path.is_file())
 }

@@ -1,12 +1,17 @@
-//! The profile against the recorded output of v0.26.3 and v0.32.1. The GPU lines are written
+//! Our knowledge of Lc0 against the recorded output of v0.26.3 and v0.32.1. The GPU lines are written
 //! from Lc0's source, since no transcript has them.
 
 use std::time::Duration;
 
-use super::network::{Body, Shape};
-use super::*;
+use super::backend::search_threads;
+use super::errors::{explain, failure_in};
+use super::flags::{self, benchmark_flags};
+use super::hints;
+use super::network::{Body, Network, Shape};
+use super::sameness::same_code_warnings;
+use super::startup::Startup;
 use crate::engine::session::Handshake;
-use crate::engine::{EngineInfo, EngineSpec, Kind, Launch, Program};
+use crate::engine::{EngineInfo, EngineSpec, Kind, Launch, Program, SetupError};
 use crate::testing::{Case, transcripts};
 use crate::uci::{Declared, Settings};
 
@@ -15,7 +20,7 @@ fn case(name: &str) -> Case {
 }
 
 /// The recorded handshake, as a build with the GPU backends would give it.
-fn launch(version: &str, options: &[(&str, &str)], gpus: &[u32]) -> Result<Launch, String> {
+fn launch(version: &str, options: &[(&str, &str)], gpus: &[u32]) -> Result<Launch, SetupError> {
     let gpu_build = "var cudnn-auto var cuda-auto var cudnn-fp16 var cuda-fp16 var blas";
     let said = case(&format!("lc0-{version}/uci")).stdout.replace("var blas", gpu_build);
     let handshake = Handshake {
@@ -42,10 +47,10 @@ fn launch(version: &str, options: &[(&str, &str)], gpus: &[u32]) -> Result<Launc
     for (name, value) in options {
         spec.options.set(name, *value);
     }
-    Launch::new(spec, handshake, Vec::new()).confirmed().map_err(|error| error.problem)
+    Launch::new(spec, handshake, Vec::new()).confirmed()
 }
 
-fn backend(name: &str, opts: &str) -> Result<Launch, String> {
+fn backend(name: &str, opts: &str) -> Result<Launch, SetupError> {
     launch("0.32.1", &[("Backend", name), ("BackendOptions", opts)], &[])
 }
 
@@ -94,11 +99,11 @@ fn what_lc0_would_ignore_or_crash_on_is_refused() {
         ("multiplexing", "dx12", "no backend `dx12`"),
         ("dx12", "", "no Backend `dx12`"),
     ] {
-        let refusal = backend(name, opts).unwrap_err();
+        let refusal = backend(name, opts).unwrap_err().problem;
         assert!(refusal.contains(cause), "{refusal}");
     }
     for opts in [forum, "eigen,blas(batch_size=16)", ""] {
-        assert_eq!(backend("multiplexing", opts).err(), None);
+        assert!(backend("multiplexing", opts).is_ok(), "{opts}");
     }
 }
 

@@ -8,6 +8,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use anyhow::{bail, ensure};
+
 use crate::text::{excerpt, regex};
 
 const MAX_NESTING: usize = 8;
@@ -21,6 +23,18 @@ pub struct BackendOpts {
     values: Vec<(String, OptValue)>,
     /// Lc0 reads a key without a value as an empty sub-dictionary of that name.
     pub children: Vec<(Option<String>, BackendOpts)>,
+}
+
+/// Backend-opts that cannot be read. The message says where, and how to write them.
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error(
+    "cannot read the backend-opts `{text}`: expected {wanted} {place}. Write key=value,key=value, \
+     with a Windows path in quotes"
+)]
+pub struct BadBackendOpts {
+    text: String,
+    wanted: &'static str,
+    place: String,
 }
 
 /// Lc0 never converts between these types.
@@ -114,7 +128,7 @@ impl BackendOpts {
     }
 
     /// A nested table is a named sub-dictionary, and `children` lists the unnamed ones.
-    pub fn from_table(table: &toml::Table) -> Result<Self, String> {
+    pub fn from_table(table: &toml::Table) -> anyhow::Result<Self> {
         use toml::Value;
         let mut opts = Self::default();
         for (key, value) in table {
@@ -128,17 +142,16 @@ impl BackendOpts {
                         opts.children.push((None, Self::from_table(child)?));
                     }
                 }
-                _ => {
-                    return Err(format!(
-                        "`{key}` must be true, false, text, a 32-bit number or a table; unnamed \
+                _ => bail!(
+                    "`{key}` must be true, false, text, a 32-bit number or a table; unnamed \
                          sub-dictionaries go in `{CHILDREN} = [{{ gpu = 0 }}, {{ gpu = 1 }}]`"
-                    ));
-                }
+                ),
             }
         }
         // The grammar has no escapes, so some text cannot be written in it.
         let survives = opts.to_string().parse::<Self>()? == opts;
-        survives.then_some(opts).ok_or_else(|| "no key or value may hold both ' and \"".into())
+        ensure!(survives, "no key or value may hold both ' and \"");
+        Ok(opts)
     }
 }
 
@@ -186,9 +199,9 @@ impl fmt::Display for BackendOpts {
 }
 
 impl FromStr for BackendOpts {
-    type Err = String;
+    type Err = BadBackendOpts;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, BadBackendOpts> {
         let mut parser = Parser { rest: text };
         let whole = parser.list(0).and_then(|opts| match parser.rest.trim() {
             "" => Ok(opts),
@@ -199,11 +212,7 @@ impl FromStr for BackendOpts {
                 "" => "at the end".to_owned(),
                 rest => format!("at `{}`", excerpt(rest)),
             };
-            format!(
-                "cannot read the backend-opts `{}`: expected {wanted} {place}. Write \
-                 key=value,key=value, with a Windows path in quotes",
-                excerpt(text)
-            )
+            BadBackendOpts { text: excerpt(text), wanted, place }
         })
     }
 }
@@ -282,7 +291,7 @@ mod tests {
     use super::*;
     use crate::testing::seeded;
 
-    fn tidied(text: &str) -> Result<String, String> {
+    fn tidied(text: &str) -> Result<String, BadBackendOpts> {
         text.parse::<BackendOpts>().map(|opts| opts.to_string())
     }
 
@@ -306,7 +315,7 @@ mod tests {
             ("a=1 b=2", "a comma at `b=2`"),
             (&"(".repeat(100_000), "no more than 8 levels"),
         ] {
-            assert!(tidied(text).unwrap_err().contains(part), "{text}");
+            assert!(tidied(text).unwrap_err().to_string().contains(part), "{text}");
         }
     }
 

@@ -1,8 +1,9 @@
 //! One evaluation, computed in two ways: material, placement, mobility and pawn structure.
 
+use anyhow::{Result, bail};
 use shakmaty::{Bitboard, Board, Chess, Color, File, Piece, Position, Role, Square, attacks};
 
-use crate::uci::{BackendOpts, OptValue};
+use crate::engine::{BackendOpts, OptValue};
 
 const PAWN_CACHE_ENTRIES: usize = 1 << 12;
 const MOBILITY: i32 = 3;
@@ -30,23 +31,17 @@ pub struct Evaluator {
 }
 
 impl Evaluator {
-    pub fn new(backend: &str, opts: &str) -> Result<Self, String> {
+    pub fn new(backend: &str, opts: &str) -> Result<Self> {
         let backend = match backend {
             "" | "bitboard" => Backend::Bitboard,
             "mailbox" => Backend::Mailbox,
-            other => {
-                return Err(format!("there is no backend `{other}`; choose bitboard or mailbox"));
-            }
+            other => bail!("there is no backend `{other}`; choose bitboard or mailbox"),
         };
         let mut opts: BackendOpts = opts.parse()?;
         let entries = match opts.remove("pawn_cache") {
             None | Some(OptValue::Bool(false)) if opts.is_empty() => 0,
             Some(OptValue::Bool(true)) if opts.is_empty() => PAWN_CACHE_ENTRIES,
-            _ => {
-                return Err(
-                    "its only backend-opt is `pawn_cache`, which takes true or false".into()
-                );
-            }
+            _ => bail!("its only backend-opt is `pawn_cache`, which takes true or false"),
         };
         Ok(Self { backend, pawn_cache: vec![Default::default(); entries] })
     }

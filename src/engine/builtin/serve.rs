@@ -1,8 +1,4 @@
-//! The built-in engine: a small alpha-beta searcher that lets a run be tried where no engine is
-//! installed. Its backends are real implementations of one evaluation, at different speeds.
-
-mod eval;
-mod search;
+//! The built-in engine's side of UCI.
 
 use std::io::{self, BufRead, Write};
 use std::sync::Arc;
@@ -10,12 +6,13 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use eval::Evaluator;
-use search::{Budget, Game, Searcher, Signals};
+use anyhow::{Context, Error, Result, bail};
 use shakmaty::uci::UciMove;
 use shakmaty::zobrist::Zobrist64;
 use shakmaty::{Chess, EnPassantMode, Position};
 
+use super::eval::Evaluator;
+use super::search::{Budget, Game, Searcher, Signals};
 use crate::chess::Variant;
 use crate::text::regex;
 
@@ -35,7 +32,7 @@ uciok"
 const BENCH_DEPTH: u32 = 5;
 const BENCH_POSITIONS: usize = 12;
 
-/// Once the other end has gone there is nobody to tell, and the input ends too.
+/// A failed write is ignored: the other end has gone, so the input is about to end too.
 fn say(text: &str) {
     let _ = writeln!(io::stdout(), "{text}");
 }
@@ -109,7 +106,7 @@ impl BuiltinEngine {
         }
     }
 
-    fn fresh_searcher(&mut self) -> Result<Searcher, String> {
+    fn fresh_searcher(&mut self) -> Result<Searcher> {
         self.wait();
         Ok(Searcher::new(
             Evaluator::new(&self.backend, &self.backend_opts)?,
@@ -117,10 +114,10 @@ impl BuiltinEngine {
         ))
     }
 
-    fn set_option(&mut self, rest: &str) -> Result<(), String> {
+    fn set_option(&mut self, rest: &str) -> Result<()> {
         let found = regex!(r"^\s*name\s+(\S+)\s+value\s*(.*)")
             .captures(rest)
-            .ok_or("expected: name N value V")?;
+            .context("expected: name N value V")?;
         let (_, [name, value]) = found.extract();
         match name.to_lowercase().as_str() {
             "backend" => value.clone_into(&mut self.backend),
@@ -131,17 +128,17 @@ impl BuiltinEngine {
                     if value == "true" { Variant::Chess960 } else { Variant::Standard }
             }
             "ponder" => {}
-            _ => return Err(format!("there is no option {name}")),
+            _ => bail!("there is no option {name}"),
         }
         self.wait();
         self.searcher = None;
         Ok(())
     }
 
-    fn set_position(&mut self, rest: &str) -> Result<(), String> {
+    fn set_position(&mut self, rest: &str) -> Result<()> {
         let (start, moves) = rest.split_once("moves").unwrap_or((rest, ""));
         let mut position = match start.trim().strip_prefix("fen") {
-            Some(fen) => self.game.variant.position(fen.trim())?,
+            Some(fen) => self.game.variant.position(fen.trim()).map_err(Error::msg)?,
             None => Chess::new(),
         };
         self.game.earlier.clear();
@@ -149,13 +146,13 @@ impl BuiltinEngine {
             let legal =
                 word.parse::<UciMove>().ok().and_then(|written| written.to_move(&position).ok());
             self.game.earlier.push(position.zobrist_hash::<Zobrist64>(EnPassantMode::Legal).0);
-            position.play_unchecked(legal.ok_or_else(|| format!("{word} is illegal"))?);
+            position.play_unchecked(legal.with_context(|| format!("{word} is illegal"))?);
         }
         self.game.position = position;
         Ok(())
     }
 
-    fn go(&mut self, rest: &str) -> Result<(), String> {
+    fn go(&mut self, rest: &str) -> Result<()> {
         self.wait();
         let mut searcher = self.searcher.take().map_or_else(|| self.fresh_searcher(), Ok)?;
         let number = |key: &str| {
@@ -190,10 +187,13 @@ impl BuiltinEngine {
         Ok(())
     }
 
-    fn bench(&mut self, depth: u32) -> Result<(), String> {
+    fn bench(&mut self, depth: u32) -> Result<()> {
         let (mut nodes, mut time) = (0, Duration::ZERO);
-        for fen in include_str!("../../books/bench.epd").lines().take(BENCH_POSITIONS) {
-            let game = Game { position: Variant::Standard.position(fen)?, ..Game::default() };
+        for fen in include_str!("../../../books/bench.epd").lines().take(BENCH_POSITIONS) {
+            let game = Game {
+                position: Variant::Standard.position(fen).map_err(Error::msg)?,
+                ..Game::default()
+            };
             let (mut searcher, started) = (self.fresh_searcher()?, Instant::now());
             searcher.think(
                 &game,

@@ -1,35 +1,28 @@
-//! Lc0's search space, from its build, its network and this machine.
+//! The settings that `tune --auto` races, chosen from Lc0's build, its network and this machine.
 
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use toml::{Table, Value};
 
-use crate::bench::for_timing;
-use crate::engine::lc0::{self, Body};
-use crate::engine::{Demands, Engine, EngineInfo, Fault, Inspector, Launch};
+use super::backend::{is_cpu_backend, is_gpu_backend};
+use super::flags::minor_version;
+use super::keys::group_of;
+use super::network::Body;
+use crate::engine::{Demands, Discovery, Engine, EngineInfo, Fault, Inspector, Launch, SetupError};
 use crate::machine::{self, Machine};
+use crate::terminal::note;
 use crate::text::excerpt;
 use crate::uci::Go;
 
-/// Searches of this length tell the backends that are worth racing.
+/// The length of the searches that decide which backends are worth racing.
 const SCREENING: Duration = Duration::from_secs(1);
 /// A backend may prepare itself at its first batch of each size. It counts as still doing so while
 /// each search is faster than the last by this factor.
 const STILL_WARMING: f64 = 1.2;
 const MAX_SCREENINGS: usize = 10;
-/// No setting wins back so large a factor in speed.
+/// A backend that is this many times slower than the fastest is not raced: no setting makes that up.
 const HOPELESS: f64 = 3.0;
-
-/// What is to be raced, and what was learnt on the way.
-pub struct Discovery {
-    /// As `[tune.space]` has it.
-    pub space: Table,
-    /// If the engine does not load as it is, the backend with which it does.
-    pub fallback: Option<String>,
-    /// A line for each backend of the build.
-    pub findings: Vec<String>,
-}
 
 struct Loaded {
     backend: String,
@@ -37,23 +30,19 @@ struct Loaded {
     nps: f64,
 }
 
-/// Loads each backend of the build for up to `patience`. `tell` hears of each step.
-pub async fn discover(
-    untuned: &Launch,
-    patience: Duration,
-    tell: &dyn Fn(&str),
-) -> Result<Discovery> {
+/// Tries each backend of the build, allowing each up to `patience` to load.
+pub async fn discover(untuned: &Launch, patience: Duration) -> Result<Discovery> {
     let offered = untuned.declared("Backend").map_or(&[][..], |option| option.choices());
     // The others are wrappers, stand-ins for testing, and names that turn into one of these.
-    let real = offered.iter().filter(|name| {
-        (lc0::is_for_cpu(name) || lc0::is_for_gpu(name)) && !name.ends_with("-auto")
-    });
+    let real = offered
+        .iter()
+        .filter(|name| (is_cpu_backend(name) || is_gpu_backend(name)) && !name.ends_with("-auto"));
     let (mut inspector, mut loaded, mut refusals) = (Inspector::default(), Vec::new(), Vec::new());
     for backend in real {
-        tell(&format!("Trying {backend}"));
+        note(&format!("Trying {backend}"));
         match screen(untuned, backend, patience, &mut inspector).await {
             Ok(found) => loaded.push(found),
-            Err(problem) => refusals.push(format!(
+            Err(SetupError { problem, .. }) => refusals.push(format!(
                 "{backend} does not load: {}",
                 excerpt(problem.lines().next().unwrap_or_default())
             )),
@@ -111,20 +100,18 @@ async fn screen(
     backend: &str,
     patience: Duration,
     inspector: &mut Inspector,
-) -> Result<Loaded, String> {
+) -> Result<Loaded, SetupError> {
     let mut spec = with_patience(untuned, patience).spec;
     spec.options.set("Backend", backend);
-    if untuned.value("Backend").map(lc0::family) != Some(lc0::family(backend)) {
+    if untuned.value("Backend").map(group_of) != Some(group_of(backend)) {
         spec.options.remove("BackendOptions");
     }
-    let launch = untuned.with_spec(spec).map_err(|error| error.problem)?;
-    let inspected =
-        inspector.inspect(launch, &Demands::default()).await.map_err(|error| error.problem)?;
-    let mut engine =
-        Engine::start(&for_timing(&inspected.launch), None).await.map_err(|error| error.problem)?;
+    let launch = untuned.with_spec(spec)?;
+    let inspected = inspector.inspect(launch, &Demands::default()).await?;
+    let mut engine = Engine::start(&inspected.launch.for_timing(), None).await?;
     let nps = warm_speed(&mut engine, patience)
         .await
-        .map_err(|fault| format!("in a search it {fault}"))?;
+        .map_err(|fault| SetupError::new(&untuned.spec, format!("in a search it {fault}")))?;
     engine.quit().await;
     Ok(Loaded { backend: backend.into(), info: inspected.info, nps })
 }
@@ -156,19 +143,19 @@ async fn search_speed(engine: &mut Engine, patience: Duration) -> Result<f64, Fa
 
 /// The settings that can matter for these backends, with this Lc0 and network, on these NVIDIA `cards`.
 fn space(backends: &[&str], info: &EngineInfo, cards: &[String], threads: usize) -> Table {
-    let has = |family: &str| {
-        backends.iter().any(|&backend| backend == family || lc0::family(backend) == family)
+    let has = |group: &str| {
+        backends.iter().any(|&backend| backend == group || group_of(backend) == group)
     };
-    let minor = lc0::minor_version(&info.version).unwrap_or(u32::MAX);
+    let minor = minor_version(&info.version).unwrap_or(u32::MAX);
     let filters =
         match info.network.as_ref().and_then(|network| network.shape).map(|shape| shape.body) {
             Some(Body::Residual { filters, .. }) => Some(filters),
             _ => None,
         };
-    let tied = |values: Vec<Value>, families: &[&str]| {
+    let for_backends = |values: Vec<Value>, groups: &[&str]| {
         Value::from(Table::from_iter([
             ("values".into(), values.into()),
-            ("backends".into(), families.to_vec().into()),
+            ("backends".into(), groups.to_vec().into()),
         ]))
     };
 
@@ -181,9 +168,9 @@ fn space(backends: &[&str], info: &EngineInfo, cards: &[String], threads: usize)
         ("enable-conv-metacommand", "dx12", true),
     ];
     let mut opts = Table::new();
-    for (key, family, applies) in switches {
-        if applies && has(family) {
-            opts.insert(key.into(), tied(vec![false.into(), true.into()], &[family]));
+    for (key, group, applies) in switches {
+        if applies && has(group) {
+            opts.insert(key.into(), for_backends(vec![false.into(), true.into()], &[group]));
         }
     }
 
@@ -196,7 +183,7 @@ fn space(backends: &[&str], info: &EngineInfo, cards: &[String], threads: usize)
             names.extend(["multiplexing", "demux"]);
             options.insert(
                 "BackendOptions".into(),
-                tied(
+                for_backends(
                     vec![format!("backend={backend}{children}").into()],
                     &["multiplexing", "demux"],
                 ),
@@ -205,11 +192,14 @@ fn space(backends: &[&str], info: &EngineInfo, cards: &[String], threads: usize)
             // A slow card would hold up a fast one, so unlike cards are tried one at a time.
             opts.insert(
                 "gpu".into(),
-                tied((0..cards.len() as i64).map(Value::from).collect(), &["cuda", "cudnn"]),
+                for_backends(
+                    (0..cards.len() as i64).map(Value::from).collect(),
+                    &["cuda", "cudnn"],
+                ),
             );
         }
     }
-    let on_gpu = backends.iter().any(|backend| lc0::is_for_gpu(backend));
+    let on_gpu = backends.iter().any(|backend| is_gpu_backend(backend));
     // A still larger batch is often faster, and as often weaker.
     let sizes: &[i64] = if on_gpu { &[64, 128, 256] } else { &[8, 16, 32] };
     let mut thread_counts: Vec<i64> = if on_gpu {
@@ -220,7 +210,7 @@ fn space(backends: &[&str], info: &EngineInfo, cards: &[String], threads: usize)
     thread_counts.retain(|&count| (1..=threads as i64 + i64::from(on_gpu)).contains(&count));
     thread_counts.sort_unstable();
     thread_counts.dedup();
-    let or_as_it_is = |values: &[i64]| {
+    let unset_or = |values: &[i64]| {
         Value::from(
             std::iter::once("unset".into())
                 .chain(values.iter().map(|&value| value.into()))
@@ -228,8 +218,8 @@ fn space(backends: &[&str], info: &EngineInfo, cards: &[String], threads: usize)
         )
     };
     options.extend([
-        ("MinibatchSize".into(), or_as_it_is(sizes)),
-        ("Threads".into(), or_as_it_is(&thread_counts)),
+        ("MinibatchSize".into(), unset_or(sizes)),
+        ("Threads".into(), unset_or(&thread_counts)),
     ]);
 
     let mut space = Table::from_iter([("backend".into(), names.into())]);
@@ -243,8 +233,8 @@ fn space(backends: &[&str], info: &EngineInfo, cards: &[String], threads: usize)
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::lc0::{Network, Shape};
-    use crate::experiment::space::{Ranges, Space};
+    use crate::engine::lc0::network::{Network, Shape};
+    use crate::testing::keys_of_space;
 
     fn keys(backends: &[&str], body: Body, cards: &[&str]) -> String {
         let network = Network {
@@ -258,8 +248,7 @@ mod tests {
             ..EngineInfo::default()
         };
         let cards: Vec<String> = cards.iter().map(|&card| card.into()).collect();
-        let axes = Space::new(&space(backends, &info, &cards, 8), Ranges::AreLists).unwrap().axes;
-        axes.iter().map(|axis| axis.key.to_string()).collect::<Vec<_>>().join(" ")
+        keys_of_space(&space(backends, &info, &cards, 8))
     }
 
     #[test]

@@ -18,7 +18,19 @@ pub struct Seconds(pub Duration);
 serde_as_text!(Millis);
 serde_as_text!(Seconds);
 
-fn parse(text: &str, bare_unit: &str) -> Result<Duration, String> {
+/// Text that is not a time which can be used.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum BadTime {
+    #[error(
+        "`{text}` is no usable time: a bare number is in {bare_unit}, the finest step is 1 ms, \
+         and a unit may follow, as in \"250ms\", \"1.5s\", \"10min\" or \"2h\""
+    )]
+    Unreadable { text: String, bare_unit: &'static str },
+    #[error("this time must be more than 0")]
+    Zero,
+}
+
+fn parse(text: &str, bare_unit: &'static str) -> Result<Duration, BadTime> {
     let time =
         regex!(r"(?i)^\s*([0-9.]+)\s*(ms|s|min|m|h|)\s*$").captures(text).and_then(|found| {
             let (_, [number, unit]) = found.extract();
@@ -33,29 +45,23 @@ fn parse(text: &str, bare_unit: &str) -> Result<Duration, String> {
     let is_usable = |time: &Duration| {
         time.subsec_nanos().is_multiple_of(1_000_000) && time.as_secs() < 10_000_000
     };
-    time.filter(is_usable).ok_or_else(|| {
-        format!(
-            "`{}` is no usable time: a bare number is in {bare_unit}, the finest step is 1 ms, \
-             and a unit may follow, as in \"250ms\", \"1.5s\", \"10min\" or \"2h\"",
-            excerpt(text)
-        )
-    })
+    time.filter(is_usable).ok_or_else(|| BadTime::Unreadable { text: excerpt(text), bare_unit })
 }
 
 impl FromStr for Millis {
-    type Err = String;
+    type Err = BadTime;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, BadTime> {
         parse(text, "ms").map(Self)
     }
 }
 
 impl FromStr for Seconds {
-    type Err = String;
+    type Err = BadTime;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, BadTime> {
         let time = parse(text, "s")?;
-        if time.is_zero() { Err("this time must be more than 0".into()) } else { Ok(Self(time)) }
+        if time.is_zero() { Err(BadTime::Zero) } else { Ok(Self(time)) }
     }
 }
 

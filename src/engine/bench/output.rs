@@ -1,25 +1,45 @@
 //! The figures in what a bench command prints.
 
+use serde::{Deserialize, Serialize};
+
 use crate::figure;
-use crate::journal::{Batch, Sample};
 use crate::text::regex;
 
+/// The result of one run of a bench.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Totals {
+    pub nodes: u64,
+    pub nps: f64,
+    pub time_ms: f64,
+    /// Only for `backendbench`.
+    pub batch_size: Option<u32>,
+}
+
+/// How fast a network was evaluated at one batch size.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Batch {
+    pub size: u32,
+    pub latency_ms: f64,
+    pub nps: f64,
+}
+
 /// The three lines with which Stockfish and Lc0 end; the last such block, if there are several.
-pub fn summary_block(text: &str) -> Option<Sample> {
+pub fn summary_block(text: &str) -> Option<Totals> {
     block_at_start(&text[text.rfind("Total time (ms)")?..])
 }
 
-/// Between the lines there may be marks such as a forum's `>`, but no words.
-pub fn block_at_start(text: &str) -> Option<Sample> {
+/// The same block at the very start of `text`. Between its lines there may be marks such as a
+/// forum's `>`, but no words.
+pub fn block_at_start(text: &str) -> Option<Totals> {
     let block = regex!(
         r"(?i)^Total time \(ms\)\s*:\s*([0-9][0-9,.' ]*)\W*?Nodes searched\s*:\s*([0-9][^\n]*?)\W*?Nodes/second\s*:\s*([0-9](?:[0-9,.' ]*[0-9])?(?: ?[a-z/]+)?)"
     );
     let (_, [time, nodes, nps]) = block.captures(text)?.extract();
-    Some(Sample {
+    Some(Totals {
         time_ms: figure::number(time.trim())?,
         nodes: figure::count(nodes)? as u64,
         nps: figure::count(nps)?,
-        ..Sample::default()
+        batch_size: None,
     })
 }
 
@@ -27,7 +47,7 @@ pub fn block_at_start(text: &str) -> Option<Sample> {
 ///
 /// Lines are read from the left, label by label, so that in `nodes 5 nps 7` the 5 is not taken
 /// for the NPS. The `info` lines of a search are no totals and are passed over.
-pub fn by_convention(text: &str) -> Option<Sample> {
+pub fn by_convention(text: &str) -> Option<Totals> {
     let (mut nodes, mut nps, mut time_ms) = (None, None, None);
     for (quantity, value) in text.lines().flat_map(figures_in) {
         // A figure that cannot be read also hides any earlier one, which was not the total.
@@ -41,7 +61,7 @@ pub fn by_convention(text: &str) -> Option<Sample> {
     // A time that does not fit the totals is that of one position.
     let fits = |time: &f64| (1000.0 * nodes / time - nps).abs() <= 1.0 + 0.05 * nps;
     let time_ms = time_ms.filter(fits).unwrap_or(1000.0 * nodes / nps);
-    Some(Sample { nodes: nodes.round() as u64, nps, time_ms, ..Sample::default() })
+    Some(Totals { nodes: nodes.round() as u64, nps, time_ms, batch_size: None })
 }
 
 /// Whether a line gives a speed in the conventional way.
@@ -123,7 +143,7 @@ mod tests {
     use super::*;
     use crate::testing::transcripts;
 
-    fn listed(sample: Option<Sample>) -> Option<String> {
+    fn listed(sample: Option<Totals>) -> Option<String> {
         sample.map(|s| format!("time_ms={} nodes={} nps={}", s.time_ms, s.nodes, s.nps))
     }
 

@@ -1,0 +1,24 @@
+//! Turning an engine's figures into a sample for the journal.
+
+use crate::engine::bench::Totals;
+use crate::engine::{Launch, SetupError};
+use crate::journal::Sample;
+use crate::machine::Usage;
+
+/// Fails if the speed cannot be true.
+pub fn sample_of((totals, usage): (Totals, Usage), launch: &Launch) -> Result<Sample, SetupError> {
+    if !Sample::POSSIBLE_NPS.contains(&totals.nps) {
+        let problem = format!(
+            "it reported {:e} nodes per second, which cannot be true; mend its bench, or try another `method`",
+            totals.nps
+        );
+        return Err(SetupError::new(&launch.spec, problem));
+    }
+    // Only the engine's own process is watched, so behind a script the figures would be the shell's.
+    let is_known = usage.peak_memory_bytes > 0 && !launch.spec.program.is_script();
+    Ok(Sample {
+        cpu_ms: is_known.then_some(usage.cpu_time.as_millis() as f64),
+        peak_memory_bytes: is_known.then_some(usage.peak_memory_bytes),
+        ..totals.into()
+    })
+}

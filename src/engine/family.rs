@@ -1,0 +1,197 @@
+//! The families of engines, and what the rest of the program may ask of one.
+
+use std::path::Path;
+use std::pin::Pin;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use clap::ValueEnum;
+use serde::{Deserialize, Serialize};
+
+use super::bench::Bench;
+use super::probe::Prober;
+use super::setup::Setup;
+use super::{Launch, builtin, generic, lc0, stockfish};
+use crate::source::{BuildError, Built, Recipe, Recipes, Source};
+use crate::text::regex;
+
+/// The name of a family, as the key `kind` and the journal have it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Lc0,
+    Stockfish,
+    Builtin,
+    /// Any other UCI engine.
+    #[default]
+    Uci,
+}
+
+impl Kind {
+    pub fn family(self) -> &'static dyn Family {
+        match self {
+            Self::Lc0 => &lc0::Lc0,
+            Self::Stockfish => &stockfish::Stockfish,
+            Self::Builtin => &builtin::Builtin,
+            Self::Uci => &generic::Generic,
+        }
+    }
+
+    /// Every kind, with the one that matches any engine last.
+    pub fn all() -> impl Iterator<Item = Self> {
+        let particular = Self::value_variants().iter().copied().filter(|&kind| kind != Self::Uci);
+        particular.chain([Self::Uci])
+    }
+
+    /// The kind of the engine that answers `uci` with this `id name`.
+    pub fn of(id_name: &str) -> Self {
+        let name = id_name.to_lowercase();
+        Self::all().find(|kind| kind.family().has_id_name(&name)).unwrap_or_default()
+    }
+
+    /// The likely kind of a program that has not been started, if it has a family's own file name.
+    pub fn of_program(path: &Path) -> Self {
+        let stem = path.file_stem().unwrap_or_default();
+        let is_named = |kind: &Self| {
+            kind.family().program_names().iter().any(|name| stem.eq_ignore_ascii_case(name))
+        };
+        Self::all().find(is_named).unwrap_or_default()
+    }
+
+    /// The kind of a file whose name is a known engine's, with or without a version after it.
+    pub fn of_file_name(file_name: &str) -> Option<Self> {
+        let file_name = file_name.to_lowercase();
+        let is_version = |rest: &str| regex!(r"^([-_.\d][-_.\w]*)?$").is_match(rest);
+        let begins_it = |name: &&str| file_name.strip_prefix(name).is_some_and(is_version);
+        Self::all().find(|kind| kind.family().program_names().iter().any(begins_it))
+    }
+}
+
+/// All that is particular to a family: how it is recognised, set up, benched, compared, built from
+/// git and tuned.
+pub trait Family: Setup + Bench + Sync {
+    /// The family's name in messages.
+    fn name(&self) -> &'static str;
+
+    /// Whether an engine with this `id name`, given in lower case, belongs to the family.
+    fn has_id_name(&self, name: &str) -> bool;
+
+    /// The usual file names of its programs, in lower case and without an extension.
+    fn program_names(&self) -> &'static [&'static str];
+
+    /// How two of its configurations are compared in what they compute.
+    fn prober(&self) -> &'static dyn Prober;
+
+    /// How to build the source tree at `root`, if it is this family's. `binary` is the user's name
+    /// for the program, if there is one.
+    fn recipe(&self, root: &Path, binary: Option<&Path>) -> Option<Recipe>;
+
+    /// Copies files that git ignores, but that the build would have to download, from the user's
+    /// checkout to the tree that is about to be built. It is called for every tree.
+    fn lend_files(&self, _checkout: &Path, _tree: &Path) {}
+
+    /// How `tune --auto` finds the settings to race. `None` if it knows none for this family.
+    fn discoverer(&self) -> Option<Discoverer>;
+
+    /// The comparison that `flagfall init` suggests for the program `cmd`, found in or near `folder`.
+    fn example(&self, cmd: &str, _folder: &Path) -> Example {
+        Example::of(cmd, &[])
+    }
+}
+
+/// Tries out the untuned engine, with the given time limit for each load.
+pub type Discoverer = for<'a> fn(&'a Launch, Duration) -> Discovering<'a>;
+pub type Discovering<'a> = Pin<Box<dyn Future<Output = Result<Discovery>> + 'a>>;
+
+/// What `tune --auto` is to race, and what it learnt on the way.
+pub struct Discovery {
+    /// In the form of `[tune.space]`.
+    pub space: toml::Table,
+    /// If the engine does not load as it is, a backend with which it does.
+    pub fallback: Option<String>,
+    /// Lines to show the user.
+    pub findings: Vec<String>,
+}
+
+/// The parts of a first experiment file that depend on the family.
+pub struct Example {
+    /// The title's first words.
+    pub subject: String,
+    /// Of these backends, the first two that the build has are compared. With none, two sizes of
+    /// `Hash` are.
+    pub backends: &'static [&'static str],
+    /// A further line for `[each]`.
+    pub shared_key: Option<String>,
+    pub tc: &'static str,
+}
+
+impl Example {
+    pub(super) fn of(cmd: &str, backends: &'static [&'static str]) -> Self {
+        Self { subject: format!("{cmd},"), backends, shared_key: None, tc: "1+0.01" }
+    }
+}
+
+/// How to build the source tree at `root`. `binary` is the user's name for the program, if any.
+pub fn recipe(root: &Path, binary: Option<&Path>) -> Result<Recipe> {
+    let found = Kind::all().find_map(|kind| kind.family().recipe(root, binary)).context(
+        "it has no Makefile that takes EXE=, no Cargo.toml and none of Stockfish's or Lc0's build files; set `build` and `binary`",
+    )?;
+    Ok(Recipe { binary: binary.map(Path::to_owned).or(found.binary), ..found })
+}
+
+/// The build of a commit, from the cache or made now.
+pub async fn build(source: &Source) -> Result<Built, BuildError> {
+    let lend_files = |checkout: &Path, tree: &Path| {
+        Kind::all().for_each(|kind| kind.family().lend_files(checkout, tree));
+    };
+    source.built(Recipes { recognise: recipe, lend_files }).await
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::path::PathBuf;
+
+    use super::*;
+
+    fn recipe_for(files: &[(&str, &str)]) -> Result<Recipe> {
+        let root = tempfile::tempdir().unwrap();
+        fs::create_dir(root.path().join("src")).unwrap();
+        for (path, text) in files {
+            fs::write(root.path().join(path), text).unwrap();
+        }
+        recipe(root.path(), None)
+    }
+
+    #[test]
+    fn each_familys_source_tree_is_recognised() {
+        let cases: [(&[_], _, _); 4] = [
+            (&[("meson.build", "project('lc0', 'cpp')")], "meson setup build", Some("build/lc0")),
+            (&[("src/Makefile", "\tEXE = stockfish\nbuild: net")], " build", Some("src/stockfish")),
+            (
+                &[("Makefile", "EXE ?= x"), ("Cargo.toml", "")],
+                " EXE=built-engine",
+                Some("./built-engine"),
+            ),
+            (&[("Makefile", "test:"), ("Cargo.toml", "")], "cargo build --release", None),
+        ];
+        for (files, command, binary) in cases {
+            let found = recipe_for(files).unwrap();
+            assert!(found.command.contains(command), "{found:?}");
+            assert_eq!(found.binary, binary.map(PathBuf::from));
+        }
+        assert!(recipe_for(&[("main.c", "")]).unwrap_err().to_string().contains("set `build`"));
+    }
+
+    #[test]
+    fn a_file_name_may_have_a_version_but_no_other_word() {
+        for (name, kind) in [
+            ("LC0.exe", Some(Kind::Lc0)),
+            ("stockfish-17.1_avx2", Some(Kind::Stockfish)),
+            ("fairy-stockfish", Some(Kind::Uci)),
+            ("laserjet", None),
+        ] {
+            assert_eq!(Kind::of_file_name(name), kind, "{name}");
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! Any UCI engine of no other family. It is taken to follow OpenBench's conventions.
+
+mod recipe;
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+pub(super) use recipe::{Makefile, read_lossy};
+
+use super::Launch;
+use super::bench::{Bench, BenchCommand, BenchError, BenchRequest, Ended, Totals};
+use super::family::{Discoverer, Family};
+use super::probe::{Prober, Trees};
+use super::setup::Setup;
+use crate::source::Recipe;
+
+/// The limit that OpenBench sets on `ENGINE bench`.
+const BENCH_TIMEOUT: Duration = Duration::from_secs(60);
+
+#[rustfmt::skip]
+const WELL_KNOWN: [&str; 19] = [
+    "ethereal", "fairy-stockfish", "berserk", "koivisto", "rubichess", "caissa", "obsidian",
+    "viridithas", "stormphrax", "reckless", "plentychess", "weiss", "laser", "igel", "arasan",
+    "texel", "toga2", "glaurung", "fruit",
+];
+
+pub struct Generic;
+
+impl Family for Generic {
+    fn name(&self) -> &'static str {
+        "a UCI engine"
+    }
+
+    fn has_id_name(&self, _: &str) -> bool {
+        true
+    }
+
+    fn program_names(&self) -> &'static [&'static str] {
+        &WELL_KNOWN
+    }
+
+    fn prober(&self) -> &'static dyn Prober {
+        &Trees::USUAL
+    }
+
+    fn recipe(&self, root: &Path, binary: Option<&Path>) -> Option<Recipe> {
+        recipe::recognise(root, binary)
+    }
+
+    fn discoverer(&self) -> Option<Discoverer> {
+        None
+    }
+}
+
+impl Setup for Generic {}
+
+impl Bench for Generic {
+    fn own_bench(&self, launch: &Launch, request: &BenchRequest) -> Result<BenchCommand> {
+        let (words, work) = request.plain_bench()?;
+        if let Some((name, _)) = launch.spec.options.iter().next() {
+            bail!("the option `{name}` cannot reach its own bench");
+        }
+        let mut command = BenchCommand { work, ..BenchCommand::new(launch, &words) };
+        if request.limits.depth.is_none() {
+            command.timeout = BENCH_TIMEOUT;
+        }
+        Ok(command)
+    }
+
+    fn read_bench(&self, ended: &Ended, launch: &Launch) -> Result<Totals, BenchError> {
+        ended.any_totals().ok_or_else(|| BenchError::NoBench(ended.no_result(launch)))
+    }
+}

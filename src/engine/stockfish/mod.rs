@@ -1,0 +1,103 @@
+//! Stockfish, and the forks that keep its name.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Result, bail};
+
+use super::Launch;
+use super::bench::{Bench, BenchCommand, BenchRequest};
+use super::family::{Discoverer, Family};
+use super::generic::{Makefile, read_lossy};
+use super::probe::{Prober, Trees};
+use super::setup::Setup;
+use crate::source::Recipe;
+use crate::text::regex;
+
+pub struct Stockfish;
+
+impl Family for Stockfish {
+    fn name(&self) -> &'static str {
+        "Stockfish"
+    }
+
+    fn has_id_name(&self, name: &str) -> bool {
+        name.contains("stockfish")
+    }
+
+    fn program_names(&self) -> &'static [&'static str] {
+        &["stockfish"]
+    }
+
+    fn prober(&self) -> &'static dyn Prober {
+        &Trees::USUAL
+    }
+
+    fn recipe(&self, root: &Path, _: Option<&Path>) -> Option<Recipe> {
+        let makefile = Makefile::find(root)?;
+        let is_ours = regex!(r"(?m)^\s*EXE\s*=\s*stockfish").is_match(&makefile.text)
+            && regex!(r"(?m)^build:").is_match(&makefile.text);
+        is_ours.then(|| makefile.recipe(&format!("build{}", architecture()), "stockfish"))
+    }
+
+    /// The build downloads its networks. Their names are their hashes, so any copy will do.
+    fn lend_files(&self, checkout: &Path, tree: &Path) {
+        for entry in checkout.join("src").read_dir().into_iter().flatten().flatten() {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            if regex!(r"^nn-[0-9a-f]{12}\.nnue$").is_match(&name)
+                && read_lossy(&tree.join("src/evaluate.h")).contains(&name)
+            {
+                // If this fails, the build downloads it.
+                let _ = fs::copy(entry.path(), tree.join("src").join(name));
+            }
+        }
+    }
+
+    fn discoverer(&self) -> Option<Discoverer> {
+        None
+    }
+}
+
+/// An `ARCH` that old and new versions both know. If each version chose for itself, a range of
+/// commits would be built for different processors.
+fn architecture() -> &'static str {
+    #[cfg(target_arch = "x86_64")]
+    return if is_x86_feature_detected!("avx2") { " ARCH=x86-64-avx2" } else { " ARCH=x86-64" };
+    #[cfg(not(target_arch = "x86_64"))]
+    ""
+}
+
+impl Setup for Stockfish {
+    fn obeys_limits(&self) -> bool {
+        true
+    }
+}
+
+impl Bench for Stockfish {
+    /// Options go in on stdin, but `bench` resets three of them to its own arguments.
+    fn own_bench(&self, launch: &Launch, request: &BenchRequest) -> Result<BenchCommand> {
+        request.ensure_usual_positions()?;
+        let limits = request.limits;
+        let (limit, unit) = match (limits.depth, limits.nodes, limits.movetime) {
+            (depth, None, None) => (depth.unwrap_or(request.rules.stockfish_depth).into(), "depth"),
+            (None, Some(nodes), None) => (nodes.into(), "nodes"),
+            (None, None, Some(time)) => (time.as_millis(), "movetime"),
+            _ => bail!("its own bench takes one limit only"),
+        };
+        // The default is `mixed`, half the positions with NNUE and half without, which no game is.
+        let evaluation = match launch.value("Use NNUE") {
+            Some("true") => "NNUE",
+            Some("false") => "classical",
+            Some(_) => bail!("its `Use NNUE` cannot reach its own bench"),
+            None => "",
+        };
+        let (hash, threads) = (launch.value("Hash").unwrap_or("16"), launch.threads());
+        let bench = format!("bench {hash} {threads} {limit} default {unit} {evaluation}");
+        Ok(BenchCommand {
+            args: launch.spec.args.clone(),
+            stdin: format!("{}{bench}\nquit\n", launch.setoptions()),
+            timeout: launch.spec.load_timeout + 100 * limits.movetime.unwrap_or_default(),
+            work: format!("Stockfish's `bench`, {unit} {limit}"),
+        })
+    }
+}
