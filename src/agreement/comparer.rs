@@ -37,7 +37,7 @@ impl Comparer {
         engines: &[&Launch],
         max_time: Duration,
     ) -> Result<Self> {
-        let (prober, games) = (reference.family().prober(), &games(plan.positions)?);
+        let (prober, games) = (reference.kind.facts().prober, &games(plan.positions)?);
         let request = ProbeRequest { games, engines, depth: plan.depth, depths: plan.rules.depths };
         Ok(Self {
             plan,

@@ -61,7 +61,7 @@ fn obstacle(engine: &EngineInfo, reference: &EngineInfo, is_local: bool) -> Opti
     // Any two trees can be compared, but a network's outputs only with those of the same network.
     let by_network = [engine, reference].into_iter().find(|info| info.basis() == Basis::Network)?;
     if engine.kind != reference.kind {
-        Some(format!("only one of the two is {}", by_network.kind.family().name()))
+        Some(format!("only one of the two is {}", by_network.kind.facts().name))
     } else if !engine.shares_network(reference) {
         Some("they have different networks".into())
     } else {

@@ -38,7 +38,7 @@ impl Probed {
         allowance: Duration,
     ) -> Result<Result<Answer, Fault>, SetupError> {
         if !self.answers.contains_key(&number) {
-            let prober = self.launch.family().prober();
+            let prober = self.launch.kind.facts().prober;
             let answer = answer(self.load().await?, prober, probe, allowance).await;
             if answer.is_err()
                 && let Some(engine) = self.engine.take()

@@ -57,7 +57,7 @@ pub async fn warm_up(
     works.dedup();
     let fixed_work = plan.limits.nodes.is_none()
         && plan.limits.movetime.is_none()
-        && engines.iter().all(|launch| launch.family().has_signature());
+        && engines.iter().all(|launch| launch.kind.facts().has_signature);
     let setup = BenchSetup { fixed_work, ..BenchSetup::new(Method::Native, works.join("; ")) };
     Ok((commands, setup))
 }
@@ -76,7 +76,7 @@ pub async fn backend_bench(
 /// The node count of the engine's plain `bench`, run as its author would run it: with no option set.
 /// `None` if it has no such command.
 pub async fn signature(launch: &Launch) -> Option<u64> {
-    if !launch.family().has_signature() {
+    if !launch.kind.facts().has_signature {
         return None;
     }
     Some(measure(&BenchCommand::new(launch, &["bench".into()]), launch).await.ok()?.nodes)

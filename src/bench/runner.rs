@@ -158,13 +158,13 @@ async fn by_backendbench(
 
 /// The warnings that the engines' families have for this kind of comparison, each once.
 fn caveats(plan: &BenchPlan, engines: &[Launch]) -> Vec<String> {
-    let families = || engines.iter().map(Launch::family);
+    let facts = || engines.iter().map(|launch| launch.kind.facts());
     let mut caveats = IndexSet::new();
     if engines.iter().any(|launch| launch.kind != engines[0].kind) {
-        caveats.extend(families().filter_map(|family| family.mixed_bench_caveat()));
+        caveats.extend(facts().filter_map(|facts| facts.mixed_bench_caveat));
     }
     if plan.method == Some(Method::Native) && !plan.full {
-        caveats.extend(families().filter_map(|family| family.own_bench_caveat()));
+        caveats.extend(facts().filter_map(|facts| facts.own_bench_caveat));
     }
     caveats.into_iter().map(str::to_owned).collect()
 }

@@ -70,7 +70,7 @@ impl Searches {
     pub async fn warm_up(plan: &BenchPlan, launches: &[Launch]) -> Result<(Self, BenchSetup)> {
         let timing = shared_timing(plan, launches);
         let (mut searches, limits) = Self::new(plan, timing.work)?;
-        let have_signatures = launches.iter().all(|launch| launch.family().has_signature());
+        let have_signatures = launches.iter().all(|launch| launch.kind.facts().has_signature);
         let (fixed_work, mut signatures) = (have_signatures && searches.is_to_depth(), Vec::new());
         for (index, launch) in launches.iter().enumerate() {
             searches.load(plan, launch).await?;

@@ -35,13 +35,13 @@ pub fn fill_in(config: &mut Config) -> Result<()> {
         Experiment::new(Config { seed: config.seed, engine: vec![engine], ..Config::default() })?;
     let (family, Discovery { space, fallback, findings }) = with_engines(async {
         let untuned = Launch::identify(&alone.engines[0].spec).await?;
-        let discover = untuned.family().discoverer().with_context(|| {
-            let known = Kind::all().map(Kind::family).filter(|known| known.discoverer().is_some());
-            let known: Vec<_> = known.map(|family| format!("{}'s", family.name())).collect();
+        let discover = untuned.kind.facts().discoverer.with_context(|| {
+            let known = Kind::all().map(Kind::facts).filter(|known| known.discoverer.is_some());
+            let known: Vec<_> = known.map(|family| format!("{}'s", family.name)).collect();
             let (known, name) = (listed(&known), &untuned.handshake.name);
             format!("--auto knows only {known} settings; for {name}, name some with --vary")
         })?;
-        anyhow::Ok((untuned.family().name(), discover(&untuned, budget / 3).await?))
+        anyhow::Ok((untuned.kind.facts().name, discover(&untuned, budget / 3).await?))
     })?;
     for line in findings {
         note(&format!("  {line}"));

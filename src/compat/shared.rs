@@ -207,7 +207,7 @@ fn settle(config: &mut EngineConfig, here: &Path, default_dir: Option<&Path>) ->
     config.lenient = Some(true);
     // Our own runs switch off a configuration file beside the program. The peers leave it in force.
     if let Some(cmd) = &config.cmd
-        && let Some(syntax) = Kind::of_program(cmd).family().flag_syntax()
+        && let Some(syntax) = &Kind::of_program(cmd).facts().flag_syntax
         && let path = cmd.with_file_name(syntax.config_file)
         && path.is_file()
         && config.settings().get(syntax.config_option).is_none()

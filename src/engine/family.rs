@@ -37,6 +37,10 @@ impl Kind {
         }
     }
 
+    pub fn facts(self) -> &'static Facts {
+        self.family().facts()
+    }
+
     /// Every kind, with the one that matches any engine last.
     pub fn all() -> impl Iterator<Item = Self> {
         let particular = Self::value_variants().iter().copied().filter(|&kind| kind != Self::Uci);
@@ -46,14 +50,14 @@ impl Kind {
     /// The kind of the engine that answers `uci` with this `id name`.
     pub fn of(id_name: &str) -> Self {
         let name = id_name.to_lowercase();
-        Self::all().find(|kind| kind.family().has_id_name(&name)).unwrap_or_default()
+        Self::all().find(|kind| (kind.facts().has_id_name)(&name)).unwrap_or_default()
     }
 
     /// The likely kind of a program that has not been started, if it has a family's own file name.
     pub fn of_program(path: &Path) -> Self {
         let stem = path.file_stem().unwrap_or_default();
         let is_named = |kind: &Self| {
-            kind.family().program_names().iter().any(|name| stem.eq_ignore_ascii_case(name))
+            kind.facts().program_names.iter().any(|name| stem.eq_ignore_ascii_case(name))
         };
         Self::all().find(is_named).unwrap_or_default()
     }
@@ -63,24 +67,14 @@ impl Kind {
         let file_name = file_name.to_lowercase();
         let is_version = |rest: &str| regex!(r"^([-_.\d][-_.\w]*)?$").is_match(rest);
         let begins_it = |name: &&str| file_name.strip_prefix(name).is_some_and(is_version);
-        Self::all().find(|kind| kind.family().program_names().iter().any(begins_it))
+        Self::all().find(|kind| kind.facts().program_names.iter().any(begins_it))
     }
 }
 
 /// All that is particular to a family: how it is recognised, set up, benched, compared, built from
 /// git and tuned.
 pub trait Family: Setup + Bench + Sync {
-    /// The family's name in messages.
-    fn name(&self) -> &'static str;
-
-    /// Whether an engine with this `id name`, given in lower case, belongs to the family.
-    fn has_id_name(&self, name: &str) -> bool;
-
-    /// The usual file names of its programs, in lower case and without an extension.
-    fn program_names(&self) -> &'static [&'static str];
-
-    /// How two of its configurations are compared in what they compute.
-    fn prober(&self) -> &'static dyn Prober;
+    fn facts(&self) -> &'static Facts;
 
     /// How to build the source tree at `root`, if it is this family's. `binary` is the user's name
     /// for the program, if there is one.
@@ -90,13 +84,50 @@ pub trait Family: Setup + Bench + Sync {
     /// checkout to the tree that is about to be built. It is called for every tree.
     fn lend_files(&self, _checkout: &Path, _tree: &Path) {}
 
-    /// How `tune --auto` finds the settings to race. `None` if it knows none for this family.
-    fn discoverer(&self) -> Option<Discoverer>;
-
     /// The comparison that `flagfall init` suggests for the program `cmd`, found in or near `folder`.
     fn example(&self, cmd: &str, _folder: &Path) -> Example {
         Example::of(cmd, &[])
     }
+}
+
+/// What is known of a family without looking at any configuration.
+pub struct Facts {
+    /// Its name in messages.
+    pub name: &'static str,
+    /// Whether an engine with this `id name`, given in lower case, belongs to it.
+    pub has_id_name: fn(&str) -> bool,
+    /// The usual file names of its programs, in lower case and without an extension.
+    pub program_names: &'static [&'static str],
+    /// It takes options that its handshake does not list, and itself refuses those that it lacks.
+    pub has_unlisted_options: bool,
+    /// A line that begins with `error` means that it did not do as it was told.
+    pub reports_errors: bool,
+    /// It is known to obey `go nodes` and `go depth`, so that needs no test.
+    pub obeys_limits: bool,
+    /// A search to a fixed depth has a node count that identifies the code.
+    pub has_signature: bool,
+    /// The options that make it search for exactly as long as it is told to.
+    pub timing_options: &'static [(&'static str, &'static str)],
+    /// A warning for users who choose its own bench as the method.
+    pub own_bench_caveat: Option<&'static str>,
+    /// A warning for a bench against another family's engine.
+    pub mixed_bench_caveat: Option<&'static str>,
+    /// How two of its configurations are compared in what they compute.
+    pub prober: &'static dyn Prober,
+    /// How `tune --auto` finds the settings to race, if it can.
+    pub discoverer: Option<Discoverer>,
+    /// How its options can also be given as flags, if they can.
+    pub flag_syntax: Option<FlagSyntax>,
+}
+
+/// An engine's options as flags, on its command line or in a file beside the program.
+pub struct FlagSyntax {
+    pub program: &'static str,
+    pub config_file: &'static str,
+    /// The option that names that file.
+    pub config_option: &'static str,
+    /// The flag for an option, without its dashes, in the version with this `id name`.
+    pub flag_for: fn(id_name: &str, option: &str) -> Option<String>,
 }
 
 /// Tries out the untuned engine, with the given time limit for each load.

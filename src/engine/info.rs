@@ -50,7 +50,7 @@ impl EngineInfo {
 
     /// What it is compared in when `agreement` checks it.
     pub fn basis(&self) -> Basis {
-        self.kind.family().prober().basis()
+        self.kind.facts().prober.basis()
     }
 
     /// Whether both are of one family that is compared by its network's outputs, and have the same

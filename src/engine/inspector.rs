@@ -55,7 +55,7 @@ impl Inspector {
             let position = "position startpos moves e2e4";
             let _ = engine.search_by(position, go, launch.spec.load_timeout).await;
         }
-        if !family.obeys_limits() {
+        if !family.facts().obeys_limits {
             for &limits in &demands.limits {
                 conformance::ensure_limits_are_kept(&mut engine, limits)
                     .await

@@ -112,7 +112,7 @@ impl Launch {
                 Some(_) if may_go => self.ignored.push(ignored(Some(value.to_owned()))),
                 Some((_, Err(problem))) => return Err(problem),
                 None if may_go => self.ignored.push(ignored(None)),
-                None if self.family().has_unlisted_options() => checked.set(name, value),
+                None if self.kind.facts().has_unlisted_options => checked.set(name, value),
                 None => bail!(self.no_such_option(name)),
             }
         }
@@ -171,7 +171,7 @@ impl Launch {
         let mut launch = self.clone();
         if needs.chess960
             && self.declared("UCI_Chess960").is_none()
-            && !self.family().has_unlisted_options()
+            && !self.kind.facts().has_unlisted_options
         {
             let problem = "it has no option `UCI_Chess960`, so it cannot play Chess960";
             return Err(SetupError::new(&self.spec, problem));
@@ -229,7 +229,7 @@ impl Launch {
     /// The same engine, set to search for exactly as long as it is told to.
     pub fn for_timing(&self) -> Self {
         let mut launch = self.clone();
-        for (name, value) in self.family().timing_options() {
+        for (name, value) in self.kind.facts().timing_options {
             launch.spec.options.set(name, *value);
         }
         launch

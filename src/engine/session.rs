@@ -112,7 +112,7 @@ impl Engine {
                 let kind = spec.kind.unwrap_or(Kind::of(&handshake.name));
                 let engine = Self {
                     process,
-                    reports_errors: kind.family().reports_errors(),
+                    reports_errors: kind.facts().reports_errors,
                     patience: spec.start_timeout,
                     outgoing: String::new(),
                     stutters: false,

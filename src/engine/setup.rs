@@ -14,11 +14,6 @@ pub trait Setup {
         Vec::new()
     }
 
-    /// Whether it takes options that its handshake does not list, and itself refuses those it lacks.
-    fn has_unlisted_options(&self) -> bool {
-        false
-    }
-
     /// Whether `lenient` may leave out this option when the engine would not take it.
     fn may_leave_out(&self, _option: &str) -> bool {
         true
@@ -63,19 +58,9 @@ pub trait Setup {
         Go { depth: Some(1), ..Go::default() }
     }
 
-    /// Whether a line that begins with `error` means that it did not do as it was told.
-    fn reports_errors(&self) -> bool {
-        false
-    }
-
     /// The engine's error message, with any advice on it.
     fn explain(&self, message: &str, _launch: &Launch) -> String {
         message.to_owned()
-    }
-
-    /// Whether it is known to obey `go nodes` and `go depth`, so that this needs no test.
-    fn obeys_limits(&self) -> bool {
-        false
     }
 
     /// A `go` line to send during the inspection, because it makes the engine reveal a problem.
@@ -103,19 +88,4 @@ pub trait Setup {
     fn same_code_warnings(&self, _engines: &[(&Launch, &EngineInfo)]) -> Vec<String> {
         Vec::new()
     }
-
-    /// How its options can also be given as flags, if they can.
-    fn flag_syntax(&self) -> Option<FlagSyntax> {
-        None
-    }
-}
-
-/// An engine's options as flags, on its command line or in a file beside the program.
-pub struct FlagSyntax {
-    pub program: &'static str,
-    pub config_file: &'static str,
-    /// The option that names that file.
-    pub config_option: &'static str,
-    /// The flag for an option, without its dashes, in the version with this `id name`.
-    pub flag_for: fn(id_name: &str, option: &str) -> Option<String>,
 }

@@ -16,7 +16,7 @@ impl SettingsForms {
         let options = || info.options.iter().map(|(name, value)| (name, shown(name, value)));
         let lines = options().map(|(name, value)| format!("setoption name {name} value {value}"));
         let setoptions = lines.collect::<Vec<_>>().join("\n");
-        let Some(syntax) = info.kind.family().flag_syntax() else {
+        let Some(syntax) = &info.kind.facts().flag_syntax else {
             return Self { setoptions, config: None, command: None };
         };
         let flag = |(name, value): (&String, _)| {

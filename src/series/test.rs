@@ -177,7 +177,7 @@ impl<F: FrontEnd> Trial<'_, F> {
             .agreement
             .is_none_or(|table| table.enabled != Some(false));
         let signatures = [self.series.signature(base).await?, self.series.signature(new).await?];
-        let prober = launches[0].family().prober();
+        let prober = launches[0].kind.facts().prober;
         let may_search_otherwise = !has_same_code && code.iter().any(|path| !prober.covers(path));
         if signatures[0] != signatures[1] || may_search_otherwise {
             return Ok(Change::Functional);

@@ -83,7 +83,7 @@ impl AgreementState {
 
 /// Whether two configurations evaluate their network with different code, or in different batches.
 fn computes_otherwise(a: &EngineInfo, b: &EngineInfo) -> bool {
-    let options = a.kind.family().prober().evaluation_options();
+    let options = a.kind.facts().prober.evaluation_options();
     (&a.binary_sha256, &a.backend, &a.args) != (&b.binary_sha256, &b.backend, &b.args)
         || options.iter().any(|&name| a.options.get(name) != b.options.get(name))
 }

@@ -27,26 +27,6 @@ pub trait Bench {
         ended.summary_block().ok_or_else(|| BenchError::Failed(ended.no_result(launch)))
     }
 
-    /// A warning for users who choose its own bench as the method.
-    fn own_bench_caveat(&self) -> Option<&'static str> {
-        None
-    }
-
-    /// A warning for a comparison with another family's engine.
-    fn mixed_bench_caveat(&self) -> Option<&'static str> {
-        None
-    }
-
-    /// Whether a search to a fixed depth has a node count that identifies the code.
-    fn has_signature(&self) -> bool {
-        true
-    }
-
-    /// The options that make it search for exactly as long as it is told to.
-    fn timing_options(&self) -> &'static [(&'static str, &'static str)] {
-        &[]
-    }
-
     /// How it is timed under the `uci` method.
     fn search_timing(&self, _launch: &Launch, rules: &FamilyBenchRules) -> SearchTiming {
         SearchTiming { work: rules.uci_work, remark: "", uses_reported_nps: false, batching: None }

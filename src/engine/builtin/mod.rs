@@ -12,35 +12,29 @@ pub use serve::serve;
 
 use super::Launch;
 use super::bench::{Bench, BenchCommand, BenchRequest};
-use super::family::{Discoverer, Example, Family};
-use super::probe::{Prober, Trees};
+use super::family::{Example, Facts, Family};
+use super::probe::Trees;
 use super::setup::Setup;
 use crate::source::Recipe;
+
+const FACTS: Facts = Facts {
+    name: "the built-in engine",
+    has_id_name: |name| name.starts_with("flagfall sparring"),
+    program_names: &[],
+    reports_errors: true,
+    obeys_limits: true,
+    prober: &Trees { depths: |rules| rules.builtin_depths },
+    ..super::generic::FACTS
+};
 
 pub struct Builtin;
 
 impl Family for Builtin {
-    fn name(&self) -> &'static str {
-        "the built-in engine"
-    }
-
-    fn has_id_name(&self, name: &str) -> bool {
-        name.starts_with("flagfall sparring")
-    }
-
-    fn program_names(&self) -> &'static [&'static str] {
-        &[]
-    }
-
-    fn prober(&self) -> &'static dyn Prober {
-        &Trees { depths: |rules| rules.builtin_depths }
+    fn facts(&self) -> &'static Facts {
+        &FACTS
     }
 
     fn recipe(&self, _: &Path, _: Option<&Path>) -> Option<Recipe> {
-        None
-    }
-
-    fn discoverer(&self) -> Option<Discoverer> {
         None
     }
 
@@ -49,15 +43,7 @@ impl Family for Builtin {
     }
 }
 
-impl Setup for Builtin {
-    fn reports_errors(&self) -> bool {
-        true
-    }
-
-    fn obeys_limits(&self) -> bool {
-        true
-    }
-}
+impl Setup for Builtin {}
 
 impl Bench for Builtin {
     fn own_bench(&self, launch: &Launch, request: &BenchRequest) -> Result<BenchCommand> {

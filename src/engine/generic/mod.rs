@@ -10,8 +10,8 @@ pub(super) use recipe::{Makefile, read_lossy};
 
 use super::Launch;
 use super::bench::{Bench, BenchCommand, BenchError, BenchRequest, Ended, Totals};
-use super::family::{Discoverer, Family};
-use super::probe::{Prober, Trees};
+use super::family::{Facts, Family};
+use super::probe::Trees;
 use super::setup::Setup;
 use crate::source::Recipe;
 
@@ -25,31 +25,32 @@ const WELL_KNOWN: [&str; 19] = [
     "texel", "toga2", "glaurung", "fruit",
 ];
 
+/// Another family's facts may start from these.
+pub const FACTS: Facts = Facts {
+    name: "a UCI engine",
+    has_id_name: |_| true,
+    program_names: &WELL_KNOWN,
+    has_unlisted_options: false,
+    reports_errors: false,
+    obeys_limits: false,
+    has_signature: true,
+    timing_options: &[],
+    own_bench_caveat: None,
+    mixed_bench_caveat: None,
+    prober: &Trees::USUAL,
+    discoverer: None,
+    flag_syntax: None,
+};
+
 pub struct Generic;
 
 impl Family for Generic {
-    fn name(&self) -> &'static str {
-        "a UCI engine"
-    }
-
-    fn has_id_name(&self, _: &str) -> bool {
-        true
-    }
-
-    fn program_names(&self) -> &'static [&'static str] {
-        &WELL_KNOWN
-    }
-
-    fn prober(&self) -> &'static dyn Prober {
-        &Trees::USUAL
+    fn facts(&self) -> &'static Facts {
+        &FACTS
     }
 
     fn recipe(&self, root: &Path, binary: Option<&Path>) -> Option<Recipe> {
         recipe::recognise(root, binary)
-    }
-
-    fn discoverer(&self) -> Option<Discoverer> {
-        None
     }
 }
 

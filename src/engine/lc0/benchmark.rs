@@ -52,25 +52,6 @@ impl Bench for Lc0 {
         ended.summary_block().ok_or_else(|| errors::why_no_result(ended, launch))
     }
 
-    fn own_bench_caveat(&self) -> Option<&'static str> {
-        Some(
-            "Each run of `lc0 benchmark` is a new process, so a backend that is slow to start measures slower; the `uci` method leaves start-up out.",
-        )
-    }
-
-    fn mixed_bench_caveat(&self) -> Option<&'static str> {
-        Some("A node of Lc0 is not a node of another engine, so their NPS ratio says little.")
-    }
-
-    fn has_signature(&self) -> bool {
-        false
-    }
-
-    /// Otherwise Lc0 stops once the best move cannot change, and takes a reserve off every movetime.
-    fn timing_options(&self) -> &'static [(&'static str, &'static str)] {
-        &[("SmartPruningFactor", "0"), ("MoveOverheadMs", "0")]
-    }
-
     fn search_timing(&self, launch: &Launch, rules: &FamilyBenchRules) -> SearchTiming {
         let size = backend::batch_size(launch);
         SearchTiming {

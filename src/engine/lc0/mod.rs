@@ -28,10 +28,9 @@ pub use backend_opts::{BackendOpts, CHILDREN, OptValue};
 pub use backendbench::{BackendBench, BatchRequest};
 pub use network::Network;
 
-use super::family::{Discoverer, Example, Family};
+use super::family::{Example, Facts, Family, FlagSyntax};
 use super::generic::read_lossy;
-use super::probe::Prober;
-use super::setup::{FlagSyntax, Setup};
+use super::setup::Setup;
 use super::{EngineInfo, EngineSpec, Launch};
 use crate::source::Recipe;
 use crate::text::regex;
@@ -49,23 +48,37 @@ const USUALLY_FASTEST_FIRST: [&str; 10] = [
     "eigen",
 ];
 
+const FACTS: Facts = Facts {
+    name: "Lc0",
+    has_id_name: |name| name.starts_with("lc0"),
+    program_names: &["lc0"],
+    has_unlisted_options: true,
+    reports_errors: true,
+    obeys_limits: true,
+    has_signature: false,
+    // Otherwise it stops once the best move cannot change, and takes a reserve off every movetime.
+    timing_options: &[("SmartPruningFactor", "0"), ("MoveOverheadMs", "0")],
+    own_bench_caveat: Some(
+        "Each run of `lc0 benchmark` is a new process, so a backend that is slow to start measures slower; the `uci` method leaves start-up out.",
+    ),
+    mixed_bench_caveat: Some(
+        "A node of Lc0 is not a node of another engine, so their NPS ratio says little.",
+    ),
+    prober: &probes::NetworkOutputs,
+    discoverer: Some(|untuned, patience| Box::pin(discovery::discover(untuned, patience))),
+    flag_syntax: Some(FlagSyntax {
+        program: "lc0",
+        config_file: flags::CONFIG_FILE,
+        config_option: "ConfigFile",
+        flag_for: flags::flag_in,
+    }),
+};
+
 pub struct Lc0;
 
 impl Family for Lc0 {
-    fn name(&self) -> &'static str {
-        "Lc0"
-    }
-
-    fn has_id_name(&self, name: &str) -> bool {
-        name.starts_with("lc0")
-    }
-
-    fn program_names(&self) -> &'static [&'static str] {
-        &["lc0"]
-    }
-
-    fn prober(&self) -> &'static dyn Prober {
-        &probes::NetworkOutputs
+    fn facts(&self) -> &'static Facts {
+        &FACTS
     }
 
     fn recipe(&self, root: &Path, _: Option<&Path>) -> Option<Recipe> {
@@ -73,10 +86,6 @@ impl Family for Lc0 {
             "meson setup build --buildtype=release -Dgtest=false && meson compile -C build lc0";
         let is_ours = regex!(r"project\(\s*'lc0'").is_match(&read_lossy(&root.join("meson.build")));
         is_ours.then(|| Recipe { command: command.into(), binary: Some("build/lc0".into()) })
-    }
-
-    fn discoverer(&self) -> Option<Discoverer> {
-        Some(|untuned, patience| Box::pin(discovery::discover(untuned, patience)))
     }
 
     fn example(&self, _: &str, folder: &Path) -> Example {
@@ -94,10 +103,6 @@ impl Family for Lc0 {
 impl Setup for Lc0 {
     fn uci_flags(&self, spec: &EngineSpec) -> Vec<String> {
         flags::uci_flags(spec)
-    }
-
-    fn has_unlisted_options(&self) -> bool {
-        true
     }
 
     /// Lc0 would play on with another backend, and the games would mean nothing.
@@ -129,16 +134,8 @@ impl Setup for Lc0 {
         Go { nodes: Some(1), ..Go::default() }
     }
 
-    fn reports_errors(&self) -> bool {
-        true
-    }
-
     fn explain(&self, message: &str, launch: &Launch) -> String {
         errors::explain(message, launch)
-    }
-
-    fn obeys_limits(&self) -> bool {
-        true
     }
 
     /// The `check` backend checks only one batch in five, so it needs a search of several batches.
@@ -162,14 +159,5 @@ impl Setup for Lc0 {
 
     fn same_code_warnings(&self, engines: &[(&Launch, &EngineInfo)]) -> Vec<String> {
         sameness::same_code_warnings(engines)
-    }
-
-    fn flag_syntax(&self) -> Option<FlagSyntax> {
-        Some(FlagSyntax {
-            program: "lc0",
-            config_file: flags::CONFIG_FILE,
-            config_option: "ConfigFile",
-            flag_for: flags::flag_in,
-        })
     }
 }

@@ -7,30 +7,25 @@ use anyhow::{Result, bail};
 
 use super::Launch;
 use super::bench::{Bench, BenchCommand, BenchRequest};
-use super::family::{Discoverer, Family};
-use super::generic::{Makefile, read_lossy};
-use super::probe::{Prober, Trees};
+use super::family::{Facts, Family};
+use super::generic::{self, Makefile, read_lossy};
 use super::setup::Setup;
 use crate::source::Recipe;
 use crate::text::regex;
 
+const FACTS: Facts = Facts {
+    name: "Stockfish",
+    has_id_name: |name| name.contains("stockfish"),
+    program_names: &["stockfish"],
+    obeys_limits: true,
+    ..generic::FACTS
+};
+
 pub struct Stockfish;
 
 impl Family for Stockfish {
-    fn name(&self) -> &'static str {
-        "Stockfish"
-    }
-
-    fn has_id_name(&self, name: &str) -> bool {
-        name.contains("stockfish")
-    }
-
-    fn program_names(&self) -> &'static [&'static str] {
-        &["stockfish"]
-    }
-
-    fn prober(&self) -> &'static dyn Prober {
-        &Trees::USUAL
+    fn facts(&self) -> &'static Facts {
+        &FACTS
     }
 
     fn recipe(&self, root: &Path, _: Option<&Path>) -> Option<Recipe> {
@@ -52,10 +47,6 @@ impl Family for Stockfish {
             }
         }
     }
-
-    fn discoverer(&self) -> Option<Discoverer> {
-        None
-    }
 }
 
 /// An `ARCH` that old and new versions both know. If each version chose for itself, a range of
@@ -67,11 +58,7 @@ fn architecture() -> &'static str {
     ""
 }
 
-impl Setup for Stockfish {
-    fn obeys_limits(&self) -> bool {
-        true
-    }
-}
+impl Setup for Stockfish {}
 
 impl Bench for Stockfish {
     /// Options go in on stdin, but `bench` resets three of them to its own arguments.
