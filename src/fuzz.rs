@@ -6,7 +6,7 @@ use proptest::prelude::*;
 
 use crate::bench::output;
 use crate::book::{epd, polyglot};
-use crate::chess::pgn::Games;
+use crate::chess::pgn::StrictReader;
 use crate::chess::{Clock, History, TimeControl, Variant};
 use crate::experiment::{Config, EngineConfig, Millis};
 use crate::figure;
@@ -91,7 +91,7 @@ proptest! {
         for variant in [Variant::Standard, Variant::Chess960] {
             let mut openings = polyglot::lines(&bytes[..], variant, None).unwrap_or_default();
             openings.extend(epd::opening(&bytes, variant, true));
-            let mut games = Games::new(&bytes[..]);
+            let mut games = StrictReader::new(&bytes[..]);
             while let Ok(Some(game)) = games.next_game() {
                 openings.extend(game.opening(variant, usize::MAX));
             }

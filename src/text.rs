@@ -51,6 +51,63 @@ impl<R: Read> Read for PlainBlanks<R> {
     }
 }
 
+/// The numbered lines of a text, one at a time. A line longer than `most_bytes` comes in pieces,
+/// so that a file without line ends cannot fill the memory.
+pub struct Lines<R> {
+    source: R,
+    most_bytes: usize,
+    text: Vec<u8>,
+    number: u64,
+}
+
+impl<R: BufRead> Lines<R> {
+    pub fn new(source: R, most_bytes: usize) -> Self {
+        Self { source, most_bytes, text: Vec::new(), number: 0 }
+    }
+
+    /// Moves to the next line, and returns whether there is one.
+    pub fn advance(&mut self) -> io::Result<bool> {
+        self.text.clear();
+        self.number += 1;
+        // `read_until` is too slow for a book of millions of lines.
+        while !self.text.ends_with(b"\n") {
+            let chunk = self.source.fill_buf()?;
+            let length = memchr::memchr(b'\n', chunk).map_or(chunk.len(), |end| end + 1);
+            let length = length.min(self.most_bytes - self.text.len());
+            if length == 0 {
+                break;
+            }
+            self.text.extend_from_slice(&chunk[..length]);
+            self.source.consume(length);
+        }
+        Ok(!self.text.is_empty())
+    }
+
+    /// The current line, with its line end.
+    pub fn text(&self) -> &[u8] {
+        &self.text
+    }
+
+    /// The number of the current line, counted from 1.
+    pub fn number(&self) -> u64 {
+        self.number
+    }
+}
+
+/// A fault in a file, and the line that it is on.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("line {line}: {fault}")]
+pub struct LineError {
+    pub line: u64,
+    pub fault: String,
+}
+
+impl LineError {
+    pub fn new(line: u64, fault: impl ToString) -> Self {
+        Self { line, fault: fault.to_string() }
+    }
+}
+
 /// The choice that `word` is a slip for, or a part of, ignoring case. `None` if none is that close.
 pub fn nearest<'a>(word: &str, choices: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = excerpt(word).to_lowercase();

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, anyhow};
 
-use crate::chess::pgn::Games;
+use crate::chess::pgn::StrictReader;
 use crate::chess::{History, Opening, Variant, fen_of};
 
 /// Lc0's network sees this many earlier positions.
@@ -14,7 +14,7 @@ const GOLDEN_RATIO: f64 = 1.618_033_988_749_895;
 /// moves that led there.
 pub fn positions(count: usize) -> Result<Vec<Opening>> {
     let (mut file, mut games) =
-        (Games::new(&include_bytes!("../../books/agreement.pgn")[..]), Vec::new());
+        (StrictReader::new(&include_bytes!("../../books/agreement.pgn")[..]), Vec::new());
     while let Some(game) = file.next_game().map_err(|located| anyhow!(located.fault))? {
         games.push(
             game.opening(Variant::Standard, usize::MAX)

@@ -10,9 +10,9 @@ use shakmaty::uci::UciMove;
 use shakmaty::zobrist::Zobrist64;
 use shakmaty::{EnPassantMode, Position};
 
-use crate::chess::pgn::{Games, Located, Tag};
+use crate::chess::pgn::{StrictReader, Tag};
 use crate::chess::{GameRecord, Opening, Variant};
-use crate::text::{chess_text, excerpt};
+use crate::text::{LineError, chess_text, excerpt};
 
 const MAX_BYTES: u64 = 16 << 20;
 const TABLE_ADVICE: &str =
@@ -42,7 +42,7 @@ impl Eco {
         } else {
             (eco.add_pgn(&bytes, &[]), PGN_ADVICE)
         };
-        read.map_err(|Located { line, fault }| anyhow!("{name}, line {line}: {fault}; {advice}"))?;
+        read.map_err(|error| anyhow!("{name}, {error}; {advice}"))?;
         if eco.tags.is_empty() {
             bail!(
                 "{name} names no opening; it must be a PGN with ECO tags, or a .tsv of codes, names and moves"
@@ -51,26 +51,26 @@ impl Eco {
         Ok(eco)
     }
 
-    fn add_table(&mut self, text: &str) -> Result<(), Located> {
+    fn add_table(&mut self, text: &str) -> Result<(), LineError> {
         for (row, line) in text.lines().zip(1..) {
-            match row.split('\t').map(|cell| cell.trim().trim_matches('"')).collect::<Vec<_>>()[..]
-            {
-                ref cells if cells.concat().is_empty() => {}
+            let cells: Vec<_> = row.split('\t').map(|cell| cell.trim().trim_matches('"')).collect();
+            match cells[..] {
+                _ if cells.concat().is_empty() => {}
                 [heading, _, _, ..] if heading.eq_ignore_ascii_case("eco") => {}
                 [code, name, moves, ..] => {
                     let tags = [("ECO", excerpt(code)), ("Opening", excerpt(name))];
                     self.add_pgn(moves.as_bytes(), &tags)
-                        .map_err(|found| Located { line, ..found })?;
+                        .map_err(|error| LineError { line, ..error })?;
                 }
-                _ => return Err(Located { line, fault: "too few columns".into() }),
+                _ => return Err(LineError::new(line, "too few columns")),
             }
         }
         Ok(())
     }
 
     /// `tags` are for a game that has none of its own.
-    fn add_pgn(&mut self, pgn: &[u8], tags: &[Tag]) -> Result<(), Located> {
-        let mut games = Games::new(pgn);
+    fn add_pgn(&mut self, pgn: &[u8], tags: &[Tag]) -> Result<(), LineError> {
+        let mut games = StrictReader::new(pgn);
         while let Some(game) = games.next_game()? {
             let line = game.opening(Variant::Standard, usize::MAX)?;
             let tags = [tags, &game.names].concat();

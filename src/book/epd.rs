@@ -2,70 +2,52 @@
 
 use std::io::BufRead;
 
-use crate::chess::pgn::Located;
+use anyhow::{Result, bail, ensure};
+
 use crate::chess::{Opening, Variant, fen_of};
-use crate::text::{NUL_BYTE, excerpt, regex};
+use crate::text::{LineError, Lines, NUL_BYTE, excerpt, regex};
 
 const MAX_LINE_BYTES: usize = 64 << 10;
 
 /// The lines that are neither blank nor comments.
-pub struct Lines<R> {
-    source: R,
-    text: Vec<u8>,
-    line: u64,
-}
+pub struct Entries<R>(Lines<R>);
 
-impl<R: BufRead> Lines<R> {
+impl<R: BufRead> Entries<R> {
     pub fn new(source: R) -> Self {
-        Self { source, text: Vec::new(), line: 0 }
+        Self(Lines::new(source, MAX_LINE_BYTES + 1))
     }
 
-    pub fn next_entry(&mut self) -> Result<Option<(u64, &[u8])>, Located> {
-        loop {
-            self.text.clear();
-            self.line += 1;
-            let fault = |fault| Err(Located { line: self.line, fault });
-            // `read_until` is too slow for a book of millions of lines.
-            while !self.text.ends_with(b"\n") && self.text.len() <= MAX_LINE_BYTES {
-                let chunk = match self.source.fill_buf() {
-                    Ok([]) if self.text.is_empty() => return Ok(None),
-                    Ok([]) => break,
-                    Ok(chunk) => chunk,
-                    Err(why) => return fault(why.to_string()),
-                };
-                let length = memchr::memchr(b'\n', chunk).map_or(chunk.len(), |end| end + 1);
-                self.text.extend_from_slice(&chunk[..length]);
-                self.source.consume(length);
+    pub fn next_entry(&mut self) -> Result<Option<(u64, &[u8])>, LineError> {
+        let lines = &mut self.0;
+        while lines.advance().map_err(|why| LineError::new(lines.number(), why))? {
+            if lines.text().len() > MAX_LINE_BYTES {
+                let fault = "the line is longer than the limit of 64 KiB";
+                return Err(LineError::new(lines.number(), fault));
             }
-            if self.text.len() > MAX_LINE_BYTES {
-                return fault("the line is longer than the limit of 64 KiB".into());
-            }
-            if !matches!(self.text.trim_ascii_start(), [] | [b'#' | b';', ..] | [b'/', b'/', ..]) {
-                return Ok(Some((self.line, &self.text)));
+            if !matches!(lines.text().trim_ascii_start(), [] | [b'#' | b';', ..] | [b'/', b'/', ..])
+            {
+                return Ok(Some((lines.number(), lines.text())));
             }
         }
+        Ok(None)
     }
 }
 
-/// Four fields, then the two counters of a FEN or the operations of an EPD, or neither.
-pub fn opening(line: &[u8], variant: Variant, fen_counters: bool) -> Result<Opening, String> {
-    if line.contains(&0) {
-        return Err(NUL_BYTE.into());
-    }
+/// Reads four fields, then the two counters of a FEN or the operations of an EPD, or neither.
+pub fn opening(line: &[u8], variant: Variant, fen_counters: bool) -> Result<Opening> {
+    ensure!(!line.contains(&0), NUL_BYTE);
     let line = String::from_utf8_lossy(line);
     // Files joined end to end have a byte-order mark at each seam.
     let line = line.trim_start_matches('\u{feff}').trim();
     let mut words = line.split(|c: char| c.is_whitespace() || c == ';').filter(|w| !w.is_empty());
     let fields: Vec<&str> = words.by_ref().take(4).collect();
-    if fields.len() < 4 {
-        return Err(format!("`{}` is no FEN, which has at least four fields", excerpt(line)));
-    }
+    ensure!(fields.len() == 4, "`{}` is no FEN, which has at least four fields", excerpt(line));
     let rest: Vec<&str> = words.take_while(|word| !word.starts_with('"')).collect();
     if rest.iter().any(|word| regex!(r"^([[:alnum:]]+/){7}[[:alnum:]]+$").is_match(word)) {
-        return Err("there are two positions on this line, and each needs its own".into());
+        bail!("there are two positions on this line, and each needs its own");
     }
-    let is_number = |word: &&&str| word.bytes().all(|byte| byte.is_ascii_digit());
-    let mut counters = rest.iter().take_while(is_number).filter(|_| fen_counters);
+    let mut counters =
+        rest.iter().take_while(|word| fen_counters && word.bytes().all(|b| b.is_ascii_digit()));
     let operand = |opcode| rest.iter().skip_while(|&&word| word != opcode).nth(1);
     let halfmoves = counters.next().or(operand("hmvc")).unwrap_or(&"0");
     let fullmoves = counters.next().or(operand("fmvn")).unwrap_or(&"1");
@@ -103,7 +85,7 @@ mod tests {
 
     const BOARD: &str = "4k3/p7/8/8/8/8/P7/4K3 b - -";
 
-    fn fen(line: &str) -> Result<String, String> {
+    fn fen(line: &str) -> Result<String> {
         opening(line.as_bytes(), Variant::Standard, true).map(|opening| opening.fen.unwrap())
     }
 
@@ -117,14 +99,15 @@ mod tests {
             (" bm a5; fmvn 17; hmvc 3;", "3 17"),
             (" dm 4; c0 \"hmvc 9\";", "0 1"),
         ] {
-            assert_eq!(fen(&format!("{BOARD}{rest}")), Ok(format!("{BOARD} {counters}")));
+            assert_eq!(fen(&format!("{BOARD}{rest}")).unwrap(), format!("{BOARD} {counters}"));
         }
     }
 
     #[test]
     fn a_line_is_never_read_in_part() {
-        assert!(fen(&format!("{BOARD}\r{BOARD}")).unwrap_err().contains("two positions"));
-        assert!(fen("4k3/p7/8/8/8/8/P7/4K3 b").unwrap_err().contains("four fields"));
+        let error = |line: &str| fen(line).unwrap_err().to_string();
+        assert!(error(&format!("{BOARD}\r{BOARD}")).contains("two positions"));
+        assert!(error("4k3/p7/8/8/8/8/P7/4K3 b").contains("four fields"));
     }
 
     #[test]

@@ -101,8 +101,7 @@ impl Judge {
         let mut rng = SeededRng::new(recipe.seed, Purpose::BookLine(number));
         let plies = recipe.plies.start() + rng.below(recipe.plies.clone().count()) as u32;
         self.is_fresh = false;
-        let game =
-            History::new(&Opening::default(), Variant::Standard).map_err(|why| anyhow!(why))?;
+        let game = History::new(&Opening::default(), Variant::Standard)?;
         let mut open =
             vec![Node { score: self.screen(&game).await?, game, opening: Opening::default() }];
         while let Some(node) = open.pop() {

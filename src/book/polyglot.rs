@@ -99,7 +99,7 @@ fn moves_in(records: &[Record], game: &History) -> Result<Vec<(Move, usize)>> {
 /// A repertoire has the moves of one colour only. With `bridges`, the other colour plays
 /// whatever leads back into the book.
 fn walk(records: &[Record], variant: Variant, plies: usize, bridges: bool) -> Result<Vec<Opening>> {
-    let start = History::new(&Opening::default(), variant).map_err(anyhow::Error::msg)?;
+    let start = History::new(&Opening::default(), variant)?;
     let (mut lines, mut seen) = (Vec::new(), HashSet::new());
     let mut pending = vec![(start, Opening::default())];
     while let Some((game, line)) = pending.pop() {

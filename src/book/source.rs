@@ -7,15 +7,15 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::SystemTime;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{BookSpec, epd, polyglot};
 use crate::archive;
-use crate::chess::pgn::{Games, Located, RawGame};
+use crate::chess::pgn::{RawGame, StrictReader};
 use crate::chess::{History, Opening, Variant};
 use crate::machine::{sha256, sha256_of_file};
-use crate::text::chess_text;
+use crate::text::{LineError, chess_text};
 
 const MAX_BYTES: u64 = 4 << 30;
 const MAX_ENTRIES: usize = 50_000_000;
@@ -87,43 +87,26 @@ impl Entry<'_> {
     /// The opening, if a game can be played from it.
     pub fn opening(&self) -> Result<Opening> {
         let Source { variant, plies, fen_counters, .. } = *self.source;
-        let (line, opening) = match &self.content {
-            &Content::Epd { line, text } => (
-                line,
-                epd::opening(text, variant, fen_counters).map_err(|fault| Located { line, fault }),
-            ),
-            Content::Pgn(game) => (game.line, game.opening(variant, plies.unwrap_or(usize::MAX))),
-            Content::Polyglot(opening) => return Ok(opening.clone()),
-        };
-        let playable = opening.and_then(|opening| {
-            let game = History::new(&opening, variant).map_err(|fault| Located { line, fault })?;
-            if self.has_lost_a_right(&opening) {
-                self.source.stale_right.get_or_init(|| line);
+        let checked = match &self.content {
+            &Content::Epd { line, text } => epd::opening(text, variant, fen_counters)
+                .and_then(|opening| self.source.check(opening, line, text))
+                .map_err(|why| LineError::new(line, why)),
+            Content::Pgn(game) => {
+                let fen = game.fen.as_deref().unwrap_or_default().as_bytes();
+                game.opening(variant, plies.unwrap_or(usize::MAX)).and_then(|opening| {
+                    let checked = self.source.check(opening, game.line, fen);
+                    checked.map_err(|why| LineError::new(game.line, why))
+                })
             }
-            let Some(ending) = game.ending() else { return Ok(opening) };
-            let fix = if opening.moves.is_empty() { "" } else { ", which `plies` could cut short" };
-            let fault = format!("the game is already over in this opening ({ending}){fix}");
-            Err(Located { line, fault })
-        });
-        playable.map_err(|fault| self.source.blame(fault))
+            Content::Polyglot(opening) => Ok(opening.clone()),
+        };
+        checked.map_err(|error| self.source.bad_entry(error))
     }
+}
 
-    fn has_lost_a_right(&self, opening: &Opening) -> bool {
-        let rights = |fen: &[u8]| {
-            fen.split(u8::is_ascii_whitespace)
-                .filter(|field| !field.is_empty())
-                .nth(2)
-                .map_or(0, |field| field.iter().filter(|byte| byte.is_ascii_alphabetic()).count())
-        };
-        let written = match &self.content {
-            Content::Epd { text, .. } => Some(*text),
-            Content::Pgn(game) => game.fen.as_deref().map(str::as_bytes),
-            Content::Polyglot(_) => None,
-        };
-        written
-            .zip(opening.fen.as_ref())
-            .is_some_and(|(written, read)| rights(written) > rights(read.as_bytes()))
-    }
+fn count_castling_rights(fen: &[u8]) -> usize {
+    let field = fen.split(u8::is_ascii_whitespace).filter(|field| !field.is_empty()).nth(2);
+    field.unwrap_or_default().iter().filter(|byte| byte.is_ascii_alphabetic()).count()
 }
 
 impl Source {
@@ -223,18 +206,18 @@ impl Source {
         bytes: &mut dyn Read,
         found: &mut impl FnMut(Content) -> Result<bool>,
     ) -> Result<()> {
+        let text = |bytes| BufReader::with_capacity(READ_BUFFER, chess_text(bytes));
         match format {
             Format::Epd => {
-                let mut lines =
-                    epd::Lines::new(BufReader::with_capacity(READ_BUFFER, chess_text(bytes)));
-                while let Some((line, text)) = lines.next_entry().map_err(|e| self.blame(e))?
+                let mut entries = epd::Entries::new(text(bytes));
+                while let Some((line, text)) =
+                    entries.next_entry().map_err(|e| self.bad_entry(e))?
                     && found(Content::Epd { line, text })?
                 {}
             }
             Format::Pgn => {
-                let mut games =
-                    Games::new(BufReader::with_capacity(READ_BUFFER, chess_text(bytes)));
-                while let Some(game) = games.next_game().map_err(|e| self.blame(e))?
+                let mut games = StrictReader::new(text(bytes));
+                while let Some(game) = games.next_game().map_err(|e| self.bad_entry(e))?
                     && found(Content::Pgn(game))?
                 {}
             }
@@ -274,7 +257,21 @@ impl Source {
         }
     }
 
-    fn blame(&self, Located { line, fault }: Located) -> anyhow::Error {
-        anyhow!("{}, line {line}: {fault}. Mend or remove that entry.", self.place())
+    /// Fails if no game can be played from `opening`. Notes if a castling right of `written_fen`,
+    /// which stands on `line` of the file, was dropped.
+    fn check(&self, opening: Opening, line: u64, written_fen: &[u8]) -> Result<Opening> {
+        let game = History::new(&opening, self.variant)?;
+        if let Some(fen) = &opening.fen
+            && count_castling_rights(written_fen) > count_castling_rights(fen.as_bytes())
+        {
+            self.stale_right.get_or_init(|| line);
+        }
+        let Some(ending) = game.ending() else { return Ok(opening) };
+        let fix = if opening.moves.is_empty() { "" } else { ", which `plies` could cut short" };
+        bail!("the game is already over in this opening ({ending}){fix}")
+    }
+
+    fn bad_entry(&self, error: LineError) -> anyhow::Error {
+        anyhow!("{}, {error}. Mend or remove that entry.", self.place())
     }
 }

@@ -141,7 +141,7 @@ impl BuiltinEngine {
     fn set_position(&mut self, rest: &str) -> Result<(), String> {
         let (start, moves) = rest.split_once("moves").unwrap_or((rest, ""));
         let mut position = match start.trim().strip_prefix("fen") {
-            Some(fen) => self.game.variant.position(fen.trim())?,
+            Some(fen) => self.game.variant.position(fen.trim()).map_err(|why| why.to_string())?,
             None => Chess::new(),
         };
         self.game.earlier.clear();
@@ -193,7 +193,10 @@ impl BuiltinEngine {
     fn bench(&mut self, depth: u32) -> Result<(), String> {
         let (mut nodes, mut time) = (0, Duration::ZERO);
         for fen in include_str!("../../books/bench.epd").lines().take(BENCH_POSITIONS) {
-            let game = Game { position: Variant::Standard.position(fen)?, ..Game::default() };
+            let game = Game {
+                position: Variant::Standard.position(fen).map_err(|why| why.to_string())?,
+                ..Game::default()
+            };
             let (mut searcher, started) = (self.fresh_searcher()?, Instant::now());
             searcher.think(
                 &game,

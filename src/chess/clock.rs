@@ -31,19 +31,27 @@ pub struct TimeControl {
 
 serde_as_text!(TimeControl);
 
-impl FromStr for TimeControl {
-    type Err = String;
+/// Text that is not a [`TimeControl`].
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("`{text}` is no time control; {fix}")]
+pub struct InvalidTimeControl {
+    text: String,
+    fix: String,
+}
 
-    fn from_str(text: &str) -> Result<Self, String> {
+impl FromStr for TimeControl {
+    type Err = InvalidTimeControl;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
         Self::parse(text).ok_or_else(|| {
-            let pointed = text.replace(',', ".");
-            let fix = match Self::parse(&pointed) {
-                Some(_) => format!("write decimals with a point: {}", pointed.trim()),
+            let with_points = text.replace(',', ".");
+            let fix = match Self::parse(&with_points) {
+                Some(_) => format!("write decimals with a point: {}", with_points.trim()),
                 None => "write [moves/][minutes:]seconds[+increment] with some time on the \
                          clock, as in 10+0.1, 40/60 or 1:30+1"
                     .to_owned(),
             };
-            format!("`{}` is no time control; {fix}", excerpt(text))
+            InvalidTimeControl { text: excerpt(text), fix }
         })
     }
 }
@@ -228,7 +236,7 @@ mod tests {
         for text in ["", "0", "0/60", "10+", "-5", "1e9", "1.2.3", "5m+3", "inf", "."] {
             assert!(text.parse::<TimeControl>().is_err(), "{text}");
         }
-        assert!("1,8+0,03".parse::<TimeControl>().unwrap_err().ends_with("1.8+0.03"));
+        assert!("1,8+0,03".parse::<TimeControl>().unwrap_err().fix.ends_with("1.8+0.03"));
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! A game in play: the position, how it came about, and the rules that end it.
 
+use anyhow::{Context, Result};
 use shakmaty::uci::UciMove;
 use shakmaty::zobrist::Zobrist64;
 use shakmaty::{Chess, EnPassantMode, Move, Position};
@@ -20,18 +21,18 @@ pub struct History {
 
 impl History {
     /// The game as it stands after the book moves.
-    pub fn new(opening: &Opening, variant: Variant) -> Result<Self, String> {
+    pub fn new(opening: &Opening, variant: Variant) -> Result<Self> {
         let position = opening.start(variant)?;
         let command = match &opening.fen {
             Some(fen) => format!("position fen {fen}"),
             None => "position startpos".to_owned(),
         };
         let repeatable = vec![position.zobrist_hash(EnPassantMode::Legal)];
-        let mut history = Self { variant, position, repeatable, command, plies: 0 };
+        let mut game = Self { variant, position, repeatable, command, plies: 0 };
         for &written in &opening.moves {
-            history.play(history.legal(written).ok_or_else(|| format!("{written} is illegal"))?);
+            game.play(game.legal(written).with_context(|| format!("{written} is illegal"))?);
         }
-        Ok(history)
+        Ok(game)
     }
 
     pub fn position(&self) -> &Chess {

@@ -1,5 +1,6 @@
 //! Where a game starts.
 
+use anyhow::{Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 use shakmaty::fen::Fen;
 use shakmaty::uci::UciMove;
@@ -26,9 +27,9 @@ impl Variant {
 
     /// The position of a FEN, with `KQkq` or rook files for the castling rights. A right for which there
     /// is no rook at all, as in a game at odds, is dropped.
-    pub fn position(self, fen: &str) -> Result<Chess, String> {
+    pub fn position(self, fen: &str) -> Result<Chess> {
         let shown = || excerpt(fen);
-        let parsed: Fen = fen.parse().map_err(|why| format!("`{}` is no FEN ({why})", shown()))?;
+        let parsed: Fen = fen.parse().map_err(|why| anyhow!("`{}` is no FEN ({why})", shown()))?;
         let strict = parsed.clone().into_position::<Chess>(self.castling());
         if let Ok(position) = strict.or_else(PositionError::ignore_too_much_material) {
             return Ok(position);
@@ -40,16 +41,16 @@ impl Variant {
                 .or_else(PositionError::ignore_too_much_material)
                 .or_else(PositionError::ignore_invalid_castling_rights)
                 .or_else(PositionError::ignore_too_much_material)
-                .map_err(|why| format!("`{}` is an {why}", shown()))
+                .map_err(|why| anyhow!("`{}` is an {why}", shown()))
         };
         let (position, as_chess960) = (lenient(self.castling())?, lenient(CastlingMode::Chess960)?);
-        if position.castles().castling_rights() == as_chess960.castles().castling_rights() {
-            return Ok(position);
-        }
-        Err(format!(
-            "`{}` has a castling right whose rook is missing from its corner, or whose king has moved; remove that right or, if this is Chess960, set the variant to chess960",
+        ensure!(
+            position.castles().castling_rights() == as_chess960.castles().castling_rights(),
+            "`{}` has a castling right whose rook is missing from its corner, or whose king has \
+             moved; remove that right or, if this is Chess960, set the variant to chess960",
             shown()
-        ))
+        );
+        Ok(position)
     }
 }
 
@@ -68,7 +69,7 @@ pub struct Opening {
 }
 
 impl Opening {
-    pub fn start(&self, variant: Variant) -> Result<Chess, String> {
+    pub fn start(&self, variant: Variant) -> Result<Chess> {
         self.fen.as_deref().map_or_else(|| Ok(Chess::new()), |fen| variant.position(fen))
     }
 }

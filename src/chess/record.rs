@@ -39,7 +39,7 @@ pub struct Origin {
 
 impl GameRecord {
     /// The game at its end.
-    pub fn replay(&self, variant: Variant) -> Result<History, String> {
+    pub fn replay(&self, variant: Variant) -> anyhow::Result<History> {
         let mut opening = self.opening.clone();
         opening.moves.extend(self.moves.iter().map(|played| played.uci));
         History::new(&opening, variant)

@@ -173,12 +173,8 @@ impl Engines {
             self.add(commits::engine_for(&self.plan, setup, commit)?).await?;
         }
         let own = self.own(&setup.engine)?;
-        let spec = self
-            .allowance
-            .apply(&own.spec, &setup.options, |name| {
-                own.launch.declared(name).is_none_or(Declared::takes_text)
-            })
-            .map_err(anyhow::Error::msg)?;
+        let takes_text = |name: &str| own.launch.declared(name).is_none_or(Declared::takes_text);
+        let spec = self.allowance.apply(&own.spec, &setup.options, takes_text)?;
         let launch =
             own.on_card(&EngineSpec { name: excerpt(&setup.name), ..spec }, self.cards[slot])?;
         let found = self.inspector.describe(launch, &Demands::default()).await?;

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use anyhow::{Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::engine::{EngineSpec, names_an_output};
@@ -114,83 +115,70 @@ impl Allowance {
         Self(table)
     }
 
-    /// `own` with the options that a job wants, or why not. `takes_text` tells which of its options take any text.
+    /// `own` with the options that a job wants. `takes_text` tells which options take any text.
     pub fn apply(
         &self,
         own: &EngineSpec,
         wanted: &Options,
         takes_text: impl Fn(&str) -> bool,
-    ) -> Result<EngineSpec, String> {
-        let (mut spec, ours) = (own.clone(), Options::of(own));
+    ) -> Result<EngineSpec> {
+        let (mut spec, ours, engine) = (own.clone(), Options::of(own), &own.name);
         let refusal = |kind: &str, name: &str, key: &str| {
-            format!(
-                "the job wants the {kind} `{}` of `{}` set otherwise than this worker's file has it; make the two files \
-                 agree, or list it under `{key}` in [worker]",
-                excerpt(name),
-                own.name
+            anyhow!(
+                "the job wants the {kind} `{}` of `{engine}` set otherwise than this worker's file \
+                 has it; make the two files agree, or list it under `{key}` in [worker]",
+                excerpt(name)
             )
         };
         if let Some(name) = ours.paths.symmetric_difference(&wanted.paths).next() {
-            return Err(format!(
-                "only one of the two machines sets `{}` for `{}`; each needs its own",
-                excerpt(name),
-                own.name
-            ));
+            let name = excerpt(name);
+            bail!("only one of the two machines sets `{name}` for `{engine}`; each needs its own");
         }
-        for name in ours
-            .values
-            .keys()
-            .chain(wanted.values.keys())
-            .filter(|&name| ours.values.get(name) != wanted.values.get(name))
-        {
+        let names = ours.values.keys().chain(wanted.values.keys());
+        for name in names.filter(|&name| ours.values.get(name) != wanted.values.get(name)) {
             let is_listed = self.0.options.iter().any(|allowed| allowed.eq_ignore_ascii_case(name));
+            if !is_listed || name.eq_ignore_ascii_case(BACKEND_OPTS) {
+                return Err(refusal("option", name, "options"));
+            }
             match wanted.values.get(name) {
-                _ if !is_listed || name.eq_ignore_ascii_case(BACKEND_OPTS) => {
-                    return Err(refusal("option", name, "options"));
-                }
-                Some(value) if takes_text(name) && could_name_a_file(name, value) => {
-                    return Err(format!(
-                        "the job wants `{}` set, which may name a file on this machine; only this worker's own file can set that",
-                        excerpt(name)
-                    ));
-                }
+                Some(value) if takes_text(name) && could_name_a_file(name, value) => bail!(
+                    "the job wants `{}` set, which may name a file on this machine; only this \
+                     worker's own file can set that",
+                    excerpt(name)
+                ),
                 Some(value) => spec.options.set(name, value),
                 None => drop(spec.options.remove(name)),
             }
         }
         if ours.backend_opts != wanted.backend_opts {
-            let (before, mut after) = (
-                ours.backend_opts.parse::<BackendOpts>()?,
-                wanted.backend_opts.parse::<BackendOpts>()?,
-            );
-            let keys = before
-                .values()
-                .chain(after.values())
-                .map(|(key, _)| key)
-                .filter(|key| before.get(key) != after.get(key));
-            let mut changed = keys.chain((before.children != after.children).then_some(CHILDREN));
-            if let Some(key) =
-                changed.find(|key| !self.0.backend_opts.iter().any(|allowed| allowed == key))
-            {
+            let parse = |text: &str| text.parse::<BackendOpts>().map_err(|why| anyhow!(why));
+            let (before, mut after) = (parse(&ours.backend_opts)?, parse(&wanted.backend_opts)?);
+            let keys = before.values().chain(after.values()).map(|(key, _)| key);
+            let unlisted = keys
+                .filter(|key| before.get(key) != after.get(key))
+                .chain((before.children != after.children).then_some(CHILDREN))
+                .find(|key| !self.0.backend_opts.iter().any(|allowed| allowed == key));
+            if let Some(key) = unlisted {
                 return Err(refusal("backend-opt", key, "backend_opts"));
             }
-            drop(changed);
-            if names_a_file(&after) && !names_a_file(&before) {
-                return Err("a backend-opt of the job names a file; only this worker's own file can set that".into());
-            }
+            ensure!(
+                names_a_file(&before) || !names_a_file(&after),
+                "a backend-opt of the job names a file; only this worker's own file can set that"
+            );
             for (key, value) in opts_of(own).values().filter(|(key, _)| is_local_opt(key)) {
                 after.set(key, value.clone());
             }
             spec.options.set(BACKEND_OPTS, after.to_string());
         }
         // A line break would reach the engine as a command of its own.
-        let is_plain = spec
-            .options
-            .iter()
-            .all(|(name, value)| ![name, value].concat().contains(char::is_control));
-        is_plain
-            .then_some(spec)
-            .ok_or_else(|| "an option of the job holds a control character".into())
+        ensure!(
+            !spec
+                .options
+                .iter()
+                .any(|(name, value)| [name, value].concat().contains(char::is_control)),
+            "an option of the job holds a control character"
+        );
+        Ok(spec)
     }
 }
 
@@ -217,15 +205,15 @@ mod tests {
         experiment_of(1, &format!("[each]\n{keys}")).engines.remove(0).spec
     }
 
-    fn applied(own: &str, allowed: &str, wanted: &Options) -> Result<String, String> {
+    fn applied(own: &str, allowed: &str, wanted: &Options) -> Result<String> {
         let allowance = Allowance::new(&toml::from_str(allowed).unwrap(), None);
         let spec = allowance.apply(&spec(own), wanted, |name| name != "RookOpenFile")?;
-        Ok(spec
-            .options
-            .iter()
-            .map(|(name, value)| format!("{name}={value}"))
-            .collect::<Vec<_>>()
-            .join(" "))
+        let settings = spec.options.iter().map(|(name, value)| format!("{name}={value}"));
+        Ok(settings.collect::<Vec<_>>().join(" "))
+    }
+
+    fn refusal(own: &str, allowed: &str, wanted: &Options) -> String {
+        applied(own, allowed, wanted).unwrap_err().to_string()
     }
 
     #[test]
@@ -239,17 +227,9 @@ mod tests {
             applied(own, all, &wanted).unwrap(),
             "SyzygyPath=/here BackendOptions=a=2,gpu=1"
         );
-        assert!(
-            applied(own, "backend_opts = ['a']", &wanted).unwrap_err().contains("option `Hash`")
-        );
-        assert!(
-            applied(own, "options = ['Hash']", &wanted).unwrap_err().contains("backend-opt `a`")
-        );
-        assert!(
-            applied("", all, &wanted)
-                .unwrap_err()
-                .contains("only one of the two machines sets `SyzygyPath`")
-        );
+        assert!(refusal(own, "backend_opts = ['a']", &wanted).contains("option `Hash`"));
+        assert!(refusal(own, "options = ['Hash']", &wanted).contains("backend-opt `a`"));
+        assert!(refusal("", all, &wanted).contains("one of the two machines sets `SyzygyPath`"));
     }
 
     #[test]
@@ -267,27 +247,20 @@ mod tests {
             ..Options::default()
         };
         let allowed = "options = ['Hash', 'BackendOptions']";
-        assert!(
-            applied("", allowed, &with("LogFile", "/etc/x")).unwrap_err().contains("`LogFile`")
-        );
+        assert!(refusal("", allowed, &with("LogFile", "/etc/x")).contains("`LogFile`"));
         assert!(applied("", allowed, &with("backendoptions", "tuner_file=x")).is_err());
-        assert!(
-            applied("", allowed, &with("Hash", "1\nsetoption name LogFile value x"))
-                .unwrap_err()
-                .contains("control")
-        );
+        let two_commands = with("Hash", "1\nsetoption name LogFile value x");
+        assert!(refusal("", allowed, &two_commands).contains("control"));
         let listed = "options = ['Debug Log File', 'Notes', 'RookOpenFile']\nbackend_opts = ['tuner_file', 'children']";
         for (name, value) in [("Debug Log File", "2026"), ("Notes", "../x"), ("Notes", "x.txt")] {
-            assert!(
-                applied("", listed, &with(name, value)).unwrap_err().contains("may name a file")
-            );
+            assert!(refusal("", listed, &with(name, value)).contains("may name a file"));
         }
         assert_eq!(applied("", listed, &with("RookOpenFile", "9")).unwrap(), "RookOpenFile=9");
         for opts in ["tuner_file=x", "(tuner_file=x)"] {
             let opts = Options { backend_opts: opts.into(), ..Options::default() };
-            assert!(applied("", listed, &opts).unwrap_err().contains("names a file"));
+            assert!(refusal("", listed, &opts).contains("names a file"));
         }
         let opts = Options { backend_opts: "(tuner_file=x)".into(), ..Options::default() };
-        assert!(applied("", allowed, &opts).unwrap_err().contains("`children`"));
+        assert!(refusal("", allowed, &opts).contains("`children`"));
     }
 }

@@ -131,7 +131,7 @@ async fn play(
 ) -> Result<(), Problem> {
     let moves = moves.split(' ').filter_map(|word| word.parse().ok()).collect();
     let opening = Opening { fen: fen.map(str::to_owned), moves };
-    let game = History::new(&opening, Variant::Standard).map_err(Problem)?;
+    let game = History::new(&opening, Variant::Standard).map_err(|why| Problem(why.to_string()))?;
     let played = engine.search(game.command(), go, allowance).await?.best.played;
     match played.parse().ok().and_then(|written| game.legal(written)) {
         Some(_) => Ok(()),

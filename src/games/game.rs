@@ -45,7 +45,7 @@ pub async fn play(
     opening: &Opening,
     rules: &Rules,
     mut rng: SeededRng,
-) -> Result<Played, String> {
+) -> anyhow::Result<Played> {
     let mut game = History::new(opening, rules.variant)?;
     let mut sides = seats.map(|(player, engine)| {
         engine.set_scores(rules.rulebook.scores);

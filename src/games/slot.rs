@@ -273,8 +273,8 @@ impl Worker {
                 id.by_colour([first, second]).map(|seat| (&*seat.player, &mut seat.engine));
             let pauses = os::pauses();
             let rng = SeededRng::new(job.rules.seed, Purpose::OwnBooks(job.opening_number));
-            let played = game::play(ByColor { white, black }, &job.opening, &job.rules, rng).await;
-            let Played { record, is_void } = played.map_err(anyhow::Error::msg)?;
+            let Played { record, is_void } =
+                game::play(ByColor { white, black }, &job.opening, &job.rules, rng).await?;
             for player in &job.players {
                 player.launch.ensure_files_unchanged().map_err(anyhow::Error::from)?;
             }

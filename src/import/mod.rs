@@ -9,7 +9,6 @@ mod games;
 mod naming;
 mod pgn;
 mod players;
-mod split;
 
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read};

@@ -8,14 +8,14 @@ use std::ops::ControlFlow::{self, Continue};
 
 use anyhow::{Result, bail, ensure};
 use pgn_reader::shakmaty::san::Suffix;
-use pgn_reader::{RawComment, RawTag, Reader, SanPlus, Visitor};
+use pgn_reader::{RawComment, RawTag, SanPlus, Visitor};
 use shakmaty::{ByColor, Color};
 
 use super::comment::Comments;
 use super::ending;
 use super::flaws::{Flaw, Place};
 use super::games::{Game, Games};
-use super::split::Splitter;
+use crate::chess::pgn::LenientReader;
 use crate::chess::{Outcome, Reason};
 use crate::privacy;
 use crate::state::{GameStats, MoveStats, plies_before};
@@ -25,15 +25,11 @@ const MAX_PLIES: u32 = 20_000;
 
 /// `file` is what messages call it.
 pub fn read(text: impl BufRead, file: &str, games: &mut Games) -> Result<()> {
-    let (mut splitter, mut has_players) = (Splitter::new(text), false);
-    while let Some((line, text)) = splitter.next_game()? {
+    let (mut reader, mut has_players) = (LenientReader::new(text), false);
+    while let Some((line, mut parser)) = reader.next_game()? {
         let (mut game, place) = (ReadGame::default(), Place { file, line });
-        let mut reader = Reader::build(text)
-            .set_supported_tag_line_length(4096)
-            .set_supported_comment_length(1 << 14)
-            .finish();
         // A game that cannot be read to its end can still be rated by its tags.
-        let is_whole = reader.read_game(&mut game).is_ok();
+        let is_whole = parser.read_game(&mut game).is_ok();
         // Text between games, such as a forum's, has none of these.
         if !game.has_tags && game.closing.is_none() {
             continue;

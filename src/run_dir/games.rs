@@ -106,7 +106,7 @@ fn tags_of(
     CountedGame { scheduled, game }: &CountedGame,
     experiment: &Experiment,
     plan: &GamesPlan,
-) -> Result<Vec<Tag>, String> {
+) -> Result<Vec<Tag>> {
     let [white, black] = plan.seating(scheduled.id).map(|engine| &experiment.engines[engine]);
     let (date, names) = (
         jiff::tz::Offset::UTC.to_datetime(game.started).date(),
@@ -125,7 +125,7 @@ fn tags_of(
     Ok(tags)
 }
 
-fn pgn_of(tags: &[Tag], game: &GameRecord, plan: &GamesPlan) -> Result<String, String> {
+fn pgn_of(tags: &[Tag], game: &GameRecord, plan: &GamesPlan) -> Result<String> {
     let describe = |comment: &mut String, index: usize| describe(comment, &game.moves[index]);
     let closing = game.ending.to_string();
     pgn::write_game(tags, game, plan.variant, Notation::San, Some((describe, &closing)))

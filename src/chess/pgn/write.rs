@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use anyhow::{Result, anyhow};
 use shakmaty::san::{San, SanPlus};
 use shakmaty::uci::UciMove;
 use shakmaty::{Chess, Position, Square};
@@ -30,7 +31,7 @@ pub fn write_game(
     variant: Variant,
     notation: Notation,
     mut comments: Option<(impl FnMut(&mut String, usize), &str)>,
-) -> Result<String, String> {
+) -> Result<String> {
     let mut pgn = Writer::new(tags, &game.opening, variant, notation)?;
     pgn.text.reserve(64 * game.plies());
     let book = game.opening.moves.iter().map(|&uci| (uci, None));
@@ -57,7 +58,7 @@ pub fn write_game(
     Ok(pgn.finish(&game.ending.outcome.to_string()))
 }
 
-pub fn write_opening(opening: &Opening, variant: Variant) -> Result<String, String> {
+pub fn write_opening(opening: &Opening, variant: Variant) -> Result<String> {
     let tags = [vec![("Result", "*".into())], setup_tags(opening, variant)?].concat();
     let mut pgn = Writer::new(&tags, opening, variant, Notation::San)?;
     opening.moves.iter().try_for_each(|&uci| pgn.play(uci))?;
@@ -94,7 +95,7 @@ pub fn roster(
 }
 
 /// The tags that say where a game starts, if that needs saying.
-pub fn setup_tags(opening: &Opening, variant: Variant) -> Result<Vec<Tag>, String> {
+pub fn setup_tags(opening: &Opening, variant: Variant) -> Result<Vec<Tag>> {
     let mut tags =
         Vec::from_iter((variant == Variant::Chess960).then(|| ("Variant", "Chess960".into())));
     let start = opening.start(variant)?;
@@ -121,19 +122,14 @@ struct Writer {
 }
 
 impl Writer {
-    fn new(
-        tags: &[Tag],
-        opening: &Opening,
-        variant: Variant,
-        notation: Notation,
-    ) -> Result<Self, String> {
+    fn new(tags: &[Tag], opening: &Opening, variant: Variant, notation: Notation) -> Result<Self> {
         let text = write_tags(tags);
         let (position, line_start) = (opening.start(variant)?, text.len());
         Ok(Self { text, position, notation, line_start, has_moved: false })
     }
 
-    fn play(&mut self, uci: UciMove) -> Result<(), String> {
-        let legal = uci.to_move(&self.position).map_err(|_| format!("{uci} is illegal"))?;
+    fn play(&mut self, uci: UciMove) -> Result<()> {
+        let legal = uci.to_move(&self.position).map_err(|_| anyhow!("{uci} is illegal"))?;
         let (number, white) = (self.position.fullmoves(), self.position.turn().is_white());
         let mut written = SanPlus::from_move_and_play_unchecked(&mut self.position, legal);
         if let (Notation::Long, San::Normal { file, rank, .. }) = (self.notation, &mut written.san)

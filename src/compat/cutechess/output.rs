@@ -164,7 +164,7 @@ impl DialectOutput for Cutechess {
         &self,
         CountedGame { scheduled, game }: &CountedGame,
         view: &MatchView,
-    ) -> Result<String, String> {
+    ) -> anyhow::Result<String> {
         let (duration, [start, end]) = times(game);
         let mut tags = pgn::roster(
             [&self.event, &self.site],

@@ -79,7 +79,7 @@ impl PgnStyle {
         counted: &CountedGame,
         view: &MatchView,
         closing: &str,
-    ) -> Result<String, String> {
+    ) -> anyhow::Result<String> {
         let CountedGame { scheduled, game } = counted;
         let limits = view
             .plan
@@ -120,7 +120,7 @@ impl PgnStyle {
         CountedGame { scheduled, game }: &CountedGame,
         view: &MatchView,
         controls: [String; 2],
-    ) -> Result<Vec<Tag>, String> {
+    ) -> anyhow::Result<Vec<Tag>> {
         let (duration, [start, end]) = times(game);
         let mut tags =
             pgn::roster(place, start.date(), scheduled.round, view.players(scheduled.id), game);

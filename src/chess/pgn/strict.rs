@@ -1,27 +1,18 @@
-//! A strict PGN reader.
-//!
-//! The `pgn-reader` crate passes over words that it cannot read and knows no line numbers. A book
-//! must never be shortened in silence, so here every word of the main line is accounted for.
+//! Reading openings. Every word of a main line is either understood or reported with its line.
 
-use std::io::{BufRead, Read};
+use std::io::BufRead;
 
+use anyhow::{Context, Result, bail};
 use shakmaty::san::SanPlus;
 use shakmaty::uci::UciMove;
 use shakmaty::{Chess, Move, Position};
 
 use crate::chess::{Opening, Variant, fen_of};
-use crate::text::{NUL_BYTE, excerpt, regex};
+use crate::text::{LineError, Lines, NUL_BYTE, excerpt, regex};
 
 const MAX_GAME_BYTES: usize = 4 << 20;
 const MAX_NESTING: usize = 100;
 const RESULTS: [&str; 5] = ["1-0", "0-1", "1/2-1/2", "½-½", "*"];
-
-/// A fault in a file, and the line that it is on.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Located {
-    pub line: u64,
-    pub fault: String,
-}
 
 /// A game cut into tags and words, with comments, variations and move numbers left out.
 #[derive(Debug, Default)]
@@ -35,14 +26,13 @@ pub struct RawGame {
 
 impl RawGame {
     /// The main line, up to `plies` moves of it.
-    pub fn opening(&self, variant: Variant, plies: usize) -> Result<Opening, Located> {
-        let at = |line| move |fault| Located { line, fault };
+    pub fn opening(&self, variant: Variant, plies: usize) -> Result<Opening, LineError> {
         let start = self.fen.as_deref().map(|fen| variant.position(fen));
-        let start = start.transpose().map_err(at(self.line))?;
+        let start = start.transpose().map_err(|why| LineError::new(self.line, why))?;
         let mut opening = Opening { fen: start.as_ref().map(fen_of), moves: Vec::new() };
         let mut position = start.unwrap_or_default();
         for (line, word) in self.moves.iter().take(plies) {
-            let legal = legal_move(&position, word).map_err(at(*line))?;
+            let legal = legal_move(&position, word).map_err(|why| LineError::new(*line, why))?;
             opening.moves.push(legal.to_uci(variant.castling()));
             position.play_unchecked(legal);
         }
@@ -50,30 +40,31 @@ impl RawGame {
     }
 }
 
-fn legal_move(position: &Chess, word: &str) -> Result<Move, String> {
+fn legal_move(position: &Chess, word: &str) -> Result<Move> {
     let coordinates = || word.parse::<UciMove>().ok()?.to_move(position).ok();
     let algebraic = || word.replace('0', "O").parse::<SanPlus>().ok()?.san.to_move(position).ok();
-    coordinates().or_else(algebraic).ok_or_else(|| {
+    coordinates().or_else(algebraic).with_context(|| {
         let dots = position.turn().fold_wb(".", "...");
         format!("{}{dots} {} is not a legal move", position.fullmoves(), excerpt(word))
     })
 }
 
-/// The games of a PGN file, one at a time.
-pub struct Games<R> {
-    source: R,
+/// The games of a PGN file, one at a time. The first fault ends the reading.
+pub struct StrictReader<R> {
+    lines: Lines<R>,
+    /// The current line, of which the first `at` bytes have been read.
     text: String,
-    /// How much of `text` is read.
     at: usize,
-    line: u64,
 }
 
 /// How far into a game the reader is.
 #[derive(Default)]
 struct Progress {
     game: Option<RawGame>,
+    /// The tags so far that a game has only once.
     tags: Vec<String>,
     has_movetext: bool,
+    /// The lines on which the open comment and the open variations began.
     comment_since: Option<u64>,
     variations_since: Vec<u64>,
 }
@@ -83,60 +74,52 @@ impl Progress {
         self.game.get_or_insert_with(|| RawGame { line, ..RawGame::default() })
     }
 
-    fn finish(self) -> Result<Option<RawGame>, Located> {
-        let open =
-            |line, what| Err(Located { line, fault: format!("this {what} is never closed") });
+    fn finish(self) -> Result<Option<RawGame>, LineError> {
         match (self.comment_since, self.variations_since.first()) {
-            (Some(line), _) => open(line, "comment"),
-            (_, Some(&line)) => open(line, "variation"),
+            (Some(line), _) => Err(LineError::new(line, "this comment is never closed")),
+            (_, Some(&line)) => Err(LineError::new(line, "this variation is never closed")),
             _ => Ok(self.game),
         }
     }
 }
 
-impl<R: BufRead> Games<R> {
+impl<R: BufRead> StrictReader<R> {
     pub fn new(source: R) -> Self {
-        Self { source, text: String::new(), at: 0, line: 0 }
+        Self { lines: Lines::new(source, MAX_GAME_BYTES + 1), text: String::new(), at: 0 }
     }
 
     /// A game ends at its result, at the next game's tags, or with the file.
-    pub fn next_game(&mut self) -> Result<Option<RawGame>, Located> {
-        let (mut progress, mut bytes) = (Progress::default(), 0);
+    pub fn next_game(&mut self) -> Result<Option<RawGame>, LineError> {
+        let mut progress = Progress::default();
+        self.read_game(&mut progress).map_err(|why| LineError::new(self.lines.number(), why))?;
+        progress.finish()
+    }
+
+    fn read_game(&mut self, progress: &mut Progress) -> Result<()> {
+        let mut bytes = 0;
         loop {
             if self.at == self.text.len() {
-                bytes += self.read_line()?;
-                if bytes > MAX_GAME_BYTES {
-                    return Err(self.fault("a game is longer than the limit of 4 MiB".into()));
-                } else if self.text.is_empty() {
-                    return progress.finish();
+                let has_line = self.lines.advance();
+                let line = self.lines.text();
+                (self.text, self.at) = (String::from_utf8_lossy(line).into_owned(), 0);
+                bytes += line.len();
+                if line.contains(&0) {
+                    bail!(NUL_BYTE);
+                } else if !has_line? {
+                    return Ok(());
+                } else if bytes > MAX_GAME_BYTES {
+                    bail!("a game is longer than the limit of 4 MiB");
                 }
             }
-            if self.step(&mut progress).map_err(|fault| self.fault(fault))? {
-                return progress.finish();
+            if self.read_token(progress)? {
+                return Ok(());
             }
         }
     }
 
-    fn fault(&self, fault: String) -> Located {
-        Located { line: self.line, fault }
-    }
-
-    fn read_line(&mut self) -> Result<usize, Located> {
-        let mut bytes = std::mem::take(&mut self.text).into_bytes();
-        bytes.clear();
-        self.line += 1;
-        let read = (&mut self.source).take(MAX_GAME_BYTES as u64 + 1).read_until(b'\n', &mut bytes);
-        self.text = String::from_utf8_lossy(&bytes).into_owned();
-        self.at = 0;
-        if bytes.contains(&0) {
-            return Err(self.fault(NUL_BYTE.into()));
-        }
-        read.map_err(|why| self.fault(why.to_string()))
-    }
-
-    /// Reads one token, and tells whether the game is complete.
-    fn step(&mut self, progress: &mut Progress) -> Result<bool, String> {
-        let rest = &self.text[self.at..];
+    /// Returns whether the game is complete.
+    fn read_token(&mut self, progress: &mut Progress) -> Result<bool> {
+        let (rest, line) = (&self.text[self.at..], self.lines.number());
         if progress.comment_since.is_some() {
             let end = rest.find('}');
             progress.comment_since.take_if(|_| end.is_some());
@@ -148,31 +131,29 @@ impl<R: BufRead> Games<R> {
         match first {
             ';' => length = rest.len(),
             '%' if self.at == 0 => length = rest.len(),
-            '{' => progress.comment_since = Some(self.line),
+            '{' => progress.comment_since = Some(line),
             '(' if progress.variations_since.len() == MAX_NESTING => {
-                return Err(format!("variations nest deeper than the limit of {MAX_NESTING}"));
+                bail!("variations nest deeper than the limit of {MAX_NESTING}")
             }
-            '(' => progress.variations_since.push(self.line),
-            ')' => drop(progress.variations_since.pop().ok_or("this `)` closes no variation")?),
+            '(' => progress.variations_since.push(line),
+            ')' => drop(progress.variations_since.pop().context("this `)` closes no variation")?),
             '[' => {
                 let tag =
                     regex!(r#"^\[\s*([[:word:]]+)\s*"((?:[^"\\]|\\.)*|.*)"\s*\]"#).captures(rest);
-                let tag = tag.ok_or_else(|| format!("`{}` is no PGN tag", excerpt(rest)))?;
+                let tag = tag.with_context(|| format!("`{}` is no PGN tag", excerpt(rest)))?;
                 let name = tag[1].to_lowercase();
                 if progress.has_movetext || progress.tags.contains(&name) {
                     return Ok(true);
                 }
-                let game = progress.game(self.line);
+                let game = progress.game(line);
                 if name == "fen" {
                     game.fen = Some(tag[2].trim().to_owned());
                 }
-                if let Some(known) = ["ECO", "Opening", "Variation"]
-                    .into_iter()
-                    .find(|known| known.eq_ignore_ascii_case(&name))
-                {
+                let naming = ["ECO", "Opening", "Variation"];
+                if let Some(known) = naming.iter().find(|known| known.eq_ignore_ascii_case(&name)) {
                     game.names.push((known, excerpt(&tag[2].replace("\\\"", "\""))));
                 }
-                // A game may have no movetext at all; one of these coming again begins the next.
+                // A game may have no moves, so a repeat of one of these tags begins the next game.
                 if matches!(name.as_str(), "event" | "result" | "fen") {
                     progress.tags.push(name);
                 }
@@ -184,7 +165,7 @@ impl<R: BufRead> Games<R> {
                 let is_end = |c: char| c.is_whitespace() || "{}();[$".contains(c);
                 length += rest[length..].find(is_end).unwrap_or(rest.len() - length);
                 if progress.variations_since.is_empty() {
-                    complete = main_line_word(&rest[..length], self.line, progress);
+                    complete = main_line_word(&rest[..length], line, progress);
                 }
             }
         }
@@ -214,8 +195,8 @@ fn main_line_word(word: &str, line: u64, progress: &mut Progress) -> bool {
 mod tests {
     use super::*;
 
-    fn lines(pgn: &str) -> Result<Vec<String>, Located> {
-        let (mut games, mut lines) = (Games::new(pgn.as_bytes()), Vec::new());
+    fn lines(pgn: &str) -> Result<Vec<String>, LineError> {
+        let (mut games, mut lines) = (StrictReader::new(pgn.as_bytes()), Vec::new());
         while let Some(game) = games.next_game()? {
             let moves = game.opening(Variant::Standard, usize::MAX)?.moves;
             lines.push(moves.iter().map(UciMove::to_string).collect::<Vec<_>>().join(" "));
@@ -238,7 +219,7 @@ mod tests {
             ("1. e4 {oops\n\n1. d4 *", 1, "this comment is never closed"),
             ("1. e4 (1. d4 *\n[Event \"b\"]\n1. c4 *", 1, "this variation is never closed"),
         ] {
-            assert_eq!(lines(pgn), Err(Located { line, fault: fault.into() }));
+            assert_eq!(lines(pgn), Err(LineError::new(line, fault)));
         }
     }
 }
