@@ -17,7 +17,7 @@ const TAR_MARK: std::ops::Range<usize> = 257..262;
 /// Gets the name and the unpacked bytes of a file, or of one member of an archive.
 pub type Visitor<'a> = &'a mut dyn FnMut(&Path, &mut dyn Read) -> Result<()>;
 
-/// Shows `read` the file or, of an archive, each member whose name `is_wanted`. Returns the number
+/// Calls `read` with the file or, of an archive, with each member whose name `is_wanted`. Returns the number
 /// of other members.
 pub fn unpack(path: &Path, is_wanted: &dyn Fn(&Path) -> bool, read: Visitor) -> Result<u64> {
     let unreadable = || format!("cannot read {}", path.display());
@@ -38,7 +38,7 @@ pub fn unpack(path: &Path, is_wanted: &dyn Fn(&Path) -> bool, read: Visitor) -> 
     Ok(unpacker.passed_over)
 }
 
-/// The same for a file that is in memory.
+/// Like [`unpack`], for a file that is in memory.
 pub fn unpack_bytes(name: &Path, mut bytes: &[u8], read: Visitor) -> Result<()> {
     Unpacker { is_wanted: &|_| true, read, passed_over: 0 }.layer(name, &mut bytes, 0)
 }

@@ -2,22 +2,19 @@
 
 use crate::text::regex;
 
-/// Far above any count of nodes, and still a whole number.
+/// A larger figure is refused. It is far above any count of nodes, and still fits a `u64`.
 const LARGEST: f64 = 1e18;
 
 /// Digits, with or without marks between the thousands, a fraction and an exponent.
 pub fn number(text: &str) -> Option<f64> {
-    let plain = || text.parse::<f64>().ok();
-    let grouped = || {
-        let is_grouped =
-            regex!(r"^[0-9]{1,3}([,'_ \u{a0}\u{202f}][0-9]{3})+(\.[0-9]+)?$").is_match(text);
-        is_grouped
-            .then(|| text.replace(|c: char| c != '.' && !c.is_ascii_digit(), "").parse().ok())?
-    };
     if !text.starts_with(|c: char| c.is_ascii_digit()) {
         return None;
     }
-    plain().or_else(grouped).filter(|&number| number < LARGEST)
+    let without_marks = || {
+        regex!(r"^[0-9]{1,3}([,'_ \u{a0}\u{202f}][0-9]{3})+(\.[0-9]+)?$").find(text)?;
+        text.replace(|c: char| c != '.' && !c.is_ascii_digit(), "").parse().ok()
+    };
+    text.parse().ok().or_else(without_marks).filter(|&number| number < LARGEST)
 }
 
 /// Splits `1.5 M` into its number and its unit, which may be empty.
@@ -46,13 +43,12 @@ pub fn count(text: &str) -> Option<f64> {
     Some(number * scale).filter(|&count| count < LARGEST)
 }
 
-/// In seconds: `0.25s`, `200 ms`, `1:40`, `00:01:40`. A bare number is so many times `bare` seconds.
+/// A time in seconds: `0.25s`, `200 ms`, `1:40`, `00:01:40`. `bare` is the unit, in seconds, of a
+/// number that names none.
 pub fn seconds(text: &str, bare: Option<f64>) -> Option<f64> {
     if text.contains(':') {
-        return text
-            .trim()
-            .splitn(3, ':')
-            .try_fold(0.0, |sum, part| Some(60.0 * sum + number(part)?));
+        let mut parts = text.trim().splitn(3, ':');
+        return parts.try_fold(0.0, |sum, part| Some(60.0 * sum + number(part)?));
     }
     let (number, unit) = with_unit(text)?;
     match unit {

@@ -12,7 +12,7 @@ use crate::text::{decoded, regex};
 
 const MAX_BYTES: u64 = 1 << 20;
 
-/// `what` the file is, and what to do `otherwise` than check its path, are for messages.
+/// In messages, `what` names the kind of file, and `otherwise` is the advice if its path is right.
 pub fn read_small(path: &Path, what: &str, otherwise: &str) -> Result<String> {
     let (name, mut bytes) = (path.display(), Vec::new());
     File::open(path)
@@ -26,22 +26,17 @@ pub fn read_small(path: &Path, what: &str, otherwise: &str) -> Result<String> {
 
 /// What a web page or a word processor may have done to a line that does not parse.
 pub fn paste_hint(line: &str) -> Option<&'static str> {
-    let causes = [
-        (
-            regex!(r"^\s*```"),
-            "remove the lines of backticks, which only fence the text on a web page",
-        ),
-        (
-            regex!(r"\r."),
-            "its lines end in a carriage return alone; save it with Unix or Windows line ends",
-        ),
-        (regex!(r"[“”„‘’]"), "these are typographic quotes; retype them as \" or '"),
-        (
-            regex!(r"[\u{a0}\u{200b}\u{202f}\u{feff}]"),
-            "this line holds an invisible or non-breaking space; retype it",
-        ),
-    ];
-    causes.into_iter().find(|(sign, _)| sign.is_match(line)).map(|(_, hint)| hint)
+    if line.trim_start().starts_with("```") {
+        Some("remove the lines of backticks, which only fence the text on a web page")
+    } else if regex!(r"\r.").is_match(line) {
+        Some("its lines end in a carriage return alone; save it with Unix or Windows line ends")
+    } else if line.contains(['“', '”', '„', '‘', '’']) {
+        Some("these are typographic quotes; retype them as \" or '")
+    } else if line.contains(['\u{a0}', '\u{200b}', '\u{202f}', '\u{feff}']) {
+        Some("this line holds an invisible or non-breaking space; retype it")
+    } else {
+        None
+    }
 }
 
 /// Replaces a file so that a reader finds the old one or the new one, never half of one.
@@ -49,7 +44,7 @@ pub fn replace_file(folder: &Path, name: &str, text: &str) -> Result<(), Unwritt
     let draft = folder.join(format!("{name}.new"));
     fs::write(&draft, text)
         .and_then(|()| fs::rename(&draft, folder.join(name)))
-        // Half a draft would only keep a full disk full.
+        // A partly written draft would only waste space on a full disk.
         .inspect_err(|_| drop(fs::remove_file(&draft)))
         .map_err(unwritten(folder, name))
 }

@@ -20,7 +20,7 @@ pub fn option_value(name: &str, value: &str) -> String {
     scrub(&path.replace_all(&home.replace_all(&value, "$1/~$2"), "$1$2"))
 }
 
-/// A secret may follow its flag as a word of its own.
+/// An engine's arguments without folders and secrets. A secret may follow its flag as a separate word.
 pub fn arguments(args: &[String]) -> Vec<String> {
     let flags = std::iter::once("").chain(
         args.iter().map(|arg| if arg.starts_with('-') && !arg.contains('=') { arg } else { "" }),
@@ -34,7 +34,7 @@ pub fn arguments(args: &[String]) -> Vec<String> {
     args.iter().zip(flags).map(shown).collect()
 }
 
-/// Each is `name=value`.
+/// A list of `name=value` settings, without folders and secrets.
 pub fn settings(settings: &[String]) -> String {
     settings.iter().map(|text| setting(text)).collect::<Vec<_>>().join(", ")
 }
@@ -46,7 +46,7 @@ pub fn setting(text: &str) -> String {
     )
 }
 
-/// Free text, such as a comment or an engine's warning.
+/// Free text, such as a comment or an engine's warning, without home folders and credentials.
 pub fn scrub(text: &str) -> String {
     let home = regex!(
         r"(?i)/home/[^/\s]+|/root\b|(?:\b[A-Z]:)?[/\\]Users[/\\](?:[^/\\\n]+([/\\])|[^/\\\s]+)"

@@ -9,7 +9,7 @@ pub fn decoded(bytes: impl Read) -> impl Read {
     DecodeReaderBytesBuilder::new().strip_bom(true).build(bytes)
 }
 
-/// What is said of chess text that has one.
+/// The message for a book that holds a NUL byte.
 pub const NUL_BYTE: &str =
     "there is a NUL byte here, so the file is damaged, or is UTF-16 without a byte-order mark";
 
@@ -108,7 +108,7 @@ impl LineError {
     }
 }
 
-/// The choice that `word` is a slip for, or a part of, ignoring case. `None` if none is that close.
+/// The choice that `word` is a typo for, or a part of, ignoring case. `None` if none is that close.
 pub fn nearest<'a>(word: &str, choices: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = excerpt(word).to_lowercase();
     let distance = |choice: &'a str| {
@@ -118,11 +118,7 @@ pub fn nearest<'a>(word: &str, choices: impl IntoIterator<Item = &'a str>) -> Op
             || length >= 3 && lower.contains(&word);
         is_close.then_some((edits, choice))
     };
-    choices
-        .into_iter()
-        .filter_map(distance)
-        .min_by_key(|&(edits, _)| edits)
-        .map(|(_, choice)| choice)
+    Some(choices.into_iter().filter_map(distance).min_by_key(|&(edits, _)| edits)?.1)
 }
 
 /// ``; the nearest is `x` ``, or nothing if no choice is close.
@@ -144,7 +140,7 @@ pub fn hint<'a>(word: &str, choices: impl IntoIterator<Item = &'a str>) -> Strin
     }
 }
 
-/// The start of `text`, fit to stand in a message: one line that cannot steer a terminal.
+/// The start of `text`, safe to quote in a message: one line, without control characters.
 pub fn excerpt(text: &str) -> String {
     const LONGEST: usize = 300;
     let mut chars = text.trim().chars().map(|c| if c.is_control() { ' ' } else { c });
@@ -243,7 +239,7 @@ impl<'de> serde::Deserialize<'de> for Scalar {
 }
 
 /// A spreadsheet runs a cell that begins like a formula, unless an apostrophe comes first.
-fn inert(text: &str) -> std::borrow::Cow<'_, str> {
+fn escape_formula(text: &str) -> std::borrow::Cow<'_, str> {
     if text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']) {
         format!("'{text}").into()
     } else {
@@ -258,7 +254,8 @@ pub fn csv_row(texts: &[&str], figures: impl IntoIterator<Item = Option<f64>>) -
     });
     let mut writer = csv::WriterBuilder::new().buffer_capacity(256).from_writer(Vec::new());
     // Writing to memory cannot fail.
-    let _ = writer.write_record(texts.iter().map(|text| inert(text).into_owned()).chain(figures));
+    let texts = texts.iter().map(|text| escape_formula(text).into_owned());
+    let _ = writer.write_record(texts.chain(figures));
     String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()).into_owned()
 }
 

@@ -74,7 +74,9 @@ impl Eco {
         while let Some(game) = games.next_game()? {
             let line = game.opening(Variant::Standard, usize::MAX)?;
             let tags = [tags, &game.names].concat();
-            if let Some(&key) = positions(&line, []).last().filter(|_| !tags.is_empty()) {
+            if !tags.is_empty()
+                && let Some(&key) = positions(&line, []).last()
+            {
                 self.depth = self.depth.max(line.moves.len());
                 self.tags.entry(key).or_insert(tags);
             }
@@ -82,14 +84,11 @@ impl Eco {
         Ok(())
     }
 
-    /// Those of the last named position that the game passed through, if there is one.
+    /// The tags of the last named position that the game passed through, if there is one.
     pub fn tags(&self, game: &GameRecord) -> &[Tag] {
         let played = game.moves.iter().take(self.depth).map(|played| played.uci);
-        positions(&game.opening, played)
-            .iter()
-            .rev()
-            .find_map(|key| self.tags.get(key))
-            .map_or(&[], Vec::as_slice)
+        let keys = positions(&game.opening, played);
+        keys.iter().rev().find_map(|key| self.tags.get(key)).map_or(&[], Vec::as_slice)
     }
 }
 

@@ -13,10 +13,10 @@ use super::judge::{Judge, Line, Screened};
 use crate::chess::Opening;
 use crate::engine::Launch;
 
-/// After this many attempts in a row that were no use, the recipe is taken to be exhausted.
-const PATIENCE: u64 = 2000;
+/// After this many attempts in a row that give no new opening, the search gives up.
+const MAX_FRUITLESS_ATTEMPTS: u64 = 2000;
 
-/// Distinct openings, judged by so many `engines`. `progress` is told of each as it is found.
+/// Makes distinct openings on this many `engines`. `progress` is called for each as it is found.
 pub async fn make(
     launch: &Launch,
     recipe: Recipe,
@@ -43,11 +43,11 @@ pub async fn make(
     let (mut waiting, mut last_useful) = (BTreeMap::new(), 0);
     'filling: for attempt in 0.. {
         ensure!(
-            attempt - last_useful <= PATIENCE,
+            attempt - last_useful <= MAX_FRUITLESS_ATTEMPTS,
             "only {} such openings were found; widen --window, raise --max-loss or --plies, or lower --count",
             book.len()
         );
-        // Attempts end in any order, and are taken in their own.
+        // Attempts end in any order, but are used in the order of their numbers.
         let lines = loop {
             if let Some(lines) = waiting.remove(&attempt) {
                 break lines;

@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, anyhow};
 use shakmaty::zobrist::Zobrist64;
@@ -23,8 +23,9 @@ const REMEMBERED_PLIES: u32 = 3;
 /// Screening is noisy, so now and then every move seems to lose too much. Within this many plies
 /// the line is given up; later the best move is played, or no long line would ever be finished.
 const OPENING_PLIES: u32 = 10;
-/// Of a position's moves, only so many are tried for the last ply but one, and for the last.
-const TRIED: [usize; 2] = [8, 16];
+/// The most moves that are tried for the last ply of a line, and for the ply before it.
+const TRIED_LAST: usize = 16;
+const TRIED_BEFORE_LAST: usize = 8;
 
 /// What the openings of a new book must be like, and how many are wanted.
 pub struct Recipe {
@@ -52,6 +53,12 @@ pub struct Line {
 #[derive(Clone, Default)]
 pub struct Screened(Arc<Mutex<HashMap<String, i64>>>);
 
+impl Screened {
+    fn lock(&self) -> MutexGuard<'_, HashMap<String, i64>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
 /// A line so far, and its screening score from White's side.
 #[derive(Clone)]
 struct Node {
@@ -76,19 +83,14 @@ impl Judge {
         recipe: Arc<Recipe>,
         screened: Screened,
     ) -> Result<Self> {
-        // It is cleared for each attempt, and no search here fills more.
+        // The hash table is cleared for each attempt, and no search here fills more than 2 MB.
         if launch.spec.options.get("Hash").is_none()
             && launch.declared("Hash").is_some_and(|hash| hash.accept("2").is_ok())
         {
             launch.spec.options.set("Hash", "2");
         }
-        Ok(Self {
-            engine: Engine::start(&launch, None).await?,
-            launch,
-            recipe,
-            screened,
-            is_fresh: false,
-        })
+        let engine = Engine::start(&launch, None).await?;
+        Ok(Self { engine, launch, recipe, screened, is_fresh: false })
     }
 
     pub async fn quit(self) {
@@ -136,8 +138,8 @@ impl Judge {
         let (mut moves, mover) = (node.game.position().legal_moves(), node.game.position().turn());
         rng.shuffle_front(&mut moves, usize::MAX);
         let tried = match left {
-            0 => TRIED[1],
-            1 => TRIED[0],
+            0 => TRIED_LAST,
+            1 => TRIED_BEFORE_LAST,
             _ => usize::MAX,
         };
         let (mut children, mut least_bad) = (Vec::new(), None::<(i64, Node)>);
@@ -169,7 +171,7 @@ impl Judge {
         Ok(children)
     }
 
-    /// Each move to come is taken to give away no more than half of what it may.
+    /// Assumes that each move to come gives away at most half of `max_loss`.
     fn can_reach_window(&self, node: &Node, left: u32) -> bool {
         let moves_of =
             |side: Color| i64::from((left + u32::from(node.game.position().turn() == side)) / 2);
@@ -191,22 +193,11 @@ impl Judge {
         }
         // Whichever judge searches it, it must get the same score and leave the same hash table.
         self.is_fresh = false;
-        let known = self
-            .screened
-            .0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .get(game.command())
-            .copied();
-        if let Some(score) = known {
+        if let Some(&score) = self.screened.lock().get(game.command()) {
             return Ok(score);
         }
         let score = self.score(game, depth).await?;
-        self.screened
-            .0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .insert(game.command().into(), score);
+        self.screened.lock().insert(game.command().into(), score);
         self.is_fresh = false;
         Ok(score)
     }
@@ -221,11 +212,9 @@ impl Judge {
             self.engine.search(game.command(), &go, self.launch.allowance(None)).await
         };
         searched.await.map_err(|fault| anyhow!("engine `{name}` {fault}"))?;
-        let score = self
-            .engine
-            .info()
-            .score
-            .with_context(|| format!("engine `{name}` gives no score; use another"))?;
+        let score = self.engine.info().score;
+        let score =
+            score.with_context(|| format!("engine `{name}` gives no score; use another"))?;
         Ok(game.position().turn().fold_wb(1, -1) * score.centipawns())
     }
 }

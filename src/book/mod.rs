@@ -55,7 +55,7 @@ pub struct BookSpec {
     pub plies: Option<usize>,
     /// The first entry to play, counted from 1 in the chosen order.
     pub start: Option<std::num::NonZeroUsize>,
-    /// Only so many entries are played, and then the same again.
+    /// Only this many entries are played, and then they repeat.
     pub count: Option<std::num::NonZeroU64>,
     /// With `false`, an EPD line's move counters come from `hmvc` and `fmvn` alone.
     pub fen_counters: Option<bool>,

@@ -60,10 +60,13 @@ impl Polyglot {
     pub fn pick(&self, game: &History, rng: &mut SeededRng) -> Option<Move> {
         let moves = moves_in(self.0.as_chunks().0, game).ok()?;
         let mut roll = rng.below(moves.iter().map(|(_, weight)| weight).sum());
-        let found = moves
-            .into_iter()
-            .find(|&(_, weight)| roll.checked_sub(weight).map(|rest| roll = rest).is_none());
-        found.map(|(legal, _)| legal)
+        for (legal, weight) in moves {
+            if roll < weight {
+                return Some(legal);
+            }
+            roll -= weight;
+        }
+        None
     }
 }
 

@@ -37,7 +37,6 @@ impl Format {
             "epd" | "fen" => Some(Format::Epd),
             "pgn" => Some(Format::Pgn),
             "bin" => Some(Format::Polyglot),
-
             _ => None,
         }
     }
@@ -52,9 +51,13 @@ enum Origin {
 type Stamp = (u64, Option<SystemTime>);
 
 fn stamp_of(path: &Path) -> Result<Stamp> {
-    let found = path
-        .metadata()
-        .with_context(|| format!("cannot open the book {}; check its path, or name an embedded one: ply6, unbalanced or unbalanced-large", path.display()))?;
+    let found = path.metadata().with_context(|| {
+        format!(
+            "cannot open the book {}; check its path, or name an embedded one: ply6, unbalanced \
+             or unbalanced-large",
+            path.display()
+        )
+    })?;
     ensure!(found.is_file(), "the book {} is not a file; name the file itself", path.display());
     ensure!(found.len() <= MAX_BYTES, "the book {} is over the limit of 4 GiB", path.display());
     Ok((found.len(), found.modified().ok()))
@@ -128,7 +131,7 @@ impl Source {
         };
         Ok(Self {
             origin,
-            format: spec.format.filter(|_| spec.file.is_some()),
+            format: spec.file.as_ref().and(spec.format),
             variant,
             plies: spec.plies,
             fen_counters: spec.fen_counters != Some(false),
@@ -147,7 +150,7 @@ impl Source {
         Ok(source)
     }
 
-    /// Without its folder, so that it may be published.
+    /// The book's name without its folder, so that it may be published.
     pub fn name(&self) -> String {
         match &self.origin {
             Origin::Embedded { name, .. } => format!("{name} (embedded)"),
@@ -155,7 +158,7 @@ impl Source {
         }
     }
 
-    /// Of the entries that have been read so far.
+    /// A warning about the entries that have been read so far, if they need one.
     pub fn warning(&self) -> Option<String> {
         Some(format!(
             "{} has castling rights without their rooks, first on line {}; those rights are dropped.",
@@ -172,29 +175,24 @@ impl Source {
         .with_context(|| format!("cannot read the book {}", self.place()))
     }
 
-    /// Shows `visit` each entry with its index, and returns how many it was shown.
+    /// Calls `visit` with each entry and its index until it breaks. Returns the number of calls.
     pub fn scan(
         &self,
         mut visit: impl FnMut(usize, &Entry) -> Result<ControlFlow<()>>,
     ) -> Result<usize> {
-        let mut count = 0;
+        let (mut count, place) = (0, self.place());
         let mut found = |content: Content| {
-            ensure!(
-                count < MAX_ENTRIES,
-                "{} is over the limit of 50 million openings",
-                self.place()
-            );
+            ensure!(count < MAX_ENTRIES, "{place} is over the limit of 50 million openings");
             count += 1;
             Ok(visit(count - 1, &Entry { source: self, content })?.is_continue())
         };
         self.unpack(|name, bytes| {
             let format = self.format.or(Format::of(name)).with_context(|| {
-                let place = self.place();
                 format!("the name {place} does not tell its format; end it in .epd, .pgn or .bin, or set `format`")
             })?;
             let mut bytes = bytes.take(MAX_BYTES + 1);
             self.entries(format, &mut bytes, &mut found)?;
-            ensure!(bytes.limit() > 0, "{} unpacks to over the limit of 4 GiB", self.place());
+            ensure!(bytes.limit() > 0, "{place} unpacks to over the limit of 4 GiB");
             Ok(())
         })?;
         Ok(count)

@@ -41,7 +41,8 @@ pub struct Adjudication {
     pub max_moves: Option<NonZeroU32>,
 }
 
-/// Follows one game's scores. A move without a score breaks every streak that it is part of.
+/// Follows one game's scores, counting the moves in a row that meet each rule. A move without a score
+/// resets the counts.
 #[derive(Debug, Default)]
 pub struct Referee {
     rules: Adjudication,
@@ -92,9 +93,9 @@ impl Referee {
                 return Some(Ending::draw(Reason::DrawAdjudication));
             }
         }
-        let moves =
-            (game.plies() - if self.rulebook.cap_after_book { self.book_plies } else { 0 }) / 2;
-        self.rules.max_moves.filter(|cap| moves >= cap.get()).map(|_| Ending::draw(Reason::MoveCap))
+        let uncounted = if self.rulebook.cap_after_book { self.book_plies } else { 0 };
+        let cap = self.rules.max_moves?;
+        ((game.plies() - uncounted) / 2 >= cap.get()).then(|| Ending::draw(Reason::MoveCap))
     }
 }
 

@@ -21,7 +21,7 @@ pub fn parse_seconds(text: &str) -> Option<Duration> {
 /// `[hg][moves/][minutes:]seconds[+increment]`
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TimeControl {
-    /// `base` is added again after every so many moves.
+    /// With `Some(n)`, `base` is added again after every n moves.
     pub moves: Option<NonZeroU32>,
     pub base: Duration,
     pub increment: Duration,
@@ -107,15 +107,10 @@ pub struct Clock {
 impl Clock {
     pub fn new(control: TimeControl, rulebook: &Rulebook) -> Self {
         // With no base time, as in 0+1, the first move could never be made.
-        let is_advanced = rulebook.first_increment || control.base.is_zero();
-        let left = control.base + if is_advanced { control.increment } else { Duration::ZERO };
-        Self {
-            control,
-            left,
-            moves_made: 0,
-            keeps_debt: rulebook.overrun_debt,
-            debt: Duration::ZERO,
-        }
+        let has_increment = rulebook.first_increment || control.base.is_zero();
+        let left = control.base + if has_increment { control.increment } else { Duration::ZERO };
+        let keeps_debt = rulebook.overrun_debt;
+        Self { control, left, moves_made: 0, keeps_debt, debt: Duration::ZERO }
     }
 
     /// How long the next move may take.
@@ -135,7 +130,7 @@ impl Clock {
         self.control.moves.map(|period| period.get() - self.moves_made % period)
     }
 
-    /// Books a move that came in time.
+    /// Charges a move that came in time, and adds the increment.
     pub fn charge(&mut self, spent: Duration) {
         let period_ends = self.moves_to_go() == Some(1);
         let refill = if period_ends { self.control.base } else { Duration::ZERO };
@@ -145,7 +140,7 @@ impl Clock {
         self.moves_made += 1;
     }
 
-    /// Books a move by the player of `spender`.
+    /// With hourglass controls, gains the time that the opponent has `spent` on the clock `spender`.
     pub fn wait(&mut self, spender: &Self, spent: Duration) {
         if self.control.hourglass && spender.control.hourglass {
             self.left += spent;
@@ -167,7 +162,7 @@ impl Limits {
         *self == Self::default()
     }
 
-    /// Whether the machine's speed has a say in the moves.
+    /// Whether the moves depend on the machine's speed.
     pub fn is_timed(&self) -> bool {
         self.tc.is_some() || self.movetime.is_some()
     }

@@ -51,7 +51,7 @@ pub enum Reason {
     ResignAdjudication,
     DrawAdjudication,
     Tablebase,
-    /// An engine whose word is taken announced mate.
+    /// An engine with `trust_mates` announced mate.
     TrustedMate,
     MoveCap,
     TimeForfeit,
@@ -60,7 +60,7 @@ pub enum Reason {
     Crash,
     /// A search with no clock ran into the watchdog.
     Stall,
-    /// Another tool's PGN does not say.
+    /// The game was imported, and its PGN does not say how it ended.
     Unknown,
 }
 

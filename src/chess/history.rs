@@ -43,7 +43,7 @@ impl History {
         &self.command
     }
 
-    /// Book moves included.
+    /// The number of plies so far, book moves included.
     pub fn plies(&self) -> u32 {
         self.plies
     }

@@ -1,4 +1,4 @@
-//! A game of chess between engines: its clocks, its rules, its record. Nothing here waits.
+//! A game of chess between engines: its clocks, its rules and its record. Nothing here is async.
 
 mod adjudication;
 mod clock;

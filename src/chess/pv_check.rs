@@ -9,7 +9,7 @@ use shakmaty::{Chess, Position};
 use super::history::{History, advance};
 use crate::uci::{Info, Score};
 
-/// Each level includes the one before.
+/// How strictly principal variations are checked. Each level includes the one before.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum PvCheck {
@@ -62,8 +62,8 @@ pub struct Remark {
     pub line: String,
 }
 
-/// Successive lines of a search mostly begin alike, so each is checked only from where it leaves
-/// the one before.
+/// Checks principal variations. Successive lines of a search mostly begin alike, so each is checked
+/// only from where it leaves the one before.
 pub struct PvChecker {
     level: PvCheck,
     /// The text of the last line's moves, as far as they were sound.
@@ -167,6 +167,7 @@ impl PvChecker {
         }
     }
 
+    /// Why no move may be played here.
     fn why_not(&self, position: &Chess, key: Zobrist64) -> Flaw {
         match self.claimable(position, key) {
             _ if self.level == PvCheck::Legal => Flaw::IllegalMove,

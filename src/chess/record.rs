@@ -17,7 +17,7 @@ pub struct GameRecord {
     pub moves: Vec<PlayedMove>,
     pub ending: Ending,
     pub latency: Latency,
-    /// For each move, up to the last that has any.
+    /// One for each move, up to the last move that has notes.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<Notes>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -30,9 +30,9 @@ pub struct GameRecord {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Origin {
     pub worker: String,
-    /// By which its clocks were scaled.
+    /// The factor by which the game's clocks were scaled.
     pub time_factor: Option<f64>,
-    /// This game's share of the time that its slot played, and that it waited for the job.
+    /// This game's share of the time that its slot spent playing the job, and waiting for it.
     pub playing_ms: u64,
     pub waiting_ms: u64,
 }
@@ -45,7 +45,7 @@ impl GameRecord {
         History::new(&opening, variant)
     }
 
-    /// Book moves included.
+    /// The length of the game, book moves included.
     pub fn plies(&self) -> usize {
         self.opening.moves.len() + self.moves.len()
     }
@@ -57,13 +57,8 @@ impl GameRecord {
 
     /// The side that made, or was to make, the engines' move of this index.
     pub fn mover(&self, index: usize) -> Color {
-        self.first_mover() ^ (index % 2 == 1)
-    }
-
-    /// The side that the book left to move.
-    fn first_mover(&self) -> Color {
         let black_starts = self.opening.fen.as_ref().is_some_and(|fen| fen.contains(" b "));
-        Color::from_black(black_starts != (self.opening.moves.len() % 2 == 1))
+        Color::from_black(black_starts) ^ ((self.opening.moves.len() + index) % 2 == 1)
     }
 
     /// The side to move at the end, which is the one at fault after a forfeit.
@@ -77,7 +72,7 @@ impl GameRecord {
 #[serde(from = "Row", into = "Row")]
 pub struct PlayedMove {
     pub uci: UciMove,
-    /// By our clock, to the microsecond.
+    /// Measured by flagfall, to the microsecond.
     pub time: Duration,
     pub score: Option<Score>,
     pub depth: Option<u32>,
@@ -106,7 +101,7 @@ impl From<PlayedMove> for Row {
 #[serde(default)]
 pub struct Notes {
     pub is_from_book: bool,
-    /// By the engine's own clock.
+    /// The time that the engine itself reported.
     pub time_ms: u64,
     pub hashfull: u32,
     pub tbhits: u64,
@@ -115,7 +110,7 @@ pub struct Notes {
     pub lines: Vec<String>,
 }
 
-/// Our own time from one engine's `bestmove` to the other's `go`, which no clock is charged.
+/// flagfall's own time from one engine's `bestmove` to the other's `go`. No clock is charged for it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Latency {
     pub turns: u64,

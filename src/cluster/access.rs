@@ -43,7 +43,8 @@ impl Access {
     pub fn read(path: &Path) -> Result<Self> {
         let text = read_small(path, "a cluster file", "make one with `flagfall cluster init`")?;
         let access: Self = toml::from_str(&text).map_err(|error: toml::de::Error| {
-            let number = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default().matches('\n').count();
+            let before = text.get(..error.span().map_or(0, |span| span.start));
+            let number = before.unwrap_or_default().matches('\n').count();
             let hint = paste_hint(text.lines().nth(number).unwrap_or_default()).unwrap_or(
                 "a cluster file has `server`, and may have `user`, `password`, `token`, `credentials`, `prefix`, \
                  `tls_ca`, `tls_cert` and `tls_key`, each with a value in single quotes",
@@ -75,9 +76,8 @@ impl Access {
             .connection_timeout(CONNECT_WITHIN)
             .ping_interval(Duration::from_secs(5))
             .max_reconnects(None);
-        if let Some((Scalar(user), Scalar(password))) = self.user.clone().zip(self.password.clone())
-        {
-            options = options.user_and_password(user, password);
+        if let (Some(Scalar(user)), Some(Scalar(password))) = (&self.user, &self.password) {
+            options = options.user_and_password(user.clone(), password.clone());
         }
         if let Some(Scalar(token)) = self.token.clone() {
             options = options.token(token);

@@ -8,7 +8,7 @@ use crate::experiment::WorkerPlan;
 use crate::source::{self, Repository};
 use crate::text::excerpt;
 
-/// An engine of the worker's file, moved to the job's `commit` and given the job's name for it.
+/// An engine of the worker's file, set to the job's `commit` and given the job's name for it.
 pub fn engine_for(plan: &WorkerPlan, setup: &Setup, commit: &str) -> Result<EngineSpec> {
     let short: String = excerpt(commit).chars().take(8).collect();
     ensure!(

@@ -24,8 +24,10 @@ use crate::state::RunState;
 use crate::text::excerpt;
 
 const COORDINATOR: &str = "coordinator";
+const UNREADABLE_ANSWER: &str =
+    "A worker's answer could not be read; use the same flagfall on every machine.";
 
-/// Long enough to have heard from every worker.
+/// How long it takes to hear from every worker.
 pub const ROLL_CALL: Duration = Duration::from_secs(3);
 
 /// After a refusal, how long a run waits for a willing worker. A batch job must not wait for ever.
@@ -43,31 +45,33 @@ pub struct Coordinator {
     inspector: Inspector,
     /// The answer that is being dealt with. It is acknowledged once the journal has it.
     held: Option<jetstream::Message>,
-    /// Since when no worker has been willing, unless that has been said.
+    /// Since when no worker has been willing. `None` once the user has been told.
     alone_since: Option<Instant>,
-    /// Once a worker has declined: when one last did, or was willing.
+    /// When a worker last declined or was last willing. `None` until one has declined.
     declined_at: Option<Instant>,
     say: fn(&str),
-    /// While it is subscribed, a second coordinator knows that it is one too many.
+    /// A second coordinator finds this subscription, and refuses to start.
     _claim: Subscriber,
 }
 
+/// Why [`Coordinator::listen`] returned.
 pub(super) enum News {
     Answer(Box<Answer>),
     Tick,
-    Slots,
+    /// The workers have more slots than before.
+    MoreSlots,
 }
 
 impl Coordinator {
     pub async fn connect(file: &Path, say: fn(&str)) -> Result<Self> {
         let link = Link::open(file, false, say).await?;
-        let opened = open_streams(&link).await.map_err(|why| {
+        let (jobs, answers) = open_streams(&link).await.map_err(|why| {
             anyhow!(
-                "cannot set up the queues on {}: {why}; the server needs JetStream, and --cluster the coordinator's file, not a worker's",
+                "cannot set up the queues on {}: {why}; the server needs JetStream, and --cluster \
+                 the coordinator's file, not a worker's",
                 link.server
             )
         })?;
-        let (jobs, answers) = opened;
         let probe = Request::new().timeout(Some(HEARTBEAT));
         let probed = link.client.send_request(link.names.subject(COORDINATOR), probe).await;
         ensure!(
@@ -113,10 +117,8 @@ impl Coordinator {
     ) -> Result<String> {
         let RunState { info, experiment, .. } = run_dir.state();
         let stage = sha256(format!("{} {} {part}", info.started, experiment.seed).as_bytes())?;
-        self.jobs
-            .purge()
-            .await
-            .with_context(|| format!("cannot empty the queue on {}", self.link.server))?;
+        let server = &self.link.server;
+        self.jobs.purge().await.with_context(|| format!("cannot empty the queue on {server}"))?;
         let barred = self.notice.borrow().iter().flat_map(|notice| notice.barred.clone()).collect();
         let (title, cancelled) = (experiment.title.clone(), Vec::new());
         self.notice.send_replace(Some(Notice {
@@ -135,7 +137,7 @@ impl Coordinator {
         self.notice.send_modify(|notice| notice.as_mut().map_or((), change));
     }
 
-    /// An engine as a worker is to find it in its own file and set it.
+    /// Describes an engine so that a worker can find it in its own file and set it up.
     pub(super) async fn setup(
         &mut self,
         experiment: &Experiment,
@@ -161,30 +163,31 @@ impl Coordinator {
         self.settle().await;
         loop {
             tokio::select! {
-                            Some(heard) = self.presence.next() => {
-                                let slots = self.roster.slots();
-                                if let Some(name) = self.roster.hear(&heard.payload) {
+                Some(message) = self.presence.next() => {
+                    let slots = self.roster.slots();
+                    if let Some(name) = self.roster.note_presence(&message.payload) {
                         (self.say)(&format!("{name} has joined"));
                     }
-                                if self.roster.slots() > slots {
-                                    return Ok(News::Slots);
-                                }
-                            }
-                            Some(Ok(message)) = self.answers.next() => {
-                                let answer = serde_json::from_slice::<Answer>(&message.payload);
-                                self.held = Some(message);
-                                match answer {
-                                    Ok(answer) => { let info = self.roster.named(answer.worker, answer.info.tidied(), &run_dir.state().workers);
-            return Ok(News::Answer(Box::new(Answer { info, ..answer }))) },
-                                    Err(_) => run_dir.warn("A worker's answer could not be read; use the same flagfall on every machine.".into())?,
-                                }
-                                self.settle().await;
-                            }
-                            _ = self.ticks.tick() => {
-                                self.on_tick()?;
-                                return run_dir.tick().map(|()| News::Tick);
-                            }
-                        }
+                    if self.roster.slots() > slots {
+                        return Ok(News::MoreSlots);
+                    }
+                }
+                Some(Ok(message)) = self.answers.next() => {
+                    let answer = serde_json::from_slice::<Answer>(&message.payload);
+                    self.held = Some(message);
+                    if let Ok(answer) = answer {
+                        let (info, known) = (answer.info.tidied(), &run_dir.state().workers);
+                        let info = self.roster.with_unique_name(answer.worker, info, known);
+                        return Ok(News::Answer(Box::new(Answer { info, ..answer })));
+                    }
+                    run_dir.warn(UNREADABLE_ANSWER.into())?;
+                    self.settle().await;
+                }
+                _ = self.ticks.tick() => {
+                    self.on_tick()?;
+                    return run_dir.tick().map(|()| News::Tick);
+                }
+            }
         }
     }
 
@@ -200,9 +203,9 @@ impl Coordinator {
                 "every worker has declined this run, as the warnings say; mend their files, and resume"
             );
         } else if self.alone_since.take_if(|since| since.elapsed() > ROLL_CALL).is_some() {
+            let server = &self.link.server;
             (self.say)(&format!(
-                "Waiting for a worker on {}; start one with `flagfall worker`",
-                self.link.server
+                "Waiting for a worker on {server}; start one with `flagfall worker`"
             ));
         }
         Ok(())
@@ -227,7 +230,7 @@ impl Coordinator {
     pub(super) async fn dismiss_workers(&mut self) {
         self.amend_notice(|notice| notice.phase = Phase::Over);
         let notice = self.notice.send_replace(None);
-        // A server that is down cannot be told. Its workers run dry once the queue does.
+        // If the server is down, the workers cannot be told. They stop when the queue is empty.
         let _ = tokio::time::timeout(2 * HEARTBEAT, async {
             if let Some(notice) = notice {
                 self.link.broadcast("notice", &notice).await;
@@ -275,13 +278,8 @@ async fn read_answers(answers: &Stream) -> Result<pull::Stream> {
     // A new consumer gets at once what a killed coordinator had taken and not acknowledged.
     let _ = answers.delete_consumer(COORDINATOR).await;
     let reader = answers.create_consumer(consumer(COORDINATOR)).await?;
-    Ok(reader
-        .stream()
-        .max_messages_per_batch(64)
-        .expires(3 * HEARTBEAT)
-        .heartbeat(HEARTBEAT)
-        .messages()
-        .await?)
+    let batches = reader.stream().max_messages_per_batch(64).expires(3 * HEARTBEAT);
+    Ok(batches.heartbeat(HEARTBEAT).messages().await?)
 }
 
 async fn repeat_notices(link: Link, mut news: watch::Receiver<Option<Notice>>) {

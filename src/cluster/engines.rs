@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use futures_util::future::try_join_all;
 use indexmap::IndexMap;
 
@@ -27,6 +27,7 @@ use crate::uci::Declared;
 /// A clock is never stretched or shrunk by more than this.
 const MAX_TIME_FACTOR: f64 = 100.0;
 
+/// An engine of the worker's own file.
 struct Own {
     /// As the file has it, with the options spelt as the engine spells them.
     spec: EngineSpec,
@@ -38,7 +39,8 @@ struct Own {
 impl Own {
     /// This engine as `spec` sets it, on a slot's card if it takes one.
     fn on_card(&self, spec: &EngineSpec, card: Option<u32>) -> Result<Launch, SetupError> {
-        let gpus = spec.gpus.iter().copied().chain(card.filter(|_| self.takes_a_card)).collect();
+        let card = if self.takes_a_card { card } else { None };
+        let gpus = spec.gpus.iter().copied().chain(card).collect();
         self.launch.with_spec(EngineSpec { gpus, ..spec.clone() })
     }
 }
@@ -49,9 +51,9 @@ pub struct Engines {
     own: IndexMap<String, Own>,
     allowance: Allowance,
     inspector: Inspector,
-    /// For each slot.
+    /// The card of each slot.
     cards: Vec<Option<u32>>,
-    /// The last job's, since opening tablebases is slow.
+    /// The last job's rules, which are kept because opening tablebases is slow.
     rules: Option<(GamesTable, Arc<Rules>)>,
     speeds: HashMap<String, f64>,
     /// The cards that the engines said they use.
@@ -61,7 +63,7 @@ pub struct Engines {
 }
 
 impl Engines {
-    /// Loads each engine once, so that what is wrong with one shows now.
+    /// Loads each engine once, so that a broken one is found before any job is taken.
     pub async fn load(
         experiment: &Experiment,
         cards: Vec<Option<u32>>,
@@ -75,10 +77,8 @@ impl Engines {
         engines.identify().await?;
         for (name, own) in &engines.own {
             say(&format!("Loading {name}"));
-            let found = engines
-                .inspector
-                .inspect(own.on_card(&own.spec, engines.cards[0])?, &Demands::default())
-                .await?;
+            let launch = own.on_card(&own.spec, engines.cards[0])?;
+            let found = engines.inspector.inspect(launch, &Demands::default()).await?;
             for text in &found.warnings {
                 say(&format!("warning: {text}"));
             }
@@ -87,7 +87,7 @@ impl Engines {
         Ok(engines)
     }
 
-    /// An engine or a network may have been replaced since the last run, so all is looked at anew.
+    /// Identifies the engines again in a new session, since a binary or network may have been replaced.
     pub async fn begin_session(&mut self, session: u64) -> Result<()> {
         if self.session != Some(session) {
             (self.rules, self.speeds) = Default::default();
@@ -124,26 +124,23 @@ impl Engines {
 
     /// What each engine of the worker's file is here.
     pub fn builds(&self) -> Vec<WorkerEngine> {
+        let variable = |(name, value): &(String, String)| {
+            format!("{name}={}", privacy::option_value(name, value))
+        };
         let build = |Own { spec, info, .. }: &Own| WorkerEngine {
             name: spec.name.clone(),
             version: info.version.clone(),
             binary_sha256: info.binary_sha256.clone(),
             args: privacy::arguments(&spec.args),
-            env: spec
-                .env
-                .iter()
-                .map(|(name, value)| format!("{name}={}", privacy::option_value(name, value)))
-                .collect(),
+            env: spec.env.iter().map(variable).collect(),
         };
         self.own.values().map(build).collect()
     }
 
     fn own(&self, name: &str) -> Result<&Own> {
         self.own.get(name).with_context(|| {
-            format!(
-                "the job is for the engine `{}`, which this worker's file does not name",
-                excerpt(name)
-            )
+            let name = excerpt(name);
+            format!("the job is for the engine `{name}`, which this worker's file does not name")
         })
     }
 
@@ -161,14 +158,16 @@ impl Engines {
     }
 
     async fn launch(&mut self, setup: &Setup, slot: usize) -> Result<Launch> {
-        let held = self
-            .own
-            .get(&setup.engine)
-            .map(|own| own.info.commit.as_ref().map(|commit| &commit.id));
-        let is_stood_in_for = held == Some(None) && self.plan.allowed.other_builds;
+        let own = self.own.get(&setup.engine);
+        // An engine of the file that is not from git may stand in for a commit, if that is allowed.
+        let serves = |commit: &String| {
+            own.is_some_and(|own| match &own.info.commit {
+                Some(built) => built.id == *commit,
+                None => self.plan.allowed.other_builds,
+            })
+        };
         if let Some(commit) = &setup.build.commit
-            && held != Some(Some(commit))
-            && !is_stood_in_for
+            && !serves(commit)
         {
             self.add(commits::engine_for(&self.plan, setup, commit)?).await?;
         }
@@ -187,11 +186,8 @@ impl Engines {
             ours.version,
             excerpt(&wanted.version)
         );
-        let short = |build: &Build| {
-            build
-                .network
-                .as_ref()
-                .map_or("none".into(), |sum| excerpt(sum).chars().take(12).collect::<String>())
+        let short = |build: &Build| -> String {
+            excerpt(build.network.as_deref().unwrap_or("none")).chars().take(12).collect()
         };
         ensure!(
             ours.network == wanted.network,
@@ -223,22 +219,15 @@ impl Engines {
             self.launch(&order.seats[0].setup, slot).await?,
             self.launch(&order.seats[1].setup, slot).await?,
         ];
-        let factor = match order.table.reference_nps {
-            Some(reference) => Some(
-                (reference.get() as f64 / self.speed(&order.reference_engine).await?)
-                    .clamp(1.0 / MAX_TIME_FACTOR, MAX_TIME_FACTOR),
-            ),
-            None => None,
-        };
+        let mut factor = None;
+        if let Some(reference) = order.table.reference_nps {
+            let slowness = reference.get() as f64 / self.speed(&order.reference_engine).await?;
+            factor = Some(slowness.clamp(1.0 / MAX_TIME_FACTOR, MAX_TIME_FACTOR));
+        }
         let participants = [0, 1].map(|index| {
             let Seat { limits, game_options, .. } = order.seats[index];
-            let spec = launches[index].spec.clone();
-            Participant {
-                spec,
-                limits: limits.with_time_odds(factor.unwrap_or(1.0)),
-                game_options,
-                book: None,
-            }
+            let limits = limits.with_time_odds(factor.unwrap_or(1.0));
+            Participant { spec: launches[index].spec.clone(), limits, game_options, book: None }
         });
         let rules = self.rules(order, &participants)?;
         let is_plain = order.opening.fen.iter().all(|fen| !fen.contains(char::is_control));
@@ -247,22 +236,12 @@ impl Engines {
             "the job's opening is not legal"
         );
         let player = |index: usize| {
-            anyhow::Ok(Arc::new(
-                Player::new(launches[index].clone(), &participants[index])?
-                    .for_games(rules.variant, None)?,
-            ))
+            let player = Player::new(launches[index].clone(), &participants[index])?;
+            anyhow::Ok(Arc::new(player.for_games(rules.variant, None)?))
         };
         let players = [player(0)?, player(1)?];
-        Ok((
-            Job {
-                games: order.games.clone(),
-                players,
-                opening: order.opening.clone(),
-                opening_number: 0,
-                rules,
-            },
-            factor,
-        ))
+        let (games, opening) = (order.games.clone(), order.opening.clone());
+        Ok((Job { games, players, opening, opening_number: 0, rules }, factor))
     }
 
     fn rules(&mut self, order: &Order, participants: &[Participant]) -> Result<Arc<Rules>> {
@@ -289,10 +268,8 @@ impl Engines {
     /// An engine's NPS with every slot busy, as in the games. It is measured once.
     async fn speed(&mut self, name: &str) -> Result<f64> {
         if !self.speeds.contains_key(name) {
-            let (own, plan) = (
-                self.own(name)?,
-                BenchPlan::new(&BenchTable::default(), &RunRules::current().bench)?,
-            );
+            let own = self.own(name)?;
+            let plan = BenchPlan::new(&BenchTable::default(), &RunRules::current().bench)?;
             let _timing = Timing::begin().await;
             let speeds = try_join_all(self.cards.iter().map(async |card| {
                 let launch = own.on_card(&own.spec, *card)?;
@@ -304,9 +281,9 @@ impl Engines {
             let mean = speeds.await?.iter().sum::<f64>() / self.cards.len() as f64;
             self.speeds.insert(name.to_owned(), mean);
         }
-        Some(self.speeds[name])
-            .filter(|nps| *nps > 0.0)
-            .ok_or_else(|| anyhow!("`{name}` reports no speed to scale its clock by"))
+        let nps = self.speeds[name];
+        ensure!(nps > 0.0, "`{name}` reports no speed to scale its clock by");
+        Ok(nps)
     }
 
     pub async fn bench(&mut self, order: &BenchOrder) -> Result<Measured> {
@@ -319,12 +296,7 @@ impl Engines {
             launches.push(self.launch(setup, 0).await?);
         }
         let _timing = Timing::begin().await;
-        bench::measure(
-            BenchPlan::new(&order.table, &order.rules)?,
-            &launches,
-            order.baseline,
-            order.seed,
-        )
-        .await
+        let plan = BenchPlan::new(&order.table, &order.rules)?;
+        bench::measure(plan, &launches, order.baseline, order.seed).await
     }
 }

@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use super::coordinator::{Coordinator, News, ROLL_CALL, introduce};
 use super::options::local_axis;
 use super::queue::Queue;
-use super::wire::{BenchOrder, Outcome, Phase};
+use super::wire::{Answer, BenchOrder, Outcome, Phase};
 use crate::engine::Launch;
 use crate::experiment::{Experiment, Objective};
 use crate::failure::StageError;
@@ -23,35 +23,25 @@ impl Executor for Coordinator {
     const IS_LOCAL: bool = false;
 
     fn admit(&self, experiment: &Experiment) -> Result<()> {
-        if let Some(name) =
-            experiment.tune.as_ref().and_then(|plan| local_axis(plan, &experiment.engines[0].spec))
+        let Experiment { engines, tune, games, bench, .. } = experiment;
+        let what = if let Some(name) =
+            tune.as_ref().and_then(|plan| local_axis(plan, &engines[0].spec))
         {
-            bail!(
-                "a cluster cannot take a tune of `{name}`, since files and cards are each worker's own; tune it on one machine"
-            );
-        }
-        let refusals = [
-            (
-                experiment.tune.as_ref().is_some_and(|plan| plan.objective == Objective::Speed),
-                "a tune for speed, whose answer belongs to one machine; run it on each",
-            ),
-            (
-                experiment.games.as_ref().is_some_and(|plan| plan.schedule.is_some()),
-                "a `schedule`, knockout or pyramid, since it deals pairs",
-            ),
-            (
-                experiment.engines.iter().any(|engine| engine.book.is_some()),
-                "an `own_book`; give the match a `book`",
-            ),
-            (
-                experiment.bench.as_ref().is_some_and(|plan| plan.book.is_some()),
-                "a `book` in [bench]; remove it",
-            ),
-        ];
-        refusals
-            .iter()
-            .find(|(applies, _)| *applies)
-            .map_or(Ok(()), |(_, what)| bail!("a cluster cannot take {what}"))
+            &format!(
+                "a tune of `{name}`, since files and cards are each worker's own; tune it on one machine"
+            )
+        } else if tune.as_ref().is_some_and(|plan| plan.objective == Objective::Speed) {
+            "a tune for speed, whose answer belongs to one machine; run it on each"
+        } else if games.as_ref().is_some_and(|plan| plan.schedule.is_some()) {
+            "a `schedule`, knockout or pyramid, since it deals pairs"
+        } else if engines.iter().any(|engine| engine.book.is_some()) {
+            "an `own_book`; give the match a `book`"
+        } else if bench.as_ref().is_some_and(|plan| plan.book.is_some()) {
+            "a `book` in [bench]; remove it"
+        } else {
+            return Ok(());
+        };
+        bail!("a cluster cannot take {what}")
     }
 
     /// Ends once every worker that is present has answered, and at least one has measured.
@@ -77,45 +67,16 @@ impl Executor for Coordinator {
         let (began, mut answered, mut awaited) = (Instant::now(), HashSet::new(), BTreeMap::new());
         while began.elapsed() < ROLL_CALL
             || !run_dir.state().workers.has_measured()
-            || self
-                .roster
-                .present()
-                .any(|worker| worker.slots > 0 && !answered.contains(&worker.id))
+            || self.roster.willing().any(|worker| !answered.contains(&worker.id))
         {
-            awaited.extend(
-                self.roster
-                    .present()
-                    .filter(|worker| worker.slots > 0)
-                    .map(|worker| (worker.id, excerpt(&worker.name))),
-            );
+            awaited.extend(self.roster.willing().map(|worker| (worker.id, excerpt(&worker.name))));
             match self.listen(run_dir).await? {
-                // A refusal from before a resume may have been mended since.
+                // A refusal from before a resume may no longer hold.
                 News::Answer(answer)
                     if !matches!(answer.outcome, Outcome::Measured(_))
                         && !self.notice_says(|notice| notice.session == answer.serial) => {}
                 News::Answer(answer) if answer.key == stage && answered.insert(answer.worker) => {
-                    match answer.outcome {
-                        Outcome::Measured(measured)
-                            if run_dir
-                                .state()
-                                .bench
-                                .clone()
-                                .is_some_and(|bench| bench.after(&measured).is_ok()) =>
-                        {
-                            introduce(run_dir, &answer.info)?;
-                            run_dir.record(Event::WorkerBench {
-                                worker: answer.info.name,
-                                measured,
-                            })?;
-                        }
-                        Outcome::Declined(reason) => {
-                            self.declined(run_dir, &answer.info.name, &reason)?
-                        }
-                        _ => run_dir.warn(format!(
-                            "{} sent a bench that is not whole, and it is left out.",
-                            answer.info.name
-                        ))?,
-                    }
+                    self.record_bench(run_dir, *answer)?
                 }
                 News::Tick if run_dir.is_asked_to_stop() => return Ok(()),
                 _ => {}
@@ -138,5 +99,22 @@ impl Executor for Coordinator {
 
     async fn close(&mut self) {
         self.dismiss_workers().await;
+    }
+}
+
+impl Coordinator {
+    fn record_bench(&mut self, run_dir: &mut RunDir, answer: Answer) -> Result<()> {
+        let (bench, worker) = (run_dir.state().bench.clone(), answer.info.name.clone());
+        match answer.outcome {
+            Outcome::Measured(measured)
+                if bench.is_some_and(|so_far| so_far.after(&measured).is_ok()) =>
+            {
+                introduce(run_dir, &answer.info)?;
+                run_dir.record(Event::WorkerBench { worker, measured })
+            }
+            Outcome::Declined(reason) => self.declined(run_dir, &worker, &reason),
+            _ => run_dir
+                .warn(format!("{worker} sent a bench that is not whole, and it is left out.")),
+        }
     }
 }

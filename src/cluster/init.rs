@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use super::access::default_prefix;
 use super::link::{Names, WORKERS};
 use crate::failure::{Failure, require, unwritten};
+use crate::files::read_small;
 use crate::os;
 use crate::text::{excerpt, regex};
 
@@ -29,7 +30,7 @@ fn quoted_path(path: &Path) -> Result<String> {
     Ok(quoted(&absolute(path)?.display().to_string()))
 }
 
-/// Returns whether the passwords will cross a network in the clear.
+/// Writes the files. Returns whether the passwords will cross a network unencrypted.
 pub fn init(
     folder: &Path,
     listen: &str,
@@ -66,24 +67,18 @@ pub fn init(
             "# Whoever can read this file can join the cluster as its {user}.\nserver = {server}\nuser = \"{user}\"\npassword = \"{password}\"\n{authority}"
         )
     };
+    let config = server_config(folder, &format!("{host}:{port}"), [&coordinator, &worker], tls)?;
     let mut files = vec![
-        (
-            "nats-server.conf",
-            server_config(folder, &format!("{host}:{port}"), [&coordinator, &worker], tls)?,
-        ),
+        ("nats-server.conf", config),
         ("coordinator.toml", client("coordinator", &coordinator)),
         ("worker.toml", client("worker", &worker)),
     ];
     if let Some(ca) = tls.and_then(|tls| tls.ca.as_ref()) {
-        files
-            .push(("ca.pem", crate::files::read_small(ca, "a certificate", "leave out --tls-ca")?));
+        files.push(("ca.pem", read_small(ca, "a certificate", "leave out --tls-ca")?));
     }
-    for (name, _) in &files {
-        require!(
-            !folder.join(name).exists(),
-            "{} exists and is never overwritten; choose another folder",
-            folder.join(name).display()
-        );
+    for path in files.iter().map(|(name, _)| folder.join(name)) {
+        let shown = path.display();
+        require!(!path.exists(), "{shown} exists and is never overwritten; choose another folder");
     }
     std::fs::create_dir_all(folder).map_err(unwritten(folder, ""))?;
     for (name, text) in files {
@@ -101,9 +96,10 @@ fn server_config(
     tls: Option<&Tls>,
 ) -> Result<String> {
     let names = Names(default_prefix());
-    let (jobs, list) = (names.stream("jobs"), |subjects: &[String]| {
+    let jobs = names.stream("jobs");
+    let list = |subjects: &[String]| {
         subjects.iter().map(|subject| quoted(subject)).collect::<Vec<_>>().join(", ")
-    });
+    };
     let may_send = list(&[
         names.subject("answers"),
         names.subject("presence"),

@@ -72,7 +72,7 @@ impl Link {
         Ok(Self { jetstream: jetstream::new(client.clone()), client, names, server })
     }
 
-    /// To whoever listens just now. All such news is repeated, so none is kept for later.
+    /// Sends to whoever is listening now. Such messages are repeated, so a lost one does not matter.
     pub async fn broadcast(&self, topic: &str, news: &impl Serialize) {
         if let Ok(payload) = serde_json::to_vec(news)
             && self.client.connection_state() == async_nats::connection::State::Connected

@@ -18,7 +18,7 @@ const BACKEND_OPTS: &str = "BackendOptions";
 pub struct Options {
     pub values: BTreeMap<String, String>,
     pub backend_opts: String,
-    /// The names of the paths that bear on play. Each machine must set these, to its own.
+    /// The names of the path options that affect play. Each machine must set them to its own files.
     pub paths: BTreeSet<String>,
 }
 
@@ -34,7 +34,7 @@ fn is_local_opt(key: &str) -> bool {
     regex!(r"^gpu$|(^|_)(file|path)$").is_match(key)
 }
 
-/// For an option that takes any text, to which even `2026` is the name of a file.
+/// Asked only of options that take any text, for which even `2026` could name a file.
 fn could_name_a_file(name: &str, value: &str) -> bool {
     names_an_output(name)
         || regex!(r"(?i)file|path|dir|folder|book").is_match(name)
@@ -50,11 +50,10 @@ fn names_a_file(opts: &BackendOpts) -> bool {
 pub fn local_axis(plan: &TunePlan, spec: &EngineSpec) -> Option<String> {
     let is_local = |axis: &&Axis| match &axis.key {
         Key::Backend => false,
-        Key::Option(name) => axis
-            .values
-            .iter()
-            .filter_map(toml::Value::as_str)
-            .any(|value| is_path(spec, name, value)),
+        Key::Option(name) => {
+            let mut texts = axis.values.iter().filter_map(toml::Value::as_str);
+            texts.any(|value| is_path(spec, name, value))
+        }
         Key::Opts(path) if path.is_empty() => {
             axis.values.iter().flat_map(keys_in).any(|key| is_local_opt(&key))
         }
@@ -71,11 +70,8 @@ impl Options {
     pub fn of(spec: &EngineSpec) -> Self {
         let (mut options, mut opts) = (Self::default(), opts_of(spec));
         // The last two follow from the match.
-        for (name, value) in spec
-            .options
-            .iter()
-            .filter(|(name, _)| ![BACKEND_OPTS, "UCI_Chess960", "Ponder"].contains(name))
-        {
+        let left_out = [BACKEND_OPTS, "UCI_Chess960", "Ponder"];
+        for (name, value) in spec.options.iter().filter(|(name, _)| !left_out.contains(name)) {
             if !is_path(spec, name, value) {
                 options.values.insert(name.into(), value.into());
             } else if !regex!(r"(?i)log").is_match(name) {
@@ -91,7 +87,7 @@ impl Options {
     }
 }
 
-/// What a job may set otherwise than the worker's file does.
+/// The options that a job may set differently from the worker's file.
 pub struct Allowance(WorkerTable);
 
 impl Allowance {

@@ -20,7 +20,7 @@ use crate::text::excerpt;
 /// A pair that has failed this often stops the run.
 const MAX_FAILURES: u32 = 3;
 
-/// Results from before a resume, kept until their jobs are dealt again.
+/// The most results from before a resume that are kept until their jobs are dealt again.
 const MAX_EARLY: usize = 4096;
 
 const CHECK_STORE_EVERY: Duration = Duration::from_secs(5);
@@ -39,14 +39,15 @@ pub struct Queue<'a> {
     experiment: Experiment,
     stage: String,
     table: GamesTable,
-    /// Assigned, and not yet turned into orders.
+    /// Jobs that have been assigned, and not yet turned into orders.
     outbox: Vec<Job>,
     pending: HashMap<String, PendingJob>,
+    /// Results whose jobs have not been dealt yet, by their keys.
     early: HashMap<String, Answer>,
     /// Jobs in the stream that are no longer wanted.
     withdrawn: Vec<u64>,
     store_checked: Instant,
-    /// The serial of the job that the last survey could not find.
+    /// The serial of the job that the last check of the store could not find.
     missing: Option<u64>,
     winding_down: Option<Instant>,
 }
@@ -82,6 +83,8 @@ impl<'a> Queue<'a> {
     }
 
     async fn order(&mut self, job: &Job) -> Result<Order> {
+        let baseline = self.experiment.name(self.experiment.baseline);
+        let reference_engine = self.experiment.entered_as(baseline).to_owned();
         let mut seat = async |index: usize| {
             let player = &job.players[index];
             let setup = self.coordinator.setup(&self.experiment, &player.launch).await?;
@@ -94,10 +97,7 @@ impl<'a> Queue<'a> {
             opening: job.opening.clone(),
             table: self.table.clone(),
             rules: self.experiment.rules.games.clone(),
-            reference_engine: self
-                .experiment
-                .entered_as(self.experiment.name(self.experiment.baseline))
-                .to_owned(),
+            reference_engine,
         })
     }
 
@@ -124,19 +124,13 @@ impl<'a> Queue<'a> {
         unsent.sort_by_key(|pending| pending.job.games[0]);
         let (link, jobs) = (&self.coordinator.link, &self.coordinator.jobs);
         let posted = join_all(unsent.into_iter().map(async |pending| {
-            pending.sequence = link
-                .store(
-                    "jobs",
-                    pending.job_message.serial,
-                    &serde_json::to_vec(&pending.job_message)?,
-                )
-                .await
-                .ok();
+            let payload = serde_json::to_vec(&pending.job_message)?;
+            pending.sequence = link.store("jobs", pending.job_message.serial, &payload).await.ok();
             anyhow::Ok(pending.sequence.is_some())
         }));
         let is_posted =
             posted.await.into_iter().collect::<Result<Vec<_>>>()?.into_iter().all(|done| done);
-        // One that stays is played for nothing, and no more.
+        // A job that cannot be deleted is merely played in vain.
         join_all(self.withdrawn.drain(..).map(|sequence| jobs.delete_message(sequence))).await;
         if !is_posted {
             let _ = self.coordinator.mend().await;
@@ -164,7 +158,8 @@ impl<'a> Queue<'a> {
         }
     }
 
-    /// The server may have lost its store. The earliest pair, which holds up the count, tells.
+    /// Posts the jobs again if the server has lost its store. Only the earliest pair is checked, since
+    /// the count waits for it.
     async fn check_store(&mut self) {
         self.store_checked = Instant::now();
         let Some(earliest) = self.pending.values().min_by_key(|pending| pending.job.games[0])
@@ -177,10 +172,10 @@ impl<'a> Queue<'a> {
             && missing.is_some()
             && self.coordinator.mend().await.is_ok()
         {
-            let checks = self
-                .pending
-                .iter()
-                .map(async |(key, pending)| self.is_gone(pending).await.then(|| key.clone()));
+            let gone = async |(key, pending): (&String, _)| {
+                self.is_gone(pending).await.then(|| key.clone())
+            };
+            let checks = self.pending.iter().map(gone);
             for key in join_all(checks).await.iter().flatten() {
                 self.publish_again(key);
             }
@@ -220,8 +215,9 @@ impl<'a> Queue<'a> {
                     for game in &mut games {
                         game.origin.get_or_insert_default().worker.clone_from(&info.name);
                     }
-                    self.withdrawn
-                        .extend(pending.sequence.filter(|_| serial != pending.job_message.serial));
+                    if serial != pending.job_message.serial {
+                        self.withdrawn.extend(pending.sequence);
+                    }
                     let ids = self.pending.remove(&key).map(|pending| pending.job.games);
                     return Ok(ids.into_iter().flatten().zip(games).collect());
                 }
@@ -244,30 +240,21 @@ impl<'a> Queue<'a> {
             }
         };
         pending.failures += 1;
-        match engine {
-            _ if pending.failures < MAX_FAILURES => run_dir.warn(format!(
-                "Pair {} is played again. On {}: {problem}",
-                pair + 1,
-                info.name
-            ))?,
-            Some(engine) => {
-                let problem = format!("on {}, {problem}", info.name);
-                return Err(JobError::NotReady(NotReady {
-                    engine: excerpt(&engine),
-                    problem,
-                    pairing,
-                }));
-            }
-            None => {
-                let (pair, name) = (pair + 1, &info.name);
-                return Err(anyhow!(
-                    "pair {pair} has failed {MAX_FAILURES} times, last on {name}: {problem}"
-                )
-                .into());
-            }
+        let (pair, name) = (pair + 1, &info.name);
+        if pending.failures < MAX_FAILURES {
+            run_dir.warn(format!("Pair {pair} is played again. On {name}: {problem}"))?;
+            self.publish_again(&key);
+            return Ok(Vec::new());
         }
-        self.publish_again(&key);
-        Ok(Vec::new())
+        Err(match engine.as_deref().map(excerpt) {
+            Some(engine) => {
+                let problem = format!("on {name}, {problem}");
+                JobError::NotReady(NotReady { engine, problem, pairing })
+            }
+            None => JobError::Failed(anyhow!(
+                "pair {pair} has failed {MAX_FAILURES} times, last on {name}: {problem}"
+            )),
+        })
     }
 }
 
@@ -299,9 +286,9 @@ impl GameQueue for Queue<'_> {
 
     fn abandon(&mut self, is_cancelled: impl Fn(usize) -> bool) {
         self.outbox.retain(|job| !is_cancelled(job.games[0].pairing));
-        for (_, pending) in
-            self.pending.extract_if(|_, pending| is_cancelled(pending.job.games[0].pairing))
-        {
+        let is_unwanted =
+            |_: &_, pending: &mut PendingJob| is_cancelled(pending.job.games[0].pairing);
+        for (_, pending) in self.pending.extract_if(is_unwanted) {
             self.withdrawn.extend(pending.sequence);
             let pairing = pending.job.games[0].pairing;
             self.coordinator.amend_notice(|notice| {
@@ -320,7 +307,7 @@ impl GameQueue for Queue<'_> {
         self.publish().await?;
         match self.coordinator.listen(run_dir).await? {
             News::Answer(answer) => return self.take(*answer, run_dir),
-            News::Slots => {}
+            News::MoreSlots => {}
             News::Tick => match self.winding_down {
                 Some(since) => self.wind_down(since),
                 None if run_dir.is_asked_to_stop() => {

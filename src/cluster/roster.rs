@@ -22,11 +22,12 @@ pub struct Roster {
 }
 
 impl Roster {
-    /// Returns the worker's name if it is new.
-    pub fn hear(&mut self, payload: &[u8]) -> Option<String> {
+    /// Takes in a worker's [`Presence`]. Returns its name if it is new.
+    pub fn note_presence(&mut self, payload: &[u8]) -> Option<String> {
         let mut presence: Presence = serde_json::from_slice(payload).ok()?;
-        (self.workers.len() < MAX_WORKERS || self.workers.contains_key(&presence.id))
-            .then_some(())?;
+        if self.workers.len() >= MAX_WORKERS && !self.workers.contains_key(&presence.id) {
+            return None;
+        }
         presence.slots = presence.slots.min(MAX_SLOTS_EACH);
         self.slots += presence.slots;
         let name = crate::text::excerpt(&presence.name);
@@ -36,7 +37,12 @@ impl Roster {
     }
 
     /// Two machines under one name would have their speeds pooled, so the second gets a suffix.
-    pub fn named(&mut self, id: u64, mut info: WorkerInfo, recorded: &Workers) -> WorkerInfo {
+    pub fn with_unique_name(
+        &mut self,
+        id: u64,
+        mut info: WorkerInfo,
+        recorded: &Workers,
+    ) -> WorkerInfo {
         let is_anothers = recorded.get(&info.name).is_some_and(|known| *known != info);
         if is_anothers || *self.owners.entry(info.name.clone()).or_insert(id) != id {
             info.name += &format!("-{:06x}", id >> 40);
@@ -51,6 +57,11 @@ impl Roster {
 
     pub fn present(&self) -> impl Iterator<Item = &Presence> {
         self.workers.values().map(|(_, presence)| presence)
+    }
+
+    /// Those present that have not declined the run.
+    pub fn willing(&self) -> impl Iterator<Item = &Presence> {
+        self.present().filter(|worker| worker.slots > 0)
     }
 
     pub fn slots(&self) -> usize {

@@ -29,7 +29,7 @@ pub struct Notice {
     pub title: String,
     /// The same for the same part of the same run, also after a resume.
     pub stage: String,
-    /// New each time that a coordinator takes a stage up. A worker that declined then tries again.
+    /// New each time that a coordinator begins or resumes a stage. A worker that declined then tries again.
     pub session: u64,
     pub phase: Phase,
     /// Pairings whose games are no longer wanted.
@@ -94,12 +94,10 @@ impl Build {
         let Launch { spec, inputs, .. } = &launch;
         let by_content = |value: &str, shown: String| {
             let named = files_in(spec, value);
-            inputs
-                .files
-                .iter()
-                .find(|file| named.contains(&file.path))
-                .map_or(shown, |file| file.sha256.clone())
+            let file = inputs.files.iter().find(|file| named.contains(&file.path));
+            file.map_or(shown, |file| file.sha256.clone())
         };
+        let args = spec.args.iter().zip(privacy::arguments(&spec.args));
         let env = spec.env.iter().filter(|(name, _)| name != "CUDA_VISIBLE_DEVICES");
         let mut files: Vec<String> = info.files.into_values().collect();
         files.sort();
@@ -112,12 +110,7 @@ impl Build {
             recipe: info.build.as_deref().map(source::digest),
             platform: format!("{} {}", std::env::consts::OS, std::env::consts::ARCH),
             binary_sha256: info.binary_sha256,
-            args: spec
-                .args
-                .iter()
-                .zip(privacy::arguments(&spec.args))
-                .map(|(arg, shown)| by_content(arg, shown))
-                .collect(),
+            args: args.map(|(arg, shown)| by_content(arg, shown)).collect(),
             env: env
                 .map(|(name, value)| {
                     (name.clone(), by_content(value, privacy::option_value(name, value)))
@@ -126,7 +119,7 @@ impl Build {
         }
     }
 
-    /// How this differs from another build for the same platform, in what a worker may be allowed to differ in.
+    /// How this differs from another build for the same platform, in the ways that `other_builds` allows.
     pub fn difference_from(&self, other: &Self) -> Option<&'static str> {
         // Each machine's compiler makes its own binary of a commit.
         let is_built_alike =
@@ -193,7 +186,7 @@ pub struct Answer {
     pub worker: u64,
     #[serde(rename = "facts")]
     pub info: WorkerInfo,
-    /// Those of the job or, for a bench, the stage and the session.
+    /// The job's key and serial or, for a bench, the stage and the session.
     pub key: String,
     pub serial: u64,
     pub outcome: Outcome,
@@ -205,7 +198,7 @@ pub struct Answer {
 pub enum Outcome {
     Played(Vec<GameRecord>),
     Measured(Measured),
-    /// Why this worker takes no more jobs until a coordinator next takes a stage up.
+    /// Why this worker takes no more jobs in this session.
     Declined(String),
     /// This worker is leaving.
     Returned,

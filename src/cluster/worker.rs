@@ -24,9 +24,9 @@ use crate::journal::WorkerInfo;
 use crate::machine::{self, Machine};
 use crate::os::Interrupts;
 use crate::source::Timing;
-use crate::text::excerpt;
+use crate::text::{counted, excerpt};
 
-/// A job that has been leased more often than this is one that its workers do not survive.
+/// A job that has been delivered more often than this is taken to kill its workers.
 const MAX_DELIVERIES: i64 = 4;
 
 /// With `once`, a run that has been silent for this long counts as over.
@@ -64,7 +64,7 @@ struct OpenSlot {
 }
 
 impl Drop for OpenSlot {
-    /// Its engines are gone before the worker is, or before others take their memory.
+    /// Waits for the engines to end, before the worker exits or new engines need their memory.
     fn drop(&mut self) {
         let _ = self.slot.take().map(|slot| slot.close().join());
     }
@@ -99,23 +99,17 @@ impl Worker {
         };
         let link = Link::open(file, true, say).await?;
         let on_cards: String = info.cards.iter().map(|card| format!(", GPU {card}")).collect();
-        say(&format!(
-            "{} is connected to {}: {}{on_cards}",
-            info.name,
-            link.server,
-            crate::text::counted(slots as u64, "slot")
-        ));
-        let (info, held, notice) =
-            (RefCell::new(info), RefCell::new(vec![None; slots]), watch::Sender::new(None));
+        let counted_slots = counted(slots as u64, "slot");
+        say(&format!("{} is connected to {}: {counted_slots}{on_cards}", info.name, link.server));
         let worker = Self {
             link,
             id,
-            info,
+            info: RefCell::new(info),
             options,
             logs_uci: plan.logs_uci,
-            notice,
+            notice: watch::Sender::new(None),
             declined: Cell::new(None),
-            held,
+            held: RefCell::new(vec![None; slots]),
             say,
         };
 
@@ -138,7 +132,7 @@ impl Worker {
             never = worker.keep_in_touch() => match never {},
             () = interrupts.next() => Err(Failure::Interrupted),
         };
-        // Another worker gets them now, and not when their leases run out.
+        // The held jobs are returned, so that other workers need not wait for their leases to run out.
         let held = worker.held.take().into_iter().flatten();
         let returned = held.map(async |(message, job_message)| {
             worker.answer_job(&message, &job_message, Outcome::Returned).await
@@ -169,14 +163,12 @@ impl Worker {
                 && self.held.borrow().iter().all(Option::is_none);
             ensure!(!(has_declined && self.options.once), "this worker has declined its one run");
             let is_over = notice.phase == Phase::Over;
-            if self.notice.borrow().as_ref().is_none_or(|known| {
-                known.title != notice.title || (known.phase == Phase::Over) != is_over
-            }) {
-                (self.say)(&format!(
-                    "{}: {}",
-                    if is_over { "Ended" } else { "Serving" },
-                    excerpt(&notice.title)
-                ));
+            let is_known = |known: &Notice| {
+                known.title == notice.title && (known.phase == Phase::Over) == is_over
+            };
+            if !self.notice.borrow().as_ref().is_some_and(is_known) {
+                let verb = if is_over { "Ended" } else { "Serving" };
+                (self.say)(&format!("{verb}: {}", excerpt(&notice.title)));
             }
             if is_over && self.options.once {
                 self.held.borrow_mut().fill(None);
@@ -191,34 +183,17 @@ impl Worker {
     async fn keep_in_touch(&self) -> std::convert::Infallible {
         let mut renewed = Instant::now();
         loop {
-            let held: Vec<_> = self
-                .held
-                .borrow()
-                .iter()
-                .flatten()
-                .map(|(message, job_message)| (message.clone(), job_message.key.clone()))
-                .collect();
+            let summary =
+                |(message, job): &(Message, JobMessage)| (message.clone(), job.key.clone());
+            let (messages, playing): (Vec<_>, _) =
+                self.held.borrow().iter().flatten().map(summary).unzip();
             let WorkerInfo { name, slots, .. } = self.info.borrow().clone();
-            let is_willing = self
-                .notice
-                .borrow()
-                .as_ref()
-                .is_none_or(|notice| self.declined.get() != Some(notice.session));
-            let playing = held.iter().map(|(_, key)| key.clone()).collect();
-            self.link
-                .broadcast(
-                    "presence",
-                    &Presence {
-                        id: self.id,
-                        name,
-                        slots: if is_willing { slots } else { 0 },
-                        playing,
-                    },
-                )
-                .await;
+            let has_declined = self.session().is_some_and(|now| self.declined.get() == Some(now));
+            let slots = if has_declined { 0 } else { slots };
+            self.link.broadcast("presence", &Presence { id: self.id, name, slots, playing }).await;
             if renewed.elapsed() > LEASE / 5 {
                 renewed = Instant::now();
-                for (message, _) in held {
+                for message in messages {
                     let _ = message.ack_with(AckKind::Progress).await;
                 }
             }
@@ -227,12 +202,15 @@ impl Worker {
         }
     }
 
+    /// The session of the latest notice.
+    fn session(&self) -> Option<u64> {
+        self.notice.borrow().as_ref().map(|notice| notice.session)
+    }
+
     fn decline(&self, session: u64, reason: &str) -> Outcome {
         if self.declined.replace(Some(session)) != Some(session) {
-            (self.say)(&format!(
-                "warning: this worker takes no part in this run: {}",
-                excerpt(reason)
-            ));
+            let reason = excerpt(reason);
+            (self.say)(&format!("warning: this worker takes no part in this run: {reason}"));
         }
         Outcome::Declined(reason.to_owned())
     }
@@ -244,7 +222,7 @@ impl Worker {
         found.clone().context("no notice has come")
     }
 
-    /// Does not return until the server has it, however long that is away.
+    /// Does not return until the server has stored the answer, however long the server is down.
     async fn answer(&self, key: &str, serial: u64, outcome: Outcome) -> Result<()> {
         let info = self.info.borrow().clone();
         let mut answer = Answer { worker: self.id, info, key: key.into(), serial, outcome };
@@ -278,14 +256,11 @@ impl Worker {
     async fn run_benches(&self, engines: &Mutex<Engines>) -> Result<()> {
         let mut done = None;
         loop {
-            let notice = self
-                .until(|notice| {
-                    matches!(notice.phase, Phase::Bench(_)) && done != Some(notice.session)
-                })
-                .await?;
-            let Notice { phase: Phase::Bench(order), stage, session, .. } = notice else {
-                continue;
+            let is_new_bench = |notice: &Notice| {
+                matches!(notice.phase, Phase::Bench(_)) && done != Some(notice.session)
             };
+            let Notice { phase, stage, session, .. } = self.until(is_new_bench).await?;
+            let Phase::Bench(order) = phase else { continue };
             done = Some(session);
             let measuring = async {
                 let mut engines = engines.lock().await;
@@ -308,14 +283,12 @@ impl Worker {
 
     async fn next_job(&self, consumer: &mut Option<PullConsumer>) -> Option<Message> {
         let asked = async {
+            let Link { jetstream, names, .. } = &self.link;
             let known = match consumer.take() {
                 Some(known) => known,
-                None => self
-                    .link
-                    .jetstream
-                    .get_consumer_from_stream(WORKERS, self.link.names.stream("jobs"))
-                    .await
-                    .ok()?,
+                None => {
+                    jetstream.get_consumer_from_stream(WORKERS, names.stream("jobs")).await.ok()?
+                }
             };
             let mut batch =
                 known.batch().max_messages(1).expires(3 * HEARTBEAT).messages().await.ok()?;
@@ -356,22 +329,17 @@ impl Worker {
             self.held.borrow_mut()[index] = Some((message.clone(), job_message.clone()));
             let waited = free_since.elapsed();
             // A new coordinator may mean new engines, even if the old one never said that it was done.
-            let session = self.notice.borrow().as_ref().map(|notice| notice.session);
+            let session = self.session();
             open_slot.take_if(|open_slot| open_slot.session != session);
             let open_slot = match &mut open_slot {
                 Some(open_slot) => open_slot,
                 closed => {
                     let (reports, inbox) = mpsc::unbounded_channel();
-                    let context = Arc::new(SlotContext::new(
-                        self.options.logs.clone(),
-                        self.logs_uci.then(|| games::log_files(self.options.logs.clone())),
-                        reports,
-                    ));
-                    closed.insert(OpenSlot {
-                        slot: Some(Slot::open(index, cores.clone(), context)?),
-                        session,
-                        inbox,
-                    })
+                    let logs = self.options.logs.clone();
+                    let log_opener = self.logs_uci.then(|| games::log_files(logs.clone()));
+                    let context = Arc::new(SlotContext { logs, log_opener, reports });
+                    let slot = Some(Slot::open(index, cores.clone(), context)?);
+                    closed.insert(OpenSlot { slot, session, inbox })
                 }
             };
             let outcome = match message.info().map_or(1, |info| info.delivered) {
@@ -432,8 +400,8 @@ impl Worker {
             Ok(_) => return Ok(Outcome::Returned),
             Err(error) => {
                 let seat = &order.seats[usize::from(order.seats[0].setup.name != error.engine)];
-                let is_jobs = engines.lock().await.blames_job(&seat.setup, index).await;
-                return Ok(if is_jobs {
+                let is_fault_of_job = engines.lock().await.blames_job(&seat.setup, index).await;
+                return Ok(if is_fault_of_job {
                     Outcome::Failed { engine: Some(error.engine), problem: error.problem }
                 } else {
                     self.decline(session, &error.to_string())
@@ -452,7 +420,7 @@ impl Worker {
         Ok(Outcome::Played(games))
     }
 
-    /// The games come short if the job was cancelled.
+    /// Returns fewer games than the job has if it was cancelled.
     async fn play(
         &self,
         job: Job,

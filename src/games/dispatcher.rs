@@ -13,7 +13,7 @@ pub struct Dispatcher {
 }
 
 impl Dispatcher {
-    /// The next job for one of so many `slots`, which has the engines of the `loaded` pairing.
+    /// The next job for one of this many `slots`, which has the engines of the `loaded` pairing.
     /// After a resume, only one game of a pair may be left to play.
     pub fn deal(
         &mut self,

@@ -13,7 +13,7 @@ use crate::seed::SeededRng;
 use crate::text::excerpt;
 use crate::uci::{Clocks, Go};
 
-/// A deadline that we notice this late means that *we* stood still, as after Ctrl+Z.
+/// A deadline that is noticed this late means that flagfall itself was paused, as by Ctrl+Z.
 const OWN_STALL: Duration = Duration::from_secs(1);
 
 /// A game that has ended, and whether it may count.
@@ -35,7 +35,8 @@ struct Side<'a> {
 struct Forfeit {
     reason: Reason,
     detail: String,
-    is_ours: bool,
+    /// flagfall itself was paused, so the engine is not to blame.
+    is_void: bool,
     overrun: Option<Duration>,
 }
 
@@ -84,13 +85,8 @@ pub async fn play(
             let is_flipped = game_options.white_scores && turn.is_black();
             let mut info = mover.engine.info();
             info.score = info.score.map(|score| if is_flipped { score.negated() } else { score });
-            recorder.searched_move(
-                game.play(legal),
-                mover.engine,
-                &reply,
-                info,
-                game_options.ponder,
-            );
+            let ponders = game_options.ponder;
+            recorder.searched_move(game.play(legal), mover.engine, &reply, info, ponders);
             let (spent, hint) = (reply.elapsed(), reply.best.ponder);
             mover.previous = reply.best.played;
             (spent, info.score, hint)
@@ -123,16 +119,11 @@ fn go_for(turn: Color, limits: Limits, clocks: &ByColor<Option<Clock>>) -> Go {
             moves_to_go: own.moves_to_go(),
         }
     });
-    Go {
-        ponder: false,
-        clocks,
-        movetime: limits.movetime,
-        nodes: limits.nodes,
-        depth: limits.depth,
-    }
+    let Limits { movetime, nodes, depth, .. } = limits;
+    Go { ponder: false, clocks, movetime, nodes, depth }
 }
 
-/// How long a move may take, and what it is called if it takes longer.
+/// How long a move may take, and which forfeit it is if it takes longer.
 #[derive(Clone, Copy)]
 struct Deadline {
     allowance: Duration,
@@ -157,7 +148,7 @@ impl Deadline {
             Fault::Timeout => Forfeit {
                 reason: if self.time.is_some() { Reason::TimeForfeit } else { Reason::Stall },
                 detail: format!("no move within {} ms", self.allowance.as_millis()),
-                is_ours: started.elapsed() > self.allowance + OWN_STALL,
+                is_void: started.elapsed() > self.allowance + OWN_STALL,
                 overrun: self.time.map(|time| started.elapsed().saturating_sub(time)),
             },
             fault => Forfeit::new(Reason::Crash, fault.to_string()),
@@ -167,21 +158,15 @@ impl Deadline {
 
 impl Forfeit {
     fn new(reason: Reason, detail: String) -> Self {
-        Self { reason, detail, is_ours: false, overrun: None }
+        Self { reason, detail, is_void: false, overrun: None }
     }
 
     /// How the game ends, and whether it is void.
     fn conclusion(self, game: &History, rules: &Rules) -> (Ending, bool) {
-        let ending = Ending::forfeit(
-            game.position(),
-            self.reason,
-            self.detail,
-            rules.rulebook.forfeit_draws,
-        );
-        (
-            Ending { overrun_ms: self.overrun.map(|time| time.as_millis() as u64), ..ending },
-            self.is_ours,
-        )
+        let draws = rules.rulebook.forfeit_draws;
+        let ending = Ending::forfeit(game.position(), self.reason, self.detail, draws);
+        let overrun_ms = self.overrun.map(|time| time.as_millis() as u64);
+        (Ending { overrun_ms, ..ending }, self.is_void)
     }
 }
 
@@ -205,7 +190,7 @@ impl Side<'_> {
         // A slow answer to `stop` or `isready` is the engine's own, however long it took.
         let started = started
             .await
-            .map_err(|fault| Forfeit { is_ours: false, ..deadline.forfeit(fault, asked) })?;
+            .map_err(|fault| Forfeit { is_void: false, ..deadline.forfeit(fault, asked) })?;
 
         let illegal = |played: &str| {
             let detail = if played.is_empty() {
@@ -225,7 +210,7 @@ impl Side<'_> {
             let played = &reply.best.played;
             match played.to_ascii_lowercase().parse().ok().and_then(|written| game.legal(written)) {
                 Some(legal) => return Ok((legal, reply)),
-                // Its previous move again is an echo that crossed our `go`; the answer is yet to come.
+                // The engine repeated its last `bestmove` as our `go` left. Its answer is yet to come.
                 None if !repeated && !played.is_empty() && *played == self.previous => {
                     self.engine.caught_stuttering();
                     repeated = true;

@@ -17,7 +17,7 @@ const DESCRIPTORS_PER_SLOT: u64 = 20;
 /// The players, card and cores of each game slot, and the rules that all slots share.
 pub struct Layout {
     pub rules: Arc<Rules>,
-    /// For each card that the match deals, or just once, every engine.
+    /// Every engine, once for each of the match's cards, or just once if it lists none.
     players: Vec<Vec<Arc<Player>>>,
     cards: Vec<u32>,
     /// For each slot, if slots are pinned.
@@ -35,15 +35,11 @@ impl Layout {
     ) -> Result<Self> {
         reserve_descriptors(plan.concurrency)?;
         let rules = Rules::new(plan, experiment.seed)?;
-        let entered = engines
-            .iter()
-            .zip(&experiment.engines)
-            .map(|(launch, participant)| Player::new(launch.clone(), participant));
+        let entered = engines.iter().zip(&experiment.engines);
+        let entered = entered.map(|(launch, participant)| Player::new(launch.clone(), participant));
         let entered = entered.collect::<Result<Vec<_>>>()?;
         let mut players = Vec::new();
-        for card in
-            plan.gpus.iter().map(|&gpu| Some(gpu)).chain(plan.gpus.is_empty().then_some(None))
-        {
+        for card in (0..plan.gpus.len().max(1)).map(|index| plan.gpus.get(index).copied()) {
             let mut row = Vec::new();
             for player in &entered {
                 let player = player.clone().for_games(plan.variant, card)?;
@@ -56,12 +52,8 @@ impl Layout {
         }
 
         let threads_per_game = threads_per_game(experiment, plan, engines);
-        let cores = pin_slots(
-            Some(plan.affinity),
-            plan.cores.as_deref(),
-            plan.concurrency,
-            threads_per_game,
-        )?;
+        let listed = plan.cores.as_deref();
+        let cores = pin_slots(Some(plan.affinity), listed, plan.concurrency, threads_per_game)?;
         let is_timed = experiment.engines.iter().any(|engine| engine.limits.is_timed());
         let mut warnings =
             if is_timed { crowding(plan, threads_per_game, info) } else { Vec::new() };
@@ -69,7 +61,7 @@ impl Layout {
         Ok(Self { rules: Arc::new(rules), players, cards: plan.gpus.clone(), cores, warnings })
     }
 
-    /// Another configuration in the place of `engine`.
+    /// The player that `launch` becomes when it takes the place of `engine` in this slot.
     pub fn stand_in(
         &self,
         slot: usize,
@@ -104,11 +96,8 @@ pub(super) fn threads_per_game(
 ) -> usize {
     let busy = |pairing: &[usize; 2]| {
         let [a, b] = pairing.map(|engine| engines[engine].threads());
-        if pairing.iter().any(|&engine| experiment.engines[engine].game_options.ponder) {
-            a + b
-        } else {
-            a.max(b)
-        }
+        let ponders = pairing.iter().any(|&engine| experiment.engines[engine].game_options.ponder);
+        if ponders { a + b } else { a.max(b) }
     };
     plan.pairings.iter().map(busy).max().unwrap_or(1)
 }
@@ -116,8 +105,11 @@ pub(super) fn threads_per_game(
 pub fn reserve_descriptors(slots: usize) -> Result<()> {
     let needed = 64 + DESCRIPTORS_PER_SLOT * slots as u64;
     os::reserve_descriptors(needed).map_err(|most| {
-  anyhow!("{slots} games at once need {needed} open files, and the system allows {most}; lower `concurrency` or raise `ulimit -n`")
- })
+        anyhow!(
+            "{slots} games at once need {needed} open files, and the system allows {most}; lower \
+             `concurrency` or raise `ulimit -n`"
+        )
+    })
 }
 
 /// The cores of each slot, or nothing if slots are not pinned.
@@ -170,7 +162,7 @@ fn starvation(Player { launch, limits, .. }: &Player) -> Option<String> {
     })
 }
 
-/// What timed games would have to share.
+/// Warnings for timed games that would have to share threads or a GPU.
 fn crowding(plan: &GamesPlan, threads_per_game: usize, info: &[EngineInfo]) -> Vec<String> {
     let (games, available, mut warnings) = (plan.concurrency, Machine::threads(), Vec::new());
     if games * threads_per_game > available {

@@ -63,7 +63,7 @@ pub async fn run(
     book: &mut Book,
 ) -> Result<()> {
     let mut dispatcher = Dispatcher::default();
-    let (mut dealt, forgiven) = (Vec::new(), breakdowns(games_of(run_dir)?));
+    let (mut dealt, crashes_before) = (Vec::new(), crashes_and_stalls(games_of(run_dir)?));
     while !games_of(run_dir)?.is_finished() {
         dealt.extend(fill_slots(&mut queue, &mut dispatcher, games_of(run_dir)?, layout, book)?);
         for scheduled in dealt.drain(..) {
@@ -86,7 +86,7 @@ pub async fn run(
             ensure_few_forfeits(head_to_head.forfeits(), head_to_head.games(), &games.plan)?;
         }
         ensure!(
-            games.plan.recover || breakdowns(games) == forgiven,
+            games.plan.recover || crashes_and_stalls(games) == crashes_before,
             "an engine crashed or hung, and `recover` is off; its last words are in logs/"
         );
         queue.abandon(|pairing| games.pairings[pairing].verdict.is_some());
@@ -120,11 +120,9 @@ fn fill_slots(
     Ok(dealt)
 }
 
-/// The games that were lost by a crash or a hang.
-fn breakdowns(games: &GamesState) -> u64 {
-    (0..games.plan.engines)
-        .map(|engine| games.ended(engine, 0, &[Reason::Crash, Reason::Stall]))
-        .sum()
+fn crashes_and_stalls(games: &GamesState) -> u64 {
+    let reasons = [Reason::Crash, Reason::Stall];
+    (0..games.plan.engines).map(|engine| games.ended(engine, 0, &reasons)).sum()
 }
 
 fn games_of(run_dir: &RunDir) -> Result<&GamesState> {

@@ -43,7 +43,7 @@ impl<'a> Pool<'a> {
     ) -> Self {
         let (reports, inbox) = mpsc::unbounded_channel();
         let log_opener = run_dir.log_opener().or(plan.logs_uci.then(|| log_files(run_dir.logs())));
-        let context = SlotContext::new(run_dir.logs(), log_opener, reports);
+        let context = SlotContext { logs: run_dir.logs(), log_opener, reports };
         let mut ticks = tokio::time::interval(TICK);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let (slots, context, winding_down) =
@@ -53,7 +53,7 @@ impl<'a> Pool<'a> {
 
     fn on_tick(&mut self, run_dir: &mut RunDir) -> Result<()> {
         self.winding_down |= run_dir.is_asked_to_stop();
-        // A throttled card should be heard of now, not at the end of a run of days.
+        // The user should hear of a throttled card now, not at the end of a run of days.
         let cards = self.gpus.map(GpuWatch::reports).unwrap_or_default();
         cards.iter().flat_map(CardReport::warnings).try_for_each(|text| run_dir.warn(text))?;
         run_dir.tick()
@@ -67,8 +67,8 @@ impl GameQueue for Pool<'_> {
 
     fn free_slot(&self) -> Option<usize> {
         let free = self.slots.iter().position(|slot| slot.pairing_in_play().is_none());
-        Some(free.unwrap_or(self.slots.len()))
-            .filter(|&index| index < self.size && !self.winding_down)
+        let index = free.unwrap_or(self.slots.len());
+        (index < self.size && !self.winding_down).then_some(index)
     }
 
     fn is_idle(&self) -> bool {

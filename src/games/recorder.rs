@@ -27,7 +27,7 @@ pub struct GameRecorder<'a> {
     last_arrival: Option<Instant>,
 }
 
-fn kept(line: &[u8]) -> String {
+fn printable(line: &[u8]) -> String {
     String::from_utf8_lossy(&line[..line.len().min(MAX_KEPT_LINE_BYTES)])
         .replace(char::is_control, " ")
 }
@@ -48,12 +48,8 @@ impl<'a> GameRecorder<'a> {
         let Some(checker) = &mut self.checker else { return };
         checker.check(game, engine.search_lines(), &reply.best.played, |flaw, word, line| {
             if self.remarks.len() < MAX_REMARKS {
-                self.remarks.push(Remark {
-                    after: self.moves.len(),
-                    flaw,
-                    word: kept(word),
-                    line: kept(line),
-                });
+                let (word, line) = (printable(word), printable(line));
+                self.remarks.push(Remark { after: self.moves.len(), flaw, word, line });
             }
         });
     }
@@ -83,11 +79,9 @@ impl<'a> GameRecorder<'a> {
                 Info::parse(line)
                     .is_some_and(|said| (said.score, said.is_bound) == (score, is_bound))
             });
-            let moves = scored
-                .iter()
-                .flat_map(|line| line.split_whitespace())
-                .skip_while(|&word| word != "pv");
-            let moves = moves.skip(1).take_while(|word| word.parse::<UciMove>().is_ok());
+            let words = scored.iter().flat_map(|line| line.split_whitespace());
+            let moves = words.skip_while(|&word| word != "pv").skip(1);
+            let moves = moves.take_while(|word| word.parse::<UciMove>().is_ok());
             let matches =
                 patterns.iter().filter_map(|pattern| lines().find(|line| pattern.is_match(line)));
             self.annotate(Notes {
@@ -95,8 +89,8 @@ impl<'a> GameRecorder<'a> {
                 time_ms: info.time.unwrap_or_default().as_millis() as u64,
                 hashfull: info.hashfull.unwrap_or(0),
                 tbhits: info.tbhits.unwrap_or(0),
-                pv: kept(moves.collect::<Vec<_>>().join(" ").as_bytes()),
-                lines: matches.map(|line| kept(line.as_bytes())).collect(),
+                pv: printable(moves.collect::<Vec<_>>().join(" ").as_bytes()),
+                lines: matches.map(|line| printable(line.as_bytes())).collect(),
             });
         }
         self.push(uci, Duration::from_micros(reply.elapsed().as_micros() as u64), info);
@@ -107,12 +101,8 @@ impl<'a> GameRecorder<'a> {
         self.notes.push(notes);
     }
 
-    fn push(
-        &mut self,
-        uci: UciMove,
-        time: Duration,
-        Info { score, depth, seldepth, nodes, nps, .. }: Info,
-    ) {
+    fn push(&mut self, uci: UciMove, time: Duration, info: Info) {
+        let Info { score, depth, seldepth, nodes, nps, .. } = info;
         self.moves.push(PlayedMove { uci, time, score, depth, seldepth, nodes, nps });
     }
 

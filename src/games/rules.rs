@@ -1,4 +1,4 @@
-//! What a game is played under, and by whom.
+//! The rules and the players of a game, as the game loop needs them.
 
 use std::fs::File;
 use std::sync::Arc;
@@ -35,30 +35,18 @@ pub struct Rules {
 
 impl Rules {
     pub fn new(plan: &GamesPlan, seed: u64) -> Result<Self> {
-        let &GamesPlan {
-            variant,
-            adjudication,
-            rulebook,
-            time_margin,
-            watchdog,
-            check_pvs,
-            pause,
-            ..
-        } = plan;
-        let (tablebases, notes) =
-            (plan.syzygy.as_ref().map(Tablebases::open).transpose()?, plan.notes.clone());
         Ok(Self {
             seed,
-            variant,
-            adjudication,
-            rulebook,
-            tablebases,
-            time_margin,
+            variant: plan.variant,
+            adjudication: plan.adjudication,
+            rulebook: plan.rulebook,
+            tablebases: plan.syzygy.as_ref().map(Tablebases::open).transpose()?,
+            time_margin: plan.time_margin,
             movetime_grace: plan.rules.movetime_grace.0,
-            watchdog,
-            check_pvs,
-            notes,
-            pause,
+            watchdog: plan.watchdog,
+            check_pvs: plan.check_pvs,
+            notes: plan.notes.clone(),
+            pause: plan.pause,
         })
     }
 
@@ -88,26 +76,20 @@ pub struct Player {
     pub launch: Launch,
     pub limits: Limits,
     pub game_options: GameOptions,
-    /// Its own book, and the last move for which that is asked.
+    /// Its own book, and the number of the last move that may come from it.
     pub book: Option<(Arc<Polyglot>, u32)>,
 }
 
 impl Player {
     pub fn new(launch: Launch, participant: &Participant) -> Result<Self> {
+        let &Participant { limits, game_options, .. } = participant;
         let mut book = None;
         if let Some((path, moves)) = &participant.book {
             let read = File::open(path).map_err(Into::into).and_then(Polyglot::read);
-            book = Some((
-                Arc::new(read.with_context(|| format!("cannot read the book {}", path.display()))?),
-                *moves,
-            ));
+            let read = read.with_context(|| format!("cannot read the book {}", path.display()))?;
+            book = Some((Arc::new(read), *moves));
         }
-        Ok(Self {
-            launch,
-            limits: participant.limits,
-            game_options: participant.game_options,
-            book,
-        })
+        Ok(Self { launch, limits, game_options, book })
     }
 
     /// With the options that its games need, on a card that the match dealt it.

@@ -2,7 +2,7 @@
 //! waits for another and the number of processes is bounded.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 use std::thread::{self, JoinHandle};
 
@@ -12,7 +12,7 @@ use tokio::sync::{Semaphore, mpsc, oneshot};
 
 use super::game::{self, Played};
 use super::{Player, Rules};
-use crate::chess::{GameRecord, Opening};
+use crate::chess::{Ending, GameRecord, Opening};
 use crate::engine::{Engine, Output};
 use crate::failure::unwritten;
 use crate::machine::Machine;
@@ -22,24 +22,14 @@ use crate::schedule::GameId;
 use crate::seed::{Purpose, SeededRng};
 use crate::text::slug;
 
-/// Of getting an engine ready, and of playing a game without being paused.
+/// How often an engine's start is tried, and how often a game is played if flagfall was paused in it.
 const ATTEMPTS: u32 = 3;
 
 /// What the slots share.
 pub struct SlotContext {
-    logs: PathBuf,
-    log_opener: Option<LogOpener>,
-    reports: mpsc::UnboundedSender<Report>,
-}
-
-impl SlotContext {
-    pub fn new(
-        logs: PathBuf,
-        log_opener: Option<LogOpener>,
-        reports: mpsc::UnboundedSender<Report>,
-    ) -> Self {
-        Self { logs, log_opener, reports }
-    }
+    pub logs: PathBuf,
+    pub log_opener: Option<LogOpener>,
+    pub reports: mpsc::UnboundedSender<Report>,
 }
 
 /// Hundreds of engines loading at once would starve each other and the games under way.
@@ -109,7 +99,7 @@ impl JobError {
     }
 }
 
-/// A job lasts as long as the other end of this is kept.
+/// A job is abandoned when the sender of this channel is dropped.
 type Lease = oneshot::Receiver<()>;
 
 /// The handle of a thread that plays one game at a time.
@@ -126,11 +116,10 @@ impl Slot {
         let (jobs, inbox) = mpsc::unbounded_channel();
         let serve = move || {
             let reports = context.reports.clone();
-            let worker = Worker { index, context, seats: [None, None], has_played: false };
-            // Were a slot to vanish without a word, its pair would be awaited for ever.
-            let served = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-                worker.serve(&cores, inbox)
-            }));
+            let thread = SlotThread { index, context, seats: [None, None], has_played: false };
+            // If a slot ended without a report, its pair would be awaited for ever.
+            let serve = std::panic::AssertUnwindSafe(|| thread.serve(&cores, inbox));
+            let served = std::panic::catch_unwind(serve);
             if let Err(error) = served.unwrap_or_else(|_| Err(anyhow!("a game slot panicked"))) {
                 let _ = reports.send(Report::Failed(error));
             }
@@ -175,7 +164,8 @@ struct Seat {
     engine: Engine,
 }
 
-struct Worker {
+/// The side of a [`Slot`] that runs on its thread and owns the engines.
+struct SlotThread {
     index: usize,
     context: Arc<SlotContext>,
     /// The first and second engine of the pairing.
@@ -183,7 +173,7 @@ struct Worker {
     has_played: bool,
 }
 
-impl Worker {
+impl SlotThread {
     fn serve(
         mut self,
         cores: &[usize],
@@ -200,16 +190,14 @@ impl Worker {
                         self.dismiss(async |engine| engine.abandon().await).await;
                         self.report(Report::Abandoned { slot: self.index });
                     }
-                    played = self.play_job(&job) => {
-                        match played {
-                            Ok(()) => {}
-                            Err(JobError::NotReady(error)) => {
-                                let error = NotReady { pairing: job.games[0].pairing, ..error };
-                                self.report(Report::NotReady { slot: self.index, error });
-                            }
-                            Err(JobError::Failed(error)) => return Err(error),
+                    played = self.play_job(&job) => match played {
+                        Ok(()) => {}
+                        Err(JobError::NotReady(error)) => {
+                            let error = NotReady { pairing: job.games[0].pairing, ..error };
+                            self.report(Report::NotReady { slot: self.index, error });
                         }
-                    }
+                        Err(JobError::Failed(error)) => return Err(error),
+                    },
                 }
             }
             self.dismiss(async |engine| drop(engine.quit().await)).await;
@@ -227,7 +215,7 @@ impl Worker {
     }
 
     fn report(&self, report: Report) {
-        // With nobody listening the run is over, and the lease says so next.
+        // If nobody listens then the run is over, and the job is about to be abandoned.
         let _ = self.context.reports.send(report);
     }
 
@@ -239,7 +227,7 @@ impl Worker {
         if sits(&self.seats[0], &job.players[1]) || sits(&self.seats[1], &job.players[0]) {
             self.seats.swap(0, 1);
         }
-        // Both leave before another comes, to free their GPU memory.
+        // Both old engines quit before a new one starts, to free their GPU memory.
         for (seat, player) in self.seats.iter_mut().zip(&job.players) {
             let Some(Seat { player: earlier, mut engine }) =
                 seat.take_if(|seat| !Arc::ptr_eq(&seat.player, player))
@@ -267,8 +255,8 @@ impl Worker {
         let mut attempt = 1;
         loop {
             let [first, second] = &mut self.seats;
-            let first = ready(first, &job.players[0], &self.context, self.index).await?;
-            let second = ready(second, &job.players[1], &self.context, self.index).await?;
+            let first = make_ready(first, &job.players[0], &self.context, self.index).await?;
+            let second = make_ready(second, &job.players[1], &self.context, self.index).await?;
             let [white, black] =
                 id.by_colour([first, second]).map(|seat| (&*seat.player, &mut seat.engine));
             let pauses = os::pauses();
@@ -299,21 +287,15 @@ impl Worker {
             seat.engine.flush_log().map_err(unwritten(logs, "the UCI log"))?;
         }
         let at_fault = usize::from(game.last_turn().is_black() != id.reversed);
-        if let Some(Seat { player, engine }) =
-            self.seats[at_fault].take_if(|_| game.ending.reason.is_forfeit())
+        let Ending { reason, detail, .. } = &game.ending;
+        if reason.is_forfeit()
+            && let Some(Seat { player, engine }) = self.seats[at_fault].take()
         {
-            let (pair, leg) = (id.index + 1, 1 + u8::from(id.reversed));
-            let name = format!(
-                "forfeit-{}-{pair}.{leg}-{}.log",
-                id.pairing + 1,
-                slug(&player.launch.spec.name)
-            );
-            let cause = format!(
-                "{}: {}",
-                game.ending.reason.label(),
-                game.ending.detail.as_deref().unwrap_or_default()
-            );
-            keep(&self.context, &name, &cause, &engine.kill().await)?;
+            let (pairing, pair, leg) = (id.pairing + 1, id.index + 1, 1 + u8::from(id.reversed));
+            let name =
+                format!("forfeit-{pairing}-{pair}.{leg}-{}.log", slug(&player.launch.spec.name));
+            let cause = format!("{}: {}", reason.label(), detail.as_deref().unwrap_or_default());
+            save_output(logs, &name, &cause, &engine.kill().await)?;
         }
         for seat in &mut self.seats {
             if let Some(seat) = seat.take_if(|seat| seat.player.game_options.restart) {
@@ -325,7 +307,7 @@ impl Worker {
 }
 
 /// Gets an engine ready for a new game. A failure here costs it no game, since none has begun.
-async fn ready<'a>(
+async fn make_ready<'a>(
     seat: &'a mut Option<Seat>,
     player: &Arc<Player>,
     context: &SlotContext,
@@ -337,10 +319,8 @@ async fn ready<'a>(
         let mut engine = match seat.take() {
             Some(seat) => seat.engine,
             None => {
-                let log = context
-                    .log_opener
-                    .as_ref()
-                    .map_or(Ok(None), |log_opener| log_opener(slot, &player.launch));
+                let opener = context.log_opener.as_ref();
+                let log = opener.map_or(Ok(None), |open| open(slot, &player.launch));
                 let log =
                     log.map_err(|why| anyhow!(unwritten(&context.logs, "the UCI log")(why)))?;
                 let _turn = STARTS.acquire().await.map_err(anyhow::Error::from)?;
@@ -358,18 +338,18 @@ async fn ready<'a>(
             return Ok(seat.insert(Seat { player: Arc::clone(player), engine }));
         };
         problem = format!("it {fault} after `ucinewgame`");
-        keep(context, &format!("restart-{}.log", slug(name)), &problem, &engine.kill().await)?;
-        let _ = context.reports.send(Report::Warning(format!(
-            "{name} failed between games and was restarted; see logs/."
-        )));
+        let file = format!("restart-{}.log", slug(name));
+        save_output(&context.logs, &file, &problem, &engine.kill().await)?;
+        let warning = format!("{name} failed between games and was restarted; see logs/.");
+        let _ = context.reports.send(Report::Warning(warning));
     }
     Err(JobError::NotReady(NotReady { engine: name.clone(), problem, pairing: 0 }))
 }
 
-fn keep(context: &SlotContext, name: &str, cause: &str, output: &Output) -> Result<()> {
+fn save_output(logs: &Path, name: &str, cause: &str, output: &Output) -> Result<()> {
+    let Output { conversation, stderr, .. } = output;
     let text = format!(
-        "{cause}\n\n== stdin (>) and stdout (<) ==\n{}\n== stderr ==\n{}",
-        output.conversation, output.stderr
+        "{cause}\n\n== stdin (>) and stdout (<) ==\n{conversation}\n== stderr ==\n{stderr}"
     );
-    Ok(fs::write(context.logs.join(name), text).map_err(unwritten(&context.logs, name))?)
+    Ok(fs::write(logs.join(name), text).map_err(unwritten(logs, name))?)
 }

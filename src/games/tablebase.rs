@@ -19,14 +19,13 @@ impl Tablebases {
     pub fn open(settings: &SyzygyTable) -> Result<Self> {
         let mut tables = Tablebase::new();
         for path in &settings.paths {
-            let found = tables.add_directory(path);
-            let found = found.with_context(|| {
-                format!("cannot read the Syzygy folder {}; check `paths`", path.display())
+            let folder = path.display();
+            let found = tables.add_directory(path).with_context(|| {
+                format!("cannot read the Syzygy folder {folder}; check `paths`")
             })?;
             ensure!(
                 found > 0,
-                "{} holds no Syzygy tables; name the folder with the .rtbw files",
-                path.display()
+                "{folder} holds no Syzygy tables; name the folder with the .rtbw files"
             );
         }
         ensure!(

@@ -53,7 +53,7 @@ impl Comments {
         stats
     }
 
-    /// The styles that begin with the score and go on without labels. Tells whether `word` began one.
+    /// Reads the styles that begin with the score and have no labels. Returns whether `word` began one.
     fn by_position(&mut self, word: &str, rest: &[&str], stats: &mut MoveStats) -> bool {
         let mut parts = word.split('/');
         let score = parts.next().unwrap_or_default();
@@ -114,15 +114,10 @@ mod tests {
             ("d=14, mt=200, n=400 k, pv=e4 e5", 0.2, Some(4e5)),
         ] {
             let stats = Comments::default().read(comment);
-            assert_eq!(
-                (stats.depth, stats.seconds, stats.nodes),
-                (Some(14.0), Some(time), nodes),
-                "{comment}"
-            );
+            let read = (stats.depth, stats.seconds, stats.nodes);
+            assert_eq!(read, (Some(14.0), Some(time), nodes), "{comment}");
         }
-        assert_eq!(
-            Comments::default().read("Draw by 3-fold repetition 1/2-1/2"),
-            MoveStats::default()
-        );
+        let without_figures = Comments::default().read("Draw by 3-fold repetition 1/2-1/2");
+        assert_eq!(without_figures, MoveStats::default());
     }
 }

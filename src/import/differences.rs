@@ -1,8 +1,8 @@
-//! Where runs that are reported together were not made alike.
+//! Warnings about runs that are reported together but were made under different conditions.
 
 use std::collections::BTreeSet;
 
-use crate::experiment::GamesPlan;
+use crate::experiment::{GamesPlan, SyzygyTable};
 use crate::state::RunState;
 
 pub fn warnings(runs: &[RunState]) -> Vec<String> {
@@ -35,15 +35,12 @@ pub fn warnings(runs: &[RunState]) -> Vec<String> {
     warnings
 }
 
-/// What must agree for the figures of two runs to be compared, by name. `None` does not apply to this run.
+/// The conditions that must agree for two runs to be compared, by name. A value is `None` where the
+/// condition does not apply to this run.
 fn conditions(
     RunState { experiment, info, bench, .. }: &RunState,
 ) -> Vec<(&'static str, Option<String>)> {
     let cards: BTreeSet<_> = info.engines.iter().flat_map(|info| &info.gpus).collect();
-    let mut conditions = vec![
-        ("hardware", Some(format!("{} {} {cards:?}", info.machine.cpu, info.machine.threads))),
-        ("bench method", bench.as_ref().and_then(|bench| Some(bench.setup.as_ref()?.work.clone()))),
-    ];
     let limits: BTreeSet<_> = experiment
         .engines
         .iter()
@@ -51,36 +48,28 @@ fn conditions(
         .collect();
     let of_games =
         |condition: &dyn Fn(&GamesPlan) -> String| experiment.games.as_ref().map(condition);
-    conditions.extend([
-        (
-            "time control",
+    // An extension differs at most by a newcomer's own limits, which are a part of that player.
+    let time_control = match experiment.extends {
+        Some(_) => None,
+        None => {
             of_games(&|plan| format!("{limits:?} {:?} {:?}", plan.time_margin, plan.reference_nps))
-                // An extension differs at most by a newcomer's own limits, which are a part of that player.
-                .filter(|_| experiment.extends.is_none()),
-        ),
+        }
+    };
+    let is_balanced = |plan: &GamesPlan| plan.schedule.is_none_or(|schedule| schedule.is_balanced);
+    let tables = |table: &SyzygyTable| {
+        (table.pieces, table.fifty_move_rule != Some(false), table.results.unwrap_or_default())
+    };
+    vec![
+        ("hardware", Some(format!("{} {} {cards:?}", info.machine.cpu, info.machine.threads))),
+        ("bench method", bench.as_ref().and_then(|bench| Some(bench.setup.as_ref()?.work.clone()))),
+        ("time control", time_control),
         ("concurrency", of_games(&|plan| plan.concurrency.to_string())),
         ("variant", of_games(&|plan| format!("{:?}", plan.variant))),
         ("book", info.book.as_ref().map(|book| book.sha256.clone())),
         ("the book's `plies`", of_games(&|plan| format!("{:?}", plan.book.plies))),
-        (
-            "the use of each opening",
-            of_games(&|plan| plan.schedule.is_none_or(|schedule| schedule.is_balanced).to_string()),
-        ),
-        (
-            "tablebases",
-            of_games(&|plan| {
-                format!(
-                    "{:?}",
-                    plan.syzygy.as_ref().map(|table| (
-                        table.pieces,
-                        table.fifty_move_rule != Some(false),
-                        table.results.unwrap_or_default()
-                    ))
-                )
-            }),
-        ),
+        ("the use of each opening", of_games(&|plan| is_balanced(plan).to_string())),
+        ("tablebases", of_games(&|plan| format!("{:?}", plan.syzygy.as_ref().map(tables)))),
         ("adjudication", of_games(&|plan| format!("{:?}", plan.adjudication))),
         ("`rules`", of_games(&|plan| format!("{:?}", plan.rulebook))),
-    ]);
-    conditions
+    ]
 }

@@ -9,7 +9,7 @@ pub fn reason(words: &str, outcome: Outcome) -> Option<Reason> {
     } else {
         Reason::ResignAdjudication
     };
-    // The more telling words come first: a tablebase's verdict is an adjudication too.
+    // The more specific words come first: a tablebase's verdict is an adjudication too.
     let signs: [(&[&str], Reason); 12] = [
         (&["time forfeit", "on time", "timeout", "time loss"], Reason::TimeForfeit),
         (&["illegal move", "rules infraction"], Reason::IllegalMove),

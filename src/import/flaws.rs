@@ -41,12 +41,19 @@ impl Flaws {
 
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         self.0.iter().map(|(flaw, (games, place))| {
-            let (place, games) = (format!("{} {place}", if *games == 1 { "in" } else { "the first in" }), counted(*games, "game"));
+            let place = format!("{} {place}", if *games == 1 { "in" } else { "the first in" });
+            let games = counted(*games, "game");
             match flaw {
-                Flaw::Unfinished => format!("Left out: {games} unfinished."), Flaw::WithoutResult => format!("Left out: {games} without a result ({place})."),
-                Flaw::WithoutTwoPlayers => format!("Left out: {games} without two different players ({place})."),
+                Flaw::Unfinished => format!("Left out: {games} unfinished."),
+                Flaw::WithoutResult => format!("Left out: {games} without a result ({place})."),
+                Flaw::WithoutTwoPlayers => {
+                    format!("Left out: {games} without two different players ({place}).")
+                }
                 Flaw::CutShort => format!("Rated by the tags alone: {games} cut short ({place})."),
-                Flaw::UnknownComments => format!("No depth, time or nodes could be read from {games} with comments in an unknown style ({place})."),
+                Flaw::UnknownComments => format!(
+                    "No depth, time or nodes could be read from {games} with comments in an \
+                     unknown style ({place})."
+                ),
             }
         })
     }

@@ -17,7 +17,7 @@ use crate::stats::{PairScore, Sprt};
 use crate::summary::{Anchor, GamesSummary, Summary};
 use crate::text::counted;
 
-/// The fit's time grows with the cube of this.
+/// The time to fit ratings grows with the cube of the number of players.
 const MAX_PLAYERS: usize = 3000;
 
 /// With more games than this waiting for their second halves, the games are not in pairs.
@@ -26,8 +26,8 @@ const MAX_WAITING: usize = 100_000;
 /// Pairs are used if they hold at least this share of the games.
 const PAIRED_SHARE: f64 = 0.9;
 
-/// In plies. Shorter games may well be alike by chance.
-const LONG_ENOUGH: usize = 20;
+/// Only a game of more plies than this counts as a repeat. Shorter games may be alike by chance.
+const REPEAT_PLIES: usize = 20;
 
 const MAX_IN_TOTALS: u64 = 10_000_000;
 
@@ -36,9 +36,9 @@ pub struct Game {
     pub round: String,
     /// White and Black.
     pub players: [String; 2],
-    /// The same for games that began alike.
+    /// A hash that is the same for games with the same opening.
     pub opening: Option<u64>,
-    /// The same for games of one source that went alike.
+    /// A hash that is the same for games of one source with the same moves.
     pub moves: u64,
     pub stats: GameStats,
 }
@@ -50,17 +50,18 @@ pub fn hash(value: &impl Hash) -> u64 {
 }
 
 /// The running totals of all the games that a report is given.
+#[derive(Default)]
 pub struct Games<'a> {
     anchor: Option<&'a str>,
     rows: Option<&'a mut dyn FnMut(String) -> Result<()>>,
     names: IndexSet<String>,
     pub players: Players<'a>,
-    /// A hash of each game that is long enough to be told by it.
+    /// A hash of each game that is longer than [`REPEAT_PLIES`].
     seen: HashSet<u64>,
     repeats: u64,
     time_controls: IndexSet<String>,
     crosstable: Crosstable,
-    /// For as long as there are just two players.
+    /// Kept only while there are just two players.
     head_to_head: HeadToHead,
     /// The first player's half points in games whose pair is open, by opening and its colour.
     waiting: HashMap<(u64, Color), VecDeque<u8>>,
@@ -77,22 +78,7 @@ impl<'a> Games<'a> {
         aliases: &'a [String],
         rows: Option<&'a mut dyn FnMut(String) -> Result<()>>,
     ) -> Self {
-        let (names, crosstable, head_to_head, waiting, seen, time_controls) = Default::default();
-        Self {
-            anchor,
-            rows,
-            names,
-            players: Players::new(aliases),
-            crosstable,
-            head_to_head,
-            waiting,
-            seen,
-            time_controls,
-            repeats: 0,
-            flaws: Flaws::default(),
-            in_totals: 0,
-            derives_nps: false,
-        }
+        Self { anchor, rows, players: Players::new(aliases), ..Self::default() }
     }
 
     pub fn note_time_control(&mut self, tag: &str) {
@@ -125,26 +111,18 @@ impl<'a> Games<'a> {
             "there are more players than the limit of {MAX_PLAYERS}"
         );
         self.crosstable.add(players, &stats);
-        // Node counts tell a game in a journal from the same game in a PGN, as moves cannot.
-        let nodes: Vec<u64> = stats
-            .moves
-            .iter()
-            .flatten()
-            .filter_map(|searched| Some(searched.nodes? as u64))
-            .collect();
-        let by_nodes = nodes.windows(2).filter(|two| two[0] != two[1]).count() > LONG_ENOUGH;
+        // Journals and PGN files hash moves differently, so node counts identify a game if they can.
+        let searches = stats.moves.iter().flatten();
+        let nodes: Vec<u64> = searches.filter_map(|search| Some(search.nodes? as u64)).collect();
+        let by_nodes = nodes.windows(2).filter(|two| two[0] != two[1]).count() > REPEAT_PLIES;
         let fingerprint = if by_nodes { hash(&(players, nodes)) } else { hash(&(players, moves)) };
-        self.repeats += u64::from(stats.plies > LONG_ENOUGH && !self.seen.insert(fingerprint));
+        self.repeats += u64::from(stats.plies > REPEAT_PLIES && !self.seen.insert(fingerprint));
         if self.names.len() == 2 {
             let first = Color::from_white(players[0] == 0);
-            let completes = opening
-                .and_then(|opening| self.partner(opening, first, stats.outcome.half_points(first)));
             let half_points = stats.outcome.half_points(first);
-            self.head_to_head.add(
-                first,
-                &stats,
-                completes.map(|other| PairScore::new([other, half_points])),
-            );
+            let partner = opening.and_then(|opening| self.partner(opening, first, half_points));
+            let pair = partner.map(|other| PairScore::new([other, half_points]));
+            self.head_to_head.add(first, &stats, pair);
         }
         Ok(())
     }
@@ -156,30 +134,19 @@ impl<'a> Games<'a> {
             self.in_totals <= MAX_IN_TOTALS,
             "the `Results` tags hold more games than the limit of {MAX_IN_TOTALS}"
         );
-        for (outcome, games) in
-            [Outcome::BlackWins, Outcome::Draw, Outcome::WhiteWins].into_iter().zip(results)
-        {
+        let outcomes = [Outcome::BlackWins, Outcome::Draw, Outcome::WhiteWins];
+        for (outcome, games) in outcomes.into_iter().zip(results) {
             for _ in 0..games {
-                let stats = GameStats {
-                    outcome,
-                    reason: None,
-                    at_fault: None,
-                    plies: 0,
-                    moves: Default::default(),
-                };
-                self.add(Game {
-                    round: String::new(),
-                    players: players.clone(),
-                    opening: None,
-                    moves: 0,
-                    stats,
-                })?;
+                let (round, players, moves) = (String::new(), players.clone(), Default::default());
+                let stats = GameStats { outcome, reason: None, at_fault: None, plies: 0, moves };
+                self.add(Game { round, players, opening: None, moves: 0, stats })?;
             }
         }
         Ok(())
     }
 
-    /// The result of the earliest unpaired game with the same opening and the other colours.
+    /// Takes the result of the earliest unpaired game with the same opening and the other colours.
+    /// If there is none, this game waits for its partner.
     fn partner(&mut self, opening: u64, first: Color, half_points: usize) -> Option<usize> {
         if let Some(queue) = self.waiting.get_mut(&(opening, !first)) {
             let found = queue.pop_front();
@@ -219,27 +186,25 @@ impl<'a> Games<'a> {
             return Ok(summary);
         }
 
+        let shared = self.players.most_shared().and_then(|name| self.names.get_index_of(&name));
         let anchor = match self.anchor {
             Some(wanted) => find_anchor(wanted, &names)?,
-            None => Anchor::at_zero(
-                self.players
-                    .most_shared()
-                    .and_then(|name| self.names.get_index_of(&name))
-                    .unwrap_or(names.len() - 1),
-            ),
+            None => Anchor::at_zero(shared.unwrap_or(names.len() - 1)),
         };
         summary.ratings = self.crosstable.ratings(&names, anchor);
         summary.warnings.extend(self.crosstable.forfeit_warnings(&names));
         if self.repeats > 0 {
-            let repeats = self.repeats;
-            summary.warnings.push(format!("{repeats} of {games} games repeat an earlier one, so the error bars are not valid. Is a file in here twice?"));
+            summary.warnings.push(format!(
+                "{} of {games} games repeat an earlier one, so the error bars are not valid. Is a \
+                 file in here twice?",
+                self.repeats
+            ));
         }
         if self.time_controls.len() > 1 {
-            let listed =
-                self.time_controls.iter().map(String::as_str).collect::<Vec<_>>().join(", ");
-            summary
-                .warnings
-                .push(format!("Games at different time controls are pooled, among them {listed}."));
+            let listed = Vec::from_iter(self.time_controls).join(", ");
+            let warning =
+                format!("Games at different time controls are pooled, among them {listed}.");
+            summary.warnings.push(warning);
         }
         if self.derives_nps {
             let caveat = "The games give no NPS, so it is nodes over time, which overstates Lc0's: its nodes include the tree that it reused.";

@@ -10,7 +10,7 @@ mod naming;
 mod pgn;
 mod players;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
@@ -26,7 +26,7 @@ use crate::summary::{EngineSpeed, Summary, Viewpoint};
 use crate::text::{chess_text, counted, excerpt, hint, regex};
 use crate::{archive, run_dir};
 
-/// A file is known for PGN by a tag within this many bytes of its start.
+/// A file is taken for PGN if it has a tag within this many bytes of its start.
 const SNIFFED_BYTES: u64 = 1 << 16;
 
 /// What the command line asks of a report, besides its files.
@@ -36,37 +36,42 @@ pub struct Request<'a> {
     /// Each is `OLD=NEW`.
     pub aliases: &'a [String],
     pub sprt: Option<Sprt>,
-    /// Is given each game as a line of CSV.
+    /// Receives each game as a line of CSV.
     pub game_rows: Option<&'a mut dyn FnMut(String) -> Result<()>>,
+}
+
+/// What has been read from the paths so far.
+struct Findings<'a> {
+    games: Games<'a>,
+    logs: Vec<bench_log::Run>,
+    notes: Vec<String>,
 }
 
 /// The summary of everything in `paths`, and the experiment of each run folder among them.
 pub fn collect(paths: &[&Path], request: Request) -> Result<(Summary, Vec<Experiment>)> {
     let Request { anchor, aliases, sprt, game_rows } = request;
-    let (mut games, mut logs, mut runs) =
-        (Games::new(anchor, aliases, game_rows), Vec::new(), Vec::new());
-    let (mut seen, mut notes) = (std::collections::HashSet::new(), Vec::new());
-    let paths = with_extended_runs(paths, &mut notes);
-    let paths: &[&Path] = &paths.iter().map(PathBuf::as_path).collect::<Vec<_>>();
-    for (place, &path) in paths.iter().enumerate() {
-        let label = label(paths, place);
-        let real = path
-            .canonicalize()
-            .with_context(|| format!("cannot open {}; check the path", path.display()))?;
-        let run = if real.is_dir() {
-            Some(real.as_path())
-        } else {
-            real.parent().filter(|_| real.ends_with(JOURNAL))
+    let games = Games::new(anchor, aliases, game_rows);
+    let mut found = Findings { games, logs: Vec::new(), notes: Vec::new() };
+    let (mut seen, mut runs) = (HashSet::new(), Vec::new());
+    let paths = with_extended_runs(paths, &mut found.notes);
+    for (place, path) in paths.iter().enumerate() {
+        let (label, shown) = (label(&paths, place), path.display());
+        let real =
+            path.canonicalize().with_context(|| format!("cannot open {shown}; check the path"))?;
+        let run = match real.as_path() {
+            folder if folder.is_dir() => Some(folder),
+            file if file.ends_with(JOURNAL) => file.parent(),
+            _ => None,
         };
-        let stands_for = run.map_or(real.clone(), |run| run.join(run_dir::GAMES));
-        ensure!(seen.insert(stands_for), "{} would be counted twice; name it once", path.display());
+        let games_file = run.map_or(real.clone(), |run| run.join(run_dir::GAMES));
+        ensure!(seen.insert(games_file), "{shown} would be counted twice; name it once");
         match run {
-            Some(run) => runs.push(read_run(run, &label, &mut games)?),
-            None => read_file(path, &label, &mut games, &mut logs, &mut notes)
-                .with_context(|| path.display().to_string())?,
+            Some(run) => runs.push(read_run(run, &label, &mut found.games)?),
+            None => read_file(path, &label, &mut found).with_context(|| shown.to_string())?,
         }
     }
 
+    let Findings { games, logs, notes } = found;
     if let ([state], 1, []) = (&runs[..], paths.len(), aliases) {
         ensure!(
             anchor.is_none() || state.games.is_some(),
@@ -79,11 +84,13 @@ pub fn collect(paths: &[&Path], request: Request) -> Result<(Summary, Vec<Experi
         return Ok((summary, vec![state.experiment.clone()]));
     }
     let mut summary = games.summary(sprt.as_ref(), !logs.is_empty())?;
-    summary.bench = bench_log::summary(logs, anchor.filter(|_| summary.ratings.is_none()))?;
-    let is_sweep = |engine: &&EngineSpeed| engine.batch_size.is_some();
-    if summary.bench.as_ref().is_some_and(|bench| {
-        (1..bench.engines.len()).contains(&bench.engines.iter().filter(is_sweep).count())
-    }) {
+    let bench_anchor = if summary.ratings.is_none() { anchor } else { None };
+    summary.bench = bench_log::summary(logs, bench_anchor)?;
+    let is_sweep = |engine: &EngineSpeed| engine.batch_size.is_some();
+    if let Some(bench) = &summary.bench
+        && bench.engines.iter().any(is_sweep)
+        && !bench.engines.iter().all(is_sweep)
+    {
         summary.warnings.push(
             "A search's NPS and a backend's throughput are different things, and are not compared."
                 .into(),
@@ -131,7 +138,7 @@ fn find<'a>(wanted: &str, names: impl Iterator<Item = &'a str> + Clone) -> Resul
 }
 
 /// A path's last part, with its place on the command line if another path ends alike.
-fn label(paths: &[&Path], place: usize) -> String {
+fn label(paths: &[PathBuf], place: usize) -> String {
     let name = paths[place].file_name().unwrap_or(paths[place].as_os_str()).display();
     let is_shared =
         paths.iter().filter(|other| other.file_name() == paths[place].file_name()).count() > 1;
@@ -143,60 +150,43 @@ fn read_run(path: &Path, label: &str, games: &mut Games) -> Result<RunState> {
     run_dir::replay(path, |counted, state| {
         let Some(plan) = &state.experiment.games else { return Ok(()) };
         let name = |engine| {
-            let known_as = || {
-                games.players.name_for(
-                    &state.experiment.engines[engine],
-                    engine == state.experiment.baseline,
-                    state.info.engines.get(engine),
-                    label,
-                )
-            };
+            let (participant, info) =
+                (&state.experiment.engines[engine], state.info.engines.get(engine));
+            let is_baseline = engine == state.experiment.baseline;
+            let known_as = || games.players.name_for(participant, is_baseline, info, label);
             names.entry(engine).or_insert_with(known_as).clone()
         };
         let players = plan.seating(counted.scheduled.id).map(name);
-        let (round, opening) =
-            (counted.scheduled.round.to_string(), Some(games::hash(&counted.game.opening)));
-        let moves = games::hash(&(
-            opening,
-            counted.game.moves.iter().map(|played| played.uci).collect::<Vec<_>>(),
-        ));
+        let round = counted.scheduled.round.to_string();
+        let opening = Some(games::hash(&counted.game.opening));
+        let played: Vec<_> = counted.game.moves.iter().map(|played| played.uci).collect();
+        let moves = games::hash(&(opening, played));
         Ok(games.add(Game { round, players, opening, moves, stats: (&counted.game).into() })?)
     })
     .map_err(Failure::into_error)
 }
 
-fn read_file(
-    path: &Path,
-    label: &str,
-    games: &mut Games,
-    logs: &mut Vec<bench_log::Run>,
-    notes: &mut Vec<String>,
-) -> Result<()> {
+fn read_file(path: &Path, label: &str, found: &mut Findings) -> Result<()> {
     let mut files = 0;
     let is_pgn =
         |name: &Path| archive::inner_extension(name).is_some_and(|extension| extension == "pgn");
     let others = archive::unpack(path, &is_pgn, &mut |name, bytes| {
         files += 1;
         if name == path {
-            return read_text(bytes, label, games, logs, notes);
+            return read_text(bytes, label, found);
         }
         let member = excerpt(&name.to_string_lossy());
-        read_text(bytes, &format!("{label}: {member}"), games, logs, notes).context(member)
+        read_text(bytes, &format!("{label}: {member}"), found).context(member)
     })?;
     ensure!(files > 0, "the archive holds no .pgn file");
     if others > 0 {
-        notes.push(format!("{label}: passed over {} not named .pgn.", counted(others, "file")));
+        let others = counted(others, "file");
+        found.notes.push(format!("{label}: passed over {others} not named .pgn."));
     }
     Ok(())
 }
 
-fn read_text(
-    bytes: &mut dyn Read,
-    label: &str,
-    games: &mut Games,
-    logs: &mut Vec<bench_log::Run>,
-    notes: &mut Vec<String>,
-) -> Result<()> {
+fn read_text(bytes: &mut dyn Read, label: &str, found: &mut Findings) -> Result<()> {
     let (mut text, mut start) = (BufReader::new(chess_text(bytes)), Vec::new());
     text.by_ref().take(SNIFFED_BYTES).read_to_end(&mut start)?;
     if start.trim_ascii().is_empty() && text.fill_buf()?.is_empty() {
@@ -206,8 +196,8 @@ fn read_text(
         .is_match(&String::from_utf8_lossy(&start));
     let whole = start.chain(text);
     if is_pgn {
-        return pgn::read(whole, label, games);
+        return pgn::read(whole, label, &mut found.games);
     }
-    logs.extend(bench_log::read(whole, label, notes)?);
+    found.logs.extend(bench_log::read(whole, label, &mut found.notes)?);
     Ok(())
 }

@@ -1,5 +1,5 @@
-//! The names that `--anchor` and `--alias` give. A player's name may itself hold `=`, so each is read
-//! against the names that there are.
+//! Reading `--anchor` and `--alias`. A player's name may itself hold `=`, so their values are matched
+//! against the known names and not split.
 
 use anyhow::{Context, Result};
 
@@ -25,17 +25,12 @@ pub fn find_anchor(text: &str, names: &[&str]) -> Result<Anchor> {
         .enumerate()
         .filter_map(|(player, name)| Some(Anchor { player, rating: anchor_rating(text, name)? }));
     anchors.max_by_key(|anchor| names[anchor.player].len()).with_context(|| {
+        let shown = excerpt(text);
         if names.iter().any(|name| after_name(text, name).is_some()) {
-            return format!(
-                "the anchor `{}` has no rating that can be read; write NAME=3000",
-                excerpt(text)
-            );
+            return format!("the anchor `{shown}` has no rating that can be read; write NAME=3000");
         }
         let name = text.rsplit_once('=').map_or(text, |(name, _)| name);
-        format!(
-            "the anchor `{}` is none of the players; {}",
-            excerpt(text),
-            hint(name, names.iter().copied())
-        )
+        let hint = hint(name, names.iter().copied());
+        format!("the anchor `{shown}` is none of the players; {hint}")
     })
 }

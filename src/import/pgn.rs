@@ -23,14 +23,14 @@ use crate::text::excerpt;
 
 const MAX_PLIES: u32 = 20_000;
 
-/// `file` is what messages call it.
+/// Adds the games of one file to `games`. `file` is its name in messages.
 pub fn read(text: impl BufRead, file: &str, games: &mut Games) -> Result<()> {
     let (mut reader, mut has_players) = (LenientReader::new(text), false);
     while let Some((line, mut parser)) = reader.next_game()? {
         let (mut game, place) = (ReadGame::default(), Place { file, line });
         // A game that cannot be read to its end can still be rated by its tags.
         let is_whole = parser.read_game(&mut game).is_ok();
-        // Text between games, such as a forum's, has none of these.
+        // Text between games, such as a forum post, has neither tags nor a result.
         if !game.has_tags && game.closing.is_none() {
             continue;
         }
@@ -54,10 +54,8 @@ pub fn read(text: impl BufRead, file: &str, games: &mut Games) -> Result<()> {
         if game.players.contains(&String::new()) || game.players[0] == game.players[1] {
             games.flaws.note(Flaw::WithoutTwoPlayers, place);
         } else if let Some(totals) = &game.totals {
-            let counts = totals
-                .split_whitespace()
-                .map(|count| count.parse().ok())
-                .collect::<Option<Vec<u32>>>();
+            let counts: Option<Vec<u32>> =
+                totals.split_whitespace().map(|n| n.parse().ok()).collect();
             let Some(&[wins, losses, draws]) = counts.as_deref() else {
                 bail!(
                     "line {line}: `Results` must be White's wins, Black's wins and the draws; mend it"
@@ -101,11 +99,11 @@ struct ReadGame {
     ends_in_mate: bool,
     first_ply: u32,
     ply: u32,
-    /// Of the position and every move.
+    /// A hash of the starting position and every move.
     moves: DefaultHasher,
-    /// The same up to the move before the last.
+    /// The same hash without the last move.
     earlier_moves: DefaultHasher,
-    /// Of the position and the moves that were not searched. `None` if nothing marks an opening.
+    /// A hash of the starting position and the book moves. `None` if nothing marks an opening.
     opening: Option<DefaultHasher>,
     /// The last move, until a comment has been read for it.
     uncommented: Option<SanPlus>,
@@ -119,7 +117,7 @@ struct ReadGame {
     has_worker: bool,
     /// Further moves have followed the result.
     runs_on: bool,
-    /// Further results have followed such moves.
+    /// How many games without tags follow this one, each known by its moves and its result.
     untagged_games: u64,
 }
 
@@ -262,14 +260,9 @@ impl ReadGame {
         let outcome = self.result.or(self.closing)?;
         let reason = self.reason(outcome);
         let loser = outcome.winner().map_or(Color::from_black(self.ply % 2 == 1), |winner| !winner);
-        let at_fault = reason.filter(|reason| reason.is_forfeit()).map(|_| loser);
-        let stats = GameStats {
-            outcome,
-            reason,
-            at_fault,
-            plies: (self.ply - self.first_ply) as usize,
-            moves: self.searches,
-        };
+        let at_fault = reason.is_some_and(Reason::is_forfeit).then_some(loser);
+        let plies = (self.ply - self.first_ply) as usize;
+        let stats = GameStats { outcome, reason, at_fault, plies, moves: self.searches };
         Some(Game {
             moves: self.moves.finish(),
             round: self.round,

@@ -12,41 +12,33 @@ use crate::experiment::Participant;
 use crate::privacy;
 use crate::text::{excerpt, hint};
 
-/// An engine of a run, as it was found and as it was to play.
+/// An engine of a run: what it said of itself, and how it was configured.
 struct Identity {
     info: EngineInfo,
     participant: Participant,
     /// The name that it plays under, before any alias.
     known_as: String,
     runs: usize,
-    /// Of the first run that it was in.
+    /// Whether it was the baseline of the first run that it was in.
     is_baseline: bool,
 }
 
 impl Identity {
-    /// Folders do not count, since the files in them are known by their content.
-    fn is(&self, info: &EngineInfo, participant: &Participant) -> bool {
-        let settings =
-            |info: &EngineInfo, Participant { spec, limits, game_options, book }: &Participant| {
-                let values = spec
-                    .options
-                    .iter()
-                    .chain(spec.env.iter().map(|(name, value)| (name.as_str(), value.as_str())));
-                let values: BTreeSet<_> = values
-                    .map(|(name, value)| (name.to_lowercase(), privacy::option_value(name, value)))
-                    .collect();
-                let book = book
-                    .as_ref()
-                    .map(|(file, moves)| (file.file_name().map(OsStr::to_owned), *moves));
-                (
-                    values,
-                    privacy::arguments(&info.args),
-                    spec.init.clone(),
-                    *limits,
-                    game_options.ponder,
-                    book,
-                )
+    /// Whether this is the same engine with the same settings. Files are compared by their content,
+    /// so their folders do not count.
+    fn matches(&self, info: &EngineInfo, participant: &Participant) -> bool {
+        let settings = |info: &EngineInfo, participant: &Participant| {
+            let Participant { spec, limits, game_options, book } = participant;
+            let env = spec.env.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+            let shown = |(name, value): (&str, &str)| {
+                (name.to_lowercase(), privacy::option_value(name, value))
             };
+            let values: BTreeSet<_> = spec.options.iter().chain(env).map(shown).collect();
+            let book =
+                book.as_ref().map(|(file, moves)| (file.file_name().map(OsStr::to_owned), *moves));
+            let args = privacy::arguments(&info.args);
+            (values, args, spec.init.clone(), *limits, game_options.ponder, book)
+        };
         let have_same_files = info
             .files
             .iter()
@@ -63,6 +55,7 @@ impl Identity {
 }
 
 /// The engines of the runs that have been read, and the aliases that were asked for.
+#[derive(Default)]
 pub struct Players<'a> {
     identities: Vec<Identity>,
     aliases: &'a [String],
@@ -71,15 +64,15 @@ pub struct Players<'a> {
 
 impl<'a> Players<'a> {
     pub fn new(aliases: &'a [String]) -> Self {
-        Self { identities: Vec::new(), aliases, used_aliases: HashSet::new() }
+        Self { aliases, ..Self::default() }
     }
 
     pub fn has_runs(&self) -> bool {
         !self.identities.is_empty()
     }
 
-    /// Is called once for each engine of each run. An engine that another run had under the same name,
-    /// but built or set otherwise, is another player, and gets its run's label.
+    /// The name that an engine of a run plays under. Call it once for each engine of each run. If an
+    /// earlier run had a different engine of the same name, the name gets this run's `label`.
     pub fn name_for(
         &mut self,
         participant: &Participant,
@@ -93,7 +86,7 @@ impl<'a> Players<'a> {
             self.identities.iter_mut().filter(|known| known.info.name == *name).peekable();
         let known_as =
             if namesakes.peek().is_none() { name.clone() } else { format!("{name} ({label})") };
-        if let Some(known) = namesakes.find(|known| known.is(info, participant)) {
+        if let Some(known) = namesakes.find(|known| known.matches(info, participant)) {
             known.runs += 1;
             return known.known_as.clone();
         }
@@ -107,7 +100,7 @@ impl<'a> Players<'a> {
         known_as
     }
 
-    /// The place of the alias for this name, and the name that it gives.
+    /// The index of the alias for this name, and the new name that it gives.
     fn alias_of(&self, name: &str) -> Option<(usize, String)> {
         let mut all = self.aliases.iter().enumerate();
         all.find_map(|(place, alias)| {
@@ -152,10 +145,10 @@ impl<'a> Players<'a> {
         let is_of_a_run =
             |name: &str| self.identities.iter().any(|known| self.final_name(known) == name);
         let hint = |name: &&str| {
-            let known = self
-                .identities
-                .iter()
-                .find(|known| known.info.version == *name && !is_of_a_run(name))?;
+            let known = self.identities.iter().find(|known| known.info.version == *name)?;
+            if is_of_a_run(name) {
+                return None;
+            }
             let ours = self.final_name(known);
             Some(format!(
                 "`{name}` is the id name of {ours}. If they are the same player, add --alias '{name}={ours}'."

@@ -51,15 +51,16 @@ pub struct Reading {
 pub enum Owner {
     /// It is the engine of this process id, or was started by that.
     Engine(u32),
+    /// It is a process that flagfall did not start.
     Stranger,
     /// There is no such process here. Inside a container, the driver's ids are the host's.
     Unknown,
 }
 
-/// How to tell the engines on a card where their process ids are unknown.
+/// How to recognise the engines on a card when the driver's process ids are not ours.
 #[derive(Clone, Copy, Debug)]
 pub struct Guess {
-    /// The card has a name that an engine gave, or none gave any.
+    /// An engine named this card, or no engine named any.
     pub could_be_used: bool,
     pub most_engines: usize,
 }
@@ -68,11 +69,11 @@ pub struct Guess {
 #[derive(Debug, Default)]
 pub struct Card {
     pub report: CardReport,
-    /// Before any engine started.
+    /// The reading before any engine started.
     pub before: Reading,
-    /// Those in which an engine was on it.
+    /// The number of readings in which an engine was on the card.
     pub samples: u32,
-    /// Those in which a stranger computed on it too.
+    /// The number of those in which another process computed on it too.
     pub shared_samples: u32,
     /// The process ids of the engines that were on it when it was last in use, where those are known.
     pub engines: HashSet<u32>,
@@ -81,7 +82,8 @@ pub struct Card {
 }
 
 impl Card {
-    /// Takes in a reading that stands for so many `seconds`. Without a `guess`, an unknown process is a stranger.
+    /// Adds a reading that stands for this many `seconds`. Without a `guess`, a process of unknown
+    /// owner is not taken for an engine.
     pub fn observe(
         &mut self,
         now: &Reading,
@@ -97,18 +99,13 @@ impl Card {
         let engines: HashSet<u32> =
             now.compute.union(&now.graphics).filter_map(engine_of).collect();
         // Windows lists the desktop's programs as both kinds.
-        let others: Vec<u32> = now
-            .compute
-            .difference(&now.graphics)
-            .copied()
-            .filter(|id| engine_of(id).is_none())
-            .collect();
+        let computing = now.compute.difference(&now.graphics);
+        let others: Vec<u32> = computing.copied().filter(|id| engine_of(id).is_none()).collect();
+        let is_new = |id: &&u32| owner(**id) == Owner::Unknown && !self.before.compute.contains(id);
         let guessed = match guess {
-            Some(Guess { could_be_used: true, most_engines }) => others
-                .iter()
-                .filter(|&&id| owner(id) == Owner::Unknown && !self.before.compute.contains(&id))
-                .count()
-                .min(most_engines),
+            Some(Guess { could_be_used: true, most_engines }) => {
+                others.iter().filter(is_new).count().min(most_engines)
+            }
             _ => 0,
         };
         if engines.is_empty() && guessed == 0 {
@@ -145,12 +142,8 @@ mod tests {
             10..100 => Owner::Stranger,
             _ => Owner::Unknown,
         };
-        card.observe(
-            &Reading { compute, graphics, power_w: Some(200.0), ..Reading::default() },
-            0.25,
-            &owner,
-            guess,
-        );
+        let reading = Reading { compute, graphics, power_w: Some(200.0), ..Reading::default() };
+        card.observe(&reading, 0.25, &owner, guess);
     }
 
     #[test]
@@ -183,12 +176,8 @@ mod tests {
     fn throttling_is_reported() {
         let mut card = Card::default();
         seen(&mut card, &[1], &[], None);
-        card.observe(
-            &Reading { compute: [1].into(), throttled: true, ..Reading::default() },
-            0.25,
-            &Owner::Engine,
-            None,
-        );
+        let reading = Reading { compute: [1].into(), throttled: true, ..Reading::default() };
+        card.observe(&reading, 0.25, &Owner::Engine, None);
         assert_eq!((card.report.throttled_share, card.report.warnings().len()), (0.5, 1));
     }
 }

@@ -11,6 +11,7 @@ use nvml_wrapper::enum_wrappers::device::{Clock, TemperatureSensor};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
 use super::card::{Card, CardReport, Guess, Owner, Reading};
+use super::rank::visible_cards;
 
 const PERIOD: Duration = Duration::from_millis(250);
 
@@ -21,8 +22,14 @@ pub struct GpuWatch {
     _stop: mpsc::Sender<()>,
 }
 
-/// For each card at one moment: its joules so far, and its `samples` and `shared_samples`.
-pub struct Energy(Vec<(f64, u32, u32)>);
+/// Each card's totals at one moment.
+pub struct Energy(Vec<Totals>);
+
+struct Totals {
+    joules: f64,
+    samples: u32,
+    shared_samples: u32,
+}
 
 impl GpuWatch {
     /// Call this while no engine runs. `named` are the cards that the engines said they use. `None` where
@@ -74,39 +81,32 @@ impl GpuWatch {
         let counter =
             |index| self.nvml.device_by_index(index).ok()?.total_energy_consumption().ok();
         let of = |card: &Card| {
-            (
-                counter(card.report.index)
-                    .map_or(card.joules, |millijoules| millijoules as f64 / 1000.0),
-                card.samples,
-                card.shared_samples,
-            )
+            let joules = counter(card.report.index).map_or(card.joules, |milli| milli as f64 / 1e3);
+            Totals { joules, samples: card.samples, shared_samples: card.shared_samples }
         };
         Energy(lock(&self.cards).iter().map(of).collect())
     }
 
-    /// What the cards of this engine, or else of all engines, have used since `before`. `None` if a
-    /// stranger was on one of them meanwhile.
+    /// The energy that the cards of this engine, or else of all engines, have used since `before`.
+    /// `None` if another process was on one of them meanwhile.
     pub fn joules_since(&self, before: &Energy, engine: Option<u32>) -> Option<f64> {
         let (now, mut joules) = (self.energy(), 0.0);
         for ((card, now), before) in lock(&self.cards).iter().zip(now.0).zip(&before.0) {
             let is_its =
                 card.engines.is_empty() || engine.is_none_or(|id| card.engines.contains(&id));
-            if now.1 > before.1 && is_its {
-                if now.2 > before.2 {
+            if now.samples > before.samples && is_its {
+                if now.shared_samples > before.shared_samples {
                     return None;
                 }
-                joules += now.0 - before.0;
+                joules += now.joules - before.joules;
             }
         }
         Some(joules)
     }
 
     pub fn reports(&self) -> Vec<CardReport> {
-        lock(&self.cards)
-            .iter()
-            .filter(|card| card.samples > 0)
-            .map(|card| card.report.clone())
-            .collect()
+        let cards = lock(&self.cards);
+        cards.iter().filter(|card| card.samples > 0).map(|card| card.report.clone()).collect()
     }
 }
 
@@ -120,11 +120,7 @@ pub fn card_names() -> Vec<String> {
     let Some(nvml) = nvml() else { return Vec::new() };
     let all = (0..nvml.device_count().unwrap_or(0))
         .filter_map(|index| nvml.device_by_index(index).ok()?.name().ok());
-    all.take(
-        std::env::var("CUDA_VISIBLE_DEVICES")
-            .map_or(usize::MAX, |visible| visible.split(',').count()),
-    )
-    .collect()
+    all.take(visible_cards().map_or(usize::MAX, |count| count as usize)).collect()
 }
 
 /// An engine is a child of this process.

@@ -8,9 +8,12 @@ const LOCAL_RANK: [&str; 4] =
 /// The card of each slot. `listed` are those that the user named, if any.
 pub fn cards_for(slots: usize, listed: &[u32]) -> Vec<Option<u32>> {
     let rank = LOCAL_RANK.iter().find_map(|name| std::env::var(name).ok()?.trim().parse().ok());
-    let visible =
-        std::env::var("CUDA_VISIBLE_DEVICES").ok().map(|list| list.split(',').count() as u32);
-    (0..slots).map(|slot| card(slot, listed, rank, visible)).collect()
+    (0..slots).map(|slot| card(slot, listed, rank, visible_cards())).collect()
+}
+
+/// How many cards `CUDA_VISIBLE_DEVICES` lists, if it is set.
+pub(super) fn visible_cards() -> Option<u32> {
+    Some(std::env::var("CUDA_VISIBLE_DEVICES").ok()?.split(',').count() as u32)
 }
 
 fn card(slot: usize, listed: &[u32], rank: Option<u32>, visible: Option<u32>) -> Option<u32> {

@@ -59,7 +59,7 @@ pub(super) fn mark(command: &mut tokio::process::Command) {
 
 pub(super) fn tell(sign: char, group: Pid) {
     if let Some(pipe) = running().as_mut().and_then(|(child, _)| child.stdin.as_mut()) {
-        // Should someone have killed the reaper, the run is still sound without it.
+        // If someone has killed the reaper, the run goes on without it.
         let _ = pipe.write_all(format!("{sign}{}\n", group.as_raw_pid()).as_bytes());
     }
 }

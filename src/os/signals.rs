@@ -62,7 +62,7 @@ pub fn was_terminated(status: ExitStatus) -> bool {
         use std::os::unix::process::ExitStatusExt;
 
         use rustix::process::Signal;
-        // A shell passes on its child's signal as 128 more.
+        // A shell reports its child's signal as an exit code of 128 plus the signal's number.
         let signal = status.signal().or(status.code().map(|code| code - 128));
         [Signal::TERM, Signal::INT, Signal::HUP, Signal::KILL]
             .iter()

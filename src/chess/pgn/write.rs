@@ -24,7 +24,8 @@ pub enum Notation {
     Uci,
 }
 
-/// `comments` writes what is said of the engines' move of a given index, and names the ending.
+/// `comments` holds a function that writes the comment on the engines' move of a given index, and the
+/// words for the game's ending. Without it, the game has no comments.
 pub fn write_game(
     tags: &[Tag],
     game: &GameRecord,
@@ -41,9 +42,9 @@ pub fn write_game(
         pgn.play(uci)?;
         let Some((describe, closing)) = &mut comments else { continue };
         comment.clear();
-        match index.filter(|&index| !game.is_from_book(index)) {
-            Some(index) => describe(&mut comment, index),
-            None => comment.push_str("book"),
+        match index {
+            Some(index) if !game.is_from_book(index) => describe(&mut comment, index),
+            _ => comment.push_str("book"),
         }
         if ply == game.plies() {
             comment.extend([", ", closing]);
@@ -166,12 +167,13 @@ impl Writer {
 
     /// Puts what `write` writes on this line if it fits, and else on the next.
     fn word(&mut self, write: impl FnOnce(&mut String)) {
-        let gap = Some(self.text.len()).filter(|&end| end > self.line_start);
-        self.text.extend(gap.map(|_| ' '));
+        let gap = self.text.len();
+        if gap == self.line_start {
+            return write(&mut self.text);
+        }
+        self.text.push(' ');
         write(&mut self.text);
-        if let Some(gap) = gap
-            && self.text.len() - self.line_start > LINE_WIDTH
-        {
+        if self.text.len() - self.line_start > LINE_WIDTH {
             self.text.replace_range(gap..=gap, "\n");
             self.line_start = gap + 1;
         }
@@ -195,14 +197,8 @@ mod tests {
             fen: Some("4k1n1/8/8/8/8/8/4P3/4K3 b - - 0 9".into()),
             moves: ["g8f6", "e2e4", "f6e4"].map(|uci| uci.parse().unwrap()).into(),
         };
-        write_game(
-            tags,
-            &game,
-            Variant::Standard,
-            notation,
-            Some((|_: &mut String, _| (), closing)),
-        )
-        .unwrap()
+        let comments = Some((|_: &mut String, _| (), closing));
+        write_game(tags, &game, Variant::Standard, notation, comments).unwrap()
     }
 
     #[test]
