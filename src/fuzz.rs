@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use crate::bench::output;
 use crate::book::{epd, polyglot};
 use crate::chess::pgn::StrictReader;
-use crate::chess::{Clock, History, TimeControl, Variant};
+use crate::chess::{Clock, LiveGame, TimeControl, Variant};
 use crate::experiment::{Config, EngineConfig, Millis};
 use crate::figure;
 use crate::testing::seeded;
@@ -95,7 +95,7 @@ proptest! {
             while let Ok(Some(game)) = games.next_game() {
                 openings.extend(game.opening(variant, usize::MAX));
             }
-            prop_assert!(openings.iter().all(|opening| History::new(opening, variant).is_ok()));
+            prop_assert!(openings.iter().all(|opening| LiveGame::new(opening, variant).is_ok()));
         }
     }
 }

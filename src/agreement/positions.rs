@@ -3,7 +3,7 @@
 use anyhow::{Result, anyhow};
 
 use crate::chess::pgn::StrictReader;
-use crate::chess::{History, Opening, Variant, fen_of};
+use crate::chess::{LiveGame, Opening, Variant, fen_of};
 
 /// Lc0's network sees this many earlier positions.
 const HISTORY_PLIES: usize = 7;
@@ -29,7 +29,7 @@ pub fn positions(count: usize) -> Result<Vec<Opening>> {
         let ply = 2 * full_moves as usize + number % 2;
         let start = if number % 4 < 2 { ply.saturating_sub(HISTORY_PLIES) } else { ply };
         let before =
-            History::new(&Opening { fen: None, moves: moves[..start].into() }, Variant::Standard)
+            LiveGame::new(&Opening { fen: None, moves: moves[..start].into() }, Variant::Standard)
                 .map_err(|why| anyhow!(why))?;
         Ok(Opening {
             fen: (start > 0).then(|| fen_of(before.position())),
@@ -50,7 +50,7 @@ mod tests {
     #[test]
     fn even_the_first_few_are_of_every_kind_and_no_game_is_over() {
         let all = positions(2000).unwrap();
-        let game = |opening: &Opening| History::new(opening, Variant::Standard).unwrap();
+        let game = |opening: &Opening| LiveGame::new(opening, Variant::Standard).unwrap();
         assert!(all.iter().all(|opening| game(opening).ending().is_none()));
         assert_eq!(all[..200].iter().collect::<HashSet<_>>().len(), 200);
         let kind = |opening: &Opening| {

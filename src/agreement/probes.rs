@@ -10,7 +10,7 @@ use shakmaty::attacks::attacks;
 use shakmaty::{Bitboard, Color, Move, Position, Role};
 
 use super::positions::positions;
-use crate::chess::{History, Variant};
+use crate::chess::{LiveGame, Variant};
 use crate::experiment::AgreementPlan;
 
 /// One probe in this many is a full batch, or a deep search.
@@ -29,7 +29,7 @@ pub struct Probe {
 
 /// A position, and the `go` line for it.
 pub struct Search {
-    pub game: History,
+    pub game: LiveGame,
     pub go: String,
     pub children: Children,
 }
@@ -54,7 +54,7 @@ impl Probes {
     /// First every position alone, and then half of them with their children. `batch` is the largest batch size.
     pub fn of_network(plan: &AgreementPlan, batch: u64) -> Result<Self> {
         let games = games(plan)?;
-        let single = |(position, game): (usize, &History)| Probe {
+        let single = |(position, game): (usize, &LiveGame)| Probe {
             position,
             is_batched: false,
             searches: vec![alone(game)],
@@ -104,15 +104,15 @@ impl Probes {
     }
 }
 
-fn games(plan: &AgreementPlan) -> Result<Vec<History>> {
+fn games(plan: &AgreementPlan) -> Result<Vec<LiveGame>> {
     positions(plan.positions)?
         .iter()
-        .map(|opening| History::new(opening, Variant::Standard).map_err(|why| anyhow!(why)))
+        .map(|opening| LiveGame::new(opening, Variant::Standard).map_err(|why| anyhow!(why)))
         .collect()
 }
 
 /// Those in which the game goes on.
-fn children(game: &History) -> Vec<(Move, History)> {
+fn children(game: &LiveGame) -> Vec<(Move, LiveGame)> {
     let child = |legal| {
         let mut child = game.clone();
         child.play(legal);
@@ -126,11 +126,11 @@ fn children(game: &History) -> Vec<(Move, History)> {
         .collect()
 }
 
-fn alone(game: &History) -> Search {
+fn alone(game: &LiveGame) -> Search {
     Search { game: game.clone(), go: "go nodes 1".into(), children: Children::None }
 }
 
-fn with_children(game: &History, children: Children) -> Search {
+fn with_children(game: &LiveGame, children: Children) -> Search {
     let go = format!("go nodes {}", 1 + game.position().legal_moves().len());
     Search { game: game.clone(), go, children }
 }
@@ -144,8 +144,8 @@ fn may_transpose(first: Move, other: Move, side: Color) -> bool {
 }
 
 /// One search takes in all the replies to a few moves, which fill a batch. The others read them out.
-fn full_batch(game: &History, batch: u64) -> Vec<Search> {
-    let (side, mut chosen) = (game.position().turn(), Vec::<(Move, History)>::new());
+fn full_batch(game: &LiveGame, batch: u64) -> Vec<Search> {
+    let (side, mut chosen) = (game.position().turn(), Vec::<(Move, LiveGame)>::new());
     for (legal, child) in children(game) {
         if !legal.is_castle() && chosen.iter().all(|&(known, _)| !may_transpose(known, legal, side))
         {

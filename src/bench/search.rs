@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use super::for_timing;
 use super::native::finished;
 use crate::book::Source;
-use crate::chess::{History, Limits, Variant};
+use crate::chess::{Limits, LiveGame, Variant};
 use crate::engine::{Engine, Fault, Kind, Launch, SetupError};
 use crate::experiment::{BenchPlan, Method};
 use crate::journal::{BenchSetup, Sample};
@@ -197,7 +197,7 @@ pub(super) fn positions(plan: &BenchPlan, usual_count: usize) -> Result<Vec<Stri
     let (source, mut positions) = (Source::bench_positions(plan.book.as_deref())?, Vec::new());
     source.scan(|_, entry| {
         let game =
-            History::new(&entry.opening()?, Variant::Standard).map_err(anyhow::Error::msg)?;
+            LiveGame::new(&entry.opening()?, Variant::Standard).map_err(anyhow::Error::msg)?;
         positions.push(game.command().to_owned());
         Ok(if positions.len() < wanted {
             ControlFlow::Continue(())

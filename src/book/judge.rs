@@ -11,7 +11,7 @@ use anyhow::{Context, Result, anyhow};
 use shakmaty::zobrist::Zobrist64;
 use shakmaty::{Color, EnPassantMode, Position};
 
-use crate::chess::{History, Opening, Variant};
+use crate::chess::{LiveGame, Opening, Variant};
 use crate::engine::{Engine, Launch};
 use crate::seed::{Purpose, SeededRng};
 use crate::uci::Go;
@@ -62,7 +62,7 @@ impl Screened {
 /// A line so far, and its screening score from White's side.
 #[derive(Clone)]
 struct Node {
-    game: History,
+    game: LiveGame,
     opening: Opening,
     score: i64,
 }
@@ -103,7 +103,7 @@ impl Judge {
         let mut rng = SeededRng::new(recipe.seed, Purpose::BookLine(number));
         let plies = recipe.plies.start() + rng.below(recipe.plies.clone().count()) as u32;
         self.is_fresh = false;
-        let game = History::new(&Opening::default(), Variant::Standard)?;
+        let game = LiveGame::new(&Opening::default(), Variant::Standard)?;
         let mut open =
             vec![Node { score: self.screen(&game).await?, game, opening: Opening::default() }];
         while let Some(node) = open.pop() {
@@ -181,12 +181,12 @@ impl Judge {
             && node.score - fall <= *self.recipe.window.end()
     }
 
-    async fn is_in_window(&mut self, game: &History) -> Result<bool> {
+    async fn is_in_window(&mut self, game: &LiveGame) -> Result<bool> {
         let score = self.score(game, self.recipe.depth).await?;
         Ok(self.recipe.window.contains(&score))
     }
 
-    async fn screen(&mut self, game: &History) -> Result<i64> {
+    async fn screen(&mut self, game: &LiveGame) -> Result<i64> {
         let depth = SCREENING_DEPTH.min(self.recipe.depth);
         if game.plies() > REMEMBERED_PLIES {
             return self.score(game, depth).await;
@@ -203,7 +203,7 @@ impl Judge {
     }
 
     /// In centipawns, from White's side.
-    async fn score(&mut self, game: &History, depth: u32) -> Result<i64> {
+    async fn score(&mut self, game: &LiveGame, depth: u32) -> Result<i64> {
         let (go, name) = (Go { depth: Some(depth), ..Go::default() }, &self.launch.spec.name);
         let searched = async {
             if !std::mem::replace(&mut self.is_fresh, true) {
@@ -219,6 +219,6 @@ impl Judge {
     }
 }
 
-fn key(game: &History) -> Zobrist64 {
+fn key(game: &LiveGame) -> Zobrist64 {
     game.position().zobrist_hash(EnPassantMode::Legal)
 }

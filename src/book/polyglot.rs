@@ -9,7 +9,7 @@ use shakmaty::uci::UciMove;
 use shakmaty::zobrist::Zobrist64;
 use shakmaty::{EnPassantMode, Move, Position, Role, Square};
 
-use crate::chess::{History, Opening, Variant};
+use crate::chess::{LiveGame, Opening, Variant};
 use crate::seed::SeededRng;
 
 const MAX_BYTES: u64 = 512 << 20;
@@ -57,7 +57,7 @@ impl Polyglot {
     }
 
     /// One of the book's moves here, drawn by weight.
-    pub fn pick(&self, game: &History, rng: &mut SeededRng) -> Option<Move> {
+    pub fn pick(&self, game: &LiveGame, rng: &mut SeededRng) -> Option<Move> {
         let moves = moves_in(self.0.as_chunks().0, game).ok()?;
         let mut roll = rng.below(moves.iter().map(|(_, weight)| weight).sum());
         for (legal, weight) in moves {
@@ -81,11 +81,11 @@ pub fn lines(bytes: impl Read, variant: Variant, plies: Option<usize>) -> Result
     if is_one_sided { walk(records, variant, plies, true) } else { Ok(lines) }
 }
 
-fn hash(game: &History) -> u64 {
+fn hash(game: &LiveGame) -> u64 {
     game.position().zobrist_hash::<Zobrist64>(EnPassantMode::PseudoLegal).0
 }
 
-fn moves_in(records: &[Record], game: &History) -> Result<Vec<(Move, usize)>> {
+fn moves_in(records: &[Record], game: &LiveGame) -> Result<Vec<(Move, usize)>> {
     let wanted = hash(game);
     let first = records.partition_point(|record| key(record) < wanted);
     let here =
@@ -102,7 +102,7 @@ fn moves_in(records: &[Record], game: &History) -> Result<Vec<(Move, usize)>> {
 /// A repertoire has the moves of one colour only. With `bridges`, the other colour plays
 /// whatever leads back into the book.
 fn walk(records: &[Record], variant: Variant, plies: usize, bridges: bool) -> Result<Vec<Opening>> {
-    let start = History::new(&Opening::default(), variant)?;
+    let start = LiveGame::new(&Opening::default(), variant)?;
     let (mut lines, mut seen) = (Vec::new(), HashSet::new());
     let mut pending = vec![(start, Opening::default())];
     while let Some((game, line)) = pending.pop() {

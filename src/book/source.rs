@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::{BookSpec, epd, polyglot};
 use crate::archive;
 use crate::chess::pgn::{RawGame, StrictReader};
-use crate::chess::{History, Opening, Variant};
+use crate::chess::{LiveGame, Opening, Variant};
 use crate::machine::{sha256, sha256_of_file};
 use crate::text::{LineError, chess_text};
 
@@ -258,7 +258,7 @@ impl Source {
     /// Fails if no game can be played from `opening`. Notes if a castling right of `written_fen`,
     /// which stands on `line` of the file, was dropped.
     fn check(&self, opening: Opening, line: u64, written_fen: &[u8]) -> Result<Opening> {
-        let game = History::new(&opening, self.variant)?;
+        let game = LiveGame::new(&opening, self.variant)?;
         if let Some(fen) = &opening.fen
             && count_castling_rights(written_fen) > count_castling_rights(fen.as_bytes())
         {

@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use serde::{Deserialize, Serialize};
 use shakmaty::{ByColor, Position};
 
-use super::{Ending, History, Reason, Rulebook};
+use super::{Ending, LiveGame, Reason, Rulebook};
 use crate::uci::Score;
 
 /// A draw once both engines have called the game level for `movecount` moves each.
@@ -60,7 +60,7 @@ impl Referee {
     }
 
     /// Judges the game after a move that came with `score`.
-    pub fn observe(&mut self, game: &History, score: Option<Score>) -> Option<Ending> {
+    pub fn observe(&mut self, game: &LiveGame, score: Option<Score>) -> Option<Ending> {
         let mover = !game.position().turn();
         let centipawns = score.map(Score::centipawns);
         let extend = |streak: &mut u32, holds: &dyn Fn(i64) -> bool| {
@@ -150,7 +150,7 @@ mod tests {
                 resign: Some(ResignRule { movecount, score: 500.try_into().unwrap(), twosided }),
                 max_moves: NonZeroU32::new(18),
             };
-            let mut game = History::new(&Opening::default(), Variant::Standard).unwrap();
+            let mut game = LiveGame::new(&Opening::default(), Variant::Standard).unwrap();
             let (mut referee, mut plies) = (Referee::new(rules, Rulebook::default(), 0), Vec::new());
             for (choice, score) in script {
                 let legal = game.position().legal_moves();

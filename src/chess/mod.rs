@@ -3,7 +3,7 @@
 mod adjudication;
 mod clock;
 mod ending;
-mod history;
+mod live_game;
 mod opening;
 pub mod pgn;
 mod pv_check;
@@ -13,7 +13,7 @@ mod rulebook;
 pub use adjudication::{Adjudication, DrawRule, Referee, ResignRule};
 pub use clock::{Clock, Limits, TimeControl, parse_seconds};
 pub use ending::{Ending, Outcome, Reason};
-pub use history::History;
+pub use live_game::LiveGame;
 pub use opening::{Opening, Variant, fen_of};
 pub use pv_check::{Flaw, PvCheck, PvChecker, Remark};
 pub use record::{GameRecord, Latency, Notes, Origin, PlayedMove};

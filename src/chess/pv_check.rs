@@ -6,7 +6,7 @@ use shakmaty::uci::UciMove;
 use shakmaty::zobrist::Zobrist64;
 use shakmaty::{Chess, Position};
 
-use super::history::{History, advance};
+use super::live_game::{LiveGame, advance};
 use crate::uci::{Info, Score};
 
 /// How strictly principal variations are checked. Each level includes the one before.
@@ -86,7 +86,7 @@ impl PvChecker {
     /// Tells `found` of each flaw in the output of a search in `game` that ended in `played`.
     pub fn check<'a>(
         &mut self,
-        game: &History,
+        game: &LiveGame,
         lines: impl Iterator<Item = &'a [u8]>,
         played: &str,
         mut found: impl FnMut(Flaw, &[u8], &[u8]),
@@ -205,7 +205,7 @@ mod tests {
     use crate::chess::{Opening, Variant};
 
     fn flaws(level: PvCheck, lines: &[&str], played: &str) -> Vec<(Flaw, String)> {
-        let game = History::new(&Opening::default(), Variant::Standard).unwrap();
+        let game = LiveGame::new(&Opening::default(), Variant::Standard).unwrap();
         let lines: Vec<_> = lines.iter().map(|rest| format!("info depth 1 score {rest}")).collect();
         let mut found = Vec::new();
         PvChecker::new(level).check(

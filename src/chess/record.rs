@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use shakmaty::Color;
 use shakmaty::uci::UciMove;
 
-use super::{Ending, History, Opening, Remark, Variant};
+use super::{Ending, LiveGame, Opening, Remark, Variant};
 use crate::uci::Score;
 
 /// A finished game: its opening, the engines' moves with their figures, and its ending.
@@ -39,10 +39,10 @@ pub struct Origin {
 
 impl GameRecord {
     /// The game at its end.
-    pub fn replay(&self, variant: Variant) -> anyhow::Result<History> {
+    pub fn replay(&self, variant: Variant) -> anyhow::Result<LiveGame> {
         let mut opening = self.opening.clone();
         opening.moves.extend(self.moves.iter().map(|played| played.uci));
-        History::new(&opening, variant)
+        LiveGame::new(&opening, variant)
     }
 
     /// The length of the game, book moves included.

@@ -15,7 +15,7 @@ use super::flags::numbers;
 use super::{Status, complain, print, print_json, with_engines};
 use crate::book::generate::{self, Recipe};
 use crate::book::{BookSpec, Format, Source};
-use crate::chess::{History, Opening, Variant, fen_of, pgn};
+use crate::chess::{LiveGame, Opening, Variant, fen_of, pgn};
 use crate::engine::Launch;
 use crate::experiment::{Config, EngineConfig, Experiment};
 use crate::failure::{Failure, require, unwritten};
@@ -139,7 +139,7 @@ impl Input {
         source.scan(|_, entry| {
             match entry.opening() {
                 Ok(opening) => {
-                    let game = History::new(&opening, self.variant).map_err(anyhow::Error::msg)?;
+                    let game = LiveGame::new(&opening, self.variant).map_err(anyhow::Error::msg)?;
                     census.openings += 1;
                     keep(
                         &opening,
@@ -280,7 +280,7 @@ impl NewBook {
         let text = if self.as_pgn {
             pgn::write_opening(opening, self.variant)
         } else {
-            History::new(opening, self.variant).map(|game| fen_of(game.position()) + "\n")
+            LiveGame::new(opening, self.variant).map(|game| fen_of(game.position()) + "\n")
         };
         self.written += 1;
         let text = text.map_err(|why| anyhow!(why))?;

@@ -11,7 +11,7 @@ use super::commits;
 use super::options::{Allowance, Options};
 use super::wire::{BenchOrder, Build, Order, Seat, Setup};
 use crate::bench::{self, BenchError, CandidateBench};
-use crate::chess::History;
+use crate::chess::LiveGame;
 use crate::engine::{Demands, Engine, EngineInfo, EngineSpec, Inspector, Kind, Launch, SetupError};
 use crate::experiment::{
     BenchPlan, BenchTable, Experiment, GamesPlan, GamesTable, Method, Participant, RunRules,
@@ -232,7 +232,7 @@ impl Engines {
         let rules = self.rules(order, &participants)?;
         let is_plain = order.opening.fen.iter().all(|fen| !fen.contains(char::is_control));
         ensure!(
-            is_plain && History::new(&order.opening, rules.variant).is_ok(),
+            is_plain && LiveGame::new(&order.opening, rules.variant).is_ok(),
             "the job's opening is not legal"
         );
         let player = |index: usize| {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use shakmaty::ByColor;
 
 use super::{Engine, Fault, Launch, SetupError};
-use crate::chess::{History, Limits, Opening, Variant};
+use crate::chess::{Limits, LiveGame, Opening, Variant};
 use crate::text::excerpt;
 use crate::uci::{Clocks, Go, Info};
 
@@ -131,7 +131,8 @@ async fn play(
 ) -> Result<(), Problem> {
     let moves = moves.split(' ').filter_map(|word| word.parse().ok()).collect();
     let opening = Opening { fen: fen.map(str::to_owned), moves };
-    let game = History::new(&opening, Variant::Standard).map_err(|why| Problem(why.to_string()))?;
+    let game =
+        LiveGame::new(&opening, Variant::Standard).map_err(|why| Problem(why.to_string()))?;
     let played = engine.search(game.command(), go, allowance).await?.best.played;
     match played.parse().ok().and_then(|written| game.legal(written)) {
         Some(_) => Ok(()),

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 use shakmaty::Position;
 
 use super::Job;
-use crate::chess::{Ending, GameRecord, History, PlayedMove, Referee};
+use crate::chess::{Ending, GameRecord, LiveGame, PlayedMove, Referee};
 use crate::schedule::GameId;
 use crate::text::excerpt;
 
@@ -19,7 +19,7 @@ pub fn audit(job: &Job, games: &[GameRecord]) -> Result<()> {
 fn replay(job: &Job, id: GameId, record: &GameRecord) -> Result<()> {
     ensure!(record.opening == job.opening, "a game has another opening than the job");
     let (rules, players) = (&job.rules, id.by_colour(job.players.each_ref()));
-    let mut game = History::new(&job.opening, rules.variant)?;
+    let mut game = LiveGame::new(&job.opening, rules.variant)?;
     let mut referee = Referee::new(rules.adjudication, rules.rulebook, game.plies());
     let mut due = None;
     for &PlayedMove { uci, score, .. } in &record.moves {

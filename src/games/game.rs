@@ -7,7 +7,7 @@ use shakmaty::{ByColor, Color, Move, Position};
 
 use super::recorder::GameRecorder;
 use super::{Player, Rules};
-use crate::chess::{Clock, Ending, GameRecord, History, Limits, Opening, Reason, Referee};
+use crate::chess::{Clock, Ending, GameRecord, Limits, LiveGame, Opening, Reason, Referee};
 use crate::engine::{Engine, Fault, Reply};
 use crate::seed::SeededRng;
 use crate::text::excerpt;
@@ -47,7 +47,7 @@ pub async fn play(
     rules: &Rules,
     mut rng: SeededRng,
 ) -> anyhow::Result<Played> {
-    let mut game = History::new(opening, rules.variant)?;
+    let mut game = LiveGame::new(opening, rules.variant)?;
     let mut sides = seats.map(|(player, engine)| {
         engine.set_scores(rules.rulebook.scores);
         Side { player, engine, expected: None, previous: String::new() }
@@ -162,7 +162,7 @@ impl Forfeit {
     }
 
     /// How the game ends, and whether it is void.
-    fn conclusion(self, game: &History, rules: &Rules) -> (Ending, bool) {
+    fn conclusion(self, game: &LiveGame, rules: &Rules) -> (Ending, bool) {
         let draws = rules.rulebook.forfeit_draws;
         let ending = Ending::forfeit(game.position(), self.reason, self.detail, draws);
         let overrun_ms = self.overrun.map(|time| time.as_millis() as u64);
@@ -173,7 +173,7 @@ impl Forfeit {
 impl Side<'_> {
     async fn think(
         &mut self,
-        game: &History,
+        game: &LiveGame,
         last_move: Option<UciMove>,
         go: &Go,
         deadline: Deadline,
@@ -223,7 +223,7 @@ impl Side<'_> {
     /// If this fails, the engine is dead, and that shows at its turn.
     async fn ponder(
         &mut self,
-        game: &History,
+        game: &LiveGame,
         hint: Option<UciMove>,
         go: &Go,
         allowance: Duration,

@@ -6,7 +6,7 @@ use shakmaty::uci::UciMove;
 
 use super::Rules;
 use crate::chess::{
-    Ending, GameRecord, History, Latency, Notes, Opening, PlayedMove, PvChecker, Remark,
+    Ending, GameRecord, Latency, LiveGame, Notes, Opening, PlayedMove, PvChecker, Remark,
 };
 use crate::engine::{Engine, Reply};
 use crate::uci::Info;
@@ -44,7 +44,7 @@ impl<'a> GameRecorder<'a> {
     }
 
     /// Checks the search that `engine` has just made in `game`.
-    pub fn check(&mut self, game: &History, engine: &Engine, reply: &Reply) {
+    pub fn check(&mut self, game: &LiveGame, engine: &Engine, reply: &Reply) {
         let Some(checker) = &mut self.checker else { return };
         checker.check(game, engine.search_lines(), &reply.best.played, |flaw, word, line| {
             if self.remarks.len() < MAX_REMARKS {

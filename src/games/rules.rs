@@ -11,7 +11,7 @@ use shakmaty::{Move, Position};
 use super::tablebase::Tablebases;
 use crate::book::polyglot::Polyglot;
 use crate::chess::{
-    Adjudication, Ending, History, Limits, PvCheck, Reason, Referee, Rulebook, Variant,
+    Adjudication, Ending, Limits, LiveGame, PvCheck, Reason, Referee, Rulebook, Variant,
 };
 use crate::engine::{Launch, Needs, SetupError};
 use crate::experiment::{GameOptions, GamesPlan, Participant};
@@ -57,7 +57,7 @@ impl Rules {
     /// The ending, if any, after a move that an engine of this `game_options` made with `score`.
     pub(super) fn judge(
         &self,
-        game: &History,
+        game: &LiveGame,
         referee: &mut Referee,
         score: Option<Score>,
         game_options: GameOptions,
@@ -99,7 +99,7 @@ impl Player {
         Ok(Self { launch: self.launch.for_games(needs, card)?, ..self })
     }
 
-    pub(super) fn book_move(&self, game: &History, rng: &mut SeededRng) -> Option<Move> {
+    pub(super) fn book_move(&self, game: &LiveGame, rng: &mut SeededRng) -> Option<Move> {
         let (book, _) = self.book.as_ref().filter(|(_, moves)| game.plies() / 2 < *moves)?;
         book.pick(game, rng)
     }

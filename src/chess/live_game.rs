@@ -9,7 +9,7 @@ use super::{Ending, Opening, Reason, Variant};
 
 /// A game in play: its position, and as much of its past as the rules and the engines need.
 #[derive(Clone, Debug)]
-pub struct History {
+pub struct LiveGame {
     variant: Variant,
     position: Chess,
     /// The positions since the last capture or pawn move, the present one last.
@@ -19,7 +19,7 @@ pub struct History {
     plies: u32,
 }
 
-impl History {
+impl LiveGame {
     /// The game as it stands after the book moves.
     pub fn new(opening: &Opening, variant: Variant) -> Result<Self> {
         let position = opening.start(variant)?;
@@ -105,9 +105,9 @@ pub(super) fn advance(position: &mut Chess, key: Zobrist64, legal: Move) -> Zobr
 mod tests {
     use super::*;
 
-    fn after(fen: Option<&str>, moves: &str, variant: Variant) -> History {
+    fn after(fen: Option<&str>, moves: &str, variant: Variant) -> LiveGame {
         let moves = moves.split_whitespace().map(|word| word.parse().unwrap()).collect();
-        History::new(&Opening { fen: fen.map(str::to_owned), moves }, variant).unwrap()
+        LiveGame::new(&Opening { fen: fen.map(str::to_owned), moves }, variant).unwrap()
     }
 
     fn reason(fen: Option<&str>, moves: &str) -> Option<Reason> {
