@@ -28,7 +28,7 @@ const SAMPLES: [&[u8]; 12] = [
     b"\x46\x3b\x96\x18\x16\x91\xfc\x9c\x03\x1c\0\x01\0\0\0\0\x82\x3c\x9b\x50\xfd\x11\x41\x96\x0c\xe3\0\x01\0\0\0\0",
 ];
 
-const SPLINTERS: [&str; 12] = [
+const INSERTS: [&str; 12] = [
     "99999999999999999999",
     "4294967295",
     "-2147483648",
@@ -44,17 +44,17 @@ const SPLINTERS: [&str; 12] = [
 ];
 
 fn damaged() -> impl Strategy<Value = Vec<u8>> {
-    let splinter = prop_oneof![
+    let insert = prop_oneof![
         prop::collection::vec(any::<u8>(), 0..2),
         "[ -~]".prop_map(String::into_bytes),
-        prop::sample::select(&SPLINTERS[..]).prop_map(Vec::from),
+        prop::sample::select(&INSERTS[..]).prop_map(Vec::from),
     ];
-    let edits = prop::collection::vec((any::<usize>(), 0..4usize, splinter), 0..5);
+    let edits = prop::collection::vec((any::<usize>(), 0..4usize, insert), 0..5);
     (prop::sample::select(&SAMPLES[..]), edits).prop_map(|(sample, edits)| {
         let mut bytes = sample.to_vec();
-        for (place, cut, splinter) in edits {
+        for (place, cut, insert) in edits {
             let start = place % (bytes.len() + 1);
-            bytes.splice(start..bytes.len().min(start + cut), splinter);
+            bytes.splice(start..bytes.len().min(start + cut), insert);
         }
         bytes
     })

@@ -42,7 +42,7 @@ impl Format {
     }
 }
 
-enum Origin {
+enum Location {
     Embedded { name: &'static str, bytes: Cow<'static, [u8]> },
     File { path: PathBuf, stamp: Stamp },
 }
@@ -65,13 +65,13 @@ fn stamp_of(path: &Path) -> Result<Stamp> {
 
 /// A book's file, or an embedded book, which can be read from the start any number of times.
 pub struct Source {
-    origin: Origin,
+    location: Location,
     format: Option<Format>,
     variant: Variant,
     plies: Option<usize>,
     fen_counters: bool,
     /// The line of the first entry that was found to have a castling right without its rook.
-    stale_right: OnceLock<u64>,
+    dropped_right: OnceLock<u64>,
 }
 
 /// An entry that has been found but not yet read as chess, which is the slow part.
@@ -118,24 +118,24 @@ impl Source {
             spec.file.is_none() || spec.name.is_none(),
             "the book has both a `file` and a `name`; keep one"
         );
-        let origin = match (&spec.file, spec.name, variant) {
-            (Some(path), ..) => Origin::File { stamp: stamp_of(path)?, path: path.clone() },
-            (None, None, Variant::Chess960) => Origin::Embedded {
+        let location = match (&spec.file, spec.name, variant) {
+            (Some(path), ..) => Location::File { stamp: stamp_of(path)?, path: path.clone() },
+            (None, None, Variant::Chess960) => Location::Embedded {
                 name: "chess960.epd",
                 bytes: epd::all_chess960().into_bytes().into(),
             },
             (None, name, _) => {
                 let (name, bytes) = name.unwrap_or_default().file();
-                Origin::Embedded { name, bytes: bytes.into() }
+                Location::Embedded { name, bytes: bytes.into() }
             }
         };
         Ok(Self {
-            origin,
+            location,
             format: spec.file.as_ref().and(spec.format),
             variant,
             plies: spec.plies,
             fen_counters: spec.fen_counters != Some(false),
-            stale_right: OnceLock::new(),
+            dropped_right: OnceLock::new(),
         })
     }
 
@@ -145,16 +145,18 @@ impl Source {
         let mut source = Self::new(&spec, Variant::Standard)?;
         if file.is_none() {
             let bytes = include_bytes!("../../books/bench.epd").into();
-            source.origin = Origin::Embedded { name: "bench.epd", bytes };
+            source.location = Location::Embedded { name: "bench.epd", bytes };
         }
         Ok(source)
     }
 
     /// The book's name without its folder, so that it may be published.
     pub fn name(&self) -> String {
-        match &self.origin {
-            Origin::Embedded { name, .. } => format!("{name} (embedded)"),
-            Origin::File { path, .. } => path.file_name().unwrap_or_default().display().to_string(),
+        match &self.location {
+            Location::Embedded { name, .. } => format!("{name} (embedded)"),
+            Location::File { path, .. } => {
+                path.file_name().unwrap_or_default().display().to_string()
+            }
         }
     }
 
@@ -163,16 +165,16 @@ impl Source {
         Some(format!(
             "{} has castling rights without their rooks, first on line {}; those rights are dropped.",
             self.name(),
-            self.stale_right.get()?
+            self.dropped_right.get()?
         ))
     }
 
     pub fn sha256(&self) -> Result<String> {
-        match &self.origin {
-            Origin::Embedded { bytes, .. } => sha256(&bytes[..]),
-            Origin::File { path, .. } => sha256_of_file(path),
+        match &self.location {
+            Location::Embedded { bytes, .. } => sha256(&bytes[..]),
+            Location::File { path, .. } => sha256_of_file(path),
         }
-        .with_context(|| format!("cannot read the book {}", self.place()))
+        .with_context(|| format!("cannot read the book {}", self.shown_path()))
     }
 
     /// Calls `visit` with each entry and its index until it breaks. Returns the number of calls.
@@ -180,7 +182,7 @@ impl Source {
         &self,
         mut visit: impl FnMut(usize, &Entry) -> Result<ControlFlow<()>>,
     ) -> Result<usize> {
-        let (mut count, place) = (0, self.place());
+        let (mut count, place) = (0, self.shown_path());
         let mut found = |content: Content| {
             ensure!(count < MAX_ENTRIES, "{place} is over the limit of 50 million openings");
             count += 1;
@@ -221,7 +223,7 @@ impl Source {
             }
             Format::Polyglot => {
                 let lines = polyglot::lines(bytes, self.variant, self.plies);
-                let mut lines = lines.with_context(|| self.place())?.into_iter();
+                let mut lines = lines.with_context(|| self.shown_path())?.into_iter();
                 while let Some(opening) = lines.next()
                     && found(Content::Polyglot(opening))?
                 {}
@@ -232,13 +234,17 @@ impl Source {
 
     /// Hands `read` the book's bytes, and the name that tells their format.
     fn unpack(&self, mut read: impl FnMut(&Path, &mut dyn Read) -> Result<()>) -> Result<()> {
-        let (path, stamp) = match &self.origin {
-            Origin::Embedded { name, bytes } => {
+        let (path, stamp) = match &self.location {
+            Location::Embedded { name, bytes } => {
                 return archive::unpack_bytes(name.as_ref(), bytes, &mut read);
             }
-            Origin::File { path, stamp } => (path, stamp),
+            Location::File { path, stamp } => (path, stamp),
         };
-        ensure!(stamp_of(path)? == *stamp, "the book {} has changed; put it back", self.place());
+        ensure!(
+            stamp_of(path)? == *stamp,
+            "the book {} has changed; put it back",
+            self.shown_path()
+        );
         let mut books = 0;
         archive::unpack(path, &|name| Format::of(name).is_some(), &mut |name, bytes| {
             books += 1;
@@ -248,10 +254,10 @@ impl Source {
         Ok(())
     }
 
-    fn place(&self) -> String {
-        match &self.origin {
-            Origin::Embedded { .. } => self.name(),
-            Origin::File { path, .. } => path.display().to_string(),
+    fn shown_path(&self) -> String {
+        match &self.location {
+            Location::Embedded { .. } => self.name(),
+            Location::File { path, .. } => path.display().to_string(),
         }
     }
 
@@ -262,7 +268,7 @@ impl Source {
         if let Some(fen) = &opening.fen
             && count_castling_rights(written_fen) > count_castling_rights(fen.as_bytes())
         {
-            self.stale_right.get_or_init(|| line);
+            self.dropped_right.get_or_init(|| line);
         }
         let Some(ending) = game.ending() else { return Ok(opening) };
         let fix = if opening.moves.is_empty() { "" } else { ", which `plies` could cut short" };
@@ -270,6 +276,6 @@ impl Source {
     }
 
     fn bad_entry(&self, error: LineError) -> anyhow::Error {
-        anyhow!("{}, {error}. Mend or remove that entry.", self.place())
+        anyhow!("{}, {error}. Mend or remove that entry.", self.shown_path())
     }
 }

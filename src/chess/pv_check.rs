@@ -145,7 +145,7 @@ impl PvChecker {
             let legal = written.to_move(&position).ok();
             let key = self.keys.last().copied().unwrap_or_default();
             let Some(legal) = legal.filter(|_| self.claimable(&position, key).is_none()) else {
-                return Err((self.why_not(&position, key), word));
+                return Err((self.flaw_of_refused_move(&position, key), word));
             };
             self.keys.push(advance(&mut position, key, legal));
             let start = end;
@@ -167,8 +167,7 @@ impl PvChecker {
         }
     }
 
-    /// Why no move may be played here.
-    fn why_not(&self, position: &Chess, key: Zobrist64) -> Flaw {
+    fn flaw_of_refused_move(&self, position: &Chess, key: Zobrist64) -> Flaw {
         match self.claimable(position, key) {
             _ if self.level == PvCheck::Legal => Flaw::IllegalMove,
             _ if position.is_checkmate() => Flaw::PastCheckmate,

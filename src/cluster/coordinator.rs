@@ -102,7 +102,7 @@ impl Coordinator {
     }
 
     /// Makes the streams anew, for a server that has lost its store.
-    pub(super) async fn mend(&mut self) -> Result<()> {
+    pub(super) async fn reopen_streams(&mut self) -> Result<()> {
         let (jobs, answers) = open_streams(&self.link).await?;
         (self.jobs, self.answers) = (jobs, read_answers(&answers).await?);
         Ok(())
@@ -152,7 +152,7 @@ impl Coordinator {
         })
     }
 
-    async fn settle(&mut self) {
+    async fn acknowledge_answer(&mut self) {
         if let Some(message) = self.held.take() {
             // If this is lost the answer comes again, and finds its job done.
             let _ = message.ack().await;
@@ -160,7 +160,7 @@ impl Coordinator {
     }
 
     pub(super) async fn listen(&mut self, run_dir: &mut RunDir) -> Result<News> {
-        self.settle().await;
+        self.acknowledge_answer().await;
         loop {
             tokio::select! {
                 Some(message) = self.presence.next() => {
@@ -177,11 +177,11 @@ impl Coordinator {
                     self.held = Some(message);
                     if let Ok(answer) = answer {
                         let (info, known) = (answer.info.tidied(), &run_dir.state().workers);
-                        let info = self.roster.with_unique_name(answer.worker, info, known);
+                        let info = self.roster.name_uniquely(answer.worker, info, known);
                         return Ok(News::Answer(Box::new(Answer { info, ..answer })));
                     }
                     run_dir.warn(UNREADABLE_ANSWER.into())?;
-                    self.settle().await;
+                    self.acknowledge_answer().await;
                 }
                 _ = self.ticks.tick() => {
                     self.on_tick()?;
@@ -211,7 +211,7 @@ impl Coordinator {
         Ok(())
     }
 
-    pub(super) fn declined(
+    pub(super) fn note_refusal(
         &mut self,
         run_dir: &mut RunDir,
         name: &str,
@@ -235,14 +235,14 @@ impl Coordinator {
             if let Some(notice) = notice {
                 self.link.broadcast("notice", &notice).await;
             }
-            self.settle().await;
+            self.acknowledge_answer().await;
             self.jobs.purge().await
         })
         .await;
     }
 }
 
-pub(super) fn introduce(run_dir: &mut RunDir, info: &WorkerInfo) -> Result<()> {
+pub(super) fn record_worker(run_dir: &mut RunDir, info: &WorkerInfo) -> Result<()> {
     let is_known = run_dir.state().workers.get(&info.name) == Some(info);
     if is_known { Ok(()) } else { run_dir.record(Event::Worker(info.clone())) }
 }

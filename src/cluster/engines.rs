@@ -8,8 +8,8 @@ use futures_util::future::try_join_all;
 use indexmap::IndexMap;
 
 use super::commits;
-use super::options::{Allowance, Options};
-use super::wire::{BenchOrder, Build, Order, Seat, Setup};
+use super::options::{AllowedChanges, Options};
+use super::wire::{BenchOrder, Build, PairOrder, Seat, Setup};
 use crate::bench::{self, BenchError, CandidateBench};
 use crate::chess::LiveGame;
 use crate::engine::{Demands, Engine, EngineInfo, EngineSpec, Inspector, Kind, Launch, SetupError};
@@ -28,7 +28,7 @@ use crate::uci::Declared;
 const MAX_TIME_FACTOR: f64 = 100.0;
 
 /// An engine of the worker's own file.
-struct Own {
+struct OwnEngine {
     /// As the file has it, with the options spelt as the engine spells them.
     spec: EngineSpec,
     launch: Launch,
@@ -36,7 +36,7 @@ struct Own {
     takes_a_card: bool,
 }
 
-impl Own {
+impl OwnEngine {
     /// This engine as `spec` sets it, on a slot's card if it takes one.
     fn on_card(&self, spec: &EngineSpec, card: Option<u32>) -> Result<Launch, SetupError> {
         let card = if self.takes_a_card { card } else { None };
@@ -48,8 +48,8 @@ impl Own {
 /// The engines of a worker's own file, which are all that a job can make it run.
 pub struct Engines {
     plan: WorkerPlan,
-    own: IndexMap<String, Own>,
-    allowance: Allowance,
+    own: IndexMap<String, OwnEngine>,
+    allowed_changes: AllowedChanges,
     inspector: Inspector,
     /// The card of each slot.
     cards: Vec<Option<u32>>,
@@ -71,9 +71,9 @@ impl Engines {
     ) -> Result<Self> {
         let (own, inspector, rules, speeds, gpus, session) = Default::default();
         let plan = experiment.worker_plan()?;
-        let allowance = Allowance::new(&plan.allowed, experiment.tune.as_ref());
+        let allowed_changes = AllowedChanges::new(&plan.allowed, experiment.tune.as_ref());
         let mut engines =
-            Self { plan, own, allowance, inspector, cards, rules, speeds, gpus, session };
+            Self { plan, own, allowed_changes, inspector, cards, rules, speeds, gpus, session };
         engines.identify().await?;
         for (name, own) in &engines.own {
             say(&format!("Loading {name}"));
@@ -113,7 +113,7 @@ impl Engines {
         let can_use_one = launch.kind != Kind::Lc0 || info.uses_gpu();
         let takes_a_card = can_use_one && written.gpus.is_empty();
         let spec = EngineSpec { gpus: written.gpus, ..launch.spec.clone() };
-        self.own.insert(written.name, Own { spec, launch, info, takes_a_card });
+        self.own.insert(written.name, OwnEngine { spec, launch, info, takes_a_card });
         Ok(())
     }
 
@@ -127,7 +127,7 @@ impl Engines {
         let variable = |(name, value): &(String, String)| {
             format!("{name}={}", privacy::option_value(name, value))
         };
-        let build = |Own { spec, info, .. }: &Own| WorkerEngine {
+        let build = |OwnEngine { spec, info, .. }: &OwnEngine| WorkerEngine {
             name: spec.name.clone(),
             version: info.version.clone(),
             binary_sha256: info.binary_sha256.clone(),
@@ -137,7 +137,7 @@ impl Engines {
         self.own.values().map(build).collect()
     }
 
-    fn own(&self, name: &str) -> Result<&Own> {
+    fn own(&self, name: &str) -> Result<&OwnEngine> {
         self.own.get(name).with_context(|| {
             let name = excerpt(name);
             format!("the job is for the engine `{name}`, which this worker's file does not name")
@@ -146,7 +146,7 @@ impl Engines {
 
     /// Whether an engine that would not start for a job does start as the file has it, so that the
     /// fault is the job's and not this machine's.
-    pub async fn blames_job(&self, setup: &Setup, slot: usize) -> bool {
+    pub async fn is_fault_of_job(&self, setup: &Setup, slot: usize) -> bool {
         let own =
             self.own(&setup.engine).ok().filter(|own| Options::of(&own.spec) != setup.options);
         let Some(Ok(launch)) = own.map(|own| own.on_card(&own.spec, self.cards[slot])) else {
@@ -173,7 +173,7 @@ impl Engines {
         }
         let own = self.own(&setup.engine)?;
         let takes_text = |name: &str| own.launch.declared(name).is_none_or(Declared::takes_text);
-        let spec = self.allowance.apply(&own.spec, &setup.options, takes_text)?;
+        let spec = self.allowed_changes.apply(&own.spec, &setup.options, takes_text)?;
         let launch =
             own.on_card(&EngineSpec { name: excerpt(&setup.name), ..spec }, self.cards[slot])?;
         let found = self.inspector.describe(launch, &Demands::default()).await?;
@@ -213,7 +213,7 @@ impl Engines {
     }
 
     /// The job, and the factor by which its clocks were scaled.
-    pub async fn job(&mut self, order: &Order, slot: usize) -> Result<(Job, Option<f64>)> {
+    pub async fn job(&mut self, order: &PairOrder, slot: usize) -> Result<(Job, Option<f64>)> {
         ensure!(matches!(order.games.len(), 1 | 2), "the job is not one pair");
         let launches = [
             self.launch(&order.seats[0].setup, slot).await?,
@@ -244,7 +244,7 @@ impl Engines {
         Ok((Job { games, players, opening, opening_number: 0, rules }, factor))
     }
 
-    fn rules(&mut self, order: &Order, participants: &[Participant]) -> Result<Arc<Rules>> {
+    fn rules(&mut self, order: &PairOrder, participants: &[Participant]) -> Result<Arc<Rules>> {
         if let Some((_, rules)) = self.rules.as_ref().filter(|(table, _)| *table == order.table) {
             return Ok(Arc::clone(rules));
         }

@@ -5,10 +5,10 @@ use std::time::Instant;
 
 use anyhow::{Result, bail};
 
-use super::coordinator::{Coordinator, News, ROLL_CALL, introduce};
+use super::coordinator::{Coordinator, News, ROLL_CALL, record_worker};
 use super::options::local_axis;
 use super::queue::Queue;
-use super::wire::{Answer, BenchOrder, Outcome, Phase};
+use super::wire::{Answer, BenchOrder, JobOutcome, Phase};
 use crate::engine::Launch;
 use crate::experiment::{Experiment, Objective};
 use crate::failure::StageError;
@@ -73,7 +73,7 @@ impl Executor for Coordinator {
             match self.listen(run_dir).await? {
                 // A refusal from before a resume may no longer hold.
                 News::Answer(answer)
-                    if !matches!(answer.outcome, Outcome::Measured(_))
+                    if !matches!(answer.outcome, JobOutcome::Measured(_))
                         && !self.notice_says(|notice| notice.session == answer.serial) => {}
                 News::Answer(answer) if answer.key == stage && answered.insert(answer.worker) => {
                     self.record_bench(run_dir, *answer)?
@@ -106,13 +106,13 @@ impl Coordinator {
     fn record_bench(&mut self, run_dir: &mut RunDir, answer: Answer) -> Result<()> {
         let (bench, worker) = (run_dir.state().bench.clone(), answer.info.name.clone());
         match answer.outcome {
-            Outcome::Measured(measured)
+            JobOutcome::Measured(measured)
                 if bench.is_some_and(|so_far| so_far.after(&measured).is_ok()) =>
             {
-                introduce(run_dir, &answer.info)?;
+                record_worker(run_dir, &answer.info)?;
                 run_dir.record(Event::WorkerBench { worker, measured })
             }
-            Outcome::Declined(reason) => self.declined(run_dir, &worker, &reason),
+            JobOutcome::Declined(reason) => self.note_refusal(run_dir, &worker, &reason),
             _ => run_dir
                 .warn(format!("{worker} sent a bench that is not whole, and it is left out.")),
         }

@@ -88,9 +88,9 @@ impl Options {
 }
 
 /// The options that a job may set differently from the worker's file.
-pub struct Allowance(WorkerTable);
+pub struct AllowedChanges(WorkerTable);
 
-impl Allowance {
+impl AllowedChanges {
     /// What `[worker]` lists, and whatever the file's own `[tune.space]` varies.
     pub fn new(listed: &WorkerTable, tune: Option<&TunePlan>) -> Self {
         let mut table = listed.clone();
@@ -202,8 +202,8 @@ mod tests {
     }
 
     fn applied(own: &str, allowed: &str, wanted: &Options) -> Result<String> {
-        let allowance = Allowance::new(&toml::from_str(allowed).unwrap(), None);
-        let spec = allowance.apply(&spec(own), wanted, |name| name != "RookOpenFile")?;
+        let allowed_changes = AllowedChanges::new(&toml::from_str(allowed).unwrap(), None);
+        let spec = allowed_changes.apply(&spec(own), wanted, |name| name != "RookOpenFile")?;
         let settings = spec.options.iter().map(|(name, value)| format!("{name}={value}"));
         Ok(settings.collect::<Vec<_>>().join(" "))
     }

@@ -7,8 +7,8 @@ use anyhow::{Context, Result, anyhow};
 use async_nats::jetstream::stream::RawMessageErrorKind;
 use futures_util::future::join_all;
 
-use super::coordinator::{Coordinator, News, ROLL_CALL, introduce};
-use super::wire::{Answer, JobMessage, Order, Outcome, Phase, Seat};
+use super::coordinator::{Coordinator, News, ROLL_CALL, record_worker};
+use super::wire::{Answer, JobMessage, JobOutcome, PairOrder, Phase, Seat};
 use crate::chess::GameRecord;
 use crate::experiment::{Experiment, GamesTable};
 use crate::games::{GameQueue, Job, JobError, Layout, NotReady, audit};
@@ -82,7 +82,7 @@ impl<'a> Queue<'a> {
         })
     }
 
-    async fn order(&mut self, job: &Job) -> Result<Order> {
+    async fn order(&mut self, job: &Job) -> Result<PairOrder> {
         let baseline = self.experiment.name(self.experiment.baseline);
         let reference_engine = self.experiment.entered_as(baseline).to_owned();
         let mut seat = async |index: usize| {
@@ -90,7 +90,7 @@ impl<'a> Queue<'a> {
             let setup = self.coordinator.setup(&self.experiment, &player.launch).await?;
             anyhow::Ok(Seat { setup, limits: player.limits, game_options: player.game_options })
         };
-        Ok(Order {
+        Ok(PairOrder {
             seats: [seat(0).await?, seat(1).await?],
             stage: self.stage.clone(),
             games: job.games.clone(),
@@ -133,7 +133,7 @@ impl<'a> Queue<'a> {
         // A job that cannot be deleted is merely played in vain.
         join_all(self.withdrawn.drain(..).map(|sequence| jobs.delete_message(sequence))).await;
         if !is_posted {
-            let _ = self.coordinator.mend().await;
+            let _ = self.coordinator.reopen_streams().await;
         }
         Ok(())
     }
@@ -170,7 +170,7 @@ impl<'a> Queue<'a> {
         // The first time, its answer may be on the way.
         if std::mem::replace(&mut self.missing, missing) == missing
             && missing.is_some()
-            && self.coordinator.mend().await.is_ok()
+            && self.coordinator.reopen_streams().await.is_ok()
         {
             let gone = async |(key, pending): (&String, _)| {
                 self.is_gone(pending).await.then(|| key.clone())
@@ -192,13 +192,13 @@ impl<'a> Queue<'a> {
         }
     }
 
-    fn take(
+    fn take_answer(
         &mut self,
         answer: Answer,
         run_dir: &mut RunDir,
     ) -> Result<Vec<(GameId, GameRecord)>, JobError> {
         let Some(pending) = self.pending.get_mut(&answer.key) else {
-            if matches!(answer.outcome, Outcome::Played(_)) && self.early.len() < MAX_EARLY {
+            if matches!(answer.outcome, JobOutcome::Played(_)) && self.early.len() < MAX_EARLY {
                 self.early.insert(answer.key.clone(), answer);
             }
             return Ok(Vec::new());
@@ -208,10 +208,10 @@ impl<'a> Queue<'a> {
         let is_barred = self
             .coordinator
             .notice_says(|notice| notice.barred.iter().any(|(id, _)| *id == worker));
-        let (engine, problem) = match if is_barred { Outcome::Returned } else { outcome } {
-            Outcome::Played(mut games) => match audit(&pending.job, &games) {
+        let (engine, problem) = match if is_barred { JobOutcome::Returned } else { outcome } {
+            JobOutcome::Played(mut games) => match audit(&pending.job, &games) {
                 Ok(()) => {
-                    introduce(run_dir, &info)?;
+                    record_worker(run_dir, &info)?;
                     for game in &mut games {
                         game.origin.get_or_insert_default().worker.clone_from(&info.name);
                     }
@@ -230,10 +230,10 @@ impl<'a> Queue<'a> {
             },
             // It answers a posting that has since been replaced.
             _ if serial != pending.job_message.serial => return Ok(Vec::new()),
-            Outcome::Failed { engine, problem } => (engine, excerpt(&problem)),
+            JobOutcome::Failed { engine, problem } => (engine, excerpt(&problem)),
             other => {
-                if let Outcome::Declined(reason) = other {
-                    self.coordinator.declined(run_dir, &info.name, &reason)?;
+                if let JobOutcome::Declined(reason) = other {
+                    self.coordinator.note_refusal(run_dir, &info.name, &reason)?;
                 }
                 self.publish_again(&key);
                 return Ok(Vec::new());
@@ -302,11 +302,11 @@ impl GameQueue for Queue<'_> {
         run_dir: &mut RunDir,
     ) -> Result<Vec<(GameId, GameRecord)>, JobError> {
         if let Some(answer) = self.prepare_outbox().await? {
-            return self.take(answer, run_dir);
+            return self.take_answer(answer, run_dir);
         }
         self.publish().await?;
         match self.coordinator.listen(run_dir).await? {
-            News::Answer(answer) => return self.take(*answer, run_dir),
+            News::Answer(answer) => return self.take_answer(*answer, run_dir),
             News::MoreSlots => {}
             News::Tick => match self.winding_down {
                 Some(since) => self.wind_down(since),

@@ -37,14 +37,14 @@ impl Roster {
     }
 
     /// Two machines under one name would have their speeds pooled, so the second gets a suffix.
-    pub fn with_unique_name(
+    pub fn name_uniquely(
         &mut self,
         id: u64,
         mut info: WorkerInfo,
         recorded: &Workers,
     ) -> WorkerInfo {
-        let is_anothers = recorded.get(&info.name).is_some_and(|known| *known != info);
-        if is_anothers || *self.owners.entry(info.name.clone()).or_insert(id) != id {
+        let is_taken = recorded.get(&info.name).is_some_and(|known| *known != info);
+        if is_taken || *self.owners.entry(info.name.clone()).or_insert(id) != id {
             info.name += &format!("-{:06x}", id >> 40);
         }
         info

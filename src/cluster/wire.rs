@@ -148,7 +148,7 @@ pub struct Seat {
 
 /// One opening pair.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Order {
+pub struct PairOrder {
     pub stage: String,
     pub games: Vec<GameId>,
     pub seats: [Seat; 2],
@@ -167,7 +167,7 @@ pub struct JobMessage {
     pub key: String,
     /// Tells one posting of an order from the next.
     pub serial: u64,
-    pub order: Order,
+    pub order: PairOrder,
 }
 
 /// A whole speed comparison, which each worker runs on its own machine.
@@ -189,13 +189,13 @@ pub struct Answer {
     /// The job's key and serial or, for a bench, the stage and the session.
     pub key: String,
     pub serial: u64,
-    pub outcome: Outcome,
+    pub outcome: JobOutcome,
 }
 
 /// What came of a job or a bench on one worker.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Outcome {
+pub enum JobOutcome {
     Played(Vec<GameRecord>),
     Measured(Measured),
     /// Why this worker takes no more jobs in this session.

@@ -15,7 +15,7 @@ use tokio::time::{sleep, timeout};
 
 use super::engines::Engines;
 use super::link::{HEARTBEAT, LEASE, Link, WORKERS};
-use super::wire::{Answer, JobMessage, Notice, Order, Outcome, PROTOCOL, Phase, Presence};
+use super::wire::{Answer, JobMessage, JobOutcome, Notice, PROTOCOL, PairOrder, Phase, Presence};
 use crate::chess::{GameRecord, Origin};
 use crate::experiment::Experiment;
 use crate::failure::{Failure, unwritten};
@@ -129,13 +129,13 @@ impl Worker {
         let ended = tokio::select! {
             failed = working => failed,
             over = worker.follow_notices() => over.map_err(Failure::Input),
-            never = worker.keep_in_touch() => match never {},
+            never = worker.send_heartbeats() => match never {},
             () = interrupts.next() => Err(Failure::Interrupted),
         };
         // The held jobs are returned, so that other workers need not wait for their leases to run out.
         let held = worker.held.take().into_iter().flatten();
         let returned = held.map(async |(message, job_message)| {
-            worker.answer_job(&message, &job_message, Outcome::Returned).await
+            worker.answer_job(&message, &job_message, JobOutcome::Returned).await
         });
         let _ = timeout(2 * HEARTBEAT, futures_util::future::join_all(returned)).await;
         ended
@@ -180,7 +180,7 @@ impl Worker {
     }
 
     /// Tells the coordinator that this worker is there, and the server that its jobs are in hand.
-    async fn keep_in_touch(&self) -> std::convert::Infallible {
+    async fn send_heartbeats(&self) -> std::convert::Infallible {
         let mut renewed = Instant::now();
         loop {
             let summary =
@@ -207,12 +207,12 @@ impl Worker {
         self.notice.borrow().as_ref().map(|notice| notice.session)
     }
 
-    fn decline(&self, session: u64, reason: &str) -> Outcome {
+    fn decline(&self, session: u64, reason: &str) -> JobOutcome {
         if self.declined.replace(Some(session)) != Some(session) {
             let reason = excerpt(reason);
             (self.say)(&format!("warning: this worker takes no part in this run: {reason}"));
         }
-        Outcome::Declined(reason.to_owned())
+        JobOutcome::Declined(reason.to_owned())
     }
 
     /// Waits for a notice of which `holds` is true.
@@ -223,7 +223,7 @@ impl Worker {
     }
 
     /// Does not return until the server has stored the answer, however long the server is down.
-    async fn answer(&self, key: &str, serial: u64, outcome: Outcome) -> Result<()> {
+    async fn answer(&self, key: &str, serial: u64, outcome: JobOutcome) -> Result<()> {
         let info = self.info.borrow().clone();
         let mut answer = Answer { worker: self.id, info, key: key.into(), serial, outcome };
         let (id, mut payload) = (rand::random(), serde_json::to_vec(&answer)?);
@@ -232,7 +232,7 @@ impl Worker {
                 "its {} bytes are more than the server's `max_payload`; raise that",
                 payload.len()
             );
-            answer.outcome = Outcome::Failed { engine: None, problem };
+            answer.outcome = JobOutcome::Failed { engine: None, problem };
             payload = serde_json::to_vec(&answer)?;
         }
         while self.link.store("answers", id, &payload).await.is_err() {
@@ -245,7 +245,7 @@ impl Worker {
         &self,
         message: &Message,
         job_message: &JobMessage,
-        outcome: Outcome,
+        outcome: JobOutcome,
     ) -> Result<()> {
         self.answer(&job_message.key, job_message.serial, outcome).await?;
         // If this is lost the pair is played again, and counted once.
@@ -275,7 +275,7 @@ impl Worker {
             };
             let outcome = measured.map_or_else(
                 |error| self.decline(session, &format!("{error:#}")),
-                Outcome::Measured,
+                JobOutcome::Measured,
             );
             self.answer(&stage, session, outcome).await?;
         }
@@ -346,7 +346,7 @@ impl Worker {
                 ..=MAX_DELIVERIES => {
                     self.attempt(&job_message.order, open_slot, index, engines, waited).await?
                 }
-                _ => Outcome::Failed {
+                _ => JobOutcome::Failed {
                     engine: None,
                     problem: format!("{MAX_DELIVERIES} workers took it and fell silent"),
                 },
@@ -359,21 +359,21 @@ impl Worker {
 
     async fn attempt(
         &self,
-        order: &Order,
+        order: &PairOrder,
         open_slot: &mut OpenSlot,
         index: usize,
         engines: &Mutex<Engines>,
         waited: Duration,
-    ) -> Result<Outcome> {
+    ) -> Result<JobOutcome> {
         // A job may overtake the notice of its stage.
         let Ok(notice) =
             timeout(2 * HEARTBEAT, self.until(|notice| notice.stage == order.stage)).await
         else {
-            return Ok(Outcome::Returned);
+            return Ok(JobOutcome::Returned);
         };
         let session = notice?.session;
         if self.declined.get() == Some(session) {
-            return Ok(Outcome::Returned);
+            return Ok(JobOutcome::Returned);
         }
         let accepted = async {
             let mut engines = engines.lock().await;
@@ -397,12 +397,13 @@ impl Worker {
         drop(timing);
         let mut games = match played {
             Ok(games) if games.len() == order.games.len() => games,
-            Ok(_) => return Ok(Outcome::Returned),
+            Ok(_) => return Ok(JobOutcome::Returned),
             Err(error) => {
                 let seat = &order.seats[usize::from(order.seats[0].setup.name != error.engine)];
-                let is_fault_of_job = engines.lock().await.blames_job(&seat.setup, index).await;
+                let is_fault_of_job =
+                    engines.lock().await.is_fault_of_job(&seat.setup, index).await;
                 return Ok(if is_fault_of_job {
-                    Outcome::Failed { engine: Some(error.engine), problem: error.problem }
+                    JobOutcome::Failed { engine: Some(error.engine), problem: error.problem }
                 } else {
                     self.decline(session, &error.to_string())
                 });
@@ -417,7 +418,7 @@ impl Worker {
         for game in &mut games {
             game.origin = Some(origin.clone());
         }
-        Ok(Outcome::Played(games))
+        Ok(JobOutcome::Played(games))
     }
 
     /// Returns fewer games than the job has if it was cancelled.

@@ -14,7 +14,7 @@ use crate::text::excerpt;
 use crate::uci::{Clocks, Go};
 
 /// A deadline that is noticed this late means that flagfall itself was paused, as by Ctrl+Z.
-const OWN_STALL: Duration = Duration::from_secs(1);
+const OWN_PAUSE: Duration = Duration::from_secs(1);
 
 /// A game that has ended, and whether it may count.
 pub struct Played {
@@ -148,7 +148,7 @@ impl Deadline {
             Fault::Timeout => Forfeit {
                 reason: if self.time.is_some() { Reason::TimeForfeit } else { Reason::Stall },
                 detail: format!("no move within {} ms", self.allowance.as_millis()),
-                is_void: started.elapsed() > self.allowance + OWN_STALL,
+                is_void: started.elapsed() > self.allowance + OWN_PAUSE,
                 overrun: self.time.map(|time| started.elapsed().saturating_sub(time)),
             },
             fault => Forfeit::new(Reason::Crash, fault.to_string()),
@@ -184,7 +184,7 @@ impl Side<'_> {
             if self.engine.is_pondering() && self.expected == last_move {
                 return self.engine.ponderhit(allowance).await;
             }
-            self.engine.stop_pondering(allowance.max(OWN_STALL)).await?;
+            self.engine.stop_pondering(allowance.max(OWN_PAUSE)).await?;
             self.engine.go(game.command(), go, allowance).await
         };
         // A slow answer to `stop` or `isready` is the engine's own, however long it took.

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use indexmap::IndexSet;
 use shakmaty::Color;
 
-use super::flaws::Flaws;
+use super::defects::Defects;
 use super::naming::{anchor_rating, find_anchor};
 use super::players::Players;
 use crate::chess::Outcome;
@@ -32,7 +32,7 @@ const REPEAT_PLIES: usize = 20;
 const MAX_IN_TOTALS: u64 = 10_000_000;
 
 /// A finished game from a PGN file or a journal, reduced to what statistics need.
-pub struct Game {
+pub struct ImportedGame {
     pub round: String,
     /// White and Black.
     pub players: [String; 2],
@@ -51,7 +51,7 @@ pub fn hash(value: &impl Hash) -> u64 {
 
 /// The running totals of all the games that a report is given.
 #[derive(Default)]
-pub struct Games<'a> {
+pub struct GameTotals<'a> {
     anchor: Option<&'a str>,
     rows: Option<&'a mut dyn FnMut(String) -> Result<()>>,
     names: IndexSet<String>,
@@ -65,14 +65,14 @@ pub struct Games<'a> {
     head_to_head: HeadToHead,
     /// The first player's half points in games whose pair is open, by opening and its colour.
     waiting: HashMap<(u64, Color), VecDeque<u8>>,
-    pub flaws: Flaws,
+    pub defects: Defects,
     /// The games that were given only as totals.
     in_totals: u64,
     /// Some NPS had to be worked out from nodes and time.
     pub derives_nps: bool,
 }
 
-impl<'a> Games<'a> {
+impl<'a> GameTotals<'a> {
     pub fn new(
         anchor: Option<&'a str>,
         aliases: &'a [String],
@@ -89,7 +89,10 @@ impl<'a> Games<'a> {
         }
     }
 
-    pub fn add(&mut self, Game { round, players, opening, moves, stats }: Game) -> Result<()> {
+    pub fn add(
+        &mut self,
+        ImportedGame { round, players, opening, moves, stats }: ImportedGame,
+    ) -> Result<()> {
         let players = players.map(|name| self.players.aliased(name));
         ensure!(
             players[0] != players[1],
@@ -139,7 +142,7 @@ impl<'a> Games<'a> {
             for _ in 0..games {
                 let (round, players, moves) = (String::new(), players.clone(), Default::default());
                 let stats = GameStats { outcome, reason: None, at_fault: None, plies: 0, moves };
-                self.add(Game { round, players, opening: None, moves: 0, stats })?;
+                self.add(ImportedGame { round, players, opening: None, moves: 0, stats })?;
             }
         }
         Ok(())
@@ -171,10 +174,10 @@ impl<'a> Games<'a> {
             names.len()
         );
         self.players.ensure_aliases_used(&names)?;
-        summary.warnings.extend(self.flaws.warnings());
+        summary.warnings.extend(self.defects.warnings());
         summary.warnings.extend(self.players.alias_hints(&names));
         if games > 0 || !has_logs {
-            let left_out = Some(self.flaws.left_out());
+            let left_out = Some(self.defects.left_out());
             summary.games = Some(GamesSummary {
                 games,
                 left_out,

@@ -2,9 +2,9 @@
 
 mod bench_log;
 mod comment;
+mod defects;
 mod differences;
 mod ending;
-mod flaws;
 mod games;
 mod naming;
 mod pgn;
@@ -15,7 +15,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use games::{Game, Games};
+use games::{GameTotals, ImportedGame};
 
 use crate::experiment::Experiment;
 use crate::failure::Failure;
@@ -42,7 +42,7 @@ pub struct Request<'a> {
 
 /// What has been read from the paths so far.
 struct Findings<'a> {
-    games: Games<'a>,
+    games: GameTotals<'a>,
     logs: Vec<bench_log::Run>,
     notes: Vec<String>,
 }
@@ -50,7 +50,7 @@ struct Findings<'a> {
 /// The summary of everything in `paths`, and the experiment of each run folder among them.
 pub fn collect(paths: &[&Path], request: Request) -> Result<(Summary, Vec<Experiment>)> {
     let Request { anchor, aliases, sprt, game_rows } = request;
-    let games = Games::new(anchor, aliases, game_rows);
+    let games = GameTotals::new(anchor, aliases, game_rows);
     let mut found = Findings { games, logs: Vec::new(), notes: Vec::new() };
     let (mut seen, mut runs) = (HashSet::new(), Vec::new());
     let paths = with_extended_runs(paths, &mut found.notes);
@@ -145,7 +145,7 @@ fn label(paths: &[PathBuf], place: usize) -> String {
     if is_shared { format!("{}:{name}", place + 1) } else { name.to_string() }
 }
 
-fn read_run(path: &Path, label: &str, games: &mut Games) -> Result<RunState> {
+fn read_run(path: &Path, label: &str, games: &mut GameTotals) -> Result<RunState> {
     let mut names = HashMap::new();
     run_dir::replay(path, |counted, state| {
         let Some(plan) = &state.experiment.games else { return Ok(()) };
@@ -161,7 +161,13 @@ fn read_run(path: &Path, label: &str, games: &mut Games) -> Result<RunState> {
         let opening = Some(games::hash(&counted.game.opening));
         let played: Vec<_> = counted.game.moves.iter().map(|played| played.uci).collect();
         let moves = games::hash(&(opening, played));
-        Ok(games.add(Game { round, players, opening, moves, stats: (&counted.game).into() })?)
+        Ok(games.add(ImportedGame {
+            round,
+            players,
+            opening,
+            moves,
+            stats: (&counted.game).into(),
+        })?)
     })
     .map_err(Failure::into_error)
 }

@@ -12,9 +12,9 @@ use pgn_reader::{RawComment, RawTag, SanPlus, Visitor};
 use shakmaty::{ByColor, Color};
 
 use super::comment::Comments;
+use super::defects::{Defect, Place};
 use super::ending;
-use super::flaws::{Flaw, Place};
-use super::games::{Game, Games};
+use super::games::{GameTotals, ImportedGame};
 use crate::chess::pgn::LenientReader;
 use crate::chess::{Outcome, Reason};
 use crate::privacy;
@@ -24,10 +24,10 @@ use crate::text::excerpt;
 const MAX_PLIES: u32 = 20_000;
 
 /// Adds the games of one file to `games`. `file` is its name in messages.
-pub fn read(text: impl BufRead, file: &str, games: &mut Games) -> Result<()> {
+pub fn read(text: impl BufRead, file: &str, games: &mut GameTotals) -> Result<()> {
     let (mut reader, mut has_players) = (LenientReader::new(text), false);
     while let Some((line, mut parser)) = reader.next_game()? {
-        let (mut game, place) = (ReadGame::default(), Place { file, line });
+        let (mut game, place) = (GameVisitor::default(), Place { file, line });
         // A game that cannot be read to its end can still be rated by its tags.
         let is_whole = parser.read_game(&mut game).is_ok();
         // Text between games, such as a forum post, has neither tags nor a result.
@@ -46,13 +46,13 @@ pub fn read(text: impl BufRead, file: &str, games: &mut Games) -> Result<()> {
         games.derives_nps |= game.derives_nps;
         games.note_time_control(&game.time_control);
         for _ in 0..game.untagged_games {
-            games.flaws.note(Flaw::WithoutTwoPlayers, place);
+            games.defects.note(Defect::WithoutTwoPlayers, place);
         }
         if game.unread_comments > game.searches.iter().map(Vec::len).sum::<usize>().max(1) {
-            games.flaws.note(Flaw::UnknownComments, place);
+            games.defects.note(Defect::UnknownComments, place);
         }
         if game.players.contains(&String::new()) || game.players[0] == game.players[1] {
-            games.flaws.note(Flaw::WithoutTwoPlayers, place);
+            games.defects.note(Defect::WithoutTwoPlayers, place);
         } else if let Some(totals) = &game.totals {
             let counts: Option<Vec<u32>> =
                 totals.split_whitespace().map(|n| n.parse().ok()).collect();
@@ -63,14 +63,14 @@ pub fn read(text: impl BufRead, file: &str, games: &mut Games) -> Result<()> {
             };
             games.add_totals(game.players, [losses, draws, wins])?;
         } else if game.is_unfinished && game.closing.is_none() {
-            games.flaws.note(Flaw::Unfinished, place);
+            games.defects.note(Defect::Unfinished, place);
         } else if let Some(game) = game.finish() {
             if !is_whole {
-                games.flaws.note(Flaw::CutShort, place);
+                games.defects.note(Defect::CutShort, place);
             }
             games.add(game)?;
         } else {
-            games.flaws.note(Flaw::WithoutResult, place);
+            games.defects.note(Defect::WithoutResult, place);
         }
     }
     ensure!(
@@ -82,7 +82,7 @@ pub fn read(text: impl BufRead, file: &str, games: &mut Games) -> Result<()> {
 
 /// One game, as far as it has been read.
 #[derive(Default)]
-struct ReadGame {
+struct GameVisitor {
     has_tags: bool,
     time_control: String,
     round: String,
@@ -130,7 +130,7 @@ fn outcome(text: &str) -> Option<Outcome> {
     }
 }
 
-impl Visitor for ReadGame {
+impl Visitor for GameVisitor {
     type Tags = ();
     type Movetext = ();
     type Output = ();
@@ -211,7 +211,7 @@ impl Visitor for ReadGame {
     fn end_game(&mut self, (): ()) {}
 }
 
-impl ReadGame {
+impl GameVisitor {
     /// Takes in the comment on the last move.
     fn read_search(&mut self, comment: &str) {
         let mut searched = self.comments.read(comment);
@@ -256,14 +256,14 @@ impl ReadGame {
     }
 
     /// `None` for a game without a result.
-    fn finish(self) -> Option<Game> {
+    fn finish(self) -> Option<ImportedGame> {
         let outcome = self.result.or(self.closing)?;
         let reason = self.reason(outcome);
         let loser = outcome.winner().map_or(Color::from_black(self.ply % 2 == 1), |winner| !winner);
         let at_fault = reason.is_some_and(Reason::is_forfeit).then_some(loser);
         let plies = (self.ply - self.first_ply) as usize;
         let stats = GameStats { outcome, reason, at_fault, plies, moves: self.searches };
-        Some(Game {
+        Some(ImportedGame {
             moves: self.moves.finish(),
             round: self.round,
             players: self.players,

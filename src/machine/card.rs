@@ -52,7 +52,7 @@ pub enum Owner {
     /// It is the engine of this process id, or was started by that.
     Engine(u32),
     /// It is a process that flagfall did not start.
-    Stranger,
+    Other,
     /// There is no such process here. Inside a container, the driver's ids are the host's.
     Unknown,
 }
@@ -134,12 +134,12 @@ mod tests {
 
     const GUESS: Option<Guess> = Some(Guess { could_be_used: true, most_engines: 2 });
 
-    /// Ids below 10 are engines, those below 100 strangers, and the rest are of another namespace.
+    /// Ids below 10 are engines, those below 100 other processes, and the rest are of another namespace.
     fn seen(card: &mut Card, compute: &[u32], graphics: &[u32], guess: Option<Guess>) {
         let [compute, graphics] = [compute, graphics].map(|ids| ids.iter().copied().collect());
         let owner = |id| match id {
             ..10 => Owner::Engine(id),
-            10..100 => Owner::Stranger,
+            10..100 => Owner::Other,
             _ => Owner::Unknown,
         };
         let reading = Reading { compute, graphics, power_w: Some(200.0), ..Reading::default() };
@@ -147,7 +147,7 @@ mod tests {
     }
 
     #[test]
-    fn a_card_on_which_only_a_stranger_arrives_is_not_the_engines() {
+    fn a_card_on_which_only_another_process_arrives_is_not_the_engines() {
         let mut card = Card::default();
         seen(&mut card, &[50], &[], GUESS);
         seen(&mut card, &[500], &[], None);
@@ -158,7 +158,7 @@ mod tests {
     }
 
     #[test]
-    fn a_stranger_beside_an_engine_draws_a_warning_and_a_desktop_program_does_not() {
+    fn another_process_beside_an_engine_draws_a_warning_and_a_desktop_program_does_not() {
         let mut card = Card::default();
         seen(&mut card, &[1, 60], &[2, 60], None);
         assert_eq!(

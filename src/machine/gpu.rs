@@ -142,7 +142,7 @@ fn owner_of(id: u32) -> Owner {
             _ => break,
         }
     }
-    Owner::Stranger
+    Owner::Other
 }
 
 fn lock(cards: &Mutex<Vec<Card>>) -> MutexGuard<'_, Vec<Card>> {
@@ -182,7 +182,7 @@ mod tests {
             .unwrap();
         assert_eq!(
             [child.id(), std::process::id(), u32::MAX / 2].map(owner_of),
-            [Owner::Engine(child.id()), Owner::Stranger, Owner::Unknown]
+            [Owner::Engine(child.id()), Owner::Other, Owner::Unknown]
         );
         child.wait().unwrap();
     }

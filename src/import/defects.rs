@@ -6,7 +6,7 @@ use crate::text::counted;
 
 /// Why a game was left out, or was used only in part.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Flaw {
+pub enum Defect {
     /// Its result is `*`.
     Unfinished,
     WithoutResult,
@@ -22,35 +22,37 @@ pub struct Place<'a> {
     pub line: u64,
 }
 
-/// For each flaw, how many games have it, and where the first of them is.
+/// For each defect, how many games have it, and where the first of them is.
 #[derive(Default)]
-pub struct Flaws(BTreeMap<Flaw, (u64, String)>);
+pub struct Defects(BTreeMap<Defect, (u64, String)>);
 
-impl Flaws {
-    pub fn note(&mut self, flaw: Flaw, Place { file, line }: Place) {
-        self.0.entry(flaw).or_insert_with(|| (0, format!("{file}, line {line}"))).0 += 1;
+impl Defects {
+    pub fn note(&mut self, defect: Defect, Place { file, line }: Place) {
+        self.0.entry(defect).or_insert_with(|| (0, format!("{file}, line {line}"))).0 += 1;
     }
 
     pub fn left_out(&self) -> u64 {
-        [Flaw::Unfinished, Flaw::WithoutResult, Flaw::WithoutTwoPlayers]
+        [Defect::Unfinished, Defect::WithoutResult, Defect::WithoutTwoPlayers]
             .iter()
-            .filter_map(|flaw| self.0.get(flaw))
+            .filter_map(|defect| self.0.get(defect))
             .map(|(games, _)| games)
             .sum()
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = String> {
-        self.0.iter().map(|(flaw, (games, place))| {
+        self.0.iter().map(|(defect, (games, place))| {
             let place = format!("{} {place}", if *games == 1 { "in" } else { "the first in" });
             let games = counted(*games, "game");
-            match flaw {
-                Flaw::Unfinished => format!("Left out: {games} unfinished."),
-                Flaw::WithoutResult => format!("Left out: {games} without a result ({place})."),
-                Flaw::WithoutTwoPlayers => {
+            match defect {
+                Defect::Unfinished => format!("Left out: {games} unfinished."),
+                Defect::WithoutResult => format!("Left out: {games} without a result ({place})."),
+                Defect::WithoutTwoPlayers => {
                     format!("Left out: {games} without two different players ({place}).")
                 }
-                Flaw::CutShort => format!("Rated by the tags alone: {games} cut short ({place})."),
-                Flaw::UnknownComments => format!(
+                Defect::CutShort => {
+                    format!("Rated by the tags alone: {games} cut short ({place}).")
+                }
+                Defect::UnknownComments => format!(
                     "No depth, time or nodes could be read from {games} with comments in an \
                      unknown style ({place})."
                 ),
