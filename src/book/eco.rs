@@ -17,7 +17,7 @@ use crate::text::{LineError, chess_text, excerpt};
 const MAX_BYTES: u64 = 16 << 20;
 const TABLE_ADVICE: &str =
     "each line must be a code, a name and moves, in that order, with tabs between";
-const PGN_ADVICE: &str = "mend the PGN or, if the file is a table, end its name in .tsv";
+const PGN_ADVICE: &str = "correct the PGN or, if the file is a table, end its name in .tsv";
 
 /// The tags for each named position, so that a game which transposes gets its name too.
 #[derive(Default)]

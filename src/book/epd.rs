@@ -41,7 +41,7 @@ pub fn opening(line: &[u8], variant: Variant, fen_counters: bool) -> Result<Open
     let line = line.trim_start_matches('\u{feff}').trim();
     let mut words = line.split(|c: char| c.is_whitespace() || c == ';').filter(|w| !w.is_empty());
     let fields: Vec<&str> = words.by_ref().take(4).collect();
-    ensure!(fields.len() == 4, "`{}` is no FEN, which has at least four fields", excerpt(line));
+    ensure!(fields.len() == 4, "`{}` is not a FEN, which has at least four fields", excerpt(line));
     let rest: Vec<&str> = words.take_while(|word| !word.starts_with('"')).collect();
     if rest.iter().any(|word| regex!(r"^([[:alnum:]]+/){7}[[:alnum:]]+$").is_match(word)) {
         bail!("there are two positions on this line, and each needs its own");

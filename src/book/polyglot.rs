@@ -51,7 +51,7 @@ impl Polyglot {
         let (records, rest) = data.as_chunks::<16>();
         ensure!(
             rest.is_empty() && records.is_sorted_by_key(key),
-            "it is no Polyglot book, which is made of 16-byte entries in order; it may be cut short"
+            "it is not a Polyglot book, which is made of 16-byte entries in order; it may be cut short"
         );
         Ok(Self(data))
     }

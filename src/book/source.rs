@@ -276,6 +276,6 @@ impl Source {
     }
 
     fn bad_entry(&self, error: LineError) -> anyhow::Error {
-        anyhow!("{}, {error}. Mend or remove that entry.", self.shown_path())
+        anyhow!("{}, {error}. Correct or remove that entry.", self.shown_path())
     }
 }

@@ -33,7 +33,7 @@ serde_as_text!(TimeControl);
 
 /// Text that is not a [`TimeControl`].
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[error("`{text}` is no time control; {fix}")]
+#[error("`{text}` is not a time control; {fix}")]
 pub struct InvalidTimeControl {
     text: String,
     fix: String,

@@ -29,7 +29,8 @@ impl Variant {
     /// is no rook at all, as in a game at odds, is dropped.
     pub fn position(self, fen: &str) -> Result<Chess> {
         let shown = || excerpt(fen);
-        let parsed: Fen = fen.parse().map_err(|why| anyhow!("`{}` is no FEN ({why})", shown()))?;
+        let parsed: Fen =
+            fen.parse().map_err(|why| anyhow!("`{}` is not a FEN ({why})", shown()))?;
         let strict = parsed.clone().into_position::<Chess>(self.castling());
         if let Ok(position) = strict.or_else(PositionError::ignore_too_much_material) {
             return Ok(position);

@@ -84,8 +84,9 @@ impl Access {
         }
         if let Some(credentials) = self.credentials.as_ref().map(beside) {
             let read = options.credentials_file(&credentials).await.ok();
-            options = read
-                .with_context(|| format!("{} is no readable .creds file", credentials.display()))?;
+            options = read.with_context(|| {
+                format!("{} is not a readable .creds file", credentials.display())
+            })?;
         }
         if let Some(authority) = self.tls_ca.as_ref().map(beside) {
             options = options.add_root_certificates(authority).require_tls(true);

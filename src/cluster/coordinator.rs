@@ -200,7 +200,7 @@ impl Coordinator {
             }
         } else if self.declined_at.is_some_and(|at| at.elapsed() > ALL_DECLINED) {
             bail!(
-                "every worker has declined this run, as the warnings say; mend their files, and resume"
+                "every worker has declined this run, as the warnings say; correct their files, and resume"
             );
         } else if self.alone_since.take_if(|since| since.elapsed() > ROLL_CALL).is_some() {
             let server = &self.link.server;

@@ -113,8 +113,7 @@ impl Coordinator {
                 run_dir.record(Event::WorkerBench { worker, measured })
             }
             JobOutcome::Declined(reason) => self.note_refusal(run_dir, &worker, &reason),
-            _ => run_dir
-                .warn(format!("{worker} sent a bench that is not whole, and it is left out.")),
+            _ => run_dir.warn(format!("{worker} sent an incomplete bench, which is left out.")),
         }
     }
 }

@@ -121,8 +121,8 @@ impl AllowedChanges {
         let (mut spec, ours, engine) = (own.clone(), Options::of(own), &own.name);
         let refusal = |kind: &str, name: &str, key: &str| {
             anyhow!(
-                "the job wants the {kind} `{}` of `{engine}` set otherwise than this worker's file \
-                 has it; make the two files agree, or list it under `{key}` in [worker]",
+                "the job wants the {kind} `{}` of `{engine}` set differently from this worker's \
+                 file; make the two files agree, or list it under `{key}` in [worker]",
                 excerpt(name)
             )
         };

@@ -155,7 +155,7 @@ impl Worker {
             let notice = serde_json::from_slice::<Notice>(&message.payload)
                 .ok()
                 .filter(|notice| notice.protocol == PROTOCOL);
-            let notice = notice.context("the coordinator's flagfall is not of this worker's kind; install the same version on both")?;
+            let notice = notice.context("the coordinator's flagfall is incompatible with this worker's; install the same version on both")?;
             if let Some((_, reason)) = notice.barred.iter().find(|(id, _)| *id == self.id) {
                 self.decline(notice.session, reason);
             }

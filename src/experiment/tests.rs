@@ -54,7 +54,7 @@ fn each_mistake_is_named_with_its_fix() {
         ("[match]\ntc = 10+0.1", "put the time control in quotes"),
         (
             "[match]\ntc = '1,8+0,03'",
-            "line 3: `1,8+0,03` is no time control; write decimals with a point",
+            "line 3: `1,8+0,03` is not a time control; write decimals with a point",
         ),
         ("[match]\nmovetime = 0.1", "a bare number is in ms"),
         ("[bench]\nmargin = 0,01", "write decimals with a point"),

@@ -17,7 +17,7 @@ pub fn audit(job: &Job, games: &[GameRecord]) -> Result<()> {
 }
 
 fn replay(job: &Job, id: GameId, record: &GameRecord) -> Result<()> {
-    ensure!(record.opening == job.opening, "a game has another opening than the job");
+    ensure!(record.opening == job.opening, "a game does not have the job's opening");
     let (rules, players) = (&job.rules, id.by_colour(job.players.each_ref()));
     let mut game = LiveGame::new(&job.opening, rules.variant)?;
     let mut referee = Referee::new(rules.adjudication, rules.rulebook, game.plies());

@@ -87,7 +87,7 @@ pub async fn run(
         }
         ensure!(
             games.plan.recover || crashes_and_stalls(games) == crashes_before,
-            "an engine crashed or hung, and `recover` is off; its last words are in logs/"
+            "an engine crashed or hung, and `recover` is off; its last output is in logs/"
         );
         queue.abandon(|pairing| games.pairings[pairing].verdict.is_some());
     }

@@ -133,7 +133,7 @@ fn with_extended_runs(paths: &[&Path], notes: &mut Vec<String>) -> Vec<PathBuf> 
 
 fn find<'a>(wanted: &str, names: impl Iterator<Item = &'a str> + Clone) -> Result<usize> {
     names.clone().position(|name| name == wanted).with_context(|| {
-        format!("the anchor `{wanted}` is none of the players; {}", hint(wanted, names))
+        format!("the anchor `{wanted}` is not among the players; {}", hint(wanted, names))
     })
 }
 

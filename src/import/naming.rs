@@ -31,6 +31,6 @@ pub fn find_anchor(text: &str, names: &[&str]) -> Result<Anchor> {
         }
         let name = text.rsplit_once('=').map_or(text, |(name, _)| name);
         let hint = hint(name, names.iter().copied());
-        format!("the anchor `{shown}` is none of the players; {hint}")
+        format!("the anchor `{shown}` is not among the players; {hint}")
     })
 }

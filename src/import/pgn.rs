@@ -40,7 +40,7 @@ pub fn read(text: impl BufRead, file: &str, games: &mut GameTotals) -> Result<()
         );
         ensure!(
             game.result.zip(game.closing).is_none_or(|(tag, closing)| tag == closing),
-            "line {line}: the game has one result in its tag and another after its moves; mend it"
+            "line {line}: the game has one result in its tag and another after its moves; correct it"
         );
         has_players |= game.players.iter().all(|name| !name.is_empty());
         games.derives_nps |= game.derives_nps;
@@ -58,7 +58,7 @@ pub fn read(text: impl BufRead, file: &str, games: &mut GameTotals) -> Result<()
                 totals.split_whitespace().map(|n| n.parse().ok()).collect();
             let Some(&[wins, losses, draws]) = counts.as_deref() else {
                 bail!(
-                    "line {line}: `Results` must be White's wins, Black's wins and the draws; mend it"
+                    "line {line}: `Results` must be White's wins, Black's wins and the draws; correct it"
                 )
             };
             games.add_totals(game.players, [losses, draws, wins])?;

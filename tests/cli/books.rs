@@ -55,7 +55,7 @@ fn a_bad_entry_is_named_before_the_first_game_even_if_it_would_never_be_played()
         (
             "b.epd",
             format!("{EPD}\nno position at all\n"),
-            "b.epd, line 4: `no position at all 0 1` is no FEN",
+            "b.epd, line 4: `no position at all 0 1` is not a FEN",
         ),
         (
             "b.epd",
@@ -70,7 +70,7 @@ fn a_bad_entry_is_named_before_the_first_game_even_if_it_would_never_be_played()
         ("b.pgn", format!("{PGN}\n1. f3 e5 2. g4 Qh4# *"), "line 9: the game is already over"),
         ("b.epd", "x".repeat(100_000), "limit of 64 KiB"),
         ("b.pgn", "(".repeat(1000), "limit of 100"),
-        ("b.bin", "too short".into(), "no Polyglot book"),
+        ("b.bin", "too short".into(), "not a Polyglot book"),
         ("b.epd", "\n# nothing\n".into(), "holds no openings"),
     ] {
         let sandbox = Sandbox::new();

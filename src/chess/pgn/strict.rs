@@ -140,7 +140,7 @@ impl<R: BufRead> StrictReader<R> {
             '[' => {
                 let tag =
                     regex!(r#"^\[\s*([[:word:]]+)\s*"((?:[^"\\]|\\.)*|.*)"\s*\]"#).captures(rest);
-                let tag = tag.with_context(|| format!("`{}` is no PGN tag", excerpt(rest)))?;
+                let tag = tag.with_context(|| format!("`{}` is not a PGN tag", excerpt(rest)))?;
                 let name = tag[1].to_lowercase();
                 if progress.has_movetext || progress.tags.contains(&name) {
                     return Ok(true);

@@ -16,7 +16,7 @@ fn a_worker_declines_what_its_own_file_does_not_allow() {
             with("").replace("name = 'a'", "name = 'z'"),
             "the job is for the engine `a`, which this worker's file does not name",
         ),
-        ("w2", with(""), "the job wants the option `Greed` of `a` set otherwise"),
+        ("w2", with(""), "the job wants the option `Greed` of `a` set differently"),
         ("w3", duel("--lc0 0.32.1", "[worker]\noptions = ['Greed']"), "`a` is Lc0 v0.32.1"),
         ("w5", duel("--seed 9", "[worker]\noptions = ['Greed']"), "`a` has other arguments here"),
         ("w6", with("options.Greed = 9\nenv.A = 1"), "`a` has another environment"),
