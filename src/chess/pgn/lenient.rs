@@ -15,6 +15,8 @@ const MAX_GAME_BYTES: usize = 16 << 20;
 /// A game has each of these tags once, so a repeat begins the next game.
 const ROSTER: [&[u8]; 5] = [b"event", b"white", b"black", b"result", b"results"];
 
+type GameParser<'a> = Reader<&'a [u8]>;
+
 /// The games of a PGN file, one at a time. A fault in one game spoils no other.
 pub struct LenientReader<R> {
     lines: Lines<R>,
@@ -30,7 +32,7 @@ impl<R: BufRead> LenientReader<R> {
 
     /// The number of a game's first line, and a parser for that game alone. Indents and blank lines,
     /// which forums add, are left out.
-    pub fn next_game(&mut self) -> Result<Option<(u64, Reader<&[u8]>)>> {
+    pub fn next_game(&mut self) -> Result<Option<(u64, GameParser<'_>)>> {
         self.game.clear();
         let (mut first_line, mut has_moves, mut seen) = (0, false, [false; ROSTER.len()]);
         while self.unread > 0 || self.lines.advance()? {
