@@ -2,16 +2,16 @@
 
 use anyhow::{Result, anyhow};
 
-use crate::chess::pgn::Games;
-use crate::chess::{History, Opening, Variant, fen_of};
+use crate::chess::pgn::StrictReader;
+use crate::chess::{LiveGame, Opening, Variant, fen_of};
 
 /// A network's input holds this many earlier positions.
 const HISTORY_PLIES: usize = 7;
 /// The fractional parts of its multiples spread evenly over 0 to 1 however many are taken.
 const GOLDEN_RATIO: f64 = 1.618_033_988_749_895;
 
-pub fn games(count: usize) -> Result<Vec<History>> {
-    let game = |opening| History::new(opening, Variant::Standard).map_err(|why| anyhow!(why));
+pub fn games(count: usize) -> Result<Vec<LiveGame>> {
+    let game = |opening| LiveGame::new(opening, Variant::Standard);
     positions(count)?.iter().map(game).collect()
 }
 
@@ -19,7 +19,7 @@ pub fn games(count: usize) -> Result<Vec<History>> {
 /// that led there.
 fn positions(count: usize) -> Result<Vec<Opening>> {
     let (mut file, mut games) =
-        (Games::new(&include_bytes!("../../books/agreement.pgn")[..]), Vec::new());
+        (StrictReader::new(&include_bytes!("../../books/agreement.pgn")[..]), Vec::new());
     while let Some(game) = file.next_game().map_err(|located| anyhow!(located.fault))? {
         games.push(
             game.opening(Variant::Standard, usize::MAX)
@@ -34,8 +34,7 @@ fn positions(count: usize) -> Result<Vec<Opening>> {
         let ply = 2 * full_moves as usize + number % 2;
         let start = if number % 4 < 2 { ply.saturating_sub(HISTORY_PLIES) } else { ply };
         let before =
-            History::new(&Opening { fen: None, moves: moves[..start].into() }, Variant::Standard)
-                .map_err(|why| anyhow!(why))?;
+            LiveGame::new(&Opening { fen: None, moves: moves[..start].into() }, Variant::Standard)?;
         Ok(Opening {
             fen: (start > 0).then(|| fen_of(before.position())),
             moves: moves[start..ply].into(),
@@ -55,7 +54,7 @@ mod tests {
     #[test]
     fn even_the_first_few_are_of_every_kind_and_no_game_is_over() {
         let all = positions(2000).unwrap();
-        let game = |opening: &Opening| History::new(opening, Variant::Standard).unwrap();
+        let game = |opening: &Opening| LiveGame::new(opening, Variant::Standard).unwrap();
         assert!(all.iter().all(|opening| game(opening).ending().is_none()));
         assert_eq!(all[..200].iter().collect::<HashSet<_>>().len(), 200);
         let kind = |opening: &Opening| {

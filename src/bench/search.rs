@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use super::regime::{fresh_search, shared_timing, timing_of};
 use super::sample::sample_of;
 use crate::book::Source;
-use crate::chess::{History, Limits, Variant};
+use crate::chess::{Limits, LiveGame, Variant};
 use crate::engine::bench::{Totals, Work};
 use crate::engine::{Engine, Launch, SetupError};
 use crate::experiment::{BenchPlan, Method};
@@ -176,8 +176,7 @@ pub(super) fn positions(plan: &BenchPlan, usual_count: usize) -> Result<Vec<Stri
     ensure!(wanted <= MAX_POSITIONS, "`positions` is over the limit of {MAX_POSITIONS}");
     let (source, mut positions) = (Source::bench_positions(plan.book.as_deref())?, Vec::new());
     source.scan(|_, entry| {
-        let game =
-            History::new(&entry.opening()?, Variant::Standard).map_err(anyhow::Error::msg)?;
+        let game = LiveGame::new(&entry.opening()?, Variant::Standard)?;
         positions.push(game.command().to_owned());
         Ok(if positions.len() < wanted {
             ControlFlow::Continue(())

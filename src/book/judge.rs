@@ -5,13 +5,13 @@
 
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, anyhow};
 use shakmaty::zobrist::Zobrist64;
 use shakmaty::{Color, EnPassantMode, Position};
 
-use crate::chess::{History, Opening, Variant};
+use crate::chess::{LiveGame, Opening, Variant};
 use crate::engine::{Engine, Launch};
 use crate::seed::{Purpose, SeededRng};
 use crate::uci::Go;
@@ -23,8 +23,9 @@ const REMEMBERED_PLIES: u32 = 3;
 /// Screening is noisy, so now and then every move seems to lose too much. Within this many plies
 /// the line is given up; later the best move is played, or no long line would ever be finished.
 const OPENING_PLIES: u32 = 10;
-/// Of a position's moves, only so many are tried for the last ply but one, and for the last.
-const TRIED: [usize; 2] = [8, 16];
+/// The most moves that are tried for the last ply of a line, and for the ply before it.
+const TRIED_LAST: usize = 16;
+const TRIED_BEFORE_LAST: usize = 8;
 
 /// What the openings of a new book must be like, and how many are wanted.
 pub struct Recipe {
@@ -52,10 +53,16 @@ pub struct Line {
 #[derive(Clone, Default)]
 pub struct Screened(Arc<Mutex<HashMap<String, i64>>>);
 
+impl Screened {
+    fn lock(&self) -> MutexGuard<'_, HashMap<String, i64>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
 /// A line so far, and its screening score from White's side.
 #[derive(Clone)]
 struct Node {
-    game: History,
+    game: LiveGame,
     opening: Opening,
     score: i64,
 }
@@ -76,19 +83,14 @@ impl Judge {
         recipe: Arc<Recipe>,
         screened: Screened,
     ) -> Result<Self> {
-        // It is cleared for each attempt, and no search here fills more.
+        // The hash table is cleared for each attempt, and no search here fills more than 2 MB.
         if launch.spec.options.get("Hash").is_none()
             && launch.declared("Hash").is_some_and(|hash| hash.accept("2").is_ok())
         {
             launch.spec.options.set("Hash", "2");
         }
-        Ok(Self {
-            engine: Engine::start(&launch, None).await?,
-            launch,
-            recipe,
-            screened,
-            is_fresh: false,
-        })
+        let engine = Engine::start(&launch, None).await?;
+        Ok(Self { engine, launch, recipe, screened, is_fresh: false })
     }
 
     pub async fn quit(self) {
@@ -101,8 +103,7 @@ impl Judge {
         let mut rng = SeededRng::new(recipe.seed, Purpose::BookLine(number));
         let plies = recipe.plies.start() + rng.below(recipe.plies.clone().count()) as u32;
         self.is_fresh = false;
-        let game =
-            History::new(&Opening::default(), Variant::Standard).map_err(|why| anyhow!(why))?;
+        let game = LiveGame::new(&Opening::default(), Variant::Standard)?;
         let mut open =
             vec![Node { score: self.screen(&game).await?, game, opening: Opening::default() }];
         while let Some(node) = open.pop() {
@@ -137,8 +138,8 @@ impl Judge {
         let (mut moves, mover) = (node.game.position().legal_moves(), node.game.position().turn());
         rng.shuffle_front(&mut moves, usize::MAX);
         let tried = match left {
-            0 => TRIED[1],
-            1 => TRIED[0],
+            0 => TRIED_LAST,
+            1 => TRIED_BEFORE_LAST,
             _ => usize::MAX,
         };
         let (mut children, mut least_bad) = (Vec::new(), None::<(i64, Node)>);
@@ -170,7 +171,7 @@ impl Judge {
         Ok(children)
     }
 
-    /// Each move to come is taken to give away no more than half of what it may.
+    /// Assumes that each move to come gives away at most half of `max_loss`.
     fn can_reach_window(&self, node: &Node, left: u32) -> bool {
         let moves_of =
             |side: Color| i64::from((left + u32::from(node.game.position().turn() == side)) / 2);
@@ -180,40 +181,29 @@ impl Judge {
             && node.score - fall <= *self.recipe.window.end()
     }
 
-    async fn is_in_window(&mut self, game: &History) -> Result<bool> {
+    async fn is_in_window(&mut self, game: &LiveGame) -> Result<bool> {
         let score = self.score(game, self.recipe.depth).await?;
         Ok(self.recipe.window.contains(&score))
     }
 
-    async fn screen(&mut self, game: &History) -> Result<i64> {
+    async fn screen(&mut self, game: &LiveGame) -> Result<i64> {
         let depth = SCREENING_DEPTH.min(self.recipe.depth);
         if game.plies() > REMEMBERED_PLIES {
             return self.score(game, depth).await;
         }
         // Whichever judge searches it, it must get the same score and leave the same hash table.
         self.is_fresh = false;
-        let known = self
-            .screened
-            .0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .get(game.command())
-            .copied();
-        if let Some(score) = known {
+        if let Some(&score) = self.screened.lock().get(game.command()) {
             return Ok(score);
         }
         let score = self.score(game, depth).await?;
-        self.screened
-            .0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .insert(game.command().into(), score);
+        self.screened.lock().insert(game.command().into(), score);
         self.is_fresh = false;
         Ok(score)
     }
 
     /// In centipawns, from White's side.
-    async fn score(&mut self, game: &History, depth: u32) -> Result<i64> {
+    async fn score(&mut self, game: &LiveGame, depth: u32) -> Result<i64> {
         let (go, name) = (Go { depth: Some(depth), ..Go::default() }, &self.launch.spec.name);
         let searched = async {
             if !std::mem::replace(&mut self.is_fresh, true) {
@@ -222,15 +212,13 @@ impl Judge {
             self.engine.search(game.command(), &go, self.launch.allowance(None)).await
         };
         searched.await.map_err(|fault| anyhow!("engine `{name}` {fault}"))?;
-        let score = self
-            .engine
-            .info()
-            .score
-            .with_context(|| format!("engine `{name}` gives no score; use another"))?;
+        let score = self.engine.info().score;
+        let score =
+            score.with_context(|| format!("engine `{name}` gives no score; use another"))?;
         Ok(game.position().turn().fold_wb(1, -1) * score.centipawns())
     }
 }
 
-fn key(game: &History) -> Zobrist64 {
+fn key(game: &LiveGame) -> Zobrist64 {
     game.position().zobrist_hash(EnPassantMode::Legal)
 }

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use shakmaty::ByColor;
 
 use super::{Engine, Fault, Launch, SetupError};
-use crate::chess::{History, Limits, Opening, Variant};
+use crate::chess::{Limits, LiveGame, Opening, Variant};
 use crate::text::excerpt;
 use crate::uci::{Clocks, Go, Info};
 
@@ -122,7 +122,7 @@ async fn play(
 ) -> Result<()> {
     let moves = moves.split(' ').filter_map(|word| word.parse().ok()).collect();
     let opening = Opening { fen: fen.map(str::to_owned), moves };
-    let game = History::new(&opening, Variant::Standard).map_err(anyhow::Error::msg)?;
+    let game = LiveGame::new(&opening, Variant::Standard)?;
     let played = engine.search(game.command(), go, allowance).await?.best.played;
     match played.parse().ok().and_then(|written| game.legal(written)) {
         Some(_) => Ok(()),

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Error, Result, bail};
+use anyhow::{Context, Result, bail};
 use shakmaty::uci::UciMove;
 use shakmaty::zobrist::Zobrist64;
 use shakmaty::{Chess, EnPassantMode, Position};
@@ -138,7 +138,7 @@ impl BuiltinEngine {
     fn set_position(&mut self, rest: &str) -> Result<()> {
         let (start, moves) = rest.split_once("moves").unwrap_or((rest, ""));
         let mut position = match start.trim().strip_prefix("fen") {
-            Some(fen) => self.game.variant.position(fen.trim()).map_err(Error::msg)?,
+            Some(fen) => self.game.variant.position(fen.trim())?,
             None => Chess::new(),
         };
         self.game.earlier.clear();
@@ -190,10 +190,7 @@ impl BuiltinEngine {
     fn bench(&mut self, depth: u32) -> Result<()> {
         let (mut nodes, mut time) = (0, Duration::ZERO);
         for fen in include_str!("../../../books/bench.epd").lines().take(BENCH_POSITIONS) {
-            let game = Game {
-                position: Variant::Standard.position(fen).map_err(Error::msg)?,
-                ..Game::default()
-            };
+            let game = Game { position: Variant::Standard.position(fen)?, ..Game::default() };
             let (mut searcher, started) = (self.fresh_searcher()?, Instant::now());
             searcher.think(
                 &game,

@@ -11,7 +11,7 @@ use shakmaty::{Bitboard, Color, Move, Position, Role};
 
 use super::move_stats::MoveStats;
 use super::{backend, neutral};
-use crate::chess::History;
+use crate::chess::LiveGame;
 use crate::engine::probe::{
     Answer, Basis, Children, Probe, ProbeRequest, Prober, Probes, Quantity, Search,
 };
@@ -112,7 +112,7 @@ impl Prober for NetworkOutputs {
 }
 
 /// The legal moves after which the game goes on, each with the game after it.
-fn children(game: &History) -> Vec<(Move, History)> {
+fn children(game: &LiveGame) -> Vec<(Move, LiveGame)> {
     let child = |legal| {
         let mut child = game.clone();
         child.play(legal);
@@ -126,11 +126,11 @@ fn children(game: &History) -> Vec<(Move, History)> {
         .collect()
 }
 
-fn alone(game: &History) -> Search {
+fn alone(game: &LiveGame) -> Search {
     Search { game: game.clone(), go: "go nodes 1".into(), children: Children::None }
 }
 
-fn with_children(game: &History, children: Children) -> Search {
+fn with_children(game: &LiveGame, children: Children) -> Search {
     let go = format!("go nodes {}", 1 + game.position().legal_moves().len());
     Search { game: game.clone(), go, children }
 }
@@ -145,8 +145,8 @@ fn may_transpose(first: Move, other: Move, side: Color) -> bool {
 
 /// The first search evaluates all the replies to a few moves, enough to fill a batch. The later
 /// searches read those outputs from the cache.
-fn full_batch(game: &History, batch: u64) -> Vec<Search> {
-    let (side, mut chosen) = (game.position().turn(), Vec::<(Move, History)>::new());
+fn full_batch(game: &LiveGame, batch: u64) -> Vec<Search> {
+    let (side, mut chosen) = (game.position().turn(), Vec::<(Move, LiveGame)>::new());
     for (legal, child) in children(game) {
         if !legal.is_castle() && chosen.iter().all(|&(known, _)| !may_transpose(known, legal, side))
         {

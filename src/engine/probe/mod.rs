@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 pub use trees::{TreeDepths, Trees};
 
 use super::{Engine, Launch, Reply};
-use crate::chess::History;
+use crate::chess::LiveGame;
 
 /// What two configurations are compared in.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,7 +55,7 @@ pub trait Prober: Sync {
 
 /// What the probes of one comparison are made from.
 pub struct ProbeRequest<'a> {
-    pub games: &'a [History],
+    pub games: &'a [LiveGame],
     /// Every configuration that will be given these probes.
     pub engines: &'a [&'a Launch],
     /// The user's depth, in place of `depths`.
@@ -82,7 +82,7 @@ pub struct Probe {
 
 /// A position, and the `go` line for it.
 pub struct Search {
-    pub game: History,
+    pub game: LiveGame,
     pub go: String,
     pub children: Children,
 }

@@ -1,5 +1,6 @@
 //! A game in play: the position, how it came about, and the rules that end it.
 
+use anyhow::{Context, Result};
 use shakmaty::uci::UciMove;
 use shakmaty::zobrist::Zobrist64;
 use shakmaty::{Chess, EnPassantMode, Move, Position};
@@ -8,7 +9,7 @@ use super::{Ending, Opening, Reason, Variant};
 
 /// A game in play: its position, and as much of its past as the rules and the engines need.
 #[derive(Clone, Debug)]
-pub struct History {
+pub struct LiveGame {
     variant: Variant,
     position: Chess,
     /// The positions since the last capture or pawn move, the present one last.
@@ -18,20 +19,20 @@ pub struct History {
     plies: u32,
 }
 
-impl History {
+impl LiveGame {
     /// The game as it stands after the book moves.
-    pub fn new(opening: &Opening, variant: Variant) -> Result<Self, String> {
+    pub fn new(opening: &Opening, variant: Variant) -> Result<Self> {
         let position = opening.start(variant)?;
         let command = match &opening.fen {
             Some(fen) => format!("position fen {fen}"),
             None => "position startpos".to_owned(),
         };
         let repeatable = vec![position.zobrist_hash(EnPassantMode::Legal)];
-        let mut history = Self { variant, position, repeatable, command, plies: 0 };
+        let mut game = Self { variant, position, repeatable, command, plies: 0 };
         for &written in &opening.moves {
-            history.play(history.legal(written).ok_or_else(|| format!("{written} is illegal"))?);
+            game.play(game.legal(written).with_context(|| format!("{written} is illegal"))?);
         }
-        Ok(history)
+        Ok(game)
     }
 
     pub fn position(&self) -> &Chess {
@@ -42,7 +43,7 @@ impl History {
         &self.command
     }
 
-    /// Book moves included.
+    /// The number of plies so far, book moves included.
     pub fn plies(&self) -> u32 {
         self.plies
     }
@@ -104,9 +105,9 @@ pub(super) fn advance(position: &mut Chess, key: Zobrist64, legal: Move) -> Zobr
 mod tests {
     use super::*;
 
-    fn after(fen: Option<&str>, moves: &str, variant: Variant) -> History {
+    fn after(fen: Option<&str>, moves: &str, variant: Variant) -> LiveGame {
         let moves = moves.split_whitespace().map(|word| word.parse().unwrap()).collect();
-        History::new(&Opening { fen: fen.map(str::to_owned), moves }, variant).unwrap()
+        LiveGame::new(&Opening { fen: fen.map(str::to_owned), moves }, variant).unwrap()
     }
 
     fn reason(fen: Option<&str>, moves: &str) -> Option<Reason> {
