@@ -1,4 +1,4 @@
-//! Every report of every stored run, word for word. After a change that is meant:
+//! Every report of every stored run of format 1, word for word. After a change that is meant:
 //!
 //! ```sh
 //! UPDATE_SNAPSHOTS=1 cargo test --test cli stored_reports::
@@ -11,8 +11,9 @@ use crate::stored::{runs, stored};
 
 /// Compares `report FLAGS` of each run, as `trim` leaves it, with `reports/RUN/FILE`.
 fn assert_reports(flags: &str, file: &str, trim: impl Fn(&str) -> String) {
-    for name in runs() {
-        let report = stored(&name).0.flagfall(&format!("report run {flags}")).ends(0).stdout;
+    for run in runs("format-1") {
+        let name = run.trim_start_matches("format-1/");
+        let report = stored(&run).flagfall(&format!("report run {flags}")).ends(0).stdout;
         assert_snapshot(&format!("reports/{name}/{file}"), &trim(&report));
     }
 }
@@ -40,7 +41,7 @@ fn discord_reads_as_it_did() {
 #[test]
 fn the_answer_reads_as_it_did() {
     for name in ["bench", "knockout", "match", "round-robin-resumed", "tune-speed", "worth"] {
-        let answer = stored(name).0.flagfall("resume run").ends(0).stdout;
+        let answer = stored(&format!("format-1/{name}")).flagfall("resume run").ends(0).stdout;
         assert_snapshot(&format!("reports/{name}/answer.txt"), &answer);
     }
 }
@@ -49,8 +50,7 @@ fn the_answer_reads_as_it_did() {
 fn csv_reads_as_it_did() {
     assert_reports("--format csv", "report.csv", str::to_owned);
     assert_reports("--format csv --samples", "samples.csv", str::to_owned);
-    let ratings = stored("round-robin-resumed")
-        .0
+    let ratings = stored("format-1/round-robin-resumed")
         .flagfall("report run --format csv --ratings")
         .ends(0)
         .stdout;
