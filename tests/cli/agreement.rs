@@ -134,32 +134,6 @@ fn a_tune_never_picks_a_faster_configuration_that_is_wrong() {
 }
 
 #[test]
-fn a_slow_first_batch_is_in_no_default_sample() {
-    let engines = engine("slow", "--lc0 0.32.1 --slow-first") + &engine("b", "--lc0 0.32.1");
-    let speedup = |flags: &str| {
-        let summary = Sandbox::with(&engines)
-            .flagfall(&format!("bench x.toml --json {flags}"))
-            .ends(0)
-            .json();
-        summary["bench"]["engines"][0]["speedup"].as_f64().unwrap()
-    };
-    assert!(speedup("") == 0.0 && speedup("--method native") < -0.1);
-}
-
-#[test]
-fn auto_finds_the_backends_and_ends_with_an_answer() {
-    let sandbox = Sandbox::with(&engine("a", "--lc0 0.32.1 --slow-first"));
-    let ran = sandbox
-        .flagfall("tune x.toml --auto --out out")
-        .ends(0)
-        .says("eigen loads, at about 10000 NPS")
-        .says("MinibatchSize: unset, 8, 16, 32");
-    assert!(!ran.stderr.contains("Trying random"));
-    ran.prints("Keep the present settings");
-    sandbox.flagfall("tune --auto --engine builtin").ends(2).says("only Lc0");
-}
-
-#[test]
 fn other_engines_are_compared_by_their_trees() {
     let line = "agree --each builtin --engine backend=mailbox --engine backend=bitboard --positions 20 --depth 3 --json";
     assert_eq!(first(&Sandbox::new().flagfall(line).ends(0).json())["verdict"], "same");

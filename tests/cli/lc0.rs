@@ -181,3 +181,16 @@ fn check_shows_the_backends_on_offer_even_when_the_configuration_is_wrong() {
             .clone();
     assert_eq!(findings[0]["problem"], "it gave no answer in time");
 }
+
+#[test]
+fn a_slow_first_batch_is_in_no_default_sample() {
+    let engines = engine("slow", "--lc0 0.32.1 --slow-first") + &engine("b", "--lc0 0.32.1");
+    let speedup = |flags: &str| {
+        let summary = Sandbox::with(&engines)
+            .flagfall(&format!("bench x.toml --json {flags}"))
+            .ends(0)
+            .json();
+        summary["bench"]["engines"][0]["speedup"].as_f64().unwrap()
+    };
+    assert!(speedup("") == 0.0 && speedup("--method native") < -0.1);
+}

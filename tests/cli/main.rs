@@ -1,51 +1,57 @@
-//! The program as its users meet it: every test here runs the real binary.
+//! The program as its users meet it: every test here runs the real binary. Each file is named for
+//! the command or the module that it guards, and the `real_` files need real engines or peers.
 
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod agreement;
-mod answers;
 mod bench;
 #[cfg(unix)]
 mod bisect;
 mod books;
-mod browser;
+mod check;
 #[cfg(feature = "cluster")]
 mod cluster;
-#[cfg(unix)]
-mod commits;
 mod dialects;
-mod dropped_settings;
-mod errors;
-mod faults;
-mod frictions;
+#[cfg(unix)]
+mod engine_inputs;
+mod experiment;
 #[cfg(unix)]
 mod guides;
 #[cfg(unix)]
 mod history;
-#[cfg(unix)]
-mod identity;
 mod imports;
+mod init;
 mod lc0;
-mod machine_time;
 mod manual;
+mod match_cost;
+mod match_faults;
 mod matches;
 mod peers;
-mod random_nets;
 mod rating_lists;
 mod real_engines;
 mod real_gpu;
 mod real_lc0;
 mod real_peers;
 mod report;
-#[cfg(unix)]
-mod repository;
+mod report_answer;
+mod report_html;
 #[cfg(unix)]
 mod resume;
-mod sandbox;
-mod snapshot;
+#[cfg(unix)]
+mod source;
 mod stats;
+mod stop_rule;
 mod stored;
 mod stored_reports;
 mod syzygy;
+#[cfg(unix)]
+mod test;
 mod tune;
-mod verdicts;
+mod worth;
+
+// Helpers, with no tests of their own.
+mod random_nets;
+#[cfg(unix)]
+mod repository;
+mod sandbox;
+mod snapshot;

@@ -292,3 +292,33 @@ fn slots_are_pinned_and_the_descriptor_limit_is_raised() {
         .ends(2)
         .says("lower `concurrency`");
 }
+
+#[test]
+fn a_start_past_the_books_end_and_a_dialect_without_a_book_are_warned_of() {
+    let sandbox = Sandbox::with(&(engine("a", "") + &engine("b", "")));
+    let summary = sandbox
+        .flagfall("match x.toml --nodes 1 --games 2 --max-moves 5 --start 5002 --json")
+        .ends(0)
+        .json();
+    assert_warns(&summary, "wraps round to number 2");
+    sandbox.link_scripted();
+    for line in ["fastchess -rounds 1 -each", "cutechess -each proto=uci tc=inf"] {
+        let engines = "-engine cmd=./scripted name=a -engine cmd=./scripted name=b -maxmoves 5";
+        sandbox.flagfall(&format!("{line} nodes=1 {engines}")).ends(0).says("no opening book");
+    }
+}
+
+#[test]
+fn a_last_score_that_is_only_a_bound_resigns_no_game() {
+    let endings = |keys: &str| {
+        let engines = engine("a", "--fault last-bound") + &engine("b", "");
+        let table =
+            "[match]\nnodes = 1\ngames = 2\nmax_moves = 5\nresign = { movecount = 1, score = 850 }";
+        Sandbox::with(&format!("seed = 1\n{engines}{table}\n{keys}")).run()["match"]["endings"]
+            .clone()
+    };
+    assert_eq!(
+        [endings(""), endings("rules.scores = 'last'")],
+        [json!({ "move_cap": 2 }), json!({ "resign_adjudication": 2 })]
+    );
+}

@@ -417,3 +417,17 @@ fn a_tournaments_nps_ratio_shows_the_speeds_that_it_is_of_and_0_nps_is_no_speed(
         .full_report("match x.toml --nodes 1 --games 2 --max-moves 5", 0)
         .prints("from 120000 and 100000 in their games with each other");
 }
+
+#[test]
+fn the_latest_runs_are_offered_and_a_comment_is_reported() {
+    let sandbox = Sandbox::new();
+    sandbox.flagfall("report").ends(2).says("there are no runs");
+    sandbox.flagfall("match --engine builtin --engine builtin --depth 1 --games 2 --max-moves 6 --comment 'on battery' --out runs/x").ends(0);
+    sandbox.flagfall("report").ends(2).says("\n  flagfall report runs");
+    sandbox.flagfall("report runs/x").ends(0).prints("on battery");
+    sandbox.flagfall("resume").ends(2).says("no unfinished runs");
+    let summary = sandbox.read("runs/x/summary.json");
+    sandbox
+        .write("runs/x/summary.json", summary.replace("\"finished\": true", "\"finished\": false"));
+    sandbox.flagfall("resume").ends(2).says("\n  flagfall resume runs");
+}

@@ -4,6 +4,11 @@ use crate::sandbox::{Ran, Sandbox, scripted};
 
 pub const BUILD: &str = "cc -o engine engine.c";
 
+/// How many builds a command reported.
+pub fn builds(stderr: &str) -> usize {
+    stderr.matches("Building ").count()
+}
+
 /// A sandbox that is a repository. Its engine is a C program that starts the scripted engine.
 pub struct Repository(pub Sandbox);
 

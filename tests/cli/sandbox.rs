@@ -24,6 +24,13 @@ pub fn scripted() -> PathBuf {
     path
 }
 
+/// Puts the scripted engine into the sandbox under this path.
+pub fn copy_engine(sandbox: &Sandbox, name: &str) {
+    let path = sandbox.path(&format!("{name}{}", std::env::consts::EXE_SUFFIX));
+    std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+    std::fs::hard_link(scripted(), path).unwrap();
+}
+
 /// An `[[engine]]` table for the scripted engine, which logs to `NAME.log`.
 pub fn engine(name: &str, args: &str) -> String {
     let args: Vec<&str> = args.split_whitespace().collect();

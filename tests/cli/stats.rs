@@ -83,3 +83,11 @@ fn without_counts_a_test_is_planned() {
     let row = plan.lines().find(|line| line.starts_with("+5.00")).unwrap();
     assert_eq!(row.split_whitespace().collect::<Vec<_>>(), ["+5.00", "50.0%", "4186"]);
 }
+
+#[test]
+fn stats_takes_the_bounds_as_a_match_does() {
+    let stats = |bounds: &str| {
+        Sandbox::new().flagfall(&format!("stats --results 130 1539 197 {bounds}")).ends(0).stdout
+    };
+    assert_eq!(stats("--sprt -1,3"), stats("--elo0 -1 --elo1 3"));
+}

@@ -158,24 +158,6 @@ fn a_tune_cut_anywhere_repeats_only_what_was_in_flight() {
 }
 
 #[test]
-fn time_odds_turn_a_measured_speed_up_into_elo() {
-    let engines = engine("fast", "--nps 125000") + &engine("base", "--greedy-from 5000");
-    let sandbox = Sandbox::with(&format!(
-        "seed = 1\n{engines}[match]\nmax_moves = 14\nresign = {{ movecount = 1, score = 900 }}"
-    ));
-    let summary = sandbox
-        .flagfall("worth x.toml --movetime 2000 --odds 4 --games 60 --sprt 0,5 --json")
-        .ends(0)
-        .json();
-    assert_eq!(summary["match"]["engines"], json!(["base with 4x time", "base"]));
-    let number = |value: &serde_json::Value| value.as_f64().unwrap();
-    let (worth, elo) = (&summary["worth"], number(&summary["match"]["elo"]));
-    assert!(elo > 100.0 && number(&worth["elo_per_doubling"]) == elo / 2.0);
-    assert!((number(&worth["forecasts"][0]["elo"]) - elo / 2.0 * 1.25f64.log2()).abs() < 1e-6);
-    assert!(number(&worth["forecasts"][0]["expected_games"]) > 10.0);
-}
-
-#[test]
 fn a_list_of_parameters_is_tuned_and_written_back_in_its_own_form() {
     for (list, before, after) in [
         (
@@ -224,4 +206,37 @@ fn the_default_steps_fit_the_games_and_an_idle_parameter_is_named() {
     assert!((greed["c_end"].as_f64().unwrap() - 20.0 * 0.12f64.powf(-1.0 / 6.0)).abs() < 1e-9);
     assert_eq!([&greed["has_effect"], &idle["has_effect"]], [true, false]);
     assert!(sandbox.read("out/report.txt").contains("no measurable effect"));
+}
+
+#[test]
+fn a_range_with_a_step_is_raced_for_strength_too() {
+    let sandbox = Sandbox::with(&engine("a", ""));
+    let plan = sandbox
+        .flagfall("tune x.toml --objective strength --vary options.Hash=16..64+16 --dry-run --json")
+        .ends(0)
+        .json();
+    assert_eq!(plan["dry_run"]["stages"], json!([["Hash=16", "Hash=32", "Hash=48", "Hash=64"]]));
+}
+
+#[test]
+fn a_dry_run_puts_each_configuration_to_the_engine() {
+    let tune = |flags: &str| {
+        Sandbox::new().flagfall(&format!("tune --engine builtin --depth 1 --dry-run {flags}"))
+    };
+    tune("--vary backend=nonsense").ends(2).says("no Backend `nonsense`");
+    tune("--vary backend=nonsense,mailbox").ends(0).says("will reject backend=nonsense");
+    tune("--objective strength --vary options.Hsah=1..9").ends(2).says("the nearest is `Hash`");
+}
+
+#[test]
+fn auto_finds_the_backends_and_ends_with_an_answer() {
+    let sandbox = Sandbox::with(&engine("a", "--lc0 0.32.1 --slow-first"));
+    let ran = sandbox
+        .flagfall("tune x.toml --auto --out out")
+        .ends(0)
+        .says("eigen loads, at about 10000 NPS")
+        .says("MinibatchSize: unset, 8, 16, 32");
+    assert!(!ran.stderr.contains("Trying random"));
+    ran.prints("Keep the present settings");
+    sandbox.flagfall("tune --auto --engine builtin").ends(2).says("only Lc0");
 }

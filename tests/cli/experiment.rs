@@ -1,6 +1,9 @@
-//! Wrong input: one message with the cause and the fix, exit status 2, and no run.
+//! Experiment files and flags. Wrong input gives one message with the cause and the fix, exit
+//! status 2, and no run.
 
-use crate::sandbox::{Sandbox, engine};
+use serde_json::Value;
+
+use crate::sandbox::{Sandbox, copy_engine, engine};
 
 #[track_caller]
 fn refused(sandbox: &Sandbox, line: &str, message: &str) {
@@ -117,17 +120,6 @@ fn an_experiment_file_reads_the_same_however_it_was_saved() {
 }
 
 #[test]
-fn init_writes_an_experiment_that_runs() {
-    let sandbox = Sandbox::new();
-    sandbox.flagfall("init").ends(0);
-    let two = "--engine builtin --engine builtin --rounds 1 --games 2 --depth 1";
-    assert_eq!(
-        sandbox.flagfall(&format!("run experiment.toml {two} --json")).ends(0).json()["match"]["games"],
-        2
-    );
-}
-
-#[test]
 fn a_limit_on_the_command_line_wins_and_starts_no_stage_of_its_own() {
     let sandbox = Sandbox::with(
         "each = { cmd = 'builtin', nodes = 50 }\nengine = [{}, {}]\n[bench]\nrounds = 1",
@@ -139,4 +131,78 @@ fn a_limit_on_the_command_line_wins_and_starts_no_stage_of_its_own() {
 
     sandbox.flagfall("bench x.toml --method backendbench --out out").ends(2).says("only Lc0");
     assert!(!sandbox.path("out").exists(), "the mended command may use the same folder");
+}
+
+#[test]
+fn default_names_and_titles_say_what_differs() {
+    let sandbox = Sandbox::new();
+    copy_engine(&sandbox, "v31/bin/sf");
+    copy_engine(&sandbox, "v32/bin/sf");
+    let play = |engines: &str| {
+        sandbox
+            .flagfall(&format!(
+                "match {engines} --nodes 9 --games 2 --max-moves 6 --no-agreement --json"
+            ))
+            .ends(0)
+            .json()["title"]
+            .clone()
+    };
+    assert_eq!(play("--engine v31/bin/sf --engine v32/bin/sf"), "v31/sf against v32/sf");
+    assert_eq!(
+        play("--each v31/bin/sf --engine nodes=5 --engine nodes=7 --engine option.Greed=1"),
+        Value::from("sf 5 nodes, sf 7 nodes and sf Greed=1")
+    );
+}
+
+#[test]
+fn a_hint_is_close_or_a_synonym_or_absent() {
+    let sandbox = Sandbox::new();
+    let check = |keys: &str| sandbox.flagfall(&format!("check --engine 'builtin {keys}'")).ends(2);
+    check("weights=x").says("write `options.WeightsFile`");
+    check("bakend=x").says("the nearest is `backend`");
+    for keys in ["colour=x", "option.Zebra=1"] {
+        assert!(!check(keys).stderr.contains("nearest"));
+    }
+    sandbox.flagfall("match -engine cmd=a -engine cmd=b").ends(2).says("`flagfall fastchess ...`");
+}
+
+#[test]
+fn the_help_lists_every_key_of_an_engine() {
+    let sandbox = Sandbox::new();
+    let refusal = sandbox.flagfall("check --engine zzzzzz=1").ends(2).stderr;
+    let keys = refusal
+        .split("choose from ")
+        .nth(1)
+        .unwrap()
+        .lines()
+        .next()
+        .unwrap()
+        .replace(" and ", ", ");
+    let help = sandbox.flagfall("match --help").ends(0).stdout;
+    assert!(keys.split(", ").count() > 25);
+    for key in keys.split(", ") {
+        assert!(help.contains(key.trim_end_matches('s')), "{key}");
+    }
+}
+
+#[test]
+fn what_cannot_work_is_refused_before_anything_is_recorded() {
+    let two = engine("a", "") + &engine("b", "");
+    for (file, message) in [
+        (
+            engine("a", "--fault ignore-nodes") + &engine("b", "") + "[match]\nnodes = 500",
+            "it ignores `go nodes`",
+        ),
+        (format!("{two}[bench]\npositions = 9999999"), "`positions` is over the limit"),
+        (format!("{two}[bench]\npositions = 99"), "has only 32 positions"),
+        (format!("{two}[match]\ncores = [9999999]"), "CPU 9999999"),
+        (
+            engine("a", "--nps 2000000000000000") + "[bench]",
+            "2e15 nodes per second, which cannot be true",
+        ),
+    ] {
+        let sandbox = Sandbox::with(&file);
+        sandbox.flagfall("run x.toml --out out").ends(2).says(message);
+        assert!(!sandbox.path("out").exists());
+    }
 }

@@ -1,4 +1,4 @@
-//! What makes a match cheaper, and what is said of its cost.
+//! The time that a match takes: adjudication presets, automatic concurrency and the estimate of its cost.
 
 use crate::sandbox::{Sandbox, assert_warns, engine};
 

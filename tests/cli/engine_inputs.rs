@@ -1,4 +1,4 @@
-//! No result is ever recorded under the name of an engine that did not play it.
+//! A run stops when one of an engine's files changes, so that results of two versions are never mixed.
 
 use crate::sandbox::{Sandbox, engine, eventually, finish};
 

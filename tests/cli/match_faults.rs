@@ -1,4 +1,4 @@
-//! Engines that misbehave. Each fault is a result, and the match goes on.
+//! Matches with engines that misbehave. Each fault is a result, and the match goes on.
 
 use serde_json::json;
 

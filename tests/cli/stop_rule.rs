@@ -1,4 +1,4 @@
-//! A run reports the reason for which it ended, and its files all hold the same games.
+//! When play stops. A run reports the reason for which it ended, and all of its files hold the same games.
 
 use flagfall::stats::{Counts, EloModel, Sprt, SprtVerdict};
 use proptest::prelude::*;
@@ -104,28 +104,6 @@ fn spsa_is_not_stopped_by_the_forfeits_of_the_race_before_it() {
         engine("a", "")
     ));
     assert_eq!(sandbox.run()["tune"]["spsa"][0]["path"].as_array().unwrap().last().unwrap()[0], 20);
-}
-
-#[test]
-fn what_cannot_work_is_refused_before_anything_is_recorded() {
-    let two = engine("a", "") + &engine("b", "");
-    for (file, message) in [
-        (
-            engine("a", "--fault ignore-nodes") + &engine("b", "") + "[match]\nnodes = 500",
-            "it ignores `go nodes`",
-        ),
-        (format!("{two}[bench]\npositions = 9999999"), "`positions` is over the limit"),
-        (format!("{two}[bench]\npositions = 99"), "has only 32 positions"),
-        (format!("{two}[match]\ncores = [9999999]"), "CPU 9999999"),
-        (
-            engine("a", "--nps 2000000000000000") + "[bench]",
-            "2e15 nodes per second, which cannot be true",
-        ),
-    ] {
-        let sandbox = Sandbox::with(&file);
-        sandbox.flagfall("run x.toml --out out").ends(2).says(message);
-        assert!(!sandbox.path("out").exists());
-    }
 }
 
 proptest! {

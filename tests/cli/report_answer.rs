@@ -1,4 +1,4 @@
-//! The answer that ends a run, and the limits on what is posted.
+//! The short report that ends a run, and the size limits of the reports that are posted.
 
 use crate::sandbox::{Ran, Sandbox, engine};
 
