@@ -16,7 +16,7 @@ use crate::experiment::{
     EngineConfig, Experiment, Objective, Params, Seconds, Stage, TunePlan, space,
 };
 use crate::failure::Failure;
-use crate::state::Heats;
+use crate::state::HeatQueue;
 use crate::terminal::note;
 use crate::text::counted;
 use crate::tune;
@@ -118,7 +118,7 @@ impl Tune {
 
 fn dry_run(experiment: &Experiment, as_json: bool) -> Result<Status, Failure> {
     let plan = experiment.tune.as_ref().context("the experiment has no tune")?;
-    let (mut heats, mut stages) = (Heats::new(plan)?, Vec::<Vec<String>>::new());
+    let (mut heats, mut stages) = (HeatQueue::new(plan)?, Vec::<Vec<String>>::new());
     // Later stages depend on earlier winners; the first of each field stands in for those.
     let mut best = vec![None; plan.space.axes.len()];
     let mut candidates = Vec::new();

@@ -24,16 +24,19 @@ impl Concurrency {
     }
 }
 
-impl FromStr for Concurrency {
-    type Err = String;
+/// A `concurrency` that cannot be parsed, as it was written.
+#[derive(Debug, thiserror::Error)]
+#[error("expected a whole number above 0, or \"auto\", not `{0}`")]
+pub struct InvalidConcurrency(String);
 
-    fn from_str(text: &str) -> Result<Self, String> {
+impl FromStr for Concurrency {
+    type Err = InvalidConcurrency;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
         if text.trim().eq_ignore_ascii_case("auto") {
             return Ok(Self::Auto);
         }
-        text.trim().parse().map(Self::Games).map_err(|_| {
-            format!("expected a whole number above 0, or \"auto\", not `{}`", excerpt(text))
-        })
+        text.trim().parse().map(Self::Games).map_err(|_| InvalidConcurrency(excerpt(text)))
     }
 }
 

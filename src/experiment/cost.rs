@@ -15,16 +15,14 @@ impl Experiment {
         let side = |engine: &Participant| {
             let Limits { tc, movetime, .. } = engine.limits;
             let on_clock = tc.map(|tc| {
-                tc.base.mul_f64(tc.moves.map_or(1.0, |moves| {
-                    (f64::from(MOVES_A_SIDE) / f64::from(u32::from(moves))).max(1.0)
-                })) + tc.increment * MOVES_A_SIDE
+                let moves = tc.moves.map_or(MOVES_A_SIDE, u32::from);
+                let periods = (f64::from(MOVES_A_SIDE) / f64::from(moves)).max(1.0);
+                tc.base.mul_f64(periods) + tc.increment * MOVES_A_SIDE
             });
             on_clock.into_iter().chain(movetime.map(|time| time * MOVES_A_SIDE)).min()
         };
-        Some(
-            2 * self.engines.iter().map(side).sum::<Option<Duration>>()?
-                / self.engines.len() as u32,
-        )
+        let total: Duration = self.engines.iter().map(side).sum::<Option<_>>()?;
+        Some(2 * total / self.engines.len() as u32)
     }
 }
 
@@ -40,13 +38,10 @@ impl GamesPlan {
         };
         let games_at = |share: f64| {
             let by_test = self.sprt().and_then(|test| {
-                test.outlook(test.elo0 + share * (test.elo1 - test.elo0), DRAW_RATE)
+                let elo = test.elo0 + share * (test.elo1 - test.elo0);
+                Some(test.outlook(elo, DRAW_RATE)?.expected_games)
             });
-            let each = by_test
-                .map(|outlook| outlook.expected_games)
-                .into_iter()
-                .chain(cap.map(|cap| cap as f64))
-                .reduce(f64::min)?;
+            let each = by_test.into_iter().chain(cap.map(|cap| cap as f64)).reduce(f64::min)?;
             Some(each * pairings as f64)
         };
         Some([games_at(0.0)?, games_at(0.5)?])

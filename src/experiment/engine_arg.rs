@@ -30,7 +30,7 @@ impl FromStr for EngineConfig {
             };
             insert(&mut table, &key, &value)?;
         }
-        read::check_text(&table)?;
+        read::check_text(&table).map_err(|why| why.to_string())?;
         table.try_into().map_err(|why: toml::de::Error| read::helpful(why.message()))
     }
 }

@@ -7,8 +7,8 @@ use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
 
 use super::{
-    Concurrency, GamesRules, GamesTable, Participant, Preset, Schedule, SchedulePlan, StopRule,
-    SyzygyTable, Tournament, WorthPlan,
+    Concurrency, GamesRules, GamesTable, Participant, Preset, Schedule, StopRule, SyzygyTable,
+    Tournament, WorthPlan,
 };
 use crate::book::BookSpec;
 use crate::chess::{Adjudication, PvCheck, Rulebook, Variant};
@@ -30,7 +30,7 @@ pub struct GamesPlan {
     /// One turn of every encounter, round by round, each with the engine that has White first.
     pub rounds: Vec<Vec<[usize; 2]>>,
     /// Without one, games are played and counted in pairs.
-    pub schedule: Option<SchedulePlan>,
+    pub schedule: Option<Schedule>,
     /// For each pairing. `None` leaves the end to the SPRT, or to the results of a knockout.
     pub max_games: Option<u64>,
     pub stop_rule: StopRule,
@@ -116,9 +116,6 @@ impl GamesPlan {
                 "an odd number of games in a row makes no pairs; set `pairs = false` in the `schedule`"
             );
         }
-        let pattern = |text: &String| {
-            Regex::new(text).with_context(|| format!("`{text}` is no regular expression"))
-        };
         let concurrency =
             table.concurrency.and_then(Concurrency::games).unwrap_or(rules.concurrency);
         ensure!(
@@ -147,16 +144,12 @@ impl GamesPlan {
             newcomers,
             pairings,
             rounds,
-            schedule: schedule.map(Schedule::plan),
+            schedule,
             max_games: None,
             preset: table.adjudicate,
             rulebook: table.rules.unwrap_or(rules.rulebook),
             check_pvs: table.check_pvs,
-            notes: table
-                .notes
-                .as_ref()
-                .map(|patterns| patterns.iter().map(pattern).collect())
-                .transpose()?,
+            notes: table.notes.as_deref().map(compile).transpose()?,
             recover: table.recover != Some(false),
             pause: table.pause.map_or(Duration::ZERO, |time| time.0),
             stop_rule: StopRule::new(
@@ -210,6 +203,17 @@ impl GamesPlan {
 
     /// The test that may end play, if there is one.
     pub fn sprt(&self) -> Option<Sprt> {
-        self.stop_rule.sprt()
+        match self.stop_rule {
+            StopRule::FixedLength => None,
+            StopRule::EachPairing(test)
+            | StopRule::FirstVerdict(test)
+            | StopRule::AgainstField(test) => Some(test),
+        }
     }
+}
+
+fn compile(patterns: &[String]) -> Result<Vec<Regex>> {
+    let one =
+        |text| Regex::new(text).with_context(|| format!("`{text}` is not a regular expression"));
+    patterns.iter().map(String::as_str).map(one).collect()
 }

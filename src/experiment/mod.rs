@@ -53,7 +53,7 @@ pub use resolve::{find_program, program_folders};
 pub use rules::{
     AgreementRules, BenchRules, EngineRules, GamesRules, RunRules, SprtRules, Tolerance, TuneRules,
 };
-pub use schedule::{Colours, NextOpening, RoundNumbers, Schedule, SchedulePlan, Style, Tournament};
+pub use schedule::{Colours, NextOpening, RoundNumbers, Schedule, Style, Tournament};
 pub use stage::Stage;
 pub use stop_rule::StopRule;
 pub use test_table::TestTable;
@@ -110,13 +110,9 @@ impl Experiment {
             config.tune.is_none() || config.worth.is_none(),
             "[tune] and [worth] are two runs; use `flagfall worth` on the tune's best.toml"
         );
-        let tune = config
-            .tune
-            .as_ref()
-            .map(|table| TunePlan::new(table, &config, rules.tune))
-            .transpose()?;
-        let objective = tune.as_ref().map(|plan| plan.objective);
-        if objective == Some(Objective::Speed) {
+        let tune = config.tune.as_ref();
+        let tune = tune.map(|table| TunePlan::new(table, &config, rules.tune)).transpose()?;
+        if tune.as_ref().is_some_and(|plan| plan.objective == Objective::Speed) {
             config.bench.get_or_insert_default();
         }
         if config.plays_games() {
@@ -132,7 +128,7 @@ impl Experiment {
             _ => None,
         };
         if let Some(worth) = &worth {
-            configs.push(worth.favourite(&configs[baseline]));
+            configs.push(worth.with_odds(&configs[baseline]));
         }
         let engines = configs
             .iter()
@@ -149,14 +145,13 @@ impl Experiment {
             bail!("two engines are named `{name}`; give each its own `name`");
         }
 
-        let games = config
-            .games
-            .as_ref()
-            .map(|table| GamesPlan::new(table, &engines, &rules.games))
-            .transpose()?;
-        let games = match &worth {
-            Some(worth) => games.map(|plan| plan.for_worth(worth, [engines.len() - 1, baseline])),
-            None => games,
+        let games = match (&config.games, &worth) {
+            (None, _) => None,
+            (Some(table), None) => Some(GamesPlan::new(table, &engines, &rules.games)?),
+            (Some(table), Some(worth)) => {
+                let plan = GamesPlan::new(table, &engines, &rules.games)?;
+                Some(plan.for_worth(worth, [engines.len() - 1, baseline]))
+            }
         };
         ensure!(
             games.as_ref().is_none_or(|plan| plan.schedule.is_none())
@@ -178,10 +173,9 @@ impl Experiment {
             plan.in_games = Some(engines[baseline].limits);
         }
         let agreement = AgreementPlan::new(config.agreement, rules.agreement)?;
-        let comment = config.comment.clone();
         Ok(Self {
             title,
-            comment,
+            comment: config.comment.clone(),
             seed,
             extends: config.extends.clone(),
             engines,
@@ -242,8 +236,7 @@ fn baseline_of(config: &Config) -> Result<usize> {
     let Some(wanted) = config.baseline.as_ref().map(|name| name.0.as_str()) else {
         return Ok(config.engine.len() - 1);
     };
-    let names =
-        || config.engine.iter().map(|engine| engine.name.as_ref().map_or("", |name| name.0.trim()));
+    let names = || config.engine.iter().map(|engine| engine.written_name().trim());
     names().position(|name| name == wanted).with_context(|| {
         format!("the baseline `{wanted}` is not the name of an engine; {}", hint(wanted, names()))
     })

@@ -27,9 +27,9 @@ fn program(engine: &EngineConfig) -> String {
     file.to_string_lossy().trim_end_matches(".exe").to_owned()
 }
 
-/// The folder nearest to its program in which the paths of its namesakes differ from its own.
-fn folder_apart(engine: &EngineConfig, namesakes: &[&EngineConfig]) -> Option<String> {
-    let paths = || namesakes.iter().filter_map(|other| other.cmd.as_deref());
+/// The folder nearest to its program in which the paths of its same_program differ from its own.
+fn distinguishing_folder(engine: &EngineConfig, same_program: &[&EngineConfig]) -> Option<String> {
+    let paths = || same_program.iter().filter_map(|other| other.cmd.as_deref());
     let (_, folder) =
         engine.cmd.as_deref()?.ancestors().enumerate().skip(1).find(|&(up, folder)| {
             paths().any(|path| {
@@ -62,28 +62,29 @@ fn other_settings(engine: &EngineConfig) -> Vec<String> {
     words
 }
 
-/// An unnamed engine is called by its program, and by what sets it apart from its namesakes.
+/// An unnamed engine is called by its program, and by what sets it apart from its same_program.
 pub(super) fn give_names(engines: &mut [EngineConfig]) {
     let describe = |engine: &EngineConfig| {
-        let namesakes: Vec<_> =
+        let same_program: Vec<_> =
             engines.iter().filter(|other| program(other) == program(engine)).collect();
-        let apart = |words: fn(&EngineConfig) -> Vec<String>, others: &[&EngineConfig]| {
+        let differing = |words: fn(&EngineConfig) -> Vec<String>, others: &[&EngineConfig]| {
             let theirs: Vec<_> = others.iter().map(|other| words(other)).collect();
             words(engine)
                 .into_iter()
                 .filter(move |word| theirs.iter().any(|theirs| !theirs.contains(word)))
         };
-        let folder =
-            folder_apart(engine, &namesakes).map(|folder| folder + "/").unwrap_or_default();
-        let twins: Vec<_> = namesakes
+        let folder = distinguishing_folder(engine, &same_program)
+            .map(|folder| folder + "/")
+            .unwrap_or_default();
+        let same_settings: Vec<_> = same_program
             .iter()
             .copied()
             .filter(|other| other.cmd == engine.cmd && other.fingerprint() == engine.fingerprint())
             .collect();
         let words = [folder + &program(engine)]
             .into_iter()
-            .chain(apart(options, &namesakes))
-            .chain(apart(other_settings, &twins));
+            .chain(differing(options, &same_program))
+            .chain(differing(other_settings, &same_settings));
         words.collect::<Vec<_>>().join(" ").chars().take(MAX_CHARS).collect::<String>()
     };
     let described: Vec<_> =
@@ -100,6 +101,13 @@ pub(super) fn give_names(engines: &mut [EngineConfig]) {
     }
 }
 
+impl EngineConfig {
+    /// Its name as it is written. It is empty only before the file has been resolved.
+    pub(super) fn written_name(&self) -> &str {
+        self.name.as_ref().map_or("", |name| &name.0)
+    }
+}
+
 impl Config {
     /// Gives a comparison of three engines or more a title, if it has none. Its engines must have names.
     pub fn with_title(mut self) -> Self {
@@ -112,15 +120,14 @@ impl Config {
             Some(Tournament::Gauntlet) => Some(table.seeds.unwrap_or(1)),
             _ => table.newcomers,
         });
-        self.title =
-            Some(Scalar(match challengers.filter(|count| (1..names.len()).contains(count)) {
-                Some(count) => format!(
-                    "{} against {}",
-                    listed_up_to(&names[..count], 2),
-                    counted((names.len() - count) as u64, "other")
-                ),
-                None => listed_up_to(&names, 3),
-            }));
+        let title = match challengers {
+            Some(count) if (1..names.len()).contains(&count) => {
+                let others = counted((names.len() - count) as u64, "other");
+                format!("{} against {others}", listed_up_to(&names[..count], 2))
+            }
+            _ => listed_up_to(&names, 3),
+        };
+        self.title = Some(Scalar(title));
         self
     }
 }

@@ -49,19 +49,12 @@ impl Params {
     }
 
     fn add(&mut self, line: &str) -> Result<()> {
-        let fields: Vec<&str> = line
-            .trim_end_matches(',')
-            .split(',')
-            .map(|field| field.trim().trim_matches('"'))
-            .collect();
-        let figures = line
-            .split([',', ';', '\t'])
-            .filter(|field| field.trim().trim_matches('"').parse::<f64>().is_ok())
-            .count();
         if line.is_empty() || line.starts_with('#') {
             return Ok(());
         }
-        if figures < 2 {
+        let fields: Vec<&str> = line.trim_end_matches(',').split(',').map(unquoted).collect();
+        let is_number = |field: &&str| unquoted(field).parse::<f64>().is_ok();
+        if line.split([',', ';', '\t']).filter(is_number).count() < 2 {
             self.passed_over += 1;
             return Ok(());
         }
@@ -76,10 +69,8 @@ impl Params {
             }
             [] => return Ok(()),
         };
-        let figures = figures
-            .iter()
-            .map(|figure| figure.parse::<f64>().ok().filter(|figure| figure.is_finite()))
-            .collect::<Option<Vec<_>>>();
+        let finite = |text: &&str| text.parse::<f64>().ok().filter(|figure| figure.is_finite());
+        let figures: Option<Vec<f64>> = figures.iter().map(finite).collect();
         let Some(figures) = figures.filter(|figures| figures.len() == 5) else {
             bail!(
                 "`{}` is not a name, perhaps int or float, and then the value, min, max, c_end and r_end; put commas between them, and points in decimals",
@@ -90,11 +81,8 @@ impl Params {
             !name.is_empty() && !name.contains(char::is_control),
             "the parameter's name is empty, or holds a control character"
         );
-        let mut range: Table = ["start", "min", "max", "c_end", "r_end"]
-            .into_iter()
-            .map(String::from)
-            .zip(figures.into_iter().map(Value::from))
-            .collect();
+        let keys = ["start", "min", "max", "c_end", "r_end"].map(String::from);
+        let mut range: Table = keys.into_iter().zip(figures.into_iter().map(Value::from)).collect();
         if is_integer {
             range.insert("integer".into(), true.into());
         }
@@ -107,16 +95,17 @@ impl Params {
     }
 }
 
+fn unquoted(field: &str) -> &str {
+    field.trim().trim_matches('"')
+}
+
 impl ParamsForm {
     /// The parameter's line, with `value` to start from.
     pub fn line(self, parameter: &Parameter, value: f64) -> String {
-        let (Parameter { name, min, max, c_end, r_end, integer, .. }, value) =
-            (parameter, parameter.written(value));
+        let Parameter { name, min, max, c_end, r_end, integer, .. } = parameter;
+        let (kind, value) = (if *integer { "int" } else { "float" }, parameter.written(value));
         match self {
-            Self::OpenBench => format!(
-                "{name}, {}, {value}, {min}, {max}, {c_end}, {r_end}\n",
-                if *integer { "int" } else { "float" }
-            ),
+            Self::OpenBench => format!("{name}, {kind}, {value}, {min}, {max}, {c_end}, {r_end}\n"),
             Self::Fishtest => format!("{name},{value},{min},{max},{c_end},{r_end}\n"),
         }
     }

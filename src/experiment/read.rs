@@ -42,25 +42,21 @@ impl Config {
             anyhow!("{name}, line {}: {message}{hint}\n  | {}", number + 1, excerpt(line))
         };
         let config = toml::from_str(text).map_err(located)?;
-        if let Err(fault) = check_text(&text.parse().map_err(located)?) {
-            bail!("{name}: {fault}");
-        }
+        check_text(&text.parse().map_err(located)?).map_err(|why| anyhow!("{name}: {why}"))?;
         Ok(config)
     }
 }
 
 /// A line break in a value would reach the engine as a second command. It is also what TOML
 /// makes of the `\n` in `"C:\nets"`.
-pub(super) fn check_text(table: &toml::Table) -> Result<(), String> {
-    fn check(key: &str, value: &toml::Value) -> Result<(), String> {
+pub(super) fn check_text(table: &toml::Table) -> Result<()> {
+    fn check(key: &str, value: &toml::Value) -> Result<()> {
         match value {
             toml::Value::Table(table) => check_text(table),
             toml::Value::Array(items) => items.iter().try_for_each(|item| check(key, item)),
             _ if [key, value.as_str().unwrap_or_default()].concat().contains(char::is_control) => {
-                Err(format!(
-                    "`{}` holds a line break or another control character; {BACKSLASH_HINT}",
-                    excerpt(key)
-                ))
+                let key = excerpt(key);
+                bail!("`{key}` holds a line break or another control character; {BACKSLASH_HINT}")
             }
             _ => Ok(()),
         }

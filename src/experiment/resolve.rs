@@ -37,19 +37,17 @@ impl Config {
             "`name` cannot stand in [each], since every engine needs its own"
         );
         for (engine, number) in self.engine.iter_mut().zip(1..) {
-            let called = engine
-                .name
-                .as_ref()
-                .map_or_else(|| number.to_string(), |name| format!("`{}`", name.0));
+            let called = match &engine.name {
+                Some(Scalar(name)) => format!("`{name}`"),
+                None => number.to_string(),
+            };
             let merged =
                 std::mem::take(engine).over(&each).and_then(|merged| merged.anchored(folder));
             *engine = merged.with_context(|| format!("engine {called}"))?;
         }
         give_names(&mut self.engine);
         for engine in &mut self.engine {
-            engine.pin().with_context(|| {
-                format!("engine `{}`", engine.name.as_ref().map_or("", |name| &name.0))
-            })?;
+            engine.pin().with_context(|| format!("engine `{}`", engine.written_name()))?;
         }
         // Small enough to retype, and for any reader of JSON to keep exact.
         self.seed.get_or_insert_with(|| rand::random::<u32>().into());
@@ -59,12 +57,8 @@ impl Config {
         let stages = self.test.iter_mut().flat_map(|test| &mut test.stages);
         let match_paths = self.games.iter_mut().chain(stages).flat_map(|games| {
             let tables = games.syzygy.iter_mut().flat_map(|syzygy| &mut syzygy.paths);
-            games
-                .book
-                .iter_mut()
-                .flat_map(|book| &mut book.file)
-                .chain(tables)
-                .chain(&mut games.eco)
+            let book = games.book.iter_mut().flat_map(|book| &mut book.file);
+            book.chain(tables).chain(&mut games.eco)
         });
         for path in bench_book.chain(match_paths).chain(&mut self.extends) {
             *path = folder.join(&path);

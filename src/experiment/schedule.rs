@@ -61,12 +61,11 @@ pub struct Schedule {
 impl Default for Schedule {
     fn default() -> Self {
         const TWO: NonZeroU64 = NonZeroU64::new(2).expect("above zero");
-        let (style, next_opening) = Default::default();
         Self {
-            style,
+            style: Style::default(),
             encounter: TWO,
             repeat: TWO,
-            next_opening,
+            next_opening: NextOpening::default(),
             swap: true,
             reverse: false,
             pairs: true,
@@ -86,41 +85,21 @@ impl Schedule {
             }
     }
 
-    /// With its `style` spelt out as the behaviours that the style stands for.
-    pub(super) fn plan(self) -> SchedulePlan {
-        let Self { style, encounter, repeat, next_opening, swap, reverse, pairs } = self;
-        let (colours, round_numbers) = match style {
-            Style::Cutechess => (Colours::ByLastMeeting, RoundNumbers::ByRound),
-            Style::Fastchess => (Colours::ByGameNumber, RoundNumbers::ByEncounter),
-        };
-        let is_balanced = self.is_balanced();
-        SchedulePlan {
-            encounter,
-            repeat,
-            next_opening,
-            swap,
-            reverse,
-            pairs,
-            colours,
-            round_numbers,
-            is_balanced,
+    /// The rule for colours that its `style` stands for.
+    pub fn colours(&self) -> Colours {
+        match self.style {
+            Style::Cutechess => Colours::ByLastMeeting,
+            Style::Fastchess => Colours::ByGameNumber,
         }
     }
-}
 
-/// How games are listed one by one. The first six fields are those of [`Schedule`].
-#[derive(Clone, Copy, Debug)]
-pub struct SchedulePlan {
-    pub encounter: NonZeroU64,
-    pub repeat: NonZeroU64,
-    pub next_opening: NextOpening,
-    pub swap: bool,
-    pub reverse: bool,
-    pub pairs: bool,
-    pub colours: Colours,
-    pub round_numbers: RoundNumbers,
-    /// Two engines play each opening once with each colour, and no more.
-    pub is_balanced: bool,
+    /// The rule for round numbers that its `style` stands for.
+    pub fn round_numbers(&self) -> RoundNumbers {
+        match self.style {
+            Style::Cutechess => RoundNumbers::ByRound,
+            Style::Fastchess => RoundNumbers::ByEncounter,
+        }
+    }
 }
 
 /// What decides who has White in a listed game.

@@ -153,7 +153,7 @@ impl Space {
                     table.clone().try_into().map_err(|why: toml::de::Error| {
                         anyhow::anyhow!(read::helpful(why.message()))
                     })?;
-                let is_spsas = match ranges {
+                let is_for_spsa = match ranges {
                     Ranges::AreLists => false,
                     Ranges::GoToSpsa => written.step.is_none(),
                     Ranges::GoToSpsaWithSteps => true,
@@ -161,7 +161,10 @@ impl Space {
                 let is_plain = written.values.is_none()
                     && written.factor.is_none()
                     && written.backends.is_empty();
-                if let (Key::Option(option), true) = (&key, is_spsas && is_plain) {
+                if let Key::Option(option) = &key
+                    && is_for_spsa
+                    && is_plain
+                {
                     self.ranges.push(written.range(option)?);
                     return Ok(());
                 }
@@ -174,9 +177,9 @@ impl Space {
         };
         ensure!((1..=MAX_VALUES).contains(&values.len()), "it needs 1 to {MAX_VALUES} values");
         let axis = Axis { key, values, backends };
-        axis.values
-            .iter()
-            .try_for_each(|value| axis.key.set(&mut EngineConfig::default(), value, false))?;
+        for value in &axis.values {
+            axis.key.set(&mut EngineConfig::default(), value, false)?;
+        }
         self.axes.push(axis);
         Ok(())
     }
@@ -200,12 +203,8 @@ impl Space {
 
     /// As `name=value`.
     pub fn describe(&self, point: &Point) -> Vec<String> {
-        let chosen = self
-            .axes
-            .iter()
-            .zip(point)
-            .filter_map(|(axis, choice)| Some(axis.describe((*choice)?)));
-        chosen.collect()
+        let choices = self.axes.iter().zip(point);
+        choices.filter_map(|(axis, choice)| Some(axis.describe((*choice)?))).collect()
     }
 
     /// Every value of every list, with the name of its setting.
@@ -221,7 +220,7 @@ impl AxisTable {
         let (min, max) = self.min.zip(self.max).context("it needs `values`, or `min` and `max`")?;
         ensure!(
             min <= max && min.abs().max(max.abs()) < 1e15,
-            "`min` must not be above `max`, and both must be moderate"
+            "`min` must not be above `max`, and both must lie within ±1e15"
         );
         Ok((min, max))
     }
@@ -325,8 +324,8 @@ impl std::fmt::Display for Key {
 }
 
 impl Key {
-    /// With `must_land`, a path that leads to no sub-dictionary of the engine is an error.
-    fn set(&self, config: &mut EngineConfig, value: &Value, must_land: bool) -> Result<()> {
+    /// With `must_exist`, a path that leads to no sub-dictionary of the engine is an error.
+    fn set(&self, config: &mut EngineConfig, value: &Value, must_exist: bool) -> Result<()> {
         let value = Some(value).filter(|value| value.as_str() != Some(UNSET));
         let scalar = |value: &Value| {
             value.clone().try_into::<Scalar>().map_err(|why| anyhow::anyhow!("{}", why.message()))
@@ -350,9 +349,9 @@ impl Key {
                 let value = value.map(OptValue::from_toml).map(|value| {
                     value.context("its values must be true, false, text or 32-bit numbers")
                 });
-                let landed = opts.set_at(path, value.transpose()?.as_ref());
+                let exists = opts.set_at(path, value.transpose()?.as_ref());
                 ensure!(
-                    landed || !must_land,
+                    exists || !must_exist,
                     "the engine's backend-opts have no unnamed sub-dictionary for `{self}`"
                 );
             }
@@ -392,11 +391,8 @@ pub fn add_flag(space: &mut Table, flag: &str) -> Result<()> {
     };
     let (last, mut table) = (path.pop().unwrap_or_default(), space);
     for name in path {
-        table = table
-            .entry(name)
-            .or_insert_with(|| Table::new().into())
-            .as_table_mut()
-            .context("--vary names a key twice")?;
+        let inner = table.entry(name).or_insert_with(|| Table::new().into());
+        table = inner.as_table_mut().context("--vary names a key twice")?;
     }
     table.insert(last.to_owned(), axis);
     Ok(())

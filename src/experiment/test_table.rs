@@ -3,6 +3,7 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::engine_config::limits;
 use super::{Concurrency, GamesTable, Preset, SprtTable};
 use crate::book::Embedded;
 use crate::chess::Variant;
@@ -31,11 +32,7 @@ impl GamesTable {
     /// This table, with its gaps filled from `defaults`.
     pub fn over(&self, defaults: &Self) -> Result<Self> {
         let mut under = defaults.clone();
-        if self.tc.is_some()
-            || self.movetime.is_some()
-            || self.nodes.is_some()
-            || self.depth.is_some()
-        {
+        if !limits(self.tc, self.movetime, self.nodes, self.depth).is_empty() {
             (under.tc, under.movetime, under.nodes, under.depth) = Default::default();
         }
         if self.adjudicate.is_some() {

@@ -84,13 +84,12 @@ impl TunePlan {
         let space = Space::new(&table.space, ranges)?;
         let base = config.engine.first().context("there is no engine to tune")?.clone();
         space.configure(&base, &mut vec![Some(0); space.axes.len()])?;
-        let race = match objective {
-            Objective::Speed => Optimiser::SpeedRace,
-            Objective::Strength => Optimiser::Halving,
-        };
         let mut optimisers = Vec::new();
         if !space.axes.is_empty() {
-            optimisers.push(race);
+            optimisers.push(match objective {
+                Objective::Speed => Optimiser::SpeedRace,
+                Objective::Strength => Optimiser::Halving,
+            });
         }
         if !space.ranges.is_empty() {
             optimisers.push(Optimiser::Spsa);

@@ -19,10 +19,11 @@ impl Experiment {
             warnings.push("[test] has no effect here, since only `flagfall test` reads it.".into());
         }
         for engine in &self.config.engine {
-            warnings.extend(self.engine_warnings(engine));
+            let named = |text| format!("{}: {text}", engine.written_name());
+            warnings.extend(self.engine_warnings(engine).into_iter().map(named));
         }
         if let Some(table) = &self.config.bench {
-            warnings.extend(idle([
+            warnings.extend(no_effect([
                 (
                     "peak_tflops",
                     table.peak_tflops.is_some() && table.method != Some(Method::Backendbench),
@@ -42,18 +43,15 @@ impl Experiment {
     }
 
     fn engine_warnings(&self, engine: &EngineConfig) -> Vec<String> {
-        let name = engine.name.as_ref().map_or("", |name| &name.0);
         if self.games.is_some() {
             let lacks_book = engine.own_book_moves.is_some() && engine.own_book.is_none();
-            return idle([("own_book_moves", lacks_book, "there is no `own_book`")])
-                .map(|text| format!("{name}: {text}"))
-                .collect();
+            return no_effect([("own_book_moves", lacks_book, "there is no `own_book`")]).collect();
         }
         let mut warnings = Vec::new();
         if !engine.limits().is_empty() {
-            warnings.push(format!(
-                "{name}: its own limits are for games; a bench gives every engine the same work."
-            ));
+            warnings.push(
+                "its own limits are for games; a bench gives every engine the same work.".into(),
+            );
         }
         let for_games = [
             ("time_odds", engine.time_odds.is_some()),
@@ -65,13 +63,8 @@ impl Experiment {
             ("white_scores", engine.white_scores.is_some()),
             ("trust_mates", engine.trust_mates.is_some()),
         ];
-        warnings.extend(
-            idle(
-                for_games
-                    .map(|(key, is_set)| (key, is_set, "it is for games, and this run plays none")),
-            )
-            .map(|text| format!("{name}: {text}")),
-        );
+        let reason = "it is for games, and this run plays none";
+        warnings.extend(no_effect(for_games.map(|(key, is_set)| (key, is_set, reason))));
         warnings
     }
 
@@ -101,8 +94,8 @@ impl Experiment {
         let is_seeded = matches!(plan.tournament, Tournament::Gauntlet | Tournament::Knockout);
         let timed = self.engines.iter().filter(|engine| engine.limits.is_timed()).count();
         // A peer's command line is translated with a `schedule`, and its defaults are spelt out.
-        let is_own = table.schedule.is_none();
-        warnings.extend(idle([
+        let is_native = table.schedule.is_none();
+        warnings.extend(no_effect([
             (
                 "reference_nps",
                 is_local && plan.reference_nps.is_some(),
@@ -110,18 +103,18 @@ impl Experiment {
             ),
             (
                 "seeds",
-                is_own && table.seeds.is_some() && !is_seeded,
+                is_native && table.seeds.is_some() && !is_seeded,
                 "only a gauntlet or a knockout has seeds",
             ),
             ("cores", table.cores.is_some() && !plan.affinity && is_local, "`affinity` is off"),
             (
                 "watchdog",
-                is_own && table.watchdog.is_some() && timed == self.engines.len(),
+                is_native && table.watchdog.is_some() && timed == self.engines.len(),
                 "every engine has a time limit",
             ),
             (
                 "time_margin",
-                is_own && table.time_margin.is_some() && timed == 0,
+                is_native && table.time_margin.is_some() && timed == 0,
                 "no engine has a time limit",
             ),
             (
@@ -135,8 +128,8 @@ impl Experiment {
 }
 
 /// A sentence for each key that is idle, with the reason.
-fn idle<const N: usize>(keys: [(&str, bool, &str); N]) -> impl Iterator<Item = String> {
+fn no_effect<const N: usize>(keys: [(&str, bool, &str); N]) -> impl Iterator<Item = String> {
     keys.into_iter()
-        .filter(|&(_, is_idle, _)| is_idle)
+        .filter(|&(_, applies, _)| applies)
         .map(|(key, _, reason)| format!("`{key}` has no effect: {reason}."))
 }

@@ -54,7 +54,7 @@ impl WorthPlan {
     }
 
     /// `baseline` with more time.
-    pub(super) fn favourite(&self, baseline: &EngineConfig) -> EngineConfig {
+    pub(super) fn with_odds(&self, baseline: &EngineConfig) -> EngineConfig {
         let time_odds = Some(self.odds * baseline.time_odds.unwrap_or(1.0));
         EngineConfig { time_odds, ..baseline.clone() }
             .with_suffix(&format!("with {}x time", self.odds))

@@ -64,7 +64,9 @@ fn conditions(
         ("the book's `plies`", of_games(&|plan| format!("{:?}", plan.book.plies))),
         (
             "the use of each opening",
-            of_games(&|plan| plan.schedule.is_none_or(|schedule| schedule.is_balanced).to_string()),
+            of_games(&|plan| {
+                plan.schedule.is_none_or(|schedule| schedule.is_balanced()).to_string()
+            }),
         ),
         (
             "tablebases",

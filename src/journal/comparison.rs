@@ -83,7 +83,7 @@ pub struct Arbitration {
 }
 
 impl Comparison {
-    pub fn convicts_reference(&self) -> bool {
+    pub fn shows_reference_wrong(&self) -> bool {
         self.arbiter.as_ref().is_some_and(|arbiter| arbiter.reference_is_wrong)
     }
 

@@ -104,14 +104,6 @@ pub struct WorkerEngine {
     pub env: Vec<String>,
 }
 
-/// What `concurrency = "auto"` came to.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ConcurrencyChoice {
-    pub games: usize,
-    /// What set the limit, as the rest of a sentence.
-    pub reason: String,
-}
-
 impl WorkerInfo {
     /// With each text fit to be shown.
     pub fn tidied(mut self) -> Self {
@@ -129,6 +121,14 @@ impl WorkerInfo {
         }
         self
     }
+}
+
+/// What `concurrency = "auto"` came to.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ConcurrencyChoice {
+    pub games: usize,
+    /// What set the limit, as the rest of a sentence.
+    pub reason: String,
 }
 
 /// A whole bench, as one worker ran it.

@@ -70,9 +70,12 @@ pub struct Writer {
 }
 
 impl Writer {
+    fn new(file: File) -> Self {
+        Self { file, line: Vec::new(), unsynced_since: None }
+    }
+
     pub fn create(path: &Path, header: &Header) -> io::Result<Self> {
-        let mut writer =
-            Self { file: File::create_new(path)?, line: Vec::new(), unsynced_since: None };
+        let mut writer = Self::new(File::create_new(path)?);
         writer.append(header)?;
         Ok(writer)
     }
@@ -113,7 +116,7 @@ pub struct Reader {
     line: Vec<u8>,
     lines: u64,
     /// The length of the lines that were whole.
-    sound_bytes: u64,
+    whole_bytes: u64,
 }
 
 impl Reader {
@@ -125,7 +128,7 @@ impl Reader {
         let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
         let source = BufReader::with_capacity(1 << 16, file);
         let mut reader =
-            Self { path: path.to_owned(), source, line: Vec::new(), lines: 0, sound_bytes: 0 };
+            Self { path: path.to_owned(), source, line: Vec::new(), lines: 0, whole_bytes: 0 };
         let Some(Version { format }) = reader.next_line()? else {
             bail!("{} ends before anything was recorded; start the run afresh", path.display());
         };
@@ -144,10 +147,8 @@ impl Reader {
 
     /// From 0 to 1.
     pub fn share_read(&self) -> f64 {
-        self.source
-            .get_ref()
-            .metadata()
-            .map_or(0.0, |file| self.sound_bytes as f64 / file.len() as f64)
+        let file = self.source.get_ref().metadata();
+        file.map_or(0.0, |file| self.whole_bytes as f64 / file.len() as f64)
     }
 
     /// A last line that is cut short or garbled is one whose write never finished, so it is
@@ -158,7 +159,7 @@ impl Reader {
         (&mut self.source).take(MAX_LINE_BYTES).read_until(b'\n', &mut self.line)?;
         match serde_json::from_slice(&self.line) {
             Ok(value) if self.line.ends_with(b"\n") => {
-                self.sound_bytes += self.line.len() as u64;
+                self.whole_bytes += self.line.len() as u64;
                 Ok(Some(value))
             }
             _ if self.source.fill_buf()?.is_empty() => Ok(None),
@@ -181,9 +182,8 @@ impl Reader {
 
     /// Continues a journal that has been read to its end, cutting off any torn line.
     pub fn into_writer(self) -> io::Result<Writer> {
-        File::options().write(true).open(&self.path)?.set_len(self.sound_bytes)?;
-        let file = File::options().append(true).open(&self.path)?;
-        Ok(Writer { file, line: Vec::new(), unsynced_since: None })
+        File::options().write(true).open(&self.path)?.set_len(self.whole_bytes)?;
+        File::options().append(true).open(&self.path).map(Writer::new)
     }
 }
 

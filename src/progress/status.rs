@@ -142,7 +142,7 @@ fn roughly(games: f64) -> f64 {
 pub fn cost(state: &RunState) -> Option<String> {
     let games = state.games.as_ref().filter(|games| games.is_empty())?;
     let of_search = state.tune.as_ref().map_or(0, |tune| {
-        tune.plan.games(tune.heats.len() + tune.sweeps.left()).saturating_sub(tune.runs)
+        tune.plan.games(tune.heats.len() + tune.queue.left()).saturating_sub(tune.runs)
     });
     let [usual, longest] = games.plan.expected_games()?.map(|games| games + of_search as f64);
     let with_time = |count: f64| {

@@ -218,7 +218,7 @@ fn book(plan: &GamesPlan, run: &RunInfo) -> Option<String> {
         plan.book.start.map(|start| format!("from number {start}")),
         plan.book.plies.map(|plies| format!("cut at {plies} plies")),
         plan.schedule
-            .is_none_or(|schedule| schedule.is_balanced)
+            .is_none_or(|schedule| schedule.is_balanced())
             .then(|| "each with both colours".into()),
     ]))
 }

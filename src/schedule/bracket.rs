@@ -43,17 +43,14 @@ impl Tie {
 
     /// A tie of even length that runs over is won by a lead after an even number of games, or by
     /// one that the next game could not undo.
-    fn goes_on(
-        &self,
-        TieLength { best_of: length, tie_break, .. }: TieLength,
-        [a, b]: [u64; 2],
-    ) -> bool {
-        if self.is_cut_short || tie_break.is_some_and(|extra| self.listed >= length + extra) {
+    fn goes_on(&self, length: TieLength, [a, b]: [u64; 2]) -> bool {
+        let TieLength { best_of, tie_break, .. } = length;
+        if self.is_cut_short || tie_break.is_some_and(|extra| self.listed >= best_of + extra) {
             return false;
         }
-        let awaits_return_game = length.is_multiple_of(2) && self.listed % 2 == 1;
+        let awaits_return_game = best_of.is_multiple_of(2) && self.listed % 2 == 1;
         self.second.is_some()
-            && (a.max(b) <= length || a == b || awaits_return_game && a.abs_diff(b) < 3)
+            && (a.max(b) <= best_of || a == b || awaits_return_game && a.abs_diff(b) < 3)
     }
 }
 
@@ -77,8 +74,11 @@ impl Bracket {
     /// `None` while the tie is open.
     pub fn winner(&self, tie: &Tie) -> Option<usize> {
         let is_over = tie.pending() == 0 && !tie.goes_on(self.length, tie.half_points);
-        let leader = tie.second.filter(|_| tie.half_points[1] > tie.half_points[0]);
-        is_over.then_some(leader.unwrap_or(tie.first))
+        match tie.second {
+            _ if !is_over => None,
+            Some(second) if tie.half_points[1] > tie.half_points[0] => Some(second),
+            _ => Some(tie.first),
+        }
     }
 
     /// Lists a game, and returns its round and its two engines.
@@ -106,24 +106,24 @@ impl Bracket {
 
     /// Books the half points that `engine` made in a game of the present round.
     pub fn score(&mut self, engine: usize, half_points: u64) {
-        for tie in self.rounds.last_mut().into_iter().flatten() {
-            if let Some(side) =
-                [Some(tie.first), tie.second].iter().position(|&e| e == Some(engine))
-            {
-                tie.half_points[side] += half_points;
-                tie.half_points[1 - side] += 2 - half_points;
-            }
+        if let Some(tie) = self.tie_of(engine) {
+            let side = usize::from(tie.first != engine);
+            tie.half_points[side] += half_points;
+            tie.half_points[1 - side] += 2 - half_points;
         }
     }
 
     /// Ends the present tie of `engine` with the games that have been counted.
     pub fn cut_short(&mut self, engine: usize) {
-        for tie in self.rounds.last_mut().into_iter().flatten() {
-            if tie.first == engine || tie.second == Some(engine) {
-                tie.listed -= tie.pending();
-                tie.is_cut_short = true;
-            }
+        if let Some(tie) = self.tie_of(engine) {
+            tie.listed -= tie.pending();
+            tie.is_cut_short = true;
         }
+    }
+
+    fn tie_of(&mut self, engine: usize) -> Option<&mut Tie> {
+        let ties = self.rounds.last_mut()?;
+        ties.iter_mut().find(|tie| tie.first == engine || tie.second == Some(engine))
     }
 
     /// The winner of the final, once that has been played.

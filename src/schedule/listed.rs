@@ -3,14 +3,14 @@
 use std::collections::{HashMap, VecDeque};
 
 use super::bracket::TieLength;
-use super::{Bracket, GameId, ScheduledGame, lead};
+use super::{Bracket, GameId, ScheduledGame, pairs_ahead};
 use crate::experiment::{
-    Colours, GamesPlan, NextOpening, RoundNumbers, SchedulePlan, StopRule, Tournament,
+    Colours, GamesPlan, NextOpening, RoundNumbers, Schedule, StopRule, Tournament,
 };
 
 /// The games of a pyramid, a knockout or a match with a `schedule`.
 pub struct ListedOrder {
-    schedule: SchedulePlan,
+    schedule: Schedule,
     /// One turn of every encounter, each with its round counted from 0.
     cycle: Vec<(u64, [usize; 2])>,
     /// In a knockout, this takes the place of the cycle.
@@ -29,13 +29,13 @@ pub struct ListedOrder {
     upcoming: VecDeque<ScheduledGame>,
     last: Option<ScheduledGame>,
     /// The games so far from the last one's opening.
-    uses: u64,
+    opening_uses: u64,
     /// By the two engines, the lower first: their pairing, and their last game.
-    met: HashMap<[usize; 2], (usize, Option<GameId>)>,
+    meetings: HashMap<[usize; 2], (usize, Option<GameId>)>,
 }
 
 impl ListedOrder {
-    pub(super) fn new(plan: &GamesPlan, schedule: SchedulePlan, seed: u64) -> Self {
+    pub(super) fn new(plan: &GamesPlan, schedule: Schedule, seed: u64) -> Self {
         let numbered = (0..)
             .zip(&plan.rounds)
             .flat_map(|(n, round)| round.iter().map(move |&engines| (n, engines)));
@@ -56,15 +56,20 @@ impl ListedOrder {
             ahead: 0,
             upcoming: VecDeque::new(),
             last: None,
-            uses: 0,
-            met: plan.pairings.iter().zip(0..).map(|(&engines, n)| (engines, (n, None))).collect(),
+            opening_uses: 0,
+            meetings: plan
+                .pairings
+                .iter()
+                .zip(0..)
+                .map(|(&engines, n)| (engines, (n, None)))
+                .collect(),
         };
         order.amend(plan);
         order
     }
 
     pub(super) fn amend(&mut self, plan: &GamesPlan) {
-        (self.max_games, self.ahead) = (plan.max_games, 2 * lead(plan.concurrency));
+        (self.max_games, self.ahead) = (plan.max_games, 2 * pairs_ahead(plan.concurrency));
         self.list_ahead();
     }
 
@@ -129,23 +134,15 @@ impl ListedOrder {
     }
 
     fn scheduled(&mut self, listed: u64, round: u64, [white, black]: [usize; 2]) -> ScheduledGame {
-        let SchedulePlan {
-            colours,
-            round_numbers,
-            encounter,
-            repeat,
-            next_opening,
-            swap,
-            reverse,
-            ..
-        } = self.schedule;
-        let (pairing, earlier) = self.met.entry([white.min(black), white.max(black)]).or_default();
-        let stays = self.last.filter(|last| last.id.pairing == *pairing);
-        let reversed = match colours {
+        let Schedule { encounter, repeat, next_opening, swap, reverse, .. } = self.schedule;
+        let (pairing, earlier) =
+            self.meetings.entry([white.min(black), white.max(black)]).or_default();
+        let is_same_pairing = self.last.is_some_and(|last| last.id.pairing == *pairing);
+        let reversed = match self.schedule.colours() {
             Colours::ByGameNumber => (swap && listed % 2 == 1) != reverse,
             Colours::ByLastMeeting => {
                 earlier.map_or(white > black, |id| id.reversed != swap)
-                    != (reverse && stays.is_none())
+                    != (reverse && !is_same_pairing)
             }
         };
         let id =
@@ -153,17 +150,17 @@ impl ListedOrder {
         *earlier = Some(id);
 
         let keeps_opening = match next_opening {
-            NextOpening::Repeat => stays.is_some() && self.uses < repeat.get(),
+            NextOpening::Repeat => is_same_pairing && self.opening_uses < repeat.get(),
             NextOpening::Encounter => {
-                stays.is_some() && (self.bracket.is_some() || listed % encounter != 0)
+                is_same_pairing && (self.bracket.is_some() || listed % encounter != 0)
             }
             NextOpening::Round => self.last.is_some_and(|last| last.round == round),
         };
-        self.uses = if keeps_opening { self.uses + 1 } else { 1 };
+        self.opening_uses = if keeps_opening { self.opening_uses + 1 } else { 1 };
         ScheduledGame {
             id,
             number: listed + 1,
-            round: match round_numbers {
+            round: match self.schedule.round_numbers() {
                 RoundNumbers::ByEncounter => listed / encounter + 1,
                 RoundNumbers::ByRound => round,
             },

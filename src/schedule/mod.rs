@@ -34,7 +34,9 @@ impl GameOrder {
     /// many `slots` may play ahead of the count.
     pub fn upcoming(&self, slots: usize) -> Box<dyn Iterator<Item = Vec<ScheduledGame>> + '_> {
         match self {
-            Self::Pairs(order) => Box::new(order.upcoming().take(lead(slots)).map(Vec::from)),
+            Self::Pairs(order) => {
+                Box::new(order.upcoming().take(pairs_ahead(slots)).map(Vec::from))
+            }
             Self::Listed(order) => Box::new(order.upcoming().map(|&game| vec![game])),
         }
     }
@@ -79,6 +81,6 @@ impl GameOrder {
 
 /// How many pairs may be played ahead of the count. Games that wait for a slow one before them are
 /// held in memory, so this is bounded.
-fn lead(slots: usize) -> usize {
+fn pairs_ahead(slots: usize) -> usize {
     8 * (8 + slots)
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use crate::experiment::BenchPlan;
 use crate::journal::{BenchSetup, Measured, Sample, SearchWork};
@@ -27,10 +27,8 @@ pub struct BenchState {
 
 impl BenchState {
     pub fn new(plan: BenchPlan, engines: usize, baseline: usize) -> Self {
-        let comparison = SpeedComparison::with_betting(
-            plan.rules.alpha / (engines - 1).max(1) as f64,
-            plan.rules.betting.clone(),
-        );
+        let alpha = plan.rules.alpha / (engines - 1).max(1) as f64;
+        let comparison = SpeedComparison::with_betting(alpha, plan.rules.betting.clone());
         Self {
             plan,
             setup: None,
@@ -52,13 +50,14 @@ impl BenchState {
         let is_sound = |sample: &Sample| {
             sample.engine < self.samples.len() && Sample::POSSIBLE_NPS.contains(&sample.nps)
         };
-        let baseline =
-            samples.iter().find(|sample| sample.engine == self.baseline).map(|sample| sample.nps);
-        ensure!(samples.iter().all(is_sound) && baseline.is_some(), "it is no complete round");
+        ensure!(
+            samples.iter().all(is_sound),
+            "the round has an unknown engine or an impossible speed"
+        );
+        let baseline = samples.iter().find(|sample| sample.engine == self.baseline);
+        let baseline = baseline.context("the round has no sample of the baseline")?.nps;
         for sample in samples {
-            if let Some(baseline) = baseline
-                && sample.engine != self.baseline
-            {
+            if sample.engine != self.baseline {
                 self.comparisons[sample.engine].record(sample.nps / baseline);
             }
             self.samples[sample.engine].push(sample);
@@ -77,10 +76,9 @@ impl BenchState {
             "it is a bench of other engines"
         );
         self.set_up(measured.setup.clone());
-        measured
-            .rounds
-            .iter()
-            .try_for_each(|(elapsed_ms, samples)| self.add_round(*elapsed_ms, samples.clone()))?;
+        for (elapsed_ms, samples) in &measured.rounds {
+            self.add_round(*elapsed_ms, samples.clone())?;
+        }
         Ok(self)
     }
 
@@ -143,11 +141,8 @@ impl BenchState {
 
     /// Whether every challenger is faster than the baseline, or equal to it.
     pub fn has_passed(&self) -> bool {
-        self.challengers().all(|engine| {
-            matches!(
-                self.comparisons[engine].verdict(self.plan.margin),
-                SpeedVerdict::Faster | SpeedVerdict::Equal
-            )
-        })
+        self.challengers()
+            .map(|engine| self.comparisons[engine].verdict(self.plan.margin))
+            .all(|verdict| matches!(verdict, SpeedVerdict::Faster | SpeedVerdict::Equal))
     }
 }

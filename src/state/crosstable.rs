@@ -41,10 +41,8 @@ pub struct Crosstable {
 impl Crosstable {
     /// `players` are White and Black.
     pub fn add(&mut self, players: [usize; 2], stats: &GameStats) {
-        self.players.resize_with(
-            self.players.len().max(players[0].max(players[1]) + 1),
-            PlayerTotals::default,
-        );
+        let count = self.players.len().max(players[0].max(players[1]) + 1);
+        self.players.resize_with(count, PlayerTotals::default);
         self.encounters.entry(players).or_default()[stats.outcome.half_points(Color::White)] += 1;
         for (side, index) in [Color::White, Color::Black].into_iter().zip(players) {
             let player = &mut self.players[index];

@@ -51,12 +51,11 @@ impl GameStats {
         let first =
             game.opening.fen.as_deref().map_or(0, plies_before) + game.opening.moves.len() as u32;
         let mut moves = ByColor::<Vec<MoveStats>>::default();
-        let searched = game
-            .moves
-            .iter()
-            .zip(first..)
-            .filter(|&(_, ply)| !game.is_from_book((ply - first) as usize));
-        for (played, ply) in searched {
+        for (index, played) in game.moves.iter().enumerate() {
+            if game.is_from_book(index) {
+                continue;
+            }
+            let ply = first + index as u32;
             moves[Color::from_black(ply % 2 == 1)].push(MoveStats {
                 move_number: ply / 2 + 1,
                 seconds: Some(played.time.as_secs_f64()),

@@ -31,24 +31,24 @@ pub struct Pairing {
     /// The tally without the pairs, or the single games, in which the second engine forfeited.
     earned: Tally,
     /// The first game of a pair, until the second is counted.
-    opener: Option<Leg>,
+    opener: Option<GameScore>,
 }
 
 /// One game of a pair, from the first engine's side.
 #[derive(Clone, Copy, Debug)]
-struct Leg {
+struct GameScore {
     half_points: usize,
-    /// The second engine forfeited it.
-    is_gift: bool,
+    opponent_forfeited: bool,
 }
 
 impl Pairing {
-    fn earn(&mut self, legs: &[Leg], pair: Option<PairScore>) {
-        if legs.iter().any(|leg| leg.is_gift) {
+    /// Adds a pair, or a single game, to `earned`, unless the second engine forfeited in it.
+    fn earn(&mut self, games: &[GameScore], pair: Option<PairScore>) {
+        if games.iter().any(|game| game.opponent_forfeited) {
             return;
         }
-        for leg in legs {
-            self.earned.games.get_or_insert_default()[leg.half_points] += 1;
+        for game in games {
+            self.earned.games.get_or_insert_default()[game.half_points] += 1;
         }
         if let Some(score) = pair {
             self.earned.pairs.get_or_insert_default().record(score);
@@ -179,39 +179,35 @@ impl GamesState {
     }
 
     /// Returns the half points of the pairing's first engine.
-    fn count(
-        &mut self,
-        ScheduledGame { id, opening, .. }: ScheduledGame,
-        game: &GameRecord,
-    ) -> usize {
+    fn count(&mut self, scheduled: ScheduledGame, game: &GameRecord) -> usize {
+        let id = scheduled.id;
         let (stats, first) = (GameStats::from(game), Color::from_black(id.reversed));
         let (half_points, seating) = (stats.outcome.half_points(first), self.plan.seating(id));
         let pairing = &mut self.pairings[id.pairing];
         let mut completes = None;
-        let leg = Leg { half_points, is_gift: stats.at_fault == Some(!first) };
+        let score = GameScore { half_points, opponent_forfeited: stats.at_fault == Some(!first) };
         if let Some(opener) = pairing.opener.take() {
             completes = Some(PairScore::new([opener.half_points, half_points]));
             pairing.split_pairs += u64::from(opener.half_points.abs_diff(half_points) == 2);
-            pairing.earn(&[opener, leg], completes);
+            pairing.earn(&[opener, score], completes);
         } else if pairing.head_to_head.tally.pairs.is_some() {
-            pairing.opener = Some(leg);
+            pairing.opener = Some(score);
         } else {
-            pairing.earn(&[leg], None);
+            pairing.earn(&[score], None);
         }
         pairing.head_to_head.add(first, &stats, completes);
 
         self.crosstable.add(seating, &stats);
         for (engine, is_white) in seating.into_iter().zip([true, false]) {
-            *self.endings[engine]
-                .entry((is_white, stats.outcome, game.ending.reason))
-                .or_default() += 1;
+            let ending = (is_white, stats.outcome, game.ending.reason);
+            *self.endings[engine].entry(ending).or_default() += 1;
         }
         if let Some(origin) = &game.origin {
             let pair = completes.map(|score| (id.pairing, score));
             self.shares.entry(origin.worker.clone()).or_default().add(origin, seating, game, pair);
         }
         self.latency.merge(game.latency);
-        self.openings_used = self.openings_used.max(opening + 1);
+        self.openings_used = self.openings_used.max(scheduled.opening + 1);
         self.repeats += u64::from(!self.seen.insert(fingerprint(seating, game)));
         half_points
     }
@@ -272,11 +268,11 @@ impl GamesState {
     pub fn has_passed(&self) -> bool {
         let Some(test) = self.plan.sprt() else { return false };
         let is_h1 = |llr| test.verdict(llr) == SprtVerdict::H1;
-        let mut played = self
-            .pairings
-            .iter()
-            .filter(|pairing| self.bracket().is_none() || pairing.head_to_head.games() > 0);
-        let is_played_out = |Pairing { head_to_head, .. }: &Pairing| {
+        // In a knockout, most of the possible pairings never meet.
+        let has_met =
+            |pairing: &&Pairing| self.bracket().is_none() || pairing.head_to_head.games() > 0;
+        let mut played = self.pairings.iter().filter(has_met);
+        let has_few_forfeits = |Pairing { head_to_head, .. }: &Pairing| {
             head_to_head.forfeits() as f64 <= self.plan.max_forfeits * head_to_head.games() as f64
         };
         let accepted_h1 = match self.decision {
@@ -290,17 +286,14 @@ impl GamesState {
             }),
             Some(Decision::GameCap) | None => false,
         };
-        accepted_h1 && self.pairings.iter().all(is_played_out)
+        accepted_h1 && self.pairings.iter().all(has_few_forfeits)
     }
 
     /// The LLR of the first engine against the field, without the games that its opponents forfeited.
     pub fn earned_field_llr(&self, test: &Sprt) -> f64 {
         let mut results = self.results(0, None);
-        results[2] -= self.ended(
-            0,
-            2,
-            &[Reason::TimeForfeit, Reason::IllegalMove, Reason::Crash, Reason::Stall],
-        );
+        let forfeits = [Reason::TimeForfeit, Reason::IllegalMove, Reason::Crash, Reason::Stall];
+        results[2] -= self.ended(0, 2, &forfeits);
         test.llr(Counts::Games(results))
     }
 
@@ -345,11 +338,11 @@ impl GamesState {
 
     /// How often an engine made so many half points for one of these reasons.
     pub fn ended(&self, engine: usize, half_points: usize, reasons: &[Reason]) -> u64 {
-        let is_such = |&(is_white, outcome, reason): &(bool, Outcome, Reason)| {
+        let is_wanted = |&(is_white, outcome, reason): &(bool, Outcome, Reason)| {
             outcome.half_points(Color::from_white(is_white)) == half_points
                 && reasons.contains(&reason)
         };
-        self.endings[engine].iter().filter(|(key, _)| is_such(key)).map(|(_, games)| games).sum()
+        self.endings[engine].iter().filter(|(key, _)| is_wanted(key)).map(|(_, games)| games).sum()
     }
 
     /// An engine's pairs against all others, if pairs are counted.
@@ -368,21 +361,16 @@ impl GamesState {
 
     /// How many more games to expect, where that can be told.
     pub fn games_left(&self) -> Option<f64> {
-        let left = |pairing: &Pairing| {
-            let to_cap = self
-                .plan
-                .max_games
-                .map(|cap| cap.saturating_sub(pairing.head_to_head.games()) as f64);
-            let to_bound = self
-                .plan
-                .sprt()
-                .and_then(|test| test.games_left(pairing.head_to_head.tally.tested(&test)));
-            to_cap.into_iter().chain(to_bound).reduce(f64::min)
-        };
         // Which ties a knockout will have is not known.
         if self.bracket().is_some() {
             return None;
         }
+        let left = |Pairing { head_to_head, .. }: &Pairing| {
+            let (cap, test) = (self.plan.max_games, self.plan.sprt());
+            let to_cap = cap.map(|cap| cap.saturating_sub(head_to_head.games()) as f64);
+            let to_bound = test.and_then(|test| test.games_left(head_to_head.tally.tested(&test)));
+            to_cap.into_iter().chain(to_bound).reduce(f64::min)
+        };
         self.pairings.iter().filter(|pairing| pairing.verdict.is_none()).map(left).sum()
     }
 }

@@ -3,7 +3,7 @@
 //! A space that fits is raced whole. A larger one is searched a few settings at a time, with the
 //! others held at the best values found so far.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 
 use anyhow::Result;
 
@@ -34,23 +34,21 @@ enum Sweep {
 
 /// The races that a tune has yet to run. A heat is one race among a set of configurations.
 #[derive(Clone, Debug)]
-pub struct Heats {
+pub struct HeatQueue {
     sweeps: VecDeque<Sweep>,
     pub is_whole: bool,
 }
 
-impl Heats {
+impl HeatQueue {
     pub fn new(plan: &TunePlan) -> Result<Self> {
         let sizes: Vec<usize> = plan.space.axes.iter().map(|axis| axis.values.len()).collect();
         let whole = Sweep::Grid((0..sizes.len()).collect());
-        if sizes.iter().fold(1usize, |all, &size| all.saturating_mul(size))
-            <= plan.rules.largest_grid
+        let combinations = sizes.iter().fold(1usize, |all, &size| all.saturating_mul(size));
+        if combinations <= plan.rules.largest_grid
             && field(plan, &whole, &vec![None; sizes.len()])?.len() <= plan.rules.heat_size
         {
-            return Ok(Self {
-                sweeps: (!sizes.is_empty()).then_some(whole).into_iter().collect(),
-                is_whole: true,
-            });
+            let sweeps = if sizes.is_empty() { VecDeque::new() } else { [whole].into() };
+            return Ok(Self { sweeps, is_whole: true });
         }
         let mut sweeps = VecDeque::new();
         for (axis, &size) in sizes.iter().enumerate() {
@@ -87,12 +85,8 @@ fn field(plan: &TunePlan, sweep: &Sweep, best: &Point) -> Result<Vec<Candidate>>
         Sweep::Grid(ref axes) => axes.iter().map(|&axis| (axis, all(axis).collect())).collect(),
         Sweep::Coarse { axis, stride } => vec![(axis, all(axis).step_by(stride).collect())],
         Sweep::Fine { axis, stride } => {
-            vec![(
-                axis,
-                all(axis)
-                    .filter(|index| index.abs_diff(best[axis].unwrap_or(0)) < stride)
-                    .collect(),
-            )]
+            let is_near = |index: &usize| index.abs_diff(best[axis].unwrap_or(0)) < stride;
+            vec![(axis, all(axis).filter(is_near).collect())]
         }
     };
     let mut points = vec![best.clone()];
@@ -107,7 +101,7 @@ fn field(plan: &TunePlan, sweep: &Sweep, best: &Point) -> Result<Vec<Candidate>>
             .flat_map(|point| indices.iter().map(|&index| with(point, index)))
             .collect();
     }
-    let (mut field, mut seen) = (Vec::new(), std::collections::HashSet::new());
+    let (mut field, mut seen) = (Vec::new(), HashSet::new());
     for mut point in points {
         let config = plan.space.configure(&plan.base, &mut point)?;
         if seen.insert(config.fingerprint()) {

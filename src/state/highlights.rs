@@ -51,13 +51,10 @@ impl Highlights {
         results.half_points += half_points(counted) as u64;
 
         let shared = Arc::new(counted.clone());
-        let opener = self.latest.back().filter(|before| {
-            let ids = [before.scheduled.id, scheduled.id];
-            ids[0].pairing == ids[1].pairing
-                && ids[0].reversed != ids[1].reversed
-                && before.scheduled.opening == scheduled.opening
-        });
-        if let Some(opener) = opener
+        if let Some(opener) = self.latest.back()
+            && opener.scheduled.id.pairing == scheduled.id.pairing
+            && opener.scheduled.id.reversed != scheduled.id.reversed
+            && opener.scheduled.opening == scheduled.opening
             && half_points(counted) != 1
             && half_points(opener) == half_points(counted)
         {

@@ -22,7 +22,7 @@ pub use crosstable::{Crosstable, PlayerTotals, points};
 pub use game_stats::{GameStats, MoveStats, plies_before};
 pub use games::{CountedGame, Decision, GamesState, Pairing};
 pub use head_to_head::{HeadToHead, Tally};
-pub use heats::Heats;
+pub use heats::HeatQueue;
 pub use highlights::{Highlights, OpeningResults};
 pub use search_totals::{PHASES, SearchTotals};
 pub use tune::{Contest, Heat, NextStep, TuneState};
@@ -77,8 +77,10 @@ pub enum Concern {
 impl RunState {
     pub fn new(header: &Header) -> Result<Self> {
         let experiment = header.experiment()?;
-        let (seed, method) =
-            (experiment.seed, experiment.bench.as_ref().and_then(|plan| plan.method));
+        let Experiment { seed, baseline, .. } = experiment;
+        let method = experiment.bench.as_ref().and_then(|plan| plan.method);
+        let tune = experiment.tune.clone().map(|plan| TuneState::new(plan, method, seed));
+        let benched = experiment.benched();
         Ok(Self {
             info: Conditions {
                 flagfall: header.flagfall.clone(),
@@ -89,15 +91,8 @@ impl RunState {
                 book: None,
                 concurrency: None,
             },
-            tune: experiment
-                .tune
-                .clone()
-                .map(|plan| TuneState::new(plan, method, seed))
-                .transpose()?,
-            bench: experiment
-                .bench
-                .clone()
-                .map(|plan| BenchState::new(plan, experiment.benched(), experiment.baseline)),
+            tune: tune.transpose()?,
+            bench: experiment.bench.clone().map(|plan| BenchState::new(plan, benched, baseline)),
             games: experiment.games.clone().map(|plan| GamesState::new(plan, seed)),
             agreement: experiment.agreement.map(AgreementState::new),
             workers: Workers::default(),
@@ -145,7 +140,9 @@ impl RunState {
                     self.games.as_mut().context(NO_STAGE)?.add(id, game)?;
                 }
             }
-            Event::Worker(info) => self.workers.introduce(info),
+            Event::Worker(info) => {
+                self.workers.known.insert(info.name.clone(), info);
+            }
             Event::WorkerBench { worker, measured } => {
                 let bench = self.bench.clone().context(NO_STAGE)?.after(&measured)?;
                 self.workers.benches.insert(worker.clone(), bench);
@@ -240,15 +237,13 @@ impl RunState {
 
     /// Whether the run's test was passed: that of its games if it has any, else its bench, else its agreement.
     pub fn has_passed(&self) -> bool {
-        let comparisons =
-            || self.agreement.iter().flat_map(|agreement| agreement.comparisons.values());
         match (&self.experiment.games, &self.experiment.bench) {
             (Some(_), _) => self.games.as_ref().is_some_and(GamesState::has_passed),
             (None, Some(_)) => {
                 let mut benches = self.bench.iter().chain(self.workers.benches.values()).peekable();
                 benches.peek().is_some()
                     && benches.all(BenchState::has_passed)
-                    && !comparisons().any(Comparison::is_suspect)
+                    && !self.has_suspect_engine()
             }
             (None, None) => self.agreement.as_ref().is_some_and(AgreementState::has_passed),
         }
@@ -276,12 +271,12 @@ impl RunState {
 
     /// Whether a tune's winner has turned out to compute something else than the untuned engine.
     pub fn is_winner_suspect(&self) -> bool {
-        self.tune.is_some()
-            && self
-                .agreement
-                .iter()
-                .flat_map(|agreement| agreement.comparisons.values())
-                .any(Comparison::is_suspect)
+        self.tune.is_some() && self.has_suspect_engine()
+    }
+
+    fn has_suspect_engine(&self) -> bool {
+        let mut comparisons = self.agreement.iter().flat_map(|state| state.comparisons.values());
+        comparisons.any(Comparison::is_suspect)
     }
 
     /// What this engine was when the run first loaded it, if it has been loaded.

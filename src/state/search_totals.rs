@@ -82,7 +82,10 @@ impl NpsRatio {
 
     /// The ratio and its 95% interval.
     pub fn get(&self) -> Option<(f64, Option<[f64; 2]>)> {
-        let [a, b, c, d] = Some(self.sums).filter(|sums| sums.iter().all(|&sum| sum > 0.0))?;
+        if !self.sums.iter().all(|&sum| sum > 0.0) {
+            return None;
+        }
+        let [a, b, c, d] = self.sums;
         let (ratio, slopes, games) =
             (a / b / (c / d), [1.0 / a, -1.0 / b, -1.0 / c, 1.0 / d], self.games as f64);
         let squares: f64 =

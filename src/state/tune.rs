@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use indexmap::IndexMap;
 use shakmaty::Color;
 
-use super::heats::{Candidate, Heats};
+use super::heats::{Candidate, HeatQueue};
 use crate::experiment::space::Point;
 use crate::experiment::{EngineConfig, Method, Objective, Optimiser, TunePlan};
 use crate::journal::{Comparison, Contender, SearchWork, TuneStep};
@@ -116,14 +116,15 @@ pub struct TuneState {
     /// Bench runs, or games.
     pub runs: u64,
     pub forfeits: u64,
-    pub sweeps: Heats,
+    /// The heats that have not begun.
+    pub queue: HeatQueue,
     seed: u64,
 }
 
 impl TuneState {
     pub fn new(plan: TunePlan, method: Option<Method>, seed: u64) -> Result<Self> {
-        let sweeps = Heats::new(&plan)?;
         let mut tune = Self {
+            queue: HeatQueue::new(&plan)?,
             plan,
             heats: Vec::new(),
             spsa_state: None,
@@ -133,7 +134,6 @@ impl TuneState {
             elapsed: Duration::ZERO,
             runs: 0,
             forfeits: 0,
-            sweeps,
             seed,
         };
         tune.advance()?;
@@ -151,7 +151,7 @@ impl TuneState {
         if self.heats.last().is_none_or(Heat::is_over) && !self.is_out_of_time() {
             let best = self.best_point();
             let deadline = self.heat_deadline();
-            let field = self.sweeps.next(&self.plan, &best)?;
+            let field = self.queue.next(&self.plan, &best)?;
             self.heats.extend(field.map(|field| Heat::new(field, &self.plan, deadline)));
         }
         Ok(())
@@ -219,10 +219,8 @@ impl TuneState {
     }
 
     fn heat(&mut self, candidate: usize) -> Result<&mut Heat> {
-        self.heats
-            .last_mut()
-            .filter(|heat| candidate < heat.field.len())
-            .context("there is no such configuration")
+        let heat = self.heats.last_mut().filter(|heat| candidate < heat.field.len());
+        heat.context("there is no such configuration")
     }
 
     fn reject(&mut self, candidate: usize, reason: String) -> Result<()> {
@@ -237,24 +235,17 @@ impl TuneState {
 
     /// For a heat that begins now. The last may take all that is left.
     fn heat_deadline(&self) -> Option<Duration> {
-        let heats = u32::try_from(self.sweeps.left()).ok()?;
+        let heats = u32::try_from(self.queue.left()).ok()?;
         if !self.plan.rules.shares_budget || heats < 2 {
             return None;
         }
-        Some(
-            self.elapsed
-                + self
-                    .plan
-                    .budget?
-                    .mul_f64(self.plan.rules.search_share)
-                    .saturating_sub(self.elapsed)
-                    / heats,
-        )
+        let for_search = self.plan.budget?.mul_f64(self.plan.rules.search_share);
+        Some(self.elapsed + for_search.saturating_sub(self.elapsed) / heats)
     }
 
     /// Whether a CPU backend has shown that the untuned engine computes the network wrongly.
     pub fn is_untuned_wrong(&self) -> bool {
-        self.comparisons.values().any(Comparison::convicts_reference)
+        self.comparisons.values().any(Comparison::shows_reference_wrong)
     }
 
     fn add_pair(&mut self, contender: Contender, pair: u64, score: PairScore) -> Result<()> {
@@ -282,19 +273,14 @@ impl TuneState {
 
     fn perturbation(&self, pair: u64) -> Vec<(f64, f64)> {
         let mut rng = SeededRng::new(self.seed, Purpose::Perturbation(pair));
-        self.plan
-            .space
-            .ranges
-            .iter()
-            .map(|_| ([1.0, -1.0][rng.below(2)], rng.below(1 << 20) as f64 / f64::from(1 << 20)))
-            .collect()
+        let draw = |_| ([1.0, -1.0][rng.below(2)], rng.below(1 << 20) as f64 / f64::from(1 << 20));
+        self.plan.space.ranges.iter().map(draw).collect()
     }
 
     pub fn is_out_of_time(&self) -> bool {
-        let share = if self.plan.objective == Objective::Speed {
-            self.plan.rules.search_share
-        } else {
-            1.0
+        let share = match self.plan.objective {
+            Objective::Speed => self.plan.rules.search_share,
+            Objective::Strength => 1.0,
         };
         self.plan.budget.is_some_and(|budget| self.elapsed >= budget.mul_f64(share))
     }
@@ -308,10 +294,8 @@ impl TuneState {
         match self.heats.last().filter(|heat| !heat.is_over()).map(|heat| &heat.contest) {
             Some(Contest::Speed(race)) => {
                 let pending = race.pending();
-                NextStep::Sample(
-                    pending[SeededRng::new(self.seed, Purpose::RaceRun(self.runs))
-                        .below(pending.len())],
-                )
+                let mut rng = SeededRng::new(self.seed, Purpose::RaceRun(self.runs));
+                NextStep::Sample(pending[rng.below(pending.len())])
             }
             Some(Contest::Games(_)) => NextStep::HeatPairs,
             None if !self.plan.optimisers.contains(&Optimiser::Spsa) || self.has_failed() => {
@@ -319,11 +303,7 @@ impl TuneState {
             }
             None => match &self.spsa_state {
                 None => NextStep::Parameters,
-                Some(spsa_state)
-                    if (spsa_state.played.len() as u64) < spsa_state.spsa.iterations =>
-                {
-                    NextStep::SpsaPairs
-                }
+                Some(state) if state.games() < 2 * state.spsa.iterations => NextStep::SpsaPairs,
                 Some(_) => NextStep::Nothing,
             },
         }
@@ -347,7 +327,7 @@ impl TuneState {
     /// The option values of the two engines of an SPSA pair.
     pub fn trial(&self, pair: u64) -> [Vec<(String, String)>; 2] {
         let Some(SpsaState { spsa, .. }) = &self.spsa_state else { return Default::default() };
-        spsa.trial(pair, &self.perturbation(pair)).map(|values| written(spsa, &values))
+        spsa.trial(pair, &self.perturbation(pair)).map(|values| as_options(spsa, &values))
     }
 
     /// Whether configurations were tried, and not one of them could run.
@@ -367,21 +347,17 @@ impl TuneState {
     /// The untuned engine with the best settings so far.
     pub fn best(&self) -> EngineConfig {
         let mut config = self.best_candidate().map_or(&self.plan.base, |best| &best.config).clone();
-        for (name, value) in self
-            .spsa_state
-            .iter()
-            .flat_map(|spsa_state| written(&spsa_state.spsa, &spsa_state.spsa.values))
-        {
-            config.set_option(&name, Scalar(value));
+        if let Some(SpsaState { spsa, .. }) = &self.spsa_state {
+            for (name, value) in as_options(spsa, &spsa.values) {
+                config.set_option(&name, Scalar(value));
+            }
         }
         config
     }
 }
 
-fn written(spsa: &Spsa, values: &[f64]) -> Vec<(String, String)> {
-    spsa.parameters
-        .iter()
-        .zip(values)
-        .map(|(parameter, &value)| (parameter.name.clone(), parameter.written(value)))
-        .collect()
+/// The name of each of SPSA's options, with its value as the engine is sent it.
+fn as_options(spsa: &Spsa, values: &[f64]) -> Vec<(String, String)> {
+    let options = spsa.parameters.iter().zip(values);
+    options.map(|(option, &value)| (option.name.clone(), option.written(value))).collect()
 }

@@ -46,10 +46,6 @@ pub struct Workers {
 }
 
 impl Workers {
-    pub(super) fn introduce(&mut self, info: WorkerInfo) {
-        self.known.insert(info.name.clone(), info);
-    }
-
     pub fn get(&self, name: &str) -> Option<&WorkerInfo> {
         self.known.get(name)
     }

@@ -57,12 +57,8 @@ impl Halving {
     }
 
     fn close_rung(&mut self) {
-        if self.target == 0
-            || self
-                .survivors
-                .iter()
-                .any(|&runner| (self.results[runner].len() as u64) < self.target)
-        {
+        let is_behind = |&runner: &usize| (self.results[runner].len() as u64) < self.target;
+        if self.target == 0 || self.survivors.iter().any(is_behind) {
             return;
         }
         self.survivors = self.ranked();

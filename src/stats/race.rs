@@ -39,12 +39,8 @@ pub(crate) struct Race {
 
 impl Race {
     pub fn new(size: usize, rules: RaceRules) -> Self {
-        Self {
-            rules,
-            runners: vec![Runner { log_speeds: Vec::new(), is_in: true }; size],
-            rounds: 0,
-            noise: None,
-        }
+        let runners = vec![Runner { log_speeds: Vec::new(), is_in: true }; size];
+        Self { rules, runners, rounds: 0, noise: None }
     }
 
     pub fn survivors(&self) -> impl Iterator<Item = usize> {
@@ -93,14 +89,11 @@ impl Race {
         self.rounds += 1;
         self.noise = self.noise.or_else(|| self.estimate_noise());
         let (Some(noise), Some(leader)) = (self.noise, self.leader()) else { return };
-        let (scores, reach) = (
-            self.scores(self.rounds),
-            self.rules.deviations * noise * (2.0 / self.rounds as f64).sqrt(),
-        );
-        for (index, runner) in
-            self.runners.iter_mut().enumerate().filter(|&(index, _)| index != leader)
-        {
-            runner.is_in &= scores[leader] - scores[index] + self.rules.indifference < reach;
+        let scores = self.scores(self.rounds);
+        let reach = self.rules.deviations * noise * (2.0 / self.rounds as f64).sqrt();
+        for (index, runner) in self.runners.iter_mut().enumerate() {
+            let gap = scores[leader] - scores[index];
+            runner.is_in &= index == leader || gap + self.rules.indifference < reach;
         }
     }
 
@@ -125,8 +118,10 @@ impl Race {
             .iter()
             .flat_map(|speeds| speeds.windows(2).map(|two| two[1] - two[0]))
             .collect();
-        let middle = median(changes.iter().copied())
-            .filter(|_| changes.len() >= self.rules.changes_needed && field > 1.0)?;
+        if changes.len() < self.rules.changes_needed || field <= 1.0 {
+            return None;
+        }
+        let middle = median(changes.iter().copied())?;
         let spread = MAD_TO_SIGMA * median(changes.iter().map(|change| (change - middle).abs()))?;
         // Taking off the mean of a small field takes off some of the noise too.
         Some(spread * (field / (field - 1.0) / 2.0).sqrt())
@@ -157,13 +152,13 @@ impl Race {
 
     /// ln(speed of `a` / speed of `b`) over the rounds that both ran, and its 95% error.
     pub fn gap(&self, a: usize, b: usize) -> Option<(f64, Option<f64>)> {
-        let shared = Some(self.runs(a).min(self.runs(b)).min(self.rounds.max(1)))
-            .filter(|&rounds| rounds > 0)?;
+        let shared = self.runs(a).min(self.runs(b)).min(self.rounds.max(1));
+        if shared == 0 {
+            return None;
+        }
         let scores = self.scores(shared);
-        Some((
-            scores[a] - scores[b],
-            self.noise.map(|noise| Z95 * noise * (2.0 / shared as f64).sqrt()),
-        ))
+        let error = self.noise.map(|noise| Z95 * noise * (2.0 / shared as f64).sqrt());
+        Some((scores[a] - scores[b], error))
     }
 
     pub fn speed(&self, runner: usize) -> Option<f64> {

@@ -34,15 +34,15 @@ impl Encounter {
 }
 
 /// A figure and one standard deviation of it.
-pub(crate) type Measured = (f64, Option<f64>);
+pub(crate) type WithDeviation = (f64, Option<f64>);
 
 /// The ratings that best explain a set of games, on Ordo's scale, with their errors.
 pub(crate) struct Ratings {
     /// Groups in which everyone has, through some chain, taken points off everyone else. Ratings
     /// exist only within one. Each begins with its anchor, and the largest comes first.
     pub pools: Vec<Vec<usize>>,
-    pub white_advantage: Option<Measured>,
-    pub draw_rate: Option<Measured>,
+    pub white_advantage: Option<WithDeviation>,
+    pub draw_rate: Option<WithDeviation>,
     model: Model,
     logits: Array1<f64>,
     /// The inverse of the model's information.
@@ -89,7 +89,7 @@ impl Ratings {
     }
 
     /// How far `a` is above `b`, who must be of the same pool.
-    pub fn gap(&self, a: usize, b: usize) -> Measured {
+    pub fn gap(&self, a: usize, b: usize) -> WithDeviation {
         let terms: Vec<_> = self.model.terms_of(a, b).collect();
         (self.rating(a) - self.rating(b), self.deviation(&terms).filter(|&d| d > 0.0))
     }
@@ -117,12 +117,11 @@ impl Ratings {
 fn pools(players: usize, encounters: &[Encounter], anchor: usize) -> Vec<Vec<usize>> {
     let (mut took, mut gave) = (vec![Vec::new(); players], vec![Vec::new(); players]);
     for &Encounter { white, black, results: [losses, draws, wins] } in encounters {
-        for (from, to, _) in [(white, black, wins), (black, white, losses)]
-            .into_iter()
-            .filter(|edge| edge.2 + draws > 0)
-        {
-            took[from].push(to);
-            gave[to].push(from);
+        for (from, to, won) in [(white, black, wins), (black, white, losses)] {
+            if won + draws > 0 {
+                took[from].push(to);
+                gave[to].push(from);
+            }
         }
     }
     let mut is_free = vec![true; players];
@@ -246,12 +245,8 @@ impl Model {
         for _ in 0..60 {
             let expected: Vec<f64> =
                 self.encounters.iter().map(|e| self.expected(e, &logits)).collect();
-            let weights: Vec<f64> = self
-                .encounters
-                .iter()
-                .zip(&expected)
-                .map(|(e, f)| e.games() * f * (1.0 - f))
-                .collect();
+            let weight = |(e, f): (&Encounter, &f64)| e.games() * f * (1.0 - f);
+            let weights: Vec<f64> = self.encounters.iter().zip(&expected).map(weight).collect();
             let mut diagonal = Array1::from_elem(self.size, f64::MIN_POSITIVE);
             for (e, weight) in self.encounters.iter().zip(&weights) {
                 for (i, _) in self.terms(e) {
@@ -260,11 +255,8 @@ impl Model {
             }
             let times =
                 |vector: &Array1<f64>| self.sum_rows(|n, e| weights[n] * self.dot(e, vector));
-            let step = linear::solve(
-                times,
-                &diagonal,
-                &self.sum_rows(|n, e| e.points() - e.games() * expected[n]),
-            );
+            let gradient = self.sum_rows(|n, e| e.points() - e.games() * expected[n]);
+            let step = linear::solve(times, &diagonal, &gradient);
             let length = step.iter().fold(0.0, |most: f64, x| most.max(x.abs()));
             if length < 1e-9 {
                 return Some((logits, linear::inverse(&self.information(&weights))?));

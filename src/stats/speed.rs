@@ -113,7 +113,8 @@ impl SpeedComparison {
 
     /// The verdict, when a difference below `margin`, a fraction, counts as none.
     pub fn verdict(&self, margin: f64) -> SpeedVerdict {
-        match self.interval().filter(|_| self.rounds.len() >= self.betting.min_rounds as usize) {
+        match self.interval() {
+            _ if self.rounds.len() < self.betting.min_rounds as usize => SpeedVerdict::Undecided,
             Some([low, high]) if -margin < low && high < margin => SpeedVerdict::Equal,
             Some([low, _]) if low > 0.0 => SpeedVerdict::Faster,
             Some([_, high]) if high < 0.0 => SpeedVerdict::Slower,

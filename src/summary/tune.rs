@@ -140,7 +140,7 @@ impl TuneState {
             speedup_ci: speed.and_then(|speed| speed.speedup_ci),
             adopt: is_finished.then_some(adopt),
             winner_is_different: false,
-            exhaustive: self.sweeps.is_whole
+            exhaustive: self.queue.is_whole
                 && !self.heats.iter().any(|heat| heat.is_cut_short)
                 && self.next_step_given_time() == NextStep::Nothing,
             ranking: self
@@ -263,7 +263,7 @@ impl TuneState {
         let cut_short =
             "The time budget ended the search early, so the winner may not be the best.";
         [
-            (!self.sweeps.is_whole).then(|| staged.to_owned()),
+            (!self.queue.is_whole).then(|| staged.to_owned()),
             (self.is_out_of_time() && self.next_step_given_time() != NextStep::Nothing)
                 .then(|| cut_short.to_owned()),
             self.is_untuned_wrong().then(|| "The untuned engine computes the network wrongly, as a CPU backend shows, so do not keep its settings.".to_owned()),

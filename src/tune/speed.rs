@@ -109,7 +109,7 @@ async fn settle_searches(plan: &BenchPlan, search: &Search<'_>) -> Result<Option
         tune.plan.space.settings().filter(|(name, _)| name.eq_ignore_ascii_case("MinibatchSize"));
     let batch = sizes.filter_map(|(_, size)| size.parse().ok()).max().unwrap_or(0);
     let first_heat = tune.heats.first().map_or(1, |heat| heat.field.len());
-    let runs = RUNS_EACH * (first_heat * (1 + tune.sweeps.left())) as u32;
+    let runs = RUNS_EACH * (first_heat * (1 + tune.queue.left())) as u32;
     let longest =
         tune.plan.budget.map(|budget| budget.mul_f64(tune.plan.rules.search_share) / runs);
     Ok(bench::settle_searches(plan, std::slice::from_ref(search.untuned), batch, longest).await?)

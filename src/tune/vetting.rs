@@ -66,7 +66,7 @@ impl Search<'_> {
                 _ if rejections.iter().any(|(rejected, _)| rejected == index) => continue,
                 Some(comparison) if comparison.is_suspect() => format!("it is `different`: {}", comparison.difference()),
                 // Agreeing with the untuned engine is no merit if that is wrong.
-                found if tune.is_untuned_wrong() && found.is_none_or(|found| !found.convicts_reference()) => "it computes what the untuned engine does, and a CPU backend shows that to be wrong".into(),
+                found if tune.is_untuned_wrong() && found.is_none_or(|found| !found.shows_reference_wrong()) => "it computes what the untuned engine does, and a CPU backend shows that to be wrong".into(),
                 _ => continue,
             };
             rejections.push((*index, reason));

@@ -46,7 +46,9 @@ impl Sprt {
     /// The games still to play, if the results so far are typical.
     pub(crate) fn games_left(&self, counts: Counts) -> Option<f64> {
         let seen = counts.weights();
-        elo_of(seen.mean()).filter(|_| counts.varies() && self.model != EloModel::Bayesian)?;
+        if elo_of(seen.mean()).is_none() || !counts.varies() || self.model == EloModel::Bayesian {
+            return None;
+        }
         let game_variance = counts.games_per_sample() * seen.variance();
         Some(self.walk(self.llr(counts), seen.mean(), game_variance).1)
     }
