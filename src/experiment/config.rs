@@ -32,16 +32,16 @@ pub struct Config {
     pub worker: Option<WorkerTable>,
 }
 
-/// What a cluster's jobs may set otherwise than this file does, when a worker is given it.
+/// The `[worker]` table: the ways in which a cluster's jobs may differ from this worker's file.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct WorkerTable {
     pub options: Vec<String>,
     pub backend_opts: Vec<String>,
-    /// Its binaries, arguments and environment need not be the coordinator's.
+    /// The worker's binaries, arguments and environment need not be the coordinator's.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub other_builds: bool,
-    /// It builds the commits that jobs name, from its own engines' repositories and by their `build`.
+    /// The worker builds the commits that jobs name, with its own engines' `git` and `build`.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub commits: bool,
 }
@@ -70,7 +70,7 @@ impl Config {
         for stage in Stage::ALL.into_iter().filter(|stage| !kept.contains(stage)) {
             match stage {
                 Stage::Tune => self.tune = None,
-                // It says whether the other stages' results can be trusted, so it goes with any of them.
+                // The agreement shows whether the other stages' results can be trusted, so it stays.
                 Stage::Agreement => {}
                 Stage::Worth => self.worth = None,
                 Stage::Bench => self.bench = None,

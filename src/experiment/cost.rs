@@ -6,11 +6,11 @@ use super::{Experiment, GamesPlan, Objective, Optimiser, Participant, Tournament
 use crate::chess::Limits;
 
 const MOVES_A_SIDE: u32 = 60;
-/// For the length of a test. It is about that of strong engines at a short time control.
+/// The draw rate assumed for the length of a test: about that of strong engines at a short time control.
 const DRAW_RATE: f64 = 0.6;
 
 impl Experiment {
-    /// `None` if an engine has no time limit.
+    /// The likely length of one game, or `None` if an engine has no time limit.
     pub fn game_time(&self) -> Option<Duration> {
         let side = |engine: &Participant| {
             let Limits { tc, movetime, .. } = engine.limits;
@@ -49,7 +49,7 @@ impl GamesPlan {
 }
 
 impl TunePlan {
-    /// The games of its search, if that has so many heats.
+    /// How many games its search plays, given the number of heats.
     pub fn games(&self, heats: usize) -> u64 {
         if self.objective == Objective::Speed {
             return 0;

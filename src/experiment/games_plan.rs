@@ -23,7 +23,7 @@ pub struct GamesPlan {
     pub engines: usize,
     pub tournament: Tournament,
     pub seeds: usize,
-    /// If above 0, only the pairings of the first so many engines are played.
+    /// If above 0, a pairing is played only if it includes one of the first `newcomers` engines.
     pub newcomers: usize,
     /// The engines of each pairing. Results are told from the side of the first.
     pub pairings: Vec<[usize; 2]>,
@@ -31,7 +31,7 @@ pub struct GamesPlan {
     pub rounds: Vec<Vec<[usize; 2]>>,
     /// Without one, games are played and counted in pairs.
     pub schedule: Option<Schedule>,
-    /// For each pairing. `None` leaves the end to the SPRT, or to the results of a knockout.
+    /// The cap for each pairing. `None` leaves the end to the SPRT, or to the results of a knockout.
     pub max_games: Option<u64>,
     pub stop_rule: StopRule,
     pub concurrency: usize,
@@ -48,7 +48,7 @@ pub struct GamesPlan {
     pub notes: Option<Vec<Regex>>,
     /// Whether play goes on after an engine has crashed or stalled.
     pub recover: bool,
-    /// Between a slot's games.
+    /// The wait between two games of one slot.
     pub pause: Duration,
     pub syzygy: Option<SyzygyTable>,
     pub time_margin: Option<Duration>,
@@ -56,10 +56,10 @@ pub struct GamesPlan {
     pub watchdog: Duration,
     /// The share of forfeited games beyond which the run stops.
     pub max_forfeits: f64,
-    /// Dealt to the game slots in turn.
+    /// The GPUs that are dealt to the game slots in turn.
     pub gpus: Vec<u32>,
     pub affinity: bool,
-    /// Those that `affinity` may use, if not all.
+    /// The cores that `affinity` may use, if not all.
     pub cores: Option<Vec<usize>>,
     /// The file that names the openings in the PGN.
     pub eco: Option<std::path::PathBuf>,

@@ -94,7 +94,7 @@ pub struct GamesTable {
 }
 
 impl GamesTable {
-    /// For the engines that have none of their own.
+    /// The search limits of the engines that have none of their own.
     pub(super) fn limits(&self, rules: &GamesRules) -> Limits {
         let set = engine_config::limits(self.tc, self.movetime, self.nodes, self.depth);
         if set.is_empty() { Limits { tc: Some(rules.tc), ..set } } else { set }

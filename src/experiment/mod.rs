@@ -86,12 +86,12 @@ pub struct Experiment {
     pub bench: Option<BenchPlan>,
     pub games: Option<GamesPlan>,
     pub rules: RunRules,
-    /// What all of this was made from, which is what a run stores.
+    /// The resolved file that this was made from. A run stores it.
     config: Config,
 }
 
 impl Experiment {
-    /// An experiment that begins today.
+    /// A new experiment, under the current rules.
     pub fn new(config: Config) -> Result<Self> {
         Self::with_rules(config, RunRules::current())
     }
@@ -204,7 +204,8 @@ impl Experiment {
         self.config.participant(engine, &self.rules)
     }
 
-    /// The name in the file of the engine that plays under `name`, which a tune or `[worth]` may have made up.
+    /// The file's name for the engine that plays as `name`. They differ for the engines that a tune
+    /// or `[worth]` derives from one in the file.
     pub fn entered_as<'a>(&'a self, name: &'a str) -> &'a str {
         let names =
             || self.config.engine.iter().filter_map(|engine| Some(engine.name.as_ref()?.0.trim()));
@@ -213,7 +214,7 @@ impl Experiment {
         found.unwrap_or(self.name(self.baseline))
     }
 
-    /// Without what says how this machine's cards and cores are to be used.
+    /// The same experiment without its settings for this machine's GPUs and cores.
     pub fn without_hardware(&self) -> Self {
         let mut bare = self.clone();
         for engine in &mut bare.engines {

@@ -27,7 +27,7 @@ fn program(engine: &EngineConfig) -> String {
     file.to_string_lossy().trim_end_matches(".exe").to_owned()
 }
 
-/// The folder nearest to its program in which the paths of its same_program differ from its own.
+/// Of the folders in the path of its program, the innermost whose name differs for another engine.
 fn distinguishing_folder(engine: &EngineConfig, same_program: &[&EngineConfig]) -> Option<String> {
     let paths = || same_program.iter().filter_map(|other| other.cmd.as_deref());
     let (_, folder) =
@@ -62,7 +62,8 @@ fn other_settings(engine: &EngineConfig) -> Vec<String> {
     words
 }
 
-/// An unnamed engine is called by its program, and by what sets it apart from its same_program.
+/// Names each unnamed engine after its program, and the settings in which it differs from the other
+/// engines whose program has that name.
 pub(super) fn give_names(engines: &mut [EngineConfig]) {
     let describe = |engine: &EngineConfig| {
         let same_program: Vec<_> =

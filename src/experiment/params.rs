@@ -23,10 +23,10 @@ pub enum ParamsForm {
 
 /// A list that has been read.
 pub struct Params {
-    /// As the `options` of `[tune.space]`.
+    /// The parameters, in the form of the `options` table of `[tune.space]`.
     pub options: Table,
     pub form: ParamsForm,
-    /// Lines that are no parameter, such as an engine's greeting.
+    /// How many lines were not parameters, such as an engine's greeting.
     pub passed_over: u64,
 }
 

@@ -10,7 +10,7 @@ use crate::chess::{DrawRule, ResignRule};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Preset {
-    /// The mildest, and still blind to how well won games are converted
+    /// The mildest; it still hides how well won games are converted
     Fishtest,
     /// Resigns sooner, and so misses some saves as well
     Openbench,

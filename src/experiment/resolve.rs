@@ -91,7 +91,7 @@ impl EngineConfig {
         }
     }
 
-    /// Puts a commit's id in the place of its `ref`, since a branch moves on.
+    /// Replaces its `ref` by the id of that commit, since a branch can move.
     fn pin(&mut self) -> Result<()> {
         let Some(git) = &self.git else { return Ok(()) };
         let repository = Repository::open(git)?;

@@ -57,7 +57,7 @@ pub struct Space {
     pub ranges: Vec<Range>,
 }
 
-/// What becomes of a plain range of an option.
+/// How a tune treats an option that is given only `min`, `max` and perhaps `step`.
 #[derive(Clone, Copy)]
 pub enum Ranges {
     /// Its values are raced.
@@ -68,7 +68,7 @@ pub enum Ranges {
     GoToSpsaWithSteps,
 }
 
-/// The long way to write an axis.
+/// An axis that is written as a table, rather than as a list of values.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct AxisTable {
@@ -119,7 +119,8 @@ impl Space {
             space.axes.len() <= MAX_AXES && space.ranges.len() <= MAX_RANGES,
             "a tune has a limit of {MAX_AXES} settings to race, and {MAX_RANGES} for SPSA"
         );
-        // The backend decides which other axes apply, and whole sets lie under single keys.
+        // The backend is set first, since it decides which other axes apply. Whole sets of
+        // backend-opts come next, so that single keys can override them.
         space.axes.sort_by_key(|axis| match &axis.key {
             Key::Backend => 0,
             Key::Opts(path) if path.is_empty() || path == &["backend"] => 1,
@@ -201,7 +202,7 @@ impl Space {
         Ok(config)
     }
 
-    /// As `name=value`.
+    /// The point's settings, each as `name=value`.
     pub fn describe(&self, point: &Point) -> Vec<String> {
         let choices = self.axes.iter().zip(point);
         choices.filter_map(|(axis, choice)| Some(axis.describe((*choice)?))).collect()

@@ -10,7 +10,7 @@ pub enum Stage {
     Tune,
     /// Whether the engines compute the same. In a tune it comes after the search, for the winner.
     Agreement,
-    /// What speed is worth. It measures nothing itself: its time-odds match is the games.
+    /// The Elo that speed is worth. It measures nothing itself: `Games` plays its time-odds match.
     Worth,
     /// The comparison of speeds.
     Bench,

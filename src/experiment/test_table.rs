@@ -20,7 +20,7 @@ pub struct TestTable {
 }
 
 impl GamesTable {
-    /// The test of a change for which none is named.
+    /// The SPRT that a change gets when neither the file nor a flag names one.
     pub const USUAL_SPRT: SprtTable = SprtTable {
         elo0: 0.0,
         elo1: 5.0,
@@ -43,7 +43,7 @@ impl GamesTable {
         Ok(keys.try_into()?)
     }
 
-    /// Takes the book, adjudication and concurrency that spend the least time, where it names none.
+    /// Fills in the book, adjudication and concurrency that take the least time, where none is set.
     pub fn make_quick(&mut self) {
         let book = self.book.get_or_insert_default();
         if book.file.is_none() && self.variant != Some(Variant::Chess960) {

@@ -51,10 +51,10 @@ pub struct TunePlan {
     /// In the order in which they run.
     pub optimisers: Vec<Optimiser>,
     pub budget: Option<Duration>,
-    /// For each race by games, and for SPSA.
+    /// The pairs to play in each race by games, and in SPSA.
     pub pairs: u64,
     pub space: Space,
-    /// In which SPSA's result is written.
+    /// The form in which SPSA's result is written.
     pub params_form: ParamsForm,
     /// The untuned engine.
     pub base: EngineConfig,

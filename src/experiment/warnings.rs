@@ -4,7 +4,7 @@ use super::{EngineConfig, Experiment, GamesPlan, GamesTable, Method, Tournament}
 use crate::chess::Variant;
 
 impl Experiment {
-    /// What can be told from the file alone. `is_local` is false on a cluster.
+    /// The warnings that follow from the file alone. `is_local` is false on a cluster.
     pub fn warnings(&self, is_local: bool) -> Vec<String> {
         let mut warnings = Vec::new();
         if self.tune.is_some() && self.config.engine.len() > 1 {
@@ -127,7 +127,7 @@ impl Experiment {
     }
 }
 
-/// A sentence for each key that is idle, with the reason.
+/// Takes each key, whether it has no effect, and the reason. Gives a warning for each that has none.
 fn no_effect<const N: usize>(keys: [(&str, bool, &str); N]) -> impl Iterator<Item = String> {
     keys.into_iter()
         .filter(|&(_, applies, _)| applies)

@@ -10,7 +10,7 @@ use crate::engine::EngineSpec;
 /// The part of a worker's file that describes its machine. The rest comes with each job.
 #[derive(Clone, Debug)]
 pub struct WorkerPlan {
-    /// As the file has them, without those that a tune or `[worth]` makes up.
+    /// The file's own engines, without those that a tune or `[worth]` derives from them.
     pub engines: Vec<EngineSpec>,
     pub allowed: WorkerTable,
     /// `None` is `auto`.

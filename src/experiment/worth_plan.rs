@@ -31,7 +31,8 @@ pub struct WorthPlan {
 }
 
 impl WorthPlan {
-    /// `games` is the file's match. Its `sprt`, and any cap on that, describe the test to forecast.
+    /// `games` is the file's `[match]`. If that has an `sprt`, it describes the test to forecast, and
+    /// its cap on games does not apply to the time-odds match.
     pub(super) fn new(table: &WorthTable, games: &GamesTable, rules: &RunRules) -> Result<Self> {
         let odds = table.odds.unwrap_or(rules.worth.odds);
         ensure!(
@@ -53,7 +54,7 @@ impl WorthPlan {
         })
     }
 
-    /// `baseline` with more time.
+    /// The opponent in the time-odds match: `baseline` with more time.
     pub(super) fn with_odds(&self, baseline: &EngineConfig) -> EngineConfig {
         let time_odds = Some(self.odds * baseline.time_odds.unwrap_or(1.0));
         EngineConfig { time_odds, ..baseline.clone() }

@@ -1,4 +1,4 @@
-//! An experiment as a file again, and comparing it with one.
+//! Writing an experiment as a file, and comparing it with one.
 
 use anyhow::Result;
 
@@ -10,7 +10,7 @@ impl Experiment {
         self.config.to_toml()
     }
 
-    /// The same, without a `schedule` that only says what a match does anyway.
+    /// The resolved file, without its `schedule` if a match would play the same games without it.
     pub fn to_plain_toml(&self) -> Result<String> {
         let mut config = self.config.clone();
         if let Some(table) = &mut config.games

@@ -1,4 +1,4 @@
-//! What came of comparing two configurations in what they compute.
+//! The result of checking whether two configurations compute the same outputs.
 
 use serde::{Deserialize, Serialize};
 
@@ -42,7 +42,7 @@ pub struct Comparison {
     pub basis: Basis,
     /// `None` if the two could not be compared.
     pub verdict: Option<Likeness>,
-    /// Why not, or else how one of the two broke down.
+    /// Why the two could not be compared, or how one of them failed during the comparison.
     pub problem: Option<String>,
     pub positions: usize,
     /// The positions in which the two are `different`.
@@ -54,13 +54,13 @@ pub struct Comparison {
     pub value_mean: Option<f64>,
     pub draw_max: Option<f64>,
     pub moves_left_max: Option<f64>,
-    /// Outputs of either that were NaN or infinite.
+    /// How many outputs of either configuration were NaN or infinite.
     pub not_numbers: usize,
     /// The largest gap in each position: in value, or as a share of the nodes.
     pub gaps: Vec<f64>,
     pub worst: Option<Worst>,
     pub arbiter: Option<Arbitration>,
-    /// Settings in which the two differ, and which were made equal for this.
+    /// Settings in which the two differ, and which were made equal for the comparison.
     pub made_equal: Vec<String>,
 }
 
@@ -74,7 +74,7 @@ pub struct Worst {
     pub commands: Vec<String>,
 }
 
-/// What a CPU backend made of a disagreement.
+/// Which of two configurations that disagree is wrong, judged against a CPU backend.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Arbitration {
     pub backend: String,
@@ -83,11 +83,12 @@ pub struct Arbitration {
 }
 
 impl Comparison {
+    /// Whether a CPU backend has shown that the reference computes wrong outputs.
     pub fn shows_reference_wrong(&self) -> bool {
         self.arbiter.as_ref().is_some_and(|arbiter| arbiter.reference_is_wrong)
     }
 
-    /// Whether it computes something else, and a CPU backend has not shown that it is the one that is right.
+    /// Whether its outputs differ from the reference's, and no CPU backend has shown them to be right.
     pub fn is_suspect(&self) -> bool {
         let is_cleared = self
             .arbiter

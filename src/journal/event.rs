@@ -48,14 +48,14 @@ pub enum Event {
     },
     /// No more workers' benches are awaited.
     BenchClosed,
-    /// With the time since the step before.
+    /// A step of a tune's search, with the time since the step before.
     Tune {
         elapsed_ms: u64,
         step: TuneStep,
     },
     /// The cards that the engines ran on, since the run was last started.
     Gpus(Vec<CardReport>),
-    /// With the settings that the user changed, if any.
+    /// The run was resumed. A setting is present only if the user changed it.
     Resumed {
         at: jiff::Timestamp,
         machine: Machine,
@@ -79,7 +79,7 @@ impl Event {
     }
 }
 
-/// A machine of a cluster, by its own account.
+/// A machine of a cluster, as it describes itself.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct WorkerInfo {
     pub name: String,
@@ -99,13 +99,13 @@ pub struct WorkerEngine {
     pub name: String,
     pub version: String,
     pub binary_sha256: String,
-    /// Without folders and secrets, as is the environment.
+    /// Folders and secrets have been removed from `args` and `env`.
     pub args: Vec<String>,
     pub env: Vec<String>,
 }
 
 impl WorkerInfo {
-    /// With each text fit to be shown.
+    /// Shortens each text and makes it safe to print, since it came from another machine.
     pub fn tidied(mut self) -> Self {
         let texts = [&mut self.name, &mut self.machine.cpu, &mut self.machine.os]
             .into_iter()
@@ -123,7 +123,7 @@ impl WorkerInfo {
     }
 }
 
-/// What `concurrency = "auto"` came to.
+/// The concurrency that `concurrency = "auto"` chose.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ConcurrencyChoice {
     pub games: usize,
@@ -135,7 +135,7 @@ pub struct ConcurrencyChoice {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Measured {
     pub setup: BenchSetup,
-    /// Each with the milliseconds that it took.
+    /// The milliseconds that each round took, and its samples.
     pub rounds: Vec<(u64, Vec<Sample>)>,
     pub warnings: Vec<String>,
 }
@@ -144,11 +144,11 @@ pub struct Measured {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct BenchSetup {
     pub method: Method,
-    /// One run, in words.
+    /// The work of one run, described for the report.
     pub work: String,
     /// Whether equal searches would give equal node counts in the rounds.
     pub fixed_work: bool,
-    /// Otherwise, each engine's nodes to a shallow fixed depth, where that can be had.
+    /// Without fixed work, each engine's node count at a shallow fixed depth, if it gives one.
     pub signatures: Vec<Option<u64>>,
     /// For `backendbench`, each engine's sweep over batch sizes.
     pub sweeps: Vec<Vec<Batch>>,
@@ -169,11 +169,11 @@ pub struct SearchWork {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Regime {
-    /// One as long as a move of the experiment's games.
+    /// A search as long as a move in the experiment's games.
     GameMove,
-    /// One that is long enough for every engine's batches to be full.
+    /// A search that is long enough to fill every engine's batches.
     FullBatches,
-    /// The longest that was allowed, which is too short for that.
+    /// The longest search that was allowed, which was too short to fill the batches.
     PartBatches,
 }
 
@@ -200,11 +200,11 @@ pub struct Sample {
 }
 
 impl Sample {
-    /// A speed outside this range is a misprint.
+    /// An engine that reports a speed outside this range has printed a wrong figure.
     pub const POSSIBLE_NPS: std::ops::Range<f64> = 1e-9..1e15;
 }
 
-/// A step of a tune's search. A `candidate` is a place in the heat that is under way.
+/// A step of a tune's search. A `candidate` is an index into the field of the present heat.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TuneStep {
@@ -217,7 +217,7 @@ pub enum TuneStep {
         key: String,
         comparison: Box<Comparison>,
     },
-    /// Every candidate of the heat has been compared, and these are out, each with the reason.
+    /// Every candidate of the heat has been compared. These were rejected, each with its reason.
     Vetted(Vec<(usize, String)>),
     Sample {
         candidate: usize,

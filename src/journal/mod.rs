@@ -42,7 +42,7 @@ pub struct Header {
 }
 
 impl Header {
-    /// For a run that begins now, on this machine.
+    /// The header of a run that begins now, on this machine.
     pub fn new(experiment: &Experiment) -> Result<Self> {
         Ok(Self {
             format: FORMAT,
@@ -115,7 +115,7 @@ pub struct Reader {
     source: BufReader<File>,
     line: Vec<u8>,
     lines: u64,
-    /// The length of the lines that were whole.
+    /// The total length of the whole lines that have been read.
     whole_bytes: u64,
 }
 
@@ -145,7 +145,7 @@ impl Reader {
         self.next_line()
     }
 
-    /// From 0 to 1.
+    /// The share of the file that has been read, from 0 to 1.
     pub fn share_read(&self) -> f64 {
         let file = self.source.get_ref().metadata();
         file.map_or(0.0, |file| self.whole_bytes as f64 / file.len() as f64)

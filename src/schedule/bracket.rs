@@ -26,7 +26,7 @@ pub struct Bracket {
 pub struct TieLength {
     /// The games that a tie is the best of.
     pub best_of: u64,
-    /// After so many more games, a level tie goes to the engine that is higher in the bracket.
+    /// After this many extra games, a level tie goes to the engine that is higher in the bracket.
     pub tie_break: Option<u64>,
     /// A test may end a tie after any game.
     pub is_tested: bool,
@@ -41,8 +41,8 @@ impl Tie {
         self.listed - self.half_points.iter().sum::<u64>() / 2
     }
 
-    /// A tie of even length that runs over is won by a lead after an even number of games, or by
-    /// one that the next game could not undo.
+    /// Whether the tie needs another game at this score in half points. A tie of even length is
+    /// won by a lead after an even number of games, or by a lead that one more game could not undo.
     fn goes_on(&self, length: TieLength, [a, b]: [u64; 2]) -> bool {
         let TieLength { best_of, tie_break, .. } = length;
         if self.is_cut_short || tie_break.is_some_and(|extra| self.listed >= best_of + extra) {
@@ -104,7 +104,7 @@ impl Bracket {
         self.next_game()
     }
 
-    /// Books the half points that `engine` made in a game of the present round.
+    /// Records the half points that `engine` made in a game of the present round.
     pub fn score(&mut self, engine: usize, half_points: u64) {
         if let Some(tie) = self.tie_of(engine) {
             let side = usize::from(tie.first != engine);

@@ -17,7 +17,7 @@ pub struct GameId {
 }
 
 impl GameId {
-    /// The two of a pairing in the order White, Black.
+    /// Puts a pairing's first and second engine, or anything of theirs, in the order White, Black.
     pub fn by_colour<T>(self, [first, second]: [T; 2]) -> [T; 2] {
         if self.reversed { [second, first] } else { [first, second] }
     }
@@ -34,7 +34,7 @@ impl GamesPlan {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ScheduledGame {
     pub id: GameId,
-    /// From 1, as is the round.
+    /// The game's number and its round both count from 1.
     pub number: u64,
     pub round: u64,
     /// From 0, in the book's order.

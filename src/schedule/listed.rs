@@ -19,18 +19,18 @@ pub struct ListedOrder {
     pairings: Vec<[usize; 2]>,
     /// For each pairing, how many games have been counted.
     counted: Vec<u64>,
-    /// For each pairing, whether no test has ended it.
+    /// For each pairing, whether it is still playing. A test's verdict closes it.
     is_open: Vec<bool>,
-    /// For each pairing.
+    /// The cap on the games of each pairing.
     max_games: Option<u64>,
     /// How many games are listed ahead of the count.
     ahead: usize,
     /// Listed, and not yet counted.
     upcoming: VecDeque<ScheduledGame>,
     last: Option<ScheduledGame>,
-    /// The games so far from the last one's opening.
+    /// How many games in a row have used the opening of `last`.
     opening_uses: u64,
-    /// By the two engines, the lower first: their pairing, and their last game.
+    /// The pairing and the last game of each two engines. The key has the lower number first.
     meetings: HashMap<[usize; 2], (usize, Option<GameId>)>,
 }
 

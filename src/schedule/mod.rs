@@ -30,8 +30,8 @@ impl GameOrder {
         }
     }
 
-    /// What is still to be counted, in order: pair by pair, or game by game. It goes as far as so
-    /// many `slots` may play ahead of the count.
+    /// The pairs, or single games, that are still to be counted, in order. The list is as long as
+    /// this many `slots` are allowed to play ahead of the count.
     pub fn upcoming(&self, slots: usize) -> Box<dyn Iterator<Item = Vec<ScheduledGame>> + '_> {
         match self {
             Self::Pairs(order) => {
@@ -55,7 +55,7 @@ impl GameOrder {
         }
     }
 
-    /// Whether the count has passed this game.
+    /// Whether this game has been counted.
     pub fn is_counted(&self, id: GameId) -> bool {
         match self {
             Self::Pairs(order) => order.is_counted(id),
@@ -63,7 +63,7 @@ impl GameOrder {
         }
     }
 
-    /// Takes up a new cap on games, or a new concurrency.
+    /// Applies a new cap on games, or a new concurrency.
     pub fn amend(&mut self, plan: &GamesPlan) {
         match self {
             Self::Pairs(order) => order.amend(plan),

@@ -12,7 +12,7 @@ use crate::experiment::GamesPlan;
 pub struct PairOrder {
     /// For each pairing, how many pairs have been counted.
     counted: Vec<u64>,
-    /// For each pairing, whether no test has ended it.
+    /// For each pairing, whether it is still playing. A test's verdict closes it.
     is_open: Vec<bool>,
     max_pairs: u64,
     longest_stint: u64,

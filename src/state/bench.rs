@@ -21,7 +21,7 @@ pub struct BenchState {
     pub baseline: usize,
     /// By engine.
     pub samples: Vec<Vec<Sample>>,
-    /// By engine, against the baseline, whose own stays empty.
+    /// Each engine against the baseline. The baseline's own entry stays empty.
     pub comparisons: Vec<SpeedComparison>,
 }
 
@@ -118,7 +118,7 @@ impl BenchState {
         }
     }
 
-    /// The baseline, and those whose answer is still open.
+    /// The engines that need another round: the undecided challengers, and the baseline with them.
     fn runners(&self) -> Vec<usize> {
         let out_of_time =
             self.plan.max_time.is_some_and(|limit| self.rounds > 0 && self.elapsed >= limit);

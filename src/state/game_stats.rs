@@ -1,4 +1,4 @@
-//! What statistics need of a game, be it one of ours or one from anyone's PGN.
+//! What statistics need of a game, whether flagfall played it or read it from a PGN file.
 
 use shakmaty::{ByColor, Color};
 
@@ -33,7 +33,7 @@ pub fn plies_before(fen: &str) -> u32 {
     2 * u32::from(number - 1) + u32::from(fields.get(1) == Some(&"b"))
 }
 
-/// A worker's speeds are left out, lest they be pooled with another machine's.
+/// A worker's speeds are left out, so that they are not pooled with another machine's.
 impl From<&GameRecord> for GameStats {
     fn from(game: &GameRecord) -> Self {
         let mut stats = Self::with_speeds(game);

@@ -28,13 +28,14 @@ pub struct Pairing {
     pub verdict: Option<SprtVerdict>,
     /// Level pairs of a win and a loss, as opposed to two draws.
     pub split_pairs: u64,
-    /// The tally without the pairs, or the single games, in which the second engine forfeited.
+    /// The results that were earned by play: all but the pairs, or single games, in which the second
+    /// engine forfeited.
     earned: Tally,
     /// The first game of a pair, until the second is counted.
     opener: Option<GameScore>,
 }
 
-/// One game of a pair, from the first engine's side.
+/// The result of one game, from the side of its pairing's first engine.
 #[derive(Clone, Copy, Debug)]
 struct GameScore {
     half_points: usize,
@@ -55,7 +56,7 @@ impl Pairing {
         }
     }
 
-    /// The LLR without the second engine's forfeits, and the pairs that they were in.
+    /// The LLR of the results that were earned by play.
     pub fn earned_llr(&self, test: &Sprt) -> f64 {
         test.llr(self.earned.tested(test))
     }
@@ -82,7 +83,7 @@ pub type Endings = BTreeMap<(bool, Outcome, Reason), u64>;
 /// A match or tournament as far as it has been played.
 pub struct GamesState {
     pub plan: GamesPlan,
-    /// In the order of the plan's.
+    /// In the same order as `plan.pairings`.
     pub pairings: Vec<Pairing>,
     /// By engine.
     pub endings: Vec<Endings>,
@@ -128,7 +129,7 @@ impl GamesState {
         }
     }
 
-    /// Goes on under `plan`, which differs from the old one in what `resume` may change.
+    /// Replaces the plan. The new one may differ only in the settings that `resume` can change.
     pub fn amend(&mut self, plan: GamesPlan) {
         self.order.amend(&plan);
         self.plan = plan;
@@ -145,9 +146,9 @@ impl GamesState {
         self.order.bracket()
     }
 
-    /// Takes in a game that has been played. It counts once its turn comes.
+    /// Adds a game that has been played. It is counted once all the games before it have been.
     pub fn add(&mut self, id: GameId, game: GameRecord) -> Result<()> {
-        ensure!(id.pairing < self.pairings.len(), "it is a game of no pairing");
+        ensure!(id.pairing < self.pairings.len(), "the game's pairing does not exist");
         ensure!(!self.has(id), "it repeats an earlier game");
         self.waiting.insert(id, game);
         Ok(())
@@ -178,7 +179,7 @@ impl GamesState {
         Some(counted)
     }
 
-    /// Returns the half points of the pairing's first engine.
+    /// Adds one game to every total, and returns the half points of its pairing's first engine.
     fn count(&mut self, scheduled: ScheduledGame, game: &GameRecord) -> usize {
         let id = scheduled.id;
         let (stats, first) = (GameStats::from(game), Color::from_black(id.reversed));
@@ -212,7 +213,7 @@ impl GamesState {
         half_points
     }
 
-    /// Applies the stop rule after a game of this pairing. Returns a decision that ends all play.
+    /// Applies the stop rule after a game of this pairing. Returns a decision only if all play ends.
     fn test(&mut self, index: usize) -> Option<Decision> {
         let (test, pairing) = (self.plan.sprt()?, &mut self.pairings[index]);
         if pairing.opener.is_some() {
@@ -247,7 +248,7 @@ impl GamesState {
         }
     }
 
-    /// Why no game is left to count, if none is.
+    /// The reason why play ends, if no game is left to count.
     fn end_of_order(&self) -> Option<Decision> {
         if self.order.due().is_some() {
             None
@@ -302,7 +303,7 @@ impl GamesState {
         self.decision
     }
 
-    /// The games that have been played, and will count once those before them have been.
+    /// How many games have been played, but wait for earlier ones before they are counted.
     pub fn held_back(&self) -> u64 {
         if self.is_finished() {
             return 0;
@@ -310,7 +311,7 @@ impl GamesState {
         self.waiting.keys().filter(|id| self.pairings[id.pairing].verdict.is_none()).count() as u64
     }
 
-    /// Whether the game has been played, be it counted yet or not.
+    /// Whether the game has been played. It may not have been counted yet.
     fn has(&self, id: GameId) -> bool {
         self.order.is_counted(id) || self.waiting.contains_key(&id)
     }
@@ -336,7 +337,7 @@ impl GamesState {
         results
     }
 
-    /// How often an engine made so many half points for one of these reasons.
+    /// The number of games in which an engine scored `half_points` and that ended for one of `reasons`.
     pub fn ended(&self, engine: usize, half_points: usize, reasons: &[Reason]) -> u64 {
         let is_wanted = |&(is_white, outcome, reason): &(bool, Outcome, Reason)| {
             outcome.half_points(Color::from_white(is_white)) == half_points
@@ -375,7 +376,7 @@ impl GamesState {
     }
 }
 
-/// The same for two games of the same players that went alike.
+/// A hash that is equal for two games with the same players, opening and moves.
 fn fingerprint(seating: [usize; 2], game: &GameRecord) -> u64 {
     let squares = game.moves.iter().flat_map(|played| [played.uci.from(), played.uci.to()]);
     let squares: Vec<u8> = squares.flatten().map(u8::from).collect();

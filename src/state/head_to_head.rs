@@ -9,7 +9,7 @@ use super::{GameStats, SearchTotals};
 use crate::chess::Reason;
 use crate::stats::{Counts, PairScore, Pentanomial, Sprt};
 
-/// Between half this many and this many points of a match are kept, to draw its history.
+/// The most points that are kept to plot a match. When there are this many, every second is dropped.
 const HISTORY_POINTS: usize = 256;
 
 /// Counts from the first engine's side.
@@ -26,7 +26,7 @@ impl Tally {
         self.pairs.map_or(Counts::Games(self.games.unwrap_or_default()), Counts::from)
     }
 
-    /// What `test` is run on. BayesElo knows only games.
+    /// The counts that `test` is run on. The BayesElo models take single games, and the others pairs.
     pub fn tested(&self, test: &Sprt) -> Counts {
         match self.games {
             Some(games) if test.model.needs_games() => Counts::Games(games),
@@ -48,7 +48,7 @@ impl From<Counts> for Tally {
 #[derive(Clone, Debug)]
 pub struct HeadToHead {
     pub tally: Tally,
-    /// By the first engine and by the second.
+    /// The games forfeited by the first engine and by the second.
     pub forfeits: [u64; 2],
     pub endings: BTreeMap<Reason, u64>,
     pub nps_ratio: NpsRatio,
@@ -106,7 +106,7 @@ impl HeadToHead {
         self.forfeits.iter().sum()
     }
 
-    /// From now on, and in its history so far, it is judged by single games.
+    /// Drops all counts of pairs, past and future, so that the result is judged by single games.
     pub fn forget_pairs(&mut self) {
         for tally in self.history.iter_mut().chain([&mut self.tally]) {
             tally.pairs = None;

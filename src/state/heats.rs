@@ -1,6 +1,6 @@
 //! Which configurations a tune races against each other, and in which order.
 //!
-//! A space that fits is raced whole. A larger one is searched a few settings at a time, with the
+//! A small space is tested in one race. A larger one is searched a few settings at a time, with the
 //! others held at the best values found so far.
 
 use std::collections::{HashSet, VecDeque};
@@ -17,25 +17,22 @@ pub struct Candidate {
     pub config: EngineConfig,
 }
 
+/// The configurations of one heat, as a rule that is applied to the best point so far.
 #[derive(Clone, Debug)]
 enum Sweep {
+    /// Every combination of the values of these axes.
     Grid(Vec<usize>),
-    /// Every so-manieth value of an axis that has too many.
-    Coarse {
-        axis: usize,
-        stride: usize,
-    },
-    /// The values around the best of those.
-    Fine {
-        axis: usize,
-        stride: usize,
-    },
+    /// Every `stride`th value of an axis that has too many values for one heat.
+    Coarse { axis: usize, stride: usize },
+    /// The values of that axis that are less than `stride` places from the best.
+    Fine { axis: usize, stride: usize },
 }
 
 /// The races that a tune has yet to run. A heat is one race among a set of configurations.
 #[derive(Clone, Debug)]
 pub struct HeatQueue {
     sweeps: VecDeque<Sweep>,
+    /// Every combination in the space is tested in one heat.
     pub is_whole: bool,
 }
 
@@ -68,7 +65,7 @@ impl HeatQueue {
         Ok(Self { sweeps, is_whole: false })
     }
 
-    /// The next race's distinct configurations, around `best`.
+    /// The distinct configurations of the next heat. Settings that it does not vary are as in `best`.
     pub fn next(&mut self, plan: &TunePlan, best: &Point) -> Result<Option<Vec<Candidate>>> {
         self.sweeps.pop_front().map(|sweep| field(plan, &sweep, best)).transpose()
     }

@@ -9,13 +9,13 @@ use shakmaty::Color;
 use super::CountedGame;
 use crate::chess::Opening;
 
-/// Of each kind of notable game, the latest so many are kept.
+/// How many of the latest games of each notable kind are kept.
 const KEPT: usize = 4;
 
-/// Openings are told apart by so many plies of the book.
+/// Openings are grouped by their starting position and this many plies.
 const OPENING_PLIES: usize = 2;
 
-/// Games from further openings are counted together.
+/// Beyond this many openings, the games of any others are counted together.
 const MAX_OPENINGS: usize = 2000;
 
 /// The results from one opening.
@@ -23,7 +23,7 @@ const MAX_OPENINGS: usize = 2000;
 pub struct OpeningResults {
     /// White's losses, draws and wins.
     pub by_white: [u64; 3],
-    /// Of the first engine of each game's pairing.
+    /// The half points scored by the first engine of each game's pairing.
     pub half_points: u64,
 }
 
@@ -68,7 +68,7 @@ impl Highlights {
     }
 }
 
-/// Of the pairing's first engine.
+/// The half points that the pairing's first engine scored in this game.
 fn half_points(CountedGame { scheduled, game }: &CountedGame) -> usize {
     game.ending.outcome.half_points(Color::from_black(scheduled.id.reversed))
 }

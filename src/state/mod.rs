@@ -1,6 +1,6 @@
-//! A run's events, folded into what has happened, what is needed next and why it stopped.
+//! The state of a run, built up from its events: its results, what it needs next and why it stopped.
 //!
-//! The same fold serves the runners, the live display, `resume` and reports. It has no wording and
+//! The runners, the live display, `resume` and reports all use this state. It has no wording and
 //! no JSON: those are in `summary`.
 
 mod agreement;
@@ -34,7 +34,7 @@ use crate::experiment::{Experiment, Objective, Stage};
 use crate::journal::{Comparison, ConcurrencyChoice, Event, Header};
 use crate::machine::{CardReport, Machine};
 
-/// A run as far as its events have taken it. A stage that it does not have is `None`.
+/// The state of a run after its events so far. A stage that the run does not have is `None`.
 pub struct RunState {
     pub experiment: Experiment,
     pub info: Conditions,
@@ -47,18 +47,18 @@ pub struct RunState {
     pub concerns: Vec<Concern>,
     /// A tune's search is over, and its winner has become the first engine.
     is_confirming: bool,
-    /// In a tune, the untuned engine as the search found it.
+    /// In a tune, what was recorded of the untuned engine during the search.
     untuned: Option<EngineInfo>,
 }
 
 /// When and where a run was made, and what it found there.
 pub struct Conditions {
-    /// The version that began it.
+    /// The version of flagfall that began the run.
     pub flagfall: String,
     pub started: jiff::Timestamp,
     pub machine: Machine,
     pub gpus: Vec<CardReport>,
-    /// Empty until they have been loaded.
+    /// Empty until the engines have been loaded.
     pub engines: Vec<EngineInfo>,
     pub book: Option<BookInfo>,
     pub concurrency: Option<ConcurrencyChoice>,
@@ -66,7 +66,7 @@ pub struct Conditions {
 
 /// Something in a run's past that its reports must mention.
 pub enum Concern {
-    /// As a runner recorded it.
+    /// A warning, in the words in which it was recorded.
     Warning(String),
     /// The run was resumed on this machine, which is not the one that it began on.
     OtherMachine(Machine),
@@ -103,7 +103,7 @@ impl RunState {
         })
     }
 
-    /// Takes in an event, or says why it cannot belong to this run. Any games in it wait for
+    /// Applies an event, or says why it cannot belong to this run. Its games are not counted until
     /// [`Self::count_next`].
     pub fn apply(&mut self, event: Event) -> Result<()> {
         const NO_STAGE: &str = "it belongs to a stage that the experiment does not have";
@@ -252,7 +252,7 @@ impl RunState {
     pub fn has_measured_nothing(&self) -> bool {
         Stage::ALL.into_iter().all(|stage| match stage {
             Stage::Tune => self.tune.as_ref().is_none_or(|tune| tune.runs == 0),
-            // It takes seconds, and says nothing of speed or strength.
+            // An agreement takes only seconds to repeat, and `[worth]` measures nothing itself.
             Stage::Agreement | Stage::Worth => true,
             Stage::Bench => self.bench.as_ref().is_none_or(|bench| bench.rounds == 0),
             Stage::Games => self.games.as_ref().is_none_or(GamesState::is_empty),
@@ -269,7 +269,7 @@ impl RunState {
         if self.is_confirming { self.info.engines.first() } else { None }
     }
 
-    /// Whether a tune's winner has turned out to compute something else than the untuned engine.
+    /// Whether a tune's winner has turned out to compute different outputs from the untuned engine.
     pub fn is_winner_suspect(&self) -> bool {
         self.tune.is_some() && self.has_suspect_engine()
     }
@@ -279,7 +279,7 @@ impl RunState {
         comparisons.any(Comparison::is_suspect)
     }
 
-    /// What this engine was when the run first loaded it, if it has been loaded.
+    /// What was recorded of this engine when the run first loaded it, if it has been loaded.
     pub fn recorded_engine(&self, engine: usize) -> Option<&EngineInfo> {
         match self.info.engines.get(engine) {
             None if engine == self.experiment.baseline => self.untuned.as_ref(),

@@ -57,7 +57,7 @@ impl SearchTotals {
 #[derive(Clone, Debug, Default)]
 pub struct NpsRatio {
     games: u64,
-    /// Of the first engine's work and time, then the second's.
+    /// The first engine's nodes and seconds, then the second's, summed over the games.
     sums: [f64; 4],
     products: [[f64; 4]; 4],
 }

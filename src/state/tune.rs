@@ -15,7 +15,7 @@ use crate::seed::{Purpose, SeededRng};
 use crate::stats::{Halving, PairScore, Race, Spsa};
 use crate::text::Scalar;
 
-/// About this many of SPSA's values are kept to draw their paths.
+/// About this many sets of SPSA's values are kept, to plot how they moved.
 const PATH_POINTS: u64 = 200;
 
 /// How the configurations of a heat are compared: by bench runs, or by games.
@@ -27,14 +27,14 @@ pub enum Contest {
 /// One race among a set of configurations, as far as it has been run.
 pub struct Heat {
     pub field: Vec<Candidate>,
-    /// For each of the field, why it cannot run.
+    /// For each candidate, why it was rejected, if it was.
     pub rejections: Vec<Option<String>>,
     pub contest: Contest,
     /// Its candidates have been compared with the untuned engine.
     pub is_vetted: bool,
     /// When its share of the time budget is used up, counted from the start of the search.
     deadline: Option<Duration>,
-    /// It was ended at its deadline, with its leader so far.
+    /// The heat was ended at its deadline, so its leader at that time is its winner.
     pub is_cut_short: bool,
 }
 
@@ -73,9 +73,9 @@ impl Heat {
 /// SPSA as far as it has been played.
 pub struct SpsaState {
     pub spsa: Spsa,
-    /// After so many pairs, these values.
+    /// A number of pairs played, and the parameters' values at that point.
     pub path: Vec<(u64, Vec<f64>)>,
-    /// In its own games, without those of any race before it.
+    /// The forfeits in SPSA's own games, without those of any race before it.
     pub forfeits: u64,
     played: BTreeSet<u64>,
     /// Every pair below this number has been played.
@@ -172,7 +172,7 @@ impl TuneState {
             }
             TuneStep::Sample { candidate, nps } => {
                 let Contest::Speed(race) = &mut self.heat(candidate)?.contest else {
-                    bail!("it is no race for speed")
+                    bail!("the present heat is not a race for speed")
                 };
                 ensure!(nps > 0.0 && race.pending().contains(&candidate), "no such sample is due");
                 race.record(candidate, nps);
@@ -233,7 +233,7 @@ impl TuneState {
         Ok(())
     }
 
-    /// For a heat that begins now. The last may take all that is left.
+    /// The deadline of a heat that begins now. The last heat has none, and may use all the time left.
     fn heat_deadline(&self) -> Option<Duration> {
         let heats = u32::try_from(self.queue.left()).ok()?;
         if !self.plan.rules.shares_budget || heats < 2 {
@@ -251,7 +251,7 @@ impl TuneState {
     fn add_pair(&mut self, contender: Contender, pair: u64, score: PairScore) -> Result<()> {
         if let Contender::Candidate(candidate) = contender {
             let Contest::Games(halving) = &mut self.heat(candidate)?.contest else {
-                bail!("it is no race by games")
+                bail!("the present heat is not a race by games")
             };
             halving.record(candidate, pair, score);
             return Ok(());
@@ -289,7 +289,7 @@ impl TuneState {
         if self.is_out_of_time() { NextStep::Nothing } else { self.next_step_given_time() }
     }
 
-    /// What it would need if there were no time budget.
+    /// The step that would come next if there were no time budget.
     pub fn next_step_given_time(&self) -> NextStep {
         match self.heats.last().filter(|heat| !heat.is_over()).map(|heat| &heat.contest) {
             Some(Contest::Speed(race)) => {

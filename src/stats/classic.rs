@@ -27,7 +27,7 @@ impl Classic {
         Self::new(counts, Z95)
     }
 
-    /// Its LOS leaves out the draws, and its quantile is Winitzki's approximation (2008): 1.957.
+    /// cutechess-cli's LOS leaves out the draws, and its quantile is Winitzki's approximation (2008): 1.957.
     pub fn cutechess(games @ [losses, _, wins]: [u64; 3]) -> Self {
         let a = 8.0 * (PI - 3.0) / (3.0 * PI * (4.0 - PI));
         let log = (1.0 - 0.95f64.powi(2)).ln();

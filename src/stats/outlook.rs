@@ -15,7 +15,7 @@ pub(crate) struct Outlook {
 }
 
 impl Sprt {
-    /// The outlook before the first game. `None` if `elo` leaves no room for so many draws.
+    /// The outlook before the first game. `None` if `draw_rate` is too high to be possible at `elo`.
     pub(crate) fn outlook(&self, elo: f64, draw_rate: f64) -> Option<Outlook> {
         let score = match self.model {
             EloModel::Normalized => {
@@ -28,14 +28,14 @@ impl Sprt {
         self.outlook_at(elo, score, draw_rate)
     }
 
-    /// The same for a strength in logistic Elo, whatever the scale of the bounds.
+    /// The outlook for a strength in logistic Elo, whatever the scale of the bounds.
     pub(crate) fn outlook_for_logistic(&self, elo: f64, draw_rate: f64) -> Option<Outlook> {
         self.outlook_at(elo, score_of(elo), draw_rate)
     }
 
     fn outlook_at(&self, elo: f64, score: f64, draw_rate: f64) -> Option<Outlook> {
         let variance = score * (1.0 - score) - draw_rate / 4.0;
-        // The scale of those bounds moves with the results.
+        // The scale of Bayesian bounds moves with the results, so they have no outlook.
         let has_scale = self.model != EloModel::Bayesian;
         (has_scale && variance > 0.0 && score.min(1.0 - score) >= draw_rate / 2.0).then(|| {
             let (pass_probability, expected_games) = self.walk(0.0, score, variance);

@@ -51,7 +51,7 @@ impl Race {
         self.runners[runner].log_speeds.len()
     }
 
-    /// Those that have yet to run in this round. None are left once the race is decided.
+    /// The runners that have yet to run in this round. None are left once the race is decided.
     pub fn pending(&self) -> Vec<usize> {
         let is_decided = self.rounds > 0 && self.survivors().count() < 2;
         self.survivors().filter(|&runner| !is_decided && self.runs(runner) == self.rounds).collect()
@@ -67,7 +67,7 @@ impl Race {
         self.close_round();
     }
 
-    /// Takes out one that has failed, with all that it showed.
+    /// Removes a runner that has failed, and all of its results.
     pub fn disqualify(&mut self, runner: usize) {
         self.runners[runner] = Runner::default();
         if self.survivors().next().is_none() {
@@ -97,7 +97,8 @@ impl Race {
         }
     }
 
-    /// Each runner's first `rounds` log speeds, less the round's mean over those that had so many.
+    /// Each runner's first `rounds` log speeds, minus each round's mean. Runners with fewer rounds
+    /// are left empty, and are no part of the means.
     fn centred(&self, rounds: usize) -> Vec<Vec<f64>> {
         let present = || self.runners.iter().filter_map(|runner| runner.log_speeds.get(..rounds));
         let mean = |round: usize| {
@@ -142,7 +143,7 @@ impl Race {
         self.centred(rounds).into_iter().map(score).collect()
     }
 
-    /// In the middle of the first round, the best of those that have run.
+    /// The fastest survivor. During the first round, the fastest of those that have run.
     pub fn leader(&self) -> Option<usize> {
         let scores = self.scores(self.rounds.max(1));
         self.survivors()

@@ -113,7 +113,8 @@ impl Ratings {
     }
 }
 
-/// The strongly connected components of "took points off".
+/// The strongly connected components of the graph with an edge from each player to those that it
+/// took points off.
 fn pools(players: usize, encounters: &[Encounter], anchor: usize) -> Vec<Vec<usize>> {
     let (mut took, mut gave) = (vec![Vec::new(); players], vec![Vec::new(); players]);
     for &Encounter { white, black, results: [losses, draws, wins] } in encounters {
@@ -151,7 +152,7 @@ fn pools(players: usize, encounters: &[Encounter], anchor: usize) -> Vec<Vec<usi
     pools
 }
 
-/// The chance of a draw when White's expected score is `f` and equals draw at `rate`.
+/// The chance of a draw when White's expected score is `f`, and equal players draw at `rate`.
 fn draws(f: f64, rate: f64) -> f64 {
     let closeness = 4.0 * f * (1.0 - f);
     closeness
@@ -270,13 +271,13 @@ impl Model {
         self.encounters.iter().map(|e| e.games() * draws(self.expected(e, logits), rate)).sum()
     }
 
-    /// The rate between equals at which expected draws equal actual draws.
+    /// The draw rate between equal players at which the expected draws equal the actual ones.
     fn draw_rate(&self, logits: &Array1<f64>) -> f64 {
         let actual: u64 = self.encounters.iter().map(|e| e.results[1]).sum();
         bisect(0.0, 1.0, 1e-10, |rate| self.expected_draws(logits, rate) < actual as f64)
     }
 
-    /// By the delta method, with the ratings' own uncertainty taken in.
+    /// One standard deviation of the draw rate, by the delta method. It includes the ratings' errors.
     fn draw_rate_deviation(
         &self,
         logits: &Array1<f64>,

@@ -135,7 +135,7 @@ impl SpeedComparison {
         (2.0 * deviation.unwrap_or(0.0)).max(SMALLEST_SCALE)
     }
 
-    /// What a bet that the log ratio is above `m` (or below, with `sign` −1) has made of 1.
+    /// The wealth, from a start of 1, of betting that the log ratio is above `m` (below, with `sign` −1).
     fn wealth(&self, m: f64, sign: f64) -> f64 {
         let stakes = &self.betting.stakes;
         let mut purses = vec![1.0; stakes.len()];

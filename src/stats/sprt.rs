@@ -52,7 +52,7 @@ impl FromStr for EloModel {
             "bayeselo" => Ok(EloModel::BayesElo),
             "bayesian" => Ok(EloModel::Bayesian),
             _ => Err(InvalidSprt(format!(
-                "`{text}` is no Elo model; choose logistic, normalized, bayeselo or bayesian"
+                "`{text}` is not an Elo model; choose logistic, normalized, bayeselo or bayesian"
             ))),
         }
     }

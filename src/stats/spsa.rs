@@ -17,7 +17,7 @@ pub(crate) struct SpsaDecay {
 /// Step sizes that fit a budget: the fewer the games, the further each pair must move a value.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct SpsaSteps {
-    /// The budget for which the two sizes hold as they are.
+    /// The budget at which `c_end_share` and `r_end` apply unscaled.
     pub games: f64,
     /// As a share of the parameter's range.
     pub c_end_share: f64,
