@@ -203,12 +203,7 @@ impl GamesPlan {
 
     /// The test that may end play, if there is one.
     pub fn sprt(&self) -> Option<Sprt> {
-        match self.stop_rule {
-            StopRule::FixedLength => None,
-            StopRule::EachPairing(test)
-            | StopRule::FirstVerdict(test)
-            | StopRule::AgainstField(test) => Some(test),
-        }
+        self.stop_rule.sprt()
     }
 }
 

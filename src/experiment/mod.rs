@@ -145,14 +145,12 @@ impl Experiment {
             bail!("two engines are named `{name}`; give each its own `name`");
         }
 
-        let games = match (&config.games, &worth) {
-            (None, _) => None,
-            (Some(table), None) => Some(GamesPlan::new(table, &engines, &rules.games)?),
-            (Some(table), Some(worth)) => {
-                let plan = GamesPlan::new(table, &engines, &rules.games)?;
-                Some(plan.for_worth(worth, [engines.len() - 1, baseline]))
-            }
-        };
+        let games =
+            config.games.as_ref().map(|table| GamesPlan::new(table, &engines, &rules.games));
+        let games = games.transpose()?.map(|plan| match &worth {
+            Some(worth) => plan.for_worth(worth, [engines.len() - 1, baseline]),
+            None => plan,
+        });
         ensure!(
             games.as_ref().is_none_or(|plan| plan.schedule.is_none())
                 || tune.is_none() && config.worth.is_none(),

@@ -25,4 +25,13 @@ impl StopRule {
             Some(Style::Cutechess | Style::Fastchess) => Self::FirstVerdict(test),
         }
     }
+
+    pub fn sprt(self) -> Option<Sprt> {
+        match self {
+            Self::FixedLength => None,
+            Self::EachPairing(test) | Self::FirstVerdict(test) | Self::AgainstField(test) => {
+                Some(test)
+            }
+        }
+    }
 }

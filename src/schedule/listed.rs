@@ -44,6 +44,7 @@ impl ListedOrder {
             tie_break: plan.rules.tie_break_games,
             is_tested: matches!(plan.stop_rule, StopRule::EachPairing(_)),
         };
+        let meetings = plan.pairings.iter().zip(0..).map(|(&engines, n)| (engines, (n, None)));
         let mut order = Self {
             schedule,
             cycle: numbered.collect(),
@@ -57,12 +58,7 @@ impl ListedOrder {
             upcoming: VecDeque::new(),
             last: None,
             opening_uses: 0,
-            meetings: plan
-                .pairings
-                .iter()
-                .zip(0..)
-                .map(|(&engines, n)| (engines, (n, None)))
-                .collect(),
+            meetings: meetings.collect(),
         };
         order.amend(plan);
         order
