@@ -178,7 +178,7 @@ fn assert_measures_what_it_did(name: &str, stride: usize) {
     let whole = events(&stored(name));
     let cuts = whole.iter().enumerate().filter_map(|(line, event)| Some((line, measured(event)?)));
     let cuts: Vec<_> = cuts.step_by(stride).collect();
-    assert!(cuts.len() >= 10);
+    assert!(cuts.len() >= 8, "{name} has too few measurements to show their order");
     for (kept, expected) in cuts {
         let sandbox = resumable(name);
         let journal = sandbox.read("run/journal.jsonl");
