@@ -30,7 +30,7 @@ impl FromStr for EngineConfig {
             };
             insert(&mut table, &key, &value)?;
         }
-        read::check_text(&table).map_err(Error::msg)?;
+        read::check_text(&table)?;
         table.try_into().map_err(|why: toml::de::Error| anyhow!(read::helpful(why.message())))
     }
 }

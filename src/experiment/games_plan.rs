@@ -7,8 +7,8 @@ use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
 
 use super::{
-    Concurrency, GamesRules, GamesTable, Participant, Preset, Schedule, SchedulePlan, StopRule,
-    SyzygyTable, Tournament, WorthPlan,
+    Concurrency, GamesRules, GamesTable, Participant, Preset, Schedule, StopRule, SyzygyTable,
+    Tournament, WorthPlan,
 };
 use crate::book::BookSpec;
 use crate::chess::{Adjudication, PvCheck, Rulebook, Variant};
@@ -23,15 +23,15 @@ pub struct GamesPlan {
     pub engines: usize,
     pub tournament: Tournament,
     pub seeds: usize,
-    /// If above 0, only the pairings of the first so many engines are played.
+    /// If above 0, a pairing is played only if it includes one of the first `newcomers` engines.
     pub newcomers: usize,
     /// The engines of each pairing. Results are told from the side of the first.
     pub pairings: Vec<[usize; 2]>,
     /// One turn of every encounter, round by round, each with the engine that has White first.
     pub rounds: Vec<Vec<[usize; 2]>>,
     /// Without one, games are played and counted in pairs.
-    pub schedule: Option<SchedulePlan>,
-    /// For each pairing. `None` leaves the end to the SPRT, or to the results of a knockout.
+    pub schedule: Option<Schedule>,
+    /// The cap for each pairing. `None` leaves the end to the SPRT, or to the results of a knockout.
     pub max_games: Option<u64>,
     pub stop_rule: StopRule,
     pub concurrency: usize,
@@ -48,7 +48,7 @@ pub struct GamesPlan {
     pub notes: Option<Vec<Regex>>,
     /// Whether play goes on after an engine has crashed or stalled.
     pub recover: bool,
-    /// Between a slot's games.
+    /// The wait between two games of one slot.
     pub pause: Duration,
     pub syzygy: Option<SyzygyTable>,
     pub time_margin: Option<Duration>,
@@ -56,10 +56,10 @@ pub struct GamesPlan {
     pub watchdog: Duration,
     /// The share of forfeited games beyond which the run stops.
     pub max_forfeits: f64,
-    /// Dealt to the game slots in turn.
+    /// The GPUs that are dealt to the game slots in turn.
     pub gpus: Vec<u32>,
     pub affinity: bool,
-    /// Those that `affinity` may use, if not all.
+    /// The cores that `affinity` may use, if not all.
     pub cores: Option<Vec<usize>>,
     /// The file that names the openings in the PGN.
     pub eco: Option<std::path::PathBuf>,
@@ -116,9 +116,6 @@ impl GamesPlan {
                 "an odd number of games in a row makes no pairs; set `pairs = false` in the `schedule`"
             );
         }
-        let pattern = |text: &String| {
-            Regex::new(text).with_context(|| format!("`{text}` is no regular expression"))
-        };
         let concurrency =
             table.concurrency.and_then(Concurrency::games).unwrap_or(rules.concurrency);
         ensure!(
@@ -147,16 +144,12 @@ impl GamesPlan {
             newcomers,
             pairings,
             rounds,
-            schedule: schedule.map(Schedule::plan),
+            schedule,
             max_games: None,
             preset: table.adjudicate,
             rulebook: table.rules.unwrap_or(rules.rulebook),
             check_pvs: table.check_pvs,
-            notes: table
-                .notes
-                .as_ref()
-                .map(|patterns| patterns.iter().map(pattern).collect())
-                .transpose()?,
+            notes: table.notes.as_deref().map(compile).transpose()?,
             recover: table.recover != Some(false),
             pause: table.pause.map_or(Duration::ZERO, |time| time.0),
             stop_rule: StopRule::new(
@@ -212,4 +205,10 @@ impl GamesPlan {
     pub fn sprt(&self) -> Option<Sprt> {
         self.stop_rule.sprt()
     }
+}
+
+fn compile(patterns: &[String]) -> Result<Vec<Regex>> {
+    let one =
+        |text| Regex::new(text).with_context(|| format!("`{text}` is not a regular expression"));
+    patterns.iter().map(String::as_str).map(one).collect()
 }

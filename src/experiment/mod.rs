@@ -52,7 +52,7 @@ pub use resolve::{find_program, program_folders};
 pub use rules::{
     AgreementRules, BenchRules, EngineRules, GamesRules, RunRules, SprtRules, Tolerance, TuneRules,
 };
-pub use schedule::{Colours, NextOpening, RoundNumbers, Schedule, SchedulePlan, Style, Tournament};
+pub use schedule::{Colours, NextOpening, RoundNumbers, Schedule, Style, Tournament};
 pub use stage::Stage;
 pub use stop_rule::StopRule;
 pub use test_table::TestTable;
@@ -85,12 +85,12 @@ pub struct Experiment {
     pub bench: Option<BenchPlan>,
     pub games: Option<GamesPlan>,
     pub rules: RunRules,
-    /// What all of this was made from, which is what a run stores.
+    /// The resolved file that this was made from. A run stores it.
     config: Config,
 }
 
 impl Experiment {
-    /// An experiment that begins today.
+    /// A new experiment, under the current rules.
     pub fn new(config: Config) -> Result<Self> {
         Self::with_rules(config, RunRules::current())
     }
@@ -109,13 +109,9 @@ impl Experiment {
             config.tune.is_none() || config.worth.is_none(),
             "[tune] and [worth] are two runs; use `flagfall worth` on the tune's best.toml"
         );
-        let tune = config
-            .tune
-            .as_ref()
-            .map(|table| TunePlan::new(table, &config, rules.tune))
-            .transpose()?;
-        let objective = tune.as_ref().map(|plan| plan.objective);
-        if objective == Some(Objective::Speed) {
+        let tune = config.tune.as_ref();
+        let tune = tune.map(|table| TunePlan::new(table, &config, rules.tune)).transpose()?;
+        if tune.as_ref().is_some_and(|plan| plan.objective == Objective::Speed) {
             config.bench.get_or_insert_default();
         }
         if config.plays_games() {
@@ -131,7 +127,7 @@ impl Experiment {
             _ => None,
         };
         if let Some(worth) = &worth {
-            configs.push(worth.favourite(&configs[baseline]));
+            configs.push(worth.with_odds(&configs[baseline]));
         }
         let engines = configs
             .iter()
@@ -148,15 +144,12 @@ impl Experiment {
             bail!("two engines are named `{name}`; give each its own `name`");
         }
 
-        let games = config
-            .games
-            .as_ref()
-            .map(|table| GamesPlan::new(table, &engines, &rules.games))
-            .transpose()?;
-        let games = match &worth {
-            Some(worth) => games.map(|plan| plan.for_worth(worth, [engines.len() - 1, baseline])),
-            None => games,
-        };
+        let games =
+            config.games.as_ref().map(|table| GamesPlan::new(table, &engines, &rules.games));
+        let games = games.transpose()?.map(|plan| match &worth {
+            Some(worth) => plan.for_worth(worth, [engines.len() - 1, baseline]),
+            None => plan,
+        });
         ensure!(
             games.as_ref().is_none_or(|plan| plan.schedule.is_none())
                 || tune.is_none() && config.worth.is_none(),
@@ -177,10 +170,9 @@ impl Experiment {
             plan.in_games = Some(engines[baseline].limits);
         }
         let agreement = AgreementPlan::new(config.agreement, rules.agreement)?;
-        let comment = config.comment.clone();
         Ok(Self {
             title,
-            comment,
+            comment: config.comment.clone(),
             seed,
             extends: config.extends.clone(),
             engines,
@@ -209,7 +201,8 @@ impl Experiment {
         self.config.participant(engine, &self.rules)
     }
 
-    /// The name in the file of the engine that plays under `name`, which a tune or `[worth]` may have made up.
+    /// The file's name for the engine that plays as `name`. They differ for the engines that a tune
+    /// or `[worth]` derives from one in the file.
     pub fn entered_as<'a>(&'a self, name: &'a str) -> &'a str {
         let names =
             || self.config.engine.iter().filter_map(|engine| Some(engine.name.as_ref()?.0.trim()));
@@ -218,7 +211,7 @@ impl Experiment {
         found.unwrap_or(self.name(self.baseline))
     }
 
-    /// Without what says how this machine's cards and cores are to be used.
+    /// The same experiment without its settings for this machine's GPUs and cores.
     pub fn without_hardware(&self) -> Self {
         let mut bare = self.clone();
         for engine in &mut bare.engines {
@@ -241,8 +234,7 @@ fn baseline_of(config: &Config) -> Result<usize> {
     let Some(wanted) = config.baseline.as_ref().map(|name| name.0.as_str()) else {
         return Ok(config.engine.len() - 1);
     };
-    let names =
-        || config.engine.iter().map(|engine| engine.name.as_ref().map_or("", |name| name.0.trim()));
+    let names = || config.engine.iter().map(|engine| engine.written_name().trim());
     names().position(|name| name == wanted).with_context(|| {
         format!("the baseline `{wanted}` is not the name of an engine; {}", hint(wanted, names()))
     })

@@ -55,7 +55,8 @@ fn conditions(
             of_games(&|plan| format!("{limits:?} {:?} {:?}", plan.time_margin, plan.reference_nps))
         }
     };
-    let is_balanced = |plan: &GamesPlan| plan.schedule.is_none_or(|schedule| schedule.is_balanced);
+    let is_balanced =
+        |plan: &GamesPlan| plan.schedule.is_none_or(|schedule| schedule.is_balanced());
     let tables = |table: &SyzygyTable| {
         (table.pieces, table.fifty_move_rule != Some(false), table.results.unwrap_or_default())
     };

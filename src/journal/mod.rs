@@ -44,7 +44,7 @@ pub struct Header {
 }
 
 impl Header {
-    /// For a run that begins now, on this machine.
+    /// The header of a run that begins now, on this machine.
     pub fn new(experiment: &Experiment) -> Result<Self> {
         Ok(Self {
             format: FORMAT,
@@ -72,9 +72,12 @@ pub struct Writer {
 }
 
 impl Writer {
+    fn new(file: File) -> Self {
+        Self { file, line: Vec::new(), unsynced_since: None }
+    }
+
     pub fn create(path: &Path, header: &Header) -> io::Result<Self> {
-        let mut writer =
-            Self { file: File::create_new(path)?, line: Vec::new(), unsynced_since: None };
+        let mut writer = Self::new(File::create_new(path)?);
         writer.append(header)?;
         Ok(writer)
     }
@@ -114,8 +117,8 @@ pub struct Reader {
     source: BufReader<File>,
     line: Vec<u8>,
     lines: u64,
-    /// The length of the lines that were whole.
-    sound_bytes: u64,
+    /// The total length of the whole lines that have been read.
+    whole_bytes: u64,
 }
 
 impl Reader {
@@ -127,7 +130,7 @@ impl Reader {
         let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
         let source = BufReader::with_capacity(1 << 16, file);
         let mut reader =
-            Self { path: path.to_owned(), source, line: Vec::new(), lines: 0, sound_bytes: 0 };
+            Self { path: path.to_owned(), source, line: Vec::new(), lines: 0, whole_bytes: 0 };
         let Some(Version { format }) = reader.next_line()? else {
             bail!("{} ends before anything was recorded; start the run afresh", path.display());
         };
@@ -144,12 +147,10 @@ impl Reader {
         self.next_line()
     }
 
-    /// From 0 to 1.
+    /// The share of the file that has been read, from 0 to 1.
     pub fn share_read(&self) -> f64 {
-        self.source
-            .get_ref()
-            .metadata()
-            .map_or(0.0, |file| self.sound_bytes as f64 / file.len() as f64)
+        let file = self.source.get_ref().metadata();
+        file.map_or(0.0, |file| self.whole_bytes as f64 / file.len() as f64)
     }
 
     /// A last line that is cut short or garbled is one whose write never finished, so it is
@@ -160,7 +161,7 @@ impl Reader {
         (&mut self.source).take(MAX_LINE_BYTES).read_until(b'\n', &mut self.line)?;
         match serde_json::from_slice(&self.line) {
             Ok(value) if self.line.ends_with(b"\n") => {
-                self.sound_bytes += self.line.len() as u64;
+                self.whole_bytes += self.line.len() as u64;
                 Ok(Some(value))
             }
             _ if self.source.fill_buf()?.is_empty() => Ok(None),
@@ -183,9 +184,8 @@ impl Reader {
 
     /// Continues a journal that has been read to its end, cutting off any torn line.
     pub fn into_writer(self) -> io::Result<Writer> {
-        File::options().write(true).open(&self.path)?.set_len(self.sound_bytes)?;
-        let file = File::options().append(true).open(&self.path)?;
-        Ok(Writer { file, line: Vec::new(), unsynced_since: None })
+        File::options().write(true).open(&self.path)?.set_len(self.whole_bytes)?;
+        File::options().append(true).open(&self.path).map(Writer::new)
     }
 }
 

@@ -30,11 +30,13 @@ impl GameOrder {
         }
     }
 
-    /// What is still to be counted, in order: pair by pair, or game by game. It goes as far as so
-    /// many `slots` may play ahead of the count.
+    /// The pairs, or single games, that are still to be counted, in order. The list is as long as
+    /// this many `slots` are allowed to play ahead of the count.
     pub fn upcoming(&self, slots: usize) -> Box<dyn Iterator<Item = Vec<ScheduledGame>> + '_> {
         match self {
-            Self::Pairs(order) => Box::new(order.upcoming().take(lead(slots)).map(Vec::from)),
+            Self::Pairs(order) => {
+                Box::new(order.upcoming().take(pairs_ahead(slots)).map(Vec::from))
+            }
             Self::Listed(order) => Box::new(order.upcoming().map(|&game| vec![game])),
         }
     }
@@ -53,7 +55,7 @@ impl GameOrder {
         }
     }
 
-    /// Whether the count has passed this game.
+    /// Whether this game has been counted.
     pub fn is_counted(&self, id: GameId) -> bool {
         match self {
             Self::Pairs(order) => order.is_counted(id),
@@ -61,7 +63,7 @@ impl GameOrder {
         }
     }
 
-    /// Takes up a new cap on games, or a new concurrency.
+    /// Applies a new cap on games, or a new concurrency.
     pub fn amend(&mut self, plan: &GamesPlan) {
         match self {
             Self::Pairs(order) => order.amend(plan),
@@ -79,6 +81,6 @@ impl GameOrder {
 
 /// How many pairs may be played ahead of the count. Games that wait for a slow one before them are
 /// held in memory, so this is bounded.
-fn lead(slots: usize) -> usize {
+fn pairs_ahead(slots: usize) -> usize {
     8 * (8 + slots)
 }

@@ -9,13 +9,13 @@ use shakmaty::Color;
 use super::CountedGame;
 use crate::chess::Opening;
 
-/// Of each kind of notable game, the latest so many are kept.
+/// How many of the latest games of each notable kind are kept.
 const KEPT: usize = 4;
 
-/// Openings are told apart by so many plies of the book.
+/// Openings are grouped by their starting position and this many plies.
 const OPENING_PLIES: usize = 2;
 
-/// Games from further openings are counted together.
+/// Beyond this many openings, the games of any others are counted together.
 const MAX_OPENINGS: usize = 2000;
 
 /// The results from one opening.
@@ -23,7 +23,7 @@ const MAX_OPENINGS: usize = 2000;
 pub struct OpeningResults {
     /// White's losses, draws and wins.
     pub by_white: [u64; 3],
-    /// Of the first engine of each game's pairing.
+    /// The half points scored by the first engine of each game's pairing.
     pub half_points: u64,
 }
 
@@ -51,13 +51,10 @@ impl Highlights {
         results.half_points += half_points(counted) as u64;
 
         let shared = Arc::new(counted.clone());
-        let opener = self.latest.back().filter(|before| {
-            let ids = [before.scheduled.id, scheduled.id];
-            ids[0].pairing == ids[1].pairing
-                && ids[0].reversed != ids[1].reversed
-                && before.scheduled.opening == scheduled.opening
-        });
-        if let Some(opener) = opener
+        if let Some(opener) = self.latest.back()
+            && opener.scheduled.id.pairing == scheduled.id.pairing
+            && opener.scheduled.id.reversed != scheduled.id.reversed
+            && opener.scheduled.opening == scheduled.opening
             && half_points(counted) != 1
             && half_points(opener) == half_points(counted)
         {
@@ -71,7 +68,7 @@ impl Highlights {
     }
 }
 
-/// Of the pairing's first engine.
+/// The half points that the pairing's first engine scored in this game.
 fn half_points(CountedGame { scheduled, game }: &CountedGame) -> usize {
     game.ending.outcome.half_points(Color::from_black(scheduled.id.reversed))
 }

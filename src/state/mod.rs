@@ -1,6 +1,6 @@
-//! A run's events, folded into what has happened, what is needed next and why it stopped.
+//! The state of a run, built up from its events: its results, what it needs next and why it stopped.
 //!
-//! The same fold serves the runners, the live display, `resume` and reports. It has no wording and
+//! The runners, the live display, `resume` and reports all use this state. It has no wording and
 //! no JSON: those are in `summary`.
 
 mod agreement;
@@ -22,7 +22,7 @@ pub use crosstable::{Crosstable, PlayerTotals, points};
 pub use game_stats::{GameStats, MoveStats, plies_before};
 pub use games::{CountedGame, Decision, GamesState, Pairing};
 pub use head_to_head::{HeadToHead, Tally};
-pub use heats::Heats;
+pub use heats::HeatQueue;
 pub use highlights::{Highlights, OpeningResults};
 pub use search_totals::{PHASES, SearchTotals};
 pub use tune::{Contest, Heat, NextStep, TuneState};
@@ -34,7 +34,7 @@ use crate::experiment::{Experiment, Objective, Stage};
 use crate::journal::{Comparison, ConcurrencyChoice, Event, Header};
 use crate::machine::{CardReport, Machine};
 
-/// A run as far as its events have taken it. A stage that it does not have is `None`.
+/// The state of a run after its events so far. A stage that the run does not have is `None`.
 pub struct RunState {
     pub experiment: Experiment,
     pub info: Conditions,
@@ -47,19 +47,19 @@ pub struct RunState {
     pub concerns: Vec<Concern>,
     /// A tune's search is over, and its winner has become the first engine.
     is_confirming: bool,
-    /// In a tune, the untuned engine as the search found it.
+    /// In a tune, what was recorded of the untuned engine during the search.
     untuned: Option<EngineInfo>,
 }
 
 /// When and where a run was made, and what it found there.
 pub struct Conditions {
-    /// The version that began it.
+    /// The version of flagfall that began the run.
     pub flagfall: String,
     pub journal_format: u32,
     pub started: jiff::Timestamp,
     pub machine: Machine,
     pub gpus: Vec<CardReport>,
-    /// Empty until they have been loaded.
+    /// Empty until the engines have been loaded.
     pub engines: Vec<EngineInfo>,
     pub book: Option<BookInfo>,
     pub concurrency: Option<ConcurrencyChoice>,
@@ -67,7 +67,7 @@ pub struct Conditions {
 
 /// Something in a run's past that its reports must mention.
 pub enum Concern {
-    /// As a runner recorded it.
+    /// A warning, in the words in which it was recorded.
     Warning(String),
     /// The run was resumed on this machine, which is not the one that it began on.
     OtherMachine(Machine),
@@ -78,8 +78,10 @@ pub enum Concern {
 impl RunState {
     pub fn new(header: &Header) -> Result<Self> {
         let experiment = header.experiment()?;
-        let (seed, method) =
-            (experiment.seed, experiment.bench.as_ref().and_then(|plan| plan.method));
+        let Experiment { seed, baseline, .. } = experiment;
+        let method = experiment.bench.as_ref().and_then(|plan| plan.method);
+        let tune = experiment.tune.clone().map(|plan| TuneState::new(plan, method, seed));
+        let benched = experiment.benched();
         Ok(Self {
             info: Conditions {
                 flagfall: header.flagfall.clone(),
@@ -91,15 +93,8 @@ impl RunState {
                 book: None,
                 concurrency: None,
             },
-            tune: experiment
-                .tune
-                .clone()
-                .map(|plan| TuneState::new(plan, method, seed))
-                .transpose()?,
-            bench: experiment
-                .bench
-                .clone()
-                .map(|plan| BenchState::new(plan, experiment.benched(), experiment.baseline)),
+            tune: tune.transpose()?,
+            bench: experiment.bench.clone().map(|plan| BenchState::new(plan, benched, baseline)),
             games: experiment.games.clone().map(|plan| GamesState::new(plan, seed)),
             agreement: experiment.agreement.map(AgreementState::new),
             workers: Workers::default(),
@@ -110,7 +105,7 @@ impl RunState {
         })
     }
 
-    /// Takes in an event, or says why it cannot belong to this run. Any games in it wait for
+    /// Applies an event, or says why it cannot belong to this run. Its games are not counted until
     /// [`Self::count_next`].
     pub fn apply(&mut self, event: Event) -> Result<()> {
         const NO_STAGE: &str = "it belongs to a stage that the experiment does not have";
@@ -147,7 +142,9 @@ impl RunState {
                     self.games.as_mut().context(NO_STAGE)?.add(id, game)?;
                 }
             }
-            Event::Worker(info) => self.workers.introduce(info),
+            Event::Worker(info) => {
+                self.workers.known.insert(info.name.clone(), info);
+            }
             Event::WorkerBench { worker, measured } => {
                 let bench = self.bench.clone().context(NO_STAGE)?.after(&measured)?;
                 self.workers.benches.insert(worker.clone(), bench);
@@ -242,15 +239,13 @@ impl RunState {
 
     /// Whether the run's test was passed: that of its games if it has any, else its bench, else its agreement.
     pub fn has_passed(&self) -> bool {
-        let comparisons =
-            || self.agreement.iter().flat_map(|agreement| agreement.comparisons.values());
         match (&self.experiment.games, &self.experiment.bench) {
             (Some(_), _) => self.games.as_ref().is_some_and(GamesState::has_passed),
             (None, Some(_)) => {
                 let mut benches = self.bench.iter().chain(self.workers.benches.values()).peekable();
                 benches.peek().is_some()
                     && benches.all(BenchState::has_passed)
-                    && !comparisons().any(Comparison::is_suspect)
+                    && !self.has_suspect_engine()
             }
             (None, None) => self.agreement.as_ref().is_some_and(AgreementState::has_passed),
         }
@@ -259,7 +254,7 @@ impl RunState {
     pub fn has_measured_nothing(&self) -> bool {
         Stage::ALL.into_iter().all(|stage| match stage {
             Stage::Tune => self.tune.as_ref().is_none_or(|tune| tune.runs == 0),
-            // It takes seconds, and says nothing of speed or strength.
+            // An agreement takes only seconds to repeat, and `[worth]` measures nothing itself.
             Stage::Agreement | Stage::Worth => true,
             Stage::Bench => self.bench.as_ref().is_none_or(|bench| bench.rounds == 0),
             Stage::Games => self.games.as_ref().is_none_or(GamesState::is_empty),
@@ -276,17 +271,17 @@ impl RunState {
         if self.is_confirming { self.info.engines.first() } else { None }
     }
 
-    /// Whether a tune's winner has turned out to compute something else than the untuned engine.
+    /// Whether a tune's winner has turned out to compute different outputs from the untuned engine.
     pub fn is_winner_suspect(&self) -> bool {
-        self.tune.is_some()
-            && self
-                .agreement
-                .iter()
-                .flat_map(|agreement| agreement.comparisons.values())
-                .any(Comparison::is_suspect)
+        self.tune.is_some() && self.has_suspect_engine()
     }
 
-    /// What this engine was when the run first loaded it, if it has been loaded.
+    fn has_suspect_engine(&self) -> bool {
+        let mut comparisons = self.agreement.iter().flat_map(|state| state.comparisons.values());
+        comparisons.any(Comparison::is_suspect)
+    }
+
+    /// What was recorded of this engine when the run first loaded it, if it has been loaded.
     pub fn recorded_engine(&self, engine: usize) -> Option<&EngineInfo> {
         match self.info.engines.get(engine) {
             None if engine == self.experiment.baseline => self.untuned.as_ref(),
