@@ -1,5 +1,6 @@
 //! The manual is true: its examples parse and run, and its picture of the code is the code's.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -153,35 +154,99 @@ fn imports_go_one_way() {
     }
 }
 
-/// Within a folder, too, no file imports one that leads back to it.
-#[test]
-fn no_files_of_a_folder_import_each_other_in_a_circle() {
-    let source = files_in(in_project("src").as_ref());
-    let import = Regex::new(r"(?m)^use super::([^;]*);").unwrap();
-    let imports_of = |file: &PathBuf| {
-        let text = read(file);
-        let paths = import.captures_iter(&text).map(|found| found[1].to_owned());
-        let names = paths.flat_map(|path| {
-            path.split(|c: char| c != '_' && !c.is_alphanumeric())
-                .map(str::to_owned)
-                .collect::<Vec<_>>()
-        });
-        let siblings = names
-            .filter(|name| name.starts_with(char::is_lowercase))
-            .map(|name| file.with_file_name(name + ".rs"));
-        siblings.filter(|sibling| sibling != file && source.contains(sibling)).collect::<Vec<_>>()
-    };
-    let mut left: Vec<_> = source
-        .iter()
-        .filter(|file| file.extension().is_some_and(|end| end == "rs"))
-        .map(|file| (file.clone(), imports_of(file)))
-        .collect();
-    while let Some(place) =
-        left.iter().position(|(_, imports)| left.iter().all(|(file, _)| !imports.contains(file)))
-    {
-        left.remove(place);
+/// The names that follow `prefix` in the code's paths, be those in a `use` or inline.
+fn names_after(prefix: &str, code: &str) -> Vec<String> {
+    let path = Regex::new(&format!(r"(?:^|[^:\w])(?:{prefix})(\{{[^;]*\}}|\w+)")).unwrap();
+    let paths = path.captures_iter(code).map(|found| found.get(1).unwrap().as_str());
+    let words = paths.flat_map(|path| path.split(|c: char| c != '_' && !c.is_alphanumeric()));
+    words.filter(|word| !word.is_empty()).map(str::to_owned).collect()
+}
+
+/// For each file or subfolder of `module`, the others that it uses.
+///
+/// `files` has the code of each file by its module's path, as `cli::run`. With `follows_exports`, a
+/// name that `mod.rs` re-exports counts as a use of the file that defines it.
+fn uses_within(
+    module: &str,
+    files: &BTreeMap<String, String>,
+    follows_exports: bool,
+) -> BTreeMap<String, BTreeSet<String>> {
+    let inside = files.iter().filter_map(|(path, code)| {
+        Some((path.strip_prefix(module)?.strip_prefix("::")?.split("::").collect::<Vec<_>>(), code))
+    });
+    let mut homes = BTreeMap::new();
+    for (path, _) in inside.clone() {
+        if follows_exports {
+            let exports = names_after(&format!("use {}::", path[0]), &files[module]);
+            homes.extend(exports.into_iter().map(|name| (name, path[0])));
+        }
+        homes.insert(path[0].to_owned(), path[0]);
     }
-    assert_eq!(left, []);
+    let mut uses = BTreeMap::<_, BTreeSet<_>>::new();
+    for (path, code) in inside {
+        let prefix = format!("crate::{module}::|{}", "super::".repeat(path.len()));
+        let used = names_after(&prefix, code).into_iter().filter_map(|name| homes.get(&name));
+        let others = used.filter(|&&home| home != path[0]).map(|&home| home.to_owned());
+        uses.entry(path[0].to_owned()).or_default().extend(others);
+    }
+    uses
+}
+
+/// Those that are left once all that use nothing, or that nothing uses, have been peeled off.
+fn in_circles(mut uses: BTreeMap<String, BTreeSet<String>>) -> Vec<String> {
+    loop {
+        let before = uses.clone();
+        uses.retain(|name, used| {
+            used.iter().any(|other| before.contains_key(other))
+                && before.values().any(|others| others.contains(name))
+        });
+        if uses.len() == before.len() {
+            return uses.into_keys().collect();
+        }
+    }
+}
+
+#[test]
+fn no_files_of_a_module_use_each_other_in_a_circle() {
+    // In these, types that `mod.rs` re-exports still refer to each other.
+    const TANGLED: [&str; 3] = ["engine", "experiment", "state"];
+
+    let source = PathBuf::from(in_project("src"));
+    let comments_and_tests =
+        Regex::new(r"(?m)^\s*//.*|#\[cfg\(test\)\]\nmod \w+ \{(?s:.*)").unwrap();
+    let mut files = BTreeMap::new();
+    for file in files_in(&source) {
+        let path = file.strip_prefix(&source).unwrap().to_str().unwrap().replace(['/', '\\'], "::");
+        if let Some(module) = path.strip_suffix("::mod.rs").or(path.strip_suffix(".rs")) {
+            let code = comments_and_tests.replace_all(&read(&file), "").into_owned();
+            files.insert(module.to_owned(), code);
+        }
+    }
+    let circles: Vec<_> = files
+        .keys()
+        .map(|module| {
+            (module, in_circles(uses_within(module, &files, !TANGLED.contains(&module.as_str()))))
+        })
+        .filter(|(_, circle)| !circle.is_empty())
+        .collect();
+    assert_eq!(circles, []);
+}
+
+#[test]
+fn a_circle_is_seen_however_its_paths_are_written() {
+    for (way_back, is_circle) in [
+        ("use super::{Status, a::f};", true),
+        ("fn g() { super::a::f() }", true),
+        ("fn g() { crate::m::a::f() }", true),
+        ("use super::Exported;", true),
+        ("use super::Status; use crate::other::a;", false),
+    ] {
+        let files =
+            [("m", "pub use a::Exported;"), ("m::a", "use super::b::g;"), ("m::b", way_back)];
+        let files = files.map(|(path, code)| (path.to_owned(), code.to_owned())).into();
+        let expected: &[&str] = if is_circle { &["a", "b"] } else { &[] };
+        assert_eq!(in_circles(uses_within("m", &files, true)), expected, "{way_back}");
+    }
 }
 
 #[test]
