@@ -7,7 +7,7 @@ use clap::Args;
 
 use super::Status;
 use super::flags::EngineFlags;
-use super::run::Output;
+use super::output::Output;
 use crate::experiment::{AgreementTable, Experiment, Seconds, Stage};
 use crate::failure::Failure;
 use crate::text::Scalar;

@@ -8,8 +8,8 @@ use clap::Args;
 
 use super::Status;
 use super::flags::{BenchFlags, GamesFlags, LimitFlags};
-use super::run::Output;
-use super::series::{Project, ProjectFlags};
+use super::output::Output;
+use super::project::{Project, ProjectFlags, refuse_baseline};
 use crate::experiment::{Config, GamesTable, Seconds, Stage};
 use crate::failure::{Failure, require};
 use crate::series::{BisectPlan, Plan, Question, TestPlan};
@@ -102,14 +102,6 @@ fn usual_base(project: &Project) -> Result<Named> {
         .into_iter()
         .find_map(|name| project.named(Some(name)).ok());
     found.context("there is no branch called main or master; name the base with --base")
-}
-
-pub(super) fn refuse_baseline(config: &Config) -> Result<()> {
-    ensure!(
-        config.baseline.is_none(),
-        "the baseline is always the base, or the oldest commit; leave out --baseline"
-    );
-    Ok(())
 }
 
 /// The file's match under these flags, as an SPRT with the quick settings.

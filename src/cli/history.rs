@@ -7,11 +7,10 @@ use anyhow::{Context, Result};
 use clap::Args;
 use jiff::civil::Date;
 
-use super::commits::refuse_baseline;
 use super::flags::{BenchFlags, LimitFlags};
+use super::output::Output;
+use super::project::{Project, ProjectFlags, refuse_baseline};
 use super::report::Format;
-use super::run::Output;
-use super::series::{Project, ProjectFlags};
 use super::{Status, print_json};
 use crate::experiment::Stage;
 use crate::failure::{Failure, require};
@@ -152,26 +151,4 @@ fn commits_in(Project { repository, .. }: &Project, range: &str) -> Result<Vec<S
         &repository.resolve(old)?,
         &repository.resolve(if new.is_empty() { "HEAD" } else { new })?,
     )
-}
-
-/// For a command that was given no run: an error that offers the latest ones, ready to paste.
-pub(super) fn offer_runs(command: &str, only_unfinished: bool) -> Failure {
-    const OFFERED: usize = 5;
-    let filter = Filter { only_unfinished, last: Some(OFFERED), ..Filter::default() };
-    let runs =
-        history::list("runs".as_ref(), &filter).map(|found| found.history).unwrap_or_default();
-    let line = |run: &crate::summary::history::HistoryEntry| {
-        // A comparison within a series is continued and reported through the series.
-        let path = std::path::Path::new(&run.path);
-        let folder =
-            path.ancestors().find(|folder| crate::series::is_series(folder)).unwrap_or(path);
-        format!("\n  flagfall {command} {}", super::run::quoted(folder))
-    };
-    let lines: indexmap::IndexSet<String> = runs.iter().rev().map(line).collect();
-    let kind = if only_unfinished { "unfinished runs" } else { "runs" };
-    Failure::Input(if lines.is_empty() {
-        anyhow::anyhow!("name a run's folder; there are no {kind} in runs/")
-    } else {
-        anyhow::anyhow!("name a run's folder. The latest {kind} are:{}", String::from_iter(lines))
-    })
 }

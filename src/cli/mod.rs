@@ -13,10 +13,12 @@ mod history;
 mod init;
 mod manual;
 mod nearby;
+mod offer;
+mod output;
+mod project;
 mod project_file;
 mod report;
 mod run;
-mod series;
 mod stats;
 mod tune;
 

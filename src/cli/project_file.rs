@@ -5,7 +5,7 @@ use std::io::Write;
 
 use anyhow::{Context, Result};
 
-use super::series::PROJECT_FILE;
+use super::project::PROJECT_FILE;
 use crate::source::{Recipe, Repository};
 use crate::terminal::note;
 

@@ -6,6 +6,7 @@ use anyhow::{Result, anyhow, ensure};
 use clap::{Args, ValueEnum};
 
 use super::flags::SprtFlags;
+use super::offer::offer_runs;
 use super::{Status, print, print_json};
 use crate::experiment::RunRules;
 use crate::export::csv;
@@ -79,7 +80,7 @@ impl Report {
         require!(!self.samples || self.format == Format::Csv, "--samples needs --format csv");
         require!(!self.ratings || self.format == Format::Csv, "--ratings needs --format csv");
         if self.paths.is_empty() {
-            return Err(super::history::offer_runs("report", false));
+            return Err(offer_runs("report", false));
         }
         if let [path] = &self.paths[..]
             && series::is_series(path)

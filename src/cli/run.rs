@@ -1,51 +1,20 @@
 //! The commands that start, continue and stop a run.
 
-use std::io::IsTerminal;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::Args;
 
 use super::flags::{BenchFlags, EngineFlags, GamesFlags, LimitFlags};
-use super::{Status, complain, print, print_json, with_engines};
+use super::offer::offer_runs;
+use super::output::{Output, Reporting};
+use super::{Status, with_engines};
 use crate::experiment::{Config, EngineConfig, Experiment, Stage};
-use crate::failure::{Failure, StageError, require};
-use crate::progress::Progress;
-use crate::run::{Amendments, Ended, Local, Task};
+use crate::failure::{Failure, require};
+use crate::run::{Amendments, Task};
 use crate::run_dir::RunDir;
 use crate::series::{self, Series};
-use crate::summary::Summary;
 use crate::terminal::note;
-use crate::{export, report};
-
-/// With the lines that say where the run is saved, the answer then fits 30.
-const ANSWER_LINES: usize = 26;
-
-/// The flags of every command that carries out a run, `resume` included.
-#[derive(Args)]
-#[command(next_help_heading = "Output")]
-pub struct Reporting {
-    /// Print summary.json, and nothing else, on stdout
-    #[arg(long)]
-    pub(super) json: bool,
-    /// Exit with status 3 unless the SPRT accepts H1 or, without games, no engine is slower, undecided or different
-    #[arg(long)]
-    pub(super) require_pass: bool,
-    /// Have workers do the work; this is the coordinator.toml of `cluster init`
-    #[arg(long, value_name = "FILE", help_heading = "Several machines")]
-    cluster: Option<PathBuf>,
-}
-
-/// The flags of every command that begins a run.
-#[derive(Args)]
-#[command(next_help_heading = "Output")]
-pub struct Output {
-    /// The run folder, which must be new or empty [default: runs/DATE-TITLE]
-    #[arg(long, value_name = "DIR")]
-    pub(super) out: Option<PathBuf>,
-    #[command(flatten)]
-    pub(super) reporting: Reporting,
-}
 
 #[derive(Args)]
 pub struct Run {
@@ -182,7 +151,7 @@ pub struct Resume {
 
 impl Resume {
     pub fn execute(self) -> Result<Status, Failure> {
-        let dir = self.dir.ok_or_else(|| super::history::offer_runs("resume", true))?;
+        let dir = self.dir.ok_or_else(|| offer_runs("resume", true))?;
         if series::is_series(&dir) {
             require!(
                 self.games.is_none() && self.max_forfeits.is_none() && self.concurrency.is_none(),
@@ -215,7 +184,7 @@ pub struct Extend {
 
 impl Extend {
     pub fn execute(self) -> Result<Status, Failure> {
-        let is_local = self.output.reporting.cluster.is_none();
+        let is_local = self.output.is_local();
         let title = self.title.as_deref().map(crate::text::excerpt);
         let experiment =
             with_engines(series::extension(&self.dir, self.engine, title, is_local, &note))?;
@@ -244,120 +213,4 @@ impl Stop {
         note("The run will stop once its pairs in play, or its bench round, are finished.");
         Ok(Status::Done)
     }
-}
-
-impl Output {
-    pub fn is_json(&self) -> bool {
-        self.reporting.json
-    }
-
-    /// Whether it has none of the flags that only a run can use.
-    pub fn only_prints(&self) -> bool {
-        self.out.is_none() && !self.reporting.require_pass && self.reporting.cluster.is_none()
-    }
-
-    pub fn start(self, experiment: &Experiment) -> Result<Status, Failure> {
-        let has_test = experiment
-            .games
-            .as_ref()
-            .map_or(experiment.engines.len() > 1 && experiment.tune.is_none(), |plan| {
-                plan.sprt().is_some()
-            });
-        require!(
-            has_test || !self.reporting.require_pass,
-            "--require-pass needs an SPRT, or two engines to bench; add --sprt 0,3 to a match"
-        );
-        self.reporting.carry_out(Task::Start(experiment, self.out.as_deref()))
-    }
-}
-
-impl Reporting {
-    fn carry_out(&self, task: Task) -> Result<Status, Failure> {
-        self.conclude(with_engines(self.execute(task, true))?)
-    }
-
-    /// On the cluster, if one is named and the task `may_use_it`.
-    pub(super) async fn execute(&self, task: Task<'_>, may_use_it: bool) -> Result<Ended, Failure> {
-        let progress = Box::new(Progress::new());
-        match self.cluster.as_ref().filter(|_| may_use_it) {
-            None => task.run(Local, progress, &note).await,
-            #[cfg(feature = "cluster")]
-            Some(file) => {
-                let coordinator = crate::cluster::Coordinator::connect(file, note).await;
-                task.run(coordinator?, progress, &note).await
-            }
-            #[cfg(not(feature = "cluster"))]
-            Some(_) => Err(Failure::Input(anyhow::anyhow!(
-                "this flagfall was built without the feature `cluster`"
-            ))),
-        }
-    }
-
-    pub(super) fn say_how_to_resume(&self, folder: &Path) {
-        let cluster = self.cluster.iter().map(|file| format!(" --cluster {}", quoted(file)));
-        note(&format!(
-            "To continue: flagfall resume {}{}",
-            quoted(folder),
-            cluster.collect::<String>()
-        ));
-    }
-
-    /// Reports what there is, however the run ended.
-    fn conclude(&self, Ended { state, path, result }: Ended) -> Result<Status, Failure> {
-        let result = match result {
-            Ok(()) => Ok(()),
-            Err(StageError::Failed(error)) => Err(error),
-            Err(StageError::Setup(error)) => {
-                if state.has_measured_nothing() {
-                    RunDir::discard(&path);
-                }
-                return Err(Failure::Input(error));
-            }
-        };
-        let (summary, result) = match export::write_files(&state, &path, false) {
-            Ok(summary) => (summary, result),
-            Err(error) => (Summary::of(&state), result.and(Err(error))),
-        };
-        // On a terminal the report shows them a moment later.
-        if self.json || !std::io::stdout().is_terminal() {
-            let comparisons =
-                state.agreement.iter().flat_map(|agreement| agreement.comparisons.values());
-            let heard: Vec<String> =
-                comparisons.filter_map(|found| found.warning(&state.experiment)).collect();
-            let unheard = summary
-                .warnings
-                .iter()
-                .filter(|text| !state.has_warned(text) && !heard.contains(text));
-            for text in unheard {
-                note(&format!("warning: {text}"));
-            }
-        }
-        if self.json {
-            print_json(&summary)?;
-        } else {
-            note("");
-            print(&report::answer(&summary).within_lines(ANSWER_LINES).for_stdout())?;
-            note("");
-        }
-
-        let folder = quoted(&path);
-        if let Err(error) = &result {
-            complain(error);
-        }
-        if result.is_err() || !state.is_finished() {
-            self.say_how_to_resume(&path);
-            return Ok(if result.is_err() { Status::Failed } else { Status::Interrupted });
-        }
-        note(&format!(
-            "Saved in {folder}\nThere, report.html and report.txt have the rest, and discord.txt is a post."
-        ));
-        let passed = state.has_passed();
-        Ok(if self.require_pass && !passed { Status::NotPassed } else { Status::Done })
-    }
-}
-
-/// A path as it is typed in a shell.
-pub(super) fn quoted(path: &Path) -> String {
-    let text = path.display().to_string();
-    if text.contains(' ') { format!("\"{text}\"") } else { text }
 }

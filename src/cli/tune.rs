@@ -9,7 +9,7 @@ use clap::Args;
 use indicatif::HumanDuration;
 
 use super::flags::{BenchFlags, EngineFlags, GamesFlags, LimitFlags};
-use super::run::Output;
+use super::output::Output;
 use super::{Status, print, print_json, with_engines};
 use crate::engine::Launch;
 use crate::experiment::{

@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 
 use comfy_table::{CellAlignment, presets};
 
-use super::plots::Plot;
+use super::svg::Plot;
 use crate::summary::ShownGame;
 use crate::text::regex;
 

@@ -2,6 +2,7 @@
 
 use super::Block;
 use super::figures::{Quoted, rounded};
+use super::svg::{Bar, Marks, Plot, Series};
 use crate::experiment::Objective;
 use crate::journal::Basis;
 use crate::privacy;
@@ -14,42 +15,6 @@ use crate::summary::{
 /// More would be a wall of colour. The tables have the rest.
 const MAX_LINES: usize = 8;
 const MAX_BARS: usize = 24;
-
-/// One chart, as data.
-#[derive(Clone, Debug)]
-pub struct Plot {
-    pub title: String,
-    pub x_label: &'static str,
-    pub marks: Marks,
-}
-
-/// What a plot draws: horizontal bars, or lines.
-#[derive(Clone, Debug)]
-pub enum Marks {
-    Bars(Vec<Bar>),
-    Lines {
-        series: Vec<Series>,
-        /// For each x, a lower and an upper edge.
-        band: Vec<(f64, [f64; 2])>,
-        /// Levels that are drawn across the plot.
-        rules: Vec<f64>,
-    },
-}
-
-/// A labelled bar, with any 95% interval drawn over it.
-#[derive(Clone, Debug)]
-pub struct Bar {
-    pub label: String,
-    pub value: f64,
-    pub interval: Option<[f64; 2]>,
-}
-
-/// One line of a plot. A line without a name is left out of the legend.
-#[derive(Clone, Debug)]
-pub struct Series {
-    pub name: String,
-    pub points: Vec<(f64, f64)>,
-}
 
 fn bars(title: &str, x_label: &'static str, bars: impl Iterator<Item = Bar>) -> Option<Plot> {
     let bars: Vec<Bar> = bars.take(MAX_BARS).collect();

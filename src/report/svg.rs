@@ -1,4 +1,4 @@
-//! Drawing a plot as SVG. The page's style sheet swaps these colours for its own in dark mode.
+//! A plot, and how it is drawn as SVG. The page's style sheet swaps these colours for its own in dark mode.
 
 use std::ops::Range;
 
@@ -6,8 +6,6 @@ use anyhow::Result;
 use plotters::coord::Shift;
 use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
-
-use super::plots::{Bar, Marks, Plot, Series};
 
 /// About a phone's width, so that the text keeps its size there.
 const WIDTH: u32 = 420;
@@ -28,6 +26,42 @@ const COLOURS: [RGBColor; 8] = [
     RGBColor(0x99, 0x99, 0x33),
     RGBColor(0x88, 0x88, 0x88),
 ];
+
+/// One chart, as data.
+#[derive(Clone, Debug)]
+pub struct Plot {
+    pub title: String,
+    pub x_label: &'static str,
+    pub marks: Marks,
+}
+
+/// What a plot draws: horizontal bars, or lines.
+#[derive(Clone, Debug)]
+pub enum Marks {
+    Bars(Vec<Bar>),
+    Lines {
+        series: Vec<Series>,
+        /// For each x, a lower and an upper edge.
+        band: Vec<(f64, [f64; 2])>,
+        /// Levels that are drawn across the plot.
+        rules: Vec<f64>,
+    },
+}
+
+/// A labelled bar, with any 95% interval drawn over it.
+#[derive(Clone, Debug)]
+pub struct Bar {
+    pub label: String,
+    pub value: f64,
+    pub interval: Option<[f64; 2]>,
+}
+
+/// One line of a plot. A line without a name is left out of the legend.
+#[derive(Clone, Debug)]
+pub struct Series {
+    pub name: String,
+    pub points: Vec<(f64, f64)>,
+}
 
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;

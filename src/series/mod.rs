@@ -14,12 +14,9 @@ mod trend;
 use std::path::Path;
 
 use anyhow::Result;
-pub use bisect::BisectPlan;
 pub use extend::extension;
 pub use folder::{Series, discard_if_empty, is_series, runs_of, stored_summary};
-pub use plan::{Plan, Question};
-pub use test::TestPlan;
-pub use trend::TrendPlan;
+pub use plan::{BisectPlan, Plan, Question, TestPlan, TrendPlan};
 
 use crate::failure::Failure;
 use crate::run::{Ended, Task};

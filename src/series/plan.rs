@@ -3,10 +3,9 @@
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{BisectPlan, TestPlan, TrendPlan};
 use crate::experiment::{Config, EngineConfig, Experiment, RunRules, Stage};
 use crate::source::Repository;
-use crate::summary::series::Named;
+use crate::summary::series::{By, Named};
 use crate::text::Scalar;
 
 pub(super) const FORMAT: u32 = 1;
@@ -82,5 +81,80 @@ impl Plan {
             })
             .collect();
         Ok(config)
+    }
+}
+
+/// A queue of changes, each to be compared with one base.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TestPlan {
+    pub base: Named,
+    pub changes: Vec<Named>,
+    /// Games are played whatever the kind of change.
+    pub forces_games: bool,
+}
+
+/// The commits to time, oldest first.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TrendPlan {
+    pub commits: Vec<Named>,
+    /// The new commits of one bench. It also has the first commit and the last of the bench before, so
+    /// each figure comes from runs of one round. All of them may be loaded at once, which keeps this small.
+    pub group: usize,
+}
+
+impl TrendPlan {
+    pub fn new(commits: Vec<Named>) -> Self {
+        Self { commits, group: 4 }
+    }
+}
+
+/// The commits to search, and what to look for.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct BisectPlan {
+    pub by: By,
+    /// From the good end to the bad one, each a parent of the next.
+    pub chain: Vec<String>,
+    pub rules: SearchRules,
+}
+
+impl BisectPlan {
+    pub fn new(by: By, chain: Vec<String>) -> Self {
+        Self { by, chain, rules: SearchRules::default() }
+    }
+}
+
+/// The constants of the search, which a series records.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct SearchRules {
+    /// A commit is put to its confirmation once it is this likely.
+    pub confirm_from: f64,
+    /// A step of the search is long enough for the whole loss to be this many standard errors.
+    pub search_errors: f64,
+    /// The same for a step of the survey.
+    pub survey_errors: f64,
+    /// How much worse a split of the chances may be, if it saves a build.
+    pub build_cost: f64,
+    /// A confirmed commit with less than this share of the loss is not the whole story.
+    pub whole_share: f64,
+    /// The survey passes over a range with less than this share.
+    pub least_share: f64,
+    pub max_steps: usize,
+    pub max_confirmations: usize,
+    pub max_splits: usize,
+}
+
+impl Default for SearchRules {
+    fn default() -> Self {
+        Self {
+            confirm_from: 0.85,
+            search_errors: 1.5,
+            survey_errors: 10.0,
+            build_cost: 0.1,
+            whole_share: 0.7,
+            least_share: 0.15,
+            max_steps: 80,
+            max_confirmations: 3,
+            max_splits: 16,
+        }
     }
 }

@@ -1,9 +1,8 @@
 //! `flagfall test`: for each change, the cheapest test that says whether it may go in.
 
 use anyhow::Context;
-use serde::{Deserialize, Serialize};
 
-use super::{FrontEnd, Halt, Series};
+use super::{FrontEnd, Halt, Series, TestPlan};
 use crate::engine::{Kind, Launch};
 use crate::experiment::{Config, Stage};
 use crate::journal::{Basis, Likeness};
@@ -13,15 +12,6 @@ use crate::summary::Summary;
 use crate::summary::series::{Change, Estimate, Named, StageSummary, TestSummary, Verdict};
 use crate::terminal::note;
 use crate::text::{counted, regex, slug};
-
-/// A queue of changes, each to be compared with one base.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct TestPlan {
-    pub base: Named,
-    pub changes: Vec<Named>,
-    /// Games are played whatever the kind of change.
-    pub forces_games: bool,
-}
 
 impl TestPlan {
     pub(super) async fn drive(&self, series: &mut Series<impl FrontEnd>) -> Result<(), Halt> {

@@ -1,8 +1,6 @@
 //! The speed of each commit of a range, and the steps between them.
 
-use serde::{Deserialize, Serialize};
-
-use super::{FrontEnd, Halt, Series};
+use super::{FrontEnd, Halt, Series, TrendPlan};
 use crate::experiment::Stage;
 use crate::state::BenchState;
 use crate::stats::{SpeedComparison, SpeedVerdict};
@@ -10,20 +8,7 @@ use crate::summary::Summary;
 use crate::summary::series::{Estimate, Named, TrendPoint};
 use crate::text::Scalar;
 
-/// The commits to time, oldest first.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct TrendPlan {
-    commits: Vec<Named>,
-    /// The new commits of one bench. It also has the first commit and the last of the bench before, so
-    /// each figure comes from runs of one round. All of them may be loaded at once, which keeps this small.
-    group: usize,
-}
-
 impl TrendPlan {
-    pub fn new(commits: Vec<Named>) -> Self {
-        Self { commits, group: 4 }
-    }
-
     pub(super) async fn drive(&self, series: &mut Series<impl FrontEnd>) -> Result<(), Halt> {
         let point = |named: &Named| TrendPoint {
             measured: named.clone(),

@@ -9,10 +9,10 @@ mod simulations;
 
 use anyhow::{Context, anyhow};
 use belief::Reading;
-use search::{Effort, Gauge, Outcome, SearchRules, search};
-use serde::{Deserialize, Serialize};
+use search::{Effort, Gauge, Outcome, search};
 
-use super::{FrontEnd, Halt, Series};
+use super::plan::SearchRules;
+use super::{BisectPlan, FrontEnd, Halt, Series};
 use crate::experiment::{Method, Stage, revision_name};
 use crate::stats::SpeedVerdict;
 use crate::summary::Summary;
@@ -20,20 +20,7 @@ use crate::summary::series::{
     BisectStep, BisectSummary, By, Conclusion, Estimate, Named, StepKind,
 };
 
-/// The commits to search, and what to look for.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct BisectPlan {
-    by: By,
-    /// From the good end to the bad one, each a parent of the next.
-    chain: Vec<String>,
-    rules: SearchRules,
-}
-
 impl BisectPlan {
-    pub fn new(by: By, chain: Vec<String>) -> Self {
-        Self { by, chain, rules: SearchRules::default() }
-    }
-
     pub(super) async fn drive(&self, series: &mut Series<impl FrontEnd>) -> Result<(), Halt> {
         let [good, .., bad] = &self.chain[..] else {
             return Err(anyhow!("the stored series has no commits; restore it").into());

@@ -2,47 +2,10 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use serde::{Deserialize, Serialize};
-
 use super::belief::{Belief, Reading};
 use crate::series::Halt;
+use crate::series::plan::SearchRules;
 use crate::summary::series::{Conclusion, StepKind};
-
-/// The constants of the search, which a series records.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct SearchRules {
-    /// A commit is put to its confirmation once it is this likely.
-    confirm_from: f64,
-    /// A step of the search is long enough for the whole loss to be this many standard errors.
-    search_errors: f64,
-    /// The same for a step of the survey.
-    survey_errors: f64,
-    /// How much worse a split of the chances may be, if it saves a build.
-    build_cost: f64,
-    /// A confirmed commit with less than this share of the loss is not the whole story.
-    whole_share: f64,
-    /// The survey passes over a range with less than this share.
-    least_share: f64,
-    max_steps: usize,
-    max_confirmations: usize,
-    max_splits: usize,
-}
-
-impl Default for SearchRules {
-    fn default() -> Self {
-        Self {
-            confirm_from: 0.85,
-            search_errors: 1.5,
-            survey_errors: 10.0,
-            build_cost: 0.1,
-            whole_share: 0.7,
-            least_share: 0.15,
-            max_steps: 80,
-            max_confirmations: 3,
-            max_splits: 16,
-        }
-    }
-}
 
 /// How long a comparison goes on.
 #[derive(Clone, Copy, Debug)]

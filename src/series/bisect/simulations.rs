@@ -6,10 +6,11 @@ use statrs::function::erf::erf_inv;
 
 use super::belief::Reading;
 use super::readings;
-use super::search::{Effort, Gauge, Outcome, SearchRules, search};
+use super::search::{Effort, Gauge, Outcome, search};
 use crate::experiment::{BenchPlan, BenchTable, RunRules};
 use crate::journal::Sample;
 use crate::series::Halt;
+use crate::series::plan::SearchRules;
 use crate::state::BenchState;
 use crate::stats::SpeedVerdict;
 use crate::summary::series::{Conclusion, StepKind};

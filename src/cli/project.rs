@@ -1,22 +1,15 @@
-//! What the commands that drive a series share: its conditions, carrying it out, and its reports.
+//! What `test`, `bisect` and `history` share: the repository, and the conditions for its commits.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
 use super::flags::EngineFlags;
-use super::run::{Output, Reporting, quoted};
-use super::{Status, complain, print, print_json, with_engines};
 use crate::experiment::{Config, EngineConfig, revision_name};
-use crate::failure::Failure;
-use crate::run::{Ended, Task};
-use crate::series::{FrontEnd, Halt, Plan, Series};
 use crate::source::Repository;
-use crate::summary::series::{Named, SeriesSummary};
-use crate::terminal::note;
+use crate::summary::series::Named;
 use crate::text::Scalar;
-use crate::{export, report};
 
 /// At a repository's root, the file that holds the defaults of these commands.
 pub const PROJECT_FILE: &str = "flagfall.toml";
@@ -89,67 +82,10 @@ impl Project {
     }
 }
 
-impl FrontEnd for &Reporting {
-    async fn carry_out(&self, task: Task<'_>, has_games: bool) -> Result<Ended, Failure> {
-        let ended = self.execute(task, has_games).await?;
-        export::write_files(&ended.state, &ended.path, false).map_err(Failure::Run)?;
-        note(&report::finding(&crate::summary::Summary::of(&ended.state)));
-        Ok(ended)
-    }
-
-    fn publish(&self, summary: &SeriesSummary, folder: &Path) -> Result<()> {
-        export::write_series(summary, folder)
-    }
-}
-
-impl Output {
-    pub fn start_series(self, plan: Plan) -> Result<Status, Failure> {
-        self.reporting.drive(|front_end| Series::create(self.out.as_deref(), plan, front_end))
-    }
-}
-
-impl Reporting {
-    /// Carries out the series that `open` gives, and reports what there is, however it ended.
-    pub(super) fn drive<'a>(
-        &'a self,
-        open: impl FnOnce(&'a Self) -> Result<Series<&'a Self>, Failure>,
-    ) -> Result<Status, Failure> {
-        let (path, (summary, result)) = with_engines(async {
-            let series = open(self)?;
-            note(&format!("Recording in {}", series.path().display()));
-            Ok::<_, Failure>((series.path().to_owned(), series.drive().await))
-        })?;
-        if let Err(Halt::Unusable(problem)) = result {
-            crate::series::discard_if_empty(&path);
-            return Err(Failure::Input(anyhow::anyhow!(problem)));
-        }
-        if self.json {
-            print_json(&summary)?;
-        } else {
-            note("");
-            print(&report::of_series(&summary).verdicts_last().for_stdout())?;
-            note("");
-        }
-        if let Err(halt) = result {
-            let status = match halt {
-                Halt::Failed(error) => {
-                    complain(&error);
-                    Status::Failed
-                }
-                Halt::Interrupted | Halt::Unusable(_) => Status::Interrupted,
-            };
-            self.say_how_to_resume(&path);
-            return Ok(status);
-        }
-        note(&format!("Saved in {}, with a folder for each comparison.", quoted(&path)));
-        let has_tested_nothing =
-            !summary.tests.is_empty() && summary.tests.iter().all(|test| test.problem.is_some());
-        Ok(if self.require_pass && !summary.has_passed() {
-            Status::NotPassed
-        } else if has_tested_nothing {
-            Status::Failed
-        } else {
-            Status::Done
-        })
-    }
+pub fn refuse_baseline(config: &Config) -> Result<()> {
+    ensure!(
+        config.baseline.is_none(),
+        "the baseline is always the base, or the oldest commit; leave out --baseline"
+    );
+    Ok(())
 }

@@ -1,0 +1,229 @@
+//! Carrying out a run or a series, and reporting how it ended.
+
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::Args;
+
+use super::{Status, complain, print, print_json, with_engines};
+use crate::experiment::Experiment;
+use crate::failure::{Failure, StageError, require};
+use crate::progress::Progress;
+use crate::run::{Ended, Local, Task};
+use crate::run_dir::RunDir;
+use crate::series::{FrontEnd, Halt, Plan, Series};
+use crate::summary::Summary;
+use crate::summary::series::SeriesSummary;
+use crate::terminal::note;
+use crate::{export, report};
+
+/// With the lines that say where the run is saved, the answer then fits 30.
+const ANSWER_LINES: usize = 26;
+
+/// The flags of every command that carries out a run, `resume` included.
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub struct Reporting {
+    /// Print summary.json, and nothing else, on stdout
+    #[arg(long)]
+    json: bool,
+    /// Exit with status 3 unless the SPRT accepts H1 or, without games, no engine is slower, undecided or different
+    #[arg(long)]
+    require_pass: bool,
+    /// Have workers do the work; this is the coordinator.toml of `cluster init`
+    #[arg(long, value_name = "FILE", help_heading = "Several machines")]
+    cluster: Option<PathBuf>,
+}
+
+/// The flags of every command that begins a run.
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub struct Output {
+    /// The run folder, which must be new or empty [default: runs/DATE-TITLE]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    reporting: Reporting,
+}
+
+impl Output {
+    pub fn is_local(&self) -> bool {
+        self.reporting.cluster.is_none()
+    }
+
+    pub fn is_json(&self) -> bool {
+        self.reporting.json
+    }
+
+    /// Whether it has none of the flags that only a run can use.
+    pub fn only_prints(&self) -> bool {
+        self.out.is_none() && !self.reporting.require_pass && self.is_local()
+    }
+
+    pub fn start_series(self, plan: Plan) -> Result<Status, Failure> {
+        self.reporting.drive(|front_end| Series::create(self.out.as_deref(), plan, front_end))
+    }
+
+    pub fn start(self, experiment: &Experiment) -> Result<Status, Failure> {
+        let has_test = experiment
+            .games
+            .as_ref()
+            .map_or(experiment.engines.len() > 1 && experiment.tune.is_none(), |plan| {
+                plan.sprt().is_some()
+            });
+        require!(
+            has_test || !self.reporting.require_pass,
+            "--require-pass needs an SPRT, or two engines to bench; add --sprt 0,3 to a match"
+        );
+        self.reporting.carry_out(Task::Start(experiment, self.out.as_deref()))
+    }
+}
+
+impl Reporting {
+    pub fn carry_out(&self, task: Task) -> Result<Status, Failure> {
+        self.conclude(with_engines(self.execute(task, true))?)
+    }
+
+    /// On the cluster, if one is named and the task `may_use_it`.
+    async fn execute(&self, task: Task<'_>, may_use_it: bool) -> Result<Ended, Failure> {
+        let progress = Box::new(Progress::new());
+        match self.cluster.as_ref().filter(|_| may_use_it) {
+            None => task.run(Local, progress, &note).await,
+            #[cfg(feature = "cluster")]
+            Some(file) => {
+                let coordinator = crate::cluster::Coordinator::connect(file, note).await;
+                task.run(coordinator?, progress, &note).await
+            }
+            #[cfg(not(feature = "cluster"))]
+            Some(_) => Err(Failure::Input(anyhow::anyhow!(
+                "this flagfall was built without the feature `cluster`"
+            ))),
+        }
+    }
+
+    fn say_how_to_resume(&self, folder: &Path) {
+        let cluster = self.cluster.iter().map(|file| format!(" --cluster {}", quoted(file)));
+        note(&format!(
+            "To continue: flagfall resume {}{}",
+            quoted(folder),
+            cluster.collect::<String>()
+        ));
+    }
+
+    /// Carries out the series that `open` gives, and reports what there is, however it ended.
+    pub fn drive<'a>(
+        &'a self,
+        open: impl FnOnce(&'a Self) -> Result<Series<&'a Self>, Failure>,
+    ) -> Result<Status, Failure> {
+        let (path, (summary, result)) = with_engines(async {
+            let series = open(self)?;
+            note(&format!("Recording in {}", series.path().display()));
+            Ok::<_, Failure>((series.path().to_owned(), series.drive().await))
+        })?;
+        if let Err(Halt::Unusable(problem)) = result {
+            crate::series::discard_if_empty(&path);
+            return Err(Failure::Input(anyhow::anyhow!(problem)));
+        }
+        if self.json {
+            print_json(&summary)?;
+        } else {
+            note("");
+            print(&report::of_series(&summary).verdicts_last().for_stdout())?;
+            note("");
+        }
+        if let Err(halt) = result {
+            let status = match halt {
+                Halt::Failed(error) => {
+                    complain(&error);
+                    Status::Failed
+                }
+                Halt::Interrupted | Halt::Unusable(_) => Status::Interrupted,
+            };
+            self.say_how_to_resume(&path);
+            return Ok(status);
+        }
+        note(&format!("Saved in {}, with a folder for each comparison.", quoted(&path)));
+        let has_tested_nothing =
+            !summary.tests.is_empty() && summary.tests.iter().all(|test| test.problem.is_some());
+        Ok(if self.require_pass && !summary.has_passed() {
+            Status::NotPassed
+        } else if has_tested_nothing {
+            Status::Failed
+        } else {
+            Status::Done
+        })
+    }
+
+    /// Reports what there is, however the run ended.
+    fn conclude(&self, Ended { state, path, result }: Ended) -> Result<Status, Failure> {
+        let result = match result {
+            Ok(()) => Ok(()),
+            Err(StageError::Failed(error)) => Err(error),
+            Err(StageError::Setup(error)) => {
+                if state.has_measured_nothing() {
+                    RunDir::discard(&path);
+                }
+                return Err(Failure::Input(error));
+            }
+        };
+        let (summary, result) = match export::write_files(&state, &path, false) {
+            Ok(summary) => (summary, result),
+            Err(error) => (Summary::of(&state), result.and(Err(error))),
+        };
+        // On a terminal the report shows them a moment later.
+        if self.json || !std::io::stdout().is_terminal() {
+            let comparisons =
+                state.agreement.iter().flat_map(|agreement| agreement.comparisons.values());
+            let heard: Vec<String> =
+                comparisons.filter_map(|found| found.warning(&state.experiment)).collect();
+            let unheard = summary
+                .warnings
+                .iter()
+                .filter(|text| !state.has_warned(text) && !heard.contains(text));
+            for text in unheard {
+                note(&format!("warning: {text}"));
+            }
+        }
+        if self.json {
+            print_json(&summary)?;
+        } else {
+            note("");
+            print(&report::answer(&summary).within_lines(ANSWER_LINES).for_stdout())?;
+            note("");
+        }
+
+        let folder = quoted(&path);
+        if let Err(error) = &result {
+            complain(error);
+        }
+        if result.is_err() || !state.is_finished() {
+            self.say_how_to_resume(&path);
+            return Ok(if result.is_err() { Status::Failed } else { Status::Interrupted });
+        }
+        note(&format!(
+            "Saved in {folder}\nThere, report.html and report.txt have the rest, and discord.txt is a post."
+        ));
+        let passed = state.has_passed();
+        Ok(if self.require_pass && !passed { Status::NotPassed } else { Status::Done })
+    }
+}
+
+impl FrontEnd for &Reporting {
+    async fn carry_out(&self, task: Task<'_>, has_games: bool) -> Result<Ended, Failure> {
+        let ended = self.execute(task, has_games).await?;
+        export::write_files(&ended.state, &ended.path, false).map_err(Failure::Run)?;
+        note(&report::finding(&Summary::of(&ended.state)));
+        Ok(ended)
+    }
+
+    fn publish(&self, summary: &SeriesSummary, folder: &Path) -> Result<()> {
+        export::write_series(summary, folder)
+    }
+}
+
+/// A path as it is typed in a shell.
+pub fn quoted(path: &Path) -> String {
+    let text = path.display().to_string();
+    if text.contains(' ') { format!("\"{text}\"") } else { text }
+}
