@@ -1,7 +1,6 @@
 //! `flagfall fastchess` and `flagfall cutechess`, and the program under those programs' names.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
@@ -12,6 +11,7 @@ use super::{Status, complain, print, with_engines};
 use crate::compat::{Dialect, Match, Request, ResumeFile};
 use crate::failure::{Failure, StageError};
 use crate::run::{Ended, Local, Task};
+use crate::run_dir::Observers;
 
 #[derive(Args)]
 pub struct Words {
@@ -64,27 +64,23 @@ fn play(
     dialect: Dialect,
     Match { experiment, console, out, resume_file }: Match,
 ) -> Result<Status, Failure> {
-    let (mut scratch, folder) = (None, &mut PathBuf::new());
-    let task = match &resume_file {
-        Some(file @ ResumeFile { earlier: Some(run), .. }) => {
+    let mut observers: Observers = vec![Box::new(console.clone())];
+    if let Some(file) = &resume_file {
+        observers.push(Box::new(file.clone()));
+    }
+    let mut scratch = None;
+    let folder = out.clone().or(resume_file.as_ref().and_then(ResumeFile::fresh_folder));
+    let task = match (&resume_file, &folder) {
+        (Some(file @ ResumeFile { earlier: Some(run), .. }), _) => {
             Task::Resume(run, file.amendments(run, &experiment)?)
         }
-        _ => {
-            *folder = match out.clone().or(resume_file.as_ref().and_then(ResumeFile::fresh_folder))
-            {
-                Some(folder) => folder,
-                None => scratch
-                    .insert(
-                        tempfile::tempdir().context("cannot make a temporary folder; use --out")?,
-                    )
-                    .path()
-                    .into(),
-            };
-            Task::Start(&experiment, Some(folder))
+        (_, Some(folder)) => Task::Start(&experiment, Some(folder)),
+        (_, None) => {
+            let made = tempfile::tempdir().context("cannot make a temporary folder; use --out")?;
+            Task::Start(&experiment, Some(scratch.insert(made).path()))
         }
     };
-    let Ended { state, path, result } =
-        with_engines(task.run(Local, Box::new(console.clone()), &|_| ()))?;
+    let Ended { state, path, result } = with_engines(task.run(Local, observers, &|_| ()))?;
     let saved = if out.is_some() {
         crate::export::write_files(&state, &path, false).map(drop)
     } else {

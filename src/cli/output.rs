@@ -8,10 +8,11 @@ use clap::Args;
 
 use super::{Status, complain, print, print_json, with_engines};
 use crate::experiment::Experiment;
+use crate::export::Refresher;
 use crate::failure::{Failure, StageError, require};
 use crate::progress::Progress;
 use crate::run::{Ended, Local, Task};
-use crate::run_dir::RunDir;
+use crate::run_dir::{Observers, RunDir};
 use crate::series::{FrontEnd, Halt, Plan, Series};
 use crate::summary::Summary;
 use crate::summary::series::SeriesSummary;
@@ -87,13 +88,13 @@ impl Reporting {
 
     /// On the cluster, if one is named and the task `may_use_it`.
     async fn execute(&self, task: Task<'_>, may_use_it: bool) -> Result<Ended, Failure> {
-        let progress = Box::new(Progress::new());
+        let observers: Observers = vec![Box::new(Progress::new()), Box::new(Refresher::new())];
         match self.cluster.as_ref().filter(|_| may_use_it) {
-            None => task.run(Local, progress, &note).await,
+            None => task.run(Local, observers, &note).await,
             #[cfg(feature = "cluster")]
             Some(file) => {
                 let coordinator = crate::cluster::Coordinator::connect(file, note).await;
-                task.run(coordinator?, progress, &note).await
+                task.run(coordinator?, observers, &note).await
             }
             #[cfg(not(feature = "cluster"))]
             Some(_) => Err(Failure::Input(anyhow::anyhow!(

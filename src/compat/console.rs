@@ -4,13 +4,11 @@
 
 use std::cell::RefCell;
 use std::collections::HashSet;
-use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::{Context, Result};
 use shakmaty::Chess;
 
-use super::ResumeFile;
 use super::outfile::OutFile;
 use crate::chess::GameRecord;
 use crate::engine::Ignored;
@@ -83,8 +81,6 @@ pub struct Outputs {
     /// The engines that go by their `id name`.
     pub unnamed: HashSet<String>,
     pub keeps_folder: bool,
-    /// To be saved once the run has a folder.
-    pub resume_file: Option<ResumeFile>,
 }
 
 /// The run holds one handle, and whoever started it another, for the closing lines.
@@ -144,14 +140,6 @@ impl Observer for Console {
             _ => {}
         }
         Ok(())
-    }
-
-    fn changed(&mut self, _state: &RunState, folder: &Path) -> Result<()> {
-        self.0
-            .borrow_mut()
-            .resume_file
-            .take()
-            .map_or(Ok(()), |resume_file| resume_file.save(folder))
     }
 
     fn dealt(

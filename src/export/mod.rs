@@ -4,18 +4,44 @@ mod best;
 pub mod csv;
 
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
 use crate::files::replace_file;
 use crate::import::{self, Request};
 use crate::report::{Document, Medium, compose, of_series, with_conditions};
+use crate::run_dir::Observer;
 use crate::state::RunState;
 use crate::summary::Summary;
 use crate::summary::series::SeriesSummary;
 
-/// Writes the files of a run's folder that are made from its state, and returns what its reports tell.
-/// For an extension that has stopped, that is all its runs together.
+const REFRESH_EVERY: Duration = Duration::from_secs(10);
+
+/// Keeps the page and the other derived files up to date while a run goes on.
+pub struct Refresher {
+    last_written: Instant,
+}
+
+impl Refresher {
+    pub fn new() -> Self {
+        Self { last_written: Instant::now() }
+    }
+}
+
+impl Observer for Refresher {
+    fn changed(&mut self, state: &RunState, folder: &Path) -> Result<()> {
+        if self.last_written.elapsed() >= REFRESH_EVERY {
+            // On Windows this fails while a spreadsheet has a file open, which must not end a run.
+            let _ = write_files(state, folder, true);
+            self.last_written = Instant::now();
+        }
+        Ok(())
+    }
+}
+
+/// Writes a run's derived files, and returns the summary from which its reports were made.
+/// For a run that extends others and has stopped, that summary covers them all.
 pub fn write_files(state: &RunState, folder: &Path, is_running: bool) -> Result<Summary> {
     let summary = Summary::of(state);
     replace_file(folder, "summary.json", &(serde_json::to_string_pretty(&summary)? + "\n"))?;

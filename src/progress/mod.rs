@@ -13,7 +13,6 @@ use shakmaty::Color;
 use crate::chess::Remark;
 use crate::engine::EngineInfo;
 use crate::experiment::Stage;
-use crate::export::write_files;
 use crate::journal::Event;
 use crate::run_dir::Observer;
 use crate::state::RunState;
@@ -22,14 +21,12 @@ use crate::text::excerpt;
 
 const REDRAW_EVERY: Duration = Duration::from_millis(200);
 const PLAIN_LINE_EVERY: Duration = Duration::from_secs(5);
-const FILES_EVERY: Duration = Duration::from_secs(10);
 
-/// Shows how far a run has come, and keeps its folder's reports fresh meanwhile.
+/// Shows how far a run has come.
 pub struct Progress {
     /// `None` when stderr is no terminal.
     spinner: Option<ProgressBar>,
     last_shown: Option<(Instant, String)>,
-    files_written: Instant,
     has_told_cost: bool,
     /// When this process began its games, and how many it has played.
     playing: Option<(Instant, u64)>,
@@ -39,13 +36,7 @@ impl Progress {
     pub fn new() -> Self {
         let spinner = Some(ProgressBar::new_spinner())
             .filter(|bar| io::stderr().is_terminal() && !bar.is_hidden());
-        Self {
-            spinner,
-            last_shown: None,
-            files_written: Instant::now(),
-            playing: None,
-            has_told_cost: false,
-        }
+        Self { spinner, last_shown: None, playing: None, has_told_cost: false }
     }
 
     fn say(&self, text: &str) {
@@ -103,7 +94,7 @@ impl Observer for Progress {
         Ok(())
     }
 
-    fn changed(&mut self, state: &RunState, folder: &Path) -> Result<()> {
+    fn changed(&mut self, state: &RunState, _folder: &Path) -> Result<()> {
         if !self.has_told_cost
             && !state.info.engines.is_empty()
             && state
@@ -152,11 +143,7 @@ impl Observer for Progress {
                 None => {}
             }
         }
-        if self.files_written.elapsed() >= FILES_EVERY {
-            // On Windows this fails while a spreadsheet has one of them open, which must not end a run.
-            let _ = write_files(state, folder, true);
-            self.files_written = Instant::now();
-        }
+
         Ok(())
     }
 }

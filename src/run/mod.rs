@@ -15,7 +15,7 @@ use crate::failure::{Failure, StageError};
 use crate::journal::Event;
 use crate::machine::{GpuWatch, Machine};
 use crate::os::Interrupts;
-use crate::run_dir::{Observer, RunDir};
+use crate::run_dir::{Observers, RunDir};
 use crate::source::Timing;
 use crate::state::RunState;
 use crate::text::counted;
@@ -33,12 +33,14 @@ impl Task<'_> {
     pub async fn run(
         self,
         executor: impl Executor,
-        observer: Box<dyn Observer>,
+        observers: Observers,
         doing: &dyn Fn(&str),
     ) -> Result<Ended, Failure> {
         match self {
-            Task::Start(experiment, out) => start(experiment, out, executor, observer, doing).await,
-            Task::Resume(path, changes) => resume(path, changes, executor, observer, doing).await,
+            Task::Start(experiment, out) => {
+                start(experiment, out, executor, observers, doing).await
+            }
+            Task::Resume(path, changes) => resume(path, changes, executor, observers, doing).await,
         }
     }
 }
@@ -63,7 +65,7 @@ async fn start<S: Executor>(
     experiment: &Experiment,
     out: Option<&Path>,
     executor: S,
-    observer: Box<dyn Observer>,
+    observers: Observers,
     doing: &dyn Fn(&str),
 ) -> Result<Ended, Failure> {
     let mut interrupts = Interrupts::listen().context("cannot listen for Ctrl+C")?;
@@ -74,7 +76,7 @@ async fn start<S: Executor>(
         () = interrupts.next() => return Err(Failure::Interrupted),
     };
     // Chosen again, since another run may have taken the name while the engines loaded.
-    let run_dir = RunDir::create(&RunDir::choose(out, &experiment.title)?, experiment, observer)?;
+    let run_dir = RunDir::create(&RunDir::choose(out, &experiment.title)?, experiment, observers)?;
     doing(&format!("Recording in {}", run_dir.path().display()));
     Ok(carry_out(run_dir, prepared, executor, interrupts).await)
 }
@@ -83,13 +85,13 @@ async fn resume<S: Executor>(
     path: &Path,
     changes: Amendments,
     executor: S,
-    observer: Box<dyn Observer>,
+    observers: Observers,
     doing: &dyn Fn(&str),
 ) -> Result<Ended, Failure> {
     let mut interrupts = Interrupts::listen().context("cannot listen for Ctrl+C")?;
     doing("Reading the journal");
     let mut run_dir = tokio::select! {
-        run_dir = RunDir::reopen(path, observer, doing) => run_dir?,
+        run_dir = RunDir::reopen(path, observers, doing) => run_dir?,
         () = interrupts.next() => return Err(Failure::Interrupted),
     };
     changes.check(run_dir.state())?;

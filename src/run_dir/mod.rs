@@ -3,20 +3,19 @@
 mod game_file;
 mod games;
 pub mod games_csv;
+mod observer;
 mod relocation;
 
 use std::fs::{self, File, TryLockError};
-use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
 pub use games::GAMES;
 use games::{GameFiles, POSITIONS, TABLE};
+pub use observer::{LogOpener, Observer, Observers};
 pub use relocation::{relocated, with_paths_moved};
 
-use crate::engine::{Launch, Log};
 use crate::experiment::{Config, Experiment};
 use crate::failure::{Failure, Unwritten, require, unwritten};
 use crate::journal::{self, Event, Header};
@@ -35,49 +34,13 @@ const LOCK: &str = ".lock";
 const STOP: &str = "STOP";
 const TELL_EVERY: Duration = Duration::from_secs(2);
 
-/// Opens the log, if any, for an engine that a slot of the given number starts.
-pub type LogOpener = Arc<dyn Fn(usize, &Launch) -> io::Result<Option<Log>> + Send + Sync>;
-
-/// A front end's view of a run. An error from it ends the run.
-pub trait Observer {
-    /// Before the event is folded in.
-    fn event(&mut self, event: &Event, state: &RunState) -> Result<()>;
-
-    /// After each event, and several times a second.
-    fn changed(&mut self, _state: &RunState, _run_dir: &Path) -> Result<()> {
-        Ok(())
-    }
-
-    fn dealt(&mut self, _scheduled: &ScheduledGame, _state: &RunState) -> Result<()> {
-        Ok(())
-    }
-
-    fn counted(&mut self, _game: &CountedGame, _state: &RunState) -> Result<()> {
-        Ok(())
-    }
-
-    /// A game that was counted before this process took up the run.
-    fn recalled(&mut self, _game: &CountedGame, _state: &RunState) -> Result<()> {
-        Ok(())
-    }
-
-    /// Whether the folder is to have `games.pgn` and its like.
-    fn wants_game_files(&self) -> bool {
-        true
-    }
-
-    fn log_opener(&self) -> Option<LogOpener> {
-        None
-    }
-}
-
 /// The folder of a run that this process is carrying out, and holds the lock on.
 pub struct RunDir {
     path: PathBuf,
     journal: journal::Writer,
     games: GameFiles,
     state: RunState,
-    observer: Box<dyn Observer>,
+    observers: Observers,
     /// The experiment file as the journal has it.
     begun_with: String,
     _lock: File,
@@ -113,7 +76,7 @@ impl RunDir {
     pub fn create(
         path: &Path,
         experiment: &Experiment,
-        observer: Box<dyn Observer>,
+        observers: Observers,
     ) -> Result<Self, Failure> {
         let header = Header::new(experiment)?;
         let state = RunState::new(&header)?;
@@ -125,13 +88,13 @@ impl RunDir {
             .map_err(unwritten(path, JOURNAL))?;
         fs::write(path.join(EXPERIMENT), &header.experiment)
             .map_err(unwritten(path, EXPERIMENT))?;
-        let games = game_files(path, &state, &*observer)?;
+        let games = game_files(path, &state, &observers)?;
         Ok(Self {
             path: path.to_owned(),
             journal,
             games,
             state,
-            observer,
+            observers,
             begun_with: header.experiment,
             _lock: lock,
         })
@@ -141,17 +104,20 @@ impl RunDir {
     /// far a long journal has been read.
     pub async fn reopen(
         path: &Path,
-        mut observer: Box<dyn Observer>,
+        mut observers: Observers,
         doing: &dyn Fn(&str),
     ) -> Result<Self, Failure> {
         ensure_run(path)?;
         let lock = lock(path)?;
         let (mut reader, header) = journal::Reader::open(&path.join(JOURNAL))?;
         let mut state = RunState::new(&relocated(path, &header)?)?;
-        let mut games = game_files(path, &state, &*observer)?;
+        let mut games = game_files(path, &state, &observers)?;
         let mut recall = |game: &CountedGame, state: &RunState| {
             games.append(game, state, path)?;
-            observer.recalled(game, state).map_err(Failure::Run)
+            observers
+                .iter_mut()
+                .try_for_each(|observer| observer.recalled(game, state))
+                .map_err(Failure::Run)
         };
         let (mut told, mut events) = (Instant::now(), 0u64);
         while fold_next(&mut reader, &mut state, &mut recall)? {
@@ -176,7 +142,7 @@ impl RunDir {
             journal,
             games,
             state,
-            observer,
+            observers,
             begun_with: header.experiment,
             _lock: lock,
         })
@@ -197,7 +163,7 @@ impl RunDir {
     /// The journal is written first: what it lacks has not happened.
     pub fn record(&mut self, event: Event) -> Result<()> {
         self.journal.append(&event).map_err(unwritten(&self.path, JOURNAL))?;
-        self.observer.event(&event, &self.state)?;
+        self.tell(|observer, state| observer.event(&event, state))?;
         if let Err(why) = self.state.apply(event) {
             // With that line in it, the journal could never be read again.
             self.journal.take_back().map_err(unwritten(&self.path, JOURNAL))?;
@@ -206,7 +172,7 @@ impl RunDir {
         while let Some(counted) = self.state.count_next() {
             for game in &counted {
                 self.games.append(game, &self.state, &self.path).map_err(Failure::into_error)?;
-                self.observer.counted(game, &self.state)?;
+                self.tell(|observer, state| observer.counted(game, state))?;
             }
         }
         self.games.flush(&self.path)?;
@@ -214,11 +180,15 @@ impl RunDir {
     }
 
     pub fn announce(&mut self, scheduled: &ScheduledGame) -> Result<()> {
-        self.observer.dealt(scheduled, &self.state)
+        self.tell(|observer, state| observer.dealt(scheduled, state))
+    }
+
+    fn tell(&mut self, news: impl Fn(&mut dyn Observer, &RunState) -> Result<()>) -> Result<()> {
+        self.observers.iter_mut().try_for_each(|observer| news(&mut **observer, &self.state))
     }
 
     pub fn log_opener(&self) -> Option<LogOpener> {
-        self.observer.log_opener()
+        self.observers.iter().find_map(|observer| observer.log_opener())
     }
 
     /// Records a warning, unless the run already has it.
@@ -228,7 +198,9 @@ impl RunDir {
 
     /// Does what is due by the clock.
     pub fn tick(&mut self) -> Result<()> {
-        self.observer.changed(&self.state, &self.path)?;
+        for observer in &mut self.observers {
+            observer.changed(&self.state, &self.path)?;
+        }
         Ok(self.journal.sync_if_due().map_err(unwritten(&self.path, JOURNAL))?)
     }
 
@@ -279,7 +251,7 @@ impl RunDir {
         let _ = [fs::remove_dir(path.join(LOGS)), fs::remove_dir(path)];
     }
 
-    /// Puts the journal on the disk, and gives up the display.
+    /// Puts the journal on the disk, and drops the observers.
     pub fn close(mut self) -> (RunState, Result<(), Unwritten>) {
         let synced = self.journal.sync().map_err(unwritten(&self.path, JOURNAL));
         (self.state, synced)
@@ -346,12 +318,8 @@ fn fold_next(
     Ok(true)
 }
 
-fn game_files(
-    path: &Path,
-    state: &RunState,
-    observer: &dyn Observer,
-) -> Result<GameFiles, Failure> {
-    if observer.wants_game_files() {
+fn game_files(path: &Path, state: &RunState, observers: &Observers) -> Result<GameFiles, Failure> {
+    if observers.iter().all(|observer| observer.wants_game_files()) {
         GameFiles::open(path, state)
     } else {
         Ok(GameFiles::default())

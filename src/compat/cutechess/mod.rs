@@ -97,7 +97,6 @@ pub fn translate(words: Vec<String>) -> Result<Request> {
         log_opener: debug.map(|_| debug_lines(unnamed.clone())),
         unnamed,
         keeps_folder: translation.out.is_some(),
-        resume_file: None,
     });
     Ok(Request::Play(Box::new(Match {
         experiment,

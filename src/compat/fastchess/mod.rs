@@ -117,7 +117,6 @@ pub fn translate(words: Vec<String>) -> Result<Request> {
         log_opener: log.and_then(LogFile::log_opener),
         unnamed: HashSet::new(),
         keeps_folder: translation.out.is_some(),
-        resume_file: Some(resume_file.clone()),
     });
     Ok(Request::Play(Box::new(Match {
         experiment,
@@ -129,7 +128,7 @@ pub fn translate(words: Vec<String>) -> Result<Request> {
 
 /// Spells out the flags that stand for others, where they stand, since a later flag wins.
 fn expand(given: Vec<Flag>) -> Result<(Vec<Flag>, ResumeFile)> {
-    let (mut plain, mut resume_file) = (Vec::new(), ResumeFile::default());
+    let (mut plain, mut resume_file) = (Vec::new(), ResumeFile::new());
     for flag in given {
         match flag.name.as_str() {
             "-repeat" if flag.words.is_empty() => {

@@ -16,6 +16,8 @@ use crate::compat::outfile::OutFile;
 use crate::experiment::{Config, Experiment};
 use crate::failure::unwritten;
 use crate::run::Amendments;
+use crate::run_dir::Observer;
+use crate::state::RunState;
 use crate::{journal, run_dir};
 
 const FORMAT: u32 = 1;
@@ -32,7 +34,7 @@ struct Saved {
 }
 
 /// The file that `-config` names: which run it continues, and where this run is to be noted.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct ResumeFile {
     pub file: PathBuf,
     /// The run to continue.
@@ -43,22 +45,21 @@ pub struct ResumeFile {
     arguments: Vec<String>,
     /// Where this run's part of each output file begins.
     starts: BTreeMap<PathBuf, u64>,
+    is_saved: bool,
 }
 
-impl Default for ResumeFile {
-    fn default() -> Self {
-        Self {
-            file: "config.json".into(),
-            earlier: None,
-            moved: None,
-            has_foreign_results: false,
-            arguments: Vec::new(),
-            starts: BTreeMap::new(),
-        }
+impl Observer for ResumeFile {
+    /// Saves the file as soon as the run has a folder.
+    fn changed(&mut self, _state: &RunState, folder: &Path) -> Result<()> {
+        if std::mem::replace(&mut self.is_saved, true) { Ok(()) } else { self.save(folder) }
     }
 }
 
 impl ResumeFile {
+    pub(super) fn new() -> Self {
+        Self { file: "config.json".into(), ..Self::default() }
+    }
+
     /// Reads `-config`. A file's flags replace all of those `so_far`.
     pub(super) fn configure(&mut self, keys: &mut Args, so_far: &mut Vec<Flag>) -> Result<()> {
         let (file, is_discarded) = (keys.value::<PathBuf>("file")?, keys.is_on("discard")?);
@@ -149,9 +150,9 @@ impl ResumeFile {
     }
 
     /// Points the file at the run in `run`, and removes all but the last few runs before it.
-    pub fn save(self, run: &Path) -> Result<()> {
+    fn save(&self, run: &Path) -> Result<()> {
         let Some(store) = self.store() else { return Ok(()) };
-        let Self { file, arguments, starts, .. } = self;
+        let Self { file, arguments, starts, .. } = self.clone();
         let saved =
             Saved { flagfall_format: FORMAT, arguments, run: std::path::absolute(run)?, starts };
         fs::write(&file, serde_json::to_string_pretty(&saved)? + "\n")
