@@ -3,30 +3,30 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-/// Why a command ended without its answer. A plain error becomes [`Failure::Input`].
-#[derive(Debug)]
+/// Why a command ended without its answer.
+///
+/// A plain error does not convert to this by itself: whoever passes it on must say whose fault it is.
+#[derive(Debug, thiserror::Error)]
 pub enum Failure {
-    /// A flag, a file or an engine's configuration is wrong, and the user has to mend it.
+    /// A flag, a file or an engine's configuration is wrong, and the user has to correct it.
+    #[error(transparent)]
     Input(anyhow::Error),
-    /// The input is sound, but the machine or an engine gave way.
+    /// The input is sound, but the machine or an engine failed.
+    #[error(transparent)]
     Run(anyhow::Error),
-    /// Ctrl+C came before anything was measured.
+    #[error("interrupted before anything was measured")]
     Interrupted,
 }
 
 impl Failure {
-    /// The message, without its kind.
-    pub fn into_error(self) -> anyhow::Error {
-        match self {
-            Self::Input(error) | Self::Run(error) => error,
-            Self::Interrupted => anyhow::anyhow!("interrupted before anything was measured"),
-        }
-    }
-}
-
-impl From<anyhow::Error> for Failure {
-    fn from(error: anyhow::Error) -> Self {
-        Self::Input(error)
+    /// For an error of a step that reads or tries out the user's input. It counts as wrong input,
+    /// unless one of its causes is known to be the machine's fault.
+    pub fn input(error: impl Into<anyhow::Error>) -> Self {
+        let error = error.into();
+        let is_machines_fault = error.chain().any(|cause| {
+            cause.is::<Unwritten>() || matches!(cause.downcast_ref(), Some(Self::Run(_)))
+        });
+        if is_machines_fault { Self::Run(error) } else { Self::Input(error) }
     }
 }
 
@@ -86,4 +86,20 @@ pub struct Unwritten {
 pub fn unwritten(folder: &Path, name: &str) -> impl FnOnce(io::Error) -> Unwritten {
     // Joining an empty name would add a slash.
     move |why| Unwritten { path: folder.join(name).components().collect(), why }
+}
+
+#[cfg(test)]
+mod tests {
+    use anyhow::{Error, anyhow};
+
+    use super::*;
+
+    #[test]
+    fn a_fault_of_the_machine_is_not_blamed_on_the_input() {
+        let full_disk = unwritten("runs".as_ref(), "")(io::ErrorKind::StorageFull.into());
+        for cause in [Error::from(full_disk), Failure::Run(anyhow!("no threads")).into()] {
+            assert!(matches!(Failure::input(cause.context("while resuming")), Failure::Run(_)));
+        }
+        assert!(matches!(Failure::input(anyhow!("no such key")), Failure::Input(_)));
+    }
 }

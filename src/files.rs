@@ -53,3 +53,8 @@ pub fn replace_file(folder: &Path, name: &str, text: &str) -> Result<(), Unwritt
         .inspect_err(|_| drop(fs::remove_file(&draft)))
         .map_err(unwritten(folder, name))
 }
+
+/// The working directory of this process.
+pub fn current_folder() -> Result<std::path::PathBuf> {
+    std::env::current_dir().context("the current folder is gone; change to one that exists")
+}

@@ -5,11 +5,9 @@ use std::num::{NonZeroU32, NonZeroUsize};
 use anyhow::{Result, ensure};
 use clap::Args;
 
-use super::Status;
 use super::flags::EngineFlags;
 use super::output::Output;
 use crate::experiment::{AgreementTable, Experiment, Seconds, Stage};
-use crate::failure::Failure;
 use crate::text::Scalar;
 
 #[derive(Args)]
@@ -33,12 +31,7 @@ pub struct Agree {
 }
 
 impl Agree {
-    pub fn execute(self) -> Result<Status, Failure> {
-        let (experiment, output) = self.plan()?;
-        output.start(&experiment)
-    }
-
-    pub(super) fn plan(self) -> Result<(Experiment, Output)> {
+    pub fn plan(self) -> Result<(Experiment, Output)> {
         ensure!(
             !self.engines.no_agreement,
             "with --no-agreement there is nothing left to do; leave it out"

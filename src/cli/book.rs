@@ -18,7 +18,8 @@ use crate::book::{BookSpec, Format, Source};
 use crate::chess::{History, Opening, Variant, fen_of, pgn};
 use crate::engine::Launch;
 use crate::experiment::{Config, EngineConfig, Experiment};
-use crate::failure::{Failure, require, unwritten};
+use crate::failure::{Failure, unwritten};
+use crate::files::current_folder;
 use crate::machine::Machine;
 use crate::terminal::note;
 use crate::text::counted;
@@ -94,16 +95,16 @@ pub struct Make {
     seed: u64,
 }
 
-fn plies(text: &str) -> Result<RangeInclusive<u32>, String> {
+fn plies(text: &str) -> Result<RangeInclusive<u32>> {
     let [min, max] = text.parse().map(|n| [n, n]).or_else(|_| numbers(text, "10,80"))?;
-    (1 <= min && min <= max && max <= 400)
-        .then_some(min..=max)
-        .ok_or("plies run from 1 to 400, the lower first".into())
+    ensure!(1 <= min && min <= max && max <= 400, "plies run from 1 to 400, the lower first");
+    Ok(min..=max)
 }
 
-fn window(text: &str) -> Result<RangeInclusive<i64>, String> {
+fn window(text: &str) -> Result<RangeInclusive<i64>> {
     let [min, max] = numbers(text, "-30,70")?;
-    (min <= max).then_some(min..=max).ok_or("put the lower score first".into())
+    ensure!(min <= max, "put the lower score first");
+    Ok(min..=max)
 }
 
 #[derive(Args)]
@@ -165,52 +166,43 @@ impl Input {
 
 impl Book {
     pub fn execute(self) -> Result<Status, Failure> {
-        match self {
+        let done = match self {
             Book::Make(make) => make.execute(),
-            Book::Check { input, json } => {
-                let census @ Census { openings, distinct, bad } = input.survey(|_, _| Ok(()))?;
-                let text = format!(
-                    "{}, {}, {bad} bad\n",
-                    counted(openings, "opening"),
-                    counted(distinct, "distinct position")
-                );
-                if json {
-                    print_json(
-                        &serde_json::json!({ "format": crate::summary::JSON_FORMAT, "book": census }),
-                    )?;
-                } else {
-                    print(&text)?;
-                }
-                Ok(if bad == 0 { Status::Done } else { Status::WrongInput })
-            }
+            Book::Check { input, json } => return check(&input, json),
             Book::Convert { input, output, skip_bad, unique } => {
-                let mut book = NewBook::create(&output, input.variant)?;
-                let census =
-                    input.survey(
-                        |opening, is_new| {
-                            if is_new || !unique { book.add(opening) } else { Ok(()) }
-                        },
-                    )?;
-                require!(
-                    census.bad == 0 || skip_bad,
-                    "nothing was written; mend the book, or add --skip-bad"
-                );
-                book.finish()
+                convert(&input, &output, skip_bad, unique)
             }
-        }
+        };
+        done.map_err(Failure::input)?;
+        Ok(Status::Done)
     }
 }
 
+fn check(input: &Input, as_json: bool) -> Result<Status, Failure> {
+    let census = input.survey(|_, _| Ok(())).map_err(Failure::input)?;
+    if as_json {
+        print_json(&serde_json::json!({ "format": crate::summary::JSON_FORMAT, "book": census }))?;
+    } else {
+        let openings = counted(census.openings, "opening");
+        let distinct = counted(census.distinct, "distinct position");
+        print(&format!("{openings}, {distinct}, {} bad\n", census.bad))?;
+    }
+    Ok(if census.bad == 0 { Status::Done } else { Status::WrongInput })
+}
+
+fn convert(input: &Input, output: &Path, skip_bad: bool, unique: bool) -> Result<()> {
+    let mut book = NewBook::create(output, input.variant)?;
+    let census = input
+        .survey(|opening, is_new| if is_new || !unique { book.add(opening) } else { Ok(()) })?;
+    ensure!(census.bad == 0 || skip_bad, "nothing was written; mend the book, or add --skip-bad");
+    book.finish()
+}
+
 impl Make {
-    fn execute(self) -> Result<Status, Failure> {
+    fn execute(self) -> Result<()> {
         let mut book = NewBook::create(&self.out, Variant::Standard)?;
         let config = Config { engine: vec![self.engine], ..Config::default() };
-        let experiment = Experiment::new(
-            config.resolve(
-                &std::env::current_dir()
-                    .context("the current folder is gone; change to one that exists")?,
-            )?,
-        )?;
+        let experiment = Experiment::new(config.resolve(&current_folder()?)?)?;
         let Self { plies, window, depth, seed, .. } = self;
         let recipe = Recipe {
             count: self.count as usize,
@@ -222,10 +214,8 @@ impl Make {
             seed,
         };
 
-        let bar = ProgressBar::new(self.count.into()).with_style(
-            ProgressStyle::with_template("{bar:30} {pos}/{len}, {eta} left")
-                .map_err(anyhow::Error::from)?,
-        );
+        let style = ProgressStyle::with_template("{bar:30} {pos}/{len}, {eta} left")?;
+        let bar = ProgressBar::new(self.count.into()).with_style(style);
         let openings = with_engines(async {
             let launch = Launch::identify(&experiment.engines[0].spec).await?;
             note(&format!("Judging with {}", launch.handshake.name));
@@ -247,8 +237,6 @@ struct NewBook {
     as_pgn: bool,
     variant: Variant,
     written: u64,
-    /// The first write that failed is reported by `finish`.
-    writes: std::io::Result<()>,
 }
 
 impl NewBook {
@@ -266,14 +254,7 @@ impl NewBook {
         let file = file.with_context(|| {
             format!("cannot write {}; choose a folder that exists", path.display())
         })?;
-        Ok(Self {
-            path: path.to_owned(),
-            file: BufWriter::new(file),
-            as_pgn,
-            variant,
-            written: 0,
-            writes: Ok(()),
-        })
+        Ok(Self { path: path.to_owned(), file: BufWriter::new(file), as_pgn, variant, written: 0 })
     }
 
     fn add(&mut self, opening: &Opening) -> Result<()> {
@@ -284,20 +265,17 @@ impl NewBook {
         };
         self.written += 1;
         let text = text.map_err(|why| anyhow!(why))?;
-        if self.writes.is_ok() {
-            self.writes = self.file.write_all(text.as_bytes());
-        }
-        Ok(())
+        Ok(self.file.write_all(text.as_bytes()).map_err(unwritten(&self.path, ""))?)
     }
 
-    fn finish(mut self) -> Result<Status, Failure> {
+    fn finish(mut self) -> Result<()> {
         let part = self.path.with_added_extension("part");
-        std::mem::replace(&mut self.writes, Ok(()))
-            .and_then(|()| self.file.flush())
+        self.file
+            .flush()
             .and_then(|()| std::fs::rename(part, &self.path))
             .map_err(unwritten(&self.path, ""))?;
         note(&format!("Wrote {} to {}", counted(self.written, "opening"), self.path.display()));
-        Ok(Status::Done)
+        Ok(())
     }
 }
 

@@ -51,8 +51,8 @@ impl Check {
     }
 
     pub fn execute(self) -> Result<Status, Failure> {
-        let experiment = self.engines.experiment(|_| Ok(()))?;
-        let checked = with_engines(check(&experiment))?;
+        let experiment = self.engines.experiment(|_| Ok(())).map_err(Failure::input)?;
+        let checked = with_engines(check(&experiment)).map_err(Failure::input)?;
         if self.json {
             print_json(&checked)?;
         } else {

@@ -43,7 +43,9 @@ impl Cluster {
     pub fn execute(self) -> Result<Status, Failure> {
         let Self::Init(Init { dir, listen, advertise, tls_cert, tls_key, tls_ca }) = self;
         let tls = tls_cert.zip(tls_key).map(|(cert, key)| Tls { cert, key, ca: tls_ca });
-        if cluster::init(&dir, &listen, advertise.as_deref(), tls.as_ref())? {
+        if cluster::init(&dir, &listen, advertise.as_deref(), tls.as_ref())
+            .map_err(Failure::input)?
+        {
             note(
                 "warning: without --tls-cert the passwords cross the network unencrypted; use this only on one that you trust",
             );
@@ -83,7 +85,8 @@ pub struct Worker {
 impl Worker {
     pub fn execute(self) -> Result<Status, Failure> {
         let Self { file, cluster, concurrency, name, once, logs } = self;
-        let experiment = EngineFlags::of_file(file).experiment(|_| Ok(()))?;
+        let experiment =
+            EngineFlags::of_file(file).experiment(|_| Ok(())).map_err(Failure::input)?;
         let options = WorkerOptions { name, concurrency: concurrency.map(usize::from), once, logs };
         match with_engines(cluster::Worker::serve(experiment, &cluster, options, note)) {
             Ok(()) => Ok(Status::Done),

@@ -6,12 +6,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
-use super::Status;
 use super::flags::{BenchFlags, GamesFlags, LimitFlags};
 use super::output::Output;
 use super::project::{Project, ProjectFlags, refuse_baseline};
 use crate::experiment::{Config, GamesTable, Seconds, Stage};
-use crate::failure::{Failure, require};
 use crate::series::{BisectPlan, Plan, Question, TestPlan};
 use crate::summary::series::{By, Named};
 use crate::text::counted;
@@ -50,8 +48,8 @@ pub struct Test {
 }
 
 impl Test {
-    pub fn execute(self) -> Result<Status, Failure> {
-        require!(self.refs.len() <= MAX_QUEUE, "there are more refs than the limit of {MAX_QUEUE}");
+    pub fn plan(self) -> Result<(Plan, Output)> {
+        ensure!(self.refs.len() <= MAX_QUEUE, "there are more refs than the limit of {MAX_QUEUE}");
         let project = self.project.open(self.title, |config| {
             let bench = self.bench.apply(config);
             if bench.rounds.or(bench.max_rounds).is_none() {
@@ -83,7 +81,7 @@ impl Test {
         if changes.is_empty() {
             changes.push(project.named(None)?);
         }
-        require!(
+        ensure!(
             changes.iter().all(|change| change.name != base.name),
             "{} is the base; name only the changes, or choose another --base",
             base.name
@@ -93,7 +91,7 @@ impl Test {
             all => format!("Test of {} against {}", counted(all.len() as u64, "change"), base.name),
         };
         let question = Question::Test(TestPlan { base, changes, forces_games: self.force_games });
-        self.output.start_series(Plan::new(title, &project.conditions, question)?)
+        Ok((Plan::new(title, &project.conditions, question)?, self.output))
     }
 }
 
@@ -144,16 +142,16 @@ pub struct Bisect {
 }
 
 impl Bisect {
-    pub fn execute(self) -> Result<Status, Failure> {
-        require!(
+    pub fn plan(self) -> Result<(Plan, Output)> {
+        ensure!(
             self.by == By::Speed || self.bench == BenchFlags::default(),
             "the flags of a bench are for --by speed; leave them out"
         );
-        require!(
+        ensure!(
             self.by == By::Strength || self.games == GamesFlags::default(),
             "the flags of a match are for --by strength; leave them out"
         );
-        require!(
+        ensure!(
             self.by != By::Signature || self.limits == LimitFlags::default(),
             "a signature comes from the engine's plain `bench`, which takes no limit; leave it out"
         );
@@ -187,20 +185,13 @@ impl Bisect {
         })?;
         let [good, bad] = [project.named(Some(&self.good))?, project.named(Some(&self.bad))?];
         let chain = project.repository.chain(&good.commit, &bad.commit)?;
-        require!(
+        ensure!(
             chain.len() <= MAX_COMMITS,
             "there are more commits between the ends than the limit of {MAX_COMMITS}; choose closer ends"
         );
-        let title = format!(
-            "Bisection from {} to {} by {}",
-            good.name,
-            bad.name,
-            format!("{:?}", self.by).to_lowercase()
-        );
-        self.output.start_series(Plan::new(
-            title,
-            &project.conditions,
-            Question::Bisect(BisectPlan::new(self.by, chain)),
-        )?)
+        let by = format!("{:?}", self.by).to_lowercase();
+        let title = format!("Bisection from {} to {} by {by}", good.name, bad.name);
+        let question = Question::Bisect(BisectPlan::new(self.by, chain));
+        Ok((Plan::new(title, &project.conditions, question)?, self.output))
     }
 }

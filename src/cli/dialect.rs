@@ -9,7 +9,7 @@ use super::check::Check;
 use super::flags::EngineFlags;
 use super::{Status, complain, print, with_engines};
 use crate::compat::{Dialect, Match, Request, ResumeFile};
-use crate::failure::{Failure, StageError};
+use crate::failure::StageError;
 use crate::run::{Ended, Local, Task};
 use crate::run_dir::Observers;
 
@@ -39,14 +39,14 @@ pub fn execute(dialect: Dialect, words: &[OsString]) -> Status {
     match obey(dialect, words) {
         Ok(Status::Done) => Status::Done,
         Ok(_) => Status::Failed,
-        Err(failure) => {
-            complain(&failure.into_error());
+        Err(error) => {
+            complain(&error);
             Status::Failed
         }
     }
 }
 
-fn obey(dialect: Dialect, words: &[OsString]) -> Result<Status, Failure> {
+fn obey(dialect: Dialect, words: &[OsString]) -> Result<Status> {
     let text = |word: &OsString| {
         word.to_str().map(str::to_owned).ok_or_else(|| anyhow!("{word:?} is not UTF-8; rename it"))
     };
@@ -55,7 +55,7 @@ fn obey(dialect: Dialect, words: &[OsString]) -> Result<Status, Failure> {
             print(&text)?;
             Ok(Status::Done)
         }
-        Request::Examine(engine) => Check::of(EngineFlags::of(*engine)).execute(),
+        Request::Examine(engine) => Ok(Check::of(EngineFlags::of(*engine)).execute()?),
         Request::Play(request) => play(dialect, *request),
     }
 }
@@ -63,7 +63,7 @@ fn obey(dialect: Dialect, words: &[OsString]) -> Result<Status, Failure> {
 fn play(
     dialect: Dialect,
     Match { experiment, console, out, resume_file }: Match,
-) -> Result<Status, Failure> {
+) -> Result<Status> {
     let mut observers: Observers = vec![Box::new(console.clone())];
     if let Some(file) = &resume_file {
         observers.push(Box::new(file.clone()));

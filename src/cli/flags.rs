@@ -12,9 +12,10 @@ use crate::book::Order;
 use crate::chess::{DrawRule, ResignRule, TimeControl, Variant};
 use crate::experiment::{
     AgreementTable, BenchTable, Concurrency, Config, EngineConfig, Experiment, Method, Millis,
-    Preset, Seconds, SprtTable, Tournament,
+    Preset, RunRules, Seconds, SprtTable, Tournament,
 };
-use crate::stats::EloModel;
+use crate::files::current_folder;
+use crate::stats::{EloModel, Sprt};
 use crate::text::Scalar;
 
 /// Sets each named key of `$table` from the flag of that name, where it was given.
@@ -76,8 +77,7 @@ impl EngineFlags {
 
     /// The same, resolved but not yet validated.
     pub fn config(self, stages: impl FnOnce(&mut Config) -> Result<()>) -> Result<Config> {
-        let here = std::env::current_dir()
-            .context("the current folder is gone; change to one that exists")?;
+        let here = current_folder()?;
         let (mut config, folder) = match &self.file {
             Some(file) => {
                 (Config::read(file)?, absolute(file)?.parent().map_or(here.clone(), PathBuf::from))
@@ -341,7 +341,12 @@ pub struct SprtFlags {
 }
 
 impl SprtFlags {
-    pub fn over(&self, mut table: Option<SprtTable>) -> Result<Option<SprtTable>> {
+    /// The test that these flags alone describe.
+    pub fn sprt(&self) -> Result<Option<Sprt>> {
+        self.over(None)?.map(|table| table.test(RunRules::current().games.sprt)).transpose()
+    }
+
+    fn over(&self, mut table: Option<SprtTable>) -> Result<Option<SprtTable>> {
         if let Some([elo0, elo1]) = self.sprt {
             let blank = SprtTable { elo0, elo1, alpha: None, beta: None, model: None };
             table = Some(SprtTable { elo0, elo1, ..table.unwrap_or(blank) });
@@ -359,29 +364,26 @@ impl SprtFlags {
 }
 
 /// `N` numbers with commas or slashes between them, in brackets or not.
-pub fn numbers<T: FromStr, const N: usize>(text: &str, example: &str) -> Result<[T; N], String> {
+pub fn numbers<T: FromStr, const N: usize>(text: &str, example: &str) -> Result<[T; N]> {
     let parts =
         text.trim().trim_matches(['[', ']']).split([',', '/']).map(|part| part.trim().parse().ok());
     let numbers = parts.collect::<Option<Vec<T>>>().and_then(|numbers| numbers.try_into().ok());
-    numbers.ok_or_else(|| {
+    numbers.with_context(|| {
         format!("expected {N} numbers such as {example}, with a point for any decimals")
     })
 }
 
-pub fn sprt_bounds(text: &str) -> Result<[f64; 2], String> {
+pub fn sprt_bounds(text: &str) -> Result<[f64; 2]> {
     numbers(text, "0,3")
 }
 
-fn draw_rule(text: &str) -> Result<DrawRule, String> {
+fn draw_rule(text: &str) -> Result<DrawRule> {
     let [movenumber, movecount, score] = numbers::<u32, 3>(text, "20,5,10")?;
-    Ok(DrawRule {
-        movenumber,
-        movecount: NonZeroU32::new(movecount).ok_or("the move count must be above 0")?,
-        score,
-    })
+    let movecount = NonZeroU32::new(movecount).context("the move count must be above 0")?;
+    Ok(DrawRule { movenumber, movecount, score })
 }
 
-fn resign_rule(text: &str) -> Result<ResignRule, String> {
+fn resign_rule(text: &str) -> Result<ResignRule> {
     let [movecount, score] = numbers(text, "3,500")?;
     Ok(ResignRule { movecount, score, twosided: false })
 }

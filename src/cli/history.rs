@@ -1,9 +1,9 @@
 //! `flagfall history`.
 
 use std::num::{NonZeroU32, NonZeroUsize};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 use jiff::civil::Date;
 
@@ -11,7 +11,7 @@ use super::flags::{BenchFlags, LimitFlags};
 use super::output::Output;
 use super::project::{Project, ProjectFlags, refuse_baseline};
 use super::report::Format;
-use super::{Status, print_json};
+use super::{Status, print_json, start_series};
 use crate::experiment::Stage;
 use crate::failure::{Failure, require};
 use crate::report;
@@ -70,7 +70,11 @@ pub struct History {
 
 impl History {
     pub fn execute(self) -> Result<Status, Failure> {
-        if self.range.is_some() || self.tags.is_some() { self.bench_commits() } else { self.list() }
+        if self.range.is_some() || self.tags.is_some() {
+            start_series(self.plan())
+        } else {
+            self.list()
+        }
     }
 
     fn list(self) -> Result<Status, Failure> {
@@ -83,13 +87,10 @@ impl History {
             "a list measures nothing; leave out the flags of a bench, or add --range or --tags"
         );
         let Self { engine, title, since, until, unfinished, last, .. } = self;
-        let folder = self.dir.unwrap_or_else(|| {
-            Some(PathBuf::from("runs")).filter(|runs| runs.is_dir()).unwrap_or(".".into())
-        });
-        let found = history::list(
-            &folder,
-            &Filter { engine, title, since, until, only_unfinished: unfinished, last },
-        )?;
+        let usual = if Path::new("runs").is_dir() { "runs" } else { "." };
+        let filter = Filter { engine, title, since, until, only_unfinished: unfinished, last };
+        let found =
+            history::list(&self.dir.unwrap_or(usual.into()), &filter).map_err(Failure::input)?;
         if self.output.is_json() {
             print_json(&found)
         } else {
@@ -98,14 +99,15 @@ impl History {
         Ok(Status::Done)
     }
 
-    fn bench_commits(self) -> Result<Status, Failure> {
+    /// The plan for benching the commits that `--range` or `--tags` names.
+    fn plan(self) -> Result<(Plan, Output)> {
         let project = self.project.open(self.title, |config| {
             config.keep_only(&[Stage::Bench]);
             config.test = None;
             let bench = self.bench.apply(config);
             self.limits.apply(bench);
             // A commit that stopped at its verdict against the first would leave its neighbour no rounds to compare.
-            anyhow::ensure!(
+            ensure!(
                 bench.precision.is_none(),
                 "every commit runs the same number of rounds; set --rounds in place of `precision`"
             );
@@ -126,21 +128,18 @@ impl History {
             .filter(|(index, _)| index % every == 0 || index + 1 == all.len())
             .map(|(_, name)| name)
             .collect();
-        require!(
+        ensure!(
             chosen.len() >= 2,
             "`{what}` names fewer than two commits; `git tag` lists the tags"
         );
-        require!(
+        ensure!(
             chosen.len() <= MAX_COMMITS,
             "`{what}` names more commits than the limit of {MAX_COMMITS}; thin them out with --every"
         );
         let commits =
             chosen.into_iter().map(|name| project.named(Some(name))).collect::<Result<_>>()?;
-        self.output.start_series(Plan::new(
-            format!("Speed of {what}"),
-            &project.conditions,
-            Question::Trend(TrendPlan::new(commits)),
-        )?)
+        let question = Question::Trend(TrendPlan::new(commits));
+        Ok((Plan::new(format!("Speed of {what}"), &project.conditions, question)?, self.output))
     }
 }
 

@@ -30,7 +30,8 @@ struct Suggestion {
 
 impl Init {
     pub fn execute(self) -> Result<Status, Failure> {
-        let is_for_repository = self.file.is_none() && project_file::write()?;
+        let is_for_repository =
+            self.file.is_none() && project_file::write().map_err(Failure::input)?;
         let file = self.file.unwrap_or("experiment.toml".into());
         if is_for_repository && file.exists() {
             return Ok(Status::Done);
@@ -41,7 +42,8 @@ impl Init {
             "{name} exists already; give another name, as in `flagfall init second.toml`"
         );
         let folder = absolute(&file)
-            .context("the current folder is gone; change to one that exists")?
+            .context("the current folder is gone; change to one that exists")
+            .map_err(Failure::input)?
             .parent()
             .map(Path::to_owned)
             .unwrap_or_default();
@@ -50,7 +52,8 @@ impl Init {
             cmd.rsplit('/').next().is_some_and(|file| file.to_lowercase().starts_with("lc0"))
         };
         let lc0 = match found.iter().find(is_lc0) {
-            Some(cmd) => with_engines(async { anyhow::Ok(two_backends(cmd, &folder).await) })?,
+            Some(cmd) => with_engines(async { anyhow::Ok(two_backends(cmd, &folder).await) })
+                .map_err(Failure::input)?,
             None => None,
         };
         let other =
@@ -60,7 +63,8 @@ impl Init {
             .and_then(|mut file| file.write_all(suggestion.file(&found).as_bytes()))
             .with_context(|| {
                 format!("cannot write {name}; choose a folder that exists and may be written")
-            })?;
+            })
+            .map_err(Failure::input)?;
         note(&format!("Wrote {name}: {}.\nEdit it, then: flagfall run {name}", suggestion.title));
         Ok(Status::Done)
     }

@@ -30,9 +30,12 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
+use output::Output;
 
 use crate::compat::Dialect;
+use crate::experiment::Experiment;
 use crate::failure::Failure;
+use crate::series::Plan;
 use crate::terminal::{note, print};
 use crate::{builtin, os};
 
@@ -196,7 +199,7 @@ pub fn main() -> ExitCode {
             Failure::Run(_) => Status::Failed,
             Failure::Interrupted => Status::Interrupted,
         };
-        complain(&failure.into_error());
+        complain(&failure.into());
         status
     });
     ExitCode::from(status as u8)
@@ -204,22 +207,22 @@ pub fn main() -> ExitCode {
 
 fn dispatch(command: Command) -> Result<Status, Failure> {
     match command {
-        Command::Run(args) => args.execute(),
-        Command::Bench(args) => args.execute(),
-        Command::Agree(args) => args.execute(),
-        Command::Match(args) => args.execute(),
+        Command::Run(args) => start(args.plan()),
+        Command::Bench(args) => start(args.plan()),
+        Command::Agree(args) => start(args.plan()),
+        Command::Match(args) => start(args.plan()),
         Command::Tune(args) => args.execute(),
-        Command::Worth(args) => args.execute(),
-        Command::Test(args) => args.execute(),
-        Command::Bisect(args) => args.execute(),
+        Command::Worth(args) => start(args.plan()),
+        Command::Test(args) => start_series(args.plan()),
+        Command::Bisect(args) => start_series(args.plan()),
         Command::History(args) => args.execute(),
         Command::Resume(args) => args.execute(),
-        Command::Extend(args) => args.execute(),
+        Command::Extend(args) => start(args.plan()),
         Command::Stop(args) => args.execute(),
         Command::Report(args) => args.execute(),
         Command::Check(args) => args.execute(),
         Command::Stats(args) => args.execute(),
-        Command::Demo(args) => args.execute(),
+        Command::Demo(args) => start(args.plan()),
         Command::Init(args) => args.execute(),
         Command::Book(args) => args.execute(),
         Command::Completions(args) => args.execute(),
@@ -237,19 +240,31 @@ fn dispatch(command: Command) -> Result<Status, Failure> {
     }
 }
 
+/// Starts the run that a command's flags and file describe.
+fn start(plan: Result<(Experiment, Output)>) -> Result<Status, Failure> {
+    let (experiment, output) = plan.map_err(Failure::input)?;
+    output.start(&experiment)
+}
+
+fn start_series(plan: Result<(Plan, Output)>) -> Result<Status, Failure> {
+    let (plan, output) = plan.map_err(Failure::input)?;
+    output.start_series(plan)
+}
+
 fn complain(error: &anyhow::Error) {
     note(&format!("error: {error:#}"));
 }
 
 /// Runs work that starts engines, and sees that none outlives it.
-fn with_engines<T, E: From<anyhow::Error>>(
-    work: impl Future<Output = Result<T, E>>,
-) -> Result<T, E> {
-    let _reaper = os::Reaper::start().context("cannot start the process that clears up engines")?;
+fn with_engines<T, E: From<Failure>>(work: impl Future<Output = Result<T, E>>) -> Result<T, E> {
+    let _reaper = os::Reaper::start()
+        .context("cannot start the process that clears up engines")
+        .map_err(Failure::Run)?;
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()
-        .context("cannot start the runtime")?;
+        .context("cannot start the runtime")
+        .map_err(Failure::Run)?;
     let result = runtime.block_on(work);
     // After Ctrl+C, a file that is still being hashed is not worth waiting for.
     runtime.shutdown_background();

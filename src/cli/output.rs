@@ -94,7 +94,7 @@ impl Reporting {
             #[cfg(feature = "cluster")]
             Some(file) => {
                 let coordinator = crate::cluster::Coordinator::connect(file, note).await;
-                task.run(coordinator?, observers, &note).await
+                task.run(coordinator.map_err(Failure::input)?, observers, &note).await
             }
             #[cfg(not(feature = "cluster"))]
             Some(_) => Err(Failure::Input(anyhow::anyhow!(
@@ -115,10 +115,10 @@ impl Reporting {
     /// Carries out the series that `open` gives, and reports what there is, however it ended.
     pub fn drive<'a>(
         &'a self,
-        open: impl FnOnce(&'a Self) -> Result<Series<&'a Self>, Failure>,
+        open: impl FnOnce(&'a Self) -> Result<Series<&'a Self>>,
     ) -> Result<Status, Failure> {
         let (path, (summary, result)) = with_engines(async {
-            let series = open(self)?;
+            let series = open(self).map_err(Failure::input)?;
             note(&format!("Recording in {}", series.path().display()));
             Ok::<_, Failure>((series.path().to_owned(), series.drive().await))
         })?;

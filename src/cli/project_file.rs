@@ -3,9 +3,10 @@
 use std::fs::File;
 use std::io::Write;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::project::PROJECT_FILE;
+use crate::failure::unwritten;
 use crate::source::{Recipe, Repository};
 use crate::terminal::note;
 
@@ -35,7 +36,7 @@ pub fn write() -> Result<bool> {
         .unwrap_or("main");
     File::create_new(&path)
         .and_then(|mut file| file.write_all(text(&recipe, base).as_bytes()))
-        .with_context(|| format!("cannot write {}", path.display()))?;
+        .map_err(unwritten(root, PROJECT_FILE))?;
     note(&format!(
         "Wrote {PROJECT_FILE} at the repository's root.\nTo test your edits against {base}: flagfall test"
     ));

@@ -2,13 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow};
 use clap::{Args, ValueEnum};
 
 use super::flags::SprtFlags;
 use super::offer::offer_runs;
 use super::{Status, print, print_json};
-use crate::experiment::RunRules;
 use crate::export::csv;
 use crate::failure::{Failure, require};
 use crate::import::{self, Request};
@@ -37,11 +36,10 @@ impl Format {
             Format::Markdown => document.markdown(),
             Format::Bbcode => document.bbcode(),
             Format::Discord => document.discord(),
-            Format::Html => document.html(false)?,
+            Format::Html => document.html(false).map_err(Failure::Run)?,
             Format::Csv => {
-                return Err(
-                    anyhow!("only runs have CSV; name the folder of one, or use --json").into()
-                );
+                let problem = anyhow!("only runs have CSV; name the folder of one, or use --json");
+                return Err(Failure::Input(problem));
             }
         })?)
     }
@@ -90,37 +88,23 @@ impl Report {
                 "--anchor, --alias and --sprt are for runs; name one of the folders in {}",
                 path.display()
             );
-            let summary = series::stored_summary(path)?;
+            let summary = series::stored_summary(path).map_err(Failure::input)?;
             if self.json { print_json(&summary) } else { self.format.print(of_series(&summary)) }?;
             return Ok(Status::Done);
         }
+        // The games are printed as they are read, since there may be millions.
         let mut header = Some(games_csv::HEADER);
-        let mut unprinted = None;
-        let mut write_row = |row: String| {
-            unprinted = print(&(header.take().unwrap_or_default().to_owned() + &row)).err();
-            ensure!(unprinted.is_none(), "a row could not be printed");
-            Ok(())
-        };
+        let mut write_row =
+            |row: String| Ok(print(&(header.take().unwrap_or_default().to_owned() + &row))?);
+        let lists_games = self.format == Format::Csv && !self.samples && !self.ratings;
         let request = Request {
             anchor: self.anchor.as_deref(),
             aliases: &self.alias,
-            sprt: self
-                .test
-                .over(None)?
-                .map(|table| table.test(RunRules::current().games.sprt))
-                .transpose()?,
-            game_rows: if self.format == Format::Csv && !self.samples && !self.ratings {
-                Some(&mut write_row)
-            } else {
-                None
-            },
+            sprt: self.test.sprt().map_err(Failure::input)?,
+            game_rows: if lists_games { Some(&mut write_row) } else { None },
         };
         let paths: Vec<&Path> = self.paths.iter().map(PathBuf::as_path).collect();
-        let collected = import::collect(&paths, request);
-        if let Some(error) = unprinted {
-            return Err(error.into());
-        }
-        let (summary, experiments) = collected?;
+        let (summary, experiments) = import::collect(&paths, request).map_err(Failure::input)?;
         if self.json || self.format == Format::Csv {
             for text in &summary.warnings {
                 note(&format!("warning: {text}"));

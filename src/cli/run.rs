@@ -31,12 +31,7 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn execute(self) -> Result<Status, Failure> {
-        let (experiment, output) = self.plan()?;
-        output.start(&experiment)
-    }
-
-    pub(super) fn plan(self) -> Result<(Experiment, Output)> {
+    pub fn plan(self) -> Result<(Experiment, Output)> {
         let has_file = self.engines.file.is_some();
         let experiment = self.engines.experiment(|config| {
             // What a gain in speed is worth depends on the gain, which the bench measures.
@@ -73,12 +68,7 @@ pub struct Bench {
 }
 
 impl Bench {
-    pub fn execute(self) -> Result<Status, Failure> {
-        let (experiment, output) = self.plan()?;
-        output.start(&experiment)
-    }
-
-    pub(super) fn plan(self) -> Result<(Experiment, Output)> {
+    pub fn plan(self) -> Result<(Experiment, Output)> {
         let experiment = self.engines.experiment(|config| {
             config.keep_only(&[Stage::Bench]);
             self.limits.apply(self.bench.apply(config));
@@ -101,12 +91,7 @@ pub struct Match {
 }
 
 impl Match {
-    pub fn execute(self) -> Result<Status, Failure> {
-        let (experiment, output) = self.plan()?;
-        output.start(&experiment)
-    }
-
-    pub(super) fn plan(self) -> Result<(Experiment, Output)> {
+    pub fn plan(self) -> Result<(Experiment, Output)> {
         let experiment = self.engines.experiment(|config| {
             config.keep_only(&[Stage::Games]);
             self.games.apply(self.limits, config)
@@ -122,13 +107,13 @@ pub struct Demo {
 }
 
 impl Demo {
-    pub fn execute(self) -> Result<Status, Failure> {
+    pub fn plan(self) -> Result<(Experiment, Output)> {
         let experiment = EngineFlags::default().experiment(|config| {
             *config =
                 Config::parse(include_str!("../../configs/quickstart.toml"), "the quick start")?;
             Ok(())
         })?;
-        self.output.start(&experiment)
+        Ok((experiment, self.output))
     }
 }
 
@@ -183,12 +168,12 @@ pub struct Extend {
 }
 
 impl Extend {
-    pub fn execute(self) -> Result<Status, Failure> {
+    pub fn plan(self) -> Result<(Experiment, Output)> {
         let is_local = self.output.is_local();
         let title = self.title.as_deref().map(crate::text::excerpt);
         let experiment =
             with_engines(series::extension(&self.dir, self.engine, title, is_local, &note))?;
-        self.output.start(&experiment)
+        Ok((experiment, self.output))
     }
 }
 
@@ -208,7 +193,7 @@ impl Stop {
                 self.dir.display()
             );
         } else {
-            RunDir::ask_to_stop(&self.dir)?;
+            RunDir::ask_to_stop(&self.dir).map_err(Failure::input)?;
         }
         note("The run will stop once its pairs in play, or its bench round, are finished.");
         Ok(Status::Done)

@@ -1,6 +1,6 @@
 //! `flagfall stats`: results from counts, and plans for tests.
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 
 use super::flags::{DesignFlags, sprt_bounds};
@@ -58,15 +58,11 @@ pub struct Stats {
     require_pass: bool,
 }
 
-fn count(text: &str) -> Result<u64, String> {
-    let count = text
-        .trim()
-        .trim_matches(['[', ']'])
-        .trim_end_matches(',')
-        .parse()
-        .ok()
-        .filter(|&n| n <= MAX_COUNT);
-    count.ok_or_else(|| "a count is a whole number from 0 to 10^15; put blanks between counts and nothing within them".into())
+fn count(text: &str) -> Result<u64> {
+    let digits = text.trim().trim_matches(['[', ']']).trim_end_matches(',');
+    digits.parse().ok().filter(|&n| n <= MAX_COUNT).context(
+        "a count is a whole number from 0 to 10^15; put blanks between counts and nothing within them",
+    )
 }
 
 impl Stats {
@@ -74,29 +70,20 @@ impl Stats {
         let [alpha, beta] = [self.design.alpha, self.design.beta].map(|rate| rate.unwrap_or(0.05));
         let bounds = self.sprt.unwrap_or([self.elo0.unwrap_or(0.0), self.elo1.unwrap_or(5.0)]);
         let test = Sprt::new(self.design.elo_model.unwrap_or_default(), bounds, alpha, beta)
-            .map_err(anyhow::Error::from)?;
-        let counts = match (self.results.as_deref(), self.wins.zip(self.losses)) {
-            (Some(&[losses, draws, wins]), _) => Counts::Games([losses, draws, wins]),
-            (Some(&[a, b, c, d, e]), _) => Counts::Pairs([a, b, c, d, e]),
-            (Some(other), _) => {
-                return Err(anyhow!(
-                    "--results takes 3 counts (losses, draws, wins) or 5 (pairs), not {}",
-                    other.len()
-                )
-                .into());
-            }
-            (None, Some((wins, losses))) => Counts::Games([losses, self.draws.unwrap_or(0), wins]),
-            (None, None) if self.sprt_py || self.require_pass => {
-                return Err(anyhow!("there are no counts; add --results L D W").into());
-            }
-            (None, None) => return self.plan(&test),
+            .map_err(Failure::input)?;
+        let Some(counts) = self.counts().map_err(Failure::input)? else {
+            require!(
+                !self.sprt_py && !self.require_pass,
+                "there are no counts; add --results L D W"
+            );
+            return self.plan(&test);
         };
         require!(
             !test.model.needs_games() || matches!(counts, Counts::Games(_)) && !self.sprt_py,
             "the bayeselo model takes losses, draws and wins, and sprt.py does not have it; use logistic or normalized"
         );
         if self.sprt_py {
-            print(&sprt_py(&test, counts, self.level.unwrap_or(0.95))?)?;
+            print(&sprt_py(&test, counts, self.level.unwrap_or(0.95)).map_err(Failure::input)?)?;
             return Ok(Status::Done);
         }
 
@@ -112,6 +99,21 @@ impl Stats {
             print(&report::compose(&summary, &[], report::Medium::Text).for_stdout())?;
         }
         Ok(if self.require_pass && !passed { Status::NotPassed } else { Status::Done })
+    }
+
+    fn counts(&self) -> Result<Option<Counts>> {
+        Ok(match self.results.as_deref() {
+            Some(&[losses, draws, wins]) => Some(Counts::Games([losses, draws, wins])),
+            Some(&[a, b, c, d, e]) => Some(Counts::Pairs([a, b, c, d, e])),
+            Some(other) => bail!(
+                "--results takes 3 counts (losses, draws, wins) or 5 (pairs), not {}",
+                other.len()
+            ),
+            None => self
+                .wins
+                .zip(self.losses)
+                .map(|(wins, losses)| Counts::Games([losses, self.draws.unwrap_or(0), wins])),
+        })
     }
 
     fn plan(&self, test: &Sprt) -> Result<Status, Failure> {

@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use indicatif::HumanDuration;
+use serde_json::json;
 
 use super::flags::{BenchFlags, EngineFlags, GamesFlags, LimitFlags};
 use super::output::Output;
@@ -17,6 +18,7 @@ use crate::experiment::{
 };
 use crate::failure::Failure;
 use crate::state::Heats;
+use crate::summary::JSON_FORMAT;
 use crate::terminal::note;
 use crate::text::counted;
 use crate::tune;
@@ -62,11 +64,15 @@ pub struct Tune {
 impl Tune {
     pub fn execute(self) -> Result<Status, Failure> {
         let is_dry = self.dry_run;
-        let (experiment, output) = self.plan()?;
-        if is_dry { dry_run(&experiment, output.is_json()) } else { output.start(&experiment) }
+        let (experiment, output) = self.plan().map_err(Failure::input)?;
+        if !is_dry {
+            return output.start(&experiment);
+        }
+        dry_run(&experiment, output.is_json()).map_err(Failure::input)?;
+        Ok(Status::Done)
     }
 
-    pub(super) fn plan(self) -> Result<(Experiment, Output)> {
+    pub fn plan(self) -> Result<(Experiment, Output)> {
         let mut config = self.engines.config(|config| {
             config.keep_only(&[Stage::Tune, Stage::Bench, Stage::Games]);
             let table = config.tune.get_or_insert_default();
@@ -116,7 +122,7 @@ impl Tune {
     }
 }
 
-fn dry_run(experiment: &Experiment, as_json: bool) -> Result<Status, Failure> {
+fn dry_run(experiment: &Experiment, as_json: bool) -> Result<()> {
     let plan = experiment.tune.as_ref().context("the experiment has no tune")?;
     let (mut heats, mut stages) = (Heats::new(plan)?, Vec::<Vec<String>>::new());
     // Later stages depend on earlier winners; the first of each field stands in for those.
@@ -147,9 +153,9 @@ fn dry_run(experiment: &Experiment, as_json: bool) -> Result<Status, Failure> {
         .collect();
 
     if as_json {
-        let plan = serde_json::json!({ "stages": stages, "spsa": ranges, "exhaustive": heats.is_whole, "seconds": estimate.map(|time| time.as_secs()) });
-        print_json(&serde_json::json!({ "format": crate::summary::JSON_FORMAT, "dry_run": plan }))?;
-        return Ok(Status::Done);
+        let seconds = estimate.map(|time| time.as_secs());
+        let plan = json!({ "stages": stages, "spsa": ranges, "exhaustive": heats.is_whole, "seconds": seconds });
+        return Ok(print_json(&json!({ "format": JSON_FORMAT, "dry_run": plan }))?);
     }
     let mut lines = Vec::new();
     for (field, stage) in stages.iter().zip(1..) {
@@ -168,8 +174,7 @@ fn dry_run(experiment: &Experiment, as_json: bool) -> Result<Status, Failure> {
     lines.extend(estimate.map(|time| {
         format!("Estimated time: about {}, and then any confirming match.", HumanDuration(time))
     }));
-    print(&(lines.join("\n") + "\n"))?;
-    Ok(Status::Done)
+    Ok(print(&(lines.join("\n") + "\n"))?)
 }
 
 /// Puts each configuration, by its description, to the engine's handshake. Fails if none would run.
@@ -243,12 +248,7 @@ pub struct Worth {
 }
 
 impl Worth {
-    pub fn execute(self) -> Result<Status, Failure> {
-        let (experiment, output) = self.plan()?;
-        output.start(&experiment)
-    }
-
-    pub(super) fn plan(self) -> Result<(Experiment, Output)> {
+    pub fn plan(self) -> Result<(Experiment, Output)> {
         let experiment = self.engines.experiment(|config| {
             let table = config.worth.get_or_insert_default();
             table.odds = self.odds.or(table.odds);

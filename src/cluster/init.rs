@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use super::access::default_prefix;
 use super::link::{Names, WORKERS};
-use crate::failure::{Failure, require, unwritten};
+use crate::failure::unwritten;
 use crate::os;
 use crate::text::{excerpt, regex};
 
@@ -35,7 +35,7 @@ pub fn init(
     listen: &str,
     advertise: Option<&str>,
     tls: Option<&Tls>,
-) -> Result<bool, Failure> {
+) -> Result<bool> {
     let address =
         regex!(r"^([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\]):([0-9]+)$").captures(listen.trim());
     let parts = address
@@ -53,7 +53,7 @@ pub fn init(
         None => host.to_owned(),
     };
     for file in tls.iter().flat_map(|tls| [&tls.cert, &tls.key].into_iter().chain(&tls.ca)) {
-        require!(file.is_file(), "cannot find {}; check the path", file.display());
+        anyhow::ensure!(file.is_file(), "cannot find {}; check the path", file.display());
     }
 
     let [coordinator, worker] = [(); 2].map(|()| format!("p{:032x}", rand::random::<u128>()));
@@ -79,7 +79,7 @@ pub fn init(
             .push(("ca.pem", crate::files::read_small(ca, "a certificate", "leave out --tls-ca")?));
     }
     for (name, _) in &files {
-        require!(
+        anyhow::ensure!(
             !folder.join(name).exists(),
             "{} exists and is never overwritten; choose another folder",
             folder.join(name).display()

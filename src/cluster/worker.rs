@@ -22,7 +22,6 @@ use crate::failure::{Failure, unwritten};
 use crate::games::{self, Job, Report, Slot, SlotContext};
 use crate::journal::WorkerInfo;
 use crate::machine::{self, Machine};
-use crate::os::Interrupts;
 use crate::source::Timing;
 use crate::text::excerpt;
 
@@ -78,14 +77,14 @@ impl Worker {
         options: WorkerOptions,
         say: fn(&str),
     ) -> Result<(), Failure> {
-        let mut interrupts = Interrupts::listen().context("cannot listen for Ctrl+C")?;
-        let plan = experiment.worker_plan()?;
+        let mut interrupts = crate::run::listen_for_interrupts()?;
+        let plan = experiment.worker_plan().map_err(Failure::input)?;
         let slots = options
             .concurrency
             .or(plan.concurrency)
             .unwrap_or_else(|| games::room_unloaded(&plan.engines, plan.gpus.len()));
         let cards = machine::cards_for(slots, &plan.gpus);
-        games::reserve_descriptors(slots)?;
+        games::reserve_descriptors(slots).map_err(Failure::input)?;
         std::fs::create_dir_all(&options.logs).map_err(unwritten(&options.logs, ""))?;
 
         let id = rand::random::<u64>();
@@ -97,7 +96,7 @@ impl Worker {
             cards: cards.iter().flatten().copied().collect::<std::collections::BTreeSet<_>>(),
             slots,
         };
-        let link = Link::open(file, true, say).await?;
+        let link = Link::open(file, true, say).await.map_err(Failure::input)?;
         let on_cards: String = info.cards.iter().map(|card| format!(", GPU {card}")).collect();
         say(&format!(
             "{} is connected to {}: {}{on_cards}",
@@ -120,10 +119,11 @@ impl Worker {
         };
 
         let working = async {
-            let engines = Engines::load(&experiment, cards, say).await?;
+            let engines = Engines::load(&experiment, cards, say).await.map_err(Failure::input)?;
             worker.info.borrow_mut().gpus.extend(engines.gpus.clone());
             let cores =
-                games::pin_slots(plan.affinity, plan.cores.as_deref(), slots, engines.threads())?;
+                games::pin_slots(plan.affinity, plan.cores.as_deref(), slots, engines.threads())
+                    .map_err(Failure::input)?;
             let engines = Mutex::new(engines);
             say("Waiting for a run");
             let slots = (0..slots).map(|index| {

@@ -67,7 +67,7 @@ pub trait DialectOutput {
     /// The last lines of a run.
     fn closing(&self, view: &MatchView) -> String;
 
-    fn pgn(&self, game: &CountedGame, view: &MatchView) -> Result<String, String>;
+    fn pgn(&self, game: &CountedGame, view: &MatchView) -> Result<String>;
 
     fn position(&self, position: &Chess) -> String;
 }
@@ -112,7 +112,7 @@ impl Outputs {
     ) -> Result<()> {
         let view = view(state, &self.unnamed)?;
         if let Some(file) = &mut self.pgn {
-            put(file, &self.output.pgn(counted, &view).map_err(anyhow::Error::msg)?)?;
+            put(file, &self.output.pgn(counted, &view)?)?;
         }
         if let Some(file) = &mut self.epd {
             let end = counted.game.replay(view.plan.variant).map_err(anyhow::Error::msg)?;

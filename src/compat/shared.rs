@@ -14,6 +14,7 @@ use crate::experiment::{
     Config, EngineConfig, Experiment, GamesTable, Millis, RunRules, Schedule, Seconds, SprtTable,
     SyzygyTable,
 };
+use crate::files::current_folder;
 use crate::stats::EloModel;
 use crate::text::{Scalar, excerpt, hint, regex};
 
@@ -162,8 +163,7 @@ impl Translation {
         mut engines: Vec<EngineConfig>,
         default_dir: Option<&Path>,
     ) -> Result<Experiment> {
-        let here = std::env::current_dir()
-            .context("the current folder is gone; change to one that exists")?;
+        let here = current_folder()?;
         let mut uses = HashMap::new();
         for (config, number) in engines.iter_mut().zip(1..) {
             settle(config, &here, default_dir).with_context(|| format!("engine {number}"))?;

@@ -11,7 +11,7 @@ use anyhow::Result;
 use crate::files::replace_file;
 use crate::import::{self, Request};
 use crate::report::{Document, Medium, compose, of_series, with_conditions};
-use crate::run_dir::Observer;
+use crate::run_dir::{Observer, SUMMARY};
 use crate::state::RunState;
 use crate::summary::Summary;
 use crate::summary::series::SeriesSummary;
@@ -44,7 +44,7 @@ impl Observer for Refresher {
 /// For a run that extends others and has stopped, that summary covers them all.
 pub fn write_files(state: &RunState, folder: &Path, is_running: bool) -> Result<Summary> {
     let summary = Summary::of(state);
-    replace_file(folder, "summary.json", &(serde_json::to_string_pretty(&summary)? + "\n"))?;
+    replace_file(folder, SUMMARY, &(serde_json::to_string_pretty(&summary)? + "\n"))?;
     best::write(state, &summary, folder)?;
     if let Some(bench) = &summary.bench {
         replace_file(folder, "bench.csv", &csv::of_benches(&[bench]))?;
@@ -67,7 +67,7 @@ pub fn write_files(state: &RunState, folder: &Path, is_running: bool) -> Result<
 
 /// The same for a series. Each of its runs has its own.
 pub fn write_series(summary: &SeriesSummary, folder: &Path) -> Result<()> {
-    replace_file(folder, "summary.json", &(serde_json::to_string_pretty(summary)? + "\n"))?;
+    replace_file(folder, SUMMARY, &(serde_json::to_string_pretty(summary)? + "\n"))?;
     replace_file(folder, "discord.txt", &of_series(summary).discord())?;
     write_reports(|_| of_series(summary), folder, false)
 }

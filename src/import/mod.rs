@@ -19,7 +19,6 @@ use anyhow::{Context, Result, bail, ensure};
 use games::{Game, Games};
 
 use crate::experiment::Experiment;
-use crate::failure::Failure;
 use crate::run_dir::JOURNAL;
 use crate::state::RunState;
 use crate::stats::Sprt;
@@ -161,9 +160,8 @@ fn read_run(path: &Path, label: &str, games: &mut Games) -> Result<RunState> {
             opening,
             counted.game.moves.iter().map(|played| played.uci).collect::<Vec<_>>(),
         ));
-        Ok(games.add(Game { round, players, opening, moves, stats: (&counted.game).into() })?)
+        games.add(Game { round, players, opening, moves, stats: (&counted.game).into() })
     })
-    .map_err(Failure::into_error)
 }
 
 fn read_file(

@@ -82,9 +82,9 @@ fn duel_line(state: &RunState, games: &GamesState) -> Option<String> {
     let tally = games.pairings[0].head_to_head.tally;
     let [losses, draws, wins] = tally.games.filter(|games| *games != [0; 3])?;
     let EloEstimate { elo, elo_err95, .. } = EloEstimate::new(tally.counts());
-    let elo = Estimate::of_elo(None, elo, elo_err95)
-        .filter(|elo| elo.ci.is_some())
-        .map(|elo| format!(", {}", elo_estimate(elo)));
+    let elo = elo
+        .zip(elo_err95)
+        .map(|(elo, error)| format!(", {}", elo_estimate(Estimate::around(elo, Some(error)))));
     let name = clipped(state.experiment.name(games.plan.pairings[0][0]), NAME_CHARS);
     Some(format!("{name}: +{wins} ={draws} -{losses}{}", elo.unwrap_or_default()))
 }
@@ -184,7 +184,7 @@ fn bench_lines(state: &RunState, bench: &BenchState) -> Vec<String> {
         return vec!["Bench: warming up, with one run of each engine".into()];
     };
     let figures = found.engines.iter().filter_map(|engine| {
-        let speedup = gain_estimate(Estimate { value: engine.speedup?, ci: engine.speedup_ci });
+        let speedup = gain_estimate(engine.gain()?);
         let caveat = if engine.speedup_ci.is_none() { " (no interval yet)" } else { "" };
         Some(format!("{} {speedup}{caveat}", clipped(&engine.name, NAME_CHARS)))
     });

@@ -1,5 +1,6 @@
 //! The answer: what a run found, in plain words, and the few figures that it rests on.
 
+use super::conditions::Importance;
 use super::{
     Block, Document, agreement, bench, conditions, games, ratings, tournament, tune, workers, worth,
 };
@@ -7,10 +8,6 @@ use crate::experiment::{Experiment, Stage};
 use crate::privacy;
 use crate::summary::Summary;
 use crate::text::counted;
-
-/// The conditions without which a result means nothing to a reader.
-const KEY_CONDITIONS: [&str; 6] =
-    ["Hardware", "Engines", "Time control", "Book", "Adjudication", "Comments"];
 
 /// The verdicts, their figures, and what might spoil them.
 pub fn answer(summary: &Summary) -> Document {
@@ -37,8 +34,8 @@ pub fn answer(summary: &Summary) -> Document {
 pub fn with_conditions(summary: &Summary, experiments: &[Experiment]) -> Document {
     let mut document = answer(summary);
     let run = summary.runs.last().unwrap_or(summary);
-    if let Some(mut facts) = experiments.last().and_then(|last| conditions::facts(run, last)) {
-        facts.retain(|(label, _)| KEY_CONDITIONS.contains(&label.as_str()));
+    let facts = experiments.last().and_then(|last| conditions::facts(run, last, Importance::Key));
+    if let Some(mut facts) = facts {
         if !summary.runs.is_empty() {
             facts.insert(0, ("Conditions".into(), "those of the last run".into()));
         }

@@ -1,10 +1,9 @@
 //! The speed comparison in words and tables.
 
-use super::figures::{Quoted, gain, gain_interval, percent};
+use super::figures::{Quoted, gain, gain_interval, percent, word};
 use super::{Block, Table};
 use crate::journal::{Batch, Regime};
 use crate::stats::SpeedVerdict;
-use crate::summary::series::Estimate;
 use crate::summary::{BenchSummary, EngineSpeed};
 use crate::text::{counted, listed_up_to};
 
@@ -27,12 +26,8 @@ pub fn finding(bench: &BenchSummary) -> Option<String> {
     }
 }
 
-fn speedup_of(engine: &EngineSpeed) -> Option<Estimate> {
-    Some(Estimate { value: engine.speedup?, ci: engine.speedup_ci })
-}
-
 fn of_one(bench: &BenchSummary, engine: &EngineSpeed) -> Option<String> {
-    let (name, baseline, speedup) = (&engine.name, &bench.baseline, speedup_of(engine)?);
+    let (name, baseline, speedup) = (&engine.name, &bench.baseline, engine.gain()?);
     let is_large = engine.verdict? == SpeedVerdict::Faster && speedup.value >= 1.0;
     let quoted = if is_large { Quoted::factor(speedup) } else { Quoted::gain(speedup) };
     let size = quoted.value.trim_start_matches(['+', '-']);
@@ -89,10 +84,6 @@ fn of_several(bench: &BenchSummary, mut challengers: Vec<(&EngineSpeed, f64)>) -
     format!("Against {}: {}.{caveat}", bench.baseline, parts.join("; "))
 }
 
-pub fn verdict(verdict: SpeedVerdict) -> String {
-    format!("{verdict:?}").to_lowercase()
-}
-
 fn name(engine: &EngineSpeed) -> Option<String> {
     Some(engine.name.clone())
 }
@@ -103,7 +94,7 @@ fn whole(figure: Option<u64>) -> Option<String> {
 
 /// The challengers of a larger bench, the slowest first.
 pub fn standings(bench: &BenchSummary) -> Option<Block> {
-    let mut rows: Vec<_> = bench.engines.iter().filter_map(|e| Some((e, speedup_of(e)?))).collect();
+    let mut rows: Vec<_> = bench.engines.iter().filter_map(|e| Some((e, e.gain()?))).collect();
     rows.sort_by(|a, b| a.1.value.total_cmp(&b.1.value));
     let table = Table::of(
         &rows,
@@ -139,8 +130,8 @@ pub fn table(bench: &BenchSummary) -> Block {
             ("Nodes/second", &|e| whole(e.paired_nps)),
             ("Speed-up", &|e| e.speedup.map(gain)),
             ("95% interval", &|e| e.speedup_ci.map(gain_interval)),
-            ("Verdict", &|e| Some(e.verdict.map_or("baseline".into(), verdict))),
-            ("Outputs", &|e| e.agreement.map(|likeness| likeness.word().into())),
+            ("Verdict", &|e| Some(e.verdict.map_or("baseline".into(), word))),
+            ("Outputs", &|e| e.agreement.map(word)),
         ],
     ))
 }

@@ -1,5 +1,6 @@
 //! What a report says, and in which order.
 
+use super::conditions::Importance;
 use super::{
     Block, Document, agreement, answer, bench, conditions, games, highlights, plots, ratings,
     tournament, tune, workers, worth,
@@ -37,12 +38,13 @@ pub fn compose(summary: &Summary, experiments: &[Experiment], medium: Medium) ->
         }
         Medium::Page => blocks.insert(1.min(blocks.len()), plots::main(summary)),
     }
-    if let Some(facts) = experiments.first().and_then(|first| conditions::facts(summary, first)) {
+    let conditions = |run, experiment| conditions::facts(run, experiment, Importance::Detail);
+    if let Some(facts) = experiments.first().and_then(|first| conditions(summary, first)) {
         blocks.extend([Block::Heading("Conditions".into()), Block::Facts(facts)]);
     }
     for ((run, experiment), number) in summary.runs.iter().zip(experiments).zip(1..) {
         blocks.push(Block::Heading(format!("Run {number}: {}", privacy::scrub(&experiment.title))));
-        blocks.extend(conditions::facts(run, experiment).map(Block::Facts));
+        blocks.extend(conditions(run, experiment).map(Block::Facts));
         blocks.extend(run.bench.iter().map(bench::table));
     }
     for stage in Stage::ALL {

@@ -10,69 +10,64 @@ use crate::privacy;
 use crate::summary::{RunInfo, Summary};
 use crate::text::counted;
 
-pub fn facts(summary: &Summary, experiment: &Experiment) -> Option<Vec<(String, String)>> {
-    let run = summary.run.as_ref()?;
-    let plan = experiment.games.as_ref();
-    let versions =
-        run.engines.iter().map(|info| format!("{}: {}", info.name, describe_engine(info)));
-    let in_games = summary.games.iter().flat_map(|games| &games.engines);
-    // With more engines, the table of speeds says it in less room.
-    let speeds = in_games.filter(|_| run.engines.len() <= 4).filter_map(|engine| {
+/// Whether a condition is also given with the short answer.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Importance {
+    /// Only a full report has it.
+    Detail,
+    /// Without it, the result means nothing to a reader.
+    Key,
+}
+
+/// The labels and values of a run's conditions that have at `least` this importance.
+pub fn facts(
+    summary: &Summary,
+    experiment: &Experiment,
+    least: Importance,
+) -> Option<Vec<(String, String)>> {
+    use Importance::{Detail, Key};
+
+    let (run, plan) = (summary.run.as_ref()?, experiment.games.as_ref());
+    let mut games = plan.map(|plan| schedule(plan, experiment, summary.workers.is_empty()));
+    if let Some((text, choice)) = games.as_mut().zip(run.concurrency.as_ref()) {
+        *text += &format!("\nconcurrency chosen as {}: {}", choice.games, choice.reason);
+    }
+    let mut hardware = hardware(run);
+    let describe = |info: &EngineInfo| format!("{}: {}", info.name, describe_engine(info));
+    let mut engines: Vec<String> = run.engines.iter().map(describe).collect();
+    let mut limits = plan.map(|plan| time_control(plan, experiment));
+    if !summary.workers.is_empty() {
+        hardware = counted(summary.workers.len() as u64, "worker") + ", listed under Workers";
+        engines.push(
+            "These are the coordinator's. What each worker ran is listed under Workers.".into(),
+        );
+        if let Some((text, nps)) = limits.as_mut().zip(plan.and_then(|plan| plan.reference_nps)) {
+            let baseline = experiment.name(experiment.baseline);
+            *text += &format!("\nscaled on each worker, as if {baseline} made {nps} NPS");
+        }
+    }
+    let speeds = summary.games.iter().flat_map(|games| &games.engines).filter_map(|engine| {
         Some(format!("{}: {:.0} NPS in the games", engine.name, engine.means.nps?))
     });
-    let reference =
-        plan.and_then(|plan| plan.reference_nps).filter(|_| !summary.workers.is_empty());
-    let scaling = reference.map(|nps| {
-        format!(
-            "\nscaled on each worker, as if {} made {nps} NPS",
-            experiment.name(experiment.baseline)
-        )
-    });
-    let chosen = run
-        .concurrency
-        .as_ref()
-        .map(|choice| format!("\nconcurrency chosen as {}: {}", choice.games, choice.reason));
-    let software = format!(
-        "flagfall {}, seed {}, begun {}",
-        run.flagfall,
-        run.seed,
-        run.started.strftime("%Y-%m-%d")
-    );
+    let begun = run.started.strftime("%Y-%m-%d");
+    let software = format!("flagfall {}, seed {}, begun {begun}", run.flagfall, run.seed);
     let facts = [
-        (
-            "Match",
-            plan.map(|plan| {
-                schedule(plan, experiment, summary.workers.is_empty()) + &chosen.unwrap_or_default()
-            }),
-        ),
-        (
-            "Hardware",
-            Some(if summary.workers.is_empty() {
-                hardware(run)
-            } else {
-                counted(summary.workers.len() as u64, "worker") + ", listed under Workers"
-            }),
-        ),
-        (
-            "Engines",
-            lines(versions.chain((!summary.workers.is_empty()).then(|| {
-                "These are the coordinator's. What each worker ran is listed under Workers.".into()
-            }))),
-        ),
-        ("Built with", lines(build_commands(&run.engines))),
-        ("Options", lines(options(&run.engines))),
-        ("Speed", lines(speeds)),
-        (
-            "Time control",
-            plan.map(|plan| time_control(plan, experiment) + &scaling.unwrap_or_default()),
-        ),
-        ("Book", plan.and_then(|plan| book(plan, run))),
-        ("Tablebases", plan.map(tablebases)),
-        ("Adjudication", plan.map(adjudication)),
-        ("Software", Some(software)),
-        ("Comments", experiment.comment.as_deref().map(|text| privacy::scrub(text.trim()))),
+        (Detail, "Match", games),
+        (Key, "Hardware", Some(hardware)),
+        (Key, "Engines", lines(engines)),
+        (Detail, "Built with", lines(build_commands(&run.engines))),
+        (Detail, "Options", lines(options(&run.engines))),
+        // With more engines, the table of speeds says it in less room.
+        (Detail, "Speed", if run.engines.len() <= 4 { lines(speeds) } else { None }),
+        (Key, "Time control", limits),
+        (Key, "Book", plan.and_then(|plan| book(plan, run))),
+        (Detail, "Tablebases", plan.map(tablebases)),
+        (Key, "Adjudication", plan.map(adjudication)),
+        (Detail, "Software", Some(software)),
+        (Key, "Comments", experiment.comment.as_deref().map(|text| privacy::scrub(text.trim()))),
     ];
-    Some(facts.into_iter().filter_map(|(label, value)| Some((label.to_owned(), value?))).collect())
+    let wanted = facts.into_iter().filter(|(importance, ..)| *importance >= least);
+    Some(wanted.filter_map(|(_, label, value)| Some((label.to_owned(), value?))).collect())
 }
 
 fn lines(lines: impl IntoIterator<Item = String>) -> Option<String> {

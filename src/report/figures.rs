@@ -9,6 +9,11 @@ pub fn or_none<T>(figure: Option<T>, write: impl FnOnce(T) -> String) -> String 
     figure.map_or_else(|| NONE.to_owned(), write)
 }
 
+/// The word by which the JSON names a value of an enum.
+pub fn word(value: impl serde::Serialize) -> String {
+    serde_json::to_value(value).unwrap_or_default().as_str().unwrap_or_default().to_owned()
+}
+
 /// A share, as `83.13%`.
 pub fn percent(fraction: f64) -> String {
     format!("{:.2}%", 100.0 * fraction)

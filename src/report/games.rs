@@ -128,7 +128,7 @@ pub fn games(summary: &Summary, is_brief: bool) -> Vec<Block> {
     let by_phase = games
         .engines
         .iter()
-        .flat_map(|e| e.phases.iter().map(move |(phase, means)| (e, Some(*phase), means)));
+        .flat_map(|e| e.phases.iter().map(move |(phase, means)| (e, Some(phase.as_str()), means)));
     let table = |rows: Vec<(&PlayerSummary, Option<&str>, &Means)>| {
         Block::Table(Table::of(
             &rows,

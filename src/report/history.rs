@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use super::figures::{elo_estimate, gain_estimate};
+use super::figures::{elo_estimate, gain_estimate, word};
 use super::{Block, Document, Table, plots};
 use crate::privacy;
 use crate::summary::history::{History, HistoryEntry, Measure, RunResult, Trend};
@@ -35,7 +35,7 @@ pub fn of_history(history: &History) -> Document {
             ("Begun", &|run| Some(local(run.begun))),
             ("Title", &|run| Some(privacy::scrub(&run.title))),
             ("Verdict", &|run| {
-                if run.finished { run.verdict.clone() } else { Some("unfinished".into()) }
+                if run.finished { run.verdict.map(word) } else { Some("unfinished".into()) }
             }),
             ("Result", &result),
             ("Folder", &|run| Some(privacy::scrub(&run.path))),

@@ -82,16 +82,8 @@ pub fn of_agreement(agreement: &AgreementSummary) -> Block {
 
 pub fn of_bench(bench: &BenchSummary) -> Block {
     let gains = bench.engines.iter().filter(|_| bench.engines.len() > 1).filter_map(|engine| {
-        let label = format!(
-            "{}: {} NPS, {}",
-            engine.name,
-            engine.paired_nps?,
-            engine.speedup.map_or("baseline".into(), |value| Quoted::gain(Estimate {
-                value,
-                ci: engine.speedup_ci
-            })
-            .value)
-        );
+        let gain = engine.gain().map_or("baseline".into(), |gain| Quoted::gain(gain).value);
+        let label = format!("{}: {} NPS, {gain}", engine.name, engine.paired_nps?);
         Some(scaled(label, engine.speedup.unwrap_or(0.0), engine.speedup_ci, 100.0))
     });
     let by_round = bench.engines.iter().map(|engine| Series {

@@ -1,6 +1,6 @@
 //! A queue of tests, a bisection and a range's speeds, in words and tables.
 
-use super::figures::{elo_estimate, gain, gain_estimate};
+use super::figures::{elo_estimate, gain, gain_estimate, word};
 use super::{Block, Document, Table, plots};
 use crate::privacy;
 use crate::summary::history::Measure;
@@ -70,19 +70,15 @@ fn tests(base: &Named, tests: &[TestSummary]) -> Vec<Block> {
         _ => Some(test.stages.iter().map(stage).collect::<Vec<_>>().join("; "))
             .filter(|text| !text.is_empty()),
     };
-    let change = |change| match change {
-        Change::Identical => "identical",
-        Change::SpeedOnly => "speed-only",
-        Change::Functional => "functional",
-    };
+
     let table = Table::of(
         tests,
         &[
             ("Ref", &|test| Some(test.tested.name.clone())),
             ("Commit", &|test| Some(test.tested.short_id().into())),
             ("Subject", &|test| subject(&test.tested)),
-            ("Change", &|test| test.change.map(|kind| change(kind).into())),
-            ("Verdict", &|test| Some(format!("{:?}", test.verdict).to_lowercase())),
+            ("Change", &|test| test.change.map(word)),
+            ("Verdict", &|test| Some(word(test.verdict))),
             ("Result", &result),
         ],
     );
@@ -122,7 +118,7 @@ fn bisection(found: &BisectSummary) -> Vec<Block> {
     let steps = Table::of(
         &found.steps,
         &[
-            ("Step", &|step| Some(format!("{:?}", step.kind).to_lowercase())),
+            ("Step", &|step| Some(word(step.kind))),
             ("From", &|step| Some(short(&step.older))),
             ("To", &|step| Some(short(&step.newer))),
             ("Change, with any 95% interval", &|step| step.gain.map(figure)),

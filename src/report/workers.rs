@@ -1,6 +1,6 @@
 //! A cluster's machines, side by side.
 
-use super::figures::{gain, gain_interval, short_hash};
+use super::figures::{gain, gain_interval, short_hash, word};
 use super::{Block, Table, bench, conditions};
 use crate::journal::WorkerEngine;
 use crate::summary::{EngineSpeed, WorkerSummary};
@@ -51,7 +51,7 @@ pub fn blocks(workers: &[WorkerSummary]) -> Vec<Block> {
                 ("NPS", &|(_, engine)| engine.paired_nps.map(|nps| nps.to_string())),
                 ("Speed-up", &|(_, engine)| engine.speedup.map(gain)),
                 ("95% interval", &|(_, engine)| engine.speedup_ci.map(gain_interval)),
-                ("Verdict", &|(_, engine)| engine.verdict.map(bench::verdict)),
+                ("Verdict", &|(_, engine)| engine.verdict.map(word)),
             ],
         ))
     }));

@@ -6,9 +6,7 @@ use crate::summary::WorthSummary;
 use crate::summary::series::Estimate;
 
 pub fn finding(worth: &WorthSummary) -> String {
-    let (value, error) = (worth.elo_per_doubling, worth.elo_per_doubling_err95);
-    let elo =
-        Quoted::elo(Estimate { value, ci: error.map(|error| [value - error, value + error]) });
+    let elo = Quoted::elo(Estimate::around(worth.elo_per_doubling, worth.elo_per_doubling_err95));
     let interval =
         elo.range().map_or("no error bar".into(), |range| format!("95% interval {range}"));
     format!("A doubling of speed is worth {} Elo here ({interval}).", elo.value)

@@ -29,20 +29,37 @@ pub enum Task<'a> {
 }
 
 impl Task<'_> {
-    /// `doing` is told of each step that may take a while.
-    pub async fn run(
+    /// Carries out the run. `doing` is told of each step that may take a while.
+    pub async fn run<E: Executor>(
         self,
-        executor: impl Executor,
+        executor: E,
         observers: Observers,
         doing: &dyn Fn(&str),
     ) -> Result<Ended, Failure> {
-        match self {
-            Task::Start(experiment, out) => {
-                start(experiment, out, executor, observers, doing).await
+        let mut interrupts = listen_for_interrupts()?;
+        let opening = async {
+            match self {
+                Task::Start(experiment, out) => {
+                    start(experiment, out, &executor, observers, doing).await
+                }
+                Task::Resume(path, changes) => {
+                    resume(path, changes, &executor, observers, doing).await
+                }
             }
-            Task::Resume(path, changes) => resume(path, changes, executor, observers, doing).await,
-        }
+        };
+        let (run_dir, prepared) = tokio::select! {
+            opened = opening => opened.map_err(Failure::input)?,
+            () = interrupts.next() => return Err(Failure::Interrupted),
+        };
+        Ok(match prepared {
+            Some(prepared) => carry_out(run_dir, prepared, executor, interrupts).await,
+            None => close(run_dir, Ok(())),
+        })
     }
+}
+
+pub fn listen_for_interrupts() -> Result<Interrupts, Failure> {
+    Interrupts::listen().context("cannot listen for Ctrl+C").map_err(Failure::Run)
 }
 
 /// A run that got as far as having a folder.
@@ -61,46 +78,40 @@ pub struct Amendments {
     pub concurrency: Option<usize>,
 }
 
-async fn start<S: Executor>(
+/// Tries out the experiment, and then makes its folder.
+async fn start<E: Executor>(
     experiment: &Experiment,
     out: Option<&Path>,
-    executor: S,
+    executor: &E,
     observers: Observers,
     doing: &dyn Fn(&str),
-) -> Result<Ended, Failure> {
-    let mut interrupts = Interrupts::listen().context("cannot listen for Ctrl+C")?;
+) -> Result<(RunDir, Option<Prepared>)> {
     executor.admit(experiment)?;
     RunDir::choose(out, &experiment.title)?;
-    let prepared = tokio::select! {
-        prepared = Prepared::new(experiment, S::IS_LOCAL, doing) => prepared?,
-        () = interrupts.next() => return Err(Failure::Interrupted),
-    };
+    let prepared = Prepared::new(experiment, E::IS_LOCAL, doing).await?;
     // Chosen again, since another run may have taken the name while the engines loaded.
     let run_dir = RunDir::create(&RunDir::choose(out, &experiment.title)?, experiment, observers)?;
     doing(&format!("Recording in {}", run_dir.path().display()));
-    Ok(carry_out(run_dir, prepared, executor, interrupts).await)
+    Ok((run_dir, Some(prepared)))
 }
 
-async fn resume<S: Executor>(
+/// Reopens a run, and tries out its engines unless it is complete.
+async fn resume<E: Executor>(
     path: &Path,
     changes: Amendments,
-    executor: S,
+    executor: &E,
     observers: Observers,
     doing: &dyn Fn(&str),
-) -> Result<Ended, Failure> {
-    let mut interrupts = Interrupts::listen().context("cannot listen for Ctrl+C")?;
+) -> Result<(RunDir, Option<Prepared>)> {
     doing("Reading the journal");
-    let mut run_dir = tokio::select! {
-        run_dir = RunDir::reopen(path, observers, doing) => run_dir?,
-        () = interrupts.next() => return Err(Failure::Interrupted),
-    };
+    let mut run_dir = RunDir::reopen(path, observers, doing).await?;
     changes.check(run_dir.state())?;
     if run_dir.state().is_finished() && changes.games.is_none() {
         doing("This run is complete");
-        return Ok(close(run_dir, Ok(())));
+        return Ok((run_dir, None));
     }
     executor.admit(&run_dir.state().experiment)?;
-    if S::IS_LOCAL && !run_dir.state().workers.is_empty() {
+    if E::IS_LOCAL && !run_dir.state().workers.is_empty() {
         doing("This run was on a cluster, and without --cluster it goes on here alone");
     }
     if let Some(games) = &run_dir.state().games {
@@ -116,10 +127,7 @@ async fn resume<S: Executor>(
                 run_dir.state().recorded_engine(index).map(|info| info.binary_sha256.clone());
         }
     }
-    let mut prepared = tokio::select! {
-        prepared = Prepared::new(&experiment, S::IS_LOCAL, doing) => prepared?,
-        () = interrupts.next() => return Err(Failure::Interrupted),
-    };
+    let mut prepared = Prepared::new(&experiment, E::IS_LOCAL, doing).await?;
     prepared.ensure_same_as(run_dir.state())?;
     if run_dir.has_edited_experiment() {
         doing(&format!(
@@ -135,7 +143,7 @@ async fn resume<S: Executor>(
         max_forfeits,
         concurrency,
     })?;
-    Ok(carry_out(run_dir, prepared, executor, interrupts).await)
+    Ok((run_dir, Some(prepared)))
 }
 
 impl Amendments {
@@ -156,21 +164,19 @@ impl Amendments {
     }
 }
 
-async fn carry_out<S: Executor>(
+async fn carry_out<E: Executor>(
     mut run_dir: RunDir,
     prepared: Prepared,
-    mut executor: S,
+    mut executor: E,
     mut interrupts: Interrupts,
 ) -> Ended {
     let most_engines = prepared.most_engines(&run_dir.state().experiment);
-    let gpus = (S::IS_LOCAL && prepared.info.iter().any(EngineInfo::uses_gpu))
-        .then(|| {
-            GpuWatch::start(
-                most_engines,
-                prepared.info.iter().flat_map(|info| info.gpus.clone()).collect(),
-            )
-        })
-        .flatten();
+    let gpus = if E::IS_LOCAL && prepared.info.iter().any(EngineInfo::uses_gpu) {
+        let cards = prepared.info.iter().flat_map(|info| info.gpus.clone());
+        GpuWatch::start(most_engines, cards.collect())
+    } else {
+        None
+    };
     let result = tokio::select! {
         biased;
         () = interrupts.next() => Ok(()),
@@ -202,10 +208,10 @@ fn close(run_dir: RunDir, result: Result<(), StageError>) -> Ended {
 }
 
 /// Runs each stage that is still open, until one of them is stopped before its end.
-async fn stages<S: Executor>(
+async fn stages<E: Executor>(
     run_dir: &mut RunDir,
     mut prepared: Prepared,
-    executor: &mut S,
+    executor: &mut E,
     gpus: Option<&GpuWatch>,
 ) -> Result<(), StageError> {
     prepared.record(run_dir)?;
@@ -217,7 +223,7 @@ async fn stages<S: Executor>(
             }
             Stage::Agreement | Stage::Worth => false,
         };
-        let timing = if is_timed && S::IS_LOCAL { Some(Timing::begin().await) } else { None };
+        let timing = if is_timed && E::IS_LOCAL { Some(Timing::begin().await) } else { None };
         match stage {
             Stage::Tune => {
                 let untuned = &prepared.launches[run_dir.state().experiment.baseline];
@@ -227,19 +233,19 @@ async fn stages<S: Executor>(
                     }
                     None => None,
                 };
-                tune::run(run_dir, untuned, S::IS_LOCAL, games).await?;
+                tune::run(run_dir, untuned, E::IS_LOCAL, games).await?;
                 drop(timing);
                 // A winner that differs from the untuned engine has yet to be loaded.
                 if run_dir.state().info.engines.is_empty() {
                     let experiment = &run_dir.state().experiment;
-                    prepared = Prepared::new(experiment, S::IS_LOCAL, &|_| ())
+                    prepared = Prepared::new(experiment, E::IS_LOCAL, &|_| ())
                         .await
                         .map_err(StageError::Setup)?;
                     prepared.ensure_same_as(run_dir.state())?;
                     prepared.record(run_dir)?;
                 }
             }
-            Stage::Agreement => agreement::run(run_dir, &prepared.launches, S::IS_LOCAL).await?,
+            Stage::Agreement => agreement::run(run_dir, &prepared.launches, E::IS_LOCAL).await?,
             Stage::Worth => {}
             Stage::Bench => {
                 let engines = &prepared.launches[..run_dir.state().experiment.benched()];

@@ -1,6 +1,6 @@
 //! The counted games as PGN and CSV and, on request, their final positions.
 
-use std::fmt::Write as _;
+use std::fmt::{Display, Write as _};
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
@@ -11,7 +11,7 @@ use crate::book::Eco;
 use crate::chess::pgn::{self, Notation, Tag};
 use crate::chess::{GameRecord, Limits, PlayedMove, fen_of};
 use crate::experiment::{Experiment, GamesPlan};
-use crate::failure::{Failure, Unwritten, unwritten};
+use crate::failure::{Unwritten, unwritten};
 use crate::state::{CountedGame, RunState};
 
 pub const GAMES: &str = "games.pgn";
@@ -27,7 +27,7 @@ pub struct GameFiles {
 
 impl GameFiles {
     /// What the files hold already is kept, as far as it is the games that they are then given.
-    pub fn open(folder: &Path, state: &RunState) -> Result<Self, Failure> {
+    pub fn open(folder: &Path, state: &RunState) -> Result<Self> {
         let Some(plan) = &state.experiment.games else { return Ok(Self::default()) };
         let open = |name| {
             let mut file = GameFile::open(&folder.join(name)).map_err(unwritten(folder, name))?;
@@ -41,22 +41,17 @@ impl GameFiles {
         Ok(Self { files: names.map(open).collect::<Result<_, Unwritten>>()?, eco })
     }
 
-    pub fn append(
-        &mut self,
-        counted: &CountedGame,
-        state: &RunState,
-        folder: &Path,
-    ) -> Result<(), Failure> {
+    pub fn append(&mut self, counted: &CountedGame, state: &RunState, folder: &Path) -> Result<()> {
         let Some(plan) = &state.experiment.games else { return Ok(()) };
         let CountedGame { scheduled, game } = counted;
-        let unplayable = |why| anyhow!("a game in the journal cannot be replayed: {why}");
+
         for (name, file) in &mut self.files {
             let written = match *name {
                 GAMES => {
-                    let mut tags = tags_of(counted, &state.experiment, plan).map_err(unplayable)?;
+                    let mut tags = tags_of(counted, &state.experiment, plan)?;
                     tags.extend(self.eco.iter().flat_map(|eco| eco.tags(game)).cloned());
                     match has_game(file, &tags, game) {
-                        Ok(false) => file.append(&pgn_of(&tags, game, plan).map_err(unplayable)?),
+                        Ok(false) => file.append(&pgn_of(&tags, game, plan)?),
                         found => found.map(drop),
                     }
                 }
@@ -106,14 +101,14 @@ fn tags_of(
     CountedGame { scheduled, game }: &CountedGame,
     experiment: &Experiment,
     plan: &GamesPlan,
-) -> Result<Vec<Tag>, String> {
+) -> Result<Vec<Tag>> {
     let [white, black] = plan.seating(scheduled.id).map(|engine| &experiment.engines[engine]);
     let (date, names) = (
         jiff::tz::Offset::UTC.to_datetime(game.started).date(),
         [white, black].map(|engine| &*engine.spec.name),
     );
     let mut tags = pgn::roster([&experiment.title, "?"], date, scheduled.round, names, game);
-    tags.extend(pgn::setup_tags(&game.opening, plan.variant)?);
+    tags.extend(pgn::setup_tags(&game.opening, plan.variant).map_err(unplayable)?);
     tags.push(("GameStartTime", format!("{:.0}", game.started)));
     tags.extend(game.origin.as_ref().map(|origin| ("Worker", origin.worker.clone())));
     let factor = game.origin.as_ref().and_then(|origin| origin.time_factor).unwrap_or(1.0);
@@ -125,10 +120,15 @@ fn tags_of(
     Ok(tags)
 }
 
-fn pgn_of(tags: &[Tag], game: &GameRecord, plan: &GamesPlan) -> Result<String, String> {
+fn pgn_of(tags: &[Tag], game: &GameRecord, plan: &GamesPlan) -> Result<String> {
     let describe = |comment: &mut String, index: usize| describe(comment, &game.moves[index]);
     let closing = game.ending.to_string();
     pgn::write_game(tags, game, plan.variant, Notation::San, Some((describe, &closing)))
+        .map_err(unplayable)
+}
+
+fn unplayable(why: impl Display) -> anyhow::Error {
+    anyhow!("a game in the journal cannot be replayed: {why}")
 }
 
 /// `+0.31/14 0.250s, n=45519, sd=17, nps=151730`, the form that fastchess made common.

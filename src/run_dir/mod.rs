@@ -10,21 +10,23 @@ use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 pub use games::GAMES;
 use games::{GameFiles, POSITIONS, TABLE};
 pub use observer::{LogOpener, Observer, Observers};
 pub use relocation::{relocated, with_paths_moved};
 
 use crate::experiment::{Config, Experiment};
-use crate::failure::{Failure, Unwritten, require, unwritten};
+use crate::failure::{Unwritten, unwritten};
 use crate::journal::{self, Event, Header};
 use crate::schedule::ScheduledGame;
 use crate::state::{CountedGame, RunState};
+use crate::summary::Summary;
 use crate::text::slug;
 
 pub const JOURNAL: &str = "journal.jsonl";
 pub const EXPERIMENT: &str = "experiment.toml";
+pub const SUMMARY: &str = "summary.json";
 const LOGS: &str = "logs";
 
 /// Not the journal itself, which on Windows could then not be read while the run goes on.
@@ -73,11 +75,7 @@ impl RunDir {
         paths.find(|path| !path.exists()).context("every name in runs/ is taken; use --out")
     }
 
-    pub fn create(
-        path: &Path,
-        experiment: &Experiment,
-        observers: Observers,
-    ) -> Result<Self, Failure> {
+    pub fn create(path: &Path, experiment: &Experiment, observers: Observers) -> Result<Self> {
         let header = Header::new(experiment)?;
         let state = RunState::new(&header)?;
         fs::create_dir_all(path.join(LOGS)).map_err(|why| {
@@ -106,7 +104,7 @@ impl RunDir {
         path: &Path,
         mut observers: Observers,
         doing: &dyn Fn(&str),
-    ) -> Result<Self, Failure> {
+    ) -> Result<Self> {
         ensure_run(path)?;
         let lock = lock(path)?;
         let (mut reader, header) = journal::Reader::open(&path.join(JOURNAL))?;
@@ -114,10 +112,7 @@ impl RunDir {
         let mut games = game_files(path, &state, &observers)?;
         let mut recall = |game: &CountedGame, state: &RunState| {
             games.append(game, state, path)?;
-            observers
-                .iter_mut()
-                .try_for_each(|observer| observer.recalled(game, state))
-                .map_err(Failure::Run)
+            observers.iter_mut().try_for_each(|observer| observer.recalled(game, state))
         };
         let (mut told, mut events) = (Instant::now(), 0u64);
         while fold_next(&mut reader, &mut state, &mut recall)? {
@@ -171,7 +166,7 @@ impl RunDir {
         }
         while let Some(counted) = self.state.count_next() {
             for game in &counted {
-                self.games.append(game, &self.state, &self.path).map_err(Failure::into_error)?;
+                self.games.append(game, &self.state, &self.path)?;
                 self.tell(|observer, state| observer.counted(game, state))?;
             }
         }
@@ -216,9 +211,9 @@ impl RunDir {
     }
 
     /// Asks the run in `path` to finish its pairs and stop.
-    pub fn ask_to_stop(path: &Path) -> Result<(), Failure> {
+    pub fn ask_to_stop(path: &Path) -> Result<()> {
         ensure_run(path)?;
-        require!(
+        ensure!(
             lock(path).is_err(),
             "the run in {} is not running, so there is nothing to stop",
             path.display()
@@ -236,7 +231,7 @@ impl RunDir {
             TABLE,
             POSITIONS,
             LOCK,
-            "summary.json",
+            SUMMARY,
             "bench.csv",
             "agreement.csv",
             "ratings.csv",
@@ -258,11 +253,17 @@ impl RunDir {
     }
 }
 
+/// The summary that the run in `path` last wrote, unless it is missing or damaged.
+pub fn read_summary(path: &Path) -> Option<Summary> {
+    let summary: Summary = serde_json::from_slice(&fs::read(path.join(SUMMARY)).ok()?).ok()?;
+    summary.run.is_some().then_some(summary)
+}
+
 /// Folds a run's journal without touching its folder, and shows `visit` each game as it is counted.
 pub fn replay(
     path: &Path,
-    mut visit: impl FnMut(&CountedGame, &RunState) -> Result<(), Failure>,
-) -> Result<RunState, Failure> {
+    mut visit: impl FnMut(&CountedGame, &RunState) -> Result<()>,
+) -> Result<RunState> {
     ensure_run(path)?;
     let (mut reader, header) = journal::Reader::open(&path.join(JOURNAL))?;
     let mut state = RunState::new(&header)?;
@@ -271,7 +272,7 @@ pub fn replay(
 }
 
 /// The same, with the run's paths as they are now, if its folder has moved.
-pub fn replay_here(path: &Path) -> Result<RunState, Failure> {
+pub fn replay_here(path: &Path) -> Result<RunState> {
     ensure_run(path)?;
     let (mut reader, header) = journal::Reader::open(&path.join(JOURNAL))?;
     let mut state = RunState::new(&relocated(path, &header)?)?;
@@ -306,8 +307,8 @@ pub fn extended_by(path: &Path) -> Result<Option<PathBuf>> {
 fn fold_next(
     reader: &mut journal::Reader,
     state: &mut RunState,
-    visit: &mut impl FnMut(&CountedGame, &RunState) -> Result<(), Failure>,
-) -> Result<bool, Failure> {
+    visit: &mut impl FnMut(&CountedGame, &RunState) -> Result<()>,
+) -> Result<bool> {
     let Some(event) = reader.next_event()? else { return Ok(false) };
     state.apply(event).with_context(|| reader.damage())?;
     while let Some(counted) = state.count_next() {
@@ -318,7 +319,7 @@ fn fold_next(
     Ok(true)
 }
 
-fn game_files(path: &Path, state: &RunState, observers: &Observers) -> Result<GameFiles, Failure> {
+fn game_files(path: &Path, state: &RunState, observers: &Observers) -> Result<GameFiles> {
     if observers.iter().all(|observer| observer.wants_game_files()) {
         GameFiles::open(path, state)
     } else {
@@ -341,15 +342,15 @@ fn ensure_run(path: &Path) -> Result<()> {
 }
 
 /// The lock that the one process which works in `folder` holds.
-pub fn lock(folder: &Path) -> Result<File, Failure> {
+pub fn lock(folder: &Path) -> Result<File> {
     let file = File::options().create(true).append(true).read(true).open(folder.join(LOCK));
     let file = file.map_err(unwritten(folder, LOCK))?;
     match file.try_lock() {
         Ok(()) => Ok(file),
-        Err(TryLockError::WouldBlock) => Err(Failure::Input(anyhow!(
+        Err(TryLockError::WouldBlock) => bail!(
             "another flagfall process holds {}; wait for it, or end it with `flagfall stop`",
             folder.display()
-        ))),
+        ),
         Err(TryLockError::Error(why)) => Err(unwritten(folder, LOCK)(why).into()),
     }
 }

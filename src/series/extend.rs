@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use anyhow::Context;
+use anyhow::{Result, ensure};
 
 use crate::experiment::{EngineConfig, Experiment};
-use crate::failure::{Failure, require};
+use crate::files::current_folder;
 use crate::run::Prepared;
 use crate::run_dir;
 
@@ -17,15 +17,14 @@ pub async fn extension(
     title: Option<String>,
     is_local: bool,
     doing: &dyn Fn(&str),
-) -> Result<Experiment, Failure> {
+) -> Result<Experiment> {
     let earlier = run_dir::replay_here(folder)?;
-    require!(
+    ensure!(
         earlier.is_finished(),
         "that run is not complete; first run `flagfall resume {}`",
         folder.display()
     );
-    let here =
-        std::env::current_dir().context("the current folder is gone; change to one that exists")?;
+    let here = current_folder()?;
     let experiment = earlier.experiment.extended(newcomers, title, &here.join(folder), &here)?;
     doing("Checking that the run's engines are as they were");
     Prepared::new(&earlier.experiment, is_local, &|_| ()).await?.ensure_same_as(&earlier)?;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -16,7 +17,7 @@ use crate::experiment::{Config, Experiment, RunRules, Stage};
 use crate::failure::{Failure, StageError, unwritten};
 use crate::files::replace_file;
 use crate::os::Interrupts;
-use crate::run::{Amendments, Ended, Task};
+use crate::run::{Amendments, Ended, Task, listen_for_interrupts};
 use crate::run_dir::{self, JOURNAL, RunDir};
 use crate::source::BuildError;
 use crate::state::RunState;
@@ -76,7 +77,7 @@ pub fn discard_if_empty(series: &Path) {
 
 /// The summary as the series last wrote it.
 pub fn stored_summary(series: &Path) -> Result<SeriesSummary> {
-    read_json(&series.join("summary.json"))
+    read_json(&series.join(run_dir::SUMMARY))
         .with_context(|| format!("`flagfall resume {}` writes the summary anew", series.display()))
 }
 
@@ -87,7 +88,7 @@ fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
 
 impl<F: FrontEnd> Series<F> {
     /// In `out`, or else in a folder under `runs/`.
-    pub fn create(out: Option<&Path>, plan: Plan, front_end: F) -> Result<Self, Failure> {
+    pub fn create(out: Option<&Path>, plan: Plan, front_end: F) -> Result<Self> {
         let path = RunDir::choose(out, &plan.title)?;
         fs::create_dir_all(&path).map_err(|why| {
             anyhow!("cannot create {}: {why}; choose another folder with --out", path.display())
@@ -95,33 +96,27 @@ impl<F: FrontEnd> Series<F> {
         // The folder is usually within the user's checkout, whose `git status` is to stay as it is.
         fs::write(path.join(".gitignore"), "*\n").map_err(unwritten(&path, ".gitignore"))?;
         let series = Self::new(path, Stored { plan, findings: Findings::default() }, front_end)?;
-        series.save().map_err(Failure::Run)?;
+        series.save()?;
         Ok(series)
     }
 
-    pub fn reopen(path: &Path, front_end: F) -> Result<Self, Failure> {
-        let read = || {
-            let stored: serde_json::Value = read_json(&path.join(SERIES))?;
-            ensure!(
-                stored["format"].as_u64() <= Some(FORMAT.into()),
-                "a newer flagfall wrote {}; upgrade to resume it",
-                path.display()
-            );
-            serde_json::from_value(stored).with_context(|| {
-                format!("the {SERIES} of {} is damaged; restore it", path.display())
-            })
-        };
-        Self::new(path.to_owned(), read()?, front_end)
+    pub fn reopen(path: &Path, front_end: F) -> Result<Self> {
+        let stored: serde_json::Value = read_json(&path.join(SERIES))?;
+        ensure!(
+            stored["format"].as_u64() <= Some(FORMAT.into()),
+            "a newer flagfall wrote {}; upgrade to resume it",
+            path.display()
+        );
+        let stored = serde_json::from_value(stored).with_context(|| {
+            format!("the {SERIES} of {} is damaged; restore it", path.display())
+        })?;
+        Self::new(path.to_owned(), stored, front_end)
     }
 
-    fn new(
-        path: PathBuf,
-        Stored { plan, findings }: Stored,
-        front_end: F,
-    ) -> Result<Self, Failure> {
+    fn new(path: PathBuf, Stored { plan, findings }: Stored, front_end: F) -> Result<Self> {
         Ok(Self {
             _lock: run_dir::lock(&path)?,
-            interrupts: Interrupts::listen().context("cannot listen for Ctrl+C")?,
+            interrupts: listen_for_interrupts()?,
             summary: SeriesSummary {
                 format: JSON_FORMAT,
                 title: plan.title.clone(),
@@ -231,14 +226,13 @@ impl<F: FrontEnd> Series<F> {
         // Without a whole first line, it was killed before it had measured anything.
         let has_begun = File::open(path.join(JOURNAL)).is_ok_and(|file| {
             let mut line = Vec::new();
-            std::io::BufRead::read_until(&mut std::io::BufReader::new(file), b'\n', &mut line)
-                .is_ok()
-                && line.ends_with(b"\n")
+            BufReader::new(file).read_until(b'\n', &mut line).is_ok() && line.ends_with(b"\n")
         });
         if has_begun {
-            let state = run_dir::replay(&path, |_, _| Ok(())).map_err(Failure::into_error)?;
-            let is_reported = read_json::<serde_json::Value>(&path.join("summary.json"))
-                .is_ok_and(|summary| summary["finished"] == true);
+            let state = run_dir::replay(&path, |_, _| Ok(()))?;
+            let is_reported = run_dir::read_summary(&path)
+                .and_then(|summary| summary.run)
+                .is_some_and(|run| run.finished);
             if state.is_finished() && is_reported {
                 return Ok(state);
             }
@@ -269,7 +263,7 @@ impl<F: FrontEnd> Series<F> {
                 Err(Halt::Unusable(format!("{error:#}")))
             }
             Ok(Ended { result: Err(error), .. }) => Err(Halt::Failed(error.into_error())),
-            Err(failure) => Err(Halt::Failed(failure.into_error())),
+            Err(failure) => Err(Halt::Failed(failure.into())),
         }
     }
 }

@@ -1,21 +1,17 @@
 //! Finding the runs under a folder, and the trends among them.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use indexmap::{IndexMap, IndexSet};
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
-use serde::Deserialize;
 use walkdir::WalkDir;
 
 use crate::engine::EngineInfo;
-use crate::failure::Failure;
-use crate::machine::Machine;
 use crate::run_dir::{self, JOURNAL};
-use crate::summary::history::{History, HistoryEntry, Measure, RunResult, Trend};
-use crate::summary::series::Estimate;
-use crate::summary::{JSON_FORMAT, Summary};
+use crate::summary::history::{History, HistoryEntry, Measure, RunResult, RunVerdict, Trend};
+use crate::summary::{JSON_FORMAT, RunInfo, Summary};
 use crate::text::{counted, listed};
 
 const MAX_DEPTH: usize = 6;
@@ -32,159 +28,96 @@ pub struct Filter {
     pub last: Option<usize>,
 }
 
-/// The part of a `summary.json` that a list needs. Replaying each journal would take far longer.
-#[derive(Deserialize)]
-struct Outline {
-    title: String,
-    started: jiff::Timestamp,
-    finished: bool,
-    machine: Machine,
-    engines: Vec<EngineInfo>,
-    time_control: Option<String>,
-    book: Option<Book>,
-    agreement: Option<Compared>,
-    bench: Option<Bench>,
-    #[serde(rename = "match")]
-    head_to_head: Option<Pairing>,
-    #[serde(default)]
-    pairings: Vec<Pairing>,
-    #[serde(default)]
-    workers: Vec<serde::de::IgnoredAny>,
+/// A run that was found, with its summary.
+struct Run {
+    path: PathBuf,
+    info: RunInfo,
+    summary: Summary,
 }
 
-#[derive(Deserialize)]
-struct Book {
-    name: String,
-}
-
-#[derive(Deserialize)]
-struct Compared {
-    engines: Vec<Engine>,
-}
-
-#[derive(Deserialize)]
-struct Bench {
-    baseline: String,
-    work: String,
-    engines: Vec<Engine>,
-}
-
-#[derive(Deserialize)]
-struct Engine {
-    name: String,
-    verdict: Option<String>,
-    speedup: Option<f64>,
-    speedup_ci: Option<[f64; 2]>,
-}
-
-#[derive(Deserialize)]
-struct Pairing {
-    engines: [String; 2],
-    elo: Option<f64>,
-    elo_err95: Option<f64>,
-    sprt: Option<Test>,
-}
-
-#[derive(Deserialize)]
-struct Test {
-    verdict: String,
-    elo: Option<f64>,
-    elo_ci: Option<[f64; 2]>,
-    overran: bool,
-}
-
-impl Outline {
-    /// A run that was killed at once has a journal, but no summary yet.
-    fn read(run: &Path) -> Result<Self> {
-        let stored = std::fs::read(run.join("summary.json"))
-            .ok()
-            .and_then(|json| serde_json::from_slice(&json).ok());
-        if let Some(outline) = stored {
-            return Ok(outline);
-        }
-        let state = run_dir::replay(run, |_, _| Ok(())).map_err(Failure::into_error)?;
-        Ok(serde_json::from_value(serde_json::to_value(Summary::of(&state))?)?)
+impl Run {
+    /// Reading the stored summary is far quicker than replaying the journal, but a run that was
+    /// killed at once has no summary yet.
+    fn read(path: &Path) -> Result<Self> {
+        let summary = match run_dir::read_summary(path) {
+            Some(summary) => summary,
+            None => Summary::of(&run_dir::replay(path, |_, _| Ok(()))?),
+        };
+        let info = summary.run.clone().context("its summary names no run")?;
+        Ok(Self { path: path.to_owned(), info, summary })
     }
 
     fn engine(&self, name: &str) -> Option<&EngineInfo> {
-        self.engines.iter().find(|info| info.name == name)
+        self.info.engines.iter().find(|info| info.name == name)
     }
 
     fn results(&self) -> Vec<RunResult> {
         let result = |engine: &String, baseline: &String, measure, estimate| RunResult {
-            begun: self.started,
+            begun: self.info.started,
             engine: engine.clone(),
             commit: self.engine(engine).and_then(|info| Some(info.commit.as_ref()?.id.clone())),
             baseline: baseline.clone(),
             measure,
             estimate,
         };
-        let mut results = Vec::new();
-        for bench in self.bench.iter() {
-            results.extend(bench.engines.iter().filter_map(|engine| {
-                Some(result(
-                    &engine.name,
-                    &bench.baseline,
-                    Measure::Speedup,
-                    Estimate { value: engine.speedup?, ci: engine.speedup_ci },
-                ))
-            }));
-        }
-        for Pairing { engines: [first, second], elo, elo_err95, sprt } in
-            self.head_to_head.iter().chain(&self.pairings)
-        {
-            let corrected = sprt
-                .as_ref()
-                .filter(|test| !test.overran)
-                .and_then(|test| test.elo.zip(test.elo_ci));
-            let estimate = Estimate::of_elo(corrected, *elo, *elo_err95);
-            results.extend(estimate.map(|estimate| result(first, second, Measure::Elo, estimate)));
-        }
-        results
+        let speeds = self.summary.bench.iter().flat_map(|bench| {
+            bench.engines.iter().filter_map(|engine| {
+                Some(result(&engine.name, &bench.baseline, Measure::Speedup, engine.gain()?))
+            })
+        });
+        let elos = self.summary.matches().filter_map(|pairing| {
+            let [first, second] = pairing.engines.as_ref()?;
+            Some(result(first, second, Measure::Elo, pairing.quoted_elo()?))
+        });
+        speeds.chain(elos).collect()
     }
 
-    fn verdict(&self) -> Option<String> {
-        let of_one = |engines: &[Engine]| {
-            let verdicts: IndexSet<&String> =
-                engines.iter().filter_map(|engine| engine.verdict.as_ref()).collect();
-            verdicts.first().filter(|_| verdicts.len() == 1).map(|&verdict| verdict.clone())
-        };
-        match (&self.head_to_head, &self.bench) {
-            (Some(pairing), _) => pairing.sprt.as_ref().map(|test| test.verdict.clone()),
-            (None, Some(bench)) => of_one(&bench.engines),
-            (None, None) => of_one(&self.agreement.as_ref()?.engines),
-        }
+    /// The verdict of the match's test, or else the verdict that all the engines share.
+    fn verdict(&self) -> Option<RunVerdict> {
+        let Summary { head_to_head, bench, agreement, .. } = &self.summary;
+        Some(match (head_to_head, bench) {
+            (Some(pairing), _) => RunVerdict::Sprt(pairing.sprt?.verdict),
+            (None, Some(bench)) => {
+                RunVerdict::Speed(unanimous(bench.engines.iter().filter_map(|e| e.verdict))?)
+            }
+            (None, None) => {
+                let verdicts = agreement.as_ref()?.engines.iter().filter_map(|e| e.verdict);
+                RunVerdict::Agreement(unanimous(verdicts)?)
+            }
+        })
     }
 
     /// The processor and the cards. A cluster counts as a machine of its own.
     fn machine(&self) -> String {
-        if !self.workers.is_empty() {
-            return format!("a cluster of {}", counted(self.workers.len() as u64, "worker"));
+        let (workers, RunInfo { machine, engines, .. }) = (self.summary.workers.len(), &self.info);
+        if workers > 0 {
+            return format!("a cluster of {}", counted(workers as u64, "worker"));
         }
-        let cards: IndexSet<&String> = self.engines.iter().flat_map(|info| &info.gpus).collect();
+        let cards: IndexSet<&String> = engines.iter().flat_map(|info| &info.gpus).collect();
         let cards: String = cards.iter().map(|card| format!(", {card}")).collect();
-        format!(
-            "{}, {}, {}{cards}",
-            self.machine.cpu,
-            counted(self.machine.threads as u64, "thread"),
-            self.machine.os
-        )
+        let threads = counted(machine.threads as u64, "thread");
+        format!("{}, {threads}, {}{cards}", machine.cpu, machine.os)
     }
 
     fn conditions(&self, measure: Measure) -> String {
-        match (measure, &self.bench) {
+        match (measure, &self.summary.bench) {
             (Measure::Speedup, Some(bench)) => bench.work.clone(),
             _ => format!(
                 "{}, book {}",
-                self.time_control.as_deref().unwrap_or("time control not recorded"),
-                self.book.as_ref().map_or("unknown", |book| &book.name)
+                self.info.time_control.as_deref().unwrap_or("time control not recorded"),
+                self.info.book.as_ref().map_or("unknown", |book| &book.name)
             ),
         }
     }
 }
 
+fn unanimous<T: PartialEq>(mut verdicts: impl Iterator<Item = T>) -> Option<T> {
+    let first = verdicts.next()?;
+    verdicts.all(|other| other == first).then_some(first)
+}
+
 impl Filter {
-    fn admits(&self, run: &Outline) -> bool {
+    fn admits(&self, run: &RunInfo) -> bool {
         let has = |text: &str, part: &str| text.to_lowercase().contains(&part.to_lowercase());
         let names = |info: &EngineInfo, part: &str| {
             has(&info.name, part)
@@ -213,42 +146,33 @@ pub fn list(folder: &Path, filter: &Filter) -> Result<History> {
         .into_iter()
         .filter_entry(|entry| entry.file_type().is_dir() && entry.file_name() != ".git");
     while let Some(entry) = walk.next() {
-        let Some(path) = entry
-            .ok()
-            .map(walkdir::DirEntry::into_path)
-            .filter(|path| path.join(JOURNAL).is_file())
-        else {
+        let Ok(entry) = entry else { continue };
+        if !entry.path().join(JOURNAL).is_file() {
             continue;
-        };
+        }
         walk.skip_current_dir();
-        match Outline::read(&path) {
-            Ok(run) if filter.admits(&run) => runs.push((path, run)),
+        match Run::read(entry.path()) {
+            Ok(run) if filter.admits(&run.info) => runs.push(run),
             Ok(_) => {}
-            Err(why) => warnings.push(format!("{} is left out: {why:#}", path.display())),
+            Err(why) => warnings.push(format!("{} is left out: {why:#}", entry.path().display())),
         }
     }
-    runs.sort_by(|(path, run), (other_path, other)| {
-        (run.started, path).cmp(&(other.started, other_path))
-    });
+    runs.sort_by(|a, b| (a.info.started, &a.path).cmp(&(b.info.started, &b.path)));
     runs.drain(..runs.len().saturating_sub(filter.last.unwrap_or(usize::MAX)));
 
-    let trends = trends(runs.iter().map(|(_, run)| run), &mut warnings);
-    let entry = |(path, run): (std::path::PathBuf, Outline)| HistoryEntry {
-        path: path.display().to_string(),
+    let trends = trends(&runs, &mut warnings);
+    let entry = |run: Run| HistoryEntry {
+        path: run.path.display().to_string(),
         verdict: run.verdict(),
         results: run.results(),
-        engines: run.engines.into_iter().map(|info| info.name).collect(),
-        title: run.title,
-        begun: run.started,
-        finished: run.finished,
-        machine: run.machine,
+        engines: run.info.engines.into_iter().map(|info| info.name).collect(),
+        title: run.info.title,
+        begun: run.info.started,
+        finished: run.info.finished,
+        machine: run.info.machine,
     };
-    Ok(History {
-        format: JSON_FORMAT,
-        history: runs.into_iter().map(entry).collect(),
-        trends,
-        warnings,
-    })
+    let history = runs.into_iter().map(entry).collect();
+    Ok(History { format: JSON_FORMAT, history, trends, warnings })
 }
 
 /// What makes a baseline the same in two runs, whatever it was called in each.
@@ -266,8 +190,9 @@ fn identity(info: &EngineInfo) -> String {
     )
 }
 
-fn trends<'a>(runs: impl Iterator<Item = &'a Outline>, warnings: &mut Vec<String>) -> Vec<Trend> {
-    let mut groups: IndexMap<_, IndexMap<String, Vec<(&Outline, RunResult)>>> = IndexMap::new();
+/// Groups the results that share a baseline, a measure, conditions and a machine.
+fn trends(runs: &[Run], warnings: &mut Vec<String>) -> Vec<Trend> {
+    let mut groups: IndexMap<_, IndexMap<String, Vec<(&Run, RunResult)>>> = IndexMap::new();
     for run in runs {
         for result in run.results() {
             let Some(baseline) = run.engine(&result.baseline) else { continue };
@@ -285,13 +210,16 @@ fn trends<'a>(runs: impl Iterator<Item = &'a Outline>, warnings: &mut Vec<String
                 "The runs against {baseline} were made on different machines, which are kept apart: {}.",
                 listed(&machines.keys().map(|name| format!("({name})")).collect::<Vec<_>>())
             );
-            warnings.extend((!warnings.contains(&warning)).then_some(warning));
+            if !warnings.contains(&warning) {
+                warnings.push(warning);
+            }
         }
         for (machine, mut results) in machines {
-            if results.iter().all(|(run, _)| std::ptr::eq(*run, results[0].0)) {
+            // The results of a single run are no trend.
+            if results.iter().all(|(run, _)| run.path == results[0].0.path) {
                 continue;
             }
-            let date = |(run, result): &(&Outline, RunResult)| {
+            let date = |(run, result): &(&Run, RunResult)| {
                 Some(run.engine(&result.engine)?.commit.as_ref()?.date)
             };
             let by_commit = results.iter().all(|result| date(result).is_some());

@@ -9,7 +9,7 @@ use crate::journal::{Basis, Likeness};
 use crate::state::RunState;
 use crate::stats::{SpeedVerdict, SprtVerdict};
 use crate::summary::Summary;
-use crate::summary::series::{Change, Estimate, Named, StageSummary, TestSummary, Verdict};
+use crate::summary::series::{Change, Named, StageSummary, TestSummary, Verdict};
 use crate::terminal::note;
 use crate::text::{counted, regex, slug};
 
@@ -209,7 +209,7 @@ impl<F: FrontEnd> Trial<'_, F> {
             .as_ref()
             .and_then(|bench| bench.engines.first())
             .context("the bench has no result")?;
-        self.found().speedup = speed.speedup.map(|value| Estimate { value, ci: speed.speedup_ci });
+        self.found().speedup = speed.gain();
         Ok(match speed.verdict {
             _ if state.has_passed() => Verdict::Pass,
             Some(SpeedVerdict::Undecided) | None => Verdict::Undecided,

@@ -60,7 +60,7 @@ impl TrendPlan {
             for (place, &index) in members.iter().enumerate().skip(members.len() - group.len()) {
                 let (speed, point) = (&speeds.engines[place], &mut series.summary.trend[index]);
                 point.nps = speed.paired_nps;
-                point.speedup = speed.speedup.map(|value| Estimate { value, ci: speed.speedup_ci });
+                point.speedup = speed.gain();
                 point.step =
                     state.bench.as_ref().and_then(|bench| step(bench, place, usable.len() - 1));
                 previous = index;

@@ -30,7 +30,7 @@ pub(super) fn elo_of(score: f64) -> Option<f64> {
 /// assert_eq!(estimate.elo.map(|elo| format!("{elo:.2}")).as_deref(), Some("12.48"));
 /// assert_eq!(EloEstimate::new(Counts::Games([0, 0, 9])).elo, None);
 /// ```
-#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct EloEstimate {
     /// The share of the points, from 0 to 1.

@@ -28,7 +28,7 @@ impl PairScore {
 }
 
 /// Pair counts by the first engine's score: 0, ½, 1, 1½ and 2 points.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Pentanomial(pub [u64; 5]);
 
 impl Pentanomial {

@@ -28,7 +28,7 @@ impl Default for Betting {
 }
 
 /// What the rounds so far say of a configuration against the baseline.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum SpeedVerdict {
     /// The interval lies above zero.

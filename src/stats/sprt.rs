@@ -65,7 +65,7 @@ impl<'de> Deserialize<'de> for EloModel {
 }
 
 /// Where a test stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum SprtVerdict {
     /// The upper bound was reached: `elo1` is accepted over `elo0`.
     H1,

@@ -1,6 +1,6 @@
 //! Whether the configurations compute the same, and what follows from that for the other stages.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::experiment::Experiment;
 use crate::journal::{Arbitration, Basis, Comparison, Likeness};
@@ -8,7 +8,7 @@ use crate::state::RunState;
 use crate::text::counted;
 
 /// `agreement` in the JSON.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct AgreementSummary {
     /// The baseline. Engines that share another network have their own, which `against` names.
     pub reference: String,

@@ -1,7 +1,8 @@
 //! The speeds that a bench measured, and what may spoil them.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+use super::series::Estimate;
 use crate::engine::EngineInfo;
 use crate::experiment::Method;
 use crate::journal::{Batch, BenchSetup, Likeness, Regime, Sample};
@@ -12,7 +13,7 @@ use crate::stats::{SpeedVerdict, median};
 const SHORTEST_RUN_MS: f64 = 100.0;
 
 /// The result of a speed comparison: `bench` in the JSON.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct BenchSummary {
     pub baseline: String,
     pub method: Method,
@@ -25,7 +26,7 @@ pub struct BenchSummary {
 }
 
 /// One engine's speed. Its other figures are medians over its own runs, but for the peak.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct EngineSpeed {
     pub name: String,
     /// `paired_nps`, but in a run of journal format 1 `median_nps`.
@@ -51,10 +52,17 @@ pub struct EngineSpeed {
     pub batch_size: Option<u32>,
     pub tflops: Option<f64>,
     pub share_of_peak: Option<f64>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub batches: Vec<Batch>,
     #[serde(skip)]
     pub samples: Vec<Sample>,
+}
+
+impl EngineSpeed {
+    /// Its speed-up with the interval. The baseline has none.
+    pub fn gain(&self) -> Option<Estimate> {
+        Some(Estimate { value: self.speedup?, ci: self.speedup_ci })
+    }
 }
 
 impl BenchState {

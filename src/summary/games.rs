@@ -1,7 +1,7 @@
 //! What a match shows besides its results: each engine's searches, and what may spoil the figures.
 
 use indexmap::IndexMap;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::pairing::SpeedRatio;
 use super::{PairingSummary, SprtSummary};
@@ -13,7 +13,7 @@ use crate::stats::{Counts, EloModel, Sprt, SprtVerdict};
 use crate::text::counted;
 
 /// What the games show besides their results: `play` in the JSON.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct GamesSummary {
     pub games: u64,
     /// For a run.
@@ -35,7 +35,7 @@ pub struct GamesSummary {
 }
 
 /// Why a run's games ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum EndedBy {
     /// Each pairing's own test was decided.
@@ -63,7 +63,7 @@ impl From<Decision> for EndedBy {
 }
 
 /// One engine's points and searches over all its games.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PlayerSummary {
     pub name: String,
     pub games: u64,
@@ -71,11 +71,11 @@ pub struct PlayerSummary {
     pub forfeits: u64,
     #[serde(flatten)]
     pub means: Means,
-    pub phases: IndexMap<&'static str, Means>,
+    pub phases: IndexMap<String, Means>,
 }
 
 /// Means over moves. NPS is the engine's own figure, weighted by time.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Means {
     pub depth: Option<f64>,
     pub nodes: Option<f64>,
@@ -102,7 +102,7 @@ impl Crosstable {
             phases: PHASES
                 .iter()
                 .zip(&player.phases)
-                .map(|((phase, _), totals)| (*phase, totals.means()))
+                .map(|((phase, _), totals)| (phase.to_string(), totals.means()))
                 .collect(),
         };
         self.players

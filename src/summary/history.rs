@@ -3,7 +3,9 @@
 use serde::Serialize;
 
 use super::series::Estimate;
+use crate::journal::Likeness;
 use crate::machine::Machine;
+use crate::stats::{SpeedVerdict, SprtVerdict};
 
 /// All that `flagfall history` found.
 #[derive(Clone, Debug, Serialize)]
@@ -24,9 +26,17 @@ pub struct HistoryEntry {
     pub finished: bool,
     pub machine: Machine,
     pub engines: Vec<String>,
-    /// Its main finding in a word, such as `H1`, `faster` or `same`.
-    pub verdict: Option<String>,
+    pub verdict: Option<RunVerdict>,
     pub results: Vec<RunResult>,
+}
+
+/// A run's main finding. In the JSON it is one word, such as `H1`, `faster` or `same`.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(untagged)]
+pub enum RunVerdict {
+    Sprt(SprtVerdict),
+    Speed(SpeedVerdict),
+    Agreement(Likeness),
 }
 
 /// What a result measures.

@@ -1,11 +1,11 @@
 //! A knockout's bracket, and its winner.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::schedule::{Bracket, Tie};
 
 /// `knockout` in the JSON.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct KnockoutSummary {
     /// `None` until the final has been played.
     pub winner: Option<String>,
@@ -13,7 +13,7 @@ pub struct KnockoutSummary {
 }
 
 /// One tie of a knockout, or a bye.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TieSummary {
     /// Two engines, or one that has a bye.
     pub engines: Vec<String>,

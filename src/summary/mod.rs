@@ -24,7 +24,7 @@ use indexmap::IndexSet;
 pub use knockout::{KnockoutSummary, TieSummary};
 pub use pairing::{PairingSummary, SprtSummary};
 pub use ratings::{Anchor, Rated, RatingsSummary};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 pub use tune::TuneSummary;
 pub use workers::WorkerSummary;
 pub use worth::WorthSummary;
@@ -42,7 +42,9 @@ use crate::text::excerpt;
 pub const JSON_FORMAT: u32 = 1;
 
 /// What `summary.json` holds. Shares are fractions, and what is undefined is `null`.
-#[derive(Clone, Debug, Default, Serialize)]
+///
+/// Stored summaries are read back, so a new key must be an `Option` or have `#[serde(default)]`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Summary {
     pub format: u32,
     #[serde(flatten)]
@@ -55,7 +57,7 @@ pub struct Summary {
     #[serde(rename = "match", skip_serializing_if = "Option::is_none")]
     pub head_to_head: Option<PairingSummary>,
     /// The result of each pairing, in a tournament of three engines or more.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pairings: Vec<PairingSummary>,
     #[serde(rename = "play", skip_serializing_if = "Option::is_none")]
     pub games: Option<GamesSummary>,
@@ -67,10 +69,10 @@ pub struct Summary {
     pub tune: Option<TuneSummary>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub worth: Option<WorthSummary>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub workers: Vec<WorkerSummary>,
     /// When several runs are reported together, each on its own.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub runs: Vec<Summary>,
     pub warnings: Vec<String>,
     #[serde(skip)]
@@ -193,7 +195,7 @@ impl Summary {
 }
 
 /// What was measured, and where.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RunInfo {
     pub title: String,
     pub flagfall: String,
@@ -258,5 +260,42 @@ fn warnings_of(concern: &Concern, state: &RunState) -> Vec<String> {
             let all = warnings.iter().chain(found.iter().flatten());
             all.map(|text| format!("On {worker}: {}", excerpt(text))).collect()
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+
+    /// Whether `whole` has every key and value of `part`.
+    fn includes(whole: &Value, part: &Value) -> bool {
+        match (whole, part) {
+            (_, Value::Object(part)) => part.iter().all(|(key, part)| includes(&whole[key], part)),
+            (Value::Array(whole), Value::Array(part)) => {
+                whole.len() == part.len() && whole.iter().zip(part).all(|(a, b)| includes(a, b))
+            }
+            _ => whole == part,
+        }
+    }
+
+    #[test]
+    fn every_stored_summary_is_read_without_loss() {
+        let fixtures =
+            walkdir::WalkDir::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures"));
+        let mut runs = 0;
+        for file in fixtures.into_iter().flatten().filter(|file| file.file_name() == "summary.json")
+        {
+            let stored: Value =
+                serde_json::from_slice(&std::fs::read(file.path()).unwrap()).unwrap();
+            // A series has a model of its own, which has no `started`.
+            if stored.get("started").is_some() {
+                let read = serde_json::to_value(Summary::deserialize(&stored).unwrap()).unwrap();
+                assert!(includes(&read, &stored), "{}", file.path().display());
+                runs += 1;
+            }
+        }
+        assert!(runs >= 44);
     }
 }

@@ -2,16 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
+use serde::{Deserialize, Deserializer, Serialize, de};
 
 use super::series::Estimate;
 use crate::chess::Reason;
+use crate::experiment::{RunRules, SprtTable};
 use crate::state::{HeadToHead, Tally};
 use crate::stats::{Counts, EloEstimate, Pentanomial, Sprt, SprtVerdict};
 
 /// The result between two engines, from the first's side: `match`, or one of `pairings`, in the
 /// JSON.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PairingSummary {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub engines: Option<[String; 2]>,
@@ -38,7 +39,7 @@ pub struct HistoryPoint {
 }
 
 /// What the games show besides their results.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Observed {
     /// By the first engine and by the second.
     pub forfeits: [u64; 2],
@@ -46,19 +47,20 @@ pub struct Observed {
 }
 
 /// The first engine's NPS in the games, divided by the second's.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SpeedRatio {
     pub engines: [String; 2],
     /// Their NPS in their games with each other, which in a tournament are only some of their games.
+    #[serde(default)]
     pub nps: [f64; 2],
     pub ratio: f64,
     pub ratio_ci: Option<[f64; 2]>,
 }
 
 /// A test, where it stands, and the Elo that allows for its early stop.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct SprtSummary {
-    #[serde(flatten)]
+    #[serde(flatten, deserialize_with = "read_sprt")]
     pub test: Sprt,
     pub llr: f64,
     pub lower: f64,
@@ -72,10 +74,21 @@ pub struct SprtSummary {
     /// them, and the fixed-sample estimate is the one to quote.
     pub overran: bool,
     /// Whether `elo` allows for an early stop. If no test could have ended the games, it is the plain figure.
+    #[serde(default = "always_corrected")]
     pub corrected: bool,
     /// Where the second engine forfeited: the LLR without those games and their pairs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub llr_without_forfeits: Option<f64>,
+}
+
+/// Summaries from before the key `corrected` existed always allowed for the early stop.
+fn always_corrected() -> bool {
+    true
+}
+
+/// Reads a stored test with the same checks as a test in an experiment file.
+pub(super) fn read_sprt<'de, D: Deserializer<'de>>(from: D) -> Result<Sprt, D::Error> {
+    SprtTable::deserialize(from)?.test(RunRules::current().games.sprt).map_err(de::Error::custom)
 }
 
 impl SprtSummary {
@@ -113,10 +126,15 @@ impl PairingSummary {
         }
     }
 
+    /// The Elo to quote: the one that allows for a test's early stop where that is valid, or else the plain one.
     pub fn quoted_elo(&self) -> Option<Estimate> {
-        let corrected =
-            self.sprt.filter(|sprt| !sprt.overran).and_then(|sprt| sprt.elo.zip(sprt.elo_ci));
-        Estimate::of_elo(corrected, self.estimate.elo, self.estimate.elo_err95)
+        let EloEstimate { elo, elo_err95, .. } = self.estimate;
+        match self.sprt {
+            Some(SprtSummary {
+                elo: Some(value), elo_ci: ci @ Some(_), overran: false, ..
+            }) if elo_err95.is_some() => Some(Estimate { value, ci }),
+            _ => Some(Estimate::around(elo?, elo_err95)),
+        }
     }
 
     /// Whether the games went on well after the LLR had first passed a bound.

@@ -1,18 +1,19 @@
 //! The rating list of any set of games, with its crosstable.
 
 use indexmap::IndexMap;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::state::{Crosstable, points};
 use crate::stats::{Encounter, Ratings, Z95};
 
 /// On Ordo's scale. The two `sd` are one standard deviation, as Ordo prints them.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RatingsSummary {
     /// Pool by pool, the strongest first; those who cannot be rated come last.
     pub players: Vec<Rated>,
     /// The player that the first pool's ratings and errors are measured from, and its rating.
     pub anchor: Option<String>,
+    #[serde(default)]
     pub anchor_rating: f64,
     pub white_advantage: Option<f64>,
     pub white_advantage_sd: Option<f64>,
@@ -36,7 +37,7 @@ impl Anchor {
 }
 
 /// One row of a rating list.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Rated {
     pub name: String,
     pub rating: Option<f64>,
@@ -55,7 +56,7 @@ pub struct Rated {
 }
 
 /// What a player scored against one opponent.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct PointsAgainst {
     pub points: f64,
     pub games: u64,

@@ -63,17 +63,9 @@ impl Estimate {
         Self { value: convert(self.value), ci: self.ci.map(|ends| ends.map(convert)) }
     }
 
-    /// The Elo to quote: the `corrected` one, after a test that could stop early, and else the plain one.
-    pub fn of_elo(
-        corrected: Option<(f64, [f64; 2])>,
-        elo: Option<f64>,
-        err95: Option<f64>,
-    ) -> Option<Self> {
-        match corrected.filter(|_| err95.is_some()) {
-            Some((value, ci)) => Some(Self { value, ci: Some(ci) }),
-            None => elo
-                .map(|value| Self { value, ci: err95.map(|error| [value - error, value + error]) }),
-        }
+    /// A figure with the same `error` on either side.
+    pub fn around(value: f64, error: Option<f64>) -> Self {
+        Self { value, ci: error.map(|error| [value - error, value + error]) }
     }
 }
 

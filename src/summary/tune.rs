@@ -1,7 +1,7 @@
 //! What a tune found: its ranking, each setting's effect, and whether to adopt the winner.
 
 use indexmap::IndexMap;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{BenchSummary, PairingSummary};
@@ -15,7 +15,7 @@ use crate::uci::{BackendOpts, OptValue};
 const EDGE: f64 = 0.05;
 
 /// The result of a tune: `tune` in the JSON.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TuneSummary {
     pub objective: Objective,
     pub best: Best,
@@ -29,6 +29,7 @@ pub struct TuneSummary {
     /// `None` until the run is complete.
     pub adopt: Option<bool>,
     /// The search's short comparison let it through, and the full one did not.
+    #[serde(default)]
     pub winner_is_different: bool,
     /// Whether every configuration had its chance.
     pub exhaustive: bool,
@@ -39,7 +40,7 @@ pub struct TuneSummary {
 }
 
 /// The winning settings, in the shape of an `[[engine]]` table.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Best {
     pub backend: Option<String>,
     pub backend_opts: Value,
@@ -48,7 +49,7 @@ pub struct Best {
 
 /// For speed, `gain` is a fraction against the heat's leader. For strength it is Elo against the
 /// untuned engine. Selection favours the top rows, so neither is a gain to quote.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Ranked {
     pub stage: usize,
     pub settings: Vec<String>,
@@ -59,14 +60,14 @@ pub struct Ranked {
 }
 
 /// A configuration that a tune could not use, and why.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Rejected {
     pub settings: Vec<String>,
     pub reason: String,
 }
 
 /// The mean gain from one change, over the configurations that differ in nothing else.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Effect {
     pub from: String,
     pub to: String,
@@ -76,14 +77,16 @@ pub struct Effect {
 }
 
 /// Where SPSA took one parameter.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SpsaResult {
     #[serde(flatten)]
     pub parameter: Parameter,
     pub value: f64,
     /// It ended next to `min` or `max`, so a better value may lie beyond.
+    #[serde(default)]
     pub at_edge: bool,
     /// Higher values scored measurably better or worse than lower ones.
+    #[serde(default)]
     pub has_effect: bool,
     /// Pairs played, and the value then.
     pub path: Vec<(u64, f64)>,

@@ -1,7 +1,7 @@
 //! Each machine of a cluster on its own. Speeds are never pooled across machines.
 
 use indexmap::IndexMap;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, Normal};
 
 use super::BenchSummary;
@@ -16,7 +16,7 @@ const FALSE_ALARM: f64 = 0.01;
 const ENOUGH_PAIRS: u64 = 10;
 
 /// One machine's part in a run on a cluster.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct WorkerSummary {
     #[serde(flatten)]
     pub info: WorkerInfo,

@@ -1,24 +1,25 @@
 //! What speed is worth: Elo per doubling from a time-odds match, and what follows from it.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{BenchSummary, PairingSummary};
 use crate::experiment::Experiment;
 use crate::stats::Sprt;
 
 /// What a doubling of speed is worth, and what follows for each gain: `worth` in the JSON.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct WorthSummary {
     pub odds: f64,
     pub elo_per_doubling: f64,
     pub elo_per_doubling_err95: Option<f64>,
     /// The test whose length is forecast.
+    #[serde(deserialize_with = "super::pairing::read_sprt")]
     pub sprt: Sprt,
     pub forecasts: Vec<Forecast>,
 }
 
 /// The Elo that one gain in speed should bring, and how an SPRT of it would go.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Forecast {
     pub name: String,
     pub speedup: f64,

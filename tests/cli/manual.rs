@@ -215,7 +215,7 @@ fn no_files_of_a_module_use_each_other_in_a_circle() {
     let comments_and_tests =
         Regex::new(r"(?m)^\s*//.*|#\[cfg\(test\)\]\nmod \w+ \{(?s:.*)").unwrap();
     let mut files = BTreeMap::new();
-    for file in files_in(&source) {
+    for file in files_in(&source).into_iter().filter(|file| !file.ends_with("tests.rs")) {
         let path = file.strip_prefix(&source).unwrap().to_str().unwrap().replace(['/', '\\'], "::");
         if let Some(module) = path.strip_suffix("::mod.rs").or(path.strip_suffix(".rs")) {
             let code = comments_and_tests.replace_all(&read(&file), "").into_owned();

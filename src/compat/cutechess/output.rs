@@ -164,7 +164,7 @@ impl DialectOutput for Cutechess {
         &self,
         CountedGame { scheduled, game }: &CountedGame,
         view: &MatchView,
-    ) -> Result<String, String> {
+    ) -> Result<String> {
         let (duration, [start, end]) = times(game);
         let mut tags = pgn::roster(
             [&self.event, &self.site],
@@ -173,7 +173,8 @@ impl DialectOutput for Cutechess {
             view.players(scheduled.id),
             game,
         );
-        let mut others = pgn::setup_tags(&game.opening, view.plan.variant)?;
+        let mut others =
+            pgn::setup_tags(&game.opening, view.plan.variant).map_err(anyhow::Error::msg)?;
         others
             .iter_mut()
             .filter(|(name, _)| *name == "Variant")
@@ -211,6 +212,7 @@ impl DialectOutput for Cutechess {
             Notation::San,
             (!self.is_minimal).then_some((describe, &*closing)),
         )
+        .map_err(anyhow::Error::msg)
     }
 
     fn position(&self, position: &Chess) -> String {

@@ -228,7 +228,7 @@ impl DialectOutput for Fastchess {
         )
     }
 
-    fn pgn(&self, counted: &CountedGame, view: &MatchView) -> Result<String, String> {
+    fn pgn(&self, counted: &CountedGame, view: &MatchView) -> Result<String> {
         let game = &counted.game;
         let closing = if game.ending.reason == Reason::IllegalMove {
             game.ending.to_string()

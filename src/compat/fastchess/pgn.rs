@@ -79,7 +79,7 @@ impl PgnStyle {
         counted: &CountedGame,
         view: &MatchView,
         closing: &str,
-    ) -> Result<String, String> {
+    ) -> Result<String> {
         let CountedGame { scheduled, game } = counted;
         let limits = view
             .plan
@@ -112,6 +112,7 @@ impl PgnStyle {
             self.notation,
             (!self.is_minimal).then_some((describe, closing)),
         )
+        .map_err(anyhow::Error::msg)
     }
 
     fn tags(
@@ -120,7 +121,7 @@ impl PgnStyle {
         CountedGame { scheduled, game }: &CountedGame,
         view: &MatchView,
         controls: [String; 2],
-    ) -> Result<Vec<Tag>, String> {
+    ) -> Result<Vec<Tag>> {
         let (duration, [start, end]) = times(game);
         let mut tags =
             pgn::roster(place, start.date(), scheduled.round, view.players(scheduled.id), game);
@@ -138,7 +139,7 @@ impl PgnStyle {
                 .flat_map(|info| [&info.version, &info.author]);
             tags.extend(keys.into_iter().zip(said.cloned()).filter(|(_, value)| !value.is_empty()));
         }
-        tags.extend(pgn::setup_tags(&game.opening, view.plan.variant)?);
+        tags.extend(pgn::setup_tags(&game.opening, view.plan.variant).map_err(anyhow::Error::msg)?);
         if !self.is_minimal {
             let [start, end] =
                 [start, end].map(|time| time.strftime("%Y-%m-%dT%H:%M:%S %z").to_string());

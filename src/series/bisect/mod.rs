@@ -214,7 +214,7 @@ impl<F: FrontEnd> Gauge for Bisection<'_, F> {
         {
             self.method = Some(speeds.method);
             let speed = &speeds.engines[0];
-            let gain = speed.speedup.map(|value| Estimate { value, ci: speed.speedup_ci });
+            let gain = speed.gain();
             (readings::of_bench(bench, commits), speed.verdict == Some(SpeedVerdict::Slower), gain)
         } else {
             let result = summary.head_to_head.context("the match has no result")?;
