@@ -9,7 +9,7 @@ pub fn note(text: &str) {
     let _ = writeln!(io::stderr(), "{text}");
 }
 
-/// A reader that has seen enough, such as `head`, is no failure.
+/// Writes to stdout. A closed pipe, as after `head`, is not an error.
 pub fn print(text: &str) -> Result<(), Unwritten> {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {

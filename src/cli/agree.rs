@@ -20,7 +20,7 @@ pub struct Agree {
     /// How many positions [default: 200]
     #[arg(long, value_name = "N", help_heading = "Agreement")]
     positions: Option<NonZeroUsize>,
-    /// For engines other than Lc0, the depth of each search [default: 8, and 13 for a few]
+    /// For engines other than Lc0, the depth of each search [default: 8, and 13 for a few positions]
     #[arg(long, value_name = "N", help_heading = "Agreement")]
     depth: Option<NonZeroU32>,
     /// The time for each comparison, after which it ends with the positions so far [default: 1min]

@@ -24,7 +24,7 @@ use crate::machine::Machine;
 use crate::terminal::note;
 use crate::text::counted;
 
-/// Of a book's bad entries, this many are named.
+/// At most this many bad entries are named.
 const FAULTS_SHOWN: u64 = 20;
 
 #[derive(Subcommand)]
@@ -63,7 +63,7 @@ pub enum Book {
 
 #[derive(Args)]
 pub struct Make {
-    /// The engine that judges, as for a match
+    /// The engine that scores the lines, with keys as for a match
     #[arg(long, value_name = "KEYS", default_value = "cmd=stockfish")]
     engine: EngineConfig,
     /// The new file, ending in .pgn or .epd
@@ -75,7 +75,7 @@ pub struct Make {
     /// The length of a line, or the shortest and longest
     #[arg(long, value_name = "N|MIN,MAX", default_value = "6", value_parser = plies)]
     plies: RangeInclusive<u32>,
-    /// The final score in centipawns, from White's side
+    /// The range for the final score, in centipawns, from White's side
     #[arg(long, value_name = "MIN,MAX", default_value = "-30,70", allow_hyphen_values = true, value_parser = window)]
     window: RangeInclusive<i64>,
     /// The depth at which the final score is taken
@@ -111,7 +111,7 @@ fn window(text: &str) -> Result<RangeInclusive<i64>> {
 pub struct Input {
     /// EPD, PGN or Polyglot, also packed; or an embedded book's name
     file: PathBuf,
-    /// [default: by the file's name]
+    /// The file's format [default: by its name]
     #[arg(long, ignore_case = true)]
     format: Option<Format>,
     /// Cut longer lines here
@@ -123,7 +123,7 @@ pub struct Input {
 }
 
 #[derive(Default, serde::Serialize)]
-struct Census {
+struct EntryCounts {
     openings: u64,
     distinct: u64,
     bad: u64,
@@ -131,25 +131,26 @@ struct Census {
 
 impl Input {
     /// Names the bad entries, and shows `keep` each good one and whether its position is new.
-    fn survey(&self, mut keep: impl FnMut(&Opening, bool) -> Result<()>) -> Result<Census> {
+    fn read_entries(
+        &self,
+        mut keep: impl FnMut(&Opening, bool) -> Result<()>,
+    ) -> Result<EntryCounts> {
         let mut spec = BookSpec { plies: self.plies, ..BookSpec::default() };
         spec.choose(&self.file)?;
         spec.format = self.format;
-        let (mut census, mut seen) = (Census::default(), HashSet::<Zobrist64>::new());
+        let (mut counts, mut seen) = (EntryCounts::default(), HashSet::<Zobrist64>::new());
         let source = Source::new(&spec, self.variant)?;
         source.scan(|_, entry| {
             match entry.opening() {
                 Ok(opening) => {
                     let game = History::new(&opening, self.variant).map_err(anyhow::Error::msg)?;
-                    census.openings += 1;
-                    keep(
-                        &opening,
-                        seen.insert(game.position().zobrist_hash(EnPassantMode::Legal)),
-                    )?;
+                    counts.openings += 1;
+                    let hash = game.position().zobrist_hash(EnPassantMode::Legal);
+                    keep(&opening, seen.insert(hash))?;
                 }
                 Err(fault) => {
-                    census.bad += 1;
-                    if census.bad <= FAULTS_SHOWN {
+                    counts.bad += 1;
+                    if counts.bad <= FAULTS_SHOWN {
                         complain(&fault);
                     }
                 }
@@ -159,8 +160,8 @@ impl Input {
         if let Some(text) = source.warning() {
             note(&format!("warning: {text}"));
         }
-        ensure!(census.openings + census.bad > 0, "{} holds no openings", self.file.display());
-        Ok(Census { distinct: seen.len() as u64, ..census })
+        ensure!(counts.openings + counts.bad > 0, "{} holds no openings", self.file.display());
+        Ok(EntryCounts { distinct: seen.len() as u64, ..counts })
     }
 }
 
@@ -179,22 +180,23 @@ impl Book {
 }
 
 fn check(input: &Input, as_json: bool) -> Result<Status, Failure> {
-    let census = input.survey(|_, _| Ok(())).map_err(Failure::input)?;
+    let counts = input.read_entries(|_, _| Ok(())).map_err(Failure::input)?;
     if as_json {
-        print_json(&serde_json::json!({ "format": crate::summary::JSON_FORMAT, "book": census }))?;
+        print_json(&serde_json::json!({ "format": crate::summary::JSON_FORMAT, "book": counts }))?;
     } else {
-        let openings = counted(census.openings, "opening");
-        let distinct = counted(census.distinct, "distinct position");
-        print(&format!("{openings}, {distinct}, {} bad\n", census.bad))?;
+        let openings = counted(counts.openings, "opening");
+        let distinct = counted(counts.distinct, "distinct position");
+        print(&format!("{openings}, {distinct}, {} bad\n", counts.bad))?;
     }
-    Ok(if census.bad == 0 { Status::Done } else { Status::WrongInput })
+    Ok(if counts.bad == 0 { Status::Done } else { Status::WrongInput })
 }
 
 fn convert(input: &Input, output: &Path, skip_bad: bool, unique: bool) -> Result<()> {
     let mut book = NewBook::create(output, input.variant)?;
-    let census = input
-        .survey(|opening, is_new| if is_new || !unique { book.add(opening) } else { Ok(()) })?;
-    ensure!(census.bad == 0 || skip_bad, "nothing was written; mend the book, or add --skip-bad");
+    let counts = input.read_entries(
+        |opening, is_new| if is_new || !unique { book.add(opening) } else { Ok(()) },
+    )?;
+    ensure!(counts.bad == 0 || skip_bad, "nothing was written; mend the book, or add --skip-bad");
     book.finish()
 }
 
@@ -203,15 +205,14 @@ impl Make {
         let mut book = NewBook::create(&self.out, Variant::Standard)?;
         let config = Config { engine: vec![self.engine], ..Config::default() };
         let experiment = Experiment::new(config.resolve(&current_folder()?)?)?;
-        let Self { plies, window, depth, seed, .. } = self;
         let recipe = Recipe {
             count: self.count as usize,
-            plies,
-            window,
-            depth,
+            plies: self.plies,
+            window: self.window,
+            depth: self.depth,
             max_loss: self.max_loss.into(),
             per_parent: self.per_parent.into(),
-            seed,
+            seed: self.seed,
         };
 
         let style = ProgressStyle::with_template("{bar:30} {pos}/{len}, {eta} left")?;

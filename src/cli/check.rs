@@ -45,6 +45,14 @@ struct CheckedEngine {
     conformance: Vec<Finding>,
 }
 
+impl CheckedEngine {
+    /// How many of the required checks, or of the optional ones, found a problem.
+    fn problems(&self, required: bool) -> u64 {
+        let failed = self.conformance.iter().filter(|found| found.problem.is_some());
+        failed.filter(|found| found.required == required).count() as u64
+    }
+}
+
 impl Check {
     pub fn of(engines: EngineFlags) -> Self {
         Self { engines, options: false, json: false }
@@ -62,11 +70,9 @@ impl Check {
             complain(&anyhow::anyhow!("{error}"));
         }
 
-        let findings = checked.engines.iter().flat_map(|engine| &engine.conformance);
         Ok(if !checked.errors.is_empty() {
             Status::WrongInput
-        } else if findings.into_iter().any(|finding| finding.required && finding.problem.is_some())
-        {
+        } else if checked.engines.iter().any(|engine| engine.problems(true) > 0) {
             Status::Failed
         } else {
             Status::Done
@@ -89,7 +95,7 @@ async fn check(experiment: &Experiment) -> Result<Checked> {
             }
         }
         Err(error) => {
-            // What an engine offers is most wanted just when its configuration is wrong.
+            // To correct a configuration, the user needs to see what options the engine has.
             for participant in &experiment.engines {
                 let start_timeout =
                     participant.spec.start_timeout.min(std::time::Duration::from_secs(3));
@@ -133,37 +139,27 @@ impl Checked {
                 ("Loaded", info.map(describe_engine)),
                 ("GPUs", info.and_then(|info| list(&info.gpus))),
                 ("Backends", list(&engine.backends)),
-                ("Options", list(&engine.options).filter(|_| with_options)),
+                ("Options", if with_options { list(&engine.options) } else { None }),
             ];
             rows.extend(engine.conformance.iter().map(|Finding { check, required, problem }| {
+                let label = if *required { "FAILED" } else { "doubtful" };
                 match problem {
                     None => ("ok", Some((*check).to_owned())),
-                    Some(problem) => (
-                        if *required { "FAILED" } else { "doubtful" },
-                        Some(format!("{check}: {problem}")),
-                    ),
+                    Some(problem) => (label, Some(format!("{check}: {problem}"))),
                 }
             }));
             blocks.extend([Block::Heading(engine.name.clone()), Block::facts(rows)]);
         }
         blocks.extend((!self.warnings.is_empty()).then(|| Block::Warnings(self.warnings.clone())));
-        let verdict = |engine: &CheckedEngine| {
-            let count = |required| {
-                engine
-                    .conformance
-                    .iter()
-                    .filter(|found| found.required == required && found.problem.is_some())
-                    .count() as u64
-            };
-            match (count(true), count(false)) {
-                (0, 0) => format!("{} loads, and passes every check.", engine.name),
-                (0, doubts) => format!(
-                    "{} loads and can play, with {}.",
-                    engine.name,
-                    counted(doubts, "doubtful check")
-                ),
-                (failures, _) => format!("{} fails {}.", engine.name, counted(failures, "check")),
-            }
+        let verdict = |engine: &CheckedEngine| match (engine.problems(true), engine.problems(false))
+        {
+            (0, 0) => format!("{} loads, and passes every check.", engine.name),
+            (0, doubts) => format!(
+                "{} loads and can play, with {}.",
+                engine.name,
+                counted(doubts, "doubtful check")
+            ),
+            (failures, _) => format!("{} fails {}.", engine.name, counted(failures, "check")),
         };
         blocks.push(Block::Verdicts(
             self.engines.iter().filter(|engine| engine.loaded.is_some()).map(verdict).collect(),

@@ -71,13 +71,13 @@ pub struct Worker {
     /// Games at once [default: the file's, or 1]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     concurrency: Option<u16>,
-    /// What reports call this worker [default: drawn]
+    /// What reports call this worker [default: a random name]
     #[arg(long)]
     name: Option<String>,
     /// Leave when a run ends, instead of waiting for the next
     #[arg(long)]
     once: bool,
-    /// Where the last words of engines that forfeit go
+    /// The folder for the last output of engines that forfeit
     #[arg(long, value_name = "DIR", default_value = "runs/worker-logs")]
     logs: PathBuf,
 }

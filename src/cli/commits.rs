@@ -6,12 +6,12 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
-use super::flags::{BenchFlags, GamesFlags, LimitFlags};
+use super::flags::{BenchFlags, GamesFlags, LimitFlags, StageFlags};
 use super::output::Output;
 use super::project::{Project, ProjectFlags, refuse_baseline};
 use crate::experiment::{Config, GamesTable, Seconds, Stage};
 use crate::series::{BisectPlan, Plan, Question, TestPlan};
-use crate::summary::series::{By, Named};
+use crate::summary::series::{By, NamedCommit};
 use crate::text::counted;
 
 const MAX_QUEUE: usize = 200;
@@ -38,33 +38,30 @@ pub struct Test {
     #[command(flatten)]
     project: ProjectFlags,
     #[command(flatten)]
-    bench: BenchFlags,
-    #[command(flatten)]
-    games: GamesFlags,
-    #[command(flatten)]
-    limits: LimitFlags,
+    stages: StageFlags,
     #[command(flatten)]
     output: Output,
 }
 
 impl Test {
     pub fn plan(self) -> Result<(Plan, Output)> {
+        let StageFlags { bench, games, limits } = self.stages;
         ensure!(self.refs.len() <= MAX_QUEUE, "there are more refs than the limit of {MAX_QUEUE}");
         let project = self.project.open(self.title, |config| {
-            let bench = self.bench.apply(config);
-            if bench.rounds.or(bench.max_rounds).is_none() {
-                bench.max_time.get_or_insert(Seconds(TEST_BENCH_TIME));
+            let table = bench.apply(config);
+            if table.rounds.or(table.max_rounds).is_none() {
+                table.max_time.get_or_insert(Seconds(TEST_BENCH_TIME));
             }
             refuse_baseline(config)?;
             let (shared, mut test) =
                 (config.games.take().unwrap_or_default(), config.test.take().unwrap_or_default());
             // A limit among the flags would make all the stages alike.
-            if self.games.has_limit(&self.limits) || test.stages.is_empty() {
+            if games.has_limit(&limits) || test.stages.is_empty() {
                 test.stages.resize_with(1, GamesTable::default);
             }
             for stage in &mut test.stages {
                 config.games = Some(stage.over(&shared)?);
-                quick_test(self.games.clone(), self.limits, config)?;
+                quick_test(games.clone(), limits, config)?;
                 *stage = config.games.take().unwrap_or_default();
             }
             config.test = Some(test);
@@ -73,13 +70,13 @@ impl Test {
 
         let of_file = project.conditions.test.as_ref().and_then(|test| test.base.as_deref());
         let base = match self.base.as_deref().or(of_file) {
-            Some(base) => project.named(Some(base))?,
+            Some(base) => project.commit(Some(base))?,
             None => usual_base(&project)?,
         };
         let mut changes =
-            self.refs.iter().map(|name| project.named(Some(name))).collect::<Result<Vec<_>>>()?;
+            self.refs.iter().map(|name| project.commit(Some(name))).collect::<Result<Vec<_>>>()?;
         if changes.is_empty() {
-            changes.push(project.named(None)?);
+            changes.push(project.commit(None)?);
         }
         ensure!(
             changes.iter().all(|change| change.name != base.name),
@@ -95,14 +92,14 @@ impl Test {
     }
 }
 
-fn usual_base(project: &Project) -> Result<Named> {
+fn usual_base(project: &Project) -> Result<NamedCommit> {
     let found = ["main", "master", "origin/HEAD"]
         .into_iter()
-        .find_map(|name| project.named(Some(name)).ok());
+        .find_map(|name| project.commit(Some(name)).ok());
     found.context("there is no branch called main or master; name the base with --base")
 }
 
-/// The file's match under these flags, as an SPRT with the quick settings.
+/// Applies these flags to the file's match, and makes it an SPRT with the defaults that save time.
 fn quick_test(flags: GamesFlags, limits: LimitFlags, config: &mut Config) -> Result<()> {
     if !flags.has_sprt() {
         config.games.get_or_insert_default().sprt.get_or_insert(GamesTable::USUAL_SPRT);
@@ -117,13 +114,13 @@ fn quick_test(flags: GamesFlags, limits: LimitFlags, config: &mut Config) -> Res
 
 #[derive(Args)]
 pub struct Bisect {
-    /// An older commit, which is sound
+    /// An older commit, from before the regression
     #[arg(long, value_name = "REF")]
     good: String,
-    /// A newer commit, which is worse
+    /// A newer commit, which has the regression
     #[arg(long, value_name = "REF", default_value = "HEAD")]
     bad: String,
-    /// What it is worse in
+    /// The kind of regression to look for
     #[arg(long, ignore_case = true, default_value = "speed")]
     by: By,
     /// Names the report and the folder
@@ -132,27 +129,24 @@ pub struct Bisect {
     #[command(flatten)]
     project: ProjectFlags,
     #[command(flatten)]
-    bench: BenchFlags,
-    #[command(flatten)]
-    games: GamesFlags,
-    #[command(flatten)]
-    limits: LimitFlags,
+    stages: StageFlags,
     #[command(flatten)]
     output: Output,
 }
 
 impl Bisect {
     pub fn plan(self) -> Result<(Plan, Output)> {
+        let StageFlags { bench, games, limits } = self.stages;
         ensure!(
-            self.by == By::Speed || self.bench == BenchFlags::default(),
+            self.by == By::Speed || bench == BenchFlags::default(),
             "the flags of a bench are for --by speed; leave them out"
         );
         ensure!(
-            self.by == By::Strength || self.games == GamesFlags::default(),
+            self.by == By::Strength || games == GamesFlags::default(),
             "the flags of a match are for --by strength; leave them out"
         );
         ensure!(
-            self.by != By::Signature || self.limits == LimitFlags::default(),
+            self.by != By::Signature || limits == LimitFlags::default(),
             "a signature comes from the engine's plain `bench`, which takes no limit; leave it out"
         );
         let project = self.project.open(self.title, |config| {
@@ -160,30 +154,27 @@ impl Bisect {
             match self.by {
                 By::Speed => {
                     config.keep_only(&[Stage::Bench]);
-                    let bench = self.bench.apply(config);
+                    let table = bench.apply(config);
                     ensure!(
-                        bench.precision.is_none(),
+                        table.precision.is_none(),
                         "a bisection sets the length of each bench itself; leave out `precision`"
                     );
-                    self.limits.apply(bench);
-                    if bench.rounds.is_none() && bench.max_time.is_none() {
-                        bench.max_rounds = bench.max_rounds.or(BISECT_ROUNDS);
+                    limits.apply(table);
+                    if table.rounds.is_none() && table.max_time.is_none() {
+                        table.max_rounds = table.max_rounds.or(BISECT_ROUNDS);
                     }
                 }
                 By::Strength => {
                     config.keep_only(&[Stage::Games]);
-                    config.games = Some(
-                        first_stage
-                            .unwrap_or_default()
-                            .over(&config.games.take().unwrap_or_default())?,
-                    );
-                    quick_test(self.games, self.limits, config)?;
+                    let shared = config.games.take().unwrap_or_default();
+                    config.games = Some(first_stage.unwrap_or_default().over(&shared)?);
+                    quick_test(games, limits, config)?;
                 }
                 By::Signature => config.keep_only(&[]),
             }
             refuse_baseline(config)
         })?;
-        let [good, bad] = [project.named(Some(&self.good))?, project.named(Some(&self.bad))?];
+        let [good, bad] = [project.commit(Some(&self.good))?, project.commit(Some(&self.bad))?];
         let chain = project.repository.chain(&good.commit, &bad.commit)?;
         ensure!(
             chain.len() <= MAX_COMMITS,

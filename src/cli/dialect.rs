@@ -20,14 +20,14 @@ pub struct Words {
     pub words: Vec<OsString>,
 }
 
-pub fn refuse_bare(arguments: &[OsString]) -> Result<()> {
-    let is_peers =
-        |word: &OsString| ["-engine", "-each", "-quick", "-config"].iter().any(|flag| word == flag);
+/// Catches the flags of a peer that are given without saying which peer is meant.
+pub fn refuse_peer_flags(arguments: &[OsString]) -> Result<()> {
+    let is_among = |word: &OsString, words: [&str; 4]| words.iter().any(|other| word == other);
+    let commands = ["fastchess", "cutechess", "cutechess-cli", "engine"];
+    let peer_flags = ["-engine", "-each", "-quick", "-config"];
     ensure!(
-        arguments.get(1).is_some_and(|first| ["fastchess", "cutechess", "cutechess-cli", "engine"]
-            .iter()
-            .any(|command| first == command))
-            || !arguments.iter().any(is_peers),
+        arguments.get(1).is_some_and(|first| is_among(first, commands))
+            || !arguments.iter().any(|word| is_among(word, peer_flags)),
         "fastchess and cutechess-cli both take these flags, and mean different things by some: `-rounds 100` is 200 \
          games in one and 100 in the other. Choose with `flagfall fastchess ...` or `flagfall cutechess ...`"
     );
@@ -36,7 +36,7 @@ pub fn refuse_bare(arguments: &[OsString]) -> Result<()> {
 
 /// The peers know only two exit statuses.
 pub fn execute(dialect: Dialect, words: &[OsString]) -> Status {
-    match obey(dialect, words) {
+    match translate_and_run(dialect, words) {
         Ok(Status::Done) => Status::Done,
         Ok(_) => Status::Failed,
         Err(error) => {
@@ -46,7 +46,7 @@ pub fn execute(dialect: Dialect, words: &[OsString]) -> Status {
     }
 }
 
-fn obey(dialect: Dialect, words: &[OsString]) -> Result<Status> {
+fn translate_and_run(dialect: Dialect, words: &[OsString]) -> Result<Status> {
     let text = |word: &OsString| {
         word.to_str().map(str::to_owned).ok_or_else(|| anyhow!("{word:?} is not UTF-8; rename it"))
     };

@@ -23,7 +23,7 @@ macro_rules! overlay {
     ($table:expr, $flags:expr, $($key:ident)*) => { $($table.$key = $flags.$key.or($table.$key.take());)* };
 }
 
-/// A switch as a key: one that is absent leaves the file's value alone.
+/// Sets a key from a switch. A switch that is not given leaves the file's value alone.
 fn switch(is_given: bool, key: &mut Option<bool>) {
     *key = is_given.then_some(true).or(*key);
 }
@@ -36,7 +36,7 @@ An engine, as 'cmd=lc0 backend=cuda-fp16 option.Threads=2'; once for each, in pl
   In games     ponder, restart, own_book, own_book_moves, white_scores, trust_mates
   Other        stderr, outputs, start_timeout, load_timeout";
 
-/// The flags that say which engines there are, and the file that they lie over.
+/// The flags that say which engines there are, and the file whose keys they override.
 #[derive(Args, Default)]
 pub struct EngineFlags {
     /// The experiment file; flags win over its keys
@@ -47,7 +47,7 @@ pub struct EngineFlags {
     /// Defaults for every engine, in the same form
     #[arg(long, value_name = "KEYS", help_heading = "Engines")]
     pub each: Option<EngineConfig>,
-    /// Decides the openings and the order of bench rounds [default: drawn]
+    /// Decides the openings and the order of bench rounds [default: random]
     #[arg(long)]
     pub seed: Option<u64>,
     /// Names the report and the run folder
@@ -70,12 +70,12 @@ impl EngineFlags {
         Self { engine: vec![engine], ..Self::default() }
     }
 
-    /// The file with these flags over it. `stages` then settles what is to be run.
+    /// The file's experiment, overridden by these flags. `stages` applies the command's other flags.
     pub fn experiment(self, stages: impl FnOnce(&mut Config) -> Result<()>) -> Result<Experiment> {
         Experiment::new(self.config(stages)?.with_title())
     }
 
-    /// The same, resolved but not yet validated.
+    /// As [`Self::experiment`], with the paths resolved but nothing validated yet.
     pub fn config(self, stages: impl FnOnce(&mut Config) -> Result<()>) -> Result<Config> {
         let here = current_folder()?;
         let (mut config, folder) = match &self.file {
@@ -107,6 +107,17 @@ impl EngineFlags {
 
         config.resolve(&folder)
     }
+}
+
+/// The flags of a command that may both bench and play.
+#[derive(Args)]
+pub struct StageFlags {
+    #[command(flatten)]
+    pub bench: BenchFlags,
+    #[command(flatten)]
+    pub games: GamesFlags,
+    #[command(flatten)]
+    pub limits: LimitFlags,
 }
 
 /// The flags that stand for keys of `[bench]`.
@@ -146,7 +157,7 @@ pub struct BenchFlags {
     /// The largest size in backendbench [default: 256]
     #[arg(long, value_name = "N")]
     max_batch_size: Option<NonZeroU32>,
-    /// The card's peak, of which backendbench then shows the share used
+    /// The GPU's peak performance; backendbench then shows what share of it is used
     #[arg(long, value_name = "TFLOPS")]
     peak_tflops: Option<f64>,
     /// Count instructions, cycles and cache misses (Linux)
@@ -177,19 +188,19 @@ impl BenchFlags {
 #[derive(Args, Clone, Copy, Default, PartialEq)]
 #[command(next_help_heading = "Limits on each search")]
 pub struct LimitFlags {
-    /// Milliseconds, or with a unit
+    /// The time of each search, in milliseconds or with a unit
     #[arg(long, value_name = "MS")]
     pub movetime: Option<Millis>,
-    /// Nodes
+    /// The nodes of each search
     #[arg(long, value_name = "N")]
     pub nodes: Option<NonZeroU64>,
-    /// Plies
+    /// The depth of each search, in plies
     #[arg(long, value_name = "N")]
     pub depth: Option<NonZeroU32>,
 }
 
 impl LimitFlags {
-    /// Any one of them replaces all of the file's.
+    /// Any limit among the flags replaces all of the file's limits.
     pub fn apply(self, table: &mut BenchTable) {
         if self != Self::default() {
             Self { movetime: table.movetime, nodes: table.nodes, depth: table.depth } = self;
@@ -224,10 +235,10 @@ pub struct GamesFlags {
     /// The first opening, counted from 1
     #[arg(long, value_name = "N")]
     start: Option<NonZeroUsize>,
-    /// [default: standard]
+    /// The rules of castling [default: standard]
     #[arg(long, ignore_case = true)]
     variant: Option<Variant>,
-    /// With more than two engines [default: round-robin]
+    /// Who plays whom, with more than two engines [default: round-robin]
     #[arg(long, ignore_case = true)]
     tournament: Option<Tournament>,
     /// Adjudicate by a named pair of rules; --draw and --resign win over it
@@ -245,16 +256,16 @@ pub struct GamesFlags {
     /// Call a game drawn at this move
     #[arg(long, value_name = "N")]
     max_moves: Option<NonZeroU32>,
-    /// An overrun that is forgiven
+    /// How far an engine may exceed its time without losing
     #[arg(long, value_name = "MS")]
     time_margin: Option<Millis>,
-    /// The longest search by nodes or depth [default: 300]
+    /// The time limit for a search by nodes or depth [default: 300]
     #[arg(long, value_name = "SECONDS")]
     watchdog: Option<Seconds>,
     /// Stop when a larger share of the games is forfeited [default: 0.25]
     #[arg(long, value_name = "FRACTION")]
     max_forfeits: Option<f64>,
-    /// Cards to deal to the games, as 0,1
+    /// The GPUs to share out among the games, as 0,1
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     gpus: Option<Vec<u32>>,
     /// On a cluster, scale each worker's clocks as if the baseline ran this fast
@@ -316,7 +327,7 @@ impl GamesFlags {
     }
 }
 
-/// All of an SPRT but its bounds.
+/// The flags for the model and the error rates of an SPRT.
 #[derive(Args, Clone, Default, PartialEq)]
 pub struct DesignFlags {
     /// The bounds' scale: logistic, normalized, bayeselo or bayesian [default: logistic]

@@ -20,11 +20,11 @@ use crate::series::{Plan, Question, TrendPlan};
 
 const MAX_COMMITS: usize = 200;
 
-/// Enough for a step to stand out among as many as [`MAX_COMMITS`].
+/// Enough rounds for a change in speed to stand out among as many as [`MAX_COMMITS`] commits.
 const ROUNDS: Option<NonZeroU32> = NonZeroU32::new(20);
 
 #[derive(Args)]
-pub struct History {
+pub struct HistoryCommand {
     /// The folder to look under [default: runs, or else this one]
     #[arg(conflicts_with = "commits")]
     dir: Option<PathBuf>,
@@ -43,19 +43,19 @@ pub struct History {
     /// Only runs that can be resumed
     #[arg(long, conflicts_with = "commits")]
     unfinished: bool,
-    /// Only the latest so many
+    /// Only the latest N runs
     #[arg(long, value_name = "N", conflicts_with = "commits")]
     last: Option<usize>,
     /// What to print; html has the plots
     #[arg(long, ignore_case = true, default_value = "text", conflicts_with_all = ["commits", "json"])]
     format: Format,
-    /// Bench the commits from OLD to NEW, and mark the steps
+    /// Bench the commits from OLD to NEW, and mark where the speed changes
     #[arg(long, value_name = "OLD..NEW", group = "commits", help_heading = "Benching commits")]
     range: Option<String>,
-    /// The same for the tags that match, as 'v0.3*'
+    /// Bench the tags that match this pattern, as 'v0.3*'
     #[arg(long, value_name = "PATTERN", group = "commits", help_heading = "Benching commits")]
     tags: Option<String>,
-    /// Take only every Nth of them, and the last
+    /// Bench only every Nth commit, and the last
     #[arg(long, value_name = "N", requires = "commits", help_heading = "Benching commits")]
     every: Option<NonZeroUsize>,
     #[command(flatten)]
@@ -68,7 +68,7 @@ pub struct History {
     output: Output,
 }
 
-impl History {
+impl HistoryCommand {
     pub fn execute(self) -> Result<Status, Failure> {
         if self.range.is_some() || self.tags.is_some() {
             start_series(self.plan())
@@ -94,7 +94,7 @@ impl History {
         if self.output.is_json() {
             print_json(&found)
         } else {
-            self.format.print(report::of_history(&found))
+            self.format.print(report::of_run_list(&found))
         }?;
         Ok(Status::Done)
     }
@@ -106,7 +106,7 @@ impl History {
             config.test = None;
             let bench = self.bench.apply(config);
             self.limits.apply(bench);
-            // A commit that stopped at its verdict against the first would leave its neighbour no rounds to compare.
+            // Neighbours are compared round by round, so no commit may stop early.
             ensure!(
                 bench.precision.is_none(),
                 "every commit runs the same number of rounds; set --rounds in place of `precision`"
@@ -122,12 +122,9 @@ impl History {
             }
         };
         let every = self.every.map_or(1, usize::from);
-        let chosen: Vec<&String> = all
-            .iter()
-            .enumerate()
-            .filter(|(index, _)| index % every == 0 || index + 1 == all.len())
-            .map(|(_, name)| name)
-            .collect();
+        let is_chosen = |index: &usize| index.is_multiple_of(every) || index + 1 == all.len();
+        let chosen: Vec<&String> =
+            (0..all.len()).filter(is_chosen).map(|index| &all[index]).collect();
         ensure!(
             chosen.len() >= 2,
             "`{what}` names fewer than two commits; `git tag` lists the tags"
@@ -137,7 +134,7 @@ impl History {
             "`{what}` names more commits than the limit of {MAX_COMMITS}; thin them out with --every"
         );
         let commits =
-            chosen.into_iter().map(|name| project.named(Some(name))).collect::<Result<_>>()?;
+            chosen.into_iter().map(|name| project.commit(Some(name))).collect::<Result<_>>()?;
         let question = Question::Trend(TrendPlan::new(commits));
         Ok((Plan::new(format!("Speed of {what}"), &project.conditions, question)?, self.output))
     }
@@ -146,8 +143,6 @@ impl History {
 fn commits_in(Project { repository, .. }: &Project, range: &str) -> Result<Vec<String>> {
     let (old, new) =
         range.split_once("..").context("write --range as OLD..NEW, such as v1.0..main")?;
-    repository.chain(
-        &repository.resolve(old)?,
-        &repository.resolve(if new.is_empty() { "HEAD" } else { new })?,
-    )
+    let new = if new.is_empty() { "HEAD" } else { new };
+    repository.chain(&repository.resolve(old)?, &repository.resolve(new)?)
 }

@@ -95,7 +95,7 @@ enum Command {
     #[command(
         after_help = "Examples:\n  flagfall history --since 2026-01-31\n  flagfall history --tags 'v*'"
     )]
-    History(Box<history::History>),
+    History(Box<history::HistoryCommand>),
     /// Continue a run that was interrupted, killed or capped
     #[command(
         after_help = "Example:\n  flagfall resume runs/2026-01-31-new-against-old --games 40000"
@@ -188,7 +188,7 @@ pub fn main() -> ExitCode {
         Some(dialect) if arguments.get(1).is_none_or(|first| first != "engine") => {
             Ok(dialect::execute(dialect, &arguments[1..]))
         }
-        _ => dialect::refuse_bare(&arguments)
+        _ => dialect::refuse_peer_flags(&arguments)
             .and_then(|()| flags::refuse_unquoted(&arguments))
             .map_err(Failure::Input)
             .and_then(|()| dispatch(Cli::parse_from(arguments).command)),

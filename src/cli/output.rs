@@ -19,7 +19,7 @@ use crate::summary::series::SeriesSummary;
 use crate::terminal::note;
 use crate::{export, report};
 
-/// With the lines that say where the run is saved, the answer then fits 30.
+/// With the lines that say where the run is saved, the output then fits a screen of 30 lines.
 const ANSWER_LINES: usize = 26;
 
 /// The flags of every command that carries out a run, `resume` included.
@@ -67,12 +67,10 @@ impl Output {
     }
 
     pub fn start(self, experiment: &Experiment) -> Result<Status, Failure> {
-        let has_test = experiment
-            .games
-            .as_ref()
-            .map_or(experiment.engines.len() > 1 && experiment.tune.is_none(), |plan| {
-                plan.sprt().is_some()
-            });
+        let has_test = match &experiment.games {
+            Some(plan) => plan.sprt().is_some(),
+            None => experiment.engines.len() > 1 && experiment.tune.is_none(),
+        };
         require!(
             has_test || !self.reporting.require_pass,
             "--require-pass needs an SPRT, or two engines to bench; add --sprt 0,3 to a match"
@@ -82,14 +80,15 @@ impl Output {
 }
 
 impl Reporting {
-    pub fn carry_out(&self, task: Task) -> Result<Status, Failure> {
+    pub(super) fn carry_out(&self, task: Task) -> Result<Status, Failure> {
         self.conclude(with_engines(self.execute(task, true))?)
     }
 
-    /// On the cluster, if one is named and the task `may_use_it`.
-    async fn execute(&self, task: Task<'_>, may_use_it: bool) -> Result<Ended, Failure> {
+    /// Runs the task on this machine, or on the cluster if one is named and `may_use_cluster`.
+    async fn execute(&self, task: Task<'_>, may_use_cluster: bool) -> Result<Ended, Failure> {
         let observers: Observers = vec![Box::new(Progress::new()), Box::new(Refresher::new())];
-        match self.cluster.as_ref().filter(|_| may_use_it) {
+        match &self.cluster {
+            Some(_) if !may_use_cluster => task.run(Local, observers, &note).await,
             None => task.run(Local, observers, &note).await,
             #[cfg(feature = "cluster")]
             Some(file) => {
@@ -108,12 +107,12 @@ impl Reporting {
         note(&format!(
             "To continue: flagfall resume {}{}",
             quoted(folder),
-            cluster.collect::<String>()
+            String::from_iter(cluster)
         ));
     }
 
     /// Carries out the series that `open` gives, and reports what there is, however it ended.
-    pub fn drive<'a>(
+    pub(super) fn drive<'a>(
         &'a self,
         open: impl FnOnce(&'a Self) -> Result<Series<&'a Self>>,
     ) -> Result<Status, Failure> {
@@ -172,17 +171,17 @@ impl Reporting {
             Ok(summary) => (summary, result),
             Err(error) => (Summary::of(&state), result.and(Err(error))),
         };
-        // On a terminal the report shows them a moment later.
+        // On a terminal the answer shows the warnings. Otherwise stderr gets those not yet printed.
         if self.json || !std::io::stdout().is_terminal() {
             let comparisons =
                 state.agreement.iter().flat_map(|agreement| agreement.comparisons.values());
-            let heard: Vec<String> =
+            let printed: Vec<String> =
                 comparisons.filter_map(|found| found.warning(&state.experiment)).collect();
-            let unheard = summary
+            let unprinted = summary
                 .warnings
                 .iter()
-                .filter(|text| !state.has_warned(text) && !heard.contains(text));
-            for text in unheard {
+                .filter(|text| !state.has_warned(text) && !printed.contains(text));
+            for text in unprinted {
                 note(&format!("warning: {text}"));
             }
         }

@@ -7,8 +7,9 @@ use clap::Args;
 
 use super::flags::EngineFlags;
 use crate::experiment::{Config, EngineConfig, revision_name};
+use crate::files::current_folder;
 use crate::source::Repository;
-use crate::summary::series::Named;
+use crate::summary::series::NamedCommit;
 use crate::text::Scalar;
 
 /// At a repository's root, the file that holds the defaults of these commands.
@@ -23,7 +24,7 @@ pub struct ProjectFlags {
     /// Keys for every commit, as 'build="make pgo" binary=engine option.Hash=64', or git=URL for another repository
     #[arg(long, value_name = "KEYS", help_heading = "Engine")]
     each: Option<EngineConfig>,
-    /// Decides the openings and the order of bench rounds [default: drawn]
+    /// Decides the openings and the order of bench rounds [default: random]
     #[arg(long)]
     seed: Option<u64>,
     /// Do not compare what the builds compute
@@ -34,12 +35,12 @@ pub struct ProjectFlags {
 /// An engine's repository, and the conditions under which its commits are compared.
 pub struct Project {
     pub repository: Repository,
-    /// Resolved, with one engine.
+    /// The settings of every run, resolved, with one engine that stands for each commit in turn.
     pub conditions: Config,
 }
 
 impl ProjectFlags {
-    /// `stages` lays the command's other flags over the file.
+    /// Finds the repository and its file of defaults. `stages` applies the command's other flags.
     pub fn open(
         self,
         title: Option<String>,
@@ -51,21 +52,33 @@ impl ProjectFlags {
             .or_else(|| root.map(|root| root.join(PROJECT_FILE)).filter(|file| file.exists()));
         let flags = EngineFlags {
             file,
-            engine: Vec::new(),
-            each: None,
             seed: self.seed,
             title,
-            comment: None,
             no_agreement: self.no_agreement,
+            ..EngineFlags::default()
         };
         let conditions = flags.config(|config| {
-            ensure!(config.engine.len() <= 1, "the engines are the commits, so the file has no use for several [[engine]] tables; put their keys in [each]");
-            ensure!(config.tune.is_none() && config.worth.is_none() && config.baseline.is_none(), "[tune], [worth] and `baseline` are not for comparing commits; remove them from the file");
-            let mut own = self.each.unwrap_or_default();
-            own.localise(&std::env::current_dir()?);
-            let engine = own.over(&config.engine.pop().unwrap_or_default().over(&config.each.take().unwrap_or_default())?)?;
-            ensure!(engine.cmd.is_none() && engine.revision.is_none(), "each engine is built from the commit that the command names; remove `cmd` and `ref`, and name the built program as `binary`");
-            config.engine = vec![EngineConfig { name: Some(Scalar("HEAD".into())), revision: Some("HEAD".into()), ..engine }];
+            ensure!(
+                config.engine.len() <= 1,
+                "the engines are the commits, so the file has no use for several [[engine]] tables; \
+                 put their keys in [each]"
+            );
+            ensure!(
+                config.tune.is_none() && config.worth.is_none() && config.baseline.is_none(),
+                "[tune], [worth] and `baseline` are not for comparing commits; \
+                 remove them from the file"
+            );
+            let mut of_flags = self.each.unwrap_or_default();
+            of_flags.localise(&current_folder()?);
+            let each = config.each.take().unwrap_or_default();
+            let engine = of_flags.over(&config.engine.pop().unwrap_or_default().over(&each)?)?;
+            ensure!(
+                engine.cmd.is_none() && engine.revision.is_none(),
+                "each engine is built from the commit that the command names; \
+                 remove `cmd` and `ref`, and name the built program as `binary`"
+            );
+            let (name, revision) = (Some(Scalar("HEAD".into())), Some("HEAD".into()));
+            config.engine = vec![EngineConfig { name, revision, ..engine }];
             stages(config)
         })?;
         let git = conditions.engine[0].git.as_deref().context("there is no repository")?;
@@ -75,10 +88,10 @@ impl ProjectFlags {
 
 impl Project {
     /// The commit that `revision` names, or else the working tree.
-    pub fn named(&self, revision: Option<&str>) -> Result<Named> {
+    pub fn commit(&self, revision: Option<&str>) -> Result<NamedCommit> {
         let id = revision
             .map_or_else(|| self.repository.snapshot(), |name| self.repository.resolve(name))?;
-        Ok(Named::new(revision_name(revision), &self.repository.commit(&id)?))
+        Ok(NamedCommit::new(revision_name(revision), &self.repository.commit(&id)?))
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::Args;
 
-use super::flags::{BenchFlags, EngineFlags, GamesFlags, LimitFlags};
+use super::flags::{BenchFlags, EngineFlags, GamesFlags, LimitFlags, StageFlags};
 use super::offer::offer_runs;
 use super::output::{Output, Reporting};
 use super::{Status, with_engines};
@@ -21,29 +21,26 @@ pub struct Run {
     #[command(flatten)]
     engines: EngineFlags,
     #[command(flatten)]
-    bench: BenchFlags,
-    #[command(flatten)]
-    games: GamesFlags,
-    #[command(flatten)]
-    limits: LimitFlags,
+    stages: StageFlags,
     #[command(flatten)]
     output: Output,
 }
 
 impl Run {
     pub fn plan(self) -> Result<(Experiment, Output)> {
+        let StageFlags { bench, games, limits } = self.stages;
         let has_file = self.engines.file.is_some();
         let experiment = self.engines.experiment(|config| {
             // What a gain in speed is worth depends on the gain, which the bench measures.
             let needs_bench = config.has(Stage::Worth) && config.engine.len() > 1;
-            if !has_file || needs_bench || self.bench != BenchFlags::default() {
-                self.bench.apply(config);
+            if !has_file || needs_bench || bench != BenchFlags::default() {
+                bench.apply(config);
             }
-            // The limits are the games', where there are games.
-            if !has_file || config.plays_games() || self.games != GamesFlags::default() {
-                self.games.apply(self.limits, config)?;
-            } else if self.limits != LimitFlags::default() {
-                self.limits.apply(config.bench.get_or_insert_default());
+            // The limits apply to the games if there are any, and otherwise to the bench.
+            if !has_file || config.plays_games() || games != GamesFlags::default() {
+                games.apply(limits, config)?;
+            } else if limits != LimitFlags::default() {
+                limits.apply(config.bench.get_or_insert_default());
             }
             ensure!(
                 Stage::ALL.into_iter().any(|stage| config.has(stage)),
@@ -157,7 +154,7 @@ impl Resume {
 pub struct Extend {
     /// The folder of the run to add to
     dir: PathBuf,
-    /// A newcomer; it takes the keys that all the run's engines share, unless it has its own
+    /// An engine to add; it takes the keys that all the run's engines share, unless it has its own
     #[arg(long, value_name = "KEYS", required = true)]
     engine: Vec<EngineConfig>,
     /// Names the report and the new run's folder

@@ -30,7 +30,7 @@ pub struct Stats {
     /// Games lost by the first engine
     #[arg(long, value_name = "N", value_parser = count, requires = "wins")]
     losses: Option<u64>,
-    /// Both bounds at once
+    /// Both Elo bounds of the SPRT at once
     #[arg(long, value_name = "ELO0,ELO1", allow_hyphen_values = true, value_parser = sprt_bounds, conflicts_with_all = ["elo0", "elo1"])]
     sprt: Option<[f64; 2]>,
     /// The Elo under H0 [default: 0]
@@ -155,7 +155,7 @@ impl Stats {
     }
 }
 
-/// The script's layout, down to its blanks, since people compare it with old posts.
+/// The output of sprt.py, down to its blanks, since people compare it with old posts.
 fn sprt_py(test: &Sprt, counts: Counts, level: f64) -> Result<String> {
     ensure!(
         (0.01..=0.9999).contains(&level),

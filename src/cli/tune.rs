@@ -9,7 +9,7 @@ use clap::Args;
 use indicatif::HumanDuration;
 use serde_json::json;
 
-use super::flags::{BenchFlags, EngineFlags, GamesFlags, LimitFlags};
+use super::flags::{BenchFlags, EngineFlags, GamesFlags, LimitFlags, StageFlags};
 use super::output::Output;
 use super::{Status, print, print_json, with_engines};
 use crate::engine::Launch;
@@ -24,6 +24,7 @@ use crate::text::counted;
 use crate::tune;
 use crate::tune::{RUNS_EACH, time_one_run};
 
+/// About how many bench runs it takes to confirm the winner.
 const CONFIRMING_RUNS: u32 = 30;
 
 #[derive(Args)]
@@ -39,7 +40,7 @@ pub struct Tune {
     /// Parameters for SPSA, listed as for OpenBench or fishtest; this tunes for strength
     #[arg(long, value_name = "FILE", conflicts_with = "auto", help_heading = "Tune")]
     params: Option<PathBuf>,
-    /// [default: speed]
+    /// What to tune for [default: speed]
     #[arg(long, ignore_case = true, help_heading = "Tune")]
     objective: Option<Objective>,
     /// The time for the search and, for speed, its confirmation
@@ -52,11 +53,7 @@ pub struct Tune {
     #[arg(long, help_heading = "Tune")]
     dry_run: bool,
     #[command(flatten)]
-    bench: BenchFlags,
-    #[command(flatten)]
-    games: GamesFlags,
-    #[command(flatten)]
-    limits: LimitFlags,
+    stages: StageFlags,
     #[command(flatten)]
     output: Output,
 }
@@ -73,6 +70,7 @@ impl Tune {
     }
 
     pub fn plan(self) -> Result<(Experiment, Output)> {
+        let StageFlags { bench, games, limits } = self.stages;
         let mut config = self.engines.config(|config| {
             config.keep_only(&[Stage::Tune, Stage::Bench, Stage::Games]);
             let table = config.tune.get_or_insert_default();
@@ -89,29 +87,23 @@ impl Tune {
                 );
                 let Params { options, form, passed_over } = Params::read(file)?;
                 if passed_over > 0 {
-                    note(&format!(
-                        "warning: passed over {} of {} with no parameter",
-                        counted(passed_over, "line"),
-                        file.display()
-                    ));
+                    let (lines, file) = (counted(passed_over, "line"), file.display());
+                    note(&format!("warning: passed over {lines} of {file} with no parameter"));
                 }
                 table.space.insert("options".into(), options.into());
                 (table.objective, table.params_form) = (Some(Objective::Strength), Some(form));
             }
             self.vary.iter().try_for_each(|flag| space::add_flag(&mut table.space, flag))?;
 
-            // The limits are those of whatever the search measures.
+            // The limits apply to whatever the search measures: games, or bench runs.
             let by_games = table.objective == Some(Objective::Strength);
-            let (for_games, for_bench) = if by_games {
-                (self.limits, LimitFlags::default())
-            } else {
-                (LimitFlags::default(), self.limits)
-            };
-            if !by_games || self.bench != BenchFlags::default() {
-                for_bench.apply(self.bench.apply(config));
+            let none = LimitFlags::default();
+            let (for_games, for_bench) = if by_games { (limits, none) } else { (none, limits) };
+            if !by_games || bench != BenchFlags::default() {
+                for_bench.apply(bench.apply(config));
             }
-            if by_games || self.games != GamesFlags::default() {
-                self.games.apply(for_games, config)?;
+            if by_games || games != GamesFlags::default() {
+                games.apply(for_games, config)?;
             }
             Ok(())
         })?;
@@ -125,19 +117,14 @@ impl Tune {
 fn dry_run(experiment: &Experiment, as_json: bool) -> Result<()> {
     let plan = experiment.tune.as_ref().context("the experiment has no tune")?;
     let (mut heats, mut stages) = (Heats::new(plan)?, Vec::<Vec<String>>::new());
-    // Later stages depend on earlier winners; the first of each field stands in for those.
+    // Later stages depend on earlier winners, for which each stage's first candidate stands in.
     let mut best = vec![None; plan.space.axes.len()];
     let mut candidates = Vec::new();
     while let Some(field) = heats.next(plan, &best)? {
-        candidates.extend(field.iter().map(|candidate| {
-            (plan.space.describe(&candidate.point).join(", "), candidate.config.clone())
-        }));
-        stages.push(
-            field
-                .iter()
-                .map(|candidate| plan.space.describe(&candidate.point).join(", "))
-                .collect(),
-        );
+        let names: Vec<String> =
+            field.iter().map(|one| plan.space.describe(&one.point).join(", ")).collect();
+        candidates.extend(names.iter().cloned().zip(field.iter().map(|one| one.config.clone())));
+        stages.push(names);
         best.clone_from(&field[0].point);
     }
     check_candidates(experiment, plan, &candidates)?;
@@ -145,16 +132,15 @@ fn dry_run(experiment: &Experiment, as_json: bool) -> Result<()> {
     let estimate = estimate(experiment, plan, &stages)
         .inspect_err(|why| note(&format!("warning: no estimate of the time: {why:#}")));
     let estimate = estimate.ok().map(|time| plan.budget.map_or(time, |budget| budget.min(time)));
-    let ranges: Vec<String> = plan
-        .space
-        .ranges
-        .iter()
-        .map(|r| format!("{} from {} to {}", r.option, r.min, r.max))
-        .collect();
+    let ranges =
+        plan.space.ranges.iter().map(|r| format!("{} from {} to {}", r.option, r.min, r.max));
+    let ranges: Vec<String> = ranges.collect();
 
     if as_json {
         let seconds = estimate.map(|time| time.as_secs());
-        let plan = json!({ "stages": stages, "spsa": ranges, "exhaustive": heats.is_whole, "seconds": seconds });
+        let plan = json!({
+            "stages": stages, "spsa": ranges, "exhaustive": heats.is_whole, "seconds": seconds,
+        });
         return Ok(print_json(&json!({ "format": JSON_FORMAT, "dry_run": plan }))?);
     }
     let mut lines = Vec::new();
@@ -168,16 +154,17 @@ fn dry_run(experiment: &Experiment, as_json: bool) -> Result<()> {
         lines.extend(field.iter().map(|settings| format!("  {settings}")));
     }
     lines.extend(ranges.iter().map(|range| format!("SPSA: {range}")));
-    lines.extend((!heats.is_whole).then(|| {
-        "The space is too large to race whole, so not everything will be tried.".to_owned()
-    }));
+    if !heats.is_whole {
+        let text = "There are too many combinations, so they are tested a few settings at a time.";
+        lines.push(text.into());
+    }
     lines.extend(estimate.map(|time| {
         format!("Estimated time: about {}, and then any confirming match.", HumanDuration(time))
     }));
     Ok(print(&(lines.join("\n") + "\n"))?)
 }
 
-/// Puts each configuration, by its description, to the engine's handshake. Fails if none would run.
+/// Checks each configuration against the options that the engine declares. Fails if none would run.
 fn check_candidates(
     experiment: &Experiment,
     plan: &TunePlan,
@@ -212,13 +199,11 @@ fn estimate(experiment: &Experiment, plan: &TunePlan, stages: &[Vec<String>]) ->
     let untuned = &experiment.engines[experiment.baseline];
     if let (Objective::Speed, Some(bench)) = (plan.objective, &experiment.bench) {
         let (_, run) = with_engines(async {
-            anyhow::Ok(
-                time_one_run(bench, bench.method, &Launch::identify(&untuned.spec).await?).await?,
-            )
+            let launch = Launch::identify(&untuned.spec).await?;
+            anyhow::Ok(time_one_run(bench, bench.method, &launch).await?)
         })?;
-        return Ok(
-            run * (RUNS_EACH * stages.iter().map(Vec::len).sum::<usize>() as u32 + CONFIRMING_RUNS)
-        );
+        let candidates = stages.iter().map(Vec::len).sum::<usize>() as u32;
+        return Ok(run * (RUNS_EACH * candidates + CONFIRMING_RUNS));
     }
     let game = experiment.game_time().context("the games have no time limit")?;
     let concurrency = experiment.games.as_ref().map_or(1, |games| games.concurrency);
@@ -238,28 +223,32 @@ pub struct Worth {
     #[arg(long, value_name = "FRACTION", allow_negative_numbers = true, help_heading = "Worth")]
     speedup: Option<f64>,
     #[command(flatten)]
-    bench: BenchFlags,
-    #[command(flatten)]
-    games: GamesFlags,
-    #[command(flatten)]
-    limits: LimitFlags,
+    stages: StageFlags,
     #[command(flatten)]
     output: Output,
 }
 
 impl Worth {
     pub fn plan(self) -> Result<(Experiment, Output)> {
+        let StageFlags { bench, games, limits } = self.stages;
         let experiment = self.engines.experiment(|config| {
             let table = config.worth.get_or_insert_default();
             table.odds = self.odds.or(table.odds);
             table.speedup = self.speedup.or(table.speedup);
-            table.games = self.games.games.or(table.games);
+            table.games = games.games.or(table.games);
             config.keep_only(&[Stage::Worth, Stage::Bench, Stage::Games]);
             config.title = None;
             if config.engine.len() > 1 {
-                self.bench.apply(config);
-            } else { ensure!(self.bench == BenchFlags::default(), "with one engine there are no speeds to compare; remove the bench's flags, or add a second engine"); config.bench = None; }
-            self.games.apply(self.limits, config)
+                bench.apply(config);
+            } else {
+                ensure!(
+                    bench == BenchFlags::default(),
+                    "with one engine there are no speeds to compare; \
+                     remove the bench's flags, or add a second engine"
+                );
+                config.bench = None;
+            }
+            games.apply(limits, config)
         })?;
         Ok((experiment, self.output))
     }

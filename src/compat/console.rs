@@ -1,16 +1,18 @@
 //! A run as a peer would show it: lines on the terminal, and the files that the user named.
 //!
-//! Games are told in the order in which they are counted, so every total is of whole, early games.
+//! Games are printed in the order in which they are counted, so no total favours short games.
 
 use std::cell::RefCell;
 use std::collections::HashSet;
 use std::rc::Rc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use shakmaty::Chess;
 
 use super::outfile::OutFile;
-use crate::chess::GameRecord;
+use crate::chess::pgn::{self, Tag};
+use crate::chess::{GameRecord, Limits};
 use crate::engine::Ignored;
 use crate::experiment::GamesPlan;
 use crate::journal::Event;
@@ -40,6 +42,18 @@ impl MatchView<'_> {
         self.plan.seating(id).map(|engine| self.name(engine))
     }
 
+    /// The search limits of White and Black.
+    pub fn limits(&self, id: GameId) -> [Limits; 2] {
+        self.plan.seating(id).map(|engine| self.state.experiment.engines[engine].limits)
+    }
+
+    /// The seven tags that open a game's PGN. `place` is its event and its site.
+    pub fn roster(&self, place: [&str; 2], counted: &CountedGame) -> Vec<Tag> {
+        let CountedGame { scheduled, game } = counted;
+        let date = local(game.started).date();
+        pgn::roster(place, date, scheduled.round, self.players(scheduled.id), game)
+    }
+
     /// How many games are planned. A knockout may need more.
     pub fn total(&self) -> u64 {
         let ties = || (self.plan.engines as u64 - 1) * self.plan.encounter();
@@ -51,7 +65,7 @@ impl MatchView<'_> {
 pub trait DialectOutput {
     fn say(&mut self, lines: &str) -> Result<()>;
 
-    /// One of flagfall's own warnings.
+    /// Prints one of flagfall's own warnings.
     fn advise(&mut self, text: &str);
 
     fn ignored(&mut self, engine: &str, option: &Ignored) -> Result<()>;
@@ -78,7 +92,7 @@ pub struct Outputs {
     pub pgn: Option<OutFile>,
     pub epd: Option<OutFile>,
     pub log_opener: Option<LogOpener>,
-    /// The engines that go by their `id name`.
+    /// The engines that were given no name, and are shown under their `id name`.
     pub unnamed: HashSet<String>,
     pub keeps_folder: bool,
 }
@@ -142,11 +156,8 @@ impl Observer for Console {
         Ok(())
     }
 
-    fn dealt(
-        &mut self,
-        &ScheduledGame { id, number, .. }: &ScheduledGame,
-        state: &RunState,
-    ) -> Result<()> {
+    fn dealt(&mut self, scheduled: &ScheduledGame, state: &RunState) -> Result<()> {
+        let ScheduledGame { id, number, .. } = *scheduled;
         let Outputs { output, unnamed, .. } = &mut *self.0.borrow_mut();
         let view = view(state, unnamed)?;
         let ([white, black], total) = (view.players(id), view.total().max(number));
@@ -194,18 +205,20 @@ pub fn score_line(
     format!("{label}: {wins} - {losses} - {draws}  [{score}] {games}\n")
 }
 
-/// A game's duration as `01:02:03`, and the local times of its start and end.
-pub fn times(game: &GameRecord) -> (String, [jiff::ZonedDateTime; 2]) {
-    let waits = std::time::Duration::from_micros(game.latency.total_us);
-    let length = game.moves.iter().map(|played| played.time).sum::<std::time::Duration>() + waits;
+/// The tags for a game's duration, start and end, with local times in this `strftime` format.
+pub fn time_tags(game: &GameRecord, format: &str) -> [Tag; 3] {
+    let waits = Duration::from_micros(game.latency.total_us);
+    let length = game.moves.iter().map(|played| played.time).sum::<Duration>() + waits;
     let end = game.started.checked_add(length).unwrap_or(game.started);
-    (
-        clock_time(length),
-        [game.started, end].map(|time| time.to_zoned_datetime(jiff::tz::TimeZone::system())),
-    )
+    let [start, end] = [game.started, end].map(|time| local(time).strftime(format).to_string());
+    [("GameDuration", clock_time(length)), ("GameStartTime", start), ("GameEndTime", end)]
 }
 
-pub fn clock_time(length: std::time::Duration) -> String {
+fn local(time: jiff::Timestamp) -> jiff::ZonedDateTime {
+    time.to_zoned_datetime(jiff::tz::TimeZone::system())
+}
+
+pub fn clock_time(length: Duration) -> String {
     let seconds = length.as_secs();
     format!("{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60)
 }

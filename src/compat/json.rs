@@ -33,7 +33,7 @@ pub fn read<T: DeserializeOwned>(path: &Path, otherwise: &str) -> Result<T> {
     serde_json::from_str(&text).map_err(located)
 }
 
-/// That is what JSON makes of the `\n` in `"C:\nets"`. Only `initStrings` may hold several lines.
+/// Whether any string holds a control character, which is what JSON makes of the `\n` in `"C:\nets"`. Only `initStrings` may hold several lines.
 fn has_control(value: &Value) -> bool {
     match value {
         Value::String(text) => text.contains(char::is_control),

@@ -1,7 +1,7 @@
 //! The command lines and the output of cutechess-cli and fastchess.
 //!
 //! A dialect is a translation of its flags to a [`Config`](crate::experiment::Config), and a
-//! [`DialectOutput`](console::DialectOutput) that tells of the run in its words. It plays no game itself.
+//! [`DialectOutput`](console::DialectOutput) that prints the run as that program would. It plays no game itself.
 
 mod console;
 mod cutechess;
@@ -34,7 +34,7 @@ pub enum Request {
     Play(Box<Match>),
 }
 
-/// A peer's command line, translated: what to play, and how to tell of it.
+/// A peer's command line, translated: what to play, and how to print it.
 pub struct Match {
     pub experiment: Experiment,
     pub console: Console,

@@ -16,11 +16,11 @@ pub struct OutFile {
     /// What a record may end with.
     closers: &'static [&'static str],
     file: Option<File>,
-    /// Of the whole file, if that is wanted.
+    /// The checksum of the whole file, if one is wanted.
     crc: Option<Crc>,
     /// How long the file was when the run began.
     pub start: u64,
-    /// After a resume: how many of the records still to be recalled it already has.
+    /// During a resume: how many of the games that are yet to be recalled the file already has.
     found: Option<usize>,
 }
 
@@ -61,7 +61,7 @@ impl OutFile {
     /// Writes a record from before a resume, unless it reached the file then.
     pub fn restore(&mut self, record: &str) -> Result<()> {
         if self.found.is_none() {
-            self.found = Some(self.attempt(|this| this.survey())?);
+            self.found = Some(self.attempt(|this| this.count_records())?);
             self.open()?;
         }
         match &mut self.found {
@@ -101,7 +101,7 @@ impl OutFile {
 
     /// Counts this run's whole records, and cuts off a last one that is torn. They are not compared,
     /// since a resumed run may write them in another style.
-    fn survey(&self) -> io::Result<usize> {
+    fn count_records(&self) -> io::Result<usize> {
         if !self.appends || !self.path.is_file() {
             return Ok(0);
         }

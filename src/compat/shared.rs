@@ -20,7 +20,7 @@ use crate::text::{Scalar, excerpt, hint, regex};
 
 const KEYS: [&str; 9] = ["cmd", "name", "dir", "proto", "tc", "st", "timemargin", "nodes", "depth"];
 
-/// An SPRT that is given no length has this many rounds to come to its decision in.
+/// The cap on the rounds of an SPRT that is given no length.
 pub const SPRT_ROUNDS: NonZeroU64 = NonZeroU64::new(500_000).expect("above zero");
 
 pub fn millis(ms: u32) -> Millis {
@@ -40,12 +40,8 @@ pub fn set_key(config: &mut EngineConfig, key: &str, value: &str, others: &[&str
         ),
         "tc" if ["inf", "infinite"].contains(&value) => config.tc = None,
         "tc" => {
-            config.tc = Some(
-                regex!(r"^(0|inf|infinite)/")
-                    .replace(value, "")
-                    .parse()
-                    .map_err(anyhow::Error::msg)?,
-            )
+            let control = regex!(r"^(0|inf|infinite)/").replace(value, "");
+            config.tc = Some(control.parse().map_err(anyhow::Error::msg)?);
         }
         "st" => {
             let time = parse_seconds(value.trim_end_matches('s'));
@@ -92,7 +88,7 @@ pub fn book(keys: &mut Args, default_format: Option<Format>) -> Result<BookSpec>
     let order =
         keys.choice("order", &[("sequential", Order::Sequential), ("random", Order::Random)])?;
     Ok(BookSpec {
-        format: format.or(default_format.filter(|_| Format::of(&file).is_none())),
+        format: if Format::of(&file).is_some() { format } else { format.or(default_format) },
         file: Some(file),
         order: order.unwrap_or(Order::Sequential),
         plies: keys.value::<i64>("plies")?.and_then(|plies| plies.try_into().ok()),
@@ -166,7 +162,8 @@ impl Translation {
         let here = current_folder()?;
         let mut uses = HashMap::new();
         for (config, number) in engines.iter_mut().zip(1..) {
-            settle(config, &here, default_dir).with_context(|| format!("engine {number}"))?;
+            complete_engine(config, &here, default_dir)
+                .with_context(|| format!("engine {number}"))?;
             if let Some(Scalar(name)) = &mut config.name
                 && let count @ 2.. =
                     *uses.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1)
@@ -175,17 +172,21 @@ impl Translation {
             }
         }
         let mut table = GamesTable { schedule: Some(self.schedule), ..self.table.clone() };
-        // With no book, the initial position is every line of the embedded one, cut to nothing.
+        // With no book, games start from the initial position: the embedded book, cut to 0 plies.
         table.book.get_or_insert(BookSpec { plies: Some(0), ..BookSpec::default() });
         let config =
             Config { seed: self.seed, engine: engines, games: Some(table), ..Config::default() };
         let config = Config::parse(&config.resolve(&here)?.to_toml()?, "the command line")?;
-        // A peer starts its engines for the games alone.
+        // The peers start engines only to play, so there is no agreement stage.
         Experiment::with_rules(config, RunRules { agreement: None, ..RunRules::current() })
     }
 }
 
-fn settle(config: &mut EngineConfig, here: &Path, default_dir: Option<&Path>) -> Result<()> {
+fn complete_engine(
+    config: &mut EngineConfig,
+    here: &Path,
+    default_dir: Option<&Path>,
+) -> Result<()> {
     ensure!(config.tc.is_none() || config.movetime.is_none(), "it has both tc and st; keep one");
     let has_limit = config.tc.is_some()
         || config.movetime.is_some()

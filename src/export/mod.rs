@@ -65,7 +65,7 @@ pub fn write_files(state: &RunState, folder: &Path, is_running: bool) -> Result<
     Ok(summary)
 }
 
-/// The same for a series. Each of its runs has its own.
+/// Writes the summary and the reports of a series. Each of its runs has files of its own.
 pub fn write_series(summary: &SeriesSummary, folder: &Path) -> Result<()> {
     replace_file(folder, SUMMARY, &(serde_json::to_string_pretty(summary)? + "\n"))?;
     replace_file(folder, "discord.txt", &of_series(summary).discord())?;

@@ -27,7 +27,7 @@ pub struct Progress {
     /// `None` when stderr is no terminal.
     spinner: Option<ProgressBar>,
     last_shown: Option<(Instant, String)>,
-    has_told_cost: bool,
+    has_shown_cost: bool,
     /// When this process began its games, and how many it has played.
     playing: Option<(Instant, u64)>,
 }
@@ -36,7 +36,38 @@ impl Progress {
     pub fn new() -> Self {
         let spinner = Some(ProgressBar::new_spinner())
             .filter(|bar| io::stderr().is_terminal() && !bar.is_hidden());
-        Self { spinner, last_shown: None, playing: None, has_told_cost: false }
+        Self { spinner, last_shown: None, playing: None, has_shown_cost: false }
+    }
+
+    fn show(&mut self, state: &RunState) -> Result<()> {
+        let pace = match self.playing {
+            Some((since, played @ 2..)) => Some(played as f64 / since.elapsed().as_secs_f64()),
+            _ => None,
+        };
+        let lines = status::lines(state, pace);
+        let text = if self.spinner.is_some() { status::fitted(&lines) } else { lines.join("; ") };
+        let earlier = self.last_shown.replace((Instant::now(), text.clone()));
+        if let Some(spinner) = &self.spinner {
+            if earlier.is_none() {
+                spinner.set_style(ProgressStyle::with_template(
+                    "{spinner} [{elapsed_precise}] {msg}",
+                )?);
+                spinner.enable_steady_tick(REDRAW_EVERY);
+            }
+            spinner.set_message(text);
+        } else {
+            // A log gets a line only when the count before the first comma has changed.
+            let is_news =
+                earlier.is_none_or(|(_, old)| old.split(',').next() != text.split(',').next());
+            if is_news && !text.is_empty() {
+                note(&text);
+            }
+        }
+        Ok(())
+    }
+
+    fn warn(&self, text: &str) {
+        self.say(&format!("warning: {text}"));
     }
 
     fn say(&self, text: &str) {
@@ -52,13 +83,13 @@ impl Observer for Progress {
         match event {
             Event::Engines(engines) => {
                 for text in engines.iter().flat_map(EngineInfo::warnings) {
-                    self.say(&format!("warning: {text}"));
+                    self.warn(&text);
                 }
             }
-            Event::Warning(text) => self.say(&format!("warning: {text}")),
+            Event::Warning(text) => self.warn(text),
             Event::Agreement { comparison, .. } => {
                 if let Some(text) = comparison.warning(&state.experiment) {
-                    self.say(&format!("warning: {text}"));
+                    self.warn(&text);
                 }
             }
             _ => {}
@@ -70,81 +101,36 @@ impl Observer for Progress {
             let Some(plan) = &state.experiment.games else { return Ok(()) };
             let name =
                 |side: Color| state.experiment.name(plan.seating(id)[usize::from(side.is_black())]);
-            let place = format!(
-                "{} {}",
-                if plan.schedule.is_some() { "game" } else { "pair" },
-                id.index + 1
-            );
+            let unit = if plan.schedule.is_some() { "game" } else { "pair" };
+            let place = format!("{unit} {}", id.index + 1);
             if let Some(detail) = &game.ending.detail {
                 let (name, reason) = (name(game.last_turn()), game.ending.reason.label());
-                self.say(&format!(
-                    "warning: {name} forfeits in {place}: {reason} ({})",
-                    excerpt(detail)
-                ));
+                self.warn(&format!("{name} forfeits in {place}: {reason} ({})", excerpt(detail)));
             }
             if let Some(Remark { after, flaw, line, .. }) = game.remarks.first() {
-                let name = name(game.mover(*after));
-                self.say(&format!(
-                    "warning: in {place} {name} gave {}: {}",
-                    flaw.describe(),
-                    excerpt(line)
-                ));
+                let (name, flaw) = (name(game.mover(*after)), flaw.describe());
+                self.warn(&format!("in {place} {name} gave {flaw}: {}", excerpt(line)));
             }
         }
         Ok(())
     }
 
     fn changed(&mut self, state: &RunState, _folder: &Path) -> Result<()> {
-        if !self.has_told_cost
-            && !state.info.engines.is_empty()
-            && state
-                .games
-                .as_ref()
-                .is_none_or(|games| !games.plan.is_concurrency_open || !state.workers.is_empty())
-        {
-            self.has_told_cost = true;
+        let awaits_concurrency = state.workers.is_empty()
+            && state.games.as_ref().is_some_and(|games| games.plan.is_concurrency_open);
+        if !self.has_shown_cost && !state.info.engines.is_empty() && !awaits_concurrency {
+            self.has_shown_cost = true;
             if let Some(text) = status::cost(state) {
                 self.say(&text);
             }
         }
         let period = if self.spinner.is_some() { REDRAW_EVERY } else { PLAIN_LINE_EVERY };
-        let begins_games = self.playing.is_none() && state.stage() == Some(Stage::Games);
-        if begins_games || self.last_shown.as_ref().is_none_or(|(when, _)| when.elapsed() >= period)
-        {
-            if begins_games {
-                self.playing = Some((Instant::now(), 0));
-            }
-            let pace = self
-                .playing
-                .filter(|&(_, played)| played > 1)
-                .map(|(since, played)| played as f64 / since.elapsed().as_secs_f64());
-            let lines = status::lines(state, pace);
-            let text =
-                if self.spinner.is_some() { status::fitted(&lines) } else { lines.join("; ") };
-            let earlier =
-                self.last_shown.replace((Instant::now(), text.clone())).map(|(_, text)| text);
-            match &self.spinner {
-                Some(spinner) => {
-                    if earlier.is_none() {
-                        spinner.set_style(ProgressStyle::with_template(
-                            "{spinner} [{elapsed_precise}] {msg}",
-                        )?);
-                        spinner.enable_steady_tick(REDRAW_EVERY);
-                    }
-                    spinner.set_message(text);
-                }
-                // A log gets a line when there is news, not because the clock moved.
-                None if !text.is_empty()
-                    && earlier
-                        .is_none_or(|old| old.split(',').next() != text.split(',').next()) =>
-                {
-                    note(&text)
-                }
-                None => {}
-            }
+        if self.playing.is_none() && state.stage() == Some(Stage::Games) {
+            self.playing = Some((Instant::now(), 0));
+        } else if self.last_shown.as_ref().is_some_and(|(when, _)| when.elapsed() < period) {
+            return Ok(());
         }
-
-        Ok(())
+        self.show(state)
     }
 }
 

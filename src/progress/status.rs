@@ -37,15 +37,11 @@ pub fn lines(state: &RunState, pace: Option<f64>) -> Vec<String> {
     lines.unwrap_or_default()
 }
 
-/// As a terminal shows them.
+/// The lines clipped and indented for a terminal.
 pub fn fitted(lines: &[String]) -> String {
     let widths = std::iter::once(FIRST_LINE_CHARS).chain(std::iter::repeat(LINE_CHARS));
-    lines
-        .iter()
-        .zip(widths)
-        .map(|(line, width)| clipped(line, width))
-        .collect::<Vec<_>>()
-        .join("\n  ")
+    let clipped = lines.iter().zip(widths).map(|(line, width)| clipped(line, width));
+    clipped.collect::<Vec<_>>().join("\n  ")
 }
 
 fn games_lines(state: &RunState, games: &GamesState, pace: Option<f64>) -> Vec<String> {
@@ -106,17 +102,14 @@ fn standings(state: &RunState, games: &GamesState) -> Vec<String> {
 
 /// Where each test that is still open stands between its bounds.
 fn test_lines(state: &RunState, games: &GamesState, test: &Sprt) -> Vec<String> {
-    let gauge = |llr: f64| {
+    let text_plot = |llr: f64| {
         let [lower, upper] = test.llr_bounds();
         let place = (20.0 * (llr - lower) / (upper - lower)).round().clamp(0.0, 20.0) as usize;
-        format!(
-            "LLR {llr:5.2}  {lower:.2} |{}o{}| {upper:.2}",
-            "-".repeat(place),
-            "-".repeat(20 - place)
-        )
+        let [left, right] = [place, 20 - place].map(|dashes| "-".repeat(dashes));
+        format!("LLR {llr:5.2}  {lower:.2} |{left}o{right}| {upper:.2}")
     };
     if let Some(llr) = games.field_llr {
-        return vec![format!("{} against the field", gauge(llr))];
+        return vec![format!("{} against the field", text_plot(llr))];
     }
     let open = games
         .pairings
@@ -127,12 +120,12 @@ fn test_lines(state: &RunState, games: &GamesState, test: &Sprt) -> Vec<String> 
         let names = engines.map(|engine| clipped(state.experiment.name(engine), NAME_CHARS / 2));
         let label =
             if games.pairings.len() > 1 { names.join(" - ") } else { format!("({})", test.model) };
-        format!("{} {label}", gauge(pairing.llr))
+        format!("{} {label}", text_plot(pairing.llr))
     };
     open.take(ROWS / 2).map(line).collect()
 }
 
-/// To two figures, which is more than a forecast is good for.
+/// Rounds to two significant digits, since a forecast is no more exact than that.
 fn roughly(games: f64) -> f64 {
     let step = 10f64.powf((games.log10().floor() - 1.0).max(0.0));
     (games / step).round() * step
@@ -151,10 +144,8 @@ pub fn cost(state: &RunState) -> Option<String> {
                 .ok()
         });
         let count = if games.plan.sprt().is_some() { roughly(count) } else { count };
-        format!(
-            "{count:.0} games{}",
-            time.map(|time| format!(" and {}", HumanDuration(time))).unwrap_or_default()
-        )
+        let time = time.map(|time| format!(" and {}", HumanDuration(time)));
+        format!("{count:.0} games{}", time.unwrap_or_default())
     };
     let if_midway = if longest > usual {
         format!(", or {} if the truth lies between the bounds", with_time(longest))

@@ -9,35 +9,26 @@ use crate::privacy;
 use crate::summary::AgreementSummary;
 use crate::text::listed;
 
-/// Of many that are `different`, only so many are told of at length.
-const TOLD: usize = 3;
+/// At most this many engines are described in full. The table has them all.
+const MAX_DESCRIBED: usize = 3;
 
-/// `of_tune` leaves out the candidates, of which the tune's own section tells.
+/// The verdicts as sentences. For a tune, they only name the candidates that were left out.
 pub fn findings(agreement: &AgreementSummary, of_tune: bool) -> Vec<String> {
     let with = |verdict| agreement.engines.iter().filter(move |found| found.verdict == verdict);
     let different: Vec<&Comparison> = with(Some(Likeness::Different)).collect();
     if of_tune {
-        let out: Vec<String> = different
-            .iter()
-            .filter(|found| found.is_suspect())
-            .map(|found| found.name.clone())
-            .collect();
-        return Vec::from_iter((!out.is_empty()).then(|| {
-            format!(
-                "Left out for computing something else than the untuned engine: {}.",
-                out.join("; ")
-            )
-        }));
+        let suspects = different.iter().filter(|found| found.is_suspect());
+        let names = suspects.map(|found| found.name.as_str()).collect::<Vec<_>>().join("; ");
+        let finding =
+            format!("Left out for computing something else than the untuned engine: {names}.");
+        return if names.is_empty() { Vec::new() } else { vec![finding] };
     }
-    let mut findings: Vec<String> = different
-        .iter()
-        .take(TOLD)
-        .map(|found| {
-            format!("{} is different from {}: {}.", found.name, found.against, found.difference())
-        })
-        .collect();
-    if different.len() > TOLD {
-        findings.push(format!("The table has {} more.", different.len() - TOLD));
+    let mut findings = Vec::new();
+    for found @ Comparison { name, against, .. } in different.iter().take(MAX_DESCRIBED) {
+        findings.push(format!("{name} is different from {against}: {}.", found.difference()));
+    }
+    if different.len() > MAX_DESCRIBED {
+        findings.push(format!("The table has {} more.", different.len() - MAX_DESCRIBED));
     }
     for (verdict, caveat) in [(Likeness::Same, ""), (Likeness::Close, ", but for rounding")] {
         let mut by_reference: IndexMap<&str, Vec<&Comparison>> = IndexMap::new();
@@ -55,11 +46,9 @@ pub fn findings(agreement: &AgreementSummary, of_tune: bool) -> Vec<String> {
             findings.push(format!("{} {what}{caveat}.", listed(&names)));
         }
     }
-    findings.extend(
-        with(None)
-            .take(TOLD)
-            .map(|found| format!("{} could not be compared with {}.", found.name, found.against)),
-    );
+    for Comparison { name, against, .. } in with(None).take(MAX_DESCRIBED) {
+        findings.push(format!("{name} could not be compared with {against}."));
+    }
     findings
 }
 
@@ -102,24 +91,14 @@ pub fn blocks(agreement: &AgreementSummary) -> Vec<Block> {
             facts.push((found.name.clone(), privacy::scrub(problem)));
         }
     }
-    // The worst of those that are only close is shown if nothing is worse.
-    let worst_verdict = agreement
-        .engines
-        .iter()
-        .filter_map(|found| found.verdict)
-        .max()
-        .filter(|&verdict| verdict > Likeness::Same);
-    for found in agreement
-        .engines
-        .iter()
-        .filter(|found| found.verdict.is_some() && found.verdict == worst_verdict)
-        .take(TOLD)
-    {
-        if let Some(worst) = &found.worst {
-            facts.push((
-                format!("Worst of {}", found.name),
-                format!("{}\n{}", worst.figure, worst.commands.join("\n")),
-            ));
+    // The position with the largest gap is shown for the engines that have the worst verdict.
+    let worst_verdict = agreement.engines.iter().filter_map(|found| found.verdict).max();
+    if worst_verdict > Some(Likeness::Same) {
+        let shown = agreement.engines.iter().filter(|found| found.verdict == worst_verdict);
+        for Comparison { name, worst, .. } in shown.take(MAX_DESCRIBED) {
+            let Some(worst) = worst else { continue };
+            let commands = worst.commands.join("\n");
+            facts.push((format!("Worst of {name}"), format!("{}\n{commands}", worst.figure)));
         }
     }
     vec![

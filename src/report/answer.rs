@@ -25,12 +25,13 @@ pub fn answer(summary: &Summary) -> Document {
         let own = run.warnings.iter().filter(|text| !summary.warnings.contains(text));
         warnings.extend(own.map(|text| format!("Run {number}: {text}")));
     }
-    blocks.push(Block::Warnings(warnings.iter().map(|text| privacy::scrub(text)).collect()));
+    blocks.push(Block::warnings(&warnings));
     blocks.retain(|block| !block.is_empty());
     Document { title: summary.run.as_ref().map(|run| privacy::scrub(&run.title)), blocks }
 }
 
-/// The answer for a reader who did not make the run. Of several runs, the last gives the conditions.
+/// The answer with the key conditions, for a reader who did not make the run. If there are several
+/// runs, the conditions are those of the last.
 pub fn with_conditions(summary: &Summary, experiments: &[Experiment]) -> Document {
     let mut document = answer(summary);
     let run = summary.runs.last().unwrap_or(summary);
@@ -76,7 +77,7 @@ fn verdicts(summary: &Summary) -> Vec<String> {
                 verdicts.extend(summary.bench.as_ref().and_then(bench::finding));
                 verdicts.extend(workers::finding(&summary.workers));
             }
-            // The games of `worth` are what its own verdict is made of.
+            // The verdict of `worth` already gives the result of its games.
             Stage::Games if summary.worth.is_some() => {}
             Stage::Games => {
                 verdicts.extend(tournament::findings(summary));

@@ -7,11 +7,11 @@ use crate::stats::SpeedVerdict;
 use crate::summary::{BenchSummary, EngineSpeed};
 use crate::text::{counted, listed_up_to};
 
-/// Of a sweep's sizes, about this many are shown. `summary.json` has them all.
+/// About this many batch sizes of a sweep are shown. `summary.json` has them all.
 const BATCH_ROWS: usize = 16;
 
-/// Of a larger bench's challengers with one verdict, only so many are named in its finding.
-const NAMED: usize = 4;
+/// A finding names at most this many engines for each verdict.
+const MAX_NAMED: usize = 4;
 
 pub fn finding(bench: &BenchSummary) -> Option<String> {
     let challengers: Vec<_> =
@@ -70,13 +70,9 @@ fn of_several(bench: &BenchSummary, mut challengers: Vec<(&EngineSpeed, f64)>) -
     ] {
         let such = challengers.iter().filter(|(engine, _)| engine.verdict == Some(verdict));
         let names: Vec<String> = such.map(|(engine, _)| engine.name.clone()).collect();
-        let count = names.len();
-        if count > 0 {
-            parts.push(format!(
-                "{} {} {words}",
-                listed_up_to(&names, NAMED),
-                if count == 1 { "is" } else { "are" }
-            ));
+        let verb = if names.len() == 1 { "is" } else { "are" };
+        if !names.is_empty() {
+            parts.push(format!("{} {verb} {words}", listed_up_to(&names, MAX_NAMED)));
         }
     }
     let caveat =
@@ -111,22 +107,22 @@ pub fn standings(bench: &BenchSummary) -> Option<Block> {
 /// The speeds of a bench of two.
 pub fn speeds(bench: &BenchSummary) -> Option<String> {
     let [first, second] = &bench.engines[..] else { return None };
-    Some(format!(
-        "{} against {}, in {}",
-        first.paired_nps?,
-        second.paired_nps?,
-        counted(bench.rounds.into(), "round")
-    ))
+    let rounds = counted(bench.rounds.into(), "round");
+    Some(format!("{} against {}, in {rounds}", first.paired_nps?, second.paired_nps?))
+}
+
+/// Whether some engines stopped before the last round, having reached their verdict.
+fn has_unequal_rounds(bench: &BenchSummary) -> bool {
+    bench.engines.iter().any(|engine| engine.runs < bench.rounds as usize)
 }
 
 pub fn table(bench: &BenchSummary) -> Block {
-    let has_sat_out = bench.engines.iter().any(|engine| engine.runs < bench.rounds as usize);
     Block::Table(Table::of(
         &bench.engines,
         &[
             ("Engine", &name),
             ("Batch", &|e| whole(e.batch_size.map(u64::from))),
-            ("Rounds", &|e| has_sat_out.then(|| e.runs.to_string())),
+            ("Rounds", &|e| has_unequal_rounds(bench).then(|| e.runs.to_string())),
             ("Nodes/second", &|e| whole(e.paired_nps)),
             ("Speed-up", &|e| e.speedup.map(gain)),
             ("95% interval", &|e| e.speedup_ci.map(gain_interval)),
@@ -138,11 +134,7 @@ pub fn table(bench: &BenchSummary) -> Block {
 
 pub fn blocks(bench: &BenchSummary) -> Vec<Block> {
     let shared = if bench.engines.len() > 2 { " The intervals hold together." } else { "" };
-    let up_to = if bench.engines.iter().any(|engine| engine.runs < bench.rounds as usize) {
-        "Up to "
-    } else {
-        ""
-    };
+    let up_to = if has_unequal_rounds(bench) { "Up to " } else { "" };
     let method = match bench.rounds {
         1 => format!("Single runs of {}, without an error bar.", bench.work),
         rounds => {

@@ -30,7 +30,7 @@ pub fn compose(summary: &Summary, experiments: &[Experiment], medium: Medium) ->
     match medium {
         Medium::Text => {}
         Medium::Post => {
-            // The sections have the same rows.
+            // The answer's tables are left out, since the sections below have the same rows.
             blocks.retain(|block| !matches!(block, Block::Table(_)));
             for block in &mut blocks {
                 block.keep_first(POSTED_LINES);

@@ -98,11 +98,8 @@ fn build_commands(engines: &[EngineInfo]) -> Vec<String> {
     let is_shared = engines.iter().all(|info| info.build == engines[0].build);
     let line = |info: &EngineInfo| {
         let words: Vec<String> = info.build.as_ref()?.split(' ').map(privacy::setting).collect();
-        Some(if is_shared {
-            words.join(" ")
-        } else {
-            format!("{}: {}", info.name, words.join(" "))
-        })
+        let command = words.join(" ");
+        Some(if is_shared { command } else { format!("{}: {command}", info.name) })
     };
     engines.iter().take(if is_shared { 1 } else { usize::MAX }).filter_map(line).collect()
 }
@@ -165,7 +162,7 @@ fn card(card: &CardReport) -> String {
     ])
 }
 
-/// Those that all engines share stand once; the rest stand after the engine's name.
+/// The options that all engines share are listed once, and the rest after each engine's name.
 fn options(engines: &[EngineInfo]) -> Vec<String> {
     let line = |label: &str, info: &EngineInfo, shared: bool| {
         let is_shared =

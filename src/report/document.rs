@@ -4,7 +4,9 @@ use std::io::IsTerminal;
 
 use comfy_table::{CellAlignment, presets};
 
+use super::figures::NONE;
 use super::svg::Plot;
+use crate::privacy;
 use crate::summary::ShownGame;
 use crate::text::regex;
 
@@ -27,8 +29,9 @@ pub enum Block {
     Facts(Vec<(String, String)>),
     Table(Table),
     Warnings(Vec<String>),
-    /// Only a web page shows these, and the next.
+    /// Shown only on a web page.
     Plots(Vec<Plot>),
+    /// Shown only on a web page.
     Games(Vec<ShownGame>),
 }
 
@@ -51,9 +54,7 @@ impl Table {
             .iter()
             .filter(|(_, cell)| items.iter().any(|item| cell(item).is_some()))
             .collect();
-        let row = |item| {
-            used.iter().map(|(_, cell)| super::figures::or_none(cell(item), |text| text)).collect()
-        };
+        let row = |item| used.iter().map(|(_, cell)| cell(item).unwrap_or(NONE.into())).collect();
         let header = used.iter().map(|(heading, _)| (*heading).to_owned()).collect();
         Self { header, rows: items.iter().map(row).collect(), names_at: 0 }
     }
@@ -87,12 +88,13 @@ impl Table {
 impl Block {
     /// Facts whose value is known.
     pub fn facts<'a>(facts: impl IntoIterator<Item = (&'a str, Option<String>)>) -> Self {
-        Self::Facts(
-            facts
-                .into_iter()
-                .filter_map(|(label, value)| Some((label.to_owned(), value?)))
-                .collect(),
-        )
+        let known = facts.into_iter().filter_map(|(label, value)| Some((label.to_owned(), value?)));
+        Self::Facts(known.collect())
+    }
+
+    /// Warnings, without anything private in them.
+    pub fn warnings(texts: &[String]) -> Self {
+        Self::Warnings(texts.iter().map(|text| privacy::scrub(text)).collect())
     }
 
     pub fn is_empty(&self) -> bool {
@@ -171,7 +173,7 @@ impl Document {
         }
     }
 
-    /// As text, with its prose broken between words to fit so many columns.
+    /// As text, with its prose broken between words to fit this many columns.
     pub(super) fn wrapped(mut self, columns: usize) -> String {
         let fill = |text: &mut String, indent: usize| {
             *text = textwrap::fill(text, columns.saturating_sub(indent).max(40))
@@ -179,15 +181,9 @@ impl Document {
         for block in &mut self.blocks {
             match block {
                 Block::Paragraph(text) => fill(text, 0),
-                Block::Verdicts(lines) => {
-                    for text in lines {
-                        fill(text, 0);
-                    }
-                }
-                Block::Warnings(warnings) => {
-                    for text in warnings {
-                        fill(text, "Warning: ".len());
-                    }
+                Block::Verdicts(lines) => lines.iter_mut().for_each(|text| fill(text, 0)),
+                Block::Warnings(lines) => {
+                    lines.iter_mut().for_each(|text| fill(text, "Warning: ".len()))
                 }
                 _ => {}
             }

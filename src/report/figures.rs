@@ -28,9 +28,10 @@ pub fn gain_interval([low, high]: [f64; 2]) -> String {
     format!("[{}, {}]", gain(low), gain(high))
 }
 
-/// As many decimals as an interval supports, and enough that neither of its ends reads as `null`.
+/// As many decimals as an interval supports, and enough that neither end rounds to `null`, the
+/// value that means no difference.
 fn decimals([low, high]: [f64; 2], null: f64) -> usize {
-    // An error of 4 is told as 4, and one of 3 as 3.0.
+    // An error of 4 gets no decimals, and an error of 3 gets one.
     let supported = (-((high - low) / 2.0 / 3.5).log10().floor()).clamp(0.0, 2.0) as usize;
     let tells_apart =
         |&decimals: &usize| [low, high].iter().all(|end| rounded(end - null, decimals) != 0.0);
@@ -78,6 +79,11 @@ impl Quoted {
     /// `+3 to +21`
     pub fn range(&self) -> Option<String> {
         self.ends.as_ref().map(|ends| ends.join(" to "))
+    }
+
+    /// `95% interval +3 to +21`, or `no error bar`.
+    pub fn interval(&self) -> String {
+        self.range().map_or("no error bar".into(), |range| format!("95% interval {range}"))
     }
 
     /// ` [+3, +21]`, or nothing.

@@ -2,7 +2,7 @@
 
 use super::figures::{Quoted, or_none, percent, with_error};
 use super::{Block, Table, plots, ratings};
-use crate::stats::SprtVerdict;
+use crate::stats::{Sprt, SprtVerdict};
 use crate::summary::{Means, PairingSummary, PlayerSummary, SprtSummary, Summary};
 use crate::text::counted;
 
@@ -31,8 +31,9 @@ fn duel_finding(result: &PairingSummary) -> String {
     let forfeits: u64 = result.observed.iter().flat_map(|observed| observed.forfeits).sum();
     let has_many_forfeits = 10 * forfeits > result.games;
     let is_open = result.sprt.is_some_and(|sprt| sprt.verdict == SprtVerdict::Undecided);
-    let is_gift = result.sprt.is_some_and(|sprt| sprt.owes_to_forfeits());
-    let may_judge = result.games >= FEW_GAMES && !has_many_forfeits && !is_open && !is_gift;
+    let owes_to_forfeits = result.sprt.is_some_and(|sprt| sprt.owes_to_forfeits());
+    let may_judge =
+        result.games >= FEW_GAMES && !has_many_forfeits && !is_open && !owes_to_forfeits;
     let games = counted(result.games, "game");
     let mut finding = match result.quoted_elo() {
         None => format!(
@@ -41,27 +42,28 @@ fn duel_finding(result: &PairingSummary) -> String {
         ),
         Some(estimate) => {
             let elo = Quoted::elo(estimate);
-            let interval =
-                elo.range().map_or("no error bar".into(), |range| format!("95% interval {range}"));
-            let size = format!("{} Elo ({interval})", elo.value);
-            match estimate.ci.filter(|_| may_judge) {
-                Some([low, _]) if low > 0.0 => {
-                    format!("{first} is stronger than {second}: {size}.")
+            let size = format!("{} Elo ({})", elo.value, elo.interval());
+            match estimate.ci {
+                Some([low, high]) if may_judge => {
+                    let claim = if low > 0.0 {
+                        "stronger"
+                    } else if high < 0.0 {
+                        "weaker"
+                    } else {
+                        "not shown to be stronger or weaker"
+                    };
+                    format!("{first} is {claim} than {second}: {size}.")
                 }
-                Some([_, high]) if high < 0.0 => {
-                    format!("{first} is weaker than {second}: {size}.")
-                }
-                Some(_) => {
-                    format!("{first} is not shown to be stronger or weaker than {second}: {size}.")
-                }
-                None => format!("{first} scores {size} against {second} in {games}."),
+                _ => format!("{first} scores {size} against {second} in {games}."),
             }
         }
     };
     if let Some(sprt) = &result.sprt {
         let test = format!("SPRT [{}, {}]", sprt.test.elo0, sprt.test.elo1);
         finding += &match sprt.verdict {
-            SprtVerdict::H1 if is_gift => format!(" It passes the {test} only through forfeits."),
+            SprtVerdict::H1 if owes_to_forfeits => {
+                format!(" It passes the {test} only through forfeits.")
+            }
             SprtVerdict::H1 => format!(" It passes the {test}."),
             SprtVerdict::H0 => format!(" It fails the {test}."),
             SprtVerdict::Undecided => format!(" The {test} is undecided."),
@@ -190,62 +192,41 @@ fn counts(result: &PairingSummary) -> Block {
             ),
         }
     });
-    let reasons = endings.map(|endings| {
-        endings
-            .endings
-            .iter()
-            .map(|(reason, n)| format!("{n} {}", reason.label()))
-            .collect::<Vec<_>>()
-            .join(", ")
-    });
-    let for_fixed_sample = |text: String| {
-        Some(
-            text + if result.sprt.is_some_and(|sprt| sprt.corrected) {
-                ", as if the length were fixed"
-            } else {
-                ""
-            },
-        )
-    };
+    let reasons = endings.iter().flat_map(|observed| &observed.endings);
+    let reasons: Vec<String> =
+        reasons.map(|(reason, n)| format!("{n} {}", reason.label())).collect();
+    let elo = with_error(estimate.elo, estimate.elo_err95);
+    let mut elo = format!("{elo} (logistic, 95%, from {unit}{caveat})");
+    if result.sprt.is_some_and(|sprt| sprt.corrected) {
+        elo += ", as if the length were fixed";
+    }
     Block::facts([
         ("Games", Some(score(result))),
         (PENTANOMIAL, result.pentanomial.map(|pairs| pairs.to_string())),
-        (
-            "Elo",
-            for_fixed_sample(format!(
-                "{} (logistic, 95%, from {unit}{caveat})",
-                with_error(estimate.elo, estimate.elo_err95)
-            )),
-        ),
+        ("Elo", Some(elo)),
         ("Normalized Elo", Some(with_error(estimate.nelo, estimate.nelo_err95))),
         ("LOS", Some(or_none(estimate.los, percent))),
         ("Forfeits", forfeits),
-        ("Endings", reasons.filter(|text| !text.is_empty())),
+        ("Endings", (!reasons.is_empty()).then(|| reasons.join(", "))),
     ])
 }
 
 fn test(sprt: &SprtSummary, result: &PairingSummary) -> Block {
-    let test = &sprt.test;
+    let Sprt { model, elo0, elo1, alpha, beta } = sprt.test;
     let is_usable = sprt.corrected && !sprt.overran && result.estimate.los.is_some();
-    let corrected = match sprt.elo.zip(sprt.elo_ci).filter(|_| is_usable) {
-        Some((elo, [low, high])) => format!(
+    let corrected = match sprt.elo.zip(sprt.elo_ci) {
+        Some((elo, [low, high])) if is_usable => format!(
             "{elo:+.2} [{low:+.2}, {high:+.2}] (logistic, 95%, allowing for the early stop)"
         ),
-        None if sprt.overran => {
+        _ if sprt.overran => {
             "none: the games went far past the bound, so quote the Elo above".into()
         }
-        None => "none for these counts and this model".into(),
+        _ => "none for these counts and this model".into(),
     };
     Block::facts([
-        (
-            "SPRT",
-            Some(format!(
-                "[{}, {}] {} Elo, alpha {}, beta {}",
-                test.elo0, test.elo1, test.model, test.alpha, test.beta
-            )),
-        ),
+        ("SPRT", Some(format!("[{elo0}, {elo1}] {model} Elo, alpha {alpha}, beta {beta}"))),
         ("Corrected Elo", sprt.corrected.then_some(corrected)),
-        ("Corrected LOS", sprt.los.filter(|_| is_usable).map(percent)),
+        ("Corrected LOS", if is_usable { sprt.los.map(percent) } else { None }),
         ("LLR", Some(llr(sprt))),
     ])
 }

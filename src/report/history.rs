@@ -6,29 +6,15 @@ use jiff::tz::TimeZone;
 use super::figures::{elo_estimate, gain_estimate, word};
 use super::{Block, Document, Table, plots};
 use crate::privacy;
-use crate::summary::history::{History, HistoryEntry, Measure, RunResult, Trend};
-use crate::summary::series::Estimate;
+use crate::summary::history::{ListedRun, Measure, RunList, RunResult, Trend};
+use crate::summary::series::{Estimate, short_id};
 
-/// Of a longer trend only the latest are shown. The JSON has them all.
+/// Only this many of the latest results of a trend are shown. The JSON has them all.
 const TREND_ROWS: usize = 24;
 const TRENDS: usize = 12;
-const GAUGE_CHARS: usize = 25;
+const PLOT_CHARS: usize = 25;
 
-pub fn of_history(history: &History) -> Document {
-    let result = |run: &HistoryEntry| {
-        let first_of = |measure| run.results.iter().filter(move |result| result.measure == measure);
-        let figures: Vec<String> = [Measure::Speedup, Measure::Elo]
-            .into_iter()
-            .filter_map(|measure| {
-                let others = first_of(measure).count().checked_sub(1)?;
-                Some(
-                    figure(first_of(measure).next()?)
-                        + &if others > 0 { format!(" and {others} more") } else { String::new() },
-                )
-            })
-            .collect();
-        Some(figures.join("; ")).filter(|text| !text.is_empty())
-    };
+pub fn of_run_list(history: &RunList) -> Document {
     let table = Table::of(
         &history.history,
         &[
@@ -37,7 +23,7 @@ pub fn of_history(history: &History) -> Document {
             ("Verdict", &|run| {
                 if run.finished { run.verdict.map(word) } else { Some("unfinished".into()) }
             }),
-            ("Result", &result),
+            ("Result", &first_results),
             ("Folder", &|run| Some(privacy::scrub(&run.path))),
         ],
     );
@@ -47,9 +33,21 @@ pub fn of_history(history: &History) -> Document {
         Block::Table(Table { names_at: 1, ..table })
     }];
     blocks.extend(history.trends.iter().rev().take(TRENDS).rev().flat_map(trend));
-    blocks
-        .push(Block::Warnings(history.warnings.iter().map(|text| privacy::scrub(text)).collect()));
+    blocks.push(Block::warnings(&history.warnings));
     Document { title: None, blocks }
+}
+
+/// A run's first result of each measure, and how many more it has.
+fn first_results(run: &ListedRun) -> Option<String> {
+    let mut figures = Vec::new();
+    for measure in [Measure::Speedup, Measure::Elo] {
+        let mut results = run.results.iter().filter(|result| result.measure == measure);
+        figures.extend(results.next().map(|first| match results.count() {
+            0 => figure(first),
+            others => format!("{} and {others} more", figure(first)),
+        }));
+    }
+    Some(figures.join("; ")).filter(|text| !text.is_empty())
 }
 
 fn local(time: Timestamp) -> String {
@@ -69,8 +67,7 @@ fn trend(trend: &Trend) -> [Block; 4] {
         .iter()
         .flat_map(|RunResult { estimate, .. }| estimate.ci.unwrap_or([estimate.value; 2]));
     let span = ends.fold([0.0f64; 2], |[low, high], end| [low.min(end), high.max(end)]);
-    let short =
-        |result: &RunResult| Some(result.commit.as_ref()?.chars().take(8).collect::<String>());
+    let short = |result: &RunResult| result.commit.as_deref().map(short_id);
     let table = Table::of(
         latest,
         &[
@@ -78,13 +75,16 @@ fn trend(trend: &Trend) -> [Block; 4] {
             ("Commit", &|result| short(result)),
             ("Begun", &|result| Some(local(result.begun))),
             ("Result", &|result| Some(figure(result))),
-            ("Plot (| is zero)", &|result| Some(gauge(result.estimate, span))),
+            ("Plot (| is zero)", &|result| Some(text_plot(result.estimate, span))),
         ],
     );
     let what = if trend.measure == Measure::Elo { "Elo" } else { "Speed" };
     let order = if trend.by_commit { "by commit" } else { "over time" };
     let label = |result: &RunResult| {
-        let when = short(result).filter(|_| trend.by_commit).unwrap_or_else(|| local(result.begun));
+        let when = match short(result) {
+            Some(commit) if trend.by_commit => commit,
+            _ => local(result.begun),
+        };
         (format!("{when} {}", result.engine), result.estimate)
     };
     [
@@ -99,8 +99,8 @@ fn trend(trend: &Trend) -> [Block; 4] {
 }
 
 /// A figure and its interval on a scale from `low` to `high`, as `....|..---o---.`.
-fn gauge(Estimate { value, ci }: Estimate, [low, high]: [f64; 2]) -> String {
-    let place = |x: f64| ((x - low) / (high - low) * (GAUGE_CHARS - 1) as f64).round() as usize;
+fn text_plot(Estimate { value, ci }: Estimate, [low, high]: [f64; 2]) -> String {
+    let place = |x: f64| ((x - low) / (high - low) * (PLOT_CHARS - 1) as f64).round() as usize;
     let [from, to] = ci.unwrap_or([value; 2]).map(place);
     let mark = |at| match at {
         _ if at == place(value) => 'o',
@@ -108,5 +108,5 @@ fn gauge(Estimate { value, ci }: Estimate, [low, high]: [f64; 2]) -> String {
         _ if (from..=to).contains(&at) => '-',
         _ => '.',
     };
-    (0..GAUGE_CHARS).map(mark).collect()
+    (0..PLOT_CHARS).map(mark).collect()
 }

@@ -27,7 +27,8 @@ impl Page<'_> {
 }
 
 impl Document {
-    /// A page that `refreshes` loads itself again every few seconds, so it has no folds or games to lose its place in.
+    /// A page that `refreshes` reloads itself every few seconds. It has no folded sections and no game
+    /// viewer, since each reload would reset them.
     pub fn html(&self, refreshes: bool) -> anyhow::Result<String> {
         let mut sections = vec![(None, Vec::new())];
         for block in self.blocks.iter().filter(|block| !block.is_empty()) {

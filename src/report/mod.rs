@@ -29,7 +29,7 @@ pub use compose::{Medium, compose};
 pub use conditions::describe_engine;
 pub use document::{Block, Document, Table};
 pub use figures::{elo_estimate, gain_estimate};
-pub use history::of_history;
+pub use history::of_run_list;
 pub use series::of_series;
 pub use settings::SettingsForms;
 pub use tune::finding as tune_finding;

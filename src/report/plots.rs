@@ -6,13 +6,14 @@ use super::svg::{Bar, Marks, Plot, Series};
 use crate::experiment::Objective;
 use crate::journal::Basis;
 use crate::privacy;
+use crate::stats::Parameter;
 use crate::summary::history::Measure;
 use crate::summary::series::Estimate;
 use crate::summary::{
     AgreementSummary, BenchSummary, PairingSummary, RatingsSummary, Summary, TuneSummary,
 };
 
-/// More would be a wall of colour. The tables have the rest.
+/// A plot with more lines or bars would be unreadable. The tables have the rest.
 const MAX_LINES: usize = 8;
 const MAX_BARS: usize = 24;
 
@@ -47,16 +48,13 @@ fn scaled(label: String, value: f64, interval: Option<[f64; 2]>, scale: f64) -> 
 
 /// The plot that shows each answer best, for the top of a page.
 pub fn main(summary: &Summary) -> Block {
+    let has_only_agreement = summary.bench.is_none() && summary.games.is_none();
     let rows = [
         summary.tune.as_ref().map(of_tune),
         summary.bench.as_ref().map(of_bench),
         summary.head_to_head.as_ref().map(of_match),
         summary.ratings.as_ref().map(of_ratings),
-        summary
-            .agreement
-            .as_ref()
-            .filter(|_| summary.bench.is_none() && summary.games.is_none())
-            .map(of_agreement),
+        if has_only_agreement { summary.agreement.as_ref().map(of_agreement) } else { None },
     ];
     let first_of = |row| match row {
         Block::Plots(plots) => plots.into_iter().next(),
@@ -81,17 +79,15 @@ pub fn of_agreement(agreement: &AgreementSummary) -> Block {
 }
 
 pub fn of_bench(bench: &BenchSummary) -> Block {
-    let gains = bench.engines.iter().filter(|_| bench.engines.len() > 1).filter_map(|engine| {
+    let compared = if bench.engines.len() > 1 { &bench.engines[..] } else { &[] };
+    let gains = compared.iter().filter_map(|engine| {
         let gain = engine.gain().map_or("baseline".into(), |gain| Quoted::gain(gain).value);
         let label = format!("{}: {} NPS, {gain}", engine.name, engine.paired_nps?);
         Some(scaled(label, engine.speedup.unwrap_or(0.0), engine.speedup_ci, 100.0))
     });
     let by_round = bench.engines.iter().map(|engine| Series {
         name: engine.name.clone(),
-        points: (1..)
-            .zip(&engine.samples)
-            .map(|(round, sample)| (f64::from(round), sample.nps))
-            .collect(),
+        points: (1..).map(f64::from).zip(engine.samples.iter().map(|run| run.nps)).collect(),
     });
     let by_size = bench.engines.iter().map(|engine| Series {
         name: engine.name.clone(),
@@ -109,13 +105,8 @@ pub fn of_match(result: &PairingSummary) -> Block {
     let llr = result.history.iter().filter_map(|point| Some((point.games as f64, point.llr?)));
     let llr = result.sprt.as_ref().and_then(|sprt| {
         let path = series(std::iter::once((0.0, 0.0)).chain(llr).collect());
-        lines(
-            &format!("LLR ({}) between its bounds", sprt.test.model),
-            "games",
-            path,
-            Vec::new(),
-            &[sprt.lower, sprt.upper],
-        )
+        let title = format!("LLR ({}) between its bounds", sprt.test.model);
+        lines(&title, "games", path, Vec::new(), &[sprt.lower, sprt.upper])
     });
     // The first few games would stretch the scale until the rest was flat.
     let settled = result.history.iter().filter(|point| 10 * point.games >= result.games);
@@ -143,29 +134,21 @@ pub fn of_match(result: &PairingSummary) -> Block {
 }
 
 pub fn of_ratings(ratings: &RatingsSummary) -> Block {
-    let rated = ratings
-        .players
-        .iter()
-        .filter(|player| player.pool == Some(1) && ratings.players.len() > 2)
-        .filter_map(|player| {
-            let label = format!("{}: {:.0}", player.name, rounded(player.rating?, 0));
-            let rating = player.rating? - ratings.anchor_rating;
-            Some(Bar {
-                label,
-                value: rating,
-                interval: player.err95.map(|error| [rating - error, rating + error]),
-            })
-        });
+    let players = if ratings.players.len() > 2 { &ratings.players[..] } else { &[] };
+    let rated = players.iter().filter(|player| player.pool == Some(1)).filter_map(|player| {
+        let label = format!("{}: {:.0}", player.name, rounded(player.rating?, 0));
+        let Estimate { value, ci } =
+            Estimate::around(player.rating? - ratings.anchor_rating, player.err95);
+        Some(Bar { label, value, interval: ci })
+    });
     row([bars("Ratings", "against the anchor, with 95% intervals", rated)])
 }
 
 pub fn of_tune(tune: &TuneSummary) -> Block {
     let (scale, unit) =
         if tune.objective == Objective::Speed { (100.0, "% in speed") } else { (1.0, "Elo") };
-    let last_stage = tune
-        .ranking
-        .iter()
-        .filter(|row| Some(row.stage) == tune.ranking.last().map(|last| last.stage));
+    let last = tune.ranking.last().map(|row| row.stage);
+    let last_stage = tune.ranking.iter().filter(|row| Some(row.stage) == last);
     let ranking = last_stage.filter_map(|row| {
         Some(scaled(privacy::settings(&row.settings), row.gain?, row.gain_ci, scale))
     });
@@ -179,13 +162,8 @@ pub fn of_tune(tune: &TuneSummary) -> Block {
             name: String::new(),
             points: row.path.iter().map(|&(pairs, value)| (pairs as f64, value)).collect(),
         };
-        lines(
-            &format!("SPSA: {}", row.parameter.name),
-            "pairs",
-            [path],
-            Vec::new(),
-            &[row.parameter.min, row.parameter.max],
-        )
+        let Parameter { name, min, max, .. } = &row.parameter;
+        lines(&format!("SPSA: {name}"), "pairs", [path], Vec::new(), &[*min, *max])
     });
     row([bars("Ranking", unit, ranking), bars("Effect of each change", unit, effects)]
         .into_iter()

@@ -7,22 +7,32 @@ use crate::summary::{Rated, RatingsSummary};
 /// A crosstable of more players is too wide to read. The JSON has them all.
 const CROSSTABLE_PLAYERS: usize = 20;
 
-/// Whether it won every game, which puts it above all ratings.
-fn has_swept(player: &Rated) -> bool {
+/// Such a player has no finite rating, and is listed above those who have.
+fn has_won_every_game(player: &Rated) -> bool {
     player.wins == player.games
+}
+
+/// Whether the players fall into groups that cannot be rated against each other.
+fn has_pools(ratings: &RatingsSummary) -> bool {
+    ratings.players.iter().any(|player| player.pool > Some(1))
+}
+
+fn pool_of(player: &Rated, ratings: &RatingsSummary) -> Option<String> {
+    if has_pools(ratings) { player.pool.map(|pool| pool.to_string()) } else { None }
 }
 
 pub fn finding(ratings: &RatingsSummary) -> Option<String> {
     let (rated, unrated): (Vec<&Rated>, Vec<&Rated>) =
         ratings.players.iter().partition(|player| player.rating.is_some());
-    if rated.iter().any(|player| player.pool > Some(1)) {
-        return Some(format!(
-            "These {} players cannot all be rated on one scale.",
-            ratings.players.len()
-        ));
+    if has_pools(ratings) {
+        let players = ratings.players.len();
+        return Some(format!("These {players} players cannot all be rated on one scale."));
     }
-    let swept: Vec<&str> =
-        unrated.iter().filter(|player| has_swept(player)).map(|player| &*player.name).collect();
+    let swept: Vec<&str> = unrated
+        .iter()
+        .filter(|player| has_won_every_game(player))
+        .map(|player| &*player.name)
+        .collect();
     let mut sentences = Vec::new();
     match swept[..] {
         [] => {}
@@ -59,13 +69,12 @@ pub fn finding(ratings: &RatingsSummary) -> Option<String> {
 
 fn ranked(ratings: &RatingsSummary) -> Vec<(usize, &Rated)> {
     let mut players: Vec<&Rated> = ratings.players.iter().collect();
-    players.sort_by_key(|player| !has_swept(player));
+    players.sort_by_key(|player| !has_won_every_game(player));
     (1..).zip(players).collect()
 }
 
 /// The list with only the columns that an answer needs.
 pub fn standings(ratings: &RatingsSummary) -> Block {
-    let has_pools = ratings.players.iter().any(|player| player.pool > Some(1));
     let table = Table::of(
         &ranked(ratings),
         &[
@@ -74,7 +83,7 @@ pub fn standings(ratings: &RatingsSummary) -> Block {
             ("Rating", &|(_, p)| p.rating.map(|rating| format!("{:.0}", rounded(rating, 0)))),
             ("+/-", &|(_, p)| p.err95.map(|error| format!("{error:.0}"))),
             ("Points", &|(_, p)| Some(format!("{}/{}", p.points, p.games))),
-            ("Pool", &|(_, p)| p.pool.filter(|_| has_pools).map(|pool| pool.to_string())),
+            ("Pool", &|(_, p)| pool_of(p, ratings)),
         ],
     );
     Block::Table(Table { names_at: 1, ..table })
@@ -82,7 +91,7 @@ pub fn standings(ratings: &RatingsSummary) -> Block {
 
 pub fn blocks(ratings: &RatingsSummary) -> Vec<Block> {
     let ranked = ranked(ratings);
-    let has_pools = ratings.players.iter().any(|player| player.pool > Some(1));
+
     let or_dashes = |figure: Option<f64>, decimals| {
         Some(figure.map_or("----".into(), |x| format!("{:.decimals$}", rounded(x, decimals))))
     };
@@ -101,7 +110,7 @@ pub fn blocks(ratings: &RatingsSummary) -> Vec<Block> {
             ("W", &|(_, p)| Some(p.wins.to_string())),
             ("D", &|(_, p)| Some(p.draws.to_string())),
             ("L", &|(_, p)| Some(p.losses.to_string())),
-            ("POOL", &|(_, p)| p.pool.filter(|_| has_pools).map(|pool| pool.to_string())),
+            ("POOL", &|(_, p)| pool_of(p, ratings)),
         ],
     );
     let with_sd = |value: Option<f64>, sd: Option<f64>, scale: f64, unit: &str| {
@@ -117,6 +126,7 @@ pub fn blocks(ratings: &RatingsSummary) -> Vec<Block> {
         "Ordo's, on which a point is 0.991 Elo{}",
         if has_deviations { "; +/- is one standard deviation" } else { "" }
     );
+    let errors = "95%, and the chance of being stronger than the next; both from single games";
     let facts = Block::facts([
         ("White advantage", with_sd(ratings.white_advantage, ratings.white_advantage_sd, 1.0, "")),
         ("Draw rate (equal opponents)", with_sd(ratings.draw_rate, draw_rate_sd, 100.0, "%")),
@@ -125,26 +135,21 @@ pub fn blocks(ratings: &RatingsSummary) -> Vec<Block> {
             ratings.anchor.as_ref().map(|name| format!("{name}, at {}", ratings.anchor_rating)),
         ),
         ("Scale", Some(scale)),
-        (
-            "ERROR and CFS",
-            Some(
-                "95%, and the chance of being stronger than the next; both from single games"
-                    .into(),
-            ),
-        ),
+        ("ERROR and CFS", Some(errors.into())),
     ]);
     let mut blocks =
         vec![Block::Heading("Ratings".into()), Block::Table(Table { names_at: 1, ..table }), facts];
     let is_thin = ratings.players.iter().any(|player| player.err95.is_some() && player.games < 100);
-    blocks.extend(is_thin.then(|| {
-        Block::Paragraph(
-            "With under 100 games a player's error is rough, and on the narrow side.".into(),
-        )
-    }));
-    blocks.extend((ranked.len() == 2 && ratings.notes.is_empty()).then(|| {
-        Block::Paragraph("For two engines, quote the result below and not this table.".into())
-    }));
-    blocks.extend(ratings.notes.iter().cloned().map(Block::Paragraph));
+    let mut notes = Vec::new();
+    if is_thin {
+        notes.push("With under 100 games a player's error is rough, and on the narrow side.");
+    }
+    if ranked.len() == 2 && ratings.notes.is_empty() {
+        notes.push("For two engines, quote the result below and not this table.");
+    }
+    blocks.extend(
+        notes.into_iter().map(String::from).chain(ratings.notes.clone()).map(Block::Paragraph),
+    );
     blocks
 }
 

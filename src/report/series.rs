@@ -5,12 +5,12 @@ use super::{Block, Document, Table, plots};
 use crate::privacy;
 use crate::summary::history::Measure;
 use crate::summary::series::{
-    BisectSummary, By, Change, Conclusion, Estimate, Named, SeriesSummary, StageSummary, StepKind,
-    TestSummary, TrendPoint, Verdict,
+    BisectStep, BisectSummary, By, Conclusion, Estimate, NamedCommit, SeriesSummary, StageSummary,
+    StepKind, TestSummary, TrendPoint, Verdict, short_id,
 };
 use crate::text::{clipped, counted, listed};
 
-/// Of more candidates, only the ends are listed. The JSON has them all.
+/// If there are more candidates than this, only the first and the last are listed. The JSON has them all.
 const LISTED_CANDIDATES: usize = 20;
 
 /// In a table, a commit's subject is cut to this many characters.
@@ -19,9 +19,7 @@ const SUBJECT_CHARS: usize = 40;
 pub fn of_series(summary: &SeriesSummary) -> Document {
     let mut blocks = Vec::new();
     if !summary.warnings.is_empty() {
-        blocks.push(Block::Warnings(
-            summary.warnings.iter().map(|text| privacy::scrub(text)).collect(),
-        ));
+        blocks.push(Block::warnings(&summary.warnings));
     }
     if let Some(base) = &summary.base {
         blocks.extend(tests(base, &summary.tests));
@@ -37,15 +35,11 @@ pub fn of_series(summary: &SeriesSummary) -> Document {
     Document { title: Some(privacy::scrub(&summary.title)), blocks }
 }
 
-fn short(id: &str) -> String {
-    id.chars().take(8).collect()
-}
-
-fn subject(named: &Named) -> Option<String> {
+fn subject(named: &NamedCommit) -> Option<String> {
     Some(clipped(&privacy::scrub(&named.subject), SUBJECT_CHARS))
 }
 
-fn problems<'a>(all: impl Iterator<Item = (&'a Named, &'a Option<String>)>) -> Block {
+fn problems<'a>(all: impl Iterator<Item = (&'a NamedCommit, &'a Option<String>)>) -> Block {
     Block::Facts(
         all.filter_map(|(named, problem)| {
             Some((named.name.clone(), privacy::scrub(problem.as_ref()?)))
@@ -54,7 +48,7 @@ fn problems<'a>(all: impl Iterator<Item = (&'a Named, &'a Option<String>)>) -> B
     )
 }
 
-fn tests(base: &Named, tests: &[TestSummary]) -> Vec<Block> {
+fn tests(base: &NamedCommit, tests: &[TestSummary]) -> Vec<Block> {
     let stage = |stage: &StageSummary| {
         let llr = stage.llr.map(|llr| format!(", LLR {llr:.2}")).unwrap_or_default();
         format!(
@@ -75,7 +69,7 @@ fn tests(base: &Named, tests: &[TestSummary]) -> Vec<Block> {
         tests,
         &[
             ("Ref", &|test| Some(test.tested.name.clone())),
-            ("Commit", &|test| Some(test.tested.short_id().into())),
+            ("Commit", &|test| Some(short_id(&test.tested.commit))),
             ("Subject", &|test| subject(&test.tested)),
             ("Change", &|test| test.change.map(word)),
             ("Verdict", &|test| Some(word(test.verdict))),
@@ -86,7 +80,7 @@ fn tests(base: &Named, tests: &[TestSummary]) -> Vec<Block> {
     let mut answer = format!(
         "Against {} (commit {} \"{}\"): {} passed, {} failed, {} undecided.",
         base.name,
-        base.short_id(),
+        short_id(&base.commit),
         privacy::scrub(&base.subject),
         count(Verdict::Pass),
         count(Verdict::Fail),
@@ -109,18 +103,15 @@ fn bisection(found: &BisectSummary) -> Vec<Block> {
         By::Signature => format!("{:+} nodes", estimate.value),
     };
     let named = |id: &String| {
-        format!(
-            "{} \"{}\"",
-            short(id),
-            privacy::scrub(found.subjects.get(id).map_or("", String::as_str))
-        )
+        let subject = privacy::scrub(found.subjects.get(id).map_or("", String::as_str));
+        format!("{} \"{subject}\"", short_id(id))
     };
     let steps = Table::of(
         &found.steps,
         &[
             ("Step", &|step| Some(word(step.kind))),
-            ("From", &|step| Some(short(&step.older))),
-            ("To", &|step| Some(short(&step.newer))),
+            ("From", &|step| Some(short_id(&step.older))),
+            ("To", &|step| Some(short_id(&step.newer))),
             ("Change, with any 95% interval", &|step| step.gain.map(figure)),
         ],
     );
@@ -129,20 +120,14 @@ fn bisection(found: &BisectSummary) -> Vec<Block> {
         By::Strength => "weaker",
         By::Signature => "different in its signature",
     };
-    let whole = found
-        .steps
-        .first()
-        .and_then(|step| step.gain)
-        .map(|gain| format!(" From end to end the change is {}.", figure(gain)))
-        .unwrap_or_default();
-    let confirmed = found
-        .steps
-        .iter()
-        .rfind(|step| step.kind == StepKind::Confirmation)
-        .and_then(|step| step.gain);
-    let confirmed = confirmed
-        .map(|gain| format!(" Measured afresh, the step there is {}.", figure(gain)))
-        .unwrap_or_default();
+    let sentence = |opening: &str, step: Option<&BisectStep>| match step.and_then(|step| step.gain)
+    {
+        Some(gain) => format!(" {opening} is {}.", figure(gain)),
+        None => String::new(),
+    };
+    let whole = sentence("From end to end the change", found.steps.first());
+    let confirmation = found.steps.iter().rfind(|step| step.kind == StepKind::Confirmation);
+    let confirmed = sentence("Measured afresh, the step there", confirmation);
     let answer = match (found.conclusion, &found.first_bad) {
         (_, Some(culprit)) => {
             format!("The first commit that is {worse} is {}.{confirmed}", named(culprit))
@@ -176,7 +161,7 @@ fn bisection(found: &BisectSummary) -> Vec<Block> {
     blocks.push(Block::facts([
         ("Passed over", some(&found.skipped)),
         ("Merged by", found.merged_by.as_ref().map(named)),
-        ("Candidates", some(&found.candidates).filter(|_| found.first_bad.is_none())),
+        ("Candidates", if found.first_bad.is_none() { some(&found.candidates) } else { None }),
     ]));
     blocks.push(Block::Verdicts(vec![answer + &whole]));
     blocks

@@ -7,13 +7,13 @@ use crate::text::clipped;
 const CUTS: [(usize, usize); 7] =
     [(20, 500), (12, 400), (8, 300), (6, 240), (4, 200), (3, 150), (2, 120)];
 
-/// A name in a table, or the label of a fact, keeps this share of a line's characters.
+/// A name in a table, or the label of a fact, is cut to a line's characters divided by this.
 const CELL_SHARE: usize = 6;
 
 const COLUMNS: usize = 80;
 
 impl Document {
-    /// As much of it as fills no more than so many lines of 80 columns.
+    /// The document, shortened to at `most` this many lines of 80 columns.
     pub fn within_lines(&self, most: usize) -> Self {
         self.shortened(|document| {
             let text = document.clone().wrapped(COLUMNS);
@@ -24,7 +24,7 @@ impl Document {
         })
     }
 
-    /// The longest form that `fits`. Figures go before warnings do, and verdicts last.
+    /// The longest form that `fits`. Figures are dropped first, then warnings, and verdicts last.
     pub(super) fn shortened(&self, fits: impl Fn(&Self) -> bool) -> Self {
         let mut short = self.clone();
         for (lines, chars) in CUTS {
@@ -34,11 +34,8 @@ impl Document {
             };
             for block in &mut short.blocks {
                 // Each verdict answers a question of its own, so they are cut last.
-                block.keep_first(if matches!(block, Block::Verdicts(_)) {
-                    lines.max(6)
-                } else {
-                    lines
-                });
+                let least = if matches!(block, Block::Verdicts(_)) { 6 } else { 0 };
+                block.keep_first(lines.max(least));
                 block.clip(chars);
             }
             if fits(&short) {
@@ -69,7 +66,7 @@ fn keep_first<T>(items: &mut Vec<T>, most: usize, note: impl Fn(String) -> T) {
 }
 
 impl Block {
-    /// Keeps so many lines, and says how many more there were.
+    /// Keeps the first lines, and says how many more there were.
     pub(super) fn keep_first(&mut self, most: usize) {
         match self {
             Block::Verdicts(lines) | Block::Warnings(lines) => keep_first(lines, most, |note| note),
@@ -85,13 +82,9 @@ impl Block {
                 let (columns, names_at) = (table.header.len(), table.names_at);
                 let others = format!("({} more)", table.rows.len().saturating_sub(most));
                 keep_first(&mut table.rows, most, |_| {
-                    (0..columns)
-                        .map(
-                            |column| {
-                                if column == names_at { others.clone() } else { String::new() }
-                            },
-                        )
-                        .collect()
+                    let mut row = vec![String::new(); columns];
+                    row[names_at].clone_from(&others);
+                    row
                 });
             }
             Block::Heading(_) | Block::Paragraph(_) | Block::Plots(_) | Block::Games(_) => {}
@@ -109,11 +102,9 @@ impl Block {
             Block::Facts(facts) => {
                 for (label, value) in facts {
                     *label = clipped(label, chars / CELL_SHARE);
-                    *value = value
-                        .lines()
-                        .map(|line| clipped(line, chars))
-                        .collect::<Vec<_>>()
-                        .join("\n");
+                    let lines: Vec<String> =
+                        value.lines().map(|line| clipped(line, chars)).collect();
+                    *value = lines.join("\n");
                 }
             }
             Block::Table(table) => {

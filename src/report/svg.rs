@@ -109,11 +109,8 @@ impl Plot {
     ) -> Result<Chart<'a, 'b>> {
         let has_y_axis = matches!(self.marks, Marks::Lines { .. });
         let mut builder = ChartBuilder::on(area);
-        builder.margin(8).margin_right(16).x_label_area_size(40).y_label_area_size(if has_y_axis {
-            48
-        } else {
-            0
-        });
+        let y_labels = if has_y_axis { 48 } else { 0 };
+        builder.margin(8).margin_right(16).x_label_area_size(40).y_label_area_size(y_labels);
         let mut chart = builder.build_cartesian_2d(x, y)?;
         let mut mesh = chart.configure_mesh();
         mesh.x_desc(self.x_label)
@@ -175,12 +172,8 @@ impl Plot {
     ) -> Result<()> {
         let points = || series.iter().flat_map(|series| &series.points);
         let x = span(points().map(|point| point.0));
-        let y = span(
-            points()
-                .map(|point| point.1)
-                .chain(band.iter().flat_map(|edge| edge.1))
-                .chain(rules.iter().copied()),
-        );
+        let edges = band.iter().flat_map(|edge| edge.1);
+        let y = span(points().map(|point| point.1).chain(edges).chain(rules.iter().copied()));
         let mut chart = self.chart(area, x.clone(), y)?;
         let outline = band
             .iter()
@@ -216,10 +209,11 @@ fn span(values: impl Iterator<Item = f64>) -> Range<f64> {
 }
 
 fn tick(value: &f64) -> String {
-    let (scale, suffix) = [(1e9, "G"), (1e6, "M"), (1e4, "k")]
-        .into_iter()
-        .find(|(from, _)| value.abs() >= *from)
-        .unwrap_or((1.0, ""));
-    let scaled = value / if suffix == "k" { 1e3 } else { scale };
+    let (scaled, suffix) = match value.abs() {
+        1e9.. => (value / 1e9, "G"),
+        1e6.. => (value / 1e6, "M"),
+        1e4.. => (value / 1e3, "k"),
+        _ => (*value, ""),
+    };
     format!("{}{suffix}", (scaled * 1e4).round() / 1e4 + 0.0)
 }

@@ -6,15 +6,15 @@ use crate::stats::SprtVerdict;
 use crate::summary::{EndedBy, KnockoutSummary, PlayerSummary, SprtSummary, Summary, TieSummary};
 use crate::text::listed_up_to;
 
-/// Of the pairings that failed their test, only so many are named.
-const NAMED: usize = 4;
+/// At most this many of the pairings that failed their test are named.
+const MAX_NAMED: usize = 4;
 
 /// The engine that is in every pairing, if this is a gauntlet.
 pub fn challenger(summary: &Summary) -> Option<&str> {
     let mut firsts =
         summary.pairings.iter().filter_map(|pairing| Some(pairing.engines.as_ref()?[0].as_str()));
-    let first = firsts.next().filter(|_| summary.knockout.is_none())?;
-    firsts.all(|other| other == first).then_some(first)
+    let first = firsts.next()?;
+    (summary.knockout.is_none() && firsts.all(|other| other == first)).then_some(first)
 }
 
 /// The winner of a knockout, the verdicts of any tests, and a gauntlet's score.
@@ -34,17 +34,18 @@ pub fn findings(summary: &Summary) -> Vec<String> {
             SprtVerdict::H0 => "fails",
             SprtVerdict::Undecided => "has not decided",
         };
-        findings.push(format!("Against all the others together, {} {outcome} the SPRT [{}, {}], with an LLR of {:.2}.", first.name, sprt.test.elo0, sprt.test.elo1, sprt.llr));
+        findings.push(format!(
+            "Against all the others together, {} {outcome} the SPRT [{}, {}], with an LLR of {:.2}.",
+            first.name, sprt.test.elo0, sprt.test.elo1, sprt.llr
+        ));
     } else if let Some(SprtSummary { test, .. }) = tests.first() {
-        let failed = summary
-            .pairings
-            .iter()
-            .filter(|pairing| pairing.sprt.is_some_and(|sprt| sprt.verdict == SprtVerdict::H0));
+        let has_failed = |sprt: SprtSummary| sprt.verdict == SprtVerdict::H0;
+        let failed = summary.pairings.iter().filter(|pairing| pairing.sprt.is_some_and(has_failed));
         let failed: Vec<String> = failed
             .filter_map(|pairing| Some(pairing.engines.as_ref()?.join(" against ")))
             .collect();
         if !failed.is_empty() {
-            findings.push(format!("Failed: {}.", listed_up_to(&failed, NAMED)));
+            findings.push(format!("Failed: {}.", listed_up_to(&failed, MAX_NAMED)));
         }
         let count = |verdict| tests.iter().filter(|sprt| sprt.verdict == verdict).count();
         let ended = if games.ended_by == Some(EndedBy::FirstVerdict) {

@@ -51,11 +51,8 @@ pub fn blocks(tune: &TuneSummary, winner: Option<&EngineInfo>) -> Vec<Block> {
         &tune.effects,
         &[
             ("Change", &|e| {
-                Some(format!(
-                    "{} in place of {}",
-                    privacy::setting(&e.to),
-                    privacy::setting(&e.from)
-                ))
+                let [to, from] = [&e.to, &e.from].map(|setting| privacy::setting(setting));
+                Some(format!("{to} in place of {from}"))
             }),
             ("On", &|e| e.backend.clone()),
             (if by_speed { "Speed" } else { "Elo" }, &|e| Some(size(e.gain))),
@@ -82,12 +79,8 @@ pub fn blocks(tune: &TuneSummary, winner: Option<&EngineInfo>) -> Vec<Block> {
         "The search took {effort}. Two configurations are compared over the rounds that both ran. Luck flatters the best, so quote only the fresh test of the winner."
     );
     let mut blocks = vec![Block::Heading("Tune".into()), Block::Paragraph(caveat)];
-    blocks.extend(
-        [ranking, effects, spsa]
-            .into_iter()
-            .filter(|table| !table.rows.is_empty())
-            .map(Block::Table),
-    );
+    let tables = [ranking, effects, spsa].map(Block::Table);
+    blocks.extend(tables.into_iter().filter(|table| !table.is_empty()));
     blocks.push(plots::of_tune(tune));
     if !tune.rejected.is_empty() {
         let reasons = tune

@@ -6,11 +6,11 @@ use crate::journal::WorkerEngine;
 use crate::summary::{EngineSpeed, WorkerSummary};
 
 pub fn finding(workers: &[WorkerSummary]) -> Vec<String> {
-    const TOLD: usize = 5;
+    const MAX_DESCRIBED: usize = 5;
     let found = workers.iter().filter_map(|worker| {
         Some(format!("On {}, {}", worker.info.name, bench::finding(worker.bench.as_ref()?)?))
     });
-    found.take(TOLD).collect()
+    found.take(MAX_DESCRIBED).collect()
 }
 
 pub fn blocks(workers: &[WorkerSummary]) -> Vec<Block> {
@@ -32,55 +32,46 @@ pub fn blocks(workers: &[WorkerSummary]) -> Vec<Block> {
         Block::Facts(workers.iter().map(hardware).collect()),
     ];
 
-    let benched: Vec<(&str, &EngineSpeed)> = workers
-        .iter()
-        .flat_map(|worker| {
-            worker
-                .bench
-                .iter()
-                .flat_map(|bench| &bench.engines)
-                .map(|engine| (&*worker.info.name, engine))
-        })
-        .collect();
-    blocks.extend((!benched.is_empty()).then(|| {
-        Block::Table(Table::of(
-            &benched,
-            &[
-                ("Worker", &|(worker, _)| Some((*worker).into())),
-                ("Engine", &|(_, engine)| Some(engine.name.clone())),
-                ("NPS", &|(_, engine)| engine.paired_nps.map(|nps| nps.to_string())),
-                ("Speed-up", &|(_, engine)| engine.speedup.map(gain)),
-                ("95% interval", &|(_, engine)| engine.speedup_ci.map(gain_interval)),
-                ("Verdict", &|(_, engine)| engine.verdict.map(word)),
-            ],
-        ))
-    }));
+    let mut benched: Vec<(&str, &EngineSpeed)> = Vec::new();
+    for WorkerSummary { info, bench, .. } in workers {
+        let engines = bench.iter().flat_map(|bench| &bench.engines);
+        benched.extend(engines.map(|engine| (&*info.name, engine)));
+    }
+    let speeds = Table::of(
+        &benched,
+        &[
+            ("Worker", &|(worker, _)| Some((*worker).into())),
+            ("Engine", &|(_, engine)| Some(engine.name.clone())),
+            ("NPS", &|(_, engine)| engine.paired_nps.map(|nps| nps.to_string())),
+            ("Speed-up", &|(_, engine)| engine.speedup.map(gain)),
+            ("95% interval", &|(_, engine)| engine.speedup_ci.map(gain_interval)),
+            ("Verdict", &|(_, engine)| engine.verdict.map(word)),
+        ],
+    );
 
     let played: Vec<&WorkerSummary> = workers.iter().filter(|worker| worker.games > 0).collect();
-    let speeds = |worker: &&WorkerSummary| {
+    let nps = |worker: &&WorkerSummary| {
         let each: Vec<String> =
             worker.nps.iter().map(|(name, nps)| format!("{name} {nps:.0}")).collect();
         Some(each.join(", ")).filter(|text| !text.is_empty())
     };
-    blocks.extend((!played.is_empty()).then(|| {
-        Block::Table(Table::of(
-            &played,
-            &[
-                ("Worker", &|worker| Some(worker.info.name.clone())),
-                ("Games", &|worker| Some(worker.games.to_string())),
-                ("NPS", &speeds),
-                ("Clock", &|worker| worker.time_factor.map(|factor| format!("x{factor:.2}"))),
-                ("Forfeits", &|worker| Some(worker.forfeits.to_string())),
-                ("Residual", &|worker| {
-                    worker
-                        .residual
-                        .map(|z| format!("{z:+.1}{}", if worker.outlier { " outlier" } else { "" }))
-                }),
-                ("Playing s", &|worker| Some(format!("{:.1}", worker.playing_s))),
-                ("Waiting s", &|worker| Some(format!("{:.1}", worker.waiting_s))),
-            ],
-        ))
-    }));
+    let games = Table::of(
+        &played,
+        &[
+            ("Worker", &|worker| Some(worker.info.name.clone())),
+            ("Games", &|worker| Some(worker.games.to_string())),
+            ("NPS", &nps),
+            ("Clock", &|worker| worker.time_factor.map(|factor| format!("x{factor:.2}"))),
+            ("Forfeits", &|worker| Some(worker.forfeits.to_string())),
+            ("Residual", &|worker| {
+                let mark = if worker.outlier { " outlier" } else { "" };
+                Some(format!("{:+.1}{mark}", worker.residual?))
+            }),
+            ("Playing s", &|worker| Some(format!("{:.1}", worker.playing_s))),
+            ("Waiting s", &|worker| Some(format!("{:.1}", worker.waiting_s))),
+        ],
+    );
+    blocks.extend([speeds, games].map(Block::Table).into_iter().filter(|table| !table.is_empty()));
     blocks
 }
 

@@ -7,9 +7,7 @@ use crate::summary::series::Estimate;
 
 pub fn finding(worth: &WorthSummary) -> String {
     let elo = Quoted::elo(Estimate::around(worth.elo_per_doubling, worth.elo_per_doubling_err95));
-    let interval =
-        elo.range().map_or("no error bar".into(), |range| format!("95% interval {range}"));
-    format!("A doubling of speed is worth {} Elo here ({interval}).", elo.value)
+    format!("A doubling of speed is worth {} Elo here ({}).", elo.value, elo.interval())
 }
 
 /// The forecast for the first engine that has one.
@@ -38,12 +36,8 @@ pub fn blocks(worth: &WorthSummary) -> Vec<Block> {
         test.elo0, test.elo1, test.model
     );
     if table.rows.is_empty() {
-        Vec::new()
-    } else {
-        vec![
-            Block::Heading("What the speed is worth".into()),
-            Block::Table(table),
-            Block::Paragraph(legend),
-        ]
+        return Vec::new();
     }
+    let heading = Block::Heading("What the speed is worth".into());
+    vec![heading, Block::Table(table), Block::Paragraph(legend)]
 }

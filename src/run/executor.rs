@@ -34,7 +34,7 @@ pub trait Executor {
         gpus: Option<&'a GpuWatch>,
     ) -> Result<impl GameQueue + use<'a, Self>>;
 
-    /// However the run ended.
+    /// Called at the end of a run, however it ended.
     async fn close(&mut self) {}
 }
 

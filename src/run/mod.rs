@@ -15,11 +15,11 @@ use crate::failure::{Failure, StageError};
 use crate::journal::Event;
 use crate::machine::{GpuWatch, Machine};
 use crate::os::Interrupts;
-use crate::run_dir::{Observers, RunDir};
+use crate::run_dir::{EXPERIMENT, Observers, RunDir};
 use crate::source::Timing;
 use crate::state::RunState;
 use crate::text::counted;
-use crate::{agreement, games, run_dir, tune};
+use crate::{agreement, games, tune};
 
 /// A run to begin, or the folder of one to continue.
 pub enum Task<'a> {
@@ -29,21 +29,21 @@ pub enum Task<'a> {
 }
 
 impl Task<'_> {
-    /// Carries out the run. `doing` is told of each step that may take a while.
+    /// Carries out the run. `say` is told of each step that may take a while.
     pub async fn run<E: Executor>(
         self,
         executor: E,
         observers: Observers,
-        doing: &dyn Fn(&str),
+        say: &dyn Fn(&str),
     ) -> Result<Ended, Failure> {
         let mut interrupts = listen_for_interrupts()?;
         let opening = async {
             match self {
                 Task::Start(experiment, out) => {
-                    start(experiment, out, &executor, observers, doing).await
+                    start(experiment, out, &executor, observers, say).await
                 }
                 Task::Resume(path, changes) => {
-                    resume(path, changes, &executor, observers, doing).await
+                    resume(path, changes, &executor, observers, say).await
                 }
             }
         };
@@ -84,14 +84,14 @@ async fn start<E: Executor>(
     out: Option<&Path>,
     executor: &E,
     observers: Observers,
-    doing: &dyn Fn(&str),
+    say: &dyn Fn(&str),
 ) -> Result<(RunDir, Option<Prepared>)> {
     executor.admit(experiment)?;
     RunDir::choose(out, &experiment.title)?;
-    let prepared = Prepared::new(experiment, E::IS_LOCAL, doing).await?;
+    let prepared = Prepared::new(experiment, E::IS_LOCAL, say).await?;
     // Chosen again, since another run may have taken the name while the engines loaded.
     let run_dir = RunDir::create(&RunDir::choose(out, &experiment.title)?, experiment, observers)?;
-    doing(&format!("Recording in {}", run_dir.path().display()));
+    say(&format!("Recording in {}", run_dir.path().display()));
     Ok((run_dir, Some(prepared)))
 }
 
@@ -101,21 +101,21 @@ async fn resume<E: Executor>(
     changes: Amendments,
     executor: &E,
     observers: Observers,
-    doing: &dyn Fn(&str),
+    say: &dyn Fn(&str),
 ) -> Result<(RunDir, Option<Prepared>)> {
-    doing("Reading the journal");
-    let mut run_dir = RunDir::reopen(path, observers, doing).await?;
+    say("Reading the journal");
+    let mut run_dir = RunDir::reopen(path, observers, say).await?;
     changes.check(run_dir.state())?;
     if run_dir.state().is_finished() && changes.games.is_none() {
-        doing("This run is complete");
+        say("This run is complete");
         return Ok((run_dir, None));
     }
     executor.admit(&run_dir.state().experiment)?;
     if E::IS_LOCAL && !run_dir.state().workers.is_empty() {
-        doing("This run was on a cluster, and without --cluster it goes on here alone");
+        say("This run was on a cluster, and without --cluster it goes on here alone");
     }
     if let Some(games) = &run_dir.state().games {
-        doing(&format!("Going on from {}", counted(games.crosstable.games(), "game")));
+        say(&format!("Going on from {}", counted(games.crosstable.games(), "game")));
     }
     let mut experiment = run_dir.state().experiment.clone();
     if let Some((plan, concurrency)) = experiment.games.as_mut().zip(changes.concurrency) {
@@ -127,22 +127,16 @@ async fn resume<E: Executor>(
                 run_dir.state().recorded_engine(index).map(|info| info.binary_sha256.clone());
         }
     }
-    let mut prepared = Prepared::new(&experiment, E::IS_LOCAL, doing).await?;
+    let mut prepared = Prepared::new(&experiment, E::IS_LOCAL, say).await?;
     prepared.ensure_same_as(run_dir.state())?;
     if run_dir.has_edited_experiment() {
-        doing(&format!(
-            "Edits to {} are ignored: a run keeps the settings that it began with",
-            run_dir::EXPERIMENT
+        say(&format!(
+            "Edits to {EXPERIMENT} are ignored: a run keeps the settings that it began with"
         ));
     }
     let Amendments { games, max_forfeits, concurrency } = changes;
-    run_dir.record(Event::Resumed {
-        at: jiff::Timestamp::now(),
-        machine: Machine::detect(),
-        games,
-        max_forfeits,
-        concurrency,
-    })?;
+    let (at, machine) = (jiff::Timestamp::now(), Machine::detect());
+    run_dir.record(Event::Resumed { at, machine, games, max_forfeits, concurrency })?;
     Ok((run_dir, Some(prepared)))
 }
 

@@ -25,13 +25,9 @@ pub struct Prepared {
 }
 
 impl Prepared {
-    /// `doing` is told of each step that may take a while.
+    /// `say` is told of each step that may take a while.
     /// Engines that are to run elsewhere are not loaded, since this machine may have no GPU.
-    pub async fn new(
-        experiment: &Experiment,
-        is_local: bool,
-        doing: &dyn Fn(&str),
-    ) -> Result<Self> {
+    pub async fn new(experiment: &Experiment, is_local: bool, say: &dyn Fn(&str)) -> Result<Self> {
         let experiment = &if is_local { experiment.clone() } else { experiment.without_hardware() };
         let seed = experiment.seed;
         let open = |plan: GamesPlan| {
@@ -41,12 +37,12 @@ impl Prepared {
         // The quick checks of every engine come before the slow loading of any.
         let mut identified = Vec::new();
         for participant in &experiment.engines {
-            doing(&format!("Starting {}", participant.spec.name));
+            say(&format!("Starting {}", participant.spec.name));
             identified.push(Launch::identify(&participant.spec).await?);
         }
         let mut book = None;
         if let Some(reading) = reading {
-            doing("Reading the book");
+            say("Reading the book");
             book = Some(reading.await??);
         }
 
@@ -55,7 +51,7 @@ impl Prepared {
         for (launch, participant) in identified.into_iter().zip(&experiment.engines) {
             let demands = demands_on(participant, experiment);
             let Inspection { launch, info: found, warnings: doubts } = if is_local {
-                doing(&format!("Loading {}", launch.spec.name));
+                say(&format!("Loading {}", launch.spec.name));
                 inspector.inspect(launch, &demands).await?
             } else {
                 inspector.describe(launch, &demands).await?
@@ -82,13 +78,10 @@ impl Prepared {
             plan.eco.as_deref().map(Eco::read).transpose()?;
             let mut plan = plan.clone();
             if plan.is_concurrency_open {
-                doing("Finding how many games fit at once");
+                say("Finding how many games fit at once");
                 let choice = games::choose_concurrency(experiment, &plan, &launches, &info).await?;
-                doing(&format!(
-                    "{} at once: {}",
-                    counted(choice.games as u64, "game"),
-                    choice.reason
-                ));
+                let games = counted(choice.games as u64, "game");
+                say(&format!("{games} at once: {}", choice.reason));
                 plan.concurrency = choice.games;
                 concurrency = Some(choice);
             }
@@ -102,11 +95,8 @@ impl Prepared {
 
     /// The most engines that will be loaded at once.
     pub(super) fn most_engines(&self, experiment: &Experiment) -> usize {
-        let games = self
-            .concurrency
-            .as_ref()
-            .map(|choice| choice.games)
-            .or(experiment.games.as_ref().map(|plan| plan.concurrency));
+        let chosen = self.concurrency.as_ref().map(|choice| choice.games);
+        let games = chosen.or(experiment.games.as_ref().map(|plan| plan.concurrency));
         experiment.engines.len().max(2 * games.unwrap_or(0))
     }
 
@@ -134,7 +124,7 @@ impl Prepared {
             if let Some(part) = now.change_since(then) {
                 bail!(Changed { engine: now.name.clone(), part });
             }
-            // Any other file has come into being during the run, so the engine writes it.
+            // A file that was not there at the start is one that the engine writes, so it is not watched.
             self.launches[engine].inputs.files.retain(|file| then.reads(&file.sha256));
             if let Some((layout, _)) = &mut self.games {
                 layout.watch_only(engine, &self.launches[engine]);

@@ -1,4 +1,4 @@
-//! A file with one record for each counted game, which a resume mends and does not write anew.
+//! A file with one record for each counted game, which a resume checks and repairs in place.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
@@ -25,8 +25,8 @@ impl GameFile {
         Ok(Self { out, earlier, sound_bytes: 0, record: Vec::new() })
     }
 
-    /// Whether the file has its next record already. That is read up to the line at which `is_whole`
-    /// holds, and must satisfy `is_right`. If not, the file is cut there.
+    /// Whether the file already has the next record. Lines are read until they are `is_whole`. If they
+    /// then fail `is_right`, or the file ends first, the file is cut before them.
     pub fn has_next(
         &mut self,
         is_whole: impl Fn(&[u8]) -> bool,
@@ -58,7 +58,7 @@ impl GameFile {
         }
     }
 
-    /// Only for a record that the file does not have.
+    /// Writes a record, once [`Self::has_next`] has found that the file lacks it.
     pub fn append(&mut self, record: &str) -> io::Result<()> {
         self.out.write_all(record.as_bytes())
     }

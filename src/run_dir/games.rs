@@ -26,7 +26,7 @@ pub struct GameFiles {
 }
 
 impl GameFiles {
-    /// What the files hold already is kept, as far as it is the games that they are then given.
+    /// Opens the files. Their contents are kept as long as they match the games that are then appended.
     pub fn open(folder: &Path, state: &RunState) -> Result<Self> {
         let Some(plan) = &state.experiment.games else { return Ok(Self::default()) };
         let open = |name| {
@@ -58,11 +58,8 @@ impl GameFiles {
                 TABLE => {
                     let names =
                         plan.seating(scheduled.id).map(|engine| state.experiment.name(engine));
-                    file.put_line(&games_csv::row(
-                        &scheduled.round.to_string(),
-                        names,
-                        &game.into(),
-                    ))
+                    let round = scheduled.round.to_string();
+                    file.put_line(&games_csv::row(&round, names, &game.into()))
                 }
                 _ => file.put_line(
                     &(fen_of(game.replay(plan.variant).map_err(unplayable)?.position()) + "\n"),
@@ -103,10 +100,8 @@ fn tags_of(
     plan: &GamesPlan,
 ) -> Result<Vec<Tag>> {
     let [white, black] = plan.seating(scheduled.id).map(|engine| &experiment.engines[engine]);
-    let (date, names) = (
-        jiff::tz::Offset::UTC.to_datetime(game.started).date(),
-        [white, black].map(|engine| &*engine.spec.name),
-    );
+    let date = jiff::tz::Offset::UTC.to_datetime(game.started).date();
+    let names = [white, black].map(|engine| &*engine.spec.name);
     let mut tags = pgn::roster([&experiment.title, "?"], date, scheduled.round, names, game);
     tags.extend(pgn::setup_tags(&game.opening, plan.variant).map_err(unplayable)?);
     tags.push(("GameStartTime", format!("{:.0}", game.started)));

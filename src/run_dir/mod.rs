@@ -29,12 +29,12 @@ pub const EXPERIMENT: &str = "experiment.toml";
 pub const SUMMARY: &str = "summary.json";
 const LOGS: &str = "logs";
 
-/// Not the journal itself, which on Windows could then not be read while the run goes on.
+/// The lock has a file of its own, since on Windows nobody could read a locked journal.
 const LOCK: &str = ".lock";
 
 /// A file of this name asks the run to finish its pairs and stop.
 const STOP: &str = "STOP";
-const TELL_EVERY: Duration = Duration::from_secs(2);
+const PROGRESS_EVERY: Duration = Duration::from_secs(2);
 
 /// The folder of a run that this process is carrying out, and holds the lock on.
 pub struct RunDir {
@@ -78,33 +78,21 @@ impl RunDir {
     pub fn create(path: &Path, experiment: &Experiment, observers: Observers) -> Result<Self> {
         let header = Header::new(experiment)?;
         let state = RunState::new(&header)?;
-        fs::create_dir_all(path.join(LOGS)).map_err(|why| {
-            anyhow!("cannot create {}: {why}; choose another folder with --out", path.display())
-        })?;
+        create_folder(path)?;
+        fs::create_dir_all(path.join(LOGS)).map_err(unwritten(path, LOGS))?;
         let lock = lock(path)?;
         let journal = journal::Writer::create(&path.join(JOURNAL), &header)
             .map_err(unwritten(path, JOURNAL))?;
         fs::write(path.join(EXPERIMENT), &header.experiment)
             .map_err(unwritten(path, EXPERIMENT))?;
         let games = game_files(path, &state, &observers)?;
-        Ok(Self {
-            path: path.to_owned(),
-            journal,
-            games,
-            state,
-            observers,
-            begun_with: header.experiment,
-            _lock: lock,
-        })
+        let (path, begun_with) = (path.to_owned(), header.experiment);
+        Ok(Self { path, journal, games, state, observers, begun_with, _lock: lock })
     }
 
-    /// Opens a run to continue it, and makes its game files agree with its journal. `doing` is told how
+    /// Opens a run to continue it, and makes its game files agree with its journal. `say` is told how
     /// far a long journal has been read.
-    pub async fn reopen(
-        path: &Path,
-        mut observers: Observers,
-        doing: &dyn Fn(&str),
-    ) -> Result<Self> {
+    pub async fn reopen(path: &Path, mut observers: Observers, say: &dyn Fn(&str)) -> Result<Self> {
         ensure_run(path)?;
         let lock = lock(path)?;
         let (mut reader, header) = journal::Reader::open(&path.join(JOURNAL))?;
@@ -118,11 +106,11 @@ impl RunDir {
         while fold_next(&mut reader, &mut state, &mut recall)? {
             events += 1;
             if events.is_multiple_of(256) {
-                // This is what lets Ctrl+C be heard.
+                // Yielding lets the caller notice Ctrl+C.
                 tokio::task::yield_now().await;
             }
-            if told.elapsed() > TELL_EVERY {
-                doing(&format!("Reading the journal: {:.0}%", 100.0 * reader.share_read()));
+            if told.elapsed() > PROGRESS_EVERY {
+                say(&format!("Reading the journal: {:.0}%", 100.0 * reader.share_read()));
                 told = Instant::now();
             }
         }
@@ -132,15 +120,8 @@ impl RunDir {
         if path.join(STOP).exists() {
             fs::remove_file(path.join(STOP)).map_err(unwritten(path, STOP))?;
         }
-        Ok(Self {
-            path: path.to_owned(),
-            journal,
-            games,
-            state,
-            observers,
-            begun_with: header.experiment,
-            _lock: lock,
-        })
+        let (path, begun_with) = (path.to_owned(), header.experiment);
+        Ok(Self { path, journal, games, state, observers, begun_with, _lock: lock })
     }
 
     pub fn path(&self) -> &Path {
@@ -191,7 +172,7 @@ impl RunDir {
         if self.state.has_warned(&text) { Ok(()) } else { self.record(Event::Warning(text)) }
     }
 
-    /// Does what is due by the clock.
+    /// Lets the observers redraw, and syncs the journal if that is due. Call it several times a second.
     pub fn tick(&mut self) -> Result<()> {
         for observer in &mut self.observers {
             observer.changed(&self.state, &self.path)?;
@@ -224,23 +205,10 @@ impl RunDir {
     /// Removes the folder of a run that measured nothing, so that the mended command may use it.
     pub fn discard(path: &Path) {
         // Only our own files go; should anything else be there, the folder stays.
-        for name in [
-            JOURNAL,
-            EXPERIMENT,
-            GAMES,
-            TABLE,
-            POSITIONS,
-            LOCK,
-            SUMMARY,
-            "bench.csv",
-            "agreement.csv",
-            "ratings.csv",
-            "discord.txt",
-            "report.txt",
-            "report.md",
-            "report.bbcode",
-            "report.html",
-        ] {
+        let files = [JOURNAL, EXPERIMENT, GAMES, TABLE, POSITIONS, LOCK, SUMMARY];
+        let tables = ["bench.csv", "agreement.csv", "ratings.csv"];
+        let reports = ["discord.txt", "report.txt", "report.md", "report.bbcode", "report.html"];
+        for name in files.into_iter().chain(tables).chain(reports) {
             let _ = fs::remove_file(path.join(name));
         }
         let _ = [fs::remove_dir(path.join(LOGS)), fs::remove_dir(path)];
@@ -271,7 +239,7 @@ pub fn replay(
     Ok(state)
 }
 
-/// The same, with the run's paths as they are now, if its folder has moved.
+/// As [`replay`], but if the run has been moved, its paths are adjusted to the new place.
 pub fn replay_here(path: &Path) -> Result<RunState> {
     ensure_run(path)?;
     let (mut reader, header) = journal::Reader::open(&path.join(JOURNAL))?;
@@ -280,8 +248,8 @@ pub fn replay_here(path: &Path) -> Result<RunState> {
     Ok(state)
 }
 
-/// The folder of the run that the one in `path` extends. Runs are moved together, so a neighbour of the
-/// recorded name comes before the recorded path.
+/// The folder of the run that the one in `path` extends. Runs are usually moved together, so a
+/// neighbouring folder of the recorded name is preferred to the recorded path.
 pub fn extended_by(path: &Path) -> Result<Option<PathBuf>> {
     ensure_run(path)?;
     let (_, header) = journal::Reader::open(&path.join(JOURNAL))?;
@@ -332,6 +300,13 @@ pub fn is_idle_run(path: &Path) -> bool {
     ensure_run(path).is_ok() && lock(path).is_ok()
 }
 
+/// Creates the folder of a run or a series. If that fails, the user has to name another.
+pub fn create_folder(path: &Path) -> Result<()> {
+    fs::create_dir_all(path).map_err(|why| {
+        anyhow!("cannot create {}: {why}; choose another folder with --out", path.display())
+    })
+}
+
 fn ensure_run(path: &Path) -> Result<()> {
     ensure!(
         path.join(JOURNAL).is_file(),
@@ -341,7 +316,7 @@ fn ensure_run(path: &Path) -> Result<()> {
     Ok(())
 }
 
-/// The lock that the one process which works in `folder` holds.
+/// Locks `folder` for this process, until the returned file is dropped.
 pub fn lock(folder: &Path) -> Result<File> {
     let file = File::options().create(true).append(true).read(true).open(folder.join(LOCK));
     let file = file.map_err(unwritten(folder, LOCK))?;

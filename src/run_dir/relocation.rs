@@ -36,7 +36,7 @@ pub fn relocated(run: &Path, header: &Header) -> Result<Header> {
             };
             let Ok(experiment) = guess.experiment() else { continue };
             let files = files_of(&experiment);
-            // While the old paths still serve, only a copy of all their files takes their place.
+            // If the old paths still work, a guess replaces them only if it finds all their files too.
             let is_worth_it = !is_sound || files.len() >= unmoved.len() && files != unmoved;
             if is_worth_it
                 && best.as_ref().is_none_or(|(found, _)| files.len() > *found)

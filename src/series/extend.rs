@@ -16,7 +16,7 @@ pub async fn extension(
     newcomers: Vec<EngineConfig>,
     title: Option<String>,
     is_local: bool,
-    doing: &dyn Fn(&str),
+    say: &dyn Fn(&str),
 ) -> Result<Experiment> {
     let earlier = run_dir::replay_here(folder)?;
     ensure!(
@@ -26,7 +26,7 @@ pub async fn extension(
     );
     let here = current_folder()?;
     let experiment = earlier.experiment.extended(newcomers, title, &here.join(folder), &here)?;
-    doing("Checking that the run's engines are as they were");
+    say("Checking that the run's engines are as they were");
     Prepared::new(&earlier.experiment, is_local, &|_| ()).await?.ensure_same_as(&earlier)?;
     Ok(experiment)
 }

@@ -22,7 +22,7 @@ use crate::run_dir::{self, JOURNAL, RunDir};
 use crate::source::BuildError;
 use crate::state::RunState;
 use crate::summary::JSON_FORMAT;
-use crate::summary::series::{Named, SeriesSummary};
+use crate::summary::series::{NamedCommit, SeriesSummary};
 use crate::terminal::note;
 
 const SERIES: &str = "series.json";
@@ -35,7 +35,8 @@ struct Stored {
     findings: Findings,
 }
 
-/// What was learnt of commits outside any run, by their ids. It is kept so that a resumed series takes the same path.
+/// What was found out about commits outside any run, by their ids. It is stored so that a resumed
+/// series makes the same decisions.
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct Findings {
     /// Those that do not build or do not run, and why.
@@ -60,7 +61,7 @@ pub fn is_series(path: &Path) -> bool {
     path.join(SERIES).is_file()
 }
 
-/// The folders of its runs.
+/// The folders of a series' runs.
 pub fn runs_of(series: &Path) -> impl Iterator<Item = PathBuf> {
     let folders = series.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
     folders.filter(|folder| folder.join(JOURNAL).is_file())
@@ -90,9 +91,7 @@ impl<F: FrontEnd> Series<F> {
     /// In `out`, or else in a folder under `runs/`.
     pub fn create(out: Option<&Path>, plan: Plan, front_end: F) -> Result<Self> {
         let path = RunDir::choose(out, &plan.title)?;
-        fs::create_dir_all(&path).map_err(|why| {
-            anyhow!("cannot create {}: {why}; choose another folder with --out", path.display())
-        })?;
+        run_dir::create_folder(&path)?;
         // The folder is usually within the user's checkout, whose `git status` is to stay as it is.
         fs::write(path.join(".gitignore"), "*\n").map_err(unwritten(&path, ".gitignore"))?;
         let series = Self::new(path, Stored { plan, findings: Findings::default() }, front_end)?;
@@ -157,32 +156,31 @@ impl<F: FrontEnd> Series<F> {
     }
 
     /// Builds a commit, and sees that it speaks UCI and takes its options.
-    pub(super) async fn launch(&mut self, named: &Named) -> Result<Launch, Halt> {
+    pub(super) async fn launch(&mut self, named: &NamedCommit) -> Result<Launch, Halt> {
         if let Some(problem) = self.findings.unusable.get(&named.commit) {
             return Err(Halt::Unusable(problem.clone()));
         }
         let config = self.plan.config(Stage::Worth, &[named], 0)?;
         let spec = Experiment::with_rules(config, self.plan.rules()?)?.engines.swap_remove(0).spec;
         let Program::Commit { source, .. } = &spec.program else {
-            return Err(
-                anyhow!("the stored series has no engine from git; restore {SERIES}").into()
-            );
+            let error = anyhow!("the stored series has no engine from git; restore {SERIES}");
+            return Err(error.into());
         };
         let _built = match self.unless_interrupted(source.built()).await? {
             Ok(built) => built,
             Err(BuildError::Other(error)) => return Err(error.into()),
             Err(broken @ BuildError::Broken { .. }) => {
-                return Err(self.give_up_on(named, broken.to_string()));
+                return Err(self.mark_unusable(named, broken.to_string()));
             }
         };
         match self.unless_interrupted(Launch::identify(&spec)).await? {
             Ok(launch) => Ok(launch),
-            Err(error) => Err(self.give_up_on(named, error.to_string())),
+            Err(error) => Err(self.mark_unusable(named, error.to_string())),
         }
     }
 
-    /// The same, but with nothing to do for a commit that has been tried before.
-    pub(super) async fn ensure_usable(&mut self, named: &Named) -> Result<(), Halt> {
+    /// As [`Self::launch`], but does nothing for a commit that is already known to work.
+    pub(super) async fn ensure_usable(&mut self, named: &NamedCommit) -> Result<(), Halt> {
         if !self.findings.usable.contains(&named.commit) {
             self.launch(named).await?;
             self.findings.usable.push(named.commit.clone());
@@ -191,7 +189,7 @@ impl<F: FrontEnd> Series<F> {
         Ok(())
     }
 
-    pub(super) fn give_up_on(&mut self, named: &Named, problem: String) -> Halt {
+    pub(super) fn mark_unusable(&mut self, named: &NamedCommit, problem: String) -> Halt {
         note(&format!("warning: {problem}"));
         self.findings.usable.retain(|id| *id != named.commit);
         self.findings.unusable.insert(named.commit.clone(), problem.clone());
@@ -199,7 +197,7 @@ impl<F: FrontEnd> Series<F> {
     }
 
     /// The nodes of a commit's own `bench`, if it has one.
-    pub(super) async fn signature(&mut self, named: &Named) -> Result<Option<u64>, Halt> {
+    pub(super) async fn signature(&mut self, named: &NamedCommit) -> Result<Option<u64>, Halt> {
         if let Some(&known) = self.findings.signatures.get(&named.commit) {
             return Ok(known);
         }
@@ -223,7 +221,7 @@ impl<F: FrontEnd> Series<F> {
         rules: RunRules,
     ) -> Result<RunState, Halt> {
         let path = self.path.join(name);
-        // Without a whole first line, it was killed before it had measured anything.
+        // If its journal has no whole first line, the run was killed before it measured anything.
         let has_begun = File::open(path.join(JOURNAL)).is_ok_and(|file| {
             let mut line = Vec::new();
             BufReader::new(file).read_until(b'\n', &mut line).is_ok() && line.ends_with(b"\n")
@@ -240,6 +238,7 @@ impl<F: FrontEnd> Series<F> {
             RunDir::discard(&path);
         }
         self.publish()?;
+        // Stops here if Ctrl+C came since the last run ended.
         self.unless_interrupted(async {}).await?;
 
         let experiment = Experiment::with_rules(config, rules)?;

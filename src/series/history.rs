@@ -10,16 +10,17 @@ use walkdir::WalkDir;
 
 use crate::engine::EngineInfo;
 use crate::run_dir::{self, JOURNAL};
-use crate::summary::history::{History, HistoryEntry, Measure, RunResult, RunVerdict, Trend};
+use crate::source::Commit;
+use crate::summary::history::{ListedRun, Measure, RunList, RunResult, RunVerdict, Trend};
 use crate::summary::{JSON_FORMAT, RunInfo, Summary};
 use crate::text::{counted, listed};
 
 const MAX_DEPTH: usize = 6;
 
-/// Which runs to list. Each text matches a part, in any case.
+/// Which runs to list. Texts match as substrings, ignoring case.
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
-    /// Of an engine's name, version, commit or commit's subject.
+    /// Looked for in each engine's name, version, commit or commit's subject.
     pub engine: Option<String>,
     pub title: Option<String>,
     pub since: Option<Date>,
@@ -120,12 +121,11 @@ impl Filter {
     fn admits(&self, run: &RunInfo) -> bool {
         let has = |text: &str, part: &str| text.to_lowercase().contains(&part.to_lowercase());
         let names = |info: &EngineInfo, part: &str| {
+            let is_meant =
+                |commit: &Commit| commit.id.starts_with(part) || has(&commit.subject, part);
             has(&info.name, part)
                 || has(&info.version, part)
-                || info
-                    .commit
-                    .as_ref()
-                    .is_some_and(|commit| commit.id.starts_with(part) || has(&commit.subject, part))
+                || info.commit.as_ref().is_some_and(is_meant)
         };
         let day = || run.started.to_zoned_datetime(TimeZone::system()).date();
         self.engine.as_ref().is_none_or(|part| run.engines.iter().any(|info| names(info, part)))
@@ -137,7 +137,7 @@ impl Filter {
 }
 
 /// The runs at or below `folder`.
-pub fn list(folder: &Path, filter: &Filter) -> Result<History> {
+pub fn list(folder: &Path, filter: &Filter) -> Result<RunList> {
     ensure!(folder.is_dir(), "{} is not a folder; name one that holds runs", folder.display());
     let (mut runs, mut warnings) = (Vec::new(), Vec::new());
     let mut walk = WalkDir::new(folder)
@@ -161,7 +161,7 @@ pub fn list(folder: &Path, filter: &Filter) -> Result<History> {
     runs.drain(..runs.len().saturating_sub(filter.last.unwrap_or(usize::MAX)));
 
     let trends = trends(&runs, &mut warnings);
-    let entry = |run: Run| HistoryEntry {
+    let entry = |run: Run| ListedRun {
         path: run.path.display().to_string(),
         verdict: run.verdict(),
         results: run.results(),
@@ -172,22 +172,17 @@ pub fn list(folder: &Path, filter: &Filter) -> Result<History> {
         machine: run.info.machine,
     };
     let history = runs.into_iter().map(entry).collect();
-    Ok(History { format: JSON_FORMAT, history, trends, warnings })
+    Ok(RunList { format: JSON_FORMAT, history, trends, warnings })
 }
 
 /// What makes a baseline the same in two runs, whatever it was called in each.
 fn identity(info: &EngineInfo) -> String {
-    let code = info
-        .commit
-        .as_ref()
-        .map_or(info.binary_sha256.clone(), |commit| format!("{} {:?}", commit.id, info.build));
-    format!(
-        "{code} {:?} {:?} {:?} {:?}",
-        info.options,
-        info.args,
-        info.files,
-        info.network.as_ref().map(|network| &network.sha256)
-    )
+    let code = match &info.commit {
+        Some(commit) => format!("{} {:?}", commit.id, info.build),
+        None => info.binary_sha256.clone(),
+    };
+    let network = info.network.as_ref().map(|network| &network.sha256);
+    format!("{code} {:?} {:?} {:?} {network:?}", info.options, info.args, info.files)
 }
 
 /// Groups the results that share a baseline, a measure, conditions and a machine.

@@ -38,7 +38,7 @@ pub enum Halt {
     Unusable(String),
     /// It broke off, and may be resumed.
     Failed(anyhow::Error),
-    /// By Ctrl+C, or by `flagfall stop`.
+    /// It was stopped by Ctrl+C or by `flagfall stop`.
     Interrupted,
 }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::experiment::{Config, EngineConfig, Experiment, RunRules, Stage};
 use crate::source::Repository;
-use crate::summary::series::{By, Named};
+use crate::summary::series::{By, NamedCommit};
 use crate::text::Scalar;
 
 pub(super) const FORMAT: u32 = 1;
@@ -37,7 +37,7 @@ impl Plan {
         let rules = serde_json::to_value(RunRules::current())?;
         let plan =
             Self { format: FORMAT, title, conditions: conditions.to_toml()?, rules, question };
-        // What is wrong with a late stage must not come to light in the middle of the night.
+        // Every stage is validated now, and not hours later when its turn comes.
         let stages = conditions.test.iter().flat_map(|test| test.stages.iter().cloned().map(Some));
         for games in stages.chain([conditions.games.clone()]) {
             let whole = Config { games, test: None, ..conditions.clone() };
@@ -63,8 +63,13 @@ impl Plan {
         )
     }
 
-    /// The file of a run that has only this `stage`. Each `number` gets other openings and orders.
-    pub(super) fn config(&self, stage: Stage, commits: &[&Named], number: usize) -> Result<Config> {
+    /// The experiment that compares `commits` in this one `stage`. Each `number` gives another seed.
+    pub(super) fn config(
+        &self,
+        stage: Stage,
+        commits: &[&NamedCommit],
+        number: usize,
+    ) -> Result<Config> {
         let mut config = Config { title: None, baseline: None, test: None, ..self.conditions()? };
         config.keep_only(&[stage]);
         config.agreement = config
@@ -87,23 +92,24 @@ impl Plan {
 /// A queue of changes, each to be compared with one base.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TestPlan {
-    pub base: Named,
-    pub changes: Vec<Named>,
-    /// Games are played whatever the kind of change.
+    pub base: NamedCommit,
+    pub changes: Vec<NamedCommit>,
+    /// Whether games are played even for a change that searches the same trees.
     pub forces_games: bool,
 }
 
 /// The commits to time, oldest first.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TrendPlan {
-    pub commits: Vec<Named>,
-    /// The new commits of one bench. It also has the first commit and the last of the bench before, so
-    /// each figure comes from runs of one round. All of them may be loaded at once, which keeps this small.
+    pub commits: Vec<NamedCommit>,
+    /// How many commits are new in each bench. A bench also has the first commit and the last one of
+    /// the bench before, so that each ratio comes from runs of the same round. All of them may be
+    /// loaded at once, so the number is small.
     pub group: usize,
 }
 
 impl TrendPlan {
-    pub fn new(commits: Vec<Named>) -> Self {
+    pub fn new(commits: Vec<NamedCommit>) -> Self {
         Self { commits, group: 4 }
     }
 }
@@ -123,20 +129,20 @@ impl BisectPlan {
     }
 }
 
-/// The constants of the search, which a series records.
+/// The constants of a bisection, which a series records.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct SearchRules {
-    /// A commit is put to its confirmation once it is this likely.
+    /// Once a commit is this likely to be the culprit, it is tested against its parent.
     pub confirm_from: f64,
     /// A step of the search is long enough for the whole loss to be this many standard errors.
     pub search_errors: f64,
-    /// The same for a step of the survey.
+    /// As `search_errors`, for the survey, which looks for a loss that is spread over several commits.
     pub survey_errors: f64,
-    /// How much worse a split of the chances may be, if it saves a build.
+    /// A comparison should split the probability in half. It may miss by this much to save a build.
     pub build_cost: f64,
-    /// A confirmed commit with less than this share of the loss is not the whole story.
+    /// A confirmed commit with less than this share of the loss does not explain it all.
     pub whole_share: f64,
-    /// The survey passes over a range with less than this share.
+    /// The survey skips a range with less than this share of the loss.
     pub least_share: f64,
     pub max_steps: usize,
     pub max_confirmations: usize,

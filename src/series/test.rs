@@ -9,7 +9,7 @@ use crate::journal::{Basis, Likeness};
 use crate::state::RunState;
 use crate::stats::{SpeedVerdict, SprtVerdict};
 use crate::summary::Summary;
-use crate::summary::series::{Change, Named, StageSummary, TestSummary, Verdict};
+use crate::summary::series::{Change, NamedCommit, StageSummary, TestSummary, Verdict};
 use crate::terminal::note;
 use crate::text::{counted, regex, slug};
 
@@ -21,7 +21,7 @@ impl TestPlan {
         if let Some(problem) = wrong_signature(series, &self.base).await? {
             series.warn(format!("The base, {}: {problem}.", self.base.name));
         }
-        // All is built first, so that a mistake shows while its author is still there.
+        // Every change is built first, so that a broken build shows before the long tests begin.
         for change in &self.changes {
             match series.ensure_usable(change).await {
                 Ok(()) | Err(Halt::Unusable(_)) => {}
@@ -40,13 +40,10 @@ impl TestPlan {
                 }
                 Err(Halt::Failed(error)) => {
                     test.problem = Some(format!("{error:#}"));
-                    note(&format!(
-                        "warning: the test of {} broke off: {error:#}",
-                        test.tested.name
-                    ));
-                    broke_off = Err(Halt::Failed(
-                        error.context(format!("the test of {} broke off", test.tested.name)),
-                    ));
+                    let error =
+                        error.context(format!("the test of {} broke off", test.tested.name));
+                    note(&format!("warning: {error:#}"));
+                    broke_off = Err(Halt::Failed(error));
                 }
                 Err(Halt::Interrupted) => return Err(Halt::Interrupted),
             }
@@ -55,7 +52,7 @@ impl TestPlan {
     }
 }
 
-fn untested(change: &Named) -> TestSummary {
+fn untested(change: &NamedCommit) -> TestSummary {
     TestSummary {
         tested: change.clone(),
         change: None,
@@ -71,7 +68,7 @@ fn untested(change: &Named) -> TestSummary {
 /// How a commit's `Bench:` line differs from what its engine says, if it does.
 async fn wrong_signature(
     series: &mut Series<impl FrontEnd>,
-    named: &Named,
+    named: &NamedCommit,
 ) -> Result<Option<String>, Halt> {
     let found = series.signature(named).await?;
     let Some(stated) = series.plan.repository()?.commit(&named.commit)?.bench else {
@@ -104,10 +101,9 @@ impl<F: FrontEnd> Trial<'_, F> {
         let (base, new) = (&self.plan.base, &self.plan.changes[self.index]);
         let behind = self.series.plan.repository()?.commits_behind(&new.commit, &base.commit)?;
         if behind > 0 {
+            let (name, commits) = (&new.name, counted(behind, "commit"));
             self.series.warn(format!(
-                "{} lacks {} of {}, so its test also undoes those.",
-                new.name,
-                counted(behind, "commit"),
+                "{name} lacks {commits} of {}, so its test also undoes those.",
                 base.name
             ));
         }
@@ -124,7 +120,7 @@ impl<F: FrontEnd> Trial<'_, F> {
         }
     }
 
-    /// A run of the change against the base. `shape` settles its stage's table.
+    /// Runs one stage of the change against the base. `shape` fills in that stage's table.
     async fn compare(
         &mut self,
         stage: Stage,
@@ -203,12 +199,9 @@ impl<F: FrontEnd> Trial<'_, F> {
 
     async fn time(&mut self) -> Result<Verdict, Halt> {
         let state = self.compare(Stage::Bench, "bench", 0, |_| ()).await?;
-        let summary = self.heed(&state);
-        let speed = summary
-            .bench
-            .as_ref()
-            .and_then(|bench| bench.engines.first())
-            .context("the bench has no result")?;
+        let summary = self.summarise(&state);
+        let speed = summary.bench.as_ref().and_then(|bench| bench.engines.first());
+        let speed = speed.context("the bench has no result")?;
         self.found().speedup = speed.gain();
         Ok(match speed.verdict {
             _ if state.has_passed() => Verdict::Pass,
@@ -223,7 +216,7 @@ impl<F: FrontEnd> Trial<'_, F> {
             let shape = |config: &mut Config| config.games = Some(stage);
             let state =
                 self.compare(Stage::Games, &format!("stage-{}", number + 1), number, shape).await?;
-            let summary = self.heed(&state);
+            let summary = self.summarise(&state);
             let result = summary.head_to_head.as_ref().context("the match has no result")?;
             let verdict = match result.sprt.map(|sprt| sprt.verdict) {
                 _ if state.has_passed() => Verdict::Pass,
@@ -244,8 +237,8 @@ impl<F: FrontEnd> Trial<'_, F> {
         Ok(Verdict::Pass)
     }
 
-    /// The summary of a run, whose warnings become the series's.
-    fn heed(&mut self, state: &RunState) -> Summary {
+    /// Summarises a run, and copies its warnings to the series.
+    fn summarise(&mut self, state: &RunState) -> Summary {
         let summary = Summary::of(state);
         for text in &summary.warnings {
             self.series.warn(format!("{}: {text}", self.plan.changes[self.index].name));
@@ -254,13 +247,9 @@ impl<F: FrontEnd> Trial<'_, F> {
     }
 }
 
-/// A script may be the same while the files that it runs are not.
+/// Whether two builds are the same program. For a script that holds only if no file changed, since
+/// a script may stay the same while the files that it runs do not.
 fn has_same_code([base, new]: &[Launch; 2], has_same_files: bool) -> bool {
-    let is_whole = has_same_files || !new.spec.program.is_script();
-    is_whole
-        && base
-            .built
-            .as_ref()
-            .zip(new.built.as_ref())
-            .is_some_and(|(base, new)| base.has_same_code(new))
+    let (Some(base_build), Some(new_build)) = (&base.built, &new.built) else { return false };
+    (has_same_files || !new.spec.program.is_script()) && base_build.has_same_code(new_build)
 }

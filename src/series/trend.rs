@@ -5,12 +5,12 @@ use crate::experiment::Stage;
 use crate::state::BenchState;
 use crate::stats::{SpeedComparison, SpeedVerdict};
 use crate::summary::Summary;
-use crate::summary::series::{Estimate, Named, TrendPoint};
+use crate::summary::series::{Estimate, NamedCommit, TrendPoint};
 use crate::text::Scalar;
 
 impl TrendPlan {
     pub(super) async fn drive(&self, series: &mut Series<impl FrontEnd>) -> Result<(), Halt> {
-        let point = |named: &Named| TrendPoint {
+        let point = |named: &NamedCommit| TrendPoint {
             measured: named.clone(),
             nps: None,
             speedup: None,
@@ -34,13 +34,12 @@ impl TrendPlan {
         for (number, group) in usable[1..].chunks(self.group.max(1)).enumerate() {
             let mut members = [&[first, previous], group].concat();
             members.dedup();
-            let commits: Vec<&Named> = members.iter().map(|&index| &self.commits[index]).collect();
+            let commits: Vec<&NamedCommit> =
+                members.iter().map(|&index| &self.commits[index]).collect();
             let mut config = series.plan.config(Stage::Bench, &commits, number)?;
             config.baseline = Some(Scalar(commits[0].name.clone()));
-            let state = match series
-                .run(&format!("{}-bench", number + 1), config, series.plan.rules()?)
-                .await
-            {
+            let name = format!("{}-bench", number + 1);
+            let state = match series.run(&name, config, series.plan.rules()?).await {
                 Ok(state) => state,
                 Err(Halt::Unusable(problem)) => {
                     for &index in group {
@@ -70,7 +69,8 @@ impl TrendPlan {
     }
 }
 
-/// An engine against the one before it, if they differ. The chance of a false step is shared among all `steps`.
+/// An engine's gain over the one before it, if their speeds are shown to differ. The chance of a
+/// false alarm is divided among all the `steps` of the range.
 fn step(bench: &BenchState, engine: usize, steps: usize) -> Option<Estimate> {
     let rules = &bench.plan.rules;
     let mut comparison =

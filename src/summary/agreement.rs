@@ -5,14 +5,13 @@ use serde::{Deserialize, Serialize};
 use crate::experiment::Experiment;
 use crate::journal::{Arbitration, Basis, Comparison, Likeness};
 use crate::state::RunState;
-use crate::text::counted;
 
 /// `agreement` in the JSON.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct AgreementSummary {
     /// The baseline. Engines that share another network have their own, which `against` names.
     pub reference: String,
-    /// The most that any comparison took in.
+    /// The largest number of positions in any of the comparisons.
     pub positions: usize,
     /// A tune's candidates come first, under their settings.
     pub engines: Vec<Comparison>,
@@ -21,7 +20,7 @@ pub struct AgreementSummary {
 impl AgreementSummary {
     pub(super) fn of(state: &RunState) -> Option<Self> {
         let agreement = state.agreement.as_ref()?;
-        // Nobody needs telling that the two engines of a match are not the same.
+        // Unless the comparison was asked for, it is no news that two engines search different trees.
         let is_news = |found: &&Comparison| {
             agreement.plan.is_asked
                 || found.basis == Basis::Network
@@ -44,15 +43,12 @@ impl AgreementSummary {
 }
 
 impl Comparison {
-    /// How it is `different`, as the rest of a sentence.
+    /// How the two engines differ, as a clause that can follow a colon.
     pub fn difference(&self) -> String {
         let gaps = match (&self.problem, self.value_max.zip(self.policy_max)) {
             (Some(problem), _) => problem.clone(),
-            _ if self.not_numbers > 0 => format!(
-                "{} NaN",
-                counted(self.not_numbers as u64, "output")
-                    + if self.not_numbers == 1 { " is" } else { " are" }
-            ),
+            _ if self.not_numbers == 1 => "1 output is NaN".into(),
+            _ if self.not_numbers > 1 => format!("{} outputs are NaN", self.not_numbers),
             (_, Some((value, policy))) => format!(
                 "its value is up to {value:.2} from that of {}, and its policy up to {:.0} points",
                 self.against,
@@ -73,7 +69,7 @@ impl Comparison {
         format!("{gaps}; by {backend} on the CPU, {culprit}")
     }
 
-    /// What the other stages' readers must be told of this comparison, if anything.
+    /// A warning, if this comparison casts doubt on the bench or the games.
     pub fn warning(&self, experiment: &Experiment) -> Option<String> {
         let Self { name, against, .. } = self;
         let has_other_stages = experiment.bench.is_some() || experiment.games.is_some();

@@ -25,20 +25,20 @@ pub struct BenchSummary {
     pub engines: Vec<EngineSpeed>,
 }
 
-/// One engine's speed. Its other figures are medians over its own runs, but for the peak.
+/// One engine's speed. Costs are medians over its own runs, except for the peak memory.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct EngineSpeed {
     pub name: String,
-    /// `paired_nps`, but in a run of journal format 1 `median_nps`.
+    /// Equals `paired_nps`. In runs of journal format 1 it equals `median_nps`.
     pub nps: Option<u64>,
-    /// Its speed at the machine's pace in the rounds that every engine ran. The ratio of two of these is the speed-up.
+    /// Its speed in the rounds that every engine ran. The ratio of two of these is the speed-up.
     pub paired_nps: Option<u64>,
     /// The median of its own runs, which may be from other rounds than another engine's.
     pub median_nps: Option<u64>,
     pub speedup: Option<f64>,
     pub speedup_ci: Option<[f64; 2]>,
     pub verdict: Option<SpeedVerdict>,
-    /// Whether it computes what its reference does, if that was looked at.
+    /// Whether it computes the same as its reference, if they were compared.
     pub agreement: Option<Likeness>,
     pub runs: usize,
     pub nodes: Option<u64>,
@@ -68,10 +68,7 @@ impl EngineSpeed {
 impl BenchState {
     pub fn summary(&self, names: &[&str], info: &[EngineInfo]) -> Option<BenchSummary> {
         let setup = self.setup.as_ref()?;
-        let engines = names
-            .iter()
-            .enumerate()
-            .map(|(engine, name)| self.speed_of(engine, name, info.get(engine), setup));
+        let speed = |engine: usize| self.speed_of(engine, names[engine], info.get(engine), setup);
         Some(BenchSummary {
             baseline: names[self.baseline].to_owned(),
             method: setup.method,
@@ -79,7 +76,7 @@ impl BenchState {
             regime: setup.searches.map(|work| work.regime),
             rounds: self.rounds,
             margin: self.plan.margin,
-            engines: engines.collect(),
+            engines: (0..names.len()).map(speed).collect(),
         })
     }
 
@@ -97,17 +94,16 @@ impl BenchState {
         let per_node = |count: fn(crate::os::CpuEvents) -> f64| {
             self.median(engine, |sample| Some(count(sample.cpu_events?) / sample.nodes as f64))
         };
-        // A search also counts nodes that never reach the network.
-        let shape = info
-            .and_then(|info| info.network.as_ref()?.shape)
-            .filter(|_| setup.method == Method::Backendbench);
-        let tflops = shape
-            .zip(self.median(engine, |s| Some(s.nps)))
-            .map(|(shape, nps)| shape.flops_per_eval as f64 * nps / 1e12);
-        let (paired_nps, median_nps) = (
-            self.baseline_pace().map(|pace| (pace * self.ratio(engine)).round() as u64),
-            whole(|sample| Some(sample.nps)),
-        );
+        // Only backendbench gives TFLOP/s, since a search also counts nodes that never reach the network.
+        let tflops = match info.and_then(|info| info.network.as_ref()?.shape) {
+            Some(shape) if setup.method == Method::Backendbench => self
+                .median(engine, |sample| Some(sample.nps))
+                .map(|nps| shape.flops_per_eval as f64 * nps / 1e12),
+            _ => None,
+        };
+        let paired_nps =
+            self.baseline_pace().map(|pace| (pace * self.ratio(engine)).round() as u64);
+        let median_nps = whole(|sample| Some(sample.nps));
         EngineSpeed {
             name: name.to_owned(),
             nps: if self.plan.rules.gives_paired_nps { paired_nps } else { median_nps },
@@ -140,7 +136,8 @@ impl BenchState {
         1.0 + self.comparisons[engine].speedup().unwrap_or(0.0)
     }
 
-    /// The baseline's speed in the rounds that every engine ran, as all of their runs tell it.
+    /// The baseline's speed in the rounds that every engine ran. Every engine's runs count towards
+    /// it, each divided by that engine's ratio to the baseline.
     fn baseline_pace(&self) -> Option<f64> {
         let shared = self.samples.iter().map(Vec::len).min()?;
         median(self.samples.iter().enumerate().flat_map(|(engine, samples)| {

@@ -16,18 +16,18 @@ use crate::text::counted;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct GamesSummary {
     pub games: u64,
-    /// For a run.
+    /// For a run: games that repeat an earlier one move for move.
     pub repeated_games: Option<u64>,
     /// For PGN files: games with no result, or without two players.
     pub left_out: Option<u64>,
     /// For a run: games that have been played, and wait for earlier ones before they count.
     pub held_back: Option<u64>,
-    /// For a run whose games are over.
+    /// For a run whose games are over: why they ended.
     pub ended_by: Option<EndedBy>,
-    /// The one test of the first engine against all the others, where that is what the run went by.
+    /// The one test of the first engine against all the others, if that test decided when to stop.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub field_sprt: Option<SprtSummary>,
-    /// From one engine's `bestmove` to the other's `go`.
+    /// The time that flagfall takes from one engine's `bestmove` to the other's `go`.
     pub harness_mean_us: Option<f64>,
     pub harness_longest_us: Option<u64>,
     pub engines: Vec<PlayerSummary>,
@@ -91,7 +91,7 @@ impl SearchTotals {
 }
 
 impl Crosstable {
-    /// Those who have played.
+    /// The engines that have played.
     pub fn players(&self, names: &[&str]) -> Vec<PlayerSummary> {
         let summary = |(player, name): (&PlayerTotals, &&str)| PlayerSummary {
             name: (*name).to_owned(),
@@ -105,24 +105,16 @@ impl Crosstable {
                 .map(|((phase, _), totals)| (phase.to_string(), totals.means()))
                 .collect(),
         };
-        self.players
-            .iter()
-            .zip(names)
-            .filter(|(player, _)| player.games() > 0)
-            .map(summary)
-            .collect()
+        let named = self.players.iter().zip(names);
+        named.filter(|(player, _)| player.games() > 0).map(summary).collect()
     }
 
     pub fn forfeit_warnings(&self, names: &[&str]) -> impl Iterator<Item = String> {
-        self.players.iter().zip(names).filter(|(player, _)| player.forfeits > 0).map(
-            |(player, name)| {
-                format!(
-                    "{name} forfeited {} of {}, which count in its Elo.",
-                    player.forfeits,
-                    counted(player.games(), "game")
-                )
-            },
-        )
+        let forfeiters = self.players.iter().zip(names).filter(|(player, _)| player.forfeits > 0);
+        forfeiters.map(|(player, name)| {
+            let games = counted(player.games(), "game");
+            format!("{name} forfeited {} of {games}, which count in its Elo.", player.forfeits)
+        })
     }
 }
 
@@ -175,7 +167,7 @@ impl GamesState {
         Some(sprt)
     }
 
-    /// A level pair tells nothing, and drawn games are the longest.
+    /// Advises an unbalanced book if most pairs were two draws, which take long and say little.
     fn level_pairs_advice(&self) -> Option<String> {
         let (mut pairs, mut drawn) = (0, 0);
         for pairing in &self.pairings {
@@ -192,10 +184,14 @@ impl GamesState {
             return None;
         }
         let bounds = match self.plan.sprt() {
-        None => String::new(),
-        Some(Sprt { model: EloModel::Normalized, elo0, elo1, .. }) => format!(" With it, the bounds [{}, {}] ask what these did.", 1.5 * elo0, 1.5 * elo1),
-        Some(_) => " With it, use normalized bounds, half as wide again as on a level book; under the same logistic bounds a test gets longer.".into(),
-    };
+            None => String::new(),
+            Some(Sprt { model: EloModel::Normalized, elo0, elo1, .. }) => {
+                format!(" With it, the bounds [{}, {}] ask what these did.", 1.5 * elo0, 1.5 * elo1)
+            }
+            Some(_) => " With it, use normalized bounds, half as wide again as on a level book; \
+                        under the same logistic bounds a test gets longer."
+                .into(),
+        };
         Some(format!(
             "{}% of the pairs were level, with two draws, and tell little. `--book unbalanced-large` often needs under half the games.{bounds}",
             100 * drawn / pairs
@@ -247,7 +243,7 @@ impl GamesState {
     }
 }
 
-/// Some engines do not know `go nodes`, and say nothing of it.
+/// A warning if an engine seems to ignore `go nodes`, as some do silently.
 pub(super) fn ignored_limit(experiment: &Experiment, player: &PlayerSummary) -> Option<String> {
     let limits = experiment.engines.iter().find(|engine| engine.spec.name == player.name)?.limits;
     let (limit, searched) = (limits.nodes? as f64, player.means.nodes?);

@@ -9,17 +9,17 @@ use crate::stats::{SpeedVerdict, SprtVerdict};
 
 /// All that `flagfall history` found.
 #[derive(Clone, Debug, Serialize)]
-pub struct History {
+pub struct RunList {
     pub format: u32,
     /// The oldest first.
-    pub history: Vec<HistoryEntry>,
+    pub history: Vec<ListedRun>,
     pub trends: Vec<Trend>,
     pub warnings: Vec<String>,
 }
 
 /// One run.
 #[derive(Clone, Debug, Serialize)]
-pub struct HistoryEntry {
+pub struct ListedRun {
     pub path: String,
     pub title: String,
     pub begun: jiff::Timestamp,

@@ -38,7 +38,7 @@ use crate::state::{Concern, RunState};
 use crate::stats::Sprt;
 use crate::text::excerpt;
 
-/// Of all that `--json` prints. Keys may be added without raising it.
+/// The version of everything that `--json` prints. Keys may be added without raising it.
 pub const JSON_FORMAT: u32 = 1;
 
 /// What `summary.json` holds. Shares are fractions, and what is undefined is `null`.
@@ -84,12 +84,12 @@ impl Summary {
         Self { format: JSON_FORMAT, ..Self::default() }
     }
 
-    /// A run on its own terms.
+    /// The summary of a run, with the run's own baseline and test.
     pub fn of(state: &RunState) -> Self {
         Self::seen_from(state, Viewpoint::default())
     }
 
-    /// A run with another anchor or another test.
+    /// The summary of a run, with another anchor or another test.
     pub fn seen_from(state: &RunState, viewpoint: Viewpoint) -> Self {
         let mut summary = Self { run: Some(RunInfo::of(state)), ..Self::new() };
         for concern in &state.concerns {
@@ -175,9 +175,8 @@ impl Summary {
         if state.is_winner_suspect() {
             found.adopt = found.adopt.and(Some(false));
             found.winner_is_different = true;
-        }
-        // Then any gain or loss in speed is beside the point.
-        else if tune.is_untuned_wrong() && !found.changes.is_empty() {
+        } else if tune.is_untuned_wrong() && !found.changes.is_empty() {
+            // A winner that computes the network correctly is better, whatever its speed.
             found.adopt = found.adopt.and(Some(true));
         }
         self.tune = Some(found);
@@ -207,16 +206,17 @@ pub struct RunInfo {
     pub gpus: Vec<CardReport>,
     pub engines: Vec<EngineInfo>,
     pub book: Option<BookInfo>,
-    /// Of the games, if there are any.
+    /// The limits of the games, if there are games.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub time_control: Option<String>,
-    /// With `concurrency = "auto"`.
+    /// What `concurrency = "auto"` chose.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub concurrency: Option<ConcurrencyChoice>,
 }
 
 impl RunInfo {
     fn of(state: &RunState) -> Self {
+        let has_games = state.experiment.games.is_some();
         let limits: IndexSet<String> =
             state.experiment.engines.iter().map(|engine| engine.limits.to_string()).collect();
         Self {
@@ -229,11 +229,7 @@ impl RunInfo {
             gpus: state.info.gpus.clone(),
             engines: state.info.engines.clone(),
             book: state.info.book.clone(),
-            time_control: state
-                .experiment
-                .games
-                .as_ref()
-                .map(|_| limits.into_iter().collect::<Vec<_>>().join(", ")),
+            time_control: has_games.then(|| Vec::from_iter(limits).join(", ")),
             concurrency: state.info.concurrency.clone(),
         }
     }

@@ -27,12 +27,12 @@ pub struct PairingSummary {
     #[serde(flatten)]
     pub observed: Option<Observed>,
     #[serde(skip)]
-    pub history: Vec<HistoryPoint>,
+    pub history: Vec<Snapshot>,
 }
 
-/// Where a match stood after so many games.
+/// Where a match stood after a number of games, for its plots.
 #[derive(Clone, Copy, Debug)]
-pub struct HistoryPoint {
+pub struct Snapshot {
     pub games: u64,
     pub estimate: EloEstimate,
     pub llr: Option<f64>,
@@ -76,7 +76,7 @@ pub struct SprtSummary {
     /// Whether `elo` allows for an early stop. If no test could have ended the games, it is the plain figure.
     #[serde(default = "always_corrected")]
     pub corrected: bool,
-    /// Where the second engine forfeited: the LLR without those games and their pairs.
+    /// If the second engine forfeited games: the LLR without those games and their pairs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub llr_without_forfeits: Option<f64>,
 }
@@ -117,7 +117,7 @@ impl SprtSummary {
 }
 
 impl PairingSummary {
-    /// For games that the test did not end: its Elo is then the one for a fixed length.
+    /// Replaces the test's corrected Elo by the plain one, for games that the test could not have ended.
     pub fn undo_correction(&mut self) {
         let EloEstimate { elo, elo_err95, los, .. } = self.estimate;
         if let Some(sprt) = &mut self.sprt {
@@ -186,7 +186,7 @@ impl HeadToHead {
     }
 
     pub fn summary(&self, engines: [&str; 2], test: Option<&Sprt>) -> PairingSummary {
-        let point = |tally: &Tally| HistoryPoint {
+        let point = |tally: &Tally| Snapshot {
             games: tally.games.iter().flatten().sum(),
             estimate: EloEstimate::new(tally.counts()),
             llr: test.map(|test| test.llr(tally.tested(test))),

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::state::{Crosstable, points};
 use crate::stats::{Encounter, Ratings, Z95};
 
-/// On Ordo's scale. The two `sd` are one standard deviation, as Ordo prints them.
+/// A rating list on Ordo's scale. Each `_sd` is one standard deviation, as Ordo prints it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RatingsSummary {
     /// Pool by pool, the strongest first; those who cannot be rated come last.
@@ -41,7 +41,7 @@ impl Anchor {
 pub struct Rated {
     pub name: String,
     pub rating: Option<f64>,
-    /// Against the anchor, who has none.
+    /// The error of its difference from the anchor. The anchor itself has none.
     pub err95: Option<f64>,
     /// The confidence that it is stronger than the next in the list.
     pub cfs_next: Option<f64>,

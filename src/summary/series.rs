@@ -12,7 +12,7 @@ pub struct SeriesSummary {
     pub finished: bool,
     /// What each of `tests` is compared with.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub base: Option<Named>,
+    pub base: Option<NamedCommit>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tests: Vec<TestSummary>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -33,21 +33,22 @@ impl SeriesSummary {
 
 /// A commit, and what the user called it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Named {
+pub struct NamedCommit {
     #[serde(rename = "ref")]
     pub name: String,
     pub commit: String,
     pub subject: String,
 }
 
-impl Named {
+impl NamedCommit {
     pub fn new(name: String, commit: &Commit) -> Self {
         Self { name, commit: commit.id.clone(), subject: commit.subject.clone() }
     }
+}
 
-    pub fn short_id(&self) -> &str {
-        self.commit.get(..8).unwrap_or(&self.commit)
-    }
+/// A commit's id, as reports abbreviate it.
+pub fn short_id(id: &str) -> String {
+    id.chars().take(8).collect()
 }
 
 /// A measured figure, with its 95% interval if it has one.
@@ -58,7 +59,7 @@ pub struct Estimate {
 }
 
 impl Estimate {
-    /// On another scale. `convert` must keep the order of figures.
+    /// The estimate on another scale. `convert` must keep the order of figures.
     pub fn map(self, convert: impl Fn(f64) -> f64) -> Self {
         Self { value: convert(self.value), ci: self.ci.map(|ends| ends.map(convert)) }
     }
@@ -75,7 +76,7 @@ impl Estimate {
 pub enum Change {
     /// It builds into the same code.
     Identical,
-    /// Other code searches the same trees.
+    /// The code differs, but it searches the same trees.
     SpeedOnly,
     Functional,
 }
@@ -94,7 +95,7 @@ pub enum Verdict {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TestSummary {
     #[serde(flatten)]
-    pub tested: Named,
+    pub tested: NamedCommit,
     pub change: Option<Change>,
     pub verdict: Verdict,
     /// The nodes of its own `bench`.
@@ -156,7 +157,7 @@ pub struct BisectSummary {
     pub candidates: Vec<String>,
     /// The merge that brought the candidates in, if the search went into its branch.
     pub merged_by: Option<String>,
-    /// Those that were passed over, since they do not build or do not run.
+    /// The commits that were skipped, since they do not build or do not run.
     pub skipped: Vec<String>,
     pub steps: Vec<BisectStep>,
     /// The subject of each commit that is named above.
@@ -189,7 +190,7 @@ pub struct BisectStep {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TrendPoint {
     #[serde(flatten)]
-    pub measured: Named,
+    pub measured: NamedCommit,
     pub nps: Option<u64>,
     /// Against the first commit that builds.
     pub speedup: Option<Estimate>,

@@ -28,10 +28,10 @@ pub struct TuneSummary {
     pub speedup_ci: Option<[f64; 2]>,
     /// `None` until the run is complete.
     pub adopt: Option<bool>,
-    /// The search's short comparison let it through, and the full one did not.
+    /// The winner passed the search's short comparison of outputs, but failed the full one.
     #[serde(default)]
     pub winner_is_different: bool,
-    /// Whether every configuration had its chance.
+    /// Whether every configuration was tried in full.
     pub exhaustive: bool,
     pub ranking: Vec<Ranked>,
     pub rejected: Vec<Rejected>,
@@ -126,7 +126,9 @@ impl TuneState {
                 Some(sprt.verdict == SprtVerdict::H1 && !sprt.owes_to_forfeits())
             }
             (_, estimate) => {
-                let los = estimate.los.or(estimate.score.filter(|_| duel.games >= 12))?;
+                // A clean sweep has no LOS, so its score stands in once there are enough games.
+                let los =
+                    if duel.games >= 12 { estimate.los.or(estimate.score) } else { estimate.los }?;
                 (!(0.025..=0.975).contains(&los)).then_some(los > 0.5)
             }
         });
@@ -134,6 +136,7 @@ impl TuneState {
             Objective::Speed => is_faster && is_stronger != Some(false),
             Objective::Strength => is_stronger == Some(true),
         };
+        let stages = self.heats.iter().zip(1..);
         TuneSummary {
             objective: self.plan.objective,
             changes: changes(&self.plan.base, &best),
@@ -146,12 +149,7 @@ impl TuneState {
             exhaustive: self.sweeps.is_whole
                 && !self.heats.iter().any(|heat| heat.is_cut_short)
                 && self.next_step_given_time() == NextStep::Nothing,
-            ranking: self
-                .heats
-                .iter()
-                .zip(1..)
-                .flat_map(|(heat, stage)| self.ranking(heat, stage))
-                .collect(),
+            ranking: stages.flat_map(|(heat, stage)| self.ranking(heat, stage)).collect(),
             rejected: self.rejected(),
             effects: self.heats.iter().flat_map(|heat| self.effects(heat)).collect(),
             spsa: self.spsa_results(),
@@ -163,15 +161,12 @@ impl TuneState {
         let row = |runner: usize| {
             let (runs, nps, gap, order) = match &heat.contest {
                 Contest::Speed(race) => {
-                    let gap = race
-                        .gap(runner, leader)
-                        .map(|(gap, error)| (gap, error.filter(|_| runner != leader)));
-                    (
-                        race.runs(runner) as u64,
-                        race.speed(runner).map(f64::round),
-                        gap,
-                        gap.map(|gap| gap.0),
-                    )
+                    let mut gap = race.gap(runner, leader);
+                    if runner == leader {
+                        gap = gap.map(|(gap, _)| (gap, None));
+                    }
+                    let nps = race.speed(runner).map(f64::round);
+                    (race.runs(runner) as u64, nps, gap, gap.map(|gap| gap.0))
                 }
                 Contest::Games(halving) => {
                     let EloEstimate { elo, elo_err95, score, .. } =
@@ -222,8 +217,8 @@ impl TuneState {
                     .iter()
                     .find(|&&other| *point(other) == twin)
                     .and_then(|&other| heat.gap(runner, other));
-                let backend =
-                    heat.field[runner].config.backend.clone().filter(|_| axis.key != Key::Backend);
+                let config = &heat.field[runner].config;
+                let backend = if axis.key == Key::Backend { None } else { config.backend.clone() };
                 gaps.entry((backend, value)).or_default().extend(gap);
             }
             for ((backend, value), gaps) in gaps.into_iter().filter(|(_, gaps)| !gaps.is_empty()) {
@@ -234,13 +229,8 @@ impl TuneState {
                     gaps.iter().map(|gap| gap.0).sum::<f64>() / count,
                     squares.map(|sum| sum.sqrt() / count),
                 ));
-                effects.push(Effect {
-                    from: axis.describe(reference),
-                    to: axis.describe(value),
-                    backend,
-                    gain,
-                    gain_ci,
-                });
+                let (from, to) = (axis.describe(reference), axis.describe(value));
+                effects.push(Effect { from, to, backend, gain, gain_ci });
             }
         }
         effects
@@ -263,23 +253,27 @@ impl TuneState {
 
     pub fn warnings(&self) -> Vec<String> {
         let staged = "The space is too large to race whole, so it was searched in stages and not everything was tried.";
-        let cut_short =
+        let out_of_time =
             "The time budget ended the search early, so the winner may not be the best.";
-        [
-            (!self.sweeps.is_whole).then(|| staged.to_owned()),
-            (self.is_out_of_time() && self.next_step_given_time() != NextStep::Nothing)
-                .then(|| cut_short.to_owned()),
-            self.is_untuned_wrong().then(|| "The untuned engine computes the network wrongly, as a CPU backend shows, so do not keep its settings.".to_owned()),
-self.heats.iter().any(|heat| heat.is_cut_short).then(|| "The time budget ended a stage of the search while it still had close rivals.".to_owned()), (self.forfeits > 0).then(|| {
-                format!(
-                    "{} of the search's {} games were forfeited; see logs/.",
-                    self.forfeits, self.runs
-                )
-            }),
-        ]
-        .into_iter()
-        .flatten()
-        .collect()
+        let untuned_wrong = "The untuned engine computes the network wrongly, as a CPU backend shows, \
+                             so do not keep its settings.";
+        let cut_short =
+            "The time budget ended a stage of the search while it still had close rivals.";
+        let forfeits = format!(
+            "{} of the search's {} games were forfeited; see logs/.",
+            self.forfeits, self.runs
+        );
+        let all = [
+            (!self.sweeps.is_whole, staged),
+            (
+                self.is_out_of_time() && self.next_step_given_time() != NextStep::Nothing,
+                out_of_time,
+            ),
+            (self.is_untuned_wrong(), untuned_wrong),
+            (self.heats.iter().any(|heat| heat.is_cut_short), cut_short),
+            (self.forfeits > 0, &forfeits),
+        ];
+        all.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.to_owned()).collect()
     }
 }
 
@@ -300,22 +294,14 @@ impl Best {
                 .ok()
                 .filter(|value: &Value| value.is_number() || value.is_boolean())
         };
+        let opts = config.backend_opts.as_ref().map(|written| written.opts.clone());
+        let options = config.options.iter().map(|(name, value)| {
+            (name.clone(), typed(&value.0).unwrap_or_else(|| value.0.clone().into()))
+        });
         Self {
             backend: config.backend.clone(),
-            backend_opts: as_json(
-                &config
-                    .backend_opts
-                    .as_ref()
-                    .map(|written| written.opts.clone())
-                    .unwrap_or_default(),
-            ),
-            options: config
-                .options
-                .iter()
-                .map(|(name, value)| {
-                    (name.clone(), typed(&value.0).unwrap_or_else(|| value.0.clone().into()))
-                })
-                .collect(),
+            backend_opts: as_json(&opts.unwrap_or_default()),
+            options: options.collect(),
         }
     }
 }
@@ -335,12 +321,8 @@ fn as_json(opts: &BackendOpts) -> Value {
     object.extend(
         opts.children.iter().filter_map(|(name, child)| Some((name.clone()?, as_json(child)))),
     );
-    let unnamed: Vec<Value> = opts
-        .children
-        .iter()
-        .filter(|(name, _)| name.is_none())
-        .map(|(_, child)| as_json(child))
-        .collect();
+    let unnamed = opts.children.iter().filter(|(name, _)| name.is_none());
+    let unnamed: Vec<Value> = unnamed.map(|(_, child)| as_json(child)).collect();
     object.extend((!unnamed.is_empty()).then(|| (crate::uci::CHILDREN.to_owned(), unnamed.into())));
     object.into()
 }

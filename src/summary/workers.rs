@@ -22,7 +22,7 @@ pub struct WorkerSummary {
     pub info: WorkerInfo,
     pub games: u64,
     pub forfeits: u64,
-    /// By engine, in the games.
+    /// Each engine's speed in this worker's games.
     pub nps: IndexMap<String, f64>,
     pub time_factor: Option<f64>,
     pub residual: Option<f64>,
@@ -34,8 +34,8 @@ pub struct WorkerSummary {
 }
 
 impl Share {
-    /// By how many standard deviations its pairs score above those of the whole match, were they
-    /// drawn from those at random without replacement.
+    /// By how many standard deviations this worker's pairs score above the whole match's. The deviation
+    /// is that of as many pairs drawn at random, without replacement, from the match.
     fn residual(&self, pairings: &[Pairing]) -> Option<f64> {
         let (mut excess, mut variance) = (0.0, 0.0);
         for (&pairing, &(pairs, sum)) in &self.pairs {

@@ -38,22 +38,17 @@ impl WorthSummary {
     ) -> Option<Self> {
         let plan = experiment.worth?;
         let doublings = plan.odds.log2();
-        let (slope, error) = (
-            odds_match.estimate.elo? / doublings,
-            odds_match.estimate.elo_err95.map(|error| error / doublings),
-        );
+        let slope = odds_match.estimate.elo? / doublings;
+        let error = odds_match.estimate.elo_err95.map(|error| error / doublings);
         let sprt = plan.forecast;
         let draw_rate = odds_match.draws? as f64 / odds_match.games as f64;
 
         let forecast = |(name, speedup, interval): (String, f64, Option<[f64; 2]>)| {
             let gain = |slope: f64, speedup: f64| slope * (1.0 + speedup).log2();
-            let corners = error.zip(interval).map(|(error, [low, high])| {
-                [
-                    gain(slope - error, low),
-                    gain(slope - error, high),
-                    gain(slope + error, low),
-                    gain(slope + error, high),
-                ]
+            let corners = error.zip(interval).map(|(error, ends)| {
+                [slope - error, slope + error]
+                    .map(|slope| ends.map(|end| gain(slope, end)))
+                    .concat()
             });
             let elo = gain(slope, speedup);
             let outlook = sprt.outlook_for_logistic(elo, draw_rate);
@@ -62,7 +57,7 @@ impl WorthSummary {
                 speedup,
                 elo,
                 elo_range: corners.map(|all| {
-                    [all.into_iter().fold(elo, f64::min), all.into_iter().fold(elo, f64::max)]
+                    [f64::min, f64::max].map(|pick| all.iter().copied().fold(elo, pick))
                 }),
                 pass_probability: outlook.map(|outlook| outlook.pass_probability),
                 expected_games: outlook.map(|outlook| outlook.expected_games.round()),

@@ -12,7 +12,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use output::Cutechess;
 
 use super::console::{Console, Outputs};
@@ -51,28 +51,26 @@ pub fn translate(words: Vec<String>) -> Result<Request> {
     rules(flags, &mut translation)?;
     let debug = flags.words("-debug");
     // With `all`, the engines are put in their own debug mode too.
-    let for_all = debug
-        .iter()
-        .flatten()
-        .map(|word| flags::choose("-debug", word, &[("all", "debug")]).map(String::from));
-    let for_all = for_all.collect::<Result<Vec<_>>>()?;
-    let engines = shared::engine_words(flags)?
-        .into_iter()
-        .map(|own| engines::entry(&[own, for_all.clone()].concat()));
-    let engines = engines.collect::<Result<Vec<_>>>()?;
+    let mut for_all = Vec::new();
+    for word in debug.iter().flatten() {
+        for_all.push(flags::choose("-debug", word, &[("all", "debug")])?.to_owned());
+    }
+    let mut engines = Vec::new();
+    for own in shared::engine_words(flags)? {
+        engines.push(engines::entry(&[own, for_all.clone()].concat())?);
+    }
     // Books are always held in memory.
     flags.choice("-bookmode", &[("ram", ()), ("disk", ())])?;
 
     let pgn = flags.words("-pgnout");
-    let (pgn_file, pgn_modes) = pgn
-        .as_deref()
-        .map(|words| words.split_first().context("-pgnout needs a file"))
-        .transpose()?
-        .unzip();
-    let pgn_modes = pgn_modes.unwrap_or_default();
-    pgn_modes
-        .iter()
-        .try_for_each(|mode| flags::choose("-pgnout", mode, &[("min", ()), ("fi", ())]))?;
+    let (pgn_file, pgn_modes) = match pgn.as_deref() {
+        None => (None, &[][..]),
+        Some([]) => bail!("-pgnout needs a file"),
+        Some([file, modes @ ..]) => (Some(file), modes),
+    };
+    for mode in pgn_modes {
+        flags::choose("-pgnout", mode, &[("min", ()), ("fi", ())])?;
+    }
     let output = Cutechess {
         event: translation.event.clone().unwrap_or("?".into()),
         site: translation.site.clone(),
@@ -98,12 +96,8 @@ pub fn translate(words: Vec<String>) -> Result<Request> {
         unnamed,
         keeps_folder: translation.out.is_some(),
     });
-    Ok(Request::Play(Box::new(Match {
-        experiment,
-        console,
-        out: translation.out,
-        resume_file: None,
-    })))
+    let out = translation.out;
+    Ok(Request::Play(Box::new(Match { experiment, console, out, resume_file: None })))
 }
 
 fn schedule(flags: &mut Args, Translation { table, schedule, .. }: &mut Translation) -> Result<()> {
@@ -157,19 +151,15 @@ fn rules(flags: &mut Args, Translation { table, .. }: &mut Translation) -> Resul
             movenumber == 0 || movecount.is_some(),
             "-draw movecount=0 ignores the scores; use -maxmoves"
         );
-        Ok(movecount.filter(|_| movenumber > 0).map(|movecount| DrawRule {
-            movenumber,
-            movecount,
-            score,
-        }))
+        if movenumber == 0 {
+            return Ok(None);
+        }
+        Ok(movecount.map(|movecount| DrawRule { movenumber, movecount, score }))
     })?;
     let resign = flags.keys("-resign", |keys| {
         let (score, twosided) = (keys.required("score")?, keys.is_on("twosided")?);
-        Ok(NonZeroU32::new(keys.required("movecount")?).map(|movecount| ResignRule {
-            movecount,
-            score,
-            twosided,
-        }))
+        let movecount = NonZeroU32::new(keys.required("movecount")?);
+        Ok(movecount.map(|movecount| ResignRule { movecount, score, twosided }))
     })?;
     (table.draw, table.resign) = (draw.flatten(), resign.flatten());
     table.check_pvs = Some(PvCheck::Legal);

@@ -10,7 +10,7 @@ use super::figures::{control, fixed, significant};
 use super::table::{self, Column};
 use crate::chess::pgn::{self, Notation};
 use crate::chess::{Ending, GameRecord, PlayedMove, fen_of};
-use crate::compat::console::{DialectOutput, MatchView, score_line, times};
+use crate::compat::console::{DialectOutput, MatchView, score_line, time_tags};
 use crate::engine::Ignored;
 use crate::schedule::ScheduledGame;
 use crate::state::CountedGame;
@@ -22,7 +22,7 @@ pub struct Cutechess {
     pub event: String,
     pub site: String,
     pub is_minimal: bool,
-    /// In games. 0 is never but at the end.
+    /// In games. With 0, the ranking is printed only at the end.
     pub rating_interval: u64,
     pub outcome_interval: u64,
     pub columns: Vec<Column>,
@@ -55,7 +55,8 @@ impl Cutechess {
         text
     }
 
-    /// The ranking and the outcomes, each if its interval makes it due, or with `false` not due.
+    /// Of the ranking and the outcomes, those whose interval is `due` at this game count. The closing
+    /// lines ask for those that are not due, since the last game has printed the others.
     fn at_intervals(&self, view: &MatchView, due: bool) -> String {
         let is_wanted = |interval| {
             (interval > 0 && view.games.crosstable.games().is_multiple_of(interval)) == due
@@ -160,59 +161,27 @@ impl DialectOutput for Cutechess {
         self.at_intervals(view, false) + "Finished match\n"
     }
 
-    fn pgn(
-        &self,
-        CountedGame { scheduled, game }: &CountedGame,
-        view: &MatchView,
-    ) -> Result<String> {
-        let (duration, [start, end]) = times(game);
-        let mut tags = pgn::roster(
-            [&self.event, &self.site],
-            start.date(),
-            scheduled.round,
-            view.players(scheduled.id),
-            game,
-        );
-        let mut others =
-            pgn::setup_tags(&game.opening, view.plan.variant).map_err(anyhow::Error::msg)?;
-        others
-            .iter_mut()
-            .filter(|(name, _)| *name == "Variant")
-            .for_each(|(_, value)| *value = "fischerandom".into());
+    fn pgn(&self, counted: &CountedGame, view: &MatchView) -> Result<String> {
+        let (game, variant) = (&counted.game, view.plan.variant);
+        let mut others = pgn::setup_tags(&game.opening, variant).map_err(anyhow::Error::msg)?;
+        if let Some((_, value)) = others.iter_mut().find(|(name, _)| *name == "Variant") {
+            *value = "fischerandom".into();
+        }
         if !self.is_minimal {
-            let [start, end] =
-                [start, end].map(|time| time.strftime("%Y-%m-%dT%H:%M:%S%.3f %Z").to_string());
-            others.extend([
-                ("GameDuration", duration),
-                ("GameStartTime", start),
-                ("GameEndTime", end),
-            ]);
+            others.extend(time_tags(game, "%Y-%m-%dT%H:%M:%S%.3f %Z"));
             others.push(("PlyCount", game.plies().to_string()));
-            others.extend(
-                Some(game.ending.reason.termination())
-                    .filter(|&how| how != "normal")
-                    .map(|how| ("Termination", how.into())),
-            );
-            let limits = view
-                .plan
-                .seating(scheduled.id)
-                .map(|engine| view.state.experiment.engines[engine].limits);
-            others.extend(pgn::control_tags(limits.map(control)));
+            let termination = game.ending.reason.termination();
+            if termination != "normal" {
+                others.push(("Termination", termination.into()));
+            }
+            others.extend(pgn::control_tags(view.limits(counted.scheduled.id).map(control)));
         }
         others.sort();
-        tags.extend(others);
-        let (describe, closing) = (
-            |comment: &mut String, index: usize| describe(comment, &game.moves[index]),
-            self.reason(game),
-        );
-        pgn::write_game(
-            &tags,
-            game,
-            view.plan.variant,
-            Notation::San,
-            (!self.is_minimal).then_some((describe, &*closing)),
-        )
-        .map_err(anyhow::Error::msg)
+        let tags = [view.roster([&self.event, &self.site], counted), others].concat();
+        let describe = |comment: &mut String, index: usize| describe(comment, &game.moves[index]);
+        let closing = self.reason(game);
+        let comments = (!self.is_minimal).then_some((describe, &*closing));
+        pgn::write_game(&tags, game, variant, Notation::San, comments).map_err(anyhow::Error::msg)
     }
 
     fn position(&self, position: &Chess) -> String {

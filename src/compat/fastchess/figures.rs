@@ -56,18 +56,12 @@ fn duel(view: &MatchView) -> String {
             .map(|number| fixed(number, 2));
     let [losses, draws, wins] = view.games.results(0, None);
     let ratio = |a: u64, b: u64| fixed(a as f64 / b as f64, 2);
-    let (pairs_ratio, pentanomial) = pairing
-        .head_to_head
-        .tally
-        .pairs
-        .map(|Pentanomial(pairs)| {
-            let split = ratio(pairing.split_pairs, pairs[2] - pairing.split_pairs);
-            (
-                format!(", PairsRatio: {}", ratio(pairs[3] + pairs[4], pairs[0] + pairs[1])),
-                format!("Ptnml(0-2): {pairs:?}, WL/DD Ratio: {split}\n"),
-            )
-        })
-        .unwrap_or_default();
+    let (mut pairs_ratio, mut pentanomial) = (String::new(), String::new());
+    if let Some(Pentanomial(pairs)) = pairing.head_to_head.tally.pairs {
+        let split = ratio(pairing.split_pairs, pairs[2] - pairing.split_pairs);
+        pairs_ratio = format!(", PairsRatio: {}", ratio(pairs[3] + pairs[4], pairs[0] + pairs[1]));
+        pentanomial = format!("Ptnml(0-2): {pairs:?}, WL/DD Ratio: {split}\n");
+    }
     format!(
         "Results of {} vs {} ({}):\nElo: {elo} +/- {error}, nElo: {nelo} +/- {nerror}\nLOS: {los} %, DrawRatio: {level} %{pairs_ratio}\n\
          Games: {}, Wins: {wins}, Losses: {losses}, Draws: {draws}, Points: {:.1} ({percent} %)\n{pentanomial}",
@@ -89,28 +83,20 @@ fn conditions(view: &MatchView) -> String {
     };
     let option = |value: fn(&EngineInfo) -> Option<u64>, unit: &str| {
         both(&|engine| {
-            view.state
-                .info
-                .engines
-                .get(engine)
-                .and_then(value)
-                .map_or("NULL".into(), |value| format!("{value}{unit}"))
+            let value = view.state.info.engines.get(engine).and_then(value);
+            value.map_or("NULL".into(), |value| format!("{value}{unit}"))
         })
     };
     let limits = |engine: usize| view.state.experiment.engines[engine].limits;
-    let settings = [
+    let mut settings = vec![
         both(&|engine| limits(engine).pgn_control().or(limit(limits(engine))).unwrap_or_default()),
         option(|info| info.threads, "t"),
         option(|info| info.hash_mb, "MB"),
     ];
-    let book = view
-        .state
-        .info
-        .book
-        .iter()
-        .filter(|_| view.plan.book.file.is_some())
-        .map(|book| book.name.clone());
-    settings.into_iter().chain(book).collect::<Vec<_>>().join(", ")
+    if let (Some(book), Some(_)) = (&view.state.info.book, &view.plan.book.file) {
+        settings.push(book.name.clone());
+    }
+    settings.join(", ")
 }
 
 fn ranking(view: &MatchView, has_pairs_column: bool) -> String {

@@ -22,7 +22,7 @@ pub enum Level {
     Fatal,
 }
 
-/// Every slot writes to it. It is opened by the first line, so a refused command leaves it alone.
+/// The log, which all game slots share. It is opened by the first line, so a refused command leaves it alone.
 #[derive(Clone)]
 pub struct LogFile {
     path: PathBuf,
@@ -61,8 +61,10 @@ impl LogFile {
 
     pub fn record(&mut self, level: Level, lines: &str) -> Result<()> {
         let label = if level == Level::Info { "INFO" } else { "WARN" };
-        let wanted = lines.lines().filter(|_| level >= self.level);
-        let text: String = wanted.map(|line| format!("{} {line}\n", stamp(label))).collect();
+        // Writing nothing still creates the file.
+        let wanted = if level >= self.level { lines } else { "" };
+        let text: String =
+            wanted.lines().map(|line| format!("{} {line}\n", stamp(label))).collect();
         self.write_all(text.as_bytes())
             .and_then(|()| self.flush())
             .map_err(unwritten(&self.path, ""))?;
@@ -70,16 +72,14 @@ impl LogFile {
     }
 
     pub fn log_opener(self) -> Option<LogOpener> {
-        self.has_engines.then_some(())?;
+        if !self.has_engines {
+            return None;
+        }
         Some(Arc::new(move |slot, launch| {
             let name = launch.spec.name.clone();
             let prefix = move |direction| {
-                format!(
-                    "{} <{:>20}>  {name} {} ",
-                    stamp("Engine"),
-                    slot + 1,
-                    if direction == '>' { "<---" } else { "--->" }
-                )
+                let arrow = if direction == '>' { "<---" } else { "--->" };
+                format!("{} <{:>20}>  {name} {arrow} ", stamp("Engine"), slot + 1)
             };
             Ok(Some(Log::new(self.clone(), prefix)))
         }))

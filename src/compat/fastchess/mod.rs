@@ -36,11 +36,8 @@ pub fn translate(words: Vec<String>) -> Result<Request> {
         && flag == "--compliance"
     {
         let args = Some(args.iter().flat_map(|arg| shared::split_command(arg)).collect());
-        return Ok(Request::Examine(Box::new(EngineConfig {
-            cmd: Some(cmd.into()),
-            args,
-            ..EngineConfig::default()
-        })));
+        let engine = EngineConfig { cmd: Some(cmd.into()), args, ..EngineConfig::default() };
+        return Ok(Request::Examine(Box::new(engine)));
     }
     let (given, mut resume_file) = expand(flags::split(words)?)?;
     let flags = &mut Args::new(given.clone());
@@ -58,8 +55,8 @@ pub fn translate(words: Vec<String>) -> Result<Request> {
     rules(flags, &mut translation.table)?;
     machine(flags, &mut translation.table)?;
     let engines = engines(flags)?;
-    if let Some((book, games)) =
-        translation.table.book.as_mut().zip(translation.table.games).filter(|_| engines.len() > 2)
+    if engines.len() > 2
+        && let Some((book, games)) = translation.table.book.as_mut().zip(translation.table.games)
     {
         // fastchess keeps as many openings as there are rounds, however many a round needs.
         book.count = NonZeroU64::new(games.get() / translation.schedule.encounter);
@@ -81,7 +78,7 @@ pub fn translate(words: Vec<String>) -> Result<Request> {
     let (style, shows_latency) = (style.unwrap_or_default(), flags.switch("-show-latency")?);
     translation.table.notes =
         (style.needs_notes() || shows_latency).then(|| style.patterns.clone());
-    // The journal has every game at once.
+    // The journal saves each game as it ends, so this flag is accepted and ignored.
     flags.value::<i64>("-autosaveinterval")?;
     let log = flags.keys("-log", LogFile::new)?;
     let output = Fastchess {
@@ -118,15 +115,11 @@ pub fn translate(words: Vec<String>) -> Result<Request> {
         unnamed: HashSet::new(),
         keeps_folder: translation.out.is_some(),
     });
-    Ok(Request::Play(Box::new(Match {
-        experiment,
-        console,
-        out: translation.out,
-        resume_file: Some(resume_file),
-    })))
+    let (out, resume_file) = (translation.out, Some(resume_file));
+    Ok(Request::Play(Box::new(Match { experiment, console, out, resume_file })))
 }
 
-/// Spells out the flags that stand for others, where they stand, since a later flag wins.
+/// Replaces each shorthand flag by the flags that it stands for. The order is kept, since a later flag wins.
 fn expand(given: Vec<Flag>) -> Result<(Vec<Flag>, ResumeFile)> {
     let (mut plain, mut resume_file) = (Vec::new(), ResumeFile::new());
     for flag in given {
@@ -135,7 +128,7 @@ fn expand(given: Vec<Flag>) -> Result<(Vec<Flag>, ResumeFile)> {
                 plain.push(Flag { name: "-games".into(), words: vec!["2".into()] })
             }
             "-repeat" => plain.push(Flag { name: "-games".into(), ..flag }),
-            // The form of cutechess-cli, and of fastchess once.
+            // A bare file name is cutechess-cli's form, which old versions of fastchess took too.
             "-pgnout" | "-epdout" if flag.words.first().is_some_and(|word| !word.contains('=')) => {
                 let modes = flag.words[1..]
                     .iter()
@@ -186,10 +179,10 @@ fn engines(flags: &mut Args) -> Result<Vec<EngineConfig>> {
         flags.value("-ucinewgame-ms")?,
         flags.value("-ping-ms")?,
     ];
-    let patience =
+    let start_timeout =
         waits.into_iter().flatten().max().map(|ms| Seconds(Duration::from_millis(ms.into())));
     let entry = |words: Vec<String>| {
-        let mut entry = EngineConfig { start_timeout: patience, ..EngineConfig::default() };
+        let mut entry = EngineConfig { start_timeout, ..EngineConfig::default() };
         for word in &words {
             let pair = word.split_once('=');
             let (key, value) = pair

@@ -28,7 +28,7 @@ pub struct Fastchess {
     pub site: String,
     pub style: PgnStyle,
     pub is_like_cutechess: bool,
-    /// In pairs where they are counted, and else in games. 0 is never but at the end.
+    /// In pairs if pairs are counted, and otherwise in games. With 0, totals are printed only at the end.
     pub rating_interval: u64,
     pub score_interval: u64,
     /// `-testEnv`: a warning takes one line, and flagfall's own are left out.
@@ -55,16 +55,12 @@ impl Fastchess {
 }
 
 /// The position of a game before the engines' move of this index.
-fn whereabouts(game: &GameRecord, index: usize) -> [String; 2] {
+fn position_lines(game: &GameRecord, index: usize) -> [String; 2] {
     let moves =
         game.opening.moves.iter().chain(game.moves.iter().take(index).map(|played| &played.uci));
-    [
-        game.opening
-            .fen
-            .as_ref()
-            .map_or("Position; startpos".into(), |fen| format!("Position; fen {fen}")),
-        format!("Moves; {}", moves.map(ToString::to_string).collect::<Vec<_>>().join(" ")),
-    ]
+    let start = game.opening.fen.as_ref().map_or("startpos".into(), |fen| format!("fen {fen}"));
+    let moves: Vec<String> = moves.map(ToString::to_string).collect();
+    [format!("Position; {start}"), format!("Moves; {}", moves.join(" "))]
 }
 
 fn complaint(Remark { flaw, word, .. }: &Remark, name: &str) -> String {
@@ -105,7 +101,7 @@ impl DialectOutput for Fastchess {
     fn remark(&mut self, players: [&str; 2], game: &GameRecord) -> Result<()> {
         let name = |index| players[usize::from(game.mover(index).is_black())];
         for remark in &game.remarks {
-            let [position, moves] = whereabouts(game, remark.after);
+            let [position, moves] = position_lines(game, remark.after);
             let parts = [
                 complaint(remark, name(remark.after)),
                 format!("Info; {}", remark.line),
@@ -122,7 +118,7 @@ impl DialectOutput for Fastchess {
                 let [a, b] = [index, index + 1].map(|index| {
                     format!("{} ({})", name(index), game.mover(index).fold_wb("White", "Black"))
                 });
-                let [position, moves] = whereabouts(game, index + 2);
+                let [position, moves] = position_lines(game, index + 2);
                 self.warn(&[
                     format!("Sign mismatch in mate scores {first} and {second} from {a} and {b}"),
                     position,
@@ -150,33 +146,24 @@ impl DialectOutput for Fastchess {
             game.ending.reason
         };
         let overrun = game.ending.overrun_ms.map(|ms| format!(" ({ms}ms overrun)"));
-        format!(
-            "{}{}",
-            Ending { outcome: game.ending.outcome, ..Ending::draw(reason) },
-            overrun.unwrap_or_default()
-        )
+        let ending = Ending { outcome: game.ending.outcome, ..Ending::draw(reason) };
+        format!("{ending}{}", overrun.unwrap_or_default())
     }
 
-    fn after_game(
-        &self,
-        &ScheduledGame { id, number, round, .. }: &ScheduledGame,
-        view: &MatchView,
-    ) -> String {
+    fn after_game(&self, scheduled: &ScheduledGame, view: &MatchView) -> String {
+        let ScheduledGame { id, number, round, .. } = *scheduled;
         let pairing = &view.games.pairings[id.pairing];
-        let score = || {
-            let [first, second] = view.plan.pairings[id.pairing].map(|engine| view.name(engine));
-            let games = pairing.head_to_head.tally.games.filter(|_| self.is_like_cutechess);
-            games
-                .map(|games| {
-                    score_line(&format!("Score of {first} vs {second}"), games, figures::fixed)
-                })
-                .unwrap_or_default()
+        let score = || match pairing.head_to_head.tally.games {
+            Some(games) if self.is_like_cutechess => {
+                let [first, second] =
+                    view.plan.pairings[id.pairing].map(|engine| view.name(engine));
+                score_line(&format!("Score of {first} vs {second}"), games, figures::fixed)
+            }
+            _ => String::new(),
         };
-        let totals = || {
-            (if self.is_like_cutechess { figures::like_cutechess } else { figures::like_fastchess })(
-                id.pairing, view,
-            )
-        };
+        let totals_in =
+            if self.is_like_cutechess { figures::like_cutechess } else { figures::like_fastchess };
+        let totals = || totals_in(id.pairing, view);
         let is_due =
             |count: u64, interval| count.is_multiple_of(interval) || number == view.total();
         let is_rating_due = match pairing.head_to_head.tally.pairs {
@@ -186,33 +173,26 @@ impl DialectOutput for Fastchess {
         let mut text = String::from_iter(is_due(number, self.score_interval).then(score));
         text.extend(is_rating_due.then(totals));
         if let (Some(test), Some(accepted)) = (view.plan.sprt(), pairing.verdict) {
-            let verdict = format!(
-                "SPRT ({}) completed - {:?} was accepted",
-                figures::bounds(&test),
-                accepted
-            );
-            text += &format!(
-                "{}{}{}\n",
-                score(),
-                totals(),
-                if self.is_like_cutechess { "Tournament finished" } else { &verdict }
-            );
+            let verdict = if self.is_like_cutechess {
+                "Tournament finished".into()
+            } else {
+                format!("SPRT ({}) completed - {accepted:?} was accepted", figures::bounds(&test))
+            };
+            text += &format!("{}{}{verdict}\n", score(), totals());
         }
         text
     }
 
     fn closing(&self, view: &MatchView) -> String {
-        let faults = (0..view.plan.engines).filter_map(|engine| {
-            let [flags, crashes] = [&[Reason::TimeForfeit][..], &[Reason::Crash, Reason::Stall]]
-                .map(|reasons| view.games.ended(engine, 0, reasons));
-            (flags + crashes > 0 && !self.is_like_cutechess).then(|| {
-                format!(
-                    "Player: {}\n  Timeouts: {flags}\n  Crashed: {crashes}\n",
-                    view.name(engine)
-                )
-            })
-        });
-        let mut text: String = faults.collect();
+        let mut text = String::new();
+        for engine in 0..view.plan.engines {
+            let timeouts = view.games.ended(engine, 0, &[Reason::TimeForfeit]);
+            let crashes = view.games.ended(engine, 0, &[Reason::Crash, Reason::Stall]);
+            if timeouts + crashes > 0 && !self.is_like_cutechess {
+                let name = view.name(engine);
+                text += &format!("Player: {name}\n  Timeouts: {timeouts}\n  Crashed: {crashes}\n");
+            }
+        }
         if !text.is_empty() {
             text = format!("\n{text}\n");
         }

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use crate::chess::pgn::{self, Notation, Tag};
 use crate::chess::{Clock, GameRecord, Notes, Reason};
-use crate::compat::console::{MatchView, times};
+use crate::compat::console::{MatchView, time_tags};
 use crate::compat::flags::Args;
 use crate::state::CountedGame;
 
@@ -81,10 +81,7 @@ impl PgnStyle {
         closing: &str,
     ) -> Result<String> {
         let CountedGame { scheduled, game } = counted;
-        let limits = view
-            .plan
-            .seating(scheduled.id)
-            .map(|engine| view.state.experiment.engines[engine].limits);
+        let limits = view.limits(scheduled.id);
         let mut clocks =
             limits.map(|limits| limits.tc.map(|tc| Clock::new(tc, &view.plan.rulebook)));
         let describe = |comment: &mut String, index: usize| {
@@ -99,66 +96,35 @@ impl PgnStyle {
             // Writing to a `String` cannot fail.
             let _ = self.describe(comment, game, index, left);
         };
-        let tags = self.tags(
-            place,
-            counted,
-            view,
-            limits.map(|limits| limits.pgn_control().unwrap_or("-".into())),
-        )?;
-        pgn::write_game(
-            &tags,
-            game,
-            view.plan.variant,
-            self.notation,
-            (!self.is_minimal).then_some((describe, closing)),
-        )
-        .map_err(anyhow::Error::msg)
+        let tags = self.tags(place, counted, view)?;
+        let comments = (!self.is_minimal).then_some((describe, closing));
+        pgn::write_game(&tags, game, view.plan.variant, self.notation, comments)
+            .map_err(anyhow::Error::msg)
     }
 
-    fn tags(
-        &self,
-        place: [&str; 2],
-        CountedGame { scheduled, game }: &CountedGame,
-        view: &MatchView,
-        controls: [String; 2],
-    ) -> Result<Vec<Tag>> {
-        let (duration, [start, end]) = times(game);
-        let mut tags =
-            pgn::roster(place, start.date(), scheduled.round, view.players(scheduled.id), game);
+    fn tags(&self, place: [&str; 2], counted: &CountedGame, view: &MatchView) -> Result<Vec<Tag>> {
+        let (game, id) = (&counted.game, counted.scheduled.id);
+        let mut tags = view.roster(place, counted);
+        let setup =
+            pgn::setup_tags(&game.opening, view.plan.variant).map_err(anyhow::Error::msg)?;
+        if self.is_minimal {
+            return Ok([tags, setup].concat());
+        }
         let keys =
             [["EngineWhiteName", "EngineWhiteAuthor"], ["EngineBlackName", "EngineBlackAuthor"]];
-        for (keys, engine) in
-            keys.into_iter().zip(view.plan.seating(scheduled.id)).filter(|_| !self.is_minimal)
-        {
-            let said = view
-                .state
-                .info
-                .engines
-                .get(engine)
-                .into_iter()
-                .flat_map(|info| [&info.version, &info.author]);
-            tags.extend(keys.into_iter().zip(said.cloned()).filter(|(_, value)| !value.is_empty()));
+        for ([name, author], engine) in keys.into_iter().zip(view.plan.seating(id)) {
+            let Some(info) = view.state.info.engines.get(engine) else { continue };
+            let said = [(name, info.version.clone()), (author, info.author.clone())];
+            tags.extend(said.into_iter().filter(|(_, value)| !value.is_empty()));
         }
-        tags.extend(pgn::setup_tags(&game.opening, view.plan.variant).map_err(anyhow::Error::msg)?);
-        if !self.is_minimal {
-            let [start, end] =
-                [start, end].map(|time| time.strftime("%Y-%m-%dT%H:%M:%S %z").to_string());
-            let ended = if game.ending.reason == Reason::Stall {
-                Reason::Crash
-            } else {
-                game.ending.reason
-            };
-            tags.extend([
-                ("GameDuration", duration),
-                ("GameStartTime", start),
-                ("GameEndTime", end),
-            ]);
-            tags.extend([
-                ("PlyCount", game.plies().to_string()),
-                ("Termination", ended.termination().into()),
-            ]);
-            tags.extend(pgn::control_tags(controls));
-        }
+        tags.extend(setup);
+        tags.extend(time_tags(game, "%Y-%m-%dT%H:%M:%S %z"));
+        tags.push(("PlyCount", game.plies().to_string()));
+        let reason =
+            if game.ending.reason == Reason::Stall { Reason::Crash } else { game.ending.reason };
+        tags.push(("Termination", reason.termination().into()));
+        let controls = view.limits(id).map(|limits| limits.pgn_control().unwrap_or("-".into()));
+        tags.extend(pgn::control_tags(controls));
         Ok(tags)
     }
 
@@ -172,13 +138,8 @@ impl PgnStyle {
         let (played, blank) = (&game.moves[index], Notes::default());
         let notes = game.notes.get(index).unwrap_or(&blank);
         played.score.iter().try_for_each(|score| write!(comment, "{score}"))?;
-        write!(
-            comment,
-            "/{} {}.{:03}s",
-            played.depth.unwrap_or(0),
-            played.time.as_secs(),
-            played.time.subsec_millis()
-        )?;
+        let (depth, time) = (played.depth.unwrap_or(0), played.time);
+        write!(comment, "/{depth} {}.{:03}s", time.as_secs(), time.subsec_millis())?;
         for extra in &self.extras {
             match extra {
                 Extra::TimeLeft => {

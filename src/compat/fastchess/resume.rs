@@ -22,7 +22,8 @@ use crate::{journal, run_dir};
 
 const FORMAT: u32 = 1;
 
-/// A copy of the file may still point to one of these. OpenBench starts thousands, so not all stay.
+/// How many earlier run folders are kept, since a copy of `config.json` may still point to one.
+/// OpenBench starts thousands of runs, so the rest are removed.
 const KEPT_RUNS: usize = 4;
 
 #[derive(Serialize, Deserialize)]
@@ -86,7 +87,7 @@ impl ResumeFile {
         Ok(())
     }
 
-    /// The run that lies beside the file goes before the one at the path that the file names.
+    /// A run folder beside the config file is preferred to the one at the path that the file records.
     fn find_run(
         &mut self,
         file: &Path,
@@ -127,14 +128,14 @@ impl ResumeFile {
     /// Tells `file` where this run's part of it begins.
     pub(super) fn mark(&mut self, file: &mut OutFile) -> Result<()> {
         let length =
-            file.path.metadata().ok().filter(|_| file.appends).map_or(0, |found| found.len());
+            if file.appends { file.path.metadata().map_or(0, |found| found.len()) } else { 0 };
         let start = self.starts.entry(std::path::absolute(&file.path)?).or_insert(length);
         *start = length.min(*start);
         file.start = *start;
         Ok(())
     }
 
-    /// `None` if the file is one such as /dev/null.
+    /// The folder that holds the runs. There is none if the config file is a device, such as /dev/null.
     fn store(&self) -> Option<PathBuf> {
         (self.file.is_file() || !self.file.exists()).then(|| self.file.with_added_extension("runs"))
     }
@@ -142,11 +143,8 @@ impl ResumeFile {
     /// A place for a new run's folder. The names sort by age.
     pub fn fresh_folder(&self) -> Option<PathBuf> {
         let now = jiff::Timestamp::now();
-        Some(self.store()?.join(format!(
-            "{}-{}",
-            now.strftime("%Y%m%d-%H%M%S%.3f"),
-            std::process::id()
-        )))
+        let name = format!("{}-{}", now.strftime("%Y%m%d-%H%M%S%.3f"), std::process::id());
+        Some(self.store()?.join(name))
     }
 
     /// Points the file at the run in `run`, and removes all but the last few runs before it.
@@ -159,7 +157,7 @@ impl ResumeFile {
             .map_err(unwritten(&file, ""))?;
         let others = fs::read_dir(store).into_iter().flatten().flatten().map(|entry| entry.path());
         let idle: BTreeSet<PathBuf> = others.filter(|other| run_dir::is_idle_run(other)).collect();
-        // One that stays is only untidy.
+        // A folder that cannot be removed does no harm.
         for old in idle.iter().rev().skip(KEPT_RUNS) {
             drop(fs::remove_dir_all(old));
         }
@@ -172,12 +170,12 @@ impl ResumeFile {
         let opened = journal::Reader::open(&run.join(run_dir::JOURNAL));
         let (_, header) =
             opened.with_context(|| format!("the run of that config file is gone; {FIX}"))?;
-        let mut readings = vec![run_dir::relocated(run, &header)?.experiment];
+        let mut versions = vec![run_dir::relocated(run, &header)?.experiment];
         if let Some((from, to)) = &self.moved {
-            readings.push(run_dir::with_paths_moved(&header.experiment, from, to)?);
+            versions.push(run_dir::with_paths_moved(&header.experiment, from, to)?);
         }
         ensure!(
-            readings.iter().any(|text| Config::parse(text, "the stored experiment")
+            versions.iter().any(|text| Config::parse(text, "the stored experiment")
                 .is_ok_and(|stored| wanted.plays_as(&stored))),
             "a resumed run may change -rounds, -concurrency and what is printed, but not how games are played; {FIX}"
         );

@@ -16,8 +16,8 @@ pub struct Reading {
     pub noise: f64,
 }
 
-/// Commits that changed nothing still measure a little apart, since their code lies otherwise in
-/// memory. No reading is trusted to better than this share of the whole loss.
+/// Commits that changed nothing still measure a little apart, since their code is laid out
+/// differently in memory. No reading is trusted to better than this share of the whole loss.
 const JITTER: f64 = 0.12;
 
 /// A reading's own noise is blended with that of all readings, which counts as this many samples.

@@ -9,7 +9,7 @@ mod simulations;
 
 use anyhow::{Context, anyhow};
 use belief::Reading;
-use search::{Effort, Gauge, Outcome, search};
+use search::{Comparer, Effort, Outcome, search};
 
 use super::plan::SearchRules;
 use super::{BisectPlan, FrontEnd, Halt, Series};
@@ -17,7 +17,7 @@ use crate::experiment::{Method, Stage, revision_name};
 use crate::stats::SpeedVerdict;
 use crate::summary::Summary;
 use crate::summary::series::{
-    BisectStep, BisectSummary, By, Conclusion, Estimate, Named, StepKind,
+    BisectStep, BisectSummary, By, Conclusion, Estimate, NamedCommit, StepKind,
 };
 
 impl BisectPlan {
@@ -39,7 +39,7 @@ impl BisectPlan {
         };
         let mut bisection = Bisection { series, found, chain: self.chain.clone(), method: None };
         let result = bisection.run(self.rules).await;
-        bisection.show();
+        bisection.update_summary();
         result
     }
 }
@@ -50,12 +50,12 @@ struct Bisection<'a, F> {
     found: BisectSummary,
     /// The commits that are being searched: the plan's, or those of a branch that one of them merged.
     chain: Vec<String>,
-    /// The one that the first bench settled on, which all the others keep to.
+    /// The method that the first bench chose. All later benches use the same.
     method: Option<Method>,
 }
 
 impl<F: FrontEnd> Bisection<'_, F> {
-    fn show(&mut self) {
+    fn update_summary(&mut self) {
         self.series.summary.bisect = Some(self.found.clone());
     }
 
@@ -68,7 +68,7 @@ impl<F: FrontEnd> Bisection<'_, F> {
         {
             self.chain = branch;
             match self.search(rules).await {
-                // A branch that is sound by itself went wrong in the merge.
+                // If the branch by itself shows no loss, the merge is the culprit.
                 Ok(Outcome { conclusion: Conclusion::NoLoss, .. }) | Err(Halt::Unusable(_)) => {
                     break;
                 }
@@ -80,15 +80,12 @@ impl<F: FrontEnd> Bisection<'_, F> {
         }
         let found = &mut self.found;
         found.candidates = outcome.candidates.iter().map(|&commit| chain[commit].clone()).collect();
-        found.first_bad =
-            found.candidates.first().filter(|_| outcome.conclusion == Conclusion::Found).cloned();
+        if outcome.conclusion == Conclusion::Found {
+            found.first_bad = found.candidates.first().cloned();
+        }
         (found.conclusion, found.merged_by) = (outcome.conclusion, merged_by);
-        for id in [&found.good, &found.bad]
-            .into_iter()
-            .chain(&found.candidates)
-            .chain(&found.merged_by)
-            .chain(&found.skipped)
-        {
+        let others = found.candidates.iter().chain(&found.merged_by).chain(&found.skipped);
+        for id in [&found.good, &found.bad].into_iter().chain(others) {
             found.subjects.insert(id.clone(), repository.commit(id)?.subject);
         }
         Ok(())
@@ -102,12 +99,12 @@ impl<F: FrontEnd> Bisection<'_, F> {
         }
     }
 
-    fn named(&self, commit: usize) -> Named {
+    fn named(&self, commit: usize) -> NamedCommit {
         let id = &self.chain[commit];
-        Named { name: revision_name(Some(id)), commit: id.clone(), subject: String::new() }
+        NamedCommit { name: revision_name(Some(id)), commit: id.clone(), subject: String::new() }
     }
 
-    fn pass_over<T>(&mut self, commit: usize, result: Result<T, Halt>) -> Result<T, Halt> {
+    fn skip_if_unusable<T>(&mut self, commit: usize, result: Result<T, Halt>) -> Result<T, Halt> {
         if matches!(result, Err(Halt::Unusable(_))) {
             self.found.skipped.push(self.chain[commit].clone());
         }
@@ -134,10 +131,10 @@ impl<F: FrontEnd> Bisection<'_, F> {
             ))
         };
         let nodes = self.series.signature(&named).await.and_then(|nodes| nodes.ok_or_else(none));
-        self.pass_over(commit, nodes)
+        self.skip_if_unusable(commit, nodes)
     }
 
-    /// A node count has no noise, so this is a plain binary search for where it leaves the good end's.
+    /// A node count has no noise, so a plain binary search finds where it first differs from the good end's.
     async fn search_signatures(&mut self, last: usize) -> Result<Outcome, Halt> {
         let (good, bad) = (self.signature(0).await?, self.signature(last).await?);
         let gain = |nodes: u64| Some(Estimate { value: nodes as f64 - good as f64, ci: None });
@@ -166,10 +163,10 @@ impl<F: FrontEnd> Bisection<'_, F> {
     }
 }
 
-impl<F: FrontEnd> Gauge for Bisection<'_, F> {
+impl<F: FrontEnd> Comparer for Bisection<'_, F> {
     async fn prepare(&mut self, commit: usize) -> Result<(), Halt> {
         let result = self.series.ensure_usable(&self.named(commit)).await;
-        self.pass_over(commit, result)
+        self.skip_if_unusable(commit, result)
     }
 
     async fn compare(
@@ -187,21 +184,21 @@ impl<F: FrontEnd> Gauge for Bisection<'_, F> {
             config = plan.config(Stage::Bench, &[&newer, &older], number)?;
             let table = config.bench.get_or_insert_default();
             table.method = self.method.or(table.method);
-            readings::shape_bench(table, &mut rules.bench, effort);
+            readings::set_bench_length(table, &mut rules.bench, effort);
         } else {
             config = plan.config(Stage::Games, &[&older, &newer], number)?;
-            readings::shape_match(config.games.get_or_insert_default(), effort);
+            readings::set_match_length(config.games.get_or_insert_default(), effort);
         }
         if kind != StepKind::Ends {
             (config.agreement, rules.agreement) = (None, None);
         }
 
-        self.show();
+        self.update_summary();
         let name = format!("{:02}-{}-{}", number + 1, older.name, newer.name);
         let state = match (self.series.run(&name, config, rules).await, untried) {
             (Err(Halt::Unusable(problem)), Some(commit)) => {
-                let halt = self.series.give_up_on(&self.named(commit), problem);
-                return self.pass_over(commit, Err(halt));
+                let halt = self.series.mark_unusable(&self.named(commit), problem);
+                return self.skip_if_unusable(commit, Err(halt));
             }
             (state, _) => state?,
         };
@@ -222,11 +219,8 @@ impl<F: FrontEnd> Gauge for Bisection<'_, F> {
                 value: -value,
                 ci: ci.map(|[low, high]| [-high, -low]),
             });
-            (
-                readings::of_match(result.pentanomial.unwrap_or_default(), commits),
-                state.has_passed(),
-                gain,
-            )
+            let pairs = result.pentanomial.unwrap_or_default();
+            (readings::of_match(pairs, commits), state.has_passed(), gain)
         };
         self.note_step(kind, commits, gain, Some(self.series.path_of(&name)));
         Ok((reading, is_loss))

@@ -9,17 +9,17 @@ use crate::experiment::{BenchRules, BenchTable, GamesTable, SprtTable};
 use crate::state::BenchState;
 use crate::stats::{EloModel, Pentanomial, median};
 
-/// Longer steps would cost more than starting over with a quieter machine.
+/// The longest comparisons. Longer ones would cost more than starting over with a quieter machine.
 const MAX_ROUNDS: u64 = 100;
 const MAX_PAIRS: u64 = 10_000;
 
-/// With fewer, a few draws would look like a result without noise.
+/// With fewer pairs, a few draws would look like a result without noise.
 const LEAST_PAIRS: u64 = 8;
 
-/// A round counts as no further than this many deviations from the median.
+/// Each round is clamped to within this many standard deviations of the median.
 const OUTLIER: f64 = 3.0;
 
-pub fn shape_bench(table: &mut BenchTable, rules: &mut BenchRules, effort: Effort) {
+pub fn set_bench_length(table: &mut BenchTable, rules: &mut BenchRules, effort: Effort) {
     // Only the verdict matters, and not the size.
     (table.precision, rules.precision_share) = (None, None);
     match effort {
@@ -52,7 +52,7 @@ pub fn of_bench(bench: &BenchState, commits: [usize; 2]) -> Reading {
     Reading { commits, loss, samples, noise }
 }
 
-pub fn shape_match(table: &mut GamesTable, effort: Effort) {
+pub fn set_match_length(table: &mut GamesTable, effort: Effort) {
     match effort {
         Effort::UntilSure(None) => {}
         Effort::UntilSure(Some(loss)) => {
@@ -80,7 +80,7 @@ pub fn of_match(Pentanomial(counts): Pentanomial, commits: [usize; 2]) -> Readin
     }
 }
 
-/// Of values with their weights. The third figure is the sum of the weights.
+/// The mean and the standard deviation of weighted values, and the sum of their weights.
 fn mean_and_deviation(values: impl Iterator<Item = (f64, f64)> + Clone) -> (f64, f64, u64) {
     let count: f64 = values.clone().map(|(_, weight)| weight).sum();
     let mean = values.clone().map(|(value, weight)| value * weight).sum::<f64>() / count.max(1.0);

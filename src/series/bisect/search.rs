@@ -12,17 +12,17 @@ use crate::summary::series::{Conclusion, StepKind};
 pub enum Effort {
     /// Until it is known whether there is a loss, of about this size if that is known.
     UntilSure(Option<f64>),
-    /// So many rounds, or pairs.
+    /// This many rounds or pairs.
     Samples(u64),
 }
 
-/// What compares commits for a search.
-pub trait Gauge {
+/// Builds and compares commits for a search: real ones, or simulated ones in tests.
+pub trait Comparer {
     /// Fails with [`Halt::Unusable`] if this commit must be passed over.
     async fn prepare(&mut self, commit: usize) -> Result<(), Halt>;
 
-    /// The reading, and whether a test has shown it to be a loss. With [`Halt::Unusable`] the `untried`
-    /// commit is to blame.
+    /// Returns the reading, and whether a test has shown it to be a loss. If this fails with
+    /// [`Halt::Unusable`], the blame is on the `untried` commit, which has not run before.
     async fn compare(
         &mut self,
         commits: [usize; 2],
@@ -52,19 +52,19 @@ impl Outcome {
 
 /// Finds the loss between commit 0 and commit `last`.
 pub async fn search(
-    gauge: &mut impl Gauge,
+    comparer: &mut impl Comparer,
     last: usize,
     rules: SearchRules,
 ) -> Result<Outcome, Halt> {
-    gauge.prepare(0).await?;
-    gauge.prepare(last).await?;
+    comparer.prepare(0).await?;
+    comparer.prepare(last).await?;
     let (ends, is_loss) =
-        gauge.compare([0, last], None, StepKind::Ends, Effort::UntilSure(None)).await?;
+        comparer.compare([0, last], None, StepKind::Ends, Effort::UntilSure(None)).await?;
     if !is_loss || ends.loss <= 0.0 {
         return Ok(Outcome::NO_LOSS);
     }
     let mut search = Search {
-        gauge,
+        comparer,
         rules,
         belief: Belief::new(ends),
         usable: (0..=last).collect(),
@@ -78,16 +78,16 @@ pub async fn search(
 }
 
 struct Search<'a, G> {
-    gauge: &'a mut G,
+    comparer: &'a mut G,
     rules: SearchRules,
     belief: Belief,
-    /// Those that have not been passed over, in order.
+    /// The commits that have not been skipped, in order.
     usable: Vec<usize>,
-    /// Those that have been built and have run.
+    /// The commits that have been built and have run.
     tried: BTreeSet<usize>,
 }
 
-impl<G: Gauge> Search<'_, G> {
+impl<G: Comparer> Search<'_, G> {
     /// `None` if one of the two turns out to be unusable.
     async fn compare(
         &mut self,
@@ -98,7 +98,7 @@ impl<G: Gauge> Search<'_, G> {
         let untried: Vec<usize> =
             commits.into_iter().filter(|commit| !self.tried.contains(commit)).collect();
         for &commit in &untried {
-            match self.gauge.prepare(commit).await {
+            match self.comparer.prepare(commit).await {
                 Err(Halt::Unusable(_)) => {
                     self.usable.retain(|&other| other != commit);
                     return Ok(None);
@@ -106,10 +106,8 @@ impl<G: Gauge> Search<'_, G> {
                 prepared => prepared?,
             }
         }
-        match (
-            self.gauge.compare(commits, untried.last().copied(), kind, effort).await,
-            untried.last(),
-        ) {
+        let compared = self.comparer.compare(commits, untried.last().copied(), kind, effort).await;
+        match (compared, untried.last()) {
             (Err(Halt::Unusable(_)), Some(commit)) => {
                 self.usable.retain(|other| other != commit);
                 Ok(None)
@@ -123,7 +121,7 @@ impl<G: Gauge> Search<'_, G> {
         }
     }
 
-    /// The effort at which the whole loss is so many standard `errors`.
+    /// The effort at which the whole loss amounts to this many standard `errors`.
     fn effort(&self, errors: f64) -> Effort {
         let samples = (errors * self.belief.noise() / self.belief.ends().loss).powi(2).ceil();
         Effort::Samples((samples as u64).max(2))
@@ -160,11 +158,10 @@ impl<G: Gauge> Search<'_, G> {
                 self.usable.iter().filter(move |&&b| b != a).map(move |&b| [a.min(b), a.max(b)])
             });
             let best = pairs.min_by(|a, b| cost(a).total_cmp(&cost(b))).unwrap_or(likeliest);
-            steps += usize::from(
-                self.compare(best, StepKind::Search, self.effort(self.rules.search_errors))
-                    .await?
-                    .is_some(),
-            );
+            let effort = self.effort(self.rules.search_errors);
+            if self.compare(best, StepKind::Search, effort).await?.is_some() {
+                steps += 1;
+            }
         }
         Ok(None)
     }
@@ -182,32 +179,27 @@ impl<G: Gauge> Search<'_, G> {
         let (mut open, mut parts, mut splits) = (VecDeque::from([ends]), Vec::new(), 0);
         while let Some(range) = open.pop_front() {
             let [older, newer] = range.commits;
-            let inside: Vec<usize> = self
-                .usable
-                .iter()
-                .copied()
-                .filter(|&commit| older < commit && commit < newer)
-                .collect();
+            let mut inside = self.usable.clone();
+            inside.retain(|&commit| older < commit && commit < newer);
             // Halving a small loss would leave noise to say which half has it.
             let is_worth_halving = splits < self.rules.max_splits
                 && range.loss >= 2.0 * self.rules.least_share * ends.loss;
-            let Some(&middle) = inside.get(inside.len() / 2).filter(|_| is_worth_halving) else {
+            if inside.is_empty() || !is_worth_halving {
                 parts.push(range);
                 continue;
-            };
+            }
+            let middle = inside[inside.len() / 2];
             let effort = self.effort(self.rules.survey_errors);
             let Some((first, _)) = self.compare([older, middle], StepKind::Survey, effort).await?
             else {
                 open.push_front(range);
                 continue;
             };
-            let second = self
-                .compare([middle, newer], StepKind::Survey, effort)
-                .await?
-                .map(|(reading, _)| reading);
+            let second = self.compare([middle, newer], StepKind::Survey, effort).await?;
             splits += 1;
             let is_loss = |half: &Reading| half.loss > self.rules.least_share * ends.loss;
-            let halves: Vec<Reading> = [first].into_iter().chain(second).collect();
+            let halves: Vec<Reading> =
+                [first].into_iter().chain(second.map(|(reading, _)| reading)).collect();
             let losing: Vec<Reading> = halves.iter().copied().filter(is_loss).collect();
             let total = |halves: &[Reading]| halves.iter().map(|half| half.loss).sum::<f64>();
             if losing.is_empty() || total(&losing) < self.rules.whole_share * total(&halves) {

@@ -6,7 +6,7 @@ use statrs::function::erf::erf_inv;
 
 use super::belief::Reading;
 use super::readings;
-use super::search::{Effort, Gauge, Outcome, search};
+use super::search::{Comparer, Effort, Outcome, search};
 use crate::experiment::{BenchPlan, BenchTable, RunRules};
 use crate::journal::Sample;
 use crate::series::Halt;
@@ -25,7 +25,7 @@ fn plain_machine(seed: u64) -> impl FnMut(f64) -> f64 {
     move |nps| nps * (NOISE * std::f64::consts::SQRT_2 * erf_inv(rng.random_range(-1.0..1.0))).exp()
 }
 
-struct History<M> {
+struct SimulatedCommits<M> {
     /// Each commit that loses speed, and the share that it loses.
     losses: Vec<(usize, f64)>,
     broken: Vec<usize>,
@@ -33,7 +33,7 @@ struct History<M> {
     runs: u64,
 }
 
-impl<M: FnMut(f64) -> f64> History<M> {
+impl<M: FnMut(f64) -> f64> SimulatedCommits<M> {
     fn new(losses: &[(usize, f64)], machine: M) -> Self {
         Self { losses: losses.into(), broken: Vec::new(), machine, runs: 0 }
     }
@@ -55,7 +55,7 @@ impl<M: FnMut(f64) -> f64> History<M> {
     }
 }
 
-impl<M: FnMut(f64) -> f64> Gauge for History<M> {
+impl<M: FnMut(f64) -> f64> Comparer for SimulatedCommits<M> {
     async fn prepare(&mut self, commit: usize) -> Result<(), Halt> {
         if self.broken.contains(&commit) { Err(Halt::Unusable(String::new())) } else { Ok(()) }
     }
@@ -68,7 +68,7 @@ impl<M: FnMut(f64) -> f64> Gauge for History<M> {
         effort: Effort,
     ) -> Result<(Reading, bool), Halt> {
         let (mut table, mut rules) = (BenchTable::default(), RunRules::current().bench);
-        readings::shape_bench(&mut table, &mut rules, effort);
+        readings::set_bench_length(&mut table, &mut rules, effort);
         self.runs += 2 * u64::from(rules.warms_up);
         let mut bench = BenchState::new(BenchPlan::new(&table, &rules)?, 2, 1);
         while !bench.is_finished() {
@@ -92,7 +92,7 @@ fn trials<M: FnMut(f64) -> f64>(count: u64, machine: impl Fn(u64) -> M) -> [f64;
     let mut sums = [0.0; 3];
     for seed in 0..count {
         let culprit = 1 + seed as usize % COMMITS;
-        let mut history = History::new(&[(culprit, 0.03)], machine(seed));
+        let mut history = SimulatedCommits::new(&[(culprit, 0.03)], machine(seed));
         let outcome = history.bisect();
         if outcome.conclusion == Conclusion::Found {
             sums[usize::from(outcome.candidates != [culprit])] += 1.0;
@@ -107,7 +107,7 @@ fn trials<M: FnMut(f64) -> f64>(count: u64, machine: impl Fn(u64) -> M) -> [f64;
 fn runs_of_a_sweep(accuracy: f64) -> u64 {
     let is_right = |each: u64, seed: u64| {
         let culprit = 1 + seed as usize % COMMITS;
-        let mut history = History::new(&[(culprit, 0.03)], plain_machine(seed));
+        let mut history = SimulatedCommits::new(&[(culprit, 0.03)], plain_machine(seed));
         let speeds: Vec<f64> =
             (0..=COMMITS).map(|commit| (0..each).map(|_| history.run(commit).ln()).sum()).collect();
         let fit = |&step: &usize| {
@@ -147,7 +147,7 @@ fn drift_and_slow_runs_do_not_send_it_astray() {
 #[test]
 fn equal_ends_blame_nobody() {
     let blamed = (0..60).filter(|&seed| {
-        History::new(&[], plain_machine(seed)).bisect().conclusion == Conclusion::Found
+        SimulatedCommits::new(&[], plain_machine(seed)).bisect().conclusion == Conclusion::Found
     });
     assert!(blamed.count() <= 1);
 }
@@ -156,8 +156,9 @@ fn equal_ends_blame_nobody() {
 fn a_loss_that_is_spread_is_not_pinned_on_one_commit() {
     let gradual: Vec<_> = (21..=40).map(|commit| (commit, 0.005)).collect();
     for losses in [vec![(10, 0.05), (45, 0.05)], gradual] {
-        let outcomes: Vec<Outcome> =
-            (0..40).map(|seed| History::new(&losses, plain_machine(seed)).bisect()).collect();
+        let outcomes: Vec<Outcome> = (0..40)
+            .map(|seed| SimulatedCommits::new(&losses, plain_machine(seed)).bisect())
+            .collect();
         let is_sound = |outcome: &&Outcome| {
             let named = losses.iter().filter(|(commit, _)| outcome.candidates.contains(commit));
             outcome.conclusion == Conclusion::Spread && 3 * named.count() >= 2 * losses.len()
@@ -178,7 +179,8 @@ fn commits_that_do_not_build_are_passed_over_and_named_only_if_they_hide_the_cul
         (vec![21, 32, 33], Conclusion::Found, vec![20]),
         (vec![18, 19], Conclusion::Untestable, vec![18, 19, 20]),
     ] {
-        let mut history = History { broken, ..History::new(&[(20, 0.1)], plain_machine(1)) };
+        let mut history =
+            SimulatedCommits { broken, ..SimulatedCommits::new(&[(20, 0.1)], plain_machine(1)) };
         assert_eq!(history.bisect(), Outcome { conclusion, candidates });
     }
 }
