@@ -1,6 +1,6 @@
 //! The positions on which configurations are compared, cut from the games of `books/agreement.pgn`.
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 
 use crate::chess::pgn::StrictReader;
 use crate::chess::{LiveGame, Opening, Variant, fen_of};
@@ -20,12 +20,8 @@ pub fn games(count: usize) -> Result<Vec<LiveGame>> {
 fn positions(count: usize) -> Result<Vec<Opening>> {
     let (mut file, mut games) =
         (StrictReader::new(&include_bytes!("../../books/agreement.pgn")[..]), Vec::new());
-    while let Some(game) = file.next_game().map_err(|located| anyhow!(located.fault))? {
-        games.push(
-            game.opening(Variant::Standard, usize::MAX)
-                .map_err(|located| anyhow!(located.fault))?
-                .moves,
-        );
+    while let Some(game) = file.next_game()? {
+        games.push(game.opening(Variant::Standard, usize::MAX)?.moves);
     }
     let position = |number: usize| {
         let moves = &games[number % games.len()];

@@ -5,11 +5,9 @@ use std::num::{NonZeroU32, NonZeroUsize};
 use anyhow::{Result, ensure};
 use clap::Args;
 
-use super::Status;
 use super::flags::EngineFlags;
-use super::run::Output;
+use super::output::Output;
 use crate::experiment::{AgreementTable, Experiment, Seconds, Stage};
-use crate::failure::Failure;
 use crate::text::Scalar;
 
 #[derive(Args)]
@@ -22,7 +20,7 @@ pub struct Agree {
     /// How many positions [default: 200]
     #[arg(long, value_name = "N", help_heading = "Agreement")]
     positions: Option<NonZeroUsize>,
-    /// For engines other than Lc0, the depth of each search [default: 8, and 13 for a few]
+    /// For engines other than Lc0, the depth of each search [default: 8, and 13 for a few positions]
     #[arg(long, value_name = "N", help_heading = "Agreement")]
     depth: Option<NonZeroU32>,
     /// The time for each comparison, after which it ends with the positions so far [default: 1min]
@@ -33,12 +31,7 @@ pub struct Agree {
 }
 
 impl Agree {
-    pub fn execute(self) -> Result<Status, Failure> {
-        let (experiment, output) = self.plan()?;
-        output.start(&experiment)
-    }
-
-    pub(super) fn plan(self) -> Result<(Experiment, Output)> {
+    pub fn plan(self) -> Result<(Experiment, Output)> {
         ensure!(
             !self.engines.no_agreement,
             "with --no-agreement there is nothing left to do; leave it out"

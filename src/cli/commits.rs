@@ -6,14 +6,12 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
-use super::Status;
-use super::flags::{BenchFlags, GamesFlags, LimitFlags};
-use super::run::Output;
-use super::series::{Project, ProjectFlags};
+use super::flags::{BenchFlags, GamesFlags, LimitFlags, StageFlags};
+use super::output::Output;
+use super::project::{Project, ProjectFlags, refuse_baseline};
 use crate::experiment::{Config, GamesTable, Seconds, Stage};
-use crate::failure::{Failure, require};
 use crate::series::{BisectPlan, Plan, Question, TestPlan};
-use crate::summary::series::{By, Named};
+use crate::summary::series::{By, NamedCommit};
 use crate::text::counted;
 
 const MAX_QUEUE: usize = 200;
@@ -40,33 +38,30 @@ pub struct Test {
     #[command(flatten)]
     project: ProjectFlags,
     #[command(flatten)]
-    bench: BenchFlags,
-    #[command(flatten)]
-    games: GamesFlags,
-    #[command(flatten)]
-    limits: LimitFlags,
+    stages: StageFlags,
     #[command(flatten)]
     output: Output,
 }
 
 impl Test {
-    pub fn execute(self) -> Result<Status, Failure> {
-        require!(self.refs.len() <= MAX_QUEUE, "there are more refs than the limit of {MAX_QUEUE}");
+    pub fn plan(self) -> Result<(Plan, Output)> {
+        let StageFlags { bench, games, limits } = self.stages;
+        ensure!(self.refs.len() <= MAX_QUEUE, "there are more refs than the limit of {MAX_QUEUE}");
         let project = self.project.open(self.title, |config| {
-            let bench = self.bench.apply(config);
-            if bench.rounds.or(bench.max_rounds).is_none() {
-                bench.max_time.get_or_insert(Seconds(TEST_BENCH_TIME));
+            let table = bench.apply(config);
+            if table.rounds.or(table.max_rounds).is_none() {
+                table.max_time.get_or_insert(Seconds(TEST_BENCH_TIME));
             }
             refuse_baseline(config)?;
             let (shared, mut test) =
                 (config.games.take().unwrap_or_default(), config.test.take().unwrap_or_default());
             // A limit among the flags would make all the stages alike.
-            if self.games.has_limit(&self.limits) || test.stages.is_empty() {
+            if games.has_limit(&limits) || test.stages.is_empty() {
                 test.stages.resize_with(1, GamesTable::default);
             }
             for stage in &mut test.stages {
                 config.games = Some(stage.over(&shared)?);
-                quick_test(self.games.clone(), self.limits, config)?;
+                quick_test(games.clone(), limits, config)?;
                 *stage = config.games.take().unwrap_or_default();
             }
             config.test = Some(test);
@@ -75,15 +70,15 @@ impl Test {
 
         let of_file = project.conditions.test.as_ref().and_then(|test| test.base.as_deref());
         let base = match self.base.as_deref().or(of_file) {
-            Some(base) => project.named(Some(base))?,
+            Some(base) => project.commit(Some(base))?,
             None => usual_base(&project)?,
         };
         let mut changes =
-            self.refs.iter().map(|name| project.named(Some(name))).collect::<Result<Vec<_>>>()?;
+            self.refs.iter().map(|name| project.commit(Some(name))).collect::<Result<Vec<_>>>()?;
         if changes.is_empty() {
-            changes.push(project.named(None)?);
+            changes.push(project.commit(None)?);
         }
-        require!(
+        ensure!(
             changes.iter().all(|change| change.name != base.name),
             "{} is the base; name only the changes, or choose another --base",
             base.name
@@ -93,26 +88,18 @@ impl Test {
             all => format!("Test of {} against {}", counted(all.len() as u64, "change"), base.name),
         };
         let question = Question::Test(TestPlan { base, changes, forces_games: self.force_games });
-        self.output.start_series(Plan::new(title, &project.conditions, question)?)
+        Ok((Plan::new(title, &project.conditions, question)?, self.output))
     }
 }
 
-fn usual_base(project: &Project) -> Result<Named> {
+fn usual_base(project: &Project) -> Result<NamedCommit> {
     let found = ["main", "master", "origin/HEAD"]
         .into_iter()
-        .find_map(|name| project.named(Some(name)).ok());
+        .find_map(|name| project.commit(Some(name)).ok());
     found.context("there is no branch called main or master; name the base with --base")
 }
 
-pub(super) fn refuse_baseline(config: &Config) -> Result<()> {
-    ensure!(
-        config.baseline.is_none(),
-        "the baseline is always the base, or the oldest commit; leave out --baseline"
-    );
-    Ok(())
-}
-
-/// The file's match under these flags, as an SPRT with the quick settings.
+/// Applies these flags to the file's match, and makes it an SPRT with the defaults that save time.
 fn quick_test(flags: GamesFlags, limits: LimitFlags, config: &mut Config) -> Result<()> {
     if !flags.has_sprt() {
         config.games.get_or_insert_default().sprt.get_or_insert(GamesTable::USUAL_SPRT);
@@ -127,13 +114,13 @@ fn quick_test(flags: GamesFlags, limits: LimitFlags, config: &mut Config) -> Res
 
 #[derive(Args)]
 pub struct Bisect {
-    /// An older commit, which is sound
+    /// An older commit, from before the regression
     #[arg(long, value_name = "REF")]
     good: String,
-    /// A newer commit, which is worse
+    /// A newer commit, which has the regression
     #[arg(long, value_name = "REF", default_value = "HEAD")]
     bad: String,
-    /// What it is worse in
+    /// The kind of regression to look for
     #[arg(long, ignore_case = true, default_value = "speed")]
     by: By,
     /// Names the report and the folder
@@ -142,27 +129,24 @@ pub struct Bisect {
     #[command(flatten)]
     project: ProjectFlags,
     #[command(flatten)]
-    bench: BenchFlags,
-    #[command(flatten)]
-    games: GamesFlags,
-    #[command(flatten)]
-    limits: LimitFlags,
+    stages: StageFlags,
     #[command(flatten)]
     output: Output,
 }
 
 impl Bisect {
-    pub fn execute(self) -> Result<Status, Failure> {
-        require!(
-            self.by == By::Speed || self.bench == BenchFlags::default(),
+    pub fn plan(self) -> Result<(Plan, Output)> {
+        let StageFlags { bench, games, limits } = self.stages;
+        ensure!(
+            self.by == By::Speed || bench == BenchFlags::default(),
             "the flags of a bench are for --by speed; leave them out"
         );
-        require!(
-            self.by == By::Strength || self.games == GamesFlags::default(),
+        ensure!(
+            self.by == By::Strength || games == GamesFlags::default(),
             "the flags of a match are for --by strength; leave them out"
         );
-        require!(
-            self.by != By::Signature || self.limits == LimitFlags::default(),
+        ensure!(
+            self.by != By::Signature || limits == LimitFlags::default(),
             "a signature comes from the engine's plain `bench`, which takes no limit; leave it out"
         );
         let project = self.project.open(self.title, |config| {
@@ -170,45 +154,35 @@ impl Bisect {
             match self.by {
                 By::Speed => {
                     config.keep_only(&[Stage::Bench]);
-                    let bench = self.bench.apply(config);
+                    let table = bench.apply(config);
                     ensure!(
-                        bench.precision.is_none(),
+                        table.precision.is_none(),
                         "a bisection sets the length of each bench itself; leave out `precision`"
                     );
-                    self.limits.apply(bench);
-                    if bench.rounds.is_none() && bench.max_time.is_none() {
-                        bench.max_rounds = bench.max_rounds.or(BISECT_ROUNDS);
+                    limits.apply(table);
+                    if table.rounds.is_none() && table.max_time.is_none() {
+                        table.max_rounds = table.max_rounds.or(BISECT_ROUNDS);
                     }
                 }
                 By::Strength => {
                     config.keep_only(&[Stage::Games]);
-                    config.games = Some(
-                        first_stage
-                            .unwrap_or_default()
-                            .over(&config.games.take().unwrap_or_default())?,
-                    );
-                    quick_test(self.games, self.limits, config)?;
+                    let shared = config.games.take().unwrap_or_default();
+                    config.games = Some(first_stage.unwrap_or_default().over(&shared)?);
+                    quick_test(games, limits, config)?;
                 }
                 By::Signature => config.keep_only(&[]),
             }
             refuse_baseline(config)
         })?;
-        let [good, bad] = [project.named(Some(&self.good))?, project.named(Some(&self.bad))?];
+        let [good, bad] = [project.commit(Some(&self.good))?, project.commit(Some(&self.bad))?];
         let chain = project.repository.chain(&good.commit, &bad.commit)?;
-        require!(
+        ensure!(
             chain.len() <= MAX_COMMITS,
             "there are more commits between the ends than the limit of {MAX_COMMITS}; choose closer ends"
         );
-        let title = format!(
-            "Bisection from {} to {} by {}",
-            good.name,
-            bad.name,
-            format!("{:?}", self.by).to_lowercase()
-        );
-        self.output.start_series(Plan::new(
-            title,
-            &project.conditions,
-            Question::Bisect(BisectPlan::new(self.by, chain)),
-        )?)
+        let by = format!("{:?}", self.by).to_lowercase();
+        let title = format!("Bisection from {} to {} by {by}", good.name, bad.name);
+        let question = Question::Bisect(BisectPlan::new(self.by, chain));
+        Ok((Plan::new(title, &project.conditions, question)?, self.output))
     }
 }

@@ -1,18 +1,17 @@
 //! `flagfall history`.
 
 use std::num::{NonZeroU32, NonZeroUsize};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 use jiff::civil::Date;
 
-use super::commits::refuse_baseline;
 use super::flags::{BenchFlags, LimitFlags};
+use super::output::Output;
+use super::project::{Project, ProjectFlags, refuse_baseline};
 use super::report::Format;
-use super::run::Output;
-use super::series::{Project, ProjectFlags};
-use super::{Status, print_json};
+use super::{Status, print_json, start_series};
 use crate::experiment::Stage;
 use crate::failure::{Failure, require};
 use crate::report;
@@ -21,11 +20,11 @@ use crate::series::{Plan, Question, TrendPlan};
 
 const MAX_COMMITS: usize = 200;
 
-/// Enough for a step to stand out among as many as [`MAX_COMMITS`].
+/// Enough rounds for a change in speed to stand out among as many as [`MAX_COMMITS`] commits.
 const ROUNDS: Option<NonZeroU32> = NonZeroU32::new(20);
 
 #[derive(Args)]
-pub struct History {
+pub struct HistoryCommand {
     /// The folder to look under [default: runs, or else this one]
     #[arg(conflicts_with = "commits")]
     dir: Option<PathBuf>,
@@ -44,19 +43,19 @@ pub struct History {
     /// Only runs that can be resumed
     #[arg(long, conflicts_with = "commits")]
     unfinished: bool,
-    /// Only the latest so many
+    /// Only the latest N runs
     #[arg(long, value_name = "N", conflicts_with = "commits")]
     last: Option<usize>,
     /// What to print; html has the plots
     #[arg(long, ignore_case = true, default_value = "text", conflicts_with_all = ["commits", "json"])]
     format: Format,
-    /// Bench the commits from OLD to NEW, and mark the steps
+    /// Bench the commits from OLD to NEW, and mark where the speed changes
     #[arg(long, value_name = "OLD..NEW", group = "commits", help_heading = "Benching commits")]
     range: Option<String>,
-    /// The same for the tags that match, as 'v0.3*'
+    /// Bench the tags that match this pattern, as 'v0.3*'
     #[arg(long, value_name = "PATTERN", group = "commits", help_heading = "Benching commits")]
     tags: Option<String>,
-    /// Take only every Nth of them, and the last
+    /// Bench only every Nth commit, and the last
     #[arg(long, value_name = "N", requires = "commits", help_heading = "Benching commits")]
     every: Option<NonZeroUsize>,
     #[command(flatten)]
@@ -69,9 +68,13 @@ pub struct History {
     output: Output,
 }
 
-impl History {
+impl HistoryCommand {
     pub fn execute(self) -> Result<Status, Failure> {
-        if self.range.is_some() || self.tags.is_some() { self.bench_commits() } else { self.list() }
+        if self.range.is_some() || self.tags.is_some() {
+            start_series(self.plan())
+        } else {
+            self.list()
+        }
     }
 
     fn list(self) -> Result<Status, Failure> {
@@ -84,29 +87,27 @@ impl History {
             "a list measures nothing; leave out the flags of a bench, or add --range or --tags"
         );
         let Self { engine, title, since, until, unfinished, last, .. } = self;
-        let folder = self.dir.unwrap_or_else(|| {
-            Some(PathBuf::from("runs")).filter(|runs| runs.is_dir()).unwrap_or(".".into())
-        });
-        let found = history::list(
-            &folder,
-            &Filter { engine, title, since, until, only_unfinished: unfinished, last },
-        )?;
+        let usual = if Path::new("runs").is_dir() { "runs" } else { "." };
+        let filter = Filter { engine, title, since, until, only_unfinished: unfinished, last };
+        let found =
+            history::list(&self.dir.unwrap_or(usual.into()), &filter).map_err(Failure::input)?;
         if self.output.is_json() {
             print_json(&found)
         } else {
-            self.format.print(report::of_history(&found))
+            self.format.print(report::of_run_list(&found))
         }?;
         Ok(Status::Done)
     }
 
-    fn bench_commits(self) -> Result<Status, Failure> {
+    /// The plan for benching the commits that `--range` or `--tags` names.
+    fn plan(self) -> Result<(Plan, Output)> {
         let project = self.project.open(self.title, |config| {
             config.keep_only(&[Stage::Bench]);
             config.test = None;
             let bench = self.bench.apply(config);
             self.limits.apply(bench);
-            // A commit that stopped at its verdict against the first would leave its neighbour no rounds to compare.
-            anyhow::ensure!(
+            // Neighbours are compared round by round, so no commit may stop early.
+            ensure!(
                 bench.precision.is_none(),
                 "every commit runs the same number of rounds; set --rounds in place of `precision`"
             );
@@ -121,57 +122,27 @@ impl History {
             }
         };
         let every = self.every.map_or(1, usize::from);
-        let chosen: Vec<&String> = all
-            .iter()
-            .enumerate()
-            .filter(|(index, _)| index % every == 0 || index + 1 == all.len())
-            .map(|(_, name)| name)
-            .collect();
-        require!(
+        let is_chosen = |index: &usize| index.is_multiple_of(every) || index + 1 == all.len();
+        let chosen: Vec<&String> =
+            (0..all.len()).filter(is_chosen).map(|index| &all[index]).collect();
+        ensure!(
             chosen.len() >= 2,
             "`{what}` names fewer than two commits; `git tag` lists the tags"
         );
-        require!(
+        ensure!(
             chosen.len() <= MAX_COMMITS,
             "`{what}` names more commits than the limit of {MAX_COMMITS}; thin them out with --every"
         );
         let commits =
-            chosen.into_iter().map(|name| project.named(Some(name))).collect::<Result<_>>()?;
-        self.output.start_series(Plan::new(
-            format!("Speed of {what}"),
-            &project.conditions,
-            Question::Trend(TrendPlan::new(commits)),
-        )?)
+            chosen.into_iter().map(|name| project.commit(Some(name))).collect::<Result<_>>()?;
+        let question = Question::Trend(TrendPlan::new(commits));
+        Ok((Plan::new(format!("Speed of {what}"), &project.conditions, question)?, self.output))
     }
 }
 
 fn commits_in(Project { repository, .. }: &Project, range: &str) -> Result<Vec<String>> {
     let (old, new) =
         range.split_once("..").context("write --range as OLD..NEW, such as v1.0..main")?;
-    repository.chain(
-        &repository.resolve(old)?,
-        &repository.resolve(if new.is_empty() { "HEAD" } else { new })?,
-    )
-}
-
-/// For a command that was given no run: an error that offers the latest ones, ready to paste.
-pub(super) fn offer_runs(command: &str, only_unfinished: bool) -> Failure {
-    const OFFERED: usize = 5;
-    let filter = Filter { only_unfinished, last: Some(OFFERED), ..Filter::default() };
-    let runs =
-        history::list("runs".as_ref(), &filter).map(|found| found.history).unwrap_or_default();
-    let line = |run: &crate::summary::history::HistoryEntry| {
-        // A comparison within a series is continued and reported through the series.
-        let path = std::path::Path::new(&run.path);
-        let folder =
-            path.ancestors().find(|folder| crate::series::is_series(folder)).unwrap_or(path);
-        format!("\n  flagfall {command} {}", super::run::quoted(folder))
-    };
-    let lines: indexmap::IndexSet<String> = runs.iter().rev().map(line).collect();
-    let kind = if only_unfinished { "unfinished runs" } else { "runs" };
-    Failure::Input(if lines.is_empty() {
-        anyhow::anyhow!("name a run's folder; there are no {kind} in runs/")
-    } else {
-        anyhow::anyhow!("name a run's folder. The latest {kind} are:{}", String::from_iter(lines))
-    })
+    let new = if new.is_empty() { "HEAD" } else { new };
+    repository.chain(&repository.resolve(old)?, &repository.resolve(new)?)
 }

@@ -29,7 +29,8 @@ struct Suggestion {
 
 impl Init {
     pub fn execute(self) -> Result<Status, Failure> {
-        let is_for_repository = self.file.is_none() && project_file::write()?;
+        let is_for_repository =
+            self.file.is_none() && project_file::write().map_err(Failure::input)?;
         let file = self.file.unwrap_or("experiment.toml".into());
         if is_for_repository && file.exists() {
             return Ok(Status::Done);
@@ -40,18 +41,20 @@ impl Init {
             "{name} exists already; give another name, as in `flagfall init second.toml`"
         );
         let folder = absolute(&file)
-            .context("the current folder is gone; change to one that exists")?
+            .context("the current folder is gone; change to one that exists")
+            .map_err(Failure::input)?
             .parent()
             .map(Path::to_owned)
             .unwrap_or_default();
         let found = nearby::engines(&folder);
-        let suggestion = with_engines(suggest(&found, &folder))?;
+        let suggestion = with_engines(suggest(&found, &folder)).map_err(Failure::input)?;
         let found: Vec<_> = found.into_iter().map(|(_, cmd)| cmd).collect();
         File::create_new(&file)
             .and_then(|mut file| file.write_all(suggestion.file(&found).as_bytes()))
             .with_context(|| {
                 format!("cannot write {name}; choose a folder that exists and may be written")
-            })?;
+            })
+            .map_err(Failure::input)?;
         note(&format!("Wrote {name}: {}.\nEdit it, then: flagfall run {name}", suggestion.title));
         Ok(Status::Done)
     }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use super::access::default_prefix;
 use super::link::{Names, WORKERS};
-use crate::failure::{Failure, require, unwritten};
+use crate::failure::unwritten;
 use crate::files::read_small;
 use crate::os;
 use crate::text::{excerpt, regex};
@@ -36,7 +36,7 @@ pub fn init(
     listen: &str,
     advertise: Option<&str>,
     tls: Option<&Tls>,
-) -> Result<bool, Failure> {
+) -> Result<bool> {
     let address =
         regex!(r"^([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\]):([0-9]+)$").captures(listen.trim());
     let parts = address
@@ -54,7 +54,7 @@ pub fn init(
         None => host.to_owned(),
     };
     for file in tls.iter().flat_map(|tls| [&tls.cert, &tls.key].into_iter().chain(&tls.ca)) {
-        require!(file.is_file(), "cannot find {}; check the path", file.display());
+        anyhow::ensure!(file.is_file(), "cannot find {}; check the path", file.display());
     }
 
     let [coordinator, worker] = [(); 2].map(|()| format!("p{:032x}", rand::random::<u128>()));
@@ -76,9 +76,12 @@ pub fn init(
     if let Some(ca) = tls.and_then(|tls| tls.ca.as_ref()) {
         files.push(("ca.pem", read_small(ca, "a certificate", "leave out --tls-ca")?));
     }
-    for path in files.iter().map(|(name, _)| folder.join(name)) {
-        let shown = path.display();
-        require!(!path.exists(), "{shown} exists and is never overwritten; choose another folder");
+    for (name, _) in &files {
+        anyhow::ensure!(
+            !folder.join(name).exists(),
+            "{} exists and is never overwritten; choose another folder",
+            folder.join(name).display()
+        );
     }
     std::fs::create_dir_all(folder).map_err(unwritten(folder, ""))?;
     for (name, text) in files {

@@ -342,9 +342,7 @@ impl Key {
             }
             (Key::Opts(path), None) if path.is_empty() => opts = BackendOpts::default(),
             (Key::Opts(path), Some(value)) if path.is_empty() => {
-                opts = opts.overlaid(
-                    &WrittenOpts::try_from(value.clone()).map_err(anyhow::Error::msg)?.opts,
-                );
+                opts = opts.overlaid(&WrittenOpts::try_from(value.clone())?.opts);
             }
             (Key::Opts(path), value) => {
                 let value = value.map(OptValue::from_toml).map(|value| {

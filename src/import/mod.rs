@@ -18,7 +18,6 @@ use anyhow::{Context, Result, bail, ensure};
 use games::{GameTotals, ImportedGame};
 
 use crate::experiment::Experiment;
-use crate::failure::Failure;
 use crate::run_dir::JOURNAL;
 use crate::state::RunState;
 use crate::stats::Sprt;
@@ -161,15 +160,8 @@ fn read_run(path: &Path, label: &str, games: &mut GameTotals) -> Result<RunState
         let opening = Some(games::hash(&counted.game.opening));
         let played: Vec<_> = counted.game.moves.iter().map(|played| played.uci).collect();
         let moves = games::hash(&(opening, played));
-        Ok(games.add(ImportedGame {
-            round,
-            players,
-            opening,
-            moves,
-            stats: (&counted.game).into(),
-        })?)
+        games.add(ImportedGame { round, players, opening, moves, stats: (&counted.game).into() })
     })
-    .map_err(Failure::into_error)
 }
 
 fn read_file(path: &Path, label: &str, found: &mut Findings) -> Result<()> {

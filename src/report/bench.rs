@@ -1,18 +1,17 @@
 //! The speed comparison in words and tables.
 
-use super::figures::{Quoted, gain, gain_interval, percent};
+use super::figures::{Quoted, gain, gain_interval, percent, word};
 use super::{Block, Table};
 use crate::journal::{Batch, Regime};
 use crate::stats::SpeedVerdict;
-use crate::summary::series::Estimate;
 use crate::summary::{BenchSummary, EngineSpeed};
 use crate::text::{counted, listed_up_to};
 
-/// Of a sweep's sizes, about this many are shown. `summary.json` has them all.
+/// About this many batch sizes of a sweep are shown. `summary.json` has them all.
 const BATCH_ROWS: usize = 16;
 
-/// Of a larger bench's challengers with one verdict, only so many are named in its finding.
-const NAMED: usize = 4;
+/// A finding names at most this many engines for each verdict.
+const MAX_NAMED: usize = 4;
 
 pub fn finding(bench: &BenchSummary) -> Option<String> {
     let challengers: Vec<_> =
@@ -27,12 +26,8 @@ pub fn finding(bench: &BenchSummary) -> Option<String> {
     }
 }
 
-fn speedup_of(engine: &EngineSpeed) -> Option<Estimate> {
-    Some(Estimate { value: engine.speedup?, ci: engine.speedup_ci })
-}
-
 fn of_one(bench: &BenchSummary, engine: &EngineSpeed) -> Option<String> {
-    let (name, baseline, speedup) = (&engine.name, &bench.baseline, speedup_of(engine)?);
+    let (name, baseline, speedup) = (&engine.name, &bench.baseline, engine.gain()?);
     let is_large = engine.verdict? == SpeedVerdict::Faster && speedup.value >= 1.0;
     let quoted = if is_large { Quoted::factor(speedup) } else { Quoted::gain(speedup) };
     let size = quoted.value.trim_start_matches(['+', '-']);
@@ -75,22 +70,14 @@ fn of_several(bench: &BenchSummary, mut challengers: Vec<(&EngineSpeed, f64)>) -
     ] {
         let such = challengers.iter().filter(|(engine, _)| engine.verdict == Some(verdict));
         let names: Vec<String> = such.map(|(engine, _)| engine.name.clone()).collect();
-        let count = names.len();
-        if count > 0 {
-            parts.push(format!(
-                "{} {} {words}",
-                listed_up_to(&names, NAMED),
-                if count == 1 { "is" } else { "are" }
-            ));
+        let verb = if names.len() == 1 { "is" } else { "are" };
+        if !names.is_empty() {
+            parts.push(format!("{} {verb} {words}", listed_up_to(&names, MAX_NAMED)));
         }
     }
     let caveat =
         if bench.rounds == 1 { " These are single runs, without an error bar." } else { "" };
     format!("Against {}: {}.{caveat}", bench.baseline, parts.join("; "))
-}
-
-pub fn verdict(verdict: SpeedVerdict) -> String {
-    format!("{verdict:?}").to_lowercase()
 }
 
 fn name(engine: &EngineSpeed) -> Option<String> {
@@ -103,7 +90,7 @@ fn whole(figure: Option<u64>) -> Option<String> {
 
 /// The challengers of a larger bench, the slowest first.
 pub fn standings(bench: &BenchSummary) -> Option<Block> {
-    let mut rows: Vec<_> = bench.engines.iter().filter_map(|e| Some((e, speedup_of(e)?))).collect();
+    let mut rows: Vec<_> = bench.engines.iter().filter_map(|e| Some((e, e.gain()?))).collect();
     rows.sort_by(|a, b| a.1.value.total_cmp(&b.1.value));
     let table = Table::of(
         &rows,
@@ -120,38 +107,34 @@ pub fn standings(bench: &BenchSummary) -> Option<Block> {
 /// The speeds of a bench of two.
 pub fn speeds(bench: &BenchSummary) -> Option<String> {
     let [first, second] = &bench.engines[..] else { return None };
-    Some(format!(
-        "{} against {}, in {}",
-        first.paired_nps?,
-        second.paired_nps?,
-        counted(bench.rounds.into(), "round")
-    ))
+    let rounds = counted(bench.rounds.into(), "round");
+    Some(format!("{} against {}, in {rounds}", first.paired_nps?, second.paired_nps?))
+}
+
+/// Whether some engines stopped before the last round, having reached their verdict.
+fn has_unequal_rounds(bench: &BenchSummary) -> bool {
+    bench.engines.iter().any(|engine| engine.runs < bench.rounds as usize)
 }
 
 pub fn table(bench: &BenchSummary) -> Block {
-    let has_sat_out = bench.engines.iter().any(|engine| engine.runs < bench.rounds as usize);
     Block::Table(Table::of(
         &bench.engines,
         &[
             ("Engine", &name),
             ("Batch", &|e| whole(e.batch_size.map(u64::from))),
-            ("Rounds", &|e| has_sat_out.then(|| e.runs.to_string())),
+            ("Rounds", &|e| has_unequal_rounds(bench).then(|| e.runs.to_string())),
             ("Nodes/second", &|e| whole(e.paired_nps)),
             ("Speed-up", &|e| e.speedup.map(gain)),
             ("95% interval", &|e| e.speedup_ci.map(gain_interval)),
-            ("Verdict", &|e| Some(e.verdict.map_or("baseline".into(), verdict))),
-            ("Outputs", &|e| e.agreement.map(|likeness| likeness.word().into())),
+            ("Verdict", &|e| Some(e.verdict.map_or("baseline".into(), word))),
+            ("Outputs", &|e| e.agreement.map(word)),
         ],
     ))
 }
 
 pub fn blocks(bench: &BenchSummary) -> Vec<Block> {
     let shared = if bench.engines.len() > 2 { " The intervals hold together." } else { "" };
-    let up_to = if bench.engines.iter().any(|engine| engine.runs < bench.rounds as usize) {
-        "Up to "
-    } else {
-        ""
-    };
+    let up_to = if has_unequal_rounds(bench) { "Up to " } else { "" };
     let method = match bench.rounds {
         1 => format!("Single runs of {}, without an error bar.", bench.work),
         rounds => {

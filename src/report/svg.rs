@@ -1,4 +1,4 @@
-//! Drawing a plot as SVG. The page's style sheet swaps these colours for its own in dark mode.
+//! A plot, and how it is drawn as SVG. The page's style sheet swaps these colours for its own in dark mode.
 
 use std::ops::Range;
 
@@ -6,8 +6,6 @@ use anyhow::Result;
 use plotters::coord::Shift;
 use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
-
-use super::plots::{Bar, Marks, Plot, Series};
 
 /// About a phone's width, so that the text keeps its size there.
 const WIDTH: u32 = 420;
@@ -28,6 +26,42 @@ const COLOURS: [RGBColor; 8] = [
     RGBColor(0x99, 0x99, 0x33),
     RGBColor(0x88, 0x88, 0x88),
 ];
+
+/// One chart, as data.
+#[derive(Clone, Debug)]
+pub struct Plot {
+    pub title: String,
+    pub x_label: &'static str,
+    pub marks: Marks,
+}
+
+/// What a plot draws: horizontal bars, or lines.
+#[derive(Clone, Debug)]
+pub enum Marks {
+    Bars(Vec<Bar>),
+    Lines {
+        series: Vec<Series>,
+        /// For each x, a lower and an upper edge.
+        band: Vec<(f64, [f64; 2])>,
+        /// Levels that are drawn across the plot.
+        rules: Vec<f64>,
+    },
+}
+
+/// A labelled bar, with any 95% interval drawn over it.
+#[derive(Clone, Debug)]
+pub struct Bar {
+    pub label: String,
+    pub value: f64,
+    pub interval: Option<[f64; 2]>,
+}
+
+/// One line of a plot. A line without a name is left out of the legend.
+#[derive(Clone, Debug)]
+pub struct Series {
+    pub name: String,
+    pub points: Vec<(f64, f64)>,
+}
 
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
@@ -75,11 +109,8 @@ impl Plot {
     ) -> Result<Chart<'a, 'b>> {
         let has_y_axis = matches!(self.marks, Marks::Lines { .. });
         let mut builder = ChartBuilder::on(area);
-        builder.margin(8).margin_right(16).x_label_area_size(40).y_label_area_size(if has_y_axis {
-            48
-        } else {
-            0
-        });
+        let y_labels = if has_y_axis { 48 } else { 0 };
+        builder.margin(8).margin_right(16).x_label_area_size(40).y_label_area_size(y_labels);
         let mut chart = builder.build_cartesian_2d(x, y)?;
         let mut mesh = chart.configure_mesh();
         mesh.x_desc(self.x_label)
@@ -141,12 +172,8 @@ impl Plot {
     ) -> Result<()> {
         let points = || series.iter().flat_map(|series| &series.points);
         let x = span(points().map(|point| point.0));
-        let y = span(
-            points()
-                .map(|point| point.1)
-                .chain(band.iter().flat_map(|edge| edge.1))
-                .chain(rules.iter().copied()),
-        );
+        let edges = band.iter().flat_map(|edge| edge.1);
+        let y = span(points().map(|point| point.1).chain(edges).chain(rules.iter().copied()));
         let mut chart = self.chart(area, x.clone(), y)?;
         let outline = band
             .iter()
@@ -182,10 +209,11 @@ fn span(values: impl Iterator<Item = f64>) -> Range<f64> {
 }
 
 fn tick(value: &f64) -> String {
-    let (scale, suffix) = [(1e9, "G"), (1e6, "M"), (1e4, "k")]
-        .into_iter()
-        .find(|(from, _)| value.abs() >= *from)
-        .unwrap_or((1.0, ""));
-    let scaled = value / if suffix == "k" { 1e3 } else { scale };
+    let (scaled, suffix) = match value.abs() {
+        1e9.. => (value / 1e9, "G"),
+        1e6.. => (value / 1e6, "M"),
+        1e4.. => (value / 1e3, "k"),
+        _ => (*value, ""),
+    };
     format!("{}{suffix}", (scaled * 1e4).round() / 1e4 + 0.0)
 }

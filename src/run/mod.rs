@@ -15,11 +15,11 @@ use crate::failure::{Failure, StageError};
 use crate::journal::Event;
 use crate::machine::{GpuWatch, Machine};
 use crate::os::Interrupts;
-use crate::run_dir::{Observer, RunDir};
+use crate::run_dir::{EXPERIMENT, Observers, RunDir};
 use crate::source::Timing;
 use crate::state::RunState;
 use crate::text::counted;
-use crate::{agreement, games, run_dir, tune};
+use crate::{agreement, games, tune};
 
 /// A run to begin, or the folder of one to continue.
 pub enum Task<'a> {
@@ -29,18 +29,37 @@ pub enum Task<'a> {
 }
 
 impl Task<'_> {
-    /// `doing` is told of each step that may take a while.
-    pub async fn run(
+    /// Carries out the run. `say` is told of each step that may take a while.
+    pub async fn run<E: Executor>(
         self,
-        executor: impl Executor,
-        observer: Box<dyn Observer>,
-        doing: &dyn Fn(&str),
+        executor: E,
+        observers: Observers,
+        say: &dyn Fn(&str),
     ) -> Result<Ended, Failure> {
-        match self {
-            Task::Start(experiment, out) => start(experiment, out, executor, observer, doing).await,
-            Task::Resume(path, changes) => resume(path, changes, executor, observer, doing).await,
-        }
+        let mut interrupts = listen_for_interrupts()?;
+        let opening = async {
+            match self {
+                Task::Start(experiment, out) => {
+                    start(experiment, out, &executor, observers, say).await
+                }
+                Task::Resume(path, changes) => {
+                    resume(path, changes, &executor, observers, say).await
+                }
+            }
+        };
+        let (run_dir, prepared) = tokio::select! {
+            opened = opening => opened.map_err(Failure::input)?,
+            () = interrupts.next() => return Err(Failure::Interrupted),
+        };
+        Ok(match prepared {
+            Some(prepared) => carry_out(run_dir, prepared, executor, interrupts).await,
+            None => close(run_dir, Ok(())),
+        })
     }
+}
+
+pub fn listen_for_interrupts() -> Result<Interrupts, Failure> {
+    Interrupts::listen().context("cannot listen for Ctrl+C").map_err(Failure::Run)
 }
 
 /// A run that got as far as having a folder.
@@ -59,50 +78,44 @@ pub struct Amendments {
     pub concurrency: Option<usize>,
 }
 
-async fn start<S: Executor>(
+/// Tries out the experiment, and then makes its folder.
+async fn start<E: Executor>(
     experiment: &Experiment,
     out: Option<&Path>,
-    executor: S,
-    observer: Box<dyn Observer>,
-    doing: &dyn Fn(&str),
-) -> Result<Ended, Failure> {
-    let mut interrupts = Interrupts::listen().context("cannot listen for Ctrl+C")?;
+    executor: &E,
+    observers: Observers,
+    say: &dyn Fn(&str),
+) -> Result<(RunDir, Option<Prepared>)> {
     executor.admit(experiment)?;
     RunDir::choose(out, &experiment.title)?;
-    let prepared = tokio::select! {
-        prepared = Prepared::new(experiment, S::IS_LOCAL, doing) => prepared?,
-        () = interrupts.next() => return Err(Failure::Interrupted),
-    };
+    let prepared = Prepared::new(experiment, E::IS_LOCAL, say).await?;
     // Chosen again, since another run may have taken the name while the engines loaded.
-    let run_dir = RunDir::create(&RunDir::choose(out, &experiment.title)?, experiment, observer)?;
-    doing(&format!("Recording in {}", run_dir.path().display()));
-    Ok(carry_out(run_dir, prepared, executor, interrupts).await)
+    let run_dir = RunDir::create(&RunDir::choose(out, &experiment.title)?, experiment, observers)?;
+    say(&format!("Recording in {}", run_dir.path().display()));
+    Ok((run_dir, Some(prepared)))
 }
 
-async fn resume<S: Executor>(
+/// Reopens a run, and tries out its engines unless it is complete.
+async fn resume<E: Executor>(
     path: &Path,
     changes: Amendments,
-    executor: S,
-    observer: Box<dyn Observer>,
-    doing: &dyn Fn(&str),
-) -> Result<Ended, Failure> {
-    let mut interrupts = Interrupts::listen().context("cannot listen for Ctrl+C")?;
-    doing("Reading the journal");
-    let mut run_dir = tokio::select! {
-        run_dir = RunDir::reopen(path, observer, doing) => run_dir?,
-        () = interrupts.next() => return Err(Failure::Interrupted),
-    };
+    executor: &E,
+    observers: Observers,
+    say: &dyn Fn(&str),
+) -> Result<(RunDir, Option<Prepared>)> {
+    say("Reading the journal");
+    let mut run_dir = RunDir::reopen(path, observers, say).await?;
     changes.check(run_dir.state())?;
     if run_dir.state().is_finished() && changes.games.is_none() {
-        doing("This run is complete");
-        return Ok(close(run_dir, Ok(())));
+        say("This run is complete");
+        return Ok((run_dir, None));
     }
     executor.admit(&run_dir.state().experiment)?;
-    if S::IS_LOCAL && !run_dir.state().workers.is_empty() {
-        doing("This run was on a cluster, and without --cluster it goes on here alone");
+    if E::IS_LOCAL && !run_dir.state().workers.is_empty() {
+        say("This run was on a cluster, and without --cluster it goes on here alone");
     }
     if let Some(games) = &run_dir.state().games {
-        doing(&format!("Going on from {}", counted(games.crosstable.games(), "game")));
+        say(&format!("Going on from {}", counted(games.crosstable.games(), "game")));
     }
     let mut experiment = run_dir.state().experiment.clone();
     if let Some((plan, concurrency)) = experiment.games.as_mut().zip(changes.concurrency) {
@@ -114,26 +127,17 @@ async fn resume<S: Executor>(
                 run_dir.state().recorded_engine(index).map(|info| info.binary_sha256.clone());
         }
     }
-    let mut prepared = tokio::select! {
-        prepared = Prepared::new(&experiment, S::IS_LOCAL, doing) => prepared?,
-        () = interrupts.next() => return Err(Failure::Interrupted),
-    };
+    let mut prepared = Prepared::new(&experiment, E::IS_LOCAL, say).await?;
     prepared.ensure_same_as(run_dir.state())?;
     if run_dir.has_edited_experiment() {
-        doing(&format!(
-            "Edits to {} are ignored: a run keeps the settings that it began with",
-            run_dir::EXPERIMENT
+        say(&format!(
+            "Edits to {EXPERIMENT} are ignored: a run keeps the settings that it began with"
         ));
     }
     let Amendments { games, max_forfeits, concurrency } = changes;
-    run_dir.record(Event::Resumed {
-        at: jiff::Timestamp::now(),
-        machine: Machine::detect(),
-        games,
-        max_forfeits,
-        concurrency,
-    })?;
-    Ok(carry_out(run_dir, prepared, executor, interrupts).await)
+    let (at, machine) = (jiff::Timestamp::now(), Machine::detect());
+    run_dir.record(Event::Resumed { at, machine, games, max_forfeits, concurrency })?;
+    Ok((run_dir, Some(prepared)))
 }
 
 impl Amendments {
@@ -154,21 +158,19 @@ impl Amendments {
     }
 }
 
-async fn carry_out<S: Executor>(
+async fn carry_out<E: Executor>(
     mut run_dir: RunDir,
     prepared: Prepared,
-    mut executor: S,
+    mut executor: E,
     mut interrupts: Interrupts,
 ) -> Ended {
     let most_engines = prepared.most_engines(&run_dir.state().experiment);
-    let gpus = (S::IS_LOCAL && prepared.info.iter().any(EngineInfo::uses_gpu))
-        .then(|| {
-            GpuWatch::start(
-                most_engines,
-                prepared.info.iter().flat_map(|info| info.gpus.clone()).collect(),
-            )
-        })
-        .flatten();
+    let gpus = if E::IS_LOCAL && prepared.info.iter().any(EngineInfo::uses_gpu) {
+        let cards = prepared.info.iter().flat_map(|info| info.gpus.clone());
+        GpuWatch::start(most_engines, cards.collect())
+    } else {
+        None
+    };
     let result = tokio::select! {
         biased;
         () = interrupts.next() => Ok(()),
@@ -200,10 +202,10 @@ fn close(run_dir: RunDir, result: Result<(), StageError>) -> Ended {
 }
 
 /// Runs each stage that is still open, until one of them is stopped before its end.
-async fn stages<S: Executor>(
+async fn stages<E: Executor>(
     run_dir: &mut RunDir,
     mut prepared: Prepared,
-    executor: &mut S,
+    executor: &mut E,
     gpus: Option<&GpuWatch>,
 ) -> Result<(), StageError> {
     prepared.record(run_dir)?;
@@ -215,7 +217,7 @@ async fn stages<S: Executor>(
             }
             Stage::Agreement | Stage::Worth => false,
         };
-        let timing = if is_timed && S::IS_LOCAL { Some(Timing::begin().await) } else { None };
+        let timing = if is_timed && E::IS_LOCAL { Some(Timing::begin().await) } else { None };
         match stage {
             Stage::Tune => {
                 let untuned = &prepared.launches[run_dir.state().experiment.baseline];
@@ -225,19 +227,19 @@ async fn stages<S: Executor>(
                     }
                     None => None,
                 };
-                tune::run(run_dir, untuned, S::IS_LOCAL, games).await?;
+                tune::run(run_dir, untuned, E::IS_LOCAL, games).await?;
                 drop(timing);
                 // A winner that differs from the untuned engine has yet to be loaded.
                 if run_dir.state().info.engines.is_empty() {
                     let experiment = &run_dir.state().experiment;
-                    prepared = Prepared::new(experiment, S::IS_LOCAL, &|_| ())
+                    prepared = Prepared::new(experiment, E::IS_LOCAL, &|_| ())
                         .await
                         .map_err(StageError::Setup)?;
                     prepared.ensure_same_as(run_dir.state())?;
                     prepared.record(run_dir)?;
                 }
             }
-            Stage::Agreement => agreement::run(run_dir, &prepared.launches, S::IS_LOCAL).await?,
+            Stage::Agreement => agreement::run(run_dir, &prepared.launches, E::IS_LOCAL).await?,
             Stage::Worth => {}
             Stage::Bench => {
                 let engines = &prepared.launches[..run_dir.state().experiment.benched()];

@@ -3,73 +3,38 @@
 mod game_file;
 mod games;
 pub mod games_csv;
+mod observer;
 mod relocation;
 
 use std::fs::{self, File, TryLockError};
-use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 pub use games::GAMES;
 use games::{GameFiles, POSITIONS, TABLE};
+pub use observer::{LogOpener, Observer, Observers};
 pub use relocation::{relocated, with_paths_moved};
 
-use crate::engine::{Launch, Log};
 use crate::experiment::{Config, Experiment};
-use crate::failure::{Failure, Unwritten, require, unwritten};
+use crate::failure::{Unwritten, unwritten};
 use crate::journal::{self, Event, Header};
 use crate::schedule::ScheduledGame;
 use crate::state::{CountedGame, RunState};
+use crate::summary::Summary;
 use crate::text::slug;
 
 pub const JOURNAL: &str = "journal.jsonl";
 pub const EXPERIMENT: &str = "experiment.toml";
+pub const SUMMARY: &str = "summary.json";
 const LOGS: &str = "logs";
 
-/// Not the journal itself, which on Windows could then not be read while the run goes on.
+/// The lock has a file of its own, since on Windows nobody could read a locked journal.
 const LOCK: &str = ".lock";
 
 /// A file of this name asks the run to finish its pairs and stop.
 const STOP: &str = "STOP";
-const TELL_EVERY: Duration = Duration::from_secs(2);
-
-/// Opens the log, if any, for an engine that a slot of the given number starts.
-pub type LogOpener = Arc<dyn Fn(usize, &Launch) -> io::Result<Option<Log>> + Send + Sync>;
-
-/// A front end's view of a run. An error from it ends the run.
-pub trait Observer {
-    /// Before the event is folded in.
-    fn event(&mut self, event: &Event, state: &RunState) -> Result<()>;
-
-    /// After each event, and several times a second.
-    fn changed(&mut self, _state: &RunState, _run_dir: &Path) -> Result<()> {
-        Ok(())
-    }
-
-    fn dealt(&mut self, _scheduled: &ScheduledGame, _state: &RunState) -> Result<()> {
-        Ok(())
-    }
-
-    fn counted(&mut self, _game: &CountedGame, _state: &RunState) -> Result<()> {
-        Ok(())
-    }
-
-    /// A game that was counted before this process took up the run.
-    fn recalled(&mut self, _game: &CountedGame, _state: &RunState) -> Result<()> {
-        Ok(())
-    }
-
-    /// Whether the folder is to have `games.pgn` and its like.
-    fn wants_game_files(&self) -> bool {
-        true
-    }
-
-    fn log_opener(&self) -> Option<LogOpener> {
-        None
-    }
-}
+const PROGRESS_EVERY: Duration = Duration::from_secs(2);
 
 /// The folder of a run that this process is carrying out, and holds the lock on.
 pub struct RunDir {
@@ -77,7 +42,7 @@ pub struct RunDir {
     journal: journal::Writer,
     games: GameFiles,
     state: RunState,
-    observer: Box<dyn Observer>,
+    observers: Observers,
     /// The experiment file as the journal has it.
     begun_with: String,
     _lock: File,
@@ -110,58 +75,42 @@ impl RunDir {
         paths.find(|path| !path.exists()).context("every name in runs/ is taken; use --out")
     }
 
-    pub fn create(
-        path: &Path,
-        experiment: &Experiment,
-        observer: Box<dyn Observer>,
-    ) -> Result<Self, Failure> {
+    pub fn create(path: &Path, experiment: &Experiment, observers: Observers) -> Result<Self> {
         let header = Header::new(experiment)?;
         let state = RunState::new(&header)?;
-        fs::create_dir_all(path.join(LOGS)).map_err(|why| {
-            anyhow!("cannot create {}: {why}; choose another folder with --out", path.display())
-        })?;
+        create_folder(path)?;
+        fs::create_dir_all(path.join(LOGS)).map_err(unwritten(path, LOGS))?;
         let lock = lock(path)?;
         let journal = journal::Writer::create(&path.join(JOURNAL), &header)
             .map_err(unwritten(path, JOURNAL))?;
         fs::write(path.join(EXPERIMENT), &header.experiment)
             .map_err(unwritten(path, EXPERIMENT))?;
-        let games = game_files(path, &state, &*observer)?;
-        Ok(Self {
-            path: path.to_owned(),
-            journal,
-            games,
-            state,
-            observer,
-            begun_with: header.experiment,
-            _lock: lock,
-        })
+        let games = game_files(path, &state, &observers)?;
+        let (path, begun_with) = (path.to_owned(), header.experiment);
+        Ok(Self { path, journal, games, state, observers, begun_with, _lock: lock })
     }
 
-    /// Opens a run to continue it, and makes its game files agree with its journal. `doing` is told how
+    /// Opens a run to continue it, and makes its game files agree with its journal. `say` is told how
     /// far a long journal has been read.
-    pub async fn reopen(
-        path: &Path,
-        mut observer: Box<dyn Observer>,
-        doing: &dyn Fn(&str),
-    ) -> Result<Self, Failure> {
+    pub async fn reopen(path: &Path, mut observers: Observers, say: &dyn Fn(&str)) -> Result<Self> {
         ensure_run(path)?;
         let lock = lock(path)?;
         let (mut reader, header) = journal::Reader::open(&path.join(JOURNAL))?;
         let mut state = RunState::new(&relocated(path, &header)?)?;
-        let mut games = game_files(path, &state, &*observer)?;
+        let mut games = game_files(path, &state, &observers)?;
         let mut recall = |game: &CountedGame, state: &RunState| {
             games.append(game, state, path)?;
-            observer.recalled(game, state).map_err(Failure::Run)
+            observers.iter_mut().try_for_each(|observer| observer.recalled(game, state))
         };
         let (mut told, mut events) = (Instant::now(), 0u64);
         while fold_next(&mut reader, &mut state, &mut recall)? {
             events += 1;
             if events.is_multiple_of(256) {
-                // This is what lets Ctrl+C be heard.
+                // Yielding lets the caller notice Ctrl+C.
                 tokio::task::yield_now().await;
             }
-            if told.elapsed() > TELL_EVERY {
-                doing(&format!("Reading the journal: {:.0}%", 100.0 * reader.share_read()));
+            if told.elapsed() > PROGRESS_EVERY {
+                say(&format!("Reading the journal: {:.0}%", 100.0 * reader.share_read()));
                 told = Instant::now();
             }
         }
@@ -171,15 +120,8 @@ impl RunDir {
         if path.join(STOP).exists() {
             fs::remove_file(path.join(STOP)).map_err(unwritten(path, STOP))?;
         }
-        Ok(Self {
-            path: path.to_owned(),
-            journal,
-            games,
-            state,
-            observer,
-            begun_with: header.experiment,
-            _lock: lock,
-        })
+        let (path, begun_with) = (path.to_owned(), header.experiment);
+        Ok(Self { path, journal, games, state, observers, begun_with, _lock: lock })
     }
 
     pub fn path(&self) -> &Path {
@@ -197,7 +139,7 @@ impl RunDir {
     /// The journal is written first: what it lacks has not happened.
     pub fn record(&mut self, event: Event) -> Result<()> {
         self.journal.append(&event).map_err(unwritten(&self.path, JOURNAL))?;
-        self.observer.event(&event, &self.state)?;
+        self.tell(|observer, state| observer.event(&event, state))?;
         if let Err(why) = self.state.apply(event) {
             // With that line in it, the journal could never be read again.
             self.journal.take_back().map_err(unwritten(&self.path, JOURNAL))?;
@@ -205,8 +147,8 @@ impl RunDir {
         }
         while let Some(counted) = self.state.count_next() {
             for game in &counted {
-                self.games.append(game, &self.state, &self.path).map_err(Failure::into_error)?;
-                self.observer.counted(game, &self.state)?;
+                self.games.append(game, &self.state, &self.path)?;
+                self.tell(|observer, state| observer.counted(game, state))?;
             }
         }
         self.games.flush(&self.path)?;
@@ -214,11 +156,15 @@ impl RunDir {
     }
 
     pub fn announce(&mut self, scheduled: &ScheduledGame) -> Result<()> {
-        self.observer.dealt(scheduled, &self.state)
+        self.tell(|observer, state| observer.dealt(scheduled, state))
+    }
+
+    fn tell(&mut self, news: impl Fn(&mut dyn Observer, &RunState) -> Result<()>) -> Result<()> {
+        self.observers.iter_mut().try_for_each(|observer| news(&mut **observer, &self.state))
     }
 
     pub fn log_opener(&self) -> Option<LogOpener> {
-        self.observer.log_opener()
+        self.observers.iter().find_map(|observer| observer.log_opener())
     }
 
     /// Records a warning, unless the run already has it.
@@ -226,9 +172,11 @@ impl RunDir {
         if self.state.has_warned(&text) { Ok(()) } else { self.record(Event::Warning(text)) }
     }
 
-    /// Does what is due by the clock.
+    /// Lets the observers redraw, and syncs the journal if that is due. Call it several times a second.
     pub fn tick(&mut self) -> Result<()> {
-        self.observer.changed(&self.state, &self.path)?;
+        for observer in &mut self.observers {
+            observer.changed(&self.state, &self.path)?;
+        }
         Ok(self.journal.sync_if_due().map_err(unwritten(&self.path, JOURNAL))?)
     }
 
@@ -244,9 +192,9 @@ impl RunDir {
     }
 
     /// Asks the run in `path` to finish its pairs and stop.
-    pub fn ask_to_stop(path: &Path) -> Result<(), Failure> {
+    pub fn ask_to_stop(path: &Path) -> Result<()> {
         ensure_run(path)?;
-        require!(
+        ensure!(
             lock(path).is_err(),
             "the run in {} is not running, so there is nothing to stop",
             path.display()
@@ -257,40 +205,33 @@ impl RunDir {
     /// Removes the folder of a run that measured nothing, so that the mended command may use it.
     pub fn discard(path: &Path) {
         // Only our own files go; should anything else be there, the folder stays.
-        for name in [
-            JOURNAL,
-            EXPERIMENT,
-            GAMES,
-            TABLE,
-            POSITIONS,
-            LOCK,
-            "summary.json",
-            "bench.csv",
-            "agreement.csv",
-            "ratings.csv",
-            "discord.txt",
-            "report.txt",
-            "report.md",
-            "report.bbcode",
-            "report.html",
-        ] {
+        let files = [JOURNAL, EXPERIMENT, GAMES, TABLE, POSITIONS, LOCK, SUMMARY];
+        let tables = ["bench.csv", "agreement.csv", "ratings.csv"];
+        let reports = ["discord.txt", "report.txt", "report.md", "report.bbcode", "report.html"];
+        for name in files.into_iter().chain(tables).chain(reports) {
             let _ = fs::remove_file(path.join(name));
         }
         let _ = [fs::remove_dir(path.join(LOGS)), fs::remove_dir(path)];
     }
 
-    /// Puts the journal on the disk, and gives up the display.
+    /// Puts the journal on the disk, and drops the observers.
     pub fn close(mut self) -> (RunState, Result<(), Unwritten>) {
         let synced = self.journal.sync().map_err(unwritten(&self.path, JOURNAL));
         (self.state, synced)
     }
 }
 
+/// The summary that the run in `path` last wrote, unless it is missing or damaged.
+pub fn read_summary(path: &Path) -> Option<Summary> {
+    let summary: Summary = serde_json::from_slice(&fs::read(path.join(SUMMARY)).ok()?).ok()?;
+    summary.run.is_some().then_some(summary)
+}
+
 /// Folds a run's journal without touching its folder, and shows `visit` each game as it is counted.
 pub fn replay(
     path: &Path,
-    mut visit: impl FnMut(&CountedGame, &RunState) -> Result<(), Failure>,
-) -> Result<RunState, Failure> {
+    mut visit: impl FnMut(&CountedGame, &RunState) -> Result<()>,
+) -> Result<RunState> {
     ensure_run(path)?;
     let (mut reader, header) = journal::Reader::open(&path.join(JOURNAL))?;
     let mut state = RunState::new(&header)?;
@@ -298,8 +239,8 @@ pub fn replay(
     Ok(state)
 }
 
-/// The same, with the run's paths as they are now, if its folder has moved.
-pub fn replay_here(path: &Path) -> Result<RunState, Failure> {
+/// As [`replay`], but if the run has been moved, its paths are adjusted to the new place.
+pub fn replay_here(path: &Path) -> Result<RunState> {
     ensure_run(path)?;
     let (mut reader, header) = journal::Reader::open(&path.join(JOURNAL))?;
     let mut state = RunState::new(&relocated(path, &header)?)?;
@@ -307,8 +248,8 @@ pub fn replay_here(path: &Path) -> Result<RunState, Failure> {
     Ok(state)
 }
 
-/// The folder of the run that the one in `path` extends. Runs are moved together, so a neighbour of the
-/// recorded name comes before the recorded path.
+/// The folder of the run that the one in `path` extends. Runs are usually moved together, so a
+/// neighbouring folder of the recorded name is preferred to the recorded path.
 pub fn extended_by(path: &Path) -> Result<Option<PathBuf>> {
     ensure_run(path)?;
     let (_, header) = journal::Reader::open(&path.join(JOURNAL))?;
@@ -334,8 +275,8 @@ pub fn extended_by(path: &Path) -> Result<Option<PathBuf>> {
 fn fold_next(
     reader: &mut journal::Reader,
     state: &mut RunState,
-    visit: &mut impl FnMut(&CountedGame, &RunState) -> Result<(), Failure>,
-) -> Result<bool, Failure> {
+    visit: &mut impl FnMut(&CountedGame, &RunState) -> Result<()>,
+) -> Result<bool> {
     let Some(event) = reader.next_event()? else { return Ok(false) };
     state.apply(event).with_context(|| reader.damage())?;
     while let Some(counted) = state.count_next() {
@@ -346,12 +287,8 @@ fn fold_next(
     Ok(true)
 }
 
-fn game_files(
-    path: &Path,
-    state: &RunState,
-    observer: &dyn Observer,
-) -> Result<GameFiles, Failure> {
-    if observer.wants_game_files() {
+fn game_files(path: &Path, state: &RunState, observers: &Observers) -> Result<GameFiles> {
+    if observers.iter().all(|observer| observer.wants_game_files()) {
         GameFiles::open(path, state)
     } else {
         Ok(GameFiles::default())
@@ -363,6 +300,13 @@ pub fn is_idle_run(path: &Path) -> bool {
     ensure_run(path).is_ok() && lock(path).is_ok()
 }
 
+/// Creates the folder of a run or a series. If that fails, the user has to name another.
+pub fn create_folder(path: &Path) -> Result<()> {
+    fs::create_dir_all(path).map_err(|why| {
+        anyhow!("cannot create {}: {why}; choose another folder with --out", path.display())
+    })
+}
+
 fn ensure_run(path: &Path) -> Result<()> {
     ensure!(
         path.join(JOURNAL).is_file(),
@@ -372,16 +316,16 @@ fn ensure_run(path: &Path) -> Result<()> {
     Ok(())
 }
 
-/// The lock that the one process which works in `folder` holds.
-pub fn lock(folder: &Path) -> Result<File, Failure> {
+/// Locks `folder` for this process, until the returned file is dropped.
+pub fn lock(folder: &Path) -> Result<File> {
     let file = File::options().create(true).append(true).read(true).open(folder.join(LOCK));
     let file = file.map_err(unwritten(folder, LOCK))?;
     match file.try_lock() {
         Ok(()) => Ok(file),
-        Err(TryLockError::WouldBlock) => Err(Failure::Input(anyhow!(
+        Err(TryLockError::WouldBlock) => bail!(
             "another flagfall process holds {}; wait for it, or end it with `flagfall stop`",
             folder.display()
-        ))),
+        ),
         Err(TryLockError::Error(why)) => Err(unwritten(folder, LOCK)(why).into()),
     }
 }

@@ -3,10 +3,9 @@
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{BisectPlan, TestPlan, TrendPlan};
 use crate::experiment::{Config, EngineConfig, Experiment, RunRules, Stage};
 use crate::source::Repository;
-use crate::summary::series::Named;
+use crate::summary::series::{By, NamedCommit};
 use crate::text::Scalar;
 
 pub(super) const FORMAT: u32 = 1;
@@ -38,7 +37,7 @@ impl Plan {
         let rules = serde_json::to_value(RunRules::current())?;
         let plan =
             Self { format: FORMAT, title, conditions: conditions.to_toml()?, rules, question };
-        // What is wrong with a late stage must not come to light in the middle of the night.
+        // Every stage is validated now, and not hours later when its turn comes.
         let stages = conditions.test.iter().flat_map(|test| test.stages.iter().cloned().map(Some));
         for games in stages.chain([conditions.games.clone()]) {
             let whole = Config { games, test: None, ..conditions.clone() };
@@ -64,8 +63,13 @@ impl Plan {
         )
     }
 
-    /// The file of a run that has only this `stage`. Each `number` gets other openings and orders.
-    pub(super) fn config(&self, stage: Stage, commits: &[&Named], number: usize) -> Result<Config> {
+    /// The experiment that compares `commits` in this one `stage`. Each `number` gives another seed.
+    pub(super) fn config(
+        &self,
+        stage: Stage,
+        commits: &[&NamedCommit],
+        number: usize,
+    ) -> Result<Config> {
         let mut config = Config { title: None, baseline: None, test: None, ..self.conditions()? };
         config.keep_only(&[stage]);
         config.agreement = config
@@ -82,5 +86,81 @@ impl Plan {
             })
             .collect();
         Ok(config)
+    }
+}
+
+/// A queue of changes, each to be compared with one base.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TestPlan {
+    pub base: NamedCommit,
+    pub changes: Vec<NamedCommit>,
+    /// Whether games are played even for a change that searches the same trees.
+    pub forces_games: bool,
+}
+
+/// The commits to time, oldest first.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TrendPlan {
+    pub commits: Vec<NamedCommit>,
+    /// How many commits are new in each bench. A bench also has the first commit and the last one of
+    /// the bench before, so that each ratio comes from runs of the same round. All of them may be
+    /// loaded at once, so the number is small.
+    pub group: usize,
+}
+
+impl TrendPlan {
+    pub fn new(commits: Vec<NamedCommit>) -> Self {
+        Self { commits, group: 4 }
+    }
+}
+
+/// The commits to search, and what to look for.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct BisectPlan {
+    pub by: By,
+    /// From the good end to the bad one, each a parent of the next.
+    pub chain: Vec<String>,
+    pub rules: SearchRules,
+}
+
+impl BisectPlan {
+    pub fn new(by: By, chain: Vec<String>) -> Self {
+        Self { by, chain, rules: SearchRules::default() }
+    }
+}
+
+/// The constants of a bisection, which a series records.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct SearchRules {
+    /// Once a commit is this likely to be the culprit, it is tested against its parent.
+    pub confirm_from: f64,
+    /// A step of the search is long enough for the whole loss to be this many standard errors.
+    pub search_errors: f64,
+    /// As `search_errors`, for the survey, which looks for a loss that is spread over several commits.
+    pub survey_errors: f64,
+    /// A comparison should split the probability in half. It may miss by this much to save a build.
+    pub build_cost: f64,
+    /// A confirmed commit with less than this share of the loss does not explain it all.
+    pub whole_share: f64,
+    /// The survey skips a range with less than this share of the loss.
+    pub least_share: f64,
+    pub max_steps: usize,
+    pub max_confirmations: usize,
+    pub max_splits: usize,
+}
+
+impl Default for SearchRules {
+    fn default() -> Self {
+        Self {
+            confirm_from: 0.85,
+            search_errors: 1.5,
+            survey_errors: 10.0,
+            build_cost: 0.1,
+            whole_share: 0.7,
+            least_share: 0.15,
+            max_steps: 80,
+            max_confirmations: 3,
+            max_splits: 16,
+        }
     }
 }

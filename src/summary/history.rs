@@ -3,30 +3,40 @@
 use serde::Serialize;
 
 use super::series::Estimate;
+use crate::journal::Likeness;
 use crate::machine::Machine;
+use crate::stats::{SpeedVerdict, SprtVerdict};
 
 /// All that `flagfall history` found.
 #[derive(Clone, Debug, Serialize)]
-pub struct History {
+pub struct RunList {
     pub format: u32,
     /// The oldest first.
-    pub history: Vec<HistoryEntry>,
+    pub history: Vec<ListedRun>,
     pub trends: Vec<Trend>,
     pub warnings: Vec<String>,
 }
 
 /// One run.
 #[derive(Clone, Debug, Serialize)]
-pub struct HistoryEntry {
+pub struct ListedRun {
     pub path: String,
     pub title: String,
     pub begun: jiff::Timestamp,
     pub finished: bool,
     pub machine: Machine,
     pub engines: Vec<String>,
-    /// Its main finding in a word, such as `H1`, `faster` or `same`.
-    pub verdict: Option<String>,
+    pub verdict: Option<RunVerdict>,
     pub results: Vec<RunResult>,
+}
+
+/// A run's main finding. In the JSON it is one word, such as `H1`, `faster` or `same`.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(untagged)]
+pub enum RunVerdict {
+    Sprt(SprtVerdict),
+    Speed(SpeedVerdict),
+    Agreement(Likeness),
 }
 
 /// What a result measures.

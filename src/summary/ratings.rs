@@ -1,18 +1,19 @@
 //! The rating list of any set of games, with its crosstable.
 
 use indexmap::IndexMap;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::state::{Crosstable, points};
 use crate::stats::{Encounter, Ratings, Z95};
 
-/// On Ordo's scale. The two `sd` are one standard deviation, as Ordo prints them.
-#[derive(Clone, Debug, Serialize)]
+/// A rating list on Ordo's scale. Each `_sd` is one standard deviation, as Ordo prints it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RatingsSummary {
     /// Pool by pool, the strongest first; those who cannot be rated come last.
     pub players: Vec<Rated>,
     /// The player that the first pool's ratings and errors are measured from, and its rating.
     pub anchor: Option<String>,
+    #[serde(default)]
     pub anchor_rating: f64,
     pub white_advantage: Option<f64>,
     pub white_advantage_sd: Option<f64>,
@@ -36,11 +37,11 @@ impl Anchor {
 }
 
 /// One row of a rating list.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Rated {
     pub name: String,
     pub rating: Option<f64>,
-    /// Against the anchor, who has none.
+    /// The error of its difference from the anchor. The anchor itself has none.
     pub err95: Option<f64>,
     /// The confidence that it is stronger than the next in the list.
     pub cfs_next: Option<f64>,
@@ -55,7 +56,7 @@ pub struct Rated {
 }
 
 /// What a player scored against one opponent.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct PointsAgainst {
     pub points: f64,
     pub games: u64,
