@@ -9,7 +9,7 @@ pub fn decoded(bytes: impl Read) -> impl Read {
     DecodeReaderBytesBuilder::new().strip_bom(true).build(bytes)
 }
 
-/// What is said of chess text that has one.
+/// The message for a book that holds a NUL byte.
 pub const NUL_BYTE: &str =
     "there is a NUL byte here, so the file is damaged, or is UTF-16 without a byte-order mark";
 
@@ -51,7 +51,64 @@ impl<R: Read> Read for PlainBlanks<R> {
     }
 }
 
-/// The choice that `word` is a slip for, or a part of, ignoring case. `None` if none is that close.
+/// The numbered lines of a text, one at a time. A line longer than `most_bytes` comes in pieces,
+/// so that a file without line ends cannot fill the memory.
+pub struct Lines<R> {
+    source: R,
+    most_bytes: usize,
+    text: Vec<u8>,
+    number: u64,
+}
+
+impl<R: BufRead> Lines<R> {
+    pub fn new(source: R, most_bytes: usize) -> Self {
+        Self { source, most_bytes, text: Vec::new(), number: 0 }
+    }
+
+    /// Moves to the next line, and returns whether there is one.
+    pub fn advance(&mut self) -> io::Result<bool> {
+        self.text.clear();
+        self.number += 1;
+        // `read_until` is too slow for a book of millions of lines.
+        while !self.text.ends_with(b"\n") {
+            let chunk = self.source.fill_buf()?;
+            let length = memchr::memchr(b'\n', chunk).map_or(chunk.len(), |end| end + 1);
+            let length = length.min(self.most_bytes - self.text.len());
+            if length == 0 {
+                break;
+            }
+            self.text.extend_from_slice(&chunk[..length]);
+            self.source.consume(length);
+        }
+        Ok(!self.text.is_empty())
+    }
+
+    /// The current line, with its line end.
+    pub fn text(&self) -> &[u8] {
+        &self.text
+    }
+
+    /// The number of the current line, counted from 1.
+    pub fn number(&self) -> u64 {
+        self.number
+    }
+}
+
+/// A fault in a file, and the line that it is on.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("line {line}: {fault}")]
+pub struct LineError {
+    pub line: u64,
+    pub fault: String,
+}
+
+impl LineError {
+    pub fn new(line: u64, fault: impl ToString) -> Self {
+        Self { line, fault: fault.to_string() }
+    }
+}
+
+/// The choice that `word` is a typo for, or a part of, ignoring case. `None` if none is that close.
 pub fn nearest<'a>(word: &str, choices: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = excerpt(word).to_lowercase();
     let distance = |choice: &'a str| {
@@ -61,11 +118,7 @@ pub fn nearest<'a>(word: &str, choices: impl IntoIterator<Item = &'a str>) -> Op
             || length >= 3 && lower.contains(&word);
         is_close.then_some((edits, choice))
     };
-    choices
-        .into_iter()
-        .filter_map(distance)
-        .min_by_key(|&(edits, _)| edits)
-        .map(|(_, choice)| choice)
+    Some(choices.into_iter().filter_map(distance).min_by_key(|&(edits, _)| edits)?.1)
 }
 
 /// ``; the nearest is `x` ``, or nothing if no choice is close.
@@ -87,7 +140,7 @@ pub fn hint<'a>(word: &str, choices: impl IntoIterator<Item = &'a str>) -> Strin
     }
 }
 
-/// The start of `text`, fit to stand in a message: one line that cannot steer a terminal.
+/// The start of `text`, safe to quote in a message: one line, without control characters.
 pub fn excerpt(text: &str) -> String {
     const LONGEST: usize = 300;
     let mut chars = text.trim().chars().map(|c| if c.is_control() { ' ' } else { c });
@@ -186,7 +239,7 @@ impl<'de> serde::Deserialize<'de> for Scalar {
 }
 
 /// A spreadsheet runs a cell that begins like a formula, unless an apostrophe comes first.
-fn inert(text: &str) -> std::borrow::Cow<'_, str> {
+fn escape_formula(text: &str) -> std::borrow::Cow<'_, str> {
     if text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']) {
         format!("'{text}").into()
     } else {
@@ -201,7 +254,8 @@ pub fn csv_row(texts: &[&str], figures: impl IntoIterator<Item = Option<f64>>) -
     });
     let mut writer = csv::WriterBuilder::new().buffer_capacity(256).from_writer(Vec::new());
     // Writing to memory cannot fail.
-    let _ = writer.write_record(texts.iter().map(|text| inert(text).into_owned()).chain(figures));
+    let texts = texts.iter().map(|text| escape_formula(text).into_owned());
+    let _ = writer.write_record(texts.chain(figures));
     String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()).into_owned()
 }
 

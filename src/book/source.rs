@@ -7,15 +7,15 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::SystemTime;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{BookSpec, epd, polyglot};
 use crate::archive;
-use crate::chess::pgn::{Games, Located, RawGame};
-use crate::chess::{History, Opening, Variant};
+use crate::chess::pgn::{RawGame, StrictReader};
+use crate::chess::{LiveGame, Opening, Variant};
 use crate::machine::{sha256, sha256_of_file};
-use crate::text::chess_text;
+use crate::text::{LineError, chess_text};
 
 const MAX_BYTES: u64 = 4 << 30;
 const MAX_ENTRIES: usize = 50_000_000;
@@ -37,13 +37,12 @@ impl Format {
             "epd" | "fen" => Some(Format::Epd),
             "pgn" => Some(Format::Pgn),
             "bin" => Some(Format::Polyglot),
-
             _ => None,
         }
     }
 }
 
-enum Origin {
+enum Location {
     Embedded { name: &'static str, bytes: Cow<'static, [u8]> },
     File { path: PathBuf, stamp: Stamp },
 }
@@ -52,9 +51,13 @@ enum Origin {
 type Stamp = (u64, Option<SystemTime>);
 
 fn stamp_of(path: &Path) -> Result<Stamp> {
-    let found = path
-        .metadata()
-        .with_context(|| format!("cannot open the book {}; check its path, or name an embedded one: ply6, unbalanced or unbalanced-large", path.display()))?;
+    let found = path.metadata().with_context(|| {
+        format!(
+            "cannot open the book {}; check its path, or name an embedded one: ply6, unbalanced \
+             or unbalanced-large",
+            path.display()
+        )
+    })?;
     ensure!(found.is_file(), "the book {} is not a file; name the file itself", path.display());
     ensure!(found.len() <= MAX_BYTES, "the book {} is over the limit of 4 GiB", path.display());
     Ok((found.len(), found.modified().ok()))
@@ -62,13 +65,13 @@ fn stamp_of(path: &Path) -> Result<Stamp> {
 
 /// A book's file, or an embedded book, which can be read from the start any number of times.
 pub struct Source {
-    origin: Origin,
+    location: Location,
     format: Option<Format>,
     variant: Variant,
     plies: Option<usize>,
     fen_counters: bool,
     /// The line of the first entry that was found to have a castling right without its rook.
-    stale_right: OnceLock<u64>,
+    dropped_right: OnceLock<u64>,
 }
 
 /// An entry that has been found but not yet read as chess, which is the slow part.
@@ -87,43 +90,26 @@ impl Entry<'_> {
     /// The opening, if a game can be played from it.
     pub fn opening(&self) -> Result<Opening> {
         let Source { variant, plies, fen_counters, .. } = *self.source;
-        let (line, opening) = match &self.content {
-            &Content::Epd { line, text } => (
-                line,
-                epd::opening(text, variant, fen_counters).map_err(|fault| Located { line, fault }),
-            ),
-            Content::Pgn(game) => (game.line, game.opening(variant, plies.unwrap_or(usize::MAX))),
-            Content::Polyglot(opening) => return Ok(opening.clone()),
-        };
-        let playable = opening.and_then(|opening| {
-            let game = History::new(&opening, variant).map_err(|fault| Located { line, fault })?;
-            if self.has_lost_a_right(&opening) {
-                self.source.stale_right.get_or_init(|| line);
+        let checked = match &self.content {
+            &Content::Epd { line, text } => epd::opening(text, variant, fen_counters)
+                .and_then(|opening| self.source.check(opening, line, text))
+                .map_err(|why| LineError::new(line, why)),
+            Content::Pgn(game) => {
+                let fen = game.fen.as_deref().unwrap_or_default().as_bytes();
+                game.opening(variant, plies.unwrap_or(usize::MAX)).and_then(|opening| {
+                    let checked = self.source.check(opening, game.line, fen);
+                    checked.map_err(|why| LineError::new(game.line, why))
+                })
             }
-            let Some(ending) = game.ending() else { return Ok(opening) };
-            let fix = if opening.moves.is_empty() { "" } else { ", which `plies` could cut short" };
-            let fault = format!("the game is already over in this opening ({ending}){fix}");
-            Err(Located { line, fault })
-        });
-        playable.map_err(|fault| self.source.blame(fault))
+            Content::Polyglot(opening) => Ok(opening.clone()),
+        };
+        checked.map_err(|error| self.source.bad_entry(error))
     }
+}
 
-    fn has_lost_a_right(&self, opening: &Opening) -> bool {
-        let rights = |fen: &[u8]| {
-            fen.split(u8::is_ascii_whitespace)
-                .filter(|field| !field.is_empty())
-                .nth(2)
-                .map_or(0, |field| field.iter().filter(|byte| byte.is_ascii_alphabetic()).count())
-        };
-        let written = match &self.content {
-            Content::Epd { text, .. } => Some(*text),
-            Content::Pgn(game) => game.fen.as_deref().map(str::as_bytes),
-            Content::Polyglot(_) => None,
-        };
-        written
-            .zip(opening.fen.as_ref())
-            .is_some_and(|(written, read)| rights(written) > rights(read.as_bytes()))
-    }
+fn count_castling_rights(fen: &[u8]) -> usize {
+    let field = fen.split(u8::is_ascii_whitespace).filter(|field| !field.is_empty()).nth(2);
+    field.unwrap_or_default().iter().filter(|byte| byte.is_ascii_alphabetic()).count()
 }
 
 impl Source {
@@ -132,24 +118,24 @@ impl Source {
             spec.file.is_none() || spec.name.is_none(),
             "the book has both a `file` and a `name`; keep one"
         );
-        let origin = match (&spec.file, spec.name, variant) {
-            (Some(path), ..) => Origin::File { stamp: stamp_of(path)?, path: path.clone() },
-            (None, None, Variant::Chess960) => Origin::Embedded {
+        let location = match (&spec.file, spec.name, variant) {
+            (Some(path), ..) => Location::File { stamp: stamp_of(path)?, path: path.clone() },
+            (None, None, Variant::Chess960) => Location::Embedded {
                 name: "chess960.epd",
                 bytes: epd::all_chess960().into_bytes().into(),
             },
             (None, name, _) => {
                 let (name, bytes) = name.unwrap_or_default().file();
-                Origin::Embedded { name, bytes: bytes.into() }
+                Location::Embedded { name, bytes: bytes.into() }
             }
         };
         Ok(Self {
-            origin,
-            format: spec.format.filter(|_| spec.file.is_some()),
+            location,
+            format: spec.file.as_ref().and(spec.format),
             variant,
             plies: spec.plies,
             fen_counters: spec.fen_counters != Some(false),
-            stale_right: OnceLock::new(),
+            dropped_right: OnceLock::new(),
         })
     }
 
@@ -159,59 +145,56 @@ impl Source {
         let mut source = Self::new(&spec, Variant::Standard)?;
         if file.is_none() {
             let bytes = include_bytes!("../../books/bench.epd").into();
-            source.origin = Origin::Embedded { name: "bench.epd", bytes };
+            source.location = Location::Embedded { name: "bench.epd", bytes };
         }
         Ok(source)
     }
 
-    /// Without its folder, so that it may be published.
+    /// The book's name without its folder, so that it may be published.
     pub fn name(&self) -> String {
-        match &self.origin {
-            Origin::Embedded { name, .. } => format!("{name} (embedded)"),
-            Origin::File { path, .. } => path.file_name().unwrap_or_default().display().to_string(),
+        match &self.location {
+            Location::Embedded { name, .. } => format!("{name} (embedded)"),
+            Location::File { path, .. } => {
+                path.file_name().unwrap_or_default().display().to_string()
+            }
         }
     }
 
-    /// Of the entries that have been read so far.
+    /// A warning about the entries that have been read so far, if they need one.
     pub fn warning(&self) -> Option<String> {
         Some(format!(
             "{} has castling rights without their rooks, first on line {}; those rights are dropped.",
             self.name(),
-            self.stale_right.get()?
+            self.dropped_right.get()?
         ))
     }
 
     pub fn sha256(&self) -> Result<String> {
-        match &self.origin {
-            Origin::Embedded { bytes, .. } => sha256(&bytes[..]),
-            Origin::File { path, .. } => sha256_of_file(path),
+        match &self.location {
+            Location::Embedded { bytes, .. } => sha256(&bytes[..]),
+            Location::File { path, .. } => sha256_of_file(path),
         }
-        .with_context(|| format!("cannot read the book {}", self.place()))
+        .with_context(|| format!("cannot read the book {}", self.shown_path()))
     }
 
-    /// Shows `visit` each entry with its index, and returns how many it was shown.
+    /// Calls `visit` with each entry and its index until it breaks. Returns the number of calls.
     pub fn scan(
         &self,
         mut visit: impl FnMut(usize, &Entry) -> Result<ControlFlow<()>>,
     ) -> Result<usize> {
-        let mut count = 0;
+        let (mut count, place) = (0, self.shown_path());
         let mut found = |content: Content| {
-            ensure!(
-                count < MAX_ENTRIES,
-                "{} is over the limit of 50 million openings",
-                self.place()
-            );
+            ensure!(count < MAX_ENTRIES, "{place} is over the limit of 50 million openings");
             count += 1;
             Ok(visit(count - 1, &Entry { source: self, content })?.is_continue())
         };
         self.unpack(|name, bytes| {
             let format = self.format.or(Format::of(name)).with_context(|| {
-                let place = self.place();
                 format!("the name {place} does not tell its format; end it in .epd, .pgn or .bin, or set `format`")
             })?;
             let mut bytes = bytes.take(MAX_BYTES + 1);
             self.entries(format, &mut bytes, &mut found)?;
-            ensure!(bytes.limit() > 0, "{} unpacks to over the limit of 4 GiB", self.place());
+            ensure!(bytes.limit() > 0, "{place} unpacks to over the limit of 4 GiB");
             Ok(())
         })?;
         Ok(count)
@@ -223,24 +206,24 @@ impl Source {
         bytes: &mut dyn Read,
         found: &mut impl FnMut(Content) -> Result<bool>,
     ) -> Result<()> {
+        let text = |bytes| BufReader::with_capacity(READ_BUFFER, chess_text(bytes));
         match format {
             Format::Epd => {
-                let mut lines =
-                    epd::Lines::new(BufReader::with_capacity(READ_BUFFER, chess_text(bytes)));
-                while let Some((line, text)) = lines.next_entry().map_err(|e| self.blame(e))?
+                let mut entries = epd::Entries::new(text(bytes));
+                while let Some((line, text)) =
+                    entries.next_entry().map_err(|e| self.bad_entry(e))?
                     && found(Content::Epd { line, text })?
                 {}
             }
             Format::Pgn => {
-                let mut games =
-                    Games::new(BufReader::with_capacity(READ_BUFFER, chess_text(bytes)));
-                while let Some(game) = games.next_game().map_err(|e| self.blame(e))?
+                let mut games = StrictReader::new(text(bytes));
+                while let Some(game) = games.next_game().map_err(|e| self.bad_entry(e))?
                     && found(Content::Pgn(game))?
                 {}
             }
             Format::Polyglot => {
                 let lines = polyglot::lines(bytes, self.variant, self.plies);
-                let mut lines = lines.with_context(|| self.place())?.into_iter();
+                let mut lines = lines.with_context(|| self.shown_path())?.into_iter();
                 while let Some(opening) = lines.next()
                     && found(Content::Polyglot(opening))?
                 {}
@@ -251,13 +234,17 @@ impl Source {
 
     /// Hands `read` the book's bytes, and the name that tells their format.
     fn unpack(&self, mut read: impl FnMut(&Path, &mut dyn Read) -> Result<()>) -> Result<()> {
-        let (path, stamp) = match &self.origin {
-            Origin::Embedded { name, bytes } => {
+        let (path, stamp) = match &self.location {
+            Location::Embedded { name, bytes } => {
                 return archive::unpack_bytes(name.as_ref(), bytes, &mut read);
             }
-            Origin::File { path, stamp } => (path, stamp),
+            Location::File { path, stamp } => (path, stamp),
         };
-        ensure!(stamp_of(path)? == *stamp, "the book {} has changed; put it back", self.place());
+        ensure!(
+            stamp_of(path)? == *stamp,
+            "the book {} has changed; put it back",
+            self.shown_path()
+        );
         let mut books = 0;
         archive::unpack(path, &|name| Format::of(name).is_some(), &mut |name, bytes| {
             books += 1;
@@ -267,14 +254,28 @@ impl Source {
         Ok(())
     }
 
-    fn place(&self) -> String {
-        match &self.origin {
-            Origin::Embedded { .. } => self.name(),
-            Origin::File { path, .. } => path.display().to_string(),
+    fn shown_path(&self) -> String {
+        match &self.location {
+            Location::Embedded { .. } => self.name(),
+            Location::File { path, .. } => path.display().to_string(),
         }
     }
 
-    fn blame(&self, Located { line, fault }: Located) -> anyhow::Error {
-        anyhow!("{}, line {line}: {fault}. Mend or remove that entry.", self.place())
+    /// Fails if no game can be played from `opening`. Notes if a castling right of `written_fen`,
+    /// which stands on `line` of the file, was dropped.
+    fn check(&self, opening: Opening, line: u64, written_fen: &[u8]) -> Result<Opening> {
+        let game = LiveGame::new(&opening, self.variant)?;
+        if let Some(fen) = &opening.fen
+            && count_castling_rights(written_fen) > count_castling_rights(fen.as_bytes())
+        {
+            self.dropped_right.get_or_init(|| line);
+        }
+        let Some(ending) = game.ending() else { return Ok(opening) };
+        let fix = if opening.moves.is_empty() { "" } else { ", which `plies` could cut short" };
+        bail!("the game is already over in this opening ({ending}){fix}")
+    }
+
+    fn bad_entry(&self, error: LineError) -> anyhow::Error {
+        anyhow!("{}, {error}. Correct or remove that entry.", self.shown_path())
     }
 }

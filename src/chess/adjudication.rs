@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use serde::{Deserialize, Serialize};
 use shakmaty::{ByColor, Position};
 
-use super::{Ending, History, Reason, Rulebook};
+use super::{Ending, LiveGame, Reason, Rulebook};
 use crate::uci::Score;
 
 /// A draw once both engines have called the game level for `movecount` moves each.
@@ -41,7 +41,8 @@ pub struct Adjudication {
     pub max_moves: Option<NonZeroU32>,
 }
 
-/// Follows one game's scores. A move without a score breaks every streak that it is part of.
+/// Follows one game's scores, counting the moves in a row that meet each rule. A move without a score
+/// resets the counts.
 #[derive(Debug, Default)]
 pub struct Referee {
     rules: Adjudication,
@@ -59,7 +60,7 @@ impl Referee {
     }
 
     /// Judges the game after a move that came with `score`.
-    pub fn observe(&mut self, game: &History, score: Option<Score>) -> Option<Ending> {
+    pub fn observe(&mut self, game: &LiveGame, score: Option<Score>) -> Option<Ending> {
         let mover = !game.position().turn();
         let centipawns = score.map(Score::centipawns);
         let extend = |streak: &mut u32, holds: &dyn Fn(i64) -> bool| {
@@ -92,9 +93,9 @@ impl Referee {
                 return Some(Ending::draw(Reason::DrawAdjudication));
             }
         }
-        let moves =
-            (game.plies() - if self.rulebook.cap_after_book { self.book_plies } else { 0 }) / 2;
-        self.rules.max_moves.filter(|cap| moves >= cap.get()).map(|_| Ending::draw(Reason::MoveCap))
+        let uncounted = if self.rulebook.cap_after_book { self.book_plies } else { 0 };
+        let cap = self.rules.max_moves?;
+        ((game.plies() - uncounted) / 2 >= cap.get()).then(|| Ending::draw(Reason::MoveCap))
     }
 }
 
@@ -149,7 +150,7 @@ mod tests {
                 resign: Some(ResignRule { movecount, score: 500.try_into().unwrap(), twosided }),
                 max_moves: NonZeroU32::new(18),
             };
-            let mut game = History::new(&Opening::default(), Variant::Standard).unwrap();
+            let mut game = LiveGame::new(&Opening::default(), Variant::Standard).unwrap();
             let (mut referee, mut plies) = (Referee::new(rules, Rulebook::default(), 0), Vec::new());
             for (choice, score) in script {
                 let legal = game.position().legal_moves();

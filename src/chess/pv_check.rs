@@ -6,10 +6,10 @@ use shakmaty::uci::UciMove;
 use shakmaty::zobrist::Zobrist64;
 use shakmaty::{Chess, Position};
 
-use super::history::{History, advance};
+use super::live_game::{LiveGame, advance};
 use crate::uci::{Info, Score};
 
-/// Each level includes the one before.
+/// How strictly principal variations are checked. Each level includes the one before.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum PvCheck {
@@ -62,8 +62,8 @@ pub struct Remark {
     pub line: String,
 }
 
-/// Successive lines of a search mostly begin alike, so each is checked only from where it leaves
-/// the one before.
+/// Checks principal variations. Successive lines of a search mostly begin alike, so each is checked
+/// only from where it leaves the one before.
 pub struct PvChecker {
     level: PvCheck,
     /// The text of the last line's moves, as far as they were sound.
@@ -86,7 +86,7 @@ impl PvChecker {
     /// Tells `found` of each flaw in the output of a search in `game` that ended in `played`.
     pub fn check<'a>(
         &mut self,
-        game: &History,
+        game: &LiveGame,
         lines: impl Iterator<Item = &'a [u8]>,
         played: &str,
         mut found: impl FnMut(Flaw, &[u8], &[u8]),
@@ -145,7 +145,7 @@ impl PvChecker {
             let legal = written.to_move(&position).ok();
             let key = self.keys.last().copied().unwrap_or_default();
             let Some(legal) = legal.filter(|_| self.claimable(&position, key).is_none()) else {
-                return Err((self.why_not(&position, key), word));
+                return Err((self.flaw_of_refused_move(&position, key), word));
             };
             self.keys.push(advance(&mut position, key, legal));
             let start = end;
@@ -167,7 +167,7 @@ impl PvChecker {
         }
     }
 
-    fn why_not(&self, position: &Chess, key: Zobrist64) -> Flaw {
+    fn flaw_of_refused_move(&self, position: &Chess, key: Zobrist64) -> Flaw {
         match self.claimable(position, key) {
             _ if self.level == PvCheck::Legal => Flaw::IllegalMove,
             _ if position.is_checkmate() => Flaw::PastCheckmate,
@@ -204,7 +204,7 @@ mod tests {
     use crate::chess::{Opening, Variant};
 
     fn flaws(level: PvCheck, lines: &[&str], played: &str) -> Vec<(Flaw, String)> {
-        let game = History::new(&Opening::default(), Variant::Standard).unwrap();
+        let game = LiveGame::new(&Opening::default(), Variant::Standard).unwrap();
         let lines: Vec<_> = lines.iter().map(|rest| format!("info depth 1 score {rest}")).collect();
         let mut found = Vec::new();
         PvChecker::new(level).check(

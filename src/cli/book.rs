@@ -15,15 +15,16 @@ use super::flags::numbers;
 use super::{Status, complain, print, print_json, with_engines};
 use crate::book::generate::{self, Recipe};
 use crate::book::{BookSpec, Format, Source};
-use crate::chess::{History, Opening, Variant, fen_of, pgn};
+use crate::chess::{LiveGame, Opening, Variant, fen_of, pgn};
 use crate::engine::Launch;
 use crate::experiment::{Config, EngineConfig, Experiment};
-use crate::failure::{Failure, require, unwritten};
+use crate::failure::{Failure, unwritten};
+use crate::files::current_folder;
 use crate::machine::Machine;
 use crate::terminal::note;
 use crate::text::counted;
 
-/// Of a book's bad entries, this many are named.
+/// At most this many bad entries are named.
 const FAULTS_SHOWN: u64 = 20;
 
 #[derive(Subcommand)]
@@ -62,7 +63,7 @@ pub enum Book {
 
 #[derive(Args)]
 pub struct Make {
-    /// The engine that judges, as for a match
+    /// The engine that scores the lines, with keys as for a match
     #[arg(long, value_name = "KEYS", default_value = "cmd=stockfish")]
     engine: EngineConfig,
     /// The new file, ending in .pgn or .epd
@@ -74,7 +75,7 @@ pub struct Make {
     /// The length of a line, or the shortest and longest
     #[arg(long, value_name = "N|MIN,MAX", default_value = "6", value_parser = plies)]
     plies: RangeInclusive<u32>,
-    /// The final score in centipawns, from White's side
+    /// The range for the final score, in centipawns, from White's side
     #[arg(long, value_name = "MIN,MAX", default_value = "-30,70", allow_hyphen_values = true, value_parser = window)]
     window: RangeInclusive<i64>,
     /// The depth at which the final score is taken
@@ -94,23 +95,23 @@ pub struct Make {
     seed: u64,
 }
 
-fn plies(text: &str) -> Result<RangeInclusive<u32>, String> {
+fn plies(text: &str) -> Result<RangeInclusive<u32>> {
     let [min, max] = text.parse().map(|n| [n, n]).or_else(|_| numbers(text, "10,80"))?;
-    (1 <= min && min <= max && max <= 400)
-        .then_some(min..=max)
-        .ok_or("plies run from 1 to 400, the lower first".into())
+    ensure!(1 <= min && min <= max && max <= 400, "plies run from 1 to 400, the lower first");
+    Ok(min..=max)
 }
 
-fn window(text: &str) -> Result<RangeInclusive<i64>, String> {
+fn window(text: &str) -> Result<RangeInclusive<i64>> {
     let [min, max] = numbers(text, "-30,70")?;
-    (min <= max).then_some(min..=max).ok_or("put the lower score first".into())
+    ensure!(min <= max, "put the lower score first");
+    Ok(min..=max)
 }
 
 #[derive(Args)]
 pub struct Input {
     /// EPD, PGN or Polyglot, also packed; or an embedded book's name
     file: PathBuf,
-    /// [default: by the file's name]
+    /// The file's format [default: by its name]
     #[arg(long, ignore_case = true)]
     format: Option<Format>,
     /// Cut longer lines here
@@ -122,7 +123,7 @@ pub struct Input {
 }
 
 #[derive(Default, serde::Serialize)]
-struct Census {
+struct EntryCounts {
     openings: u64,
     distinct: u64,
     bad: u64,
@@ -130,25 +131,26 @@ struct Census {
 
 impl Input {
     /// Names the bad entries, and shows `keep` each good one and whether its position is new.
-    fn survey(&self, mut keep: impl FnMut(&Opening, bool) -> Result<()>) -> Result<Census> {
+    fn read_entries(
+        &self,
+        mut keep: impl FnMut(&Opening, bool) -> Result<()>,
+    ) -> Result<EntryCounts> {
         let mut spec = BookSpec { plies: self.plies, ..BookSpec::default() };
         spec.choose(&self.file)?;
         spec.format = self.format;
-        let (mut census, mut seen) = (Census::default(), HashSet::<Zobrist64>::new());
+        let (mut counts, mut seen) = (EntryCounts::default(), HashSet::<Zobrist64>::new());
         let source = Source::new(&spec, self.variant)?;
         source.scan(|_, entry| {
             match entry.opening() {
                 Ok(opening) => {
-                    let game = History::new(&opening, self.variant).map_err(anyhow::Error::msg)?;
-                    census.openings += 1;
-                    keep(
-                        &opening,
-                        seen.insert(game.position().zobrist_hash(EnPassantMode::Legal)),
-                    )?;
+                    let game = LiveGame::new(&opening, self.variant)?;
+                    counts.openings += 1;
+                    let hash = game.position().zobrist_hash(EnPassantMode::Legal);
+                    keep(&opening, seen.insert(hash))?;
                 }
                 Err(fault) => {
-                    census.bad += 1;
-                    if census.bad <= FAULTS_SHOWN {
+                    counts.bad += 1;
+                    if counts.bad <= FAULTS_SHOWN {
                         complain(&fault);
                     }
                 }
@@ -158,74 +160,63 @@ impl Input {
         if let Some(text) = source.warning() {
             note(&format!("warning: {text}"));
         }
-        ensure!(census.openings + census.bad > 0, "{} holds no openings", self.file.display());
-        Ok(Census { distinct: seen.len() as u64, ..census })
+        ensure!(counts.openings + counts.bad > 0, "{} holds no openings", self.file.display());
+        Ok(EntryCounts { distinct: seen.len() as u64, ..counts })
     }
 }
 
 impl Book {
     pub fn execute(self) -> Result<Status, Failure> {
-        match self {
+        let done = match self {
             Book::Make(make) => make.execute(),
-            Book::Check { input, json } => {
-                let census @ Census { openings, distinct, bad } = input.survey(|_, _| Ok(()))?;
-                let text = format!(
-                    "{}, {}, {bad} bad\n",
-                    counted(openings, "opening"),
-                    counted(distinct, "distinct position")
-                );
-                if json {
-                    print_json(
-                        &serde_json::json!({ "format": crate::summary::JSON_FORMAT, "book": census }),
-                    )?;
-                } else {
-                    print(&text)?;
-                }
-                Ok(if bad == 0 { Status::Done } else { Status::WrongInput })
-            }
+            Book::Check { input, json } => return check(&input, json),
             Book::Convert { input, output, skip_bad, unique } => {
-                let mut book = NewBook::create(&output, input.variant)?;
-                let census =
-                    input.survey(
-                        |opening, is_new| {
-                            if is_new || !unique { book.add(opening) } else { Ok(()) }
-                        },
-                    )?;
-                require!(
-                    census.bad == 0 || skip_bad,
-                    "nothing was written; mend the book, or add --skip-bad"
-                );
-                book.finish()
+                convert(&input, &output, skip_bad, unique)
             }
-        }
+        };
+        done.map_err(Failure::input)?;
+        Ok(Status::Done)
     }
 }
 
+fn check(input: &Input, as_json: bool) -> Result<Status, Failure> {
+    let counts = input.read_entries(|_, _| Ok(())).map_err(Failure::input)?;
+    if as_json {
+        print_json(&serde_json::json!({ "format": crate::summary::JSON_FORMAT, "book": counts }))?;
+    } else {
+        let openings = counted(counts.openings, "opening");
+        let distinct = counted(counts.distinct, "distinct position");
+        print(&format!("{openings}, {distinct}, {} bad\n", counts.bad))?;
+    }
+    Ok(if counts.bad == 0 { Status::Done } else { Status::WrongInput })
+}
+
+fn convert(input: &Input, output: &Path, skip_bad: bool, unique: bool) -> Result<()> {
+    let mut book = NewBook::create(output, input.variant)?;
+    let counts = input.read_entries(
+        |opening, is_new| if is_new || !unique { book.add(opening) } else { Ok(()) },
+    )?;
+    ensure!(counts.bad == 0 || skip_bad, "nothing was written; mend the book, or add --skip-bad");
+    book.finish()
+}
+
 impl Make {
-    fn execute(self) -> Result<Status, Failure> {
+    fn execute(self) -> Result<()> {
         let mut book = NewBook::create(&self.out, Variant::Standard)?;
         let config = Config { engine: vec![self.engine], ..Config::default() };
-        let experiment = Experiment::new(
-            config.resolve(
-                &std::env::current_dir()
-                    .context("the current folder is gone; change to one that exists")?,
-            )?,
-        )?;
-        let Self { plies, window, depth, seed, .. } = self;
+        let experiment = Experiment::new(config.resolve(&current_folder()?)?)?;
         let recipe = Recipe {
             count: self.count as usize,
-            plies,
-            window,
-            depth,
+            plies: self.plies,
+            window: self.window,
+            depth: self.depth,
             max_loss: self.max_loss.into(),
             per_parent: self.per_parent.into(),
-            seed,
+            seed: self.seed,
         };
 
-        let bar = ProgressBar::new(self.count.into()).with_style(
-            ProgressStyle::with_template("{bar:30} {pos}/{len}, {eta} left")
-                .map_err(anyhow::Error::from)?,
-        );
+        let style = ProgressStyle::with_template("{bar:30} {pos}/{len}, {eta} left")?;
+        let bar = ProgressBar::new(self.count.into()).with_style(style);
         let openings = with_engines(async {
             let launch = Launch::identify(&experiment.engines[0].spec).await?;
             note(&format!("Judging with {}", launch.handshake.name));
@@ -247,8 +238,6 @@ struct NewBook {
     as_pgn: bool,
     variant: Variant,
     written: u64,
-    /// The first write that failed is reported by `finish`.
-    writes: std::io::Result<()>,
 }
 
 impl NewBook {
@@ -266,38 +255,28 @@ impl NewBook {
         let file = file.with_context(|| {
             format!("cannot write {}; choose a folder that exists", path.display())
         })?;
-        Ok(Self {
-            path: path.to_owned(),
-            file: BufWriter::new(file),
-            as_pgn,
-            variant,
-            written: 0,
-            writes: Ok(()),
-        })
+        Ok(Self { path: path.to_owned(), file: BufWriter::new(file), as_pgn, variant, written: 0 })
     }
 
     fn add(&mut self, opening: &Opening) -> Result<()> {
         let text = if self.as_pgn {
             pgn::write_opening(opening, self.variant)
         } else {
-            History::new(opening, self.variant).map(|game| fen_of(game.position()) + "\n")
+            LiveGame::new(opening, self.variant).map(|game| fen_of(game.position()) + "\n")
         };
         self.written += 1;
         let text = text.map_err(|why| anyhow!(why))?;
-        if self.writes.is_ok() {
-            self.writes = self.file.write_all(text.as_bytes());
-        }
-        Ok(())
+        Ok(self.file.write_all(text.as_bytes()).map_err(unwritten(&self.path, ""))?)
     }
 
-    fn finish(mut self) -> Result<Status, Failure> {
+    fn finish(mut self) -> Result<()> {
         let part = self.path.with_added_extension("part");
-        std::mem::replace(&mut self.writes, Ok(()))
-            .and_then(|()| self.file.flush())
+        self.file
+            .flush()
             .and_then(|()| std::fs::rename(part, &self.path))
             .map_err(unwritten(&self.path, ""))?;
         note(&format!("Wrote {} to {}", counted(self.written, "opening"), self.path.display()));
-        Ok(Status::Done)
+        Ok(())
     }
 }
 

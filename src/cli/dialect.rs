@@ -1,7 +1,6 @@
 //! `flagfall fastchess` and `flagfall cutechess`, and the program under those programs' names.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
@@ -10,8 +9,9 @@ use super::check::Check;
 use super::flags::EngineFlags;
 use super::{Status, complain, print, with_engines};
 use crate::compat::{Dialect, Match, Request, ResumeFile};
-use crate::failure::{Failure, StageError};
+use crate::failure::StageError;
 use crate::run::{Ended, Local, Task};
+use crate::run_dir::Observers;
 
 #[derive(Args)]
 pub struct Words {
@@ -20,14 +20,14 @@ pub struct Words {
     pub words: Vec<OsString>,
 }
 
-pub fn refuse_bare(arguments: &[OsString]) -> Result<()> {
-    let is_peers =
-        |word: &OsString| ["-engine", "-each", "-quick", "-config"].iter().any(|flag| word == flag);
+/// Catches the flags of a peer that are given without saying which peer is meant.
+pub fn refuse_peer_flags(arguments: &[OsString]) -> Result<()> {
+    let is_among = |word: &OsString, words: [&str; 4]| words.iter().any(|other| word == other);
+    let commands = ["fastchess", "cutechess", "cutechess-cli", "engine"];
+    let peer_flags = ["-engine", "-each", "-quick", "-config"];
     ensure!(
-        arguments.get(1).is_some_and(|first| ["fastchess", "cutechess", "cutechess-cli", "engine"]
-            .iter()
-            .any(|command| first == command))
-            || !arguments.iter().any(is_peers),
+        arguments.get(1).is_some_and(|first| is_among(first, commands))
+            || !arguments.iter().any(|word| is_among(word, peer_flags)),
         "fastchess and cutechess-cli both take these flags, and mean different things by some: `-rounds 100` is 200 \
          games in one and 100 in the other. Choose with `flagfall fastchess ...` or `flagfall cutechess ...`"
     );
@@ -36,17 +36,17 @@ pub fn refuse_bare(arguments: &[OsString]) -> Result<()> {
 
 /// The peers know only two exit statuses.
 pub fn execute(dialect: Dialect, words: &[OsString]) -> Status {
-    match obey(dialect, words) {
+    match translate_and_run(dialect, words) {
         Ok(Status::Done) => Status::Done,
         Ok(_) => Status::Failed,
-        Err(failure) => {
-            complain(&failure.into_error());
+        Err(error) => {
+            complain(&error);
             Status::Failed
         }
     }
 }
 
-fn obey(dialect: Dialect, words: &[OsString]) -> Result<Status, Failure> {
+fn translate_and_run(dialect: Dialect, words: &[OsString]) -> Result<Status> {
     let text = |word: &OsString| {
         word.to_str().map(str::to_owned).ok_or_else(|| anyhow!("{word:?} is not UTF-8; rename it"))
     };
@@ -55,7 +55,7 @@ fn obey(dialect: Dialect, words: &[OsString]) -> Result<Status, Failure> {
             print(&text)?;
             Ok(Status::Done)
         }
-        Request::Examine(engine) => Check::of(EngineFlags::of(*engine)).execute(),
+        Request::Examine(engine) => Ok(Check::of(EngineFlags::of(*engine)).execute()?),
         Request::Play(request) => play(dialect, *request),
     }
 }
@@ -63,28 +63,24 @@ fn obey(dialect: Dialect, words: &[OsString]) -> Result<Status, Failure> {
 fn play(
     dialect: Dialect,
     Match { experiment, console, out, resume_file }: Match,
-) -> Result<Status, Failure> {
-    let (mut scratch, folder) = (None, &mut PathBuf::new());
-    let task = match &resume_file {
-        Some(file @ ResumeFile { earlier: Some(run), .. }) => {
+) -> Result<Status> {
+    let mut observers: Observers = vec![Box::new(console.clone())];
+    if let Some(file) = &resume_file {
+        observers.push(Box::new(file.clone()));
+    }
+    let mut scratch = None;
+    let folder = out.clone().or(resume_file.as_ref().and_then(ResumeFile::fresh_folder));
+    let task = match (&resume_file, &folder) {
+        (Some(file @ ResumeFile { earlier: Some(run), .. }), _) => {
             Task::Resume(run, file.amendments(run, &experiment)?)
         }
-        _ => {
-            *folder = match out.clone().or(resume_file.as_ref().and_then(ResumeFile::fresh_folder))
-            {
-                Some(folder) => folder,
-                None => scratch
-                    .insert(
-                        tempfile::tempdir().context("cannot make a temporary folder; use --out")?,
-                    )
-                    .path()
-                    .into(),
-            };
-            Task::Start(&experiment, Some(folder))
+        (_, Some(folder)) => Task::Start(&experiment, Some(folder)),
+        (_, None) => {
+            let made = tempfile::tempdir().context("cannot make a temporary folder; use --out")?;
+            Task::Start(&experiment, Some(scratch.insert(made).path()))
         }
     };
-    let Ended { state, path, result } =
-        with_engines(task.run(Local, Box::new(console.clone()), &|_| ()))?;
+    let Ended { state, path, result } = with_engines(task.run(Local, observers, &|_| ()))?;
     let saved = if out.is_some() {
         crate::export::write_files(&state, &path, false).map(drop)
     } else {

@@ -3,9 +3,11 @@
 use std::fs::File;
 use std::io::Write;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use super::series::PROJECT_FILE;
+use super::project::PROJECT_FILE;
+use crate::engine;
+use crate::failure::unwritten;
 use crate::source::{Recipe, Repository};
 use crate::terminal::note;
 
@@ -21,7 +23,7 @@ pub fn write() -> Result<bool> {
     if path.exists() {
         return Ok(false);
     }
-    let recipe = match Recipe::recognise(root, None) {
+    let recipe = match engine::recipe(root, None) {
         Ok(Recipe { command, binary }) => format!(
             "# flagfall recognises this build. To use another, set these two.\n# build = {}\n# binary = {}",
             toml::Value::from(command),
@@ -35,7 +37,7 @@ pub fn write() -> Result<bool> {
         .unwrap_or("main");
     File::create_new(&path)
         .and_then(|mut file| file.write_all(text(&recipe, base).as_bytes()))
-        .with_context(|| format!("cannot write {}", path.display()))?;
+        .map_err(unwritten(root, PROJECT_FILE))?;
     note(&format!(
         "Wrote {PROJECT_FILE} at the repository's root.\nTo test your edits against {base}: flagfall test"
     ));

@@ -3,16 +3,17 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use futures_util::future::try_join_all;
 use indexmap::IndexMap;
 
 use super::commits;
-use super::options::{Allowance, Options};
-use super::wire::{BenchOrder, Build, Order, Seat, Setup};
-use crate::bench::{self, BenchError, CandidateBench};
-use crate::chess::History;
-use crate::engine::{Demands, Engine, EngineInfo, EngineSpec, Inspector, Kind, Launch, SetupError};
+use super::options::{AllowedChanges, Options};
+use super::wire::{BenchOrder, Build, PairOrder, Seat, Setup};
+use crate::bench::{self, CandidateBench};
+use crate::chess::LiveGame;
+use crate::engine::bench::BenchError;
+use crate::engine::{Demands, Engine, EngineInfo, EngineSpec, Inspector, Launch, SetupError};
 use crate::experiment::{
     BenchPlan, BenchTable, Experiment, GamesPlan, GamesTable, Method, Participant, RunRules,
     WorkerPlan,
@@ -27,7 +28,8 @@ use crate::uci::Declared;
 /// A clock is never stretched or shrunk by more than this.
 const MAX_TIME_FACTOR: f64 = 100.0;
 
-struct Own {
+/// An engine of the worker's own file.
+struct OwnEngine {
     /// As the file has it, with the options spelt as the engine spells them.
     spec: EngineSpec,
     launch: Launch,
@@ -35,10 +37,11 @@ struct Own {
     takes_a_card: bool,
 }
 
-impl Own {
+impl OwnEngine {
     /// This engine as `spec` sets it, on a slot's card if it takes one.
     fn on_card(&self, spec: &EngineSpec, card: Option<u32>) -> Result<Launch, SetupError> {
-        let gpus = spec.gpus.iter().copied().chain(card.filter(|_| self.takes_a_card)).collect();
+        let card = if self.takes_a_card { card } else { None };
+        let gpus = spec.gpus.iter().copied().chain(card).collect();
         self.launch.with_spec(EngineSpec { gpus, ..spec.clone() })
     }
 }
@@ -46,12 +49,12 @@ impl Own {
 /// The engines of a worker's own file, which are all that a job can make it run.
 pub struct Engines {
     plan: WorkerPlan,
-    own: IndexMap<String, Own>,
-    allowance: Allowance,
+    own: IndexMap<String, OwnEngine>,
+    allowed_changes: AllowedChanges,
     inspector: Inspector,
-    /// For each slot.
+    /// The card of each slot.
     cards: Vec<Option<u32>>,
-    /// The last job's, since opening tablebases is slow.
+    /// The last job's rules, which are kept because opening tablebases is slow.
     rules: Option<(GamesTable, Arc<Rules>)>,
     speeds: HashMap<String, f64>,
     /// The cards that the engines said they use.
@@ -61,7 +64,7 @@ pub struct Engines {
 }
 
 impl Engines {
-    /// Loads each engine once, so that what is wrong with one shows now.
+    /// Loads each engine once, so that a broken one is found before any job is taken.
     pub async fn load(
         experiment: &Experiment,
         cards: Vec<Option<u32>>,
@@ -69,16 +72,14 @@ impl Engines {
     ) -> Result<Self> {
         let (own, inspector, rules, speeds, gpus, session) = Default::default();
         let plan = experiment.worker_plan()?;
-        let allowance = Allowance::new(&plan.allowed, experiment.tune.as_ref());
+        let allowed_changes = AllowedChanges::new(&plan.allowed, experiment.tune.as_ref());
         let mut engines =
-            Self { plan, own, allowance, inspector, cards, rules, speeds, gpus, session };
+            Self { plan, own, allowed_changes, inspector, cards, rules, speeds, gpus, session };
         engines.identify().await?;
         for (name, own) in &engines.own {
             say(&format!("Loading {name}"));
-            let found = engines
-                .inspector
-                .inspect(own.on_card(&own.spec, engines.cards[0])?, &Demands::default())
-                .await?;
+            let launch = own.on_card(&own.spec, engines.cards[0])?;
+            let found = engines.inspector.inspect(launch, &Demands::default()).await?;
             for text in &found.warnings {
                 say(&format!("warning: {text}"));
             }
@@ -87,7 +88,7 @@ impl Engines {
         Ok(engines)
     }
 
-    /// An engine or a network may have been replaced since the last run, so all is looked at anew.
+    /// Identifies the engines again in a new session, since a binary or network may have been replaced.
     pub async fn begin_session(&mut self, session: u64) -> Result<()> {
         if self.session != Some(session) {
             (self.rules, self.speeds) = Default::default();
@@ -108,12 +109,10 @@ impl Engines {
 
     async fn add(&mut self, written: EngineSpec) -> Result<()> {
         let launch = Launch::identify(&EngineSpec { gpus: Vec::new(), ..written.clone() }).await?;
-        // Lc0 refuses the key `gpu` on a backend that has none.
         let info = self.inspector.describe(launch.clone(), &Demands::default()).await?.info;
-        let can_use_one = launch.kind != Kind::Lc0 || info.uses_gpu();
-        let takes_a_card = can_use_one && written.gpus.is_empty();
+        let takes_a_card = launch.family().may_use_a_card(&launch) && written.gpus.is_empty();
         let spec = EngineSpec { gpus: written.gpus, ..launch.spec.clone() };
-        self.own.insert(written.name, Own { spec, launch, info, takes_a_card });
+        self.own.insert(written.name, OwnEngine { spec, launch, info, takes_a_card });
         Ok(())
     }
 
@@ -124,32 +123,29 @@ impl Engines {
 
     /// What each engine of the worker's file is here.
     pub fn builds(&self) -> Vec<WorkerEngine> {
-        let build = |Own { spec, info, .. }: &Own| WorkerEngine {
+        let variable = |(name, value): &(String, String)| {
+            format!("{name}={}", privacy::option_value(name, value))
+        };
+        let build = |OwnEngine { spec, info, .. }: &OwnEngine| WorkerEngine {
             name: spec.name.clone(),
             version: info.version.clone(),
             binary_sha256: info.binary_sha256.clone(),
             args: privacy::arguments(&spec.args),
-            env: spec
-                .env
-                .iter()
-                .map(|(name, value)| format!("{name}={}", privacy::option_value(name, value)))
-                .collect(),
+            env: spec.env.iter().map(variable).collect(),
         };
         self.own.values().map(build).collect()
     }
 
-    fn own(&self, name: &str) -> Result<&Own> {
+    fn own(&self, name: &str) -> Result<&OwnEngine> {
         self.own.get(name).with_context(|| {
-            format!(
-                "the job is for the engine `{}`, which this worker's file does not name",
-                excerpt(name)
-            )
+            let name = excerpt(name);
+            format!("the job is for the engine `{name}`, which this worker's file does not name")
         })
     }
 
     /// Whether an engine that would not start for a job does start as the file has it, so that the
     /// fault is the job's and not this machine's.
-    pub async fn blames_job(&self, setup: &Setup, slot: usize) -> bool {
+    pub async fn is_fault_of_job(&self, setup: &Setup, slot: usize) -> bool {
         let own =
             self.own(&setup.engine).ok().filter(|own| Options::of(&own.spec) != setup.options);
         let Some(Ok(launch)) = own.map(|own| own.on_card(&own.spec, self.cards[slot])) else {
@@ -161,24 +157,22 @@ impl Engines {
     }
 
     async fn launch(&mut self, setup: &Setup, slot: usize) -> Result<Launch> {
-        let held = self
-            .own
-            .get(&setup.engine)
-            .map(|own| own.info.commit.as_ref().map(|commit| &commit.id));
-        let is_stood_in_for = held == Some(None) && self.plan.allowed.other_builds;
+        let own = self.own.get(&setup.engine);
+        // An engine of the file that is not from git may stand in for a commit, if that is allowed.
+        let serves = |commit: &String| {
+            own.is_some_and(|own| match &own.info.commit {
+                Some(built) => built.id == *commit,
+                None => self.plan.allowed.other_builds,
+            })
+        };
         if let Some(commit) = &setup.build.commit
-            && held != Some(Some(commit))
-            && !is_stood_in_for
+            && !serves(commit)
         {
             self.add(commits::engine_for(&self.plan, setup, commit)?).await?;
         }
         let own = self.own(&setup.engine)?;
-        let spec = self
-            .allowance
-            .apply(&own.spec, &setup.options, |name| {
-                own.launch.declared(name).is_none_or(Declared::takes_text)
-            })
-            .map_err(anyhow::Error::msg)?;
+        let takes_text = |name: &str| own.launch.declared(name).is_none_or(Declared::takes_text);
+        let spec = self.allowed_changes.apply(&own.spec, &setup.options, takes_text)?;
         let launch =
             own.on_card(&EngineSpec { name: excerpt(&setup.name), ..spec }, self.cards[slot])?;
         let found = self.inspector.describe(launch, &Demands::default()).await?;
@@ -191,11 +185,8 @@ impl Engines {
             ours.version,
             excerpt(&wanted.version)
         );
-        let short = |build: &Build| {
-            build
-                .network
-                .as_ref()
-                .map_or("none".into(), |sum| excerpt(sum).chars().take(12).collect::<String>())
+        let short = |build: &Build| -> String {
+            excerpt(build.network.as_deref().unwrap_or("none")).chars().take(12).collect()
         };
         ensure!(
             ours.network == wanted.network,
@@ -221,55 +212,38 @@ impl Engines {
     }
 
     /// The job, and the factor by which its clocks were scaled.
-    pub async fn job(&mut self, order: &Order, slot: usize) -> Result<(Job, Option<f64>)> {
+    pub async fn job(&mut self, order: &PairOrder, slot: usize) -> Result<(Job, Option<f64>)> {
         ensure!(matches!(order.games.len(), 1 | 2), "the job is not one pair");
         let launches = [
             self.launch(&order.seats[0].setup, slot).await?,
             self.launch(&order.seats[1].setup, slot).await?,
         ];
-        let factor = match order.table.reference_nps {
-            Some(reference) => Some(
-                (reference.get() as f64 / self.speed(&order.reference_engine).await?)
-                    .clamp(1.0 / MAX_TIME_FACTOR, MAX_TIME_FACTOR),
-            ),
-            None => None,
-        };
+        let mut factor = None;
+        if let Some(reference) = order.table.reference_nps {
+            let slowness = reference.get() as f64 / self.speed(&order.reference_engine).await?;
+            factor = Some(slowness.clamp(1.0 / MAX_TIME_FACTOR, MAX_TIME_FACTOR));
+        }
         let participants = [0, 1].map(|index| {
             let Seat { limits, game_options, .. } = order.seats[index];
-            let spec = launches[index].spec.clone();
-            Participant {
-                spec,
-                limits: limits.with_time_odds(factor.unwrap_or(1.0)),
-                game_options,
-                book: None,
-            }
+            let limits = limits.with_time_odds(factor.unwrap_or(1.0));
+            Participant { spec: launches[index].spec.clone(), limits, game_options, book: None }
         });
         let rules = self.rules(order, &participants)?;
         let is_plain = order.opening.fen.iter().all(|fen| !fen.contains(char::is_control));
         ensure!(
-            is_plain && History::new(&order.opening, rules.variant).is_ok(),
+            is_plain && LiveGame::new(&order.opening, rules.variant).is_ok(),
             "the job's opening is not legal"
         );
         let player = |index: usize| {
-            anyhow::Ok(Arc::new(
-                Player::new(launches[index].clone(), &participants[index])?
-                    .for_games(rules.variant, None)?,
-            ))
+            let player = Player::new(launches[index].clone(), &participants[index])?;
+            anyhow::Ok(Arc::new(player.for_games(rules.variant, None)?))
         };
         let players = [player(0)?, player(1)?];
-        Ok((
-            Job {
-                games: order.games.clone(),
-                players,
-                opening: order.opening.clone(),
-                opening_number: 0,
-                rules,
-            },
-            factor,
-        ))
+        let (games, opening) = (order.games.clone(), order.opening.clone());
+        Ok((Job { games, players, opening, opening_number: 0, rules }, factor))
     }
 
-    fn rules(&mut self, order: &Order, participants: &[Participant]) -> Result<Arc<Rules>> {
+    fn rules(&mut self, order: &PairOrder, participants: &[Participant]) -> Result<Arc<Rules>> {
         if let Some((_, rules)) = self.rules.as_ref().filter(|(table, _)| *table == order.table) {
             return Ok(Arc::clone(rules));
         }
@@ -293,10 +267,8 @@ impl Engines {
     /// An engine's NPS with every slot busy, as in the games. It is measured once.
     async fn speed(&mut self, name: &str) -> Result<f64> {
         if !self.speeds.contains_key(name) {
-            let (own, plan) = (
-                self.own(name)?,
-                BenchPlan::new(&BenchTable::default(), &RunRules::current().bench)?,
-            );
+            let own = self.own(name)?;
+            let plan = BenchPlan::new(&BenchTable::default(), &RunRules::current().bench)?;
             let _timing = Timing::begin().await;
             let speeds = try_join_all(self.cards.iter().map(async |card| {
                 let launch = own.on_card(&own.spec, *card)?;
@@ -308,9 +280,9 @@ impl Engines {
             let mean = speeds.await?.iter().sum::<f64>() / self.cards.len() as f64;
             self.speeds.insert(name.to_owned(), mean);
         }
-        Some(self.speeds[name])
-            .filter(|nps| *nps > 0.0)
-            .ok_or_else(|| anyhow!("`{name}` reports no speed to scale its clock by"))
+        let nps = self.speeds[name];
+        ensure!(nps > 0.0, "`{name}` reports no speed to scale its clock by");
+        Ok(nps)
     }
 
     pub async fn bench(&mut self, order: &BenchOrder) -> Result<Measured> {
@@ -323,12 +295,7 @@ impl Engines {
             launches.push(self.launch(setup, 0).await?);
         }
         let _timing = Timing::begin().await;
-        bench::measure(
-            BenchPlan::new(&order.table, &order.rules)?,
-            &launches,
-            order.baseline,
-            order.seed,
-        )
-        .await
+        let plan = BenchPlan::new(&order.table, &order.rules)?;
+        bench::measure(plan, &launches, order.baseline, order.seed).await
     }
 }

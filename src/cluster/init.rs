@@ -8,7 +8,8 @@ use anyhow::{Context, Result};
 
 use super::access::default_prefix;
 use super::link::{Names, WORKERS};
-use crate::failure::{Failure, require, unwritten};
+use crate::failure::unwritten;
+use crate::files::read_small;
 use crate::os;
 use crate::text::{excerpt, regex};
 
@@ -29,13 +30,13 @@ fn quoted_path(path: &Path) -> Result<String> {
     Ok(quoted(&absolute(path)?.display().to_string()))
 }
 
-/// Returns whether the passwords will cross a network in the clear.
+/// Writes the files. Returns whether the passwords will cross a network unencrypted.
 pub fn init(
     folder: &Path,
     listen: &str,
     advertise: Option<&str>,
     tls: Option<&Tls>,
-) -> Result<bool, Failure> {
+) -> Result<bool> {
     let address =
         regex!(r"^([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\]):([0-9]+)$").captures(listen.trim());
     let parts = address
@@ -53,7 +54,7 @@ pub fn init(
         None => host.to_owned(),
     };
     for file in tls.iter().flat_map(|tls| [&tls.cert, &tls.key].into_iter().chain(&tls.ca)) {
-        require!(file.is_file(), "cannot find {}; check the path", file.display());
+        anyhow::ensure!(file.is_file(), "cannot find {}; check the path", file.display());
     }
 
     let [coordinator, worker] = [(); 2].map(|()| format!("p{:032x}", rand::random::<u128>()));
@@ -66,20 +67,17 @@ pub fn init(
             "# Whoever can read this file can join the cluster as its {user}.\nserver = {server}\nuser = \"{user}\"\npassword = \"{password}\"\n{authority}"
         )
     };
+    let config = server_config(folder, &format!("{host}:{port}"), [&coordinator, &worker], tls)?;
     let mut files = vec![
-        (
-            "nats-server.conf",
-            server_config(folder, &format!("{host}:{port}"), [&coordinator, &worker], tls)?,
-        ),
+        ("nats-server.conf", config),
         ("coordinator.toml", client("coordinator", &coordinator)),
         ("worker.toml", client("worker", &worker)),
     ];
     if let Some(ca) = tls.and_then(|tls| tls.ca.as_ref()) {
-        files
-            .push(("ca.pem", crate::files::read_small(ca, "a certificate", "leave out --tls-ca")?));
+        files.push(("ca.pem", read_small(ca, "a certificate", "leave out --tls-ca")?));
     }
     for (name, _) in &files {
-        require!(
+        anyhow::ensure!(
             !folder.join(name).exists(),
             "{} exists and is never overwritten; choose another folder",
             folder.join(name).display()
@@ -101,9 +99,10 @@ fn server_config(
     tls: Option<&Tls>,
 ) -> Result<String> {
     let names = Names(default_prefix());
-    let (jobs, list) = (names.stream("jobs"), |subjects: &[String]| {
+    let jobs = names.stream("jobs");
+    let list = |subjects: &[String]| {
         subjects.iter().map(|subject| quoted(subject)).collect::<Vec<_>>().join(", ")
-    });
+    };
     let may_send = list(&[
         names.subject("answers"),
         names.subject("presence"),

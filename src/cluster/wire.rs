@@ -20,7 +20,7 @@ use crate::schedule::GameId;
 use crate::{privacy, source};
 
 /// Raised whenever a message changes its meaning.
-pub const PROTOCOL: u32 = 2;
+pub const PROTOCOL: u32 = 3;
 
 /// What the coordinator tells every worker about the present state of its run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,7 +29,7 @@ pub struct Notice {
     pub title: String,
     /// The same for the same part of the same run, also after a resume.
     pub stage: String,
-    /// New each time that a coordinator takes a stage up. A worker that declined then tries again.
+    /// New each time that a coordinator begins or resumes a stage. A worker that declined then tries again.
     pub session: u64,
     pub phase: Phase,
     /// Pairings whose games are no longer wanted.
@@ -94,12 +94,10 @@ impl Build {
         let Launch { spec, inputs, .. } = &launch;
         let by_content = |value: &str, shown: String| {
             let named = files_in(spec, value);
-            inputs
-                .files
-                .iter()
-                .find(|file| named.contains(&file.path))
-                .map_or(shown, |file| file.sha256.clone())
+            let file = inputs.files.iter().find(|file| named.contains(&file.path));
+            file.map_or(shown, |file| file.sha256.clone())
         };
+        let args = spec.args.iter().zip(privacy::arguments(&spec.args));
         let env = spec.env.iter().filter(|(name, _)| name != "CUDA_VISIBLE_DEVICES");
         let mut files: Vec<String> = info.files.into_values().collect();
         files.sort();
@@ -112,12 +110,7 @@ impl Build {
             recipe: info.build.as_deref().map(source::digest),
             platform: format!("{} {}", std::env::consts::OS, std::env::consts::ARCH),
             binary_sha256: info.binary_sha256,
-            args: spec
-                .args
-                .iter()
-                .zip(privacy::arguments(&spec.args))
-                .map(|(arg, shown)| by_content(arg, shown))
-                .collect(),
+            args: args.map(|(arg, shown)| by_content(arg, shown)).collect(),
             env: env
                 .map(|(name, value)| {
                     (name.clone(), by_content(value, privacy::option_value(name, value)))
@@ -126,7 +119,7 @@ impl Build {
         }
     }
 
-    /// How this differs from another build for the same platform, in what a worker may be allowed to differ in.
+    /// How this differs from another build for the same platform, in the ways that `other_builds` allows.
     pub fn difference_from(&self, other: &Self) -> Option<&'static str> {
         // Each machine's compiler makes its own binary of a commit.
         let is_built_alike =
@@ -155,7 +148,7 @@ pub struct Seat {
 
 /// One opening pair.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Order {
+pub struct PairOrder {
     pub stage: String,
     pub games: Vec<GameId>,
     pub seats: [Seat; 2],
@@ -174,7 +167,7 @@ pub struct JobMessage {
     pub key: String,
     /// Tells one posting of an order from the next.
     pub serial: u64,
-    pub order: Order,
+    pub order: PairOrder,
 }
 
 /// A whole speed comparison, which each worker runs on its own machine.
@@ -193,19 +186,19 @@ pub struct Answer {
     pub worker: u64,
     #[serde(rename = "facts")]
     pub info: WorkerInfo,
-    /// Those of the job or, for a bench, the stage and the session.
+    /// The job's key and serial or, for a bench, the stage and the session.
     pub key: String,
     pub serial: u64,
-    pub outcome: Outcome,
+    pub outcome: JobOutcome,
 }
 
 /// What came of a job or a bench on one worker.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Outcome {
+pub enum JobOutcome {
     Played(Vec<GameRecord>),
     Measured(Measured),
-    /// Why this worker takes no more jobs until a coordinator next takes a stage up.
+    /// Why this worker takes no more jobs in this session.
     Declined(String),
     /// This worker is leaving.
     Returned,

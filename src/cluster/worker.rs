@@ -15,18 +15,17 @@ use tokio::time::{sleep, timeout};
 
 use super::engines::Engines;
 use super::link::{HEARTBEAT, LEASE, Link, WORKERS};
-use super::wire::{Answer, JobMessage, Notice, Order, Outcome, PROTOCOL, Phase, Presence};
+use super::wire::{Answer, JobMessage, JobOutcome, Notice, PROTOCOL, PairOrder, Phase, Presence};
 use crate::chess::{GameRecord, Origin};
 use crate::experiment::Experiment;
 use crate::failure::{Failure, unwritten};
 use crate::games::{self, Job, Report, Slot, SlotContext};
 use crate::journal::WorkerInfo;
 use crate::machine::{self, Machine};
-use crate::os::Interrupts;
 use crate::source::Timing;
-use crate::text::excerpt;
+use crate::text::{counted, excerpt};
 
-/// A job that has been leased more often than this is one that its workers do not survive.
+/// A job that has been delivered more often than this is taken to kill its workers.
 const MAX_DELIVERIES: i64 = 4;
 
 /// With `once`, a run that has been silent for this long counts as over.
@@ -64,7 +63,7 @@ struct OpenSlot {
 }
 
 impl Drop for OpenSlot {
-    /// Its engines are gone before the worker is, or before others take their memory.
+    /// Waits for the engines to end, before the worker exits or new engines need their memory.
     fn drop(&mut self) {
         let _ = self.slot.take().map(|slot| slot.close().join());
     }
@@ -78,14 +77,14 @@ impl Worker {
         options: WorkerOptions,
         say: fn(&str),
     ) -> Result<(), Failure> {
-        let mut interrupts = Interrupts::listen().context("cannot listen for Ctrl+C")?;
-        let plan = experiment.worker_plan()?;
+        let mut interrupts = crate::run::listen_for_interrupts()?;
+        let plan = experiment.worker_plan().map_err(Failure::input)?;
         let slots = options
             .concurrency
             .or(plan.concurrency)
             .unwrap_or_else(|| games::room_unloaded(&plan.engines, plan.gpus.len()));
         let cards = machine::cards_for(slots, &plan.gpus);
-        games::reserve_descriptors(slots)?;
+        games::reserve_descriptors(slots).map_err(Failure::input)?;
         std::fs::create_dir_all(&options.logs).map_err(unwritten(&options.logs, ""))?;
 
         let id = rand::random::<u64>();
@@ -97,33 +96,28 @@ impl Worker {
             cards: cards.iter().flatten().copied().collect::<std::collections::BTreeSet<_>>(),
             slots,
         };
-        let link = Link::open(file, true, say).await?;
+        let link = Link::open(file, true, say).await.map_err(Failure::input)?;
         let on_cards: String = info.cards.iter().map(|card| format!(", GPU {card}")).collect();
-        say(&format!(
-            "{} is connected to {}: {}{on_cards}",
-            info.name,
-            link.server,
-            crate::text::counted(slots as u64, "slot")
-        ));
-        let (info, held, notice) =
-            (RefCell::new(info), RefCell::new(vec![None; slots]), watch::Sender::new(None));
+        let counted_slots = counted(slots as u64, "slot");
+        say(&format!("{} is connected to {}: {counted_slots}{on_cards}", info.name, link.server));
         let worker = Self {
             link,
             id,
-            info,
+            info: RefCell::new(info),
             options,
             logs_uci: plan.logs_uci,
-            notice,
+            notice: watch::Sender::new(None),
             declined: Cell::new(None),
-            held,
+            held: RefCell::new(vec![None; slots]),
             say,
         };
 
         let working = async {
-            let engines = Engines::load(&experiment, cards, say).await?;
+            let engines = Engines::load(&experiment, cards, say).await.map_err(Failure::input)?;
             worker.info.borrow_mut().gpus.extend(engines.gpus.clone());
             let cores =
-                games::pin_slots(plan.affinity, plan.cores.as_deref(), slots, engines.threads())?;
+                games::pin_slots(plan.affinity, plan.cores.as_deref(), slots, engines.threads())
+                    .map_err(Failure::input)?;
             let engines = Mutex::new(engines);
             say("Waiting for a run");
             let slots = (0..slots).map(|index| {
@@ -135,13 +129,13 @@ impl Worker {
         let ended = tokio::select! {
             failed = working => failed,
             over = worker.follow_notices() => over.map_err(Failure::Input),
-            never = worker.keep_in_touch() => match never {},
+            never = worker.send_heartbeats() => match never {},
             () = interrupts.next() => Err(Failure::Interrupted),
         };
-        // Another worker gets them now, and not when their leases run out.
+        // The held jobs are returned, so that other workers need not wait for their leases to run out.
         let held = worker.held.take().into_iter().flatten();
         let returned = held.map(async |(message, job_message)| {
-            worker.answer_job(&message, &job_message, Outcome::Returned).await
+            worker.answer_job(&message, &job_message, JobOutcome::Returned).await
         });
         let _ = timeout(2 * HEARTBEAT, futures_util::future::join_all(returned)).await;
         ended
@@ -161,7 +155,7 @@ impl Worker {
             let notice = serde_json::from_slice::<Notice>(&message.payload)
                 .ok()
                 .filter(|notice| notice.protocol == PROTOCOL);
-            let notice = notice.context("the coordinator's flagfall is not of this worker's kind; install the same version on both")?;
+            let notice = notice.context("the coordinator's flagfall is incompatible with this worker's; install the same version on both")?;
             if let Some((_, reason)) = notice.barred.iter().find(|(id, _)| *id == self.id) {
                 self.decline(notice.session, reason);
             }
@@ -169,14 +163,12 @@ impl Worker {
                 && self.held.borrow().iter().all(Option::is_none);
             ensure!(!(has_declined && self.options.once), "this worker has declined its one run");
             let is_over = notice.phase == Phase::Over;
-            if self.notice.borrow().as_ref().is_none_or(|known| {
-                known.title != notice.title || (known.phase == Phase::Over) != is_over
-            }) {
-                (self.say)(&format!(
-                    "{}: {}",
-                    if is_over { "Ended" } else { "Serving" },
-                    excerpt(&notice.title)
-                ));
+            let is_known = |known: &Notice| {
+                known.title == notice.title && (known.phase == Phase::Over) == is_over
+            };
+            if !self.notice.borrow().as_ref().is_some_and(is_known) {
+                let verb = if is_over { "Ended" } else { "Serving" };
+                (self.say)(&format!("{verb}: {}", excerpt(&notice.title)));
             }
             if is_over && self.options.once {
                 self.held.borrow_mut().fill(None);
@@ -188,37 +180,20 @@ impl Worker {
     }
 
     /// Tells the coordinator that this worker is there, and the server that its jobs are in hand.
-    async fn keep_in_touch(&self) -> std::convert::Infallible {
+    async fn send_heartbeats(&self) -> std::convert::Infallible {
         let mut renewed = Instant::now();
         loop {
-            let held: Vec<_> = self
-                .held
-                .borrow()
-                .iter()
-                .flatten()
-                .map(|(message, job_message)| (message.clone(), job_message.key.clone()))
-                .collect();
+            let summary =
+                |(message, job): &(Message, JobMessage)| (message.clone(), job.key.clone());
+            let (messages, playing): (Vec<_>, _) =
+                self.held.borrow().iter().flatten().map(summary).unzip();
             let WorkerInfo { name, slots, .. } = self.info.borrow().clone();
-            let is_willing = self
-                .notice
-                .borrow()
-                .as_ref()
-                .is_none_or(|notice| self.declined.get() != Some(notice.session));
-            let playing = held.iter().map(|(_, key)| key.clone()).collect();
-            self.link
-                .broadcast(
-                    "presence",
-                    &Presence {
-                        id: self.id,
-                        name,
-                        slots: if is_willing { slots } else { 0 },
-                        playing,
-                    },
-                )
-                .await;
+            let has_declined = self.session().is_some_and(|now| self.declined.get() == Some(now));
+            let slots = if has_declined { 0 } else { slots };
+            self.link.broadcast("presence", &Presence { id: self.id, name, slots, playing }).await;
             if renewed.elapsed() > LEASE / 5 {
                 renewed = Instant::now();
-                for (message, _) in held {
+                for message in messages {
                     let _ = message.ack_with(AckKind::Progress).await;
                 }
             }
@@ -227,14 +202,17 @@ impl Worker {
         }
     }
 
-    fn decline(&self, session: u64, reason: &str) -> Outcome {
+    /// The session of the latest notice.
+    fn session(&self) -> Option<u64> {
+        self.notice.borrow().as_ref().map(|notice| notice.session)
+    }
+
+    fn decline(&self, session: u64, reason: &str) -> JobOutcome {
         if self.declined.replace(Some(session)) != Some(session) {
-            (self.say)(&format!(
-                "warning: this worker takes no part in this run: {}",
-                excerpt(reason)
-            ));
+            let reason = excerpt(reason);
+            (self.say)(&format!("warning: this worker takes no part in this run: {reason}"));
         }
-        Outcome::Declined(reason.to_owned())
+        JobOutcome::Declined(reason.to_owned())
     }
 
     /// Waits for a notice of which `holds` is true.
@@ -244,8 +222,8 @@ impl Worker {
         found.clone().context("no notice has come")
     }
 
-    /// Does not return until the server has it, however long that is away.
-    async fn answer(&self, key: &str, serial: u64, outcome: Outcome) -> Result<()> {
+    /// Does not return until the server has stored the answer, however long the server is down.
+    async fn answer(&self, key: &str, serial: u64, outcome: JobOutcome) -> Result<()> {
         let info = self.info.borrow().clone();
         let mut answer = Answer { worker: self.id, info, key: key.into(), serial, outcome };
         let (id, mut payload) = (rand::random(), serde_json::to_vec(&answer)?);
@@ -254,7 +232,7 @@ impl Worker {
                 "its {} bytes are more than the server's `max_payload`; raise that",
                 payload.len()
             );
-            answer.outcome = Outcome::Failed { engine: None, problem };
+            answer.outcome = JobOutcome::Failed { engine: None, problem };
             payload = serde_json::to_vec(&answer)?;
         }
         while self.link.store("answers", id, &payload).await.is_err() {
@@ -267,7 +245,7 @@ impl Worker {
         &self,
         message: &Message,
         job_message: &JobMessage,
-        outcome: Outcome,
+        outcome: JobOutcome,
     ) -> Result<()> {
         self.answer(&job_message.key, job_message.serial, outcome).await?;
         // If this is lost the pair is played again, and counted once.
@@ -278,14 +256,11 @@ impl Worker {
     async fn run_benches(&self, engines: &Mutex<Engines>) -> Result<()> {
         let mut done = None;
         loop {
-            let notice = self
-                .until(|notice| {
-                    matches!(notice.phase, Phase::Bench(_)) && done != Some(notice.session)
-                })
-                .await?;
-            let Notice { phase: Phase::Bench(order), stage, session, .. } = notice else {
-                continue;
+            let is_new_bench = |notice: &Notice| {
+                matches!(notice.phase, Phase::Bench(_)) && done != Some(notice.session)
             };
+            let Notice { phase, stage, session, .. } = self.until(is_new_bench).await?;
+            let Phase::Bench(order) = phase else { continue };
             done = Some(session);
             let measuring = async {
                 let mut engines = engines.lock().await;
@@ -300,7 +275,7 @@ impl Worker {
             };
             let outcome = measured.map_or_else(
                 |error| self.decline(session, &format!("{error:#}")),
-                Outcome::Measured,
+                JobOutcome::Measured,
             );
             self.answer(&stage, session, outcome).await?;
         }
@@ -308,14 +283,12 @@ impl Worker {
 
     async fn next_job(&self, consumer: &mut Option<PullConsumer>) -> Option<Message> {
         let asked = async {
+            let Link { jetstream, names, .. } = &self.link;
             let known = match consumer.take() {
                 Some(known) => known,
-                None => self
-                    .link
-                    .jetstream
-                    .get_consumer_from_stream(WORKERS, self.link.names.stream("jobs"))
-                    .await
-                    .ok()?,
+                None => {
+                    jetstream.get_consumer_from_stream(WORKERS, names.stream("jobs")).await.ok()?
+                }
             };
             let mut batch =
                 known.batch().max_messages(1).expires(3 * HEARTBEAT).messages().await.ok()?;
@@ -356,29 +329,24 @@ impl Worker {
             self.held.borrow_mut()[index] = Some((message.clone(), job_message.clone()));
             let waited = free_since.elapsed();
             // A new coordinator may mean new engines, even if the old one never said that it was done.
-            let session = self.notice.borrow().as_ref().map(|notice| notice.session);
+            let session = self.session();
             open_slot.take_if(|open_slot| open_slot.session != session);
             let open_slot = match &mut open_slot {
                 Some(open_slot) => open_slot,
                 closed => {
                     let (reports, inbox) = mpsc::unbounded_channel();
-                    let context = Arc::new(SlotContext::new(
-                        self.options.logs.clone(),
-                        self.logs_uci.then(|| games::log_files(self.options.logs.clone())),
-                        reports,
-                    ));
-                    closed.insert(OpenSlot {
-                        slot: Some(Slot::open(index, cores.clone(), context)?),
-                        session,
-                        inbox,
-                    })
+                    let logs = self.options.logs.clone();
+                    let log_opener = self.logs_uci.then(|| games::log_files(logs.clone()));
+                    let context = Arc::new(SlotContext { logs, log_opener, reports });
+                    let slot = Some(Slot::open(index, cores.clone(), context)?);
+                    closed.insert(OpenSlot { slot, session, inbox })
                 }
             };
             let outcome = match message.info().map_or(1, |info| info.delivered) {
                 ..=MAX_DELIVERIES => {
                     self.attempt(&job_message.order, open_slot, index, engines, waited).await?
                 }
-                _ => Outcome::Failed {
+                _ => JobOutcome::Failed {
                     engine: None,
                     problem: format!("{MAX_DELIVERIES} workers took it and fell silent"),
                 },
@@ -391,21 +359,21 @@ impl Worker {
 
     async fn attempt(
         &self,
-        order: &Order,
+        order: &PairOrder,
         open_slot: &mut OpenSlot,
         index: usize,
         engines: &Mutex<Engines>,
         waited: Duration,
-    ) -> Result<Outcome> {
+    ) -> Result<JobOutcome> {
         // A job may overtake the notice of its stage.
         let Ok(notice) =
             timeout(2 * HEARTBEAT, self.until(|notice| notice.stage == order.stage)).await
         else {
-            return Ok(Outcome::Returned);
+            return Ok(JobOutcome::Returned);
         };
         let session = notice?.session;
         if self.declined.get() == Some(session) {
-            return Ok(Outcome::Returned);
+            return Ok(JobOutcome::Returned);
         }
         let accepted = async {
             let mut engines = engines.lock().await;
@@ -429,12 +397,13 @@ impl Worker {
         drop(timing);
         let mut games = match played {
             Ok(games) if games.len() == order.games.len() => games,
-            Ok(_) => return Ok(Outcome::Returned),
+            Ok(_) => return Ok(JobOutcome::Returned),
             Err(error) => {
                 let seat = &order.seats[usize::from(order.seats[0].setup.name != error.engine)];
-                let is_jobs = engines.lock().await.blames_job(&seat.setup, index).await;
-                return Ok(if is_jobs {
-                    Outcome::Failed { engine: Some(error.engine), problem: error.problem }
+                let is_fault_of_job =
+                    engines.lock().await.is_fault_of_job(&seat.setup, index).await;
+                return Ok(if is_fault_of_job {
+                    JobOutcome::Failed { engine: Some(error.engine), problem: error.problem }
                 } else {
                     self.decline(session, &error.to_string())
                 });
@@ -449,10 +418,10 @@ impl Worker {
         for game in &mut games {
             game.origin = Some(origin.clone());
         }
-        Ok(Outcome::Played(games))
+        Ok(JobOutcome::Played(games))
     }
 
-    /// The games come short if the job was cancelled.
+    /// Returns fewer games than the job has if it was cancelled.
     async fn play(
         &self,
         job: Job,

@@ -10,16 +10,18 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use super::flags::{Args, parse};
 use crate::book::{BookSpec, Format, Order};
 use crate::chess::{Variant, parse_seconds};
+use crate::engine::Kind;
 use crate::experiment::{
     Config, EngineConfig, Experiment, GamesTable, Millis, RunRules, Schedule, Seconds, SprtTable,
     SyzygyTable,
 };
+use crate::files::current_folder;
 use crate::stats::EloModel;
 use crate::text::{Scalar, excerpt, hint, regex};
 
 const KEYS: [&str; 9] = ["cmd", "name", "dir", "proto", "tc", "st", "timemargin", "nodes", "depth"];
 
-/// An SPRT that is given no length has this many rounds to come to its decision in.
+/// The cap on the rounds of an SPRT that is given no length.
 pub const SPRT_ROUNDS: NonZeroU64 = NonZeroU64::new(500_000).expect("above zero");
 
 pub fn millis(ms: u32) -> Millis {
@@ -39,12 +41,8 @@ pub fn set_key(config: &mut EngineConfig, key: &str, value: &str, others: &[&str
         ),
         "tc" if ["inf", "infinite"].contains(&value) => config.tc = None,
         "tc" => {
-            config.tc = Some(
-                regex!(r"^(0|inf|infinite)/")
-                    .replace(value, "")
-                    .parse()
-                    .map_err(anyhow::Error::msg)?,
-            )
+            let control = regex!(r"^(0|inf|infinite)/").replace(value, "");
+            config.tc = Some(control.parse()?);
         }
         "st" => {
             let time = parse_seconds(value.trim_end_matches('s'));
@@ -91,7 +89,7 @@ pub fn book(keys: &mut Args, default_format: Option<Format>) -> Result<BookSpec>
     let order =
         keys.choice("order", &[("sequential", Order::Sequential), ("random", Order::Random)])?;
     Ok(BookSpec {
-        format: format.or(default_format.filter(|_| Format::of(&file).is_none())),
+        format: if Format::of(&file).is_some() { format } else { format.or(default_format) },
         file: Some(file),
         order: order.unwrap_or(Order::Sequential),
         plies: keys.value::<i64>("plies")?.and_then(|plies| plies.try_into().ok()),
@@ -162,11 +160,11 @@ impl Translation {
         mut engines: Vec<EngineConfig>,
         default_dir: Option<&Path>,
     ) -> Result<Experiment> {
-        let here = std::env::current_dir()
-            .context("the current folder is gone; change to one that exists")?;
+        let here = current_folder()?;
         let mut uses = HashMap::new();
         for (config, number) in engines.iter_mut().zip(1..) {
-            settle(config, &here, default_dir).with_context(|| format!("engine {number}"))?;
+            complete_engine(config, &here, default_dir)
+                .with_context(|| format!("engine {number}"))?;
             if let Some(Scalar(name)) = &mut config.name
                 && let count @ 2.. =
                     *uses.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1)
@@ -175,17 +173,21 @@ impl Translation {
             }
         }
         let mut table = GamesTable { schedule: Some(self.schedule), ..self.table.clone() };
-        // With no book, the initial position is every line of the embedded one, cut to nothing.
+        // With no book, games start from the initial position: the embedded book, cut to 0 plies.
         table.book.get_or_insert(BookSpec { plies: Some(0), ..BookSpec::default() });
         let config =
             Config { seed: self.seed, engine: engines, games: Some(table), ..Config::default() };
         let config = Config::parse(&config.resolve(&here)?.to_toml()?, "the command line")?;
-        // A peer starts its engines for the games alone.
+        // The peers start engines only to play, so there is no agreement stage.
         Experiment::with_rules(config, RunRules { agreement: None, ..RunRules::current() })
     }
 }
 
-fn settle(config: &mut EngineConfig, here: &Path, default_dir: Option<&Path>) -> Result<()> {
+fn complete_engine(
+    config: &mut EngineConfig,
+    here: &Path,
+    default_dir: Option<&Path>,
+) -> Result<()> {
     ensure!(config.tc.is_none() || config.movetime.is_none(), "it has both tc and st; keep one");
     let has_limit = config.tc.is_some()
         || config.movetime.is_some()
@@ -204,16 +206,14 @@ fn settle(config: &mut EngineConfig, here: &Path, default_dir: Option<&Path>) ->
     config.localise(&config.dir.clone().unwrap_or(here.to_owned()));
     config.dir = config.dir.take().or(default_dir.map(Path::to_owned));
     config.lenient = Some(true);
-    // Native runs switch off the lc0.config beside the program. Under the peers it is in force.
-    let program = config
-        .cmd
-        .as_ref()
-        .filter(|cmd| cmd.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case("lc0")));
-    let beside = program.map(|cmd| cmd.with_file_name("lc0.config")).filter(|path| path.is_file());
-    if let Some(path) = beside
-        && config.settings().get("ConfigFile").is_none()
+    // Our own runs switch off a configuration file beside the program. The peers leave it in force.
+    if let Some(cmd) = &config.cmd
+        && let Some(syntax) = &Kind::of_program(cmd).facts().flag_syntax
+        && let path = cmd.with_file_name(syntax.config_file)
+        && path.is_file()
+        && config.settings().get(syntax.config_option).is_none()
     {
-        config.set_option("ConfigFile", Scalar(path.display().to_string()));
+        config.set_option(syntax.config_option, Scalar(path.display().to_string()));
     }
     Ok(())
 }

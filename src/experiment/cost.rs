@@ -6,25 +6,23 @@ use super::{Experiment, GamesPlan, Objective, Optimiser, Participant, Tournament
 use crate::chess::Limits;
 
 const MOVES_A_SIDE: u32 = 60;
-/// For the length of a test. It is about that of strong engines at a short time control.
+/// The draw rate assumed for the length of a test: about that of strong engines at a short time control.
 const DRAW_RATE: f64 = 0.6;
 
 impl Experiment {
-    /// `None` if an engine has no time limit.
+    /// The likely length of one game, or `None` if an engine has no time limit.
     pub fn game_time(&self) -> Option<Duration> {
         let side = |engine: &Participant| {
             let Limits { tc, movetime, .. } = engine.limits;
             let on_clock = tc.map(|tc| {
-                tc.base.mul_f64(tc.moves.map_or(1.0, |moves| {
-                    (f64::from(MOVES_A_SIDE) / f64::from(u32::from(moves))).max(1.0)
-                })) + tc.increment * MOVES_A_SIDE
+                let moves = tc.moves.map_or(MOVES_A_SIDE, u32::from);
+                let periods = (f64::from(MOVES_A_SIDE) / f64::from(moves)).max(1.0);
+                tc.base.mul_f64(periods) + tc.increment * MOVES_A_SIDE
             });
             on_clock.into_iter().chain(movetime.map(|time| time * MOVES_A_SIDE)).min()
         };
-        Some(
-            2 * self.engines.iter().map(side).sum::<Option<Duration>>()?
-                / self.engines.len() as u32,
-        )
+        let total: Duration = self.engines.iter().map(side).sum::<Option<_>>()?;
+        Some(2 * total / self.engines.len() as u32)
     }
 }
 
@@ -40,13 +38,10 @@ impl GamesPlan {
         };
         let games_at = |share: f64| {
             let by_test = self.sprt().and_then(|test| {
-                test.outlook(test.elo0 + share * (test.elo1 - test.elo0), DRAW_RATE)
+                let elo = test.elo0 + share * (test.elo1 - test.elo0);
+                Some(test.outlook(elo, DRAW_RATE)?.expected_games)
             });
-            let each = by_test
-                .map(|outlook| outlook.expected_games)
-                .into_iter()
-                .chain(cap.map(|cap| cap as f64))
-                .reduce(f64::min)?;
+            let each = by_test.into_iter().chain(cap.map(|cap| cap as f64)).reduce(f64::min)?;
             Some(each * pairings as f64)
         };
         Some([games_at(0.0)?, games_at(0.5)?])
@@ -54,7 +49,7 @@ impl GamesPlan {
 }
 
 impl TunePlan {
-    /// The games of its search, if that has so many heats.
+    /// How many games its search plays, given the number of heats.
     pub fn games(&self, heats: usize) -> u64 {
         if self.objective == Objective::Speed {
             return 0;

@@ -6,8 +6,8 @@ use toml::{Table, Value};
 
 use super::engine_config::WrittenOpts;
 use super::{EngineConfig, read};
+use crate::engine::{BackendOpts, OptValue};
 use crate::text::{Scalar, excerpt, if_near, regex};
-use crate::uci::{BackendOpts, OptValue};
 
 const MAX_AXES: usize = 64;
 const MAX_RANGES: usize = 1024;
@@ -57,7 +57,7 @@ pub struct Space {
     pub ranges: Vec<Range>,
 }
 
-/// What becomes of a plain range of an option.
+/// How a tune treats an option that is given only `min`, `max` and perhaps `step`.
 #[derive(Clone, Copy)]
 pub enum Ranges {
     /// Its values are raced.
@@ -68,7 +68,7 @@ pub enum Ranges {
     GoToSpsaWithSteps,
 }
 
-/// The long way to write an axis.
+/// An axis that is written as a table, rather than as a list of values.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct AxisTable {
@@ -119,7 +119,8 @@ impl Space {
             space.axes.len() <= MAX_AXES && space.ranges.len() <= MAX_RANGES,
             "a tune has a limit of {MAX_AXES} settings to race, and {MAX_RANGES} for SPSA"
         );
-        // The backend decides which other axes apply, and whole sets lie under single keys.
+        // The backend is set first, since it decides which other axes apply. Whole sets of
+        // backend-opts come next, so that single keys can override them.
         space.axes.sort_by_key(|axis| match &axis.key {
             Key::Backend => 0,
             Key::Opts(path) if path.is_empty() || path == &["backend"] => 1,
@@ -153,7 +154,7 @@ impl Space {
                     table.clone().try_into().map_err(|why: toml::de::Error| {
                         anyhow::anyhow!(read::helpful(why.message()))
                     })?;
-                let is_spsas = match ranges {
+                let is_for_spsa = match ranges {
                     Ranges::AreLists => false,
                     Ranges::GoToSpsa => written.step.is_none(),
                     Ranges::GoToSpsaWithSteps => true,
@@ -161,7 +162,10 @@ impl Space {
                 let is_plain = written.values.is_none()
                     && written.factor.is_none()
                     && written.backends.is_empty();
-                if let (Key::Option(option), true) = (&key, is_spsas && is_plain) {
+                if let Key::Option(option) = &key
+                    && is_for_spsa
+                    && is_plain
+                {
                     self.ranges.push(written.range(option)?);
                     return Ok(());
                 }
@@ -174,9 +178,9 @@ impl Space {
         };
         ensure!((1..=MAX_VALUES).contains(&values.len()), "it needs 1 to {MAX_VALUES} values");
         let axis = Axis { key, values, backends };
-        axis.values
-            .iter()
-            .try_for_each(|value| axis.key.set(&mut EngineConfig::default(), value, false))?;
+        for value in &axis.values {
+            axis.key.set(&mut EngineConfig::default(), value, false)?;
+        }
         self.axes.push(axis);
         Ok(())
     }
@@ -198,14 +202,10 @@ impl Space {
         Ok(config)
     }
 
-    /// As `name=value`.
+    /// The point's settings, each as `name=value`.
     pub fn describe(&self, point: &Point) -> Vec<String> {
-        let chosen = self
-            .axes
-            .iter()
-            .zip(point)
-            .filter_map(|(axis, choice)| Some(axis.describe((*choice)?)));
-        chosen.collect()
+        let choices = self.axes.iter().zip(point);
+        choices.filter_map(|(axis, choice)| Some(axis.describe((*choice)?))).collect()
     }
 
     /// Every value of every list, with the name of its setting.
@@ -221,7 +221,7 @@ impl AxisTable {
         let (min, max) = self.min.zip(self.max).context("it needs `values`, or `min` and `max`")?;
         ensure!(
             min <= max && min.abs().max(max.abs()) < 1e15,
-            "`min` must not be above `max`, and both must be moderate"
+            "`min` must not be above `max`, and both must lie within ±1e15"
         );
         Ok((min, max))
     }
@@ -325,8 +325,8 @@ impl std::fmt::Display for Key {
 }
 
 impl Key {
-    /// With `must_land`, a path that leads to no sub-dictionary of the engine is an error.
-    fn set(&self, config: &mut EngineConfig, value: &Value, must_land: bool) -> Result<()> {
+    /// With `must_exist`, a path that leads to no sub-dictionary of the engine is an error.
+    fn set(&self, config: &mut EngineConfig, value: &Value, must_exist: bool) -> Result<()> {
         let value = Some(value).filter(|value| value.as_str() != Some(UNSET));
         let scalar = |value: &Value| {
             value.clone().try_into::<Scalar>().map_err(|why| anyhow::anyhow!("{}", why.message()))
@@ -342,17 +342,15 @@ impl Key {
             }
             (Key::Opts(path), None) if path.is_empty() => opts = BackendOpts::default(),
             (Key::Opts(path), Some(value)) if path.is_empty() => {
-                opts = opts.overlaid(
-                    &WrittenOpts::try_from(value.clone()).map_err(anyhow::Error::msg)?.opts,
-                );
+                opts = opts.overlaid(&WrittenOpts::try_from(value.clone())?.opts);
             }
             (Key::Opts(path), value) => {
                 let value = value.map(OptValue::from_toml).map(|value| {
                     value.context("its values must be true, false, text or 32-bit numbers")
                 });
-                let landed = opts.set_at(path, value.transpose()?.as_ref());
+                let exists = opts.set_at(path, value.transpose()?.as_ref());
                 ensure!(
-                    landed || !must_land,
+                    exists || !must_exist,
                     "the engine's backend-opts have no unnamed sub-dictionary for `{self}`"
                 );
             }
@@ -392,11 +390,8 @@ pub fn add_flag(space: &mut Table, flag: &str) -> Result<()> {
     };
     let (last, mut table) = (path.pop().unwrap_or_default(), space);
     for name in path {
-        table = table
-            .entry(name)
-            .or_insert_with(|| Table::new().into())
-            .as_table_mut()
-            .context("--vary names a key twice")?;
+        let inner = table.entry(name).or_insert_with(|| Table::new().into());
+        table = inner.as_table_mut().context("--vary names a key twice")?;
     }
     table.insert(last.to_owned(), axis);
     Ok(())

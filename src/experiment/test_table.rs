@@ -3,6 +3,7 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::engine_config::limits;
 use super::{Concurrency, GamesTable, Preset, SprtTable};
 use crate::book::Embedded;
 use crate::chess::Variant;
@@ -19,7 +20,7 @@ pub struct TestTable {
 }
 
 impl GamesTable {
-    /// The test of a change for which none is named.
+    /// The SPRT that a change gets when neither the file nor a flag names one.
     pub const USUAL_SPRT: SprtTable = SprtTable {
         elo0: 0.0,
         elo1: 5.0,
@@ -31,11 +32,7 @@ impl GamesTable {
     /// This table, with its gaps filled from `defaults`.
     pub fn over(&self, defaults: &Self) -> Result<Self> {
         let mut under = defaults.clone();
-        if self.tc.is_some()
-            || self.movetime.is_some()
-            || self.nodes.is_some()
-            || self.depth.is_some()
-        {
+        if !limits(self.tc, self.movetime, self.nodes, self.depth).is_empty() {
             (under.tc, under.movetime, under.nodes, under.depth) = Default::default();
         }
         if self.adjudicate.is_some() {
@@ -46,7 +43,7 @@ impl GamesTable {
         Ok(keys.try_into()?)
     }
 
-    /// Takes the book, adjudication and concurrency that spend the least time, where it names none.
+    /// Fills in the book, adjudication and concurrency that take the least time, where none is set.
     pub fn make_quick(&mut self) {
         let book = self.book.get_or_insert_default();
         if book.file.is_none() && self.variant != Some(Variant::Chess960) {

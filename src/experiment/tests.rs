@@ -54,7 +54,7 @@ fn each_mistake_is_named_with_its_fix() {
         ("[match]\ntc = 10+0.1", "put the time control in quotes"),
         (
             "[match]\ntc = '1,8+0,03'",
-            "line 3: `1,8+0,03` is no time control; write decimals with a point",
+            "line 3: `1,8+0,03` is not a time control; write decimals with a point",
         ),
         ("[match]\nmovetime = 0.1", "a bare number is in ms"),
         ("[bench]\nmargin = 0,01", "write decimals with a point"),
@@ -93,6 +93,10 @@ fn the_command_line_spells_the_same_entry_as_the_file() {
     assert_eq!(entry.movetime, Some(Millis(Duration::from_millis(500))));
     assert_eq!("stockfish".parse::<EngineConfig>().unwrap().cmd, Some("stockfish".into()));
     assert!(
-        "cmd=a bakend=x".parse::<EngineConfig>().unwrap_err().contains("the nearest is `backend`")
+        "cmd=a bakend=x"
+            .parse::<EngineConfig>()
+            .unwrap_err()
+            .to_string()
+            .contains("the nearest is `backend`")
     );
 }

@@ -51,10 +51,10 @@ pub struct TunePlan {
     /// In the order in which they run.
     pub optimisers: Vec<Optimiser>,
     pub budget: Option<Duration>,
-    /// For each race by games, and for SPSA.
+    /// The pairs to play in each race by games, and in SPSA.
     pub pairs: u64,
     pub space: Space,
-    /// In which SPSA's result is written.
+    /// The form in which SPSA's result is written.
     pub params_form: ParamsForm,
     /// The untuned engine.
     pub base: EngineConfig,
@@ -84,13 +84,12 @@ impl TunePlan {
         let space = Space::new(&table.space, ranges)?;
         let base = config.engine.first().context("there is no engine to tune")?.clone();
         space.configure(&base, &mut vec![Some(0); space.axes.len()])?;
-        let race = match objective {
-            Objective::Speed => Optimiser::SpeedRace,
-            Objective::Strength => Optimiser::Halving,
-        };
         let mut optimisers = Vec::new();
         if !space.axes.is_empty() {
-            optimisers.push(race);
+            optimisers.push(match objective {
+                Objective::Speed => Optimiser::SpeedRace,
+                Objective::Strength => Optimiser::Halving,
+            });
         }
         if !space.ranges.is_empty() {
             optimisers.push(Optimiser::Spsa);

@@ -8,14 +8,14 @@ use std::ops::ControlFlow::{self, Continue};
 
 use anyhow::{Result, bail, ensure};
 use pgn_reader::shakmaty::san::Suffix;
-use pgn_reader::{RawComment, RawTag, Reader, SanPlus, Visitor};
+use pgn_reader::{RawComment, RawTag, SanPlus, Visitor};
 use shakmaty::{ByColor, Color};
 
 use super::comment::Comments;
+use super::defects::{Defect, Place};
 use super::ending;
-use super::flaws::{Flaw, Place};
-use super::games::{Game, Games};
-use super::split::Splitter;
+use super::games::{GameTotals, ImportedGame};
+use crate::chess::pgn::LenientReader;
 use crate::chess::{Outcome, Reason};
 use crate::privacy;
 use crate::state::{GameStats, MoveStats, plies_before};
@@ -23,18 +23,14 @@ use crate::text::excerpt;
 
 const MAX_PLIES: u32 = 20_000;
 
-/// `file` is what messages call it.
-pub fn read(text: impl BufRead, file: &str, games: &mut Games) -> Result<()> {
-    let (mut splitter, mut has_players) = (Splitter::new(text), false);
-    while let Some((line, text)) = splitter.next_game()? {
-        let (mut game, place) = (ReadGame::default(), Place { file, line });
-        let mut reader = Reader::build(text)
-            .set_supported_tag_line_length(4096)
-            .set_supported_comment_length(1 << 14)
-            .finish();
+/// Adds the games of one file to `games`. `file` is its name in messages.
+pub fn read(text: impl BufRead, file: &str, games: &mut GameTotals) -> Result<()> {
+    let (mut reader, mut has_players) = (LenientReader::new(text), false);
+    while let Some((line, mut parser)) = reader.next_game()? {
+        let (mut game, place) = (GameVisitor::default(), Place { file, line });
         // A game that cannot be read to its end can still be rated by its tags.
-        let is_whole = reader.read_game(&mut game).is_ok();
-        // Text between games, such as a forum's, has none of these.
+        let is_whole = parser.read_game(&mut game).is_ok();
+        // Text between games, such as a forum post, has neither tags nor a result.
         if !game.has_tags && game.closing.is_none() {
             continue;
         }
@@ -44,39 +40,37 @@ pub fn read(text: impl BufRead, file: &str, games: &mut Games) -> Result<()> {
         );
         ensure!(
             game.result.zip(game.closing).is_none_or(|(tag, closing)| tag == closing),
-            "line {line}: the game has one result in its tag and another after its moves; mend it"
+            "line {line}: the game has one result in its tag and another after its moves; correct it"
         );
         has_players |= game.players.iter().all(|name| !name.is_empty());
         games.derives_nps |= game.derives_nps;
         games.note_time_control(&game.time_control);
         for _ in 0..game.untagged_games {
-            games.flaws.note(Flaw::WithoutTwoPlayers, place);
+            games.defects.note(Defect::WithoutTwoPlayers, place);
         }
         if game.unread_comments > game.searches.iter().map(Vec::len).sum::<usize>().max(1) {
-            games.flaws.note(Flaw::UnknownComments, place);
+            games.defects.note(Defect::UnknownComments, place);
         }
         if game.players.contains(&String::new()) || game.players[0] == game.players[1] {
-            games.flaws.note(Flaw::WithoutTwoPlayers, place);
+            games.defects.note(Defect::WithoutTwoPlayers, place);
         } else if let Some(totals) = &game.totals {
-            let counts = totals
-                .split_whitespace()
-                .map(|count| count.parse().ok())
-                .collect::<Option<Vec<u32>>>();
+            let counts: Option<Vec<u32>> =
+                totals.split_whitespace().map(|n| n.parse().ok()).collect();
             let Some(&[wins, losses, draws]) = counts.as_deref() else {
                 bail!(
-                    "line {line}: `Results` must be White's wins, Black's wins and the draws; mend it"
+                    "line {line}: `Results` must be White's wins, Black's wins and the draws; correct it"
                 )
             };
             games.add_totals(game.players, [losses, draws, wins])?;
         } else if game.is_unfinished && game.closing.is_none() {
-            games.flaws.note(Flaw::Unfinished, place);
+            games.defects.note(Defect::Unfinished, place);
         } else if let Some(game) = game.finish() {
             if !is_whole {
-                games.flaws.note(Flaw::CutShort, place);
+                games.defects.note(Defect::CutShort, place);
             }
             games.add(game)?;
         } else {
-            games.flaws.note(Flaw::WithoutResult, place);
+            games.defects.note(Defect::WithoutResult, place);
         }
     }
     ensure!(
@@ -88,7 +82,7 @@ pub fn read(text: impl BufRead, file: &str, games: &mut Games) -> Result<()> {
 
 /// One game, as far as it has been read.
 #[derive(Default)]
-struct ReadGame {
+struct GameVisitor {
     has_tags: bool,
     time_control: String,
     round: String,
@@ -105,11 +99,11 @@ struct ReadGame {
     ends_in_mate: bool,
     first_ply: u32,
     ply: u32,
-    /// Of the position and every move.
+    /// A hash of the starting position and every move.
     moves: DefaultHasher,
-    /// The same up to the move before the last.
+    /// The same hash without the last move.
     earlier_moves: DefaultHasher,
-    /// Of the position and the moves that were not searched. `None` if nothing marks an opening.
+    /// A hash of the starting position and the book moves. `None` if nothing marks an opening.
     opening: Option<DefaultHasher>,
     /// The last move, until a comment has been read for it.
     uncommented: Option<SanPlus>,
@@ -123,7 +117,7 @@ struct ReadGame {
     has_worker: bool,
     /// Further moves have followed the result.
     runs_on: bool,
-    /// Further results have followed such moves.
+    /// How many games without tags follow this one, each known by its moves and its result.
     untagged_games: u64,
 }
 
@@ -136,7 +130,7 @@ fn outcome(text: &str) -> Option<Outcome> {
     }
 }
 
-impl Visitor for ReadGame {
+impl Visitor for GameVisitor {
     type Tags = ();
     type Movetext = ();
     type Output = ();
@@ -217,7 +211,7 @@ impl Visitor for ReadGame {
     fn end_game(&mut self, (): ()) {}
 }
 
-impl ReadGame {
+impl GameVisitor {
     /// Takes in the comment on the last move.
     fn read_search(&mut self, comment: &str) {
         let mut searched = self.comments.read(comment);
@@ -262,19 +256,14 @@ impl ReadGame {
     }
 
     /// `None` for a game without a result.
-    fn finish(self) -> Option<Game> {
+    fn finish(self) -> Option<ImportedGame> {
         let outcome = self.result.or(self.closing)?;
         let reason = self.reason(outcome);
         let loser = outcome.winner().map_or(Color::from_black(self.ply % 2 == 1), |winner| !winner);
-        let at_fault = reason.filter(|reason| reason.is_forfeit()).map(|_| loser);
-        let stats = GameStats {
-            outcome,
-            reason,
-            at_fault,
-            plies: (self.ply - self.first_ply) as usize,
-            moves: self.searches,
-        };
-        Some(Game {
+        let at_fault = reason.is_some_and(Reason::is_forfeit).then_some(loser);
+        let plies = (self.ply - self.first_ply) as usize;
+        let stats = GameStats { outcome, reason, at_fault, plies, moves: self.searches };
+        Some(ImportedGame {
             moves: self.moves.finish(),
             round: self.round,
             players: self.players,

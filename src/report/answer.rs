@@ -1,5 +1,6 @@
 //! The answer: what a run found, in plain words, and the few figures that it rests on.
 
+use super::conditions::Importance;
 use super::{
     Block, Document, agreement, bench, conditions, games, ratings, tournament, tune, workers, worth,
 };
@@ -7,10 +8,6 @@ use crate::experiment::{Experiment, Stage};
 use crate::privacy;
 use crate::summary::Summary;
 use crate::text::counted;
-
-/// The conditions without which a result means nothing to a reader.
-const KEY_CONDITIONS: [&str; 6] =
-    ["Hardware", "Engines", "Time control", "Book", "Adjudication", "Comments"];
 
 /// The verdicts, their figures, and what might spoil them.
 pub fn answer(summary: &Summary) -> Document {
@@ -28,17 +25,18 @@ pub fn answer(summary: &Summary) -> Document {
         let own = run.warnings.iter().filter(|text| !summary.warnings.contains(text));
         warnings.extend(own.map(|text| format!("Run {number}: {text}")));
     }
-    blocks.push(Block::Warnings(warnings.iter().map(|text| privacy::scrub(text)).collect()));
+    blocks.push(Block::warnings(&warnings));
     blocks.retain(|block| !block.is_empty());
     Document { title: summary.run.as_ref().map(|run| privacy::scrub(&run.title)), blocks }
 }
 
-/// The answer for a reader who did not make the run. Of several runs, the last gives the conditions.
+/// The answer with the key conditions, for a reader who did not make the run. If there are several
+/// runs, the conditions are those of the last.
 pub fn with_conditions(summary: &Summary, experiments: &[Experiment]) -> Document {
     let mut document = answer(summary);
     let run = summary.runs.last().unwrap_or(summary);
-    if let Some(mut facts) = experiments.last().and_then(|last| conditions::facts(run, last)) {
-        facts.retain(|(label, _)| KEY_CONDITIONS.contains(&label.as_str()));
+    let facts = experiments.last().and_then(|last| conditions::facts(run, last, Importance::Key));
+    if let Some(mut facts) = facts {
         if !summary.runs.is_empty() {
             facts.insert(0, ("Conditions".into(), "those of the last run".into()));
         }
@@ -79,7 +77,7 @@ fn verdicts(summary: &Summary) -> Vec<String> {
                 verdicts.extend(summary.bench.as_ref().and_then(bench::finding));
                 verdicts.extend(workers::finding(&summary.workers));
             }
-            // The games of `worth` are what its own verdict is made of.
+            // The verdict of `worth` already gives the result of its games.
             Stage::Games if summary.worth.is_some() => {}
             Stage::Games => {
                 verdicts.extend(tournament::findings(summary));

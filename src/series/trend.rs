@@ -1,31 +1,16 @@
 //! The speed of each commit of a range, and the steps between them.
 
-use serde::{Deserialize, Serialize};
-
-use super::{FrontEnd, Halt, Series};
+use super::{FrontEnd, Halt, Series, TrendPlan};
 use crate::experiment::Stage;
 use crate::state::BenchState;
 use crate::stats::{SpeedComparison, SpeedVerdict};
 use crate::summary::Summary;
-use crate::summary::series::{Estimate, Named, TrendPoint};
+use crate::summary::series::{Estimate, NamedCommit, TrendPoint};
 use crate::text::Scalar;
 
-/// The commits to time, oldest first.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct TrendPlan {
-    commits: Vec<Named>,
-    /// The new commits of one bench. It also has the first commit and the last of the bench before, so
-    /// each figure comes from runs of one round. All of them may be loaded at once, which keeps this small.
-    group: usize,
-}
-
 impl TrendPlan {
-    pub fn new(commits: Vec<Named>) -> Self {
-        Self { commits, group: 4 }
-    }
-
     pub(super) async fn drive(&self, series: &mut Series<impl FrontEnd>) -> Result<(), Halt> {
-        let point = |named: &Named| TrendPoint {
+        let point = |named: &NamedCommit| TrendPoint {
             measured: named.clone(),
             nps: None,
             speedup: None,
@@ -49,13 +34,12 @@ impl TrendPlan {
         for (number, group) in usable[1..].chunks(self.group.max(1)).enumerate() {
             let mut members = [&[first, previous], group].concat();
             members.dedup();
-            let commits: Vec<&Named> = members.iter().map(|&index| &self.commits[index]).collect();
+            let commits: Vec<&NamedCommit> =
+                members.iter().map(|&index| &self.commits[index]).collect();
             let mut config = series.plan.config(Stage::Bench, &commits, number)?;
             config.baseline = Some(Scalar(commits[0].name.clone()));
-            let state = match series
-                .run(&format!("{}-bench", number + 1), config, series.plan.rules()?)
-                .await
-            {
+            let name = format!("{}-bench", number + 1);
+            let state = match series.run(&name, config, series.plan.rules()?).await {
                 Ok(state) => state,
                 Err(Halt::Unusable(problem)) => {
                     for &index in group {
@@ -75,7 +59,7 @@ impl TrendPlan {
             for (place, &index) in members.iter().enumerate().skip(members.len() - group.len()) {
                 let (speed, point) = (&speeds.engines[place], &mut series.summary.trend[index]);
                 point.nps = speed.paired_nps;
-                point.speedup = speed.speedup.map(|value| Estimate { value, ci: speed.speedup_ci });
+                point.speedup = speed.gain();
                 point.step =
                     state.bench.as_ref().and_then(|bench| step(bench, place, usable.len() - 1));
                 previous = index;
@@ -85,7 +69,8 @@ impl TrendPlan {
     }
 }
 
-/// An engine against the one before it, if they differ. The chance of a false step is shared among all `steps`.
+/// An engine's gain over the one before it, if their speeds are shown to differ. The chance of a
+/// false alarm is divided among all the `steps` of the range.
 fn step(bench: &BenchState, engine: usize, steps: usize) -> Option<Estimate> {
     let rules = &bench.plan.rules;
     let mut comparison =

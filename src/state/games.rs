@@ -28,34 +28,35 @@ pub struct Pairing {
     pub verdict: Option<SprtVerdict>,
     /// Level pairs of a win and a loss, as opposed to two draws.
     pub split_pairs: u64,
-    /// The tally without the pairs, or the single games, in which the second engine forfeited.
+    /// The results that were earned by play: all but the pairs, or single games, in which the second
+    /// engine forfeited.
     earned: Tally,
     /// The first game of a pair, until the second is counted.
-    opener: Option<Leg>,
+    opener: Option<GameScore>,
 }
 
-/// One game of a pair, from the first engine's side.
+/// The result of one game, from the side of its pairing's first engine.
 #[derive(Clone, Copy, Debug)]
-struct Leg {
+struct GameScore {
     half_points: usize,
-    /// The second engine forfeited it.
-    is_gift: bool,
+    opponent_forfeited: bool,
 }
 
 impl Pairing {
-    fn earn(&mut self, legs: &[Leg], pair: Option<PairScore>) {
-        if legs.iter().any(|leg| leg.is_gift) {
+    /// Adds a pair, or a single game, to `earned`, unless the second engine forfeited in it.
+    fn earn(&mut self, games: &[GameScore], pair: Option<PairScore>) {
+        if games.iter().any(|game| game.opponent_forfeited) {
             return;
         }
-        for leg in legs {
-            self.earned.games.get_or_insert_default()[leg.half_points] += 1;
+        for game in games {
+            self.earned.games.get_or_insert_default()[game.half_points] += 1;
         }
         if let Some(score) = pair {
             self.earned.pairs.get_or_insert_default().record(score);
         }
     }
 
-    /// The LLR without the second engine's forfeits, and the pairs that they were in.
+    /// The LLR of the results that were earned by play.
     pub fn earned_llr(&self, test: &Sprt) -> f64 {
         test.llr(self.earned.tested(test))
     }
@@ -82,7 +83,7 @@ pub type Endings = BTreeMap<(bool, Outcome, Reason), u64>;
 /// A match or tournament as far as it has been played.
 pub struct GamesState {
     pub plan: GamesPlan,
-    /// In the order of the plan's.
+    /// In the same order as `plan.pairings`.
     pub pairings: Vec<Pairing>,
     /// By engine.
     pub endings: Vec<Endings>,
@@ -128,7 +129,7 @@ impl GamesState {
         }
     }
 
-    /// Goes on under `plan`, which differs from the old one in what `resume` may change.
+    /// Replaces the plan. The new one may differ only in the settings that `resume` can change.
     pub fn amend(&mut self, plan: GamesPlan) {
         self.order.amend(&plan);
         self.plan = plan;
@@ -145,9 +146,9 @@ impl GamesState {
         self.order.bracket()
     }
 
-    /// Takes in a game that has been played. It counts once its turn comes.
+    /// Adds a game that has been played. It is counted once all the games before it have been.
     pub fn add(&mut self, id: GameId, game: GameRecord) -> Result<()> {
-        ensure!(id.pairing < self.pairings.len(), "it is a game of no pairing");
+        ensure!(id.pairing < self.pairings.len(), "the game's pairing does not exist");
         ensure!(!self.has(id), "it repeats an earlier game");
         self.waiting.insert(id, game);
         Ok(())
@@ -178,45 +179,41 @@ impl GamesState {
         Some(counted)
     }
 
-    /// Returns the half points of the pairing's first engine.
-    fn count(
-        &mut self,
-        ScheduledGame { id, opening, .. }: ScheduledGame,
-        game: &GameRecord,
-    ) -> usize {
+    /// Adds one game to every total, and returns the half points of its pairing's first engine.
+    fn count(&mut self, scheduled: ScheduledGame, game: &GameRecord) -> usize {
+        let id = scheduled.id;
         let (stats, first) = (GameStats::from(game), Color::from_black(id.reversed));
         let (half_points, seating) = (stats.outcome.half_points(first), self.plan.seating(id));
         let pairing = &mut self.pairings[id.pairing];
         let mut completes = None;
-        let leg = Leg { half_points, is_gift: stats.at_fault == Some(!first) };
+        let score = GameScore { half_points, opponent_forfeited: stats.at_fault == Some(!first) };
         if let Some(opener) = pairing.opener.take() {
             completes = Some(PairScore::new([opener.half_points, half_points]));
             pairing.split_pairs += u64::from(opener.half_points.abs_diff(half_points) == 2);
-            pairing.earn(&[opener, leg], completes);
+            pairing.earn(&[opener, score], completes);
         } else if pairing.head_to_head.tally.pairs.is_some() {
-            pairing.opener = Some(leg);
+            pairing.opener = Some(score);
         } else {
-            pairing.earn(&[leg], None);
+            pairing.earn(&[score], None);
         }
         pairing.head_to_head.add(first, &stats, completes);
 
         self.crosstable.add(seating, &stats);
         for (engine, is_white) in seating.into_iter().zip([true, false]) {
-            *self.endings[engine]
-                .entry((is_white, stats.outcome, game.ending.reason))
-                .or_default() += 1;
+            let ending = (is_white, stats.outcome, game.ending.reason);
+            *self.endings[engine].entry(ending).or_default() += 1;
         }
         if let Some(origin) = &game.origin {
             let pair = completes.map(|score| (id.pairing, score));
             self.shares.entry(origin.worker.clone()).or_default().add(origin, seating, game, pair);
         }
         self.latency.merge(game.latency);
-        self.openings_used = self.openings_used.max(opening + 1);
+        self.openings_used = self.openings_used.max(scheduled.opening + 1);
         self.repeats += u64::from(!self.seen.insert(fingerprint(seating, game)));
         half_points
     }
 
-    /// Applies the stop rule after a game of this pairing. Returns a decision that ends all play.
+    /// Applies the stop rule after a game of this pairing. Returns a decision only if all play ends.
     fn test(&mut self, index: usize) -> Option<Decision> {
         let (test, pairing) = (self.plan.sprt()?, &mut self.pairings[index]);
         if pairing.opener.is_some() {
@@ -230,7 +227,7 @@ impl GamesState {
             StopRule::EachPairing(_) => {
                 let upper = test.llr_bounds()[1];
                 let may_yet_earn_it =
-                    self.plan.rules.plays_past_forfeits_from.is_some_and(|share| {
+                    self.plan.rules.min_llr_share_without_forfeits.is_some_and(|share| {
                         pairing.llr >= upper
                             && (share * upper..upper).contains(&pairing.earned_llr(&test))
                     });
@@ -251,7 +248,7 @@ impl GamesState {
         }
     }
 
-    /// Why no game is left to count, if none is.
+    /// The reason why play ends, if no game is left to count.
     fn end_of_order(&self) -> Option<Decision> {
         if self.order.due().is_some() {
             None
@@ -272,11 +269,11 @@ impl GamesState {
     pub fn has_passed(&self) -> bool {
         let Some(test) = self.plan.sprt() else { return false };
         let is_h1 = |llr| test.verdict(llr) == SprtVerdict::H1;
-        let mut played = self
-            .pairings
-            .iter()
-            .filter(|pairing| self.bracket().is_none() || pairing.head_to_head.games() > 0);
-        let is_played_out = |Pairing { head_to_head, .. }: &Pairing| {
+        // In a knockout, most of the possible pairings never meet.
+        let has_met =
+            |pairing: &&Pairing| self.bracket().is_none() || pairing.head_to_head.games() > 0;
+        let mut played = self.pairings.iter().filter(has_met);
+        let has_few_forfeits = |Pairing { head_to_head, .. }: &Pairing| {
             head_to_head.forfeits() as f64 <= self.plan.max_forfeits * head_to_head.games() as f64
         };
         let accepted_h1 = match self.decision {
@@ -290,17 +287,14 @@ impl GamesState {
             }),
             Some(Decision::GameCap) | None => false,
         };
-        accepted_h1 && self.pairings.iter().all(is_played_out)
+        accepted_h1 && self.pairings.iter().all(has_few_forfeits)
     }
 
     /// The LLR of the first engine against the field, without the games that its opponents forfeited.
     pub fn earned_field_llr(&self, test: &Sprt) -> f64 {
         let mut results = self.results(0, None);
-        results[2] -= self.ended(
-            0,
-            2,
-            &[Reason::TimeForfeit, Reason::IllegalMove, Reason::Crash, Reason::Stall],
-        );
+        let forfeits = [Reason::TimeForfeit, Reason::IllegalMove, Reason::Crash, Reason::Stall];
+        results[2] -= self.ended(0, 2, &forfeits);
         test.llr(Counts::Games(results))
     }
 
@@ -309,7 +303,7 @@ impl GamesState {
         self.decision
     }
 
-    /// The games that have been played, and will count once those before them have been.
+    /// How many games have been played, but wait for earlier ones before they are counted.
     pub fn held_back(&self) -> u64 {
         if self.is_finished() {
             return 0;
@@ -317,7 +311,7 @@ impl GamesState {
         self.waiting.keys().filter(|id| self.pairings[id.pairing].verdict.is_none()).count() as u64
     }
 
-    /// Whether the game has been played, be it counted yet or not.
+    /// Whether the game has been played. It may not have been counted yet.
     fn has(&self, id: GameId) -> bool {
         self.order.is_counted(id) || self.waiting.contains_key(&id)
     }
@@ -343,13 +337,13 @@ impl GamesState {
         results
     }
 
-    /// How often an engine made so many half points for one of these reasons.
+    /// The number of games in which an engine scored `half_points` and that ended for one of `reasons`.
     pub fn ended(&self, engine: usize, half_points: usize, reasons: &[Reason]) -> u64 {
-        let is_such = |&(is_white, outcome, reason): &(bool, Outcome, Reason)| {
+        let is_wanted = |&(is_white, outcome, reason): &(bool, Outcome, Reason)| {
             outcome.half_points(Color::from_white(is_white)) == half_points
                 && reasons.contains(&reason)
         };
-        self.endings[engine].iter().filter(|(key, _)| is_such(key)).map(|(_, games)| games).sum()
+        self.endings[engine].iter().filter(|(key, _)| is_wanted(key)).map(|(_, games)| games).sum()
     }
 
     /// An engine's pairs against all others, if pairs are counted.
@@ -368,26 +362,21 @@ impl GamesState {
 
     /// How many more games to expect, where that can be told.
     pub fn games_left(&self) -> Option<f64> {
-        let left = |pairing: &Pairing| {
-            let to_cap = self
-                .plan
-                .max_games
-                .map(|cap| cap.saturating_sub(pairing.head_to_head.games()) as f64);
-            let to_bound = self
-                .plan
-                .sprt()
-                .and_then(|test| test.games_left(pairing.head_to_head.tally.tested(&test)));
-            to_cap.into_iter().chain(to_bound).reduce(f64::min)
-        };
         // Which ties a knockout will have is not known.
         if self.bracket().is_some() {
             return None;
         }
+        let left = |Pairing { head_to_head, .. }: &Pairing| {
+            let (cap, test) = (self.plan.max_games, self.plan.sprt());
+            let to_cap = cap.map(|cap| cap.saturating_sub(head_to_head.games()) as f64);
+            let to_bound = test.and_then(|test| test.games_left(head_to_head.tally.tested(&test)));
+            to_cap.into_iter().chain(to_bound).reduce(f64::min)
+        };
         self.pairings.iter().filter(|pairing| pairing.verdict.is_none()).map(left).sum()
     }
 }
 
-/// The same for two games of the same players that went alike.
+/// A hash that is equal for two games with the same players, opening and moves.
 fn fingerprint(seating: [usize; 2], game: &GameRecord) -> u64 {
     let squares = game.moves.iter().flat_map(|played| [played.uci.from(), played.uci.to()]);
     let squares: Vec<u8> = squares.flatten().map(u8::from).collect();

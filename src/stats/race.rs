@@ -39,12 +39,8 @@ pub(crate) struct Race {
 
 impl Race {
     pub fn new(size: usize, rules: RaceRules) -> Self {
-        Self {
-            rules,
-            runners: vec![Runner { log_speeds: Vec::new(), is_in: true }; size],
-            rounds: 0,
-            noise: None,
-        }
+        let runners = vec![Runner { log_speeds: Vec::new(), is_in: true }; size];
+        Self { rules, runners, rounds: 0, noise: None }
     }
 
     pub fn survivors(&self) -> impl Iterator<Item = usize> {
@@ -55,7 +51,7 @@ impl Race {
         self.runners[runner].log_speeds.len()
     }
 
-    /// Those that have yet to run in this round. None are left once the race is decided.
+    /// The runners that have yet to run in this round. None are left once the race is decided.
     pub fn pending(&self) -> Vec<usize> {
         let is_decided = self.rounds > 0 && self.survivors().count() < 2;
         self.survivors().filter(|&runner| !is_decided && self.runs(runner) == self.rounds).collect()
@@ -71,7 +67,7 @@ impl Race {
         self.close_round();
     }
 
-    /// Takes out one that has failed, with all that it showed.
+    /// Removes a runner that has failed, and all of its results.
     pub fn disqualify(&mut self, runner: usize) {
         self.runners[runner] = Runner::default();
         if self.survivors().next().is_none() {
@@ -93,18 +89,16 @@ impl Race {
         self.rounds += 1;
         self.noise = self.noise.or_else(|| self.estimate_noise());
         let (Some(noise), Some(leader)) = (self.noise, self.leader()) else { return };
-        let (scores, reach) = (
-            self.scores(self.rounds),
-            self.rules.deviations * noise * (2.0 / self.rounds as f64).sqrt(),
-        );
-        for (index, runner) in
-            self.runners.iter_mut().enumerate().filter(|&(index, _)| index != leader)
-        {
-            runner.is_in &= scores[leader] - scores[index] + self.rules.indifference < reach;
+        let scores = self.scores(self.rounds);
+        let reach = self.rules.deviations * noise * (2.0 / self.rounds as f64).sqrt();
+        for (index, runner) in self.runners.iter_mut().enumerate() {
+            let gap = scores[leader] - scores[index];
+            runner.is_in &= index == leader || gap + self.rules.indifference < reach;
         }
     }
 
-    /// Each runner's first `rounds` log speeds, less the round's mean over those that had so many.
+    /// Each runner's first `rounds` log speeds, minus each round's mean. Runners with fewer rounds
+    /// are left empty, and are no part of the means.
     fn centred(&self, rounds: usize) -> Vec<Vec<f64>> {
         let present = || self.runners.iter().filter_map(|runner| runner.log_speeds.get(..rounds));
         let mean = |round: usize| {
@@ -125,8 +119,10 @@ impl Race {
             .iter()
             .flat_map(|speeds| speeds.windows(2).map(|two| two[1] - two[0]))
             .collect();
-        let middle = median(changes.iter().copied())
-            .filter(|_| changes.len() >= self.rules.changes_needed && field > 1.0)?;
+        if changes.len() < self.rules.changes_needed || field <= 1.0 {
+            return None;
+        }
+        let middle = median(changes.iter().copied())?;
         let spread = MAD_TO_SIGMA * median(changes.iter().map(|change| (change - middle).abs()))?;
         // Taking off the mean of a small field takes off some of the noise too.
         Some(spread * (field / (field - 1.0) / 2.0).sqrt())
@@ -147,7 +143,7 @@ impl Race {
         self.centred(rounds).into_iter().map(score).collect()
     }
 
-    /// In the middle of the first round, the best of those that have run.
+    /// The fastest survivor. During the first round, the fastest of those that have run.
     pub fn leader(&self) -> Option<usize> {
         let scores = self.scores(self.rounds.max(1));
         self.survivors()
@@ -157,13 +153,13 @@ impl Race {
 
     /// ln(speed of `a` / speed of `b`) over the rounds that both ran, and its 95% error.
     pub fn gap(&self, a: usize, b: usize) -> Option<(f64, Option<f64>)> {
-        let shared = Some(self.runs(a).min(self.runs(b)).min(self.rounds.max(1)))
-            .filter(|&rounds| rounds > 0)?;
+        let shared = self.runs(a).min(self.runs(b)).min(self.rounds.max(1));
+        if shared == 0 {
+            return None;
+        }
         let scores = self.scores(shared);
-        Some((
-            scores[a] - scores[b],
-            self.noise.map(|noise| Z95 * noise * (2.0 / shared as f64).sqrt()),
-        ))
+        let error = self.noise.map(|noise| Z95 * noise * (2.0 / shared as f64).sqrt());
+        Some((scores[a] - scores[b], error))
     }
 
     pub fn speed(&self, runner: usize) -> Option<f64> {

@@ -28,7 +28,7 @@ impl Default for Betting {
 }
 
 /// What the rounds so far say of a configuration against the baseline.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum SpeedVerdict {
     /// The interval lies above zero.
@@ -113,7 +113,8 @@ impl SpeedComparison {
 
     /// The verdict, when a difference below `margin`, a fraction, counts as none.
     pub fn verdict(&self, margin: f64) -> SpeedVerdict {
-        match self.interval().filter(|_| self.rounds.len() >= self.betting.min_rounds as usize) {
+        match self.interval() {
+            _ if self.rounds.len() < self.betting.min_rounds as usize => SpeedVerdict::Undecided,
             Some([low, high]) if -margin < low && high < margin => SpeedVerdict::Equal,
             Some([low, _]) if low > 0.0 => SpeedVerdict::Faster,
             Some([_, high]) if high < 0.0 => SpeedVerdict::Slower,
@@ -134,7 +135,7 @@ impl SpeedComparison {
         (2.0 * deviation.unwrap_or(0.0)).max(SMALLEST_SCALE)
     }
 
-    /// What a bet that the log ratio is above `m` (or below, with `sign` −1) has made of 1.
+    /// The wealth, from a start of 1, of betting that the log ratio is above `m` (below, with `sign` −1).
     fn wealth(&self, m: f64, sign: f64) -> f64 {
         let stakes = &self.betting.stakes;
         let mut purses = vec![1.0; stakes.len()];

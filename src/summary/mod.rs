@@ -24,7 +24,7 @@ use indexmap::IndexSet;
 pub use knockout::{KnockoutSummary, TieSummary};
 pub use pairing::{PairingSummary, SprtSummary};
 pub use ratings::{Anchor, Rated, RatingsSummary};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 pub use tune::TuneSummary;
 pub use workers::WorkerSummary;
 pub use worth::WorthSummary;
@@ -38,11 +38,13 @@ use crate::state::{Concern, RunState};
 use crate::stats::Sprt;
 use crate::text::excerpt;
 
-/// Of all that `--json` prints. Keys may be added without raising it.
+/// The version of everything that `--json` prints. Keys may be added without raising it.
 pub const JSON_FORMAT: u32 = 1;
 
 /// What `summary.json` holds. Shares are fractions, and what is undefined is `null`.
-#[derive(Clone, Debug, Default, Serialize)]
+///
+/// Stored summaries are read back, so a new key must be an `Option` or have `#[serde(default)]`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Summary {
     pub format: u32,
     #[serde(flatten)]
@@ -55,7 +57,7 @@ pub struct Summary {
     #[serde(rename = "match", skip_serializing_if = "Option::is_none")]
     pub head_to_head: Option<PairingSummary>,
     /// The result of each pairing, in a tournament of three engines or more.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pairings: Vec<PairingSummary>,
     #[serde(rename = "play", skip_serializing_if = "Option::is_none")]
     pub games: Option<GamesSummary>,
@@ -67,10 +69,10 @@ pub struct Summary {
     pub tune: Option<TuneSummary>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub worth: Option<WorthSummary>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub workers: Vec<WorkerSummary>,
     /// When several runs are reported together, each on its own.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub runs: Vec<Summary>,
     pub warnings: Vec<String>,
     #[serde(skip)]
@@ -82,12 +84,12 @@ impl Summary {
         Self { format: JSON_FORMAT, ..Self::default() }
     }
 
-    /// A run on its own terms.
+    /// The summary of a run, with the run's own baseline and test.
     pub fn of(state: &RunState) -> Self {
         Self::seen_from(state, Viewpoint::default())
     }
 
-    /// A run with another anchor or another test.
+    /// The summary of a run, with another anchor or another test.
     pub fn seen_from(state: &RunState, viewpoint: Viewpoint) -> Self {
         let mut summary = Self { run: Some(RunInfo::of(state)), ..Self::new() };
         for concern in &state.concerns {
@@ -119,6 +121,13 @@ impl Summary {
             &state.info.engines,
         );
         summary.warnings.extend(summary.workers.iter().filter_map(WorkerSummary::warning));
+        if state.info.journal_format == 1 {
+            // That release gave the median as `nps`, and a stored run's JSON must not change.
+            let of_workers = summary.workers.iter_mut().flat_map(|worker| &mut worker.bench);
+            for bench in summary.bench.iter_mut().chain(of_workers) {
+                bench.engines.iter_mut().for_each(|engine| engine.nps = engine.median_nps);
+            }
+        }
         summary
     }
 
@@ -173,9 +182,8 @@ impl Summary {
         if state.is_winner_suspect() {
             found.adopt = found.adopt.and(Some(false));
             found.winner_is_different = true;
-        }
-        // Then any gain or loss in speed is beside the point.
-        else if tune.is_untuned_wrong() && !found.changes.is_empty() {
+        } else if tune.is_untuned_wrong() && !found.changes.is_empty() {
+            // A winner that computes the network correctly is better, whatever its speed.
             found.adopt = found.adopt.and(Some(true));
         }
         self.tune = Some(found);
@@ -193,7 +201,7 @@ impl Summary {
 }
 
 /// What was measured, and where.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RunInfo {
     pub title: String,
     pub flagfall: String,
@@ -205,16 +213,17 @@ pub struct RunInfo {
     pub gpus: Vec<CardReport>,
     pub engines: Vec<EngineInfo>,
     pub book: Option<BookInfo>,
-    /// Of the games, if there are any.
+    /// The limits of the games, if there are games.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub time_control: Option<String>,
-    /// With `concurrency = "auto"`.
+    /// What `concurrency = "auto"` chose.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub concurrency: Option<ConcurrencyChoice>,
 }
 
 impl RunInfo {
     fn of(state: &RunState) -> Self {
+        let has_games = state.experiment.games.is_some();
         let limits: IndexSet<String> =
             state.experiment.engines.iter().map(|engine| engine.limits.to_string()).collect();
         Self {
@@ -227,11 +236,7 @@ impl RunInfo {
             gpus: state.info.gpus.clone(),
             engines: state.info.engines.clone(),
             book: state.info.book.clone(),
-            time_control: state
-                .experiment
-                .games
-                .as_ref()
-                .map(|_| limits.into_iter().collect::<Vec<_>>().join(", ")),
+            time_control: has_games.then(|| Vec::from_iter(limits).join(", ")),
             concurrency: state.info.concurrency.clone(),
         }
     }
@@ -258,5 +263,42 @@ fn warnings_of(concern: &Concern, state: &RunState) -> Vec<String> {
             let all = warnings.iter().chain(found.iter().flatten());
             all.map(|text| format!("On {worker}: {}", excerpt(text))).collect()
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+
+    /// Whether `whole` has every key and value of `part`.
+    fn includes(whole: &Value, part: &Value) -> bool {
+        match (whole, part) {
+            (_, Value::Object(part)) => part.iter().all(|(key, part)| includes(&whole[key], part)),
+            (Value::Array(whole), Value::Array(part)) => {
+                whole.len() == part.len() && whole.iter().zip(part).all(|(a, b)| includes(a, b))
+            }
+            _ => whole == part,
+        }
+    }
+
+    #[test]
+    fn every_stored_summary_is_read_without_loss() {
+        let fixtures =
+            walkdir::WalkDir::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures"));
+        let mut runs = 0;
+        for file in fixtures.into_iter().flatten().filter(|file| file.file_name() == "summary.json")
+        {
+            let stored: Value =
+                serde_json::from_slice(&std::fs::read(file.path()).unwrap()).unwrap();
+            // A series has a model of its own, which has no `started`.
+            if stored.get("started").is_some() {
+                let read = serde_json::to_value(Summary::deserialize(&stored).unwrap()).unwrap();
+                assert!(includes(&read, &stored), "{}", file.path().display());
+                runs += 1;
+            }
+        }
+        assert!(runs >= 44);
     }
 }

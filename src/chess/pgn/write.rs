@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use anyhow::{Result, anyhow};
 use shakmaty::san::{San, SanPlus};
 use shakmaty::uci::UciMove;
 use shakmaty::{Chess, Position, Square};
@@ -23,14 +24,15 @@ pub enum Notation {
     Uci,
 }
 
-/// `comments` writes what is said of the engines' move of a given index, and names the ending.
+/// `comments` holds a function that writes the comment on the engines' move of a given index, and the
+/// words for the game's ending. Without it, the game has no comments.
 pub fn write_game(
     tags: &[Tag],
     game: &GameRecord,
     variant: Variant,
     notation: Notation,
     mut comments: Option<(impl FnMut(&mut String, usize), &str)>,
-) -> Result<String, String> {
+) -> Result<String> {
     let mut pgn = Writer::new(tags, &game.opening, variant, notation)?;
     pgn.text.reserve(64 * game.plies());
     let book = game.opening.moves.iter().map(|&uci| (uci, None));
@@ -40,9 +42,9 @@ pub fn write_game(
         pgn.play(uci)?;
         let Some((describe, closing)) = &mut comments else { continue };
         comment.clear();
-        match index.filter(|&index| !game.is_from_book(index)) {
-            Some(index) => describe(&mut comment, index),
-            None => comment.push_str("book"),
+        match index {
+            Some(index) if !game.is_from_book(index) => describe(&mut comment, index),
+            _ => comment.push_str("book"),
         }
         if ply == game.plies() {
             comment.extend([", ", closing]);
@@ -57,7 +59,7 @@ pub fn write_game(
     Ok(pgn.finish(&game.ending.outcome.to_string()))
 }
 
-pub fn write_opening(opening: &Opening, variant: Variant) -> Result<String, String> {
+pub fn write_opening(opening: &Opening, variant: Variant) -> Result<String> {
     let tags = [vec![("Result", "*".into())], setup_tags(opening, variant)?].concat();
     let mut pgn = Writer::new(&tags, opening, variant, Notation::San)?;
     opening.moves.iter().try_for_each(|&uci| pgn.play(uci))?;
@@ -94,7 +96,7 @@ pub fn roster(
 }
 
 /// The tags that say where a game starts, if that needs saying.
-pub fn setup_tags(opening: &Opening, variant: Variant) -> Result<Vec<Tag>, String> {
+pub fn setup_tags(opening: &Opening, variant: Variant) -> Result<Vec<Tag>> {
     let mut tags =
         Vec::from_iter((variant == Variant::Chess960).then(|| ("Variant", "Chess960".into())));
     let start = opening.start(variant)?;
@@ -121,19 +123,14 @@ struct Writer {
 }
 
 impl Writer {
-    fn new(
-        tags: &[Tag],
-        opening: &Opening,
-        variant: Variant,
-        notation: Notation,
-    ) -> Result<Self, String> {
+    fn new(tags: &[Tag], opening: &Opening, variant: Variant, notation: Notation) -> Result<Self> {
         let text = write_tags(tags);
         let (position, line_start) = (opening.start(variant)?, text.len());
         Ok(Self { text, position, notation, line_start, has_moved: false })
     }
 
-    fn play(&mut self, uci: UciMove) -> Result<(), String> {
-        let legal = uci.to_move(&self.position).map_err(|_| format!("{uci} is illegal"))?;
+    fn play(&mut self, uci: UciMove) -> Result<()> {
+        let legal = uci.to_move(&self.position).map_err(|_| anyhow!("{uci} is illegal"))?;
         let (number, white) = (self.position.fullmoves(), self.position.turn().is_white());
         let mut written = SanPlus::from_move_and_play_unchecked(&mut self.position, legal);
         if let (Notation::Long, San::Normal { file, rank, .. }) = (self.notation, &mut written.san)
@@ -170,12 +167,13 @@ impl Writer {
 
     /// Puts what `write` writes on this line if it fits, and else on the next.
     fn word(&mut self, write: impl FnOnce(&mut String)) {
-        let gap = Some(self.text.len()).filter(|&end| end > self.line_start);
-        self.text.extend(gap.map(|_| ' '));
+        let gap = self.text.len();
+        if gap == self.line_start {
+            return write(&mut self.text);
+        }
+        self.text.push(' ');
         write(&mut self.text);
-        if let Some(gap) = gap
-            && self.text.len() - self.line_start > LINE_WIDTH
-        {
+        if self.text.len() - self.line_start > LINE_WIDTH {
             self.text.replace_range(gap..=gap, "\n");
             self.line_start = gap + 1;
         }
@@ -199,14 +197,8 @@ mod tests {
             fen: Some("4k1n1/8/8/8/8/8/4P3/4K3 b - - 0 9".into()),
             moves: ["g8f6", "e2e4", "f6e4"].map(|uci| uci.parse().unwrap()).into(),
         };
-        write_game(
-            tags,
-            &game,
-            Variant::Standard,
-            notation,
-            Some((|_: &mut String, _| (), closing)),
-        )
-        .unwrap()
+        let comments = Some((|_: &mut String, _| (), closing));
+        write_game(tags, &game, Variant::Standard, notation, comments).unwrap()
     }
 
     #[test]

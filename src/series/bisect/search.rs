@@ -2,64 +2,27 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use serde::{Deserialize, Serialize};
-
 use super::belief::{Belief, Reading};
 use crate::series::Halt;
+use crate::series::plan::SearchRules;
 use crate::summary::series::{Conclusion, StepKind};
-
-/// The constants of the search, which a series records.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct SearchRules {
-    /// A commit is put to its confirmation once it is this likely.
-    confirm_from: f64,
-    /// A step of the search is long enough for the whole loss to be this many standard errors.
-    search_errors: f64,
-    /// The same for a step of the survey.
-    survey_errors: f64,
-    /// How much worse a split of the chances may be, if it saves a build.
-    build_cost: f64,
-    /// A confirmed commit with less than this share of the loss is not the whole story.
-    whole_share: f64,
-    /// The survey passes over a range with less than this share.
-    least_share: f64,
-    max_steps: usize,
-    max_confirmations: usize,
-    max_splits: usize,
-}
-
-impl Default for SearchRules {
-    fn default() -> Self {
-        Self {
-            confirm_from: 0.85,
-            search_errors: 1.5,
-            survey_errors: 10.0,
-            build_cost: 0.1,
-            whole_share: 0.7,
-            least_share: 0.15,
-            max_steps: 80,
-            max_confirmations: 3,
-            max_splits: 16,
-        }
-    }
-}
 
 /// How long a comparison goes on.
 #[derive(Clone, Copy, Debug)]
 pub enum Effort {
     /// Until it is known whether there is a loss, of about this size if that is known.
     UntilSure(Option<f64>),
-    /// So many rounds, or pairs.
+    /// This many rounds or pairs.
     Samples(u64),
 }
 
-/// What compares commits for a search.
-pub trait Gauge {
+/// Builds and compares commits for a search: real ones, or simulated ones in tests.
+pub trait Comparer {
     /// Fails with [`Halt::Unusable`] if this commit must be passed over.
     async fn prepare(&mut self, commit: usize) -> Result<(), Halt>;
 
-    /// The reading, and whether a test has shown it to be a loss. With [`Halt::Unusable`] the `untried`
-    /// commit is to blame.
+    /// Returns the reading, and whether a test has shown it to be a loss. If this fails with
+    /// [`Halt::Unusable`], the blame is on the `untried` commit, which has not run before.
     async fn compare(
         &mut self,
         commits: [usize; 2],
@@ -89,19 +52,19 @@ impl Outcome {
 
 /// Finds the loss between commit 0 and commit `last`.
 pub async fn search(
-    gauge: &mut impl Gauge,
+    comparer: &mut impl Comparer,
     last: usize,
     rules: SearchRules,
 ) -> Result<Outcome, Halt> {
-    gauge.prepare(0).await?;
-    gauge.prepare(last).await?;
+    comparer.prepare(0).await?;
+    comparer.prepare(last).await?;
     let (ends, is_loss) =
-        gauge.compare([0, last], None, StepKind::Ends, Effort::UntilSure(None)).await?;
+        comparer.compare([0, last], None, StepKind::Ends, Effort::UntilSure(None)).await?;
     if !is_loss || ends.loss <= 0.0 {
         return Ok(Outcome::NO_LOSS);
     }
     let mut search = Search {
-        gauge,
+        comparer,
         rules,
         belief: Belief::new(ends),
         usable: (0..=last).collect(),
@@ -115,16 +78,16 @@ pub async fn search(
 }
 
 struct Search<'a, G> {
-    gauge: &'a mut G,
+    comparer: &'a mut G,
     rules: SearchRules,
     belief: Belief,
-    /// Those that have not been passed over, in order.
+    /// The commits that have not been skipped, in order.
     usable: Vec<usize>,
-    /// Those that have been built and have run.
+    /// The commits that have been built and have run.
     tried: BTreeSet<usize>,
 }
 
-impl<G: Gauge> Search<'_, G> {
+impl<G: Comparer> Search<'_, G> {
     /// `None` if one of the two turns out to be unusable.
     async fn compare(
         &mut self,
@@ -135,7 +98,7 @@ impl<G: Gauge> Search<'_, G> {
         let untried: Vec<usize> =
             commits.into_iter().filter(|commit| !self.tried.contains(commit)).collect();
         for &commit in &untried {
-            match self.gauge.prepare(commit).await {
+            match self.comparer.prepare(commit).await {
                 Err(Halt::Unusable(_)) => {
                     self.usable.retain(|&other| other != commit);
                     return Ok(None);
@@ -143,10 +106,8 @@ impl<G: Gauge> Search<'_, G> {
                 prepared => prepared?,
             }
         }
-        match (
-            self.gauge.compare(commits, untried.last().copied(), kind, effort).await,
-            untried.last(),
-        ) {
+        let compared = self.comparer.compare(commits, untried.last().copied(), kind, effort).await;
+        match (compared, untried.last()) {
             (Err(Halt::Unusable(_)), Some(commit)) => {
                 self.usable.retain(|other| other != commit);
                 Ok(None)
@@ -160,7 +121,7 @@ impl<G: Gauge> Search<'_, G> {
         }
     }
 
-    /// The effort at which the whole loss is so many standard `errors`.
+    /// The effort at which the whole loss amounts to this many standard `errors`.
     fn effort(&self, errors: f64) -> Effort {
         let samples = (errors * self.belief.noise() / self.belief.ends().loss).powi(2).ceil();
         Effort::Samples((samples as u64).max(2))
@@ -197,11 +158,10 @@ impl<G: Gauge> Search<'_, G> {
                 self.usable.iter().filter(move |&&b| b != a).map(move |&b| [a.min(b), a.max(b)])
             });
             let best = pairs.min_by(|a, b| cost(a).total_cmp(&cost(b))).unwrap_or(likeliest);
-            steps += usize::from(
-                self.compare(best, StepKind::Search, self.effort(self.rules.search_errors))
-                    .await?
-                    .is_some(),
-            );
+            let effort = self.effort(self.rules.search_errors);
+            if self.compare(best, StepKind::Search, effort).await?.is_some() {
+                steps += 1;
+            }
         }
         Ok(None)
     }
@@ -219,32 +179,27 @@ impl<G: Gauge> Search<'_, G> {
         let (mut open, mut parts, mut splits) = (VecDeque::from([ends]), Vec::new(), 0);
         while let Some(range) = open.pop_front() {
             let [older, newer] = range.commits;
-            let inside: Vec<usize> = self
-                .usable
-                .iter()
-                .copied()
-                .filter(|&commit| older < commit && commit < newer)
-                .collect();
+            let mut inside = self.usable.clone();
+            inside.retain(|&commit| older < commit && commit < newer);
             // Halving a small loss would leave noise to say which half has it.
             let is_worth_halving = splits < self.rules.max_splits
                 && range.loss >= 2.0 * self.rules.least_share * ends.loss;
-            let Some(&middle) = inside.get(inside.len() / 2).filter(|_| is_worth_halving) else {
+            if inside.is_empty() || !is_worth_halving {
                 parts.push(range);
                 continue;
-            };
+            }
+            let middle = inside[inside.len() / 2];
             let effort = self.effort(self.rules.survey_errors);
             let Some((first, _)) = self.compare([older, middle], StepKind::Survey, effort).await?
             else {
                 open.push_front(range);
                 continue;
             };
-            let second = self
-                .compare([middle, newer], StepKind::Survey, effort)
-                .await?
-                .map(|(reading, _)| reading);
+            let second = self.compare([middle, newer], StepKind::Survey, effort).await?;
             splits += 1;
             let is_loss = |half: &Reading| half.loss > self.rules.least_share * ends.loss;
-            let halves: Vec<Reading> = [first].into_iter().chain(second).collect();
+            let halves: Vec<Reading> =
+                [first].into_iter().chain(second.map(|(reading, _)| reading)).collect();
             let losing: Vec<Reading> = halves.iter().copied().filter(is_loss).collect();
             let total = |halves: &[Reading]| halves.iter().map(|half| half.loss).sum::<f64>();
             if losing.is_empty() || total(&losing) < self.rules.whole_share * total(&halves) {
