@@ -252,7 +252,8 @@ impl TuneState {
     }
 
     pub fn warnings(&self) -> Vec<String> {
-        let staged = "The space is too large to race whole, so it was searched in stages and not everything was tried.";
+        let staged = "There are too many combinations, so they were tested a few settings at a time \
+                      and not everything was tried.";
         let out_of_time =
             "The time budget ended the search early, so the winner may not be the best.";
         let untuned_wrong = "The untuned engine computes the network wrongly, as a CPU backend shows, \
