@@ -9,7 +9,7 @@ use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
 use super::bench::Bench;
-use super::probe::Prober;
+use super::probe::{Prober, Trees};
 use super::setup::Setup;
 use super::{Launch, builtin, generic, lc0, stockfish};
 use crate::source::{BuildError, Built, Recipe, Recipes, Source};
@@ -118,6 +118,25 @@ pub struct Facts {
     pub discoverer: Option<Discoverer>,
     /// How its options can also be given as flags, if they can.
     pub flag_syntax: Option<FlagSyntax>,
+}
+
+impl Facts {
+    /// Those of an engine with no quirks. A family states what differs from these.
+    pub const PLAIN: Self = Self {
+        name: "a UCI engine",
+        has_id_name: |_| false,
+        program_names: &[],
+        has_unlisted_options: false,
+        reports_errors: false,
+        obeys_limits: false,
+        has_signature: true,
+        timing_options: &[],
+        own_bench_caveat: None,
+        mixed_bench_caveat: None,
+        prober: &Trees::USUAL,
+        discoverer: None,
+        flag_syntax: None,
+    };
 }
 
 /// An engine's options as flags, on its command line or in a file beside the program.

@@ -154,6 +154,19 @@ fn imports_go_one_way() {
     }
 }
 
+/// The compiler cannot list a comparison with one family as a place that a new family must touch.
+#[test]
+fn only_the_engine_module_knows_which_family_it_has() {
+    let source = PathBuf::from(in_project("src"));
+    let tests_a_family = Regex::new(r"\bKind::(Lc0|Stockfish)|[=!]= Kind::(Builtin|Uci)").unwrap();
+    let (inside, outside): (Vec<_>, Vec<_>) = files_in(&source)
+        .into_iter()
+        .filter(|file| tests_a_family.is_match(&read(file)))
+        .partition(|file| file.starts_with(source.join("engine")));
+    assert!(!inside.is_empty());
+    assert_eq!(outside, Vec::<PathBuf>::new());
+}
+
 /// The names that follow `prefix` in the code's paths, be those in a `use` or inline.
 fn names_after(prefix: &str, code: &str) -> Vec<String> {
     let path = Regex::new(&format!(r"(?:^|[^:\w])(?:{prefix})(\{{[^;]*\}}|\w+)")).unwrap();

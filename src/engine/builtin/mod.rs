@@ -20,11 +20,10 @@ use crate::source::Recipe;
 const FACTS: Facts = Facts {
     name: "the built-in engine",
     has_id_name: |name| name.starts_with("flagfall sparring"),
-    program_names: &[],
     reports_errors: true,
     obeys_limits: true,
     prober: &Trees { depths: |rules| rules.builtin_depths },
-    ..super::generic::FACTS
+    ..Facts::PLAIN
 };
 
 pub struct Builtin;

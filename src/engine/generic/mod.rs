@@ -11,7 +11,6 @@ pub(super) use recipe::{Makefile, read_lossy};
 use super::Launch;
 use super::bench::{Bench, BenchCommand, BenchError, BenchRequest, Ended, Totals};
 use super::family::{Facts, Family};
-use super::probe::Trees;
 use super::setup::Setup;
 use crate::source::Recipe;
 
@@ -25,22 +24,7 @@ const WELL_KNOWN: [&str; 19] = [
     "texel", "toga2", "glaurung", "fruit",
 ];
 
-/// Another family's facts may start from these.
-pub const FACTS: Facts = Facts {
-    name: "a UCI engine",
-    has_id_name: |_| true,
-    program_names: &WELL_KNOWN,
-    has_unlisted_options: false,
-    reports_errors: false,
-    obeys_limits: false,
-    has_signature: true,
-    timing_options: &[],
-    own_bench_caveat: None,
-    mixed_bench_caveat: None,
-    prober: &Trees::USUAL,
-    discoverer: None,
-    flag_syntax: None,
-};
+const FACTS: Facts = Facts { has_id_name: |_| true, program_names: &WELL_KNOWN, ..Facts::PLAIN };
 
 pub struct Generic;
 

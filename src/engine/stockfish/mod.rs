@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use super::Launch;
 use super::bench::{Bench, BenchCommand, BenchRequest};
 use super::family::{Facts, Family};
-use super::generic::{self, Makefile, read_lossy};
+use super::generic::{Makefile, read_lossy};
 use super::setup::Setup;
 use crate::source::Recipe;
 use crate::text::regex;
@@ -18,7 +18,7 @@ const FACTS: Facts = Facts {
     has_id_name: |name| name.contains("stockfish"),
     program_names: &["stockfish"],
     obeys_limits: true,
-    ..generic::FACTS
+    ..Facts::PLAIN
 };
 
 pub struct Stockfish;
