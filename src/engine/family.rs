@@ -98,6 +98,8 @@ pub struct Facts {
     pub has_id_name: fn(&str) -> bool,
     /// The usual file names of its programs, in lower case and without an extension.
     pub program_names: &'static [&'static str],
+    /// The option that names its network file, if it has one.
+    pub network_option: Option<&'static str>,
     /// It takes options that its handshake does not list, and itself refuses those that it lacks.
     pub has_unlisted_options: bool,
     /// A line that begins with `error` means that it did not do as it was told.
@@ -126,6 +128,7 @@ impl Facts {
         name: "a UCI engine",
         has_id_name: |_| false,
         program_names: &[],
+        network_option: None,
         has_unlisted_options: false,
         reports_errors: false,
         obeys_limits: false,
@@ -179,6 +182,19 @@ impl Example {
     pub(super) fn of(cmd: &str, backends: &'static [&'static str]) -> Self {
         Self { subject: format!("{cmd},"), backends, shared_key: None, tc: "1+0.01" }
     }
+}
+
+/// Whether this option names the network file in any family. Paths are settled before an engine has
+/// said which family it belongs to.
+pub fn is_network_option(name: &str) -> bool {
+    Kind::all()
+        .filter_map(|kind| kind.facts().network_option)
+        .any(|it| it.eq_ignore_ascii_case(name))
+}
+
+/// Whether this option decides what an engine loads, so that changing it needs a new process.
+pub fn is_loading_option(name: &str) -> bool {
+    is_network_option(name) || regex!("(?i)^Backend(Options)?$").is_match(name)
 }
 
 /// How to build the source tree at `root`. `binary` is the user's name for the program, if any.

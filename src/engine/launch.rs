@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::family::{self, Family};
 use super::inputs::{Changed, Inputs};
 use super::session::{Engine, Handshake, SetupError};
-use super::{EngineSpec, Kind, LOADING_OPTIONS, NETWORK_OPTION, Program};
+use super::{EngineSpec, Kind, Program, is_loading_option};
 use crate::source::Built;
 use crate::text::{excerpt, if_near};
 use crate::uci::{Declared, Settings};
@@ -145,10 +145,10 @@ impl Launch {
             (spec.program, spec.dir) = (self.spec.program.clone(), self.spec.dir.clone());
         }
         // If the engine chose its own network, it keeps the one that it chose first.
-        if let (None, Some(found)) =
-            (spec.options.get(NETWORK_OPTION), self.spec.options.get(NETWORK_OPTION))
+        if let Some(option) = self.kind.facts().network_option
+            && let (None, Some(found)) = (spec.options.get(option), self.spec.options.get(option))
         {
-            spec.options.set(NETWORK_OPTION, found);
+            spec.options.set(option, found);
         }
         Self { spec, ..self.clone() }.confirmed()
     }
@@ -160,7 +160,9 @@ impl Launch {
         let is_same_engine = EngineSpec { options: now.clone(), ..earlier.spec.clone() }
             == self.spec
             && now.iter().map(|(name, _)| name).eq(then.iter().map(|(name, _)| name))
-            && LOADING_OPTIONS.iter().all(|name| now.get(name) == then.get(name));
+            && now
+                .iter()
+                .all(|(name, value)| !is_loading_option(name) || then.get(name) == Some(value));
         is_same_engine.then(|| {
             self.commands(now.iter().filter(|&(name, value)| then.get(name) != Some(value)))
         })
@@ -213,6 +215,11 @@ impl Launch {
     /// The value in force: the user's, or else the engine's default.
     pub fn value(&self, name: &str) -> Option<&str> {
         self.spec.options.get(name).or_else(|| Some(&self.declared(name)?.default))
+    }
+
+    /// The value in force of the option that names its network.
+    pub fn network(&self) -> Option<&str> {
+        self.value(self.kind.facts().network_option?)
     }
 
     /// How many threads search at once.

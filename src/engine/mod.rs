@@ -28,12 +28,12 @@ mod transcript;
 
 pub use builtin::serve as serve_builtin;
 pub use conformance::{Finding, examine};
-pub use family::{Discovery, Example, Kind, build, recipe};
+pub use family::{Discovery, Example, Kind, build, is_loading_option, is_network_option, recipe};
 pub use info::EngineInfo;
 pub use inputs::{Changed, NEVER_MIXED, files_in, names_an_output};
 pub use inspector::{Demands, Inspection, Inspector};
 pub use launch::{Ignored, Launch, Needs};
-pub use lc0::{BackendOpts, CHILDREN, LOADING_OPTIONS, NETWORK_OPTION, OptValue, is_gpu_backend};
+pub use lc0::{BackendOpts, CHILDREN, OptValue, is_gpu_backend};
 pub use log::Log;
 pub use process::{Fault, Output, Process};
 pub use session::{Engine, Reply, SetupError};

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use tokio::process::Command;
 
-use super::{Kind, NETWORK_OPTION};
+use super::{Kind, is_network_option};
 use crate::source::Source;
 use crate::uci::Settings;
 
@@ -77,12 +77,14 @@ impl EngineSpec {
     /// On Windows, Lc0 cannot open a path with accents, though it can run in such a folder. So a
     /// network within that folder is named relative to it.
     pub fn shorten_network_path(&mut self) {
-        if let Some(path) = self.options.get(NETWORK_OPTION)
-            && cfg!(windows)
-            && !path.is_ascii()
-            && let Ok(inner) = Path::new(path).strip_prefix(&self.dir)
-        {
-            self.options.set(NETWORK_OPTION, inner.display().to_string());
+        for (name, path) in self.options.clone().iter() {
+            if cfg!(windows)
+                && is_network_option(name)
+                && !path.is_ascii()
+                && let Ok(inner) = Path::new(path).strip_prefix(&self.dir)
+            {
+                self.options.set(name, inner.display().to_string());
+            }
         }
     }
 

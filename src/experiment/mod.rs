@@ -191,6 +191,11 @@ impl Experiment {
         &self.engines[engine].spec.name
     }
 
+    /// Whether it has no stage but this one.
+    pub fn has_only(&self, stage: Stage) -> bool {
+        Stage::ALL.into_iter().all(|other| other == stage || !self.config.has(other))
+    }
+
     /// The engines' names, in order.
     pub fn names(&self) -> Vec<&str> {
         self.engines.iter().map(|engine| engine.spec.name.as_str()).collect()

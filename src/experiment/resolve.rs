@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::engine_config::BUILTIN;
 use super::names::give_names;
 use super::{Config, EngineConfig};
-use crate::engine::NETWORK_OPTION;
+use crate::engine::is_network_option;
 use crate::source::{Repository, is_url};
 use crate::text::Scalar;
 
@@ -83,8 +83,7 @@ impl EngineConfig {
         {
             *cmd = found;
         }
-        let weights =
-            self.options.iter_mut().find(|(name, _)| name.eq_ignore_ascii_case(NETWORK_OPTION));
+        let weights = self.options.iter_mut().find(|(name, _)| is_network_option(name));
         if let Some((_, Scalar(value))) = weights
             && folder.join(&*value).is_file()
         {

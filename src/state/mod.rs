@@ -218,8 +218,7 @@ impl RunState {
         match stage {
             Stage::Tune => self.is_searching(),
             Stage::Agreement => {
-                let Experiment { tune, bench, games, .. } = &self.experiment;
-                let is_alone = tune.is_none() && bench.is_none() && games.is_none();
+                let is_alone = self.experiment.has_only(stage);
                 self.agreement.as_ref().is_some_and(|agreement| agreement.is_open(is_alone))
             }
             Stage::Worth => false,

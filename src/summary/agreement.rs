@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::experiment::Experiment;
+use crate::experiment::{Experiment, Stage};
 use crate::journal::{Arbitration, Basis, Comparison, Likeness};
 use crate::state::RunState;
 
@@ -72,7 +72,7 @@ impl Comparison {
     /// A warning, if this comparison casts doubt on the bench or the games.
     pub fn warning(&self, experiment: &Experiment) -> Option<String> {
         let Self { name, against, .. } = self;
-        let has_other_stages = experiment.bench.is_some() || experiment.games.is_some();
+        let has_other_stages = !experiment.has_only(Stage::Agreement);
         match (self.verdict, self.basis) {
             (None, Basis::Network) => Some(format!(
                 "{name} could not be compared with {against}: {}.",

@@ -5,7 +5,7 @@ use anyhow::Result;
 
 use super::Search;
 use crate::agreement::Comparer;
-use crate::engine::{Launch, NETWORK_OPTION};
+use crate::engine::Launch;
 use crate::journal::{Basis, TuneStep};
 use crate::privacy;
 
@@ -32,7 +32,7 @@ impl Search<'_> {
                 continue;
             };
             launch.spec.name = privacy::settings(&space.describe(&candidate.point));
-            if launch.value(NETWORK_OPTION) == self.untuned.value(NETWORK_OPTION) {
+            if launch.network() == self.untuned.network() {
                 launches.push((index, launch));
             }
         }

@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 
 use crate::compat::flags::{choose, parse};
 use crate::compat::{json, shared};
-use crate::engine::LOADING_OPTIONS;
+use crate::engine::is_loading_option;
 use crate::experiment::{EngineConfig, Seconds, find_program};
 use crate::text::{Scalar, excerpt, hint, regex};
 
@@ -138,10 +138,8 @@ fn set(entry: &mut EngineConfig, key: &str, value: &str) -> Result<()> {
 /// A line that sets a backend or a network becomes an ordinary option, so that it is checked.
 fn add_init(entry: &mut EngineConfig, lines: &str) {
     for line in lines.lines().map(str::trim).filter(|line| !line.is_empty()) {
-        let is_loading =
-            |name: &str| LOADING_OPTIONS.iter().any(|known| known.eq_ignore_ascii_case(name));
         let found = regex!(r"(?i)^setoption name (\S+) value (.*)").captures(line);
-        match found.filter(|found| is_loading(&found[1])) {
+        match found.filter(|found| is_loading_option(&found[1])) {
             Some(found) => entry.set_option(&found[1], Scalar(found[2].into())),
             None if line == "uci" && entry.init.iter().flatten().any(|sent| sent == line) => {}
             None => entry.init.get_or_insert_default().push(line.into()),

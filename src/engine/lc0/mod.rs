@@ -36,11 +36,8 @@ use crate::source::Recipe;
 use crate::text::regex;
 use crate::uci::Go;
 
-/// The option that names the network file.
-pub const NETWORK_OPTION: &str = "WeightsFile";
-
-/// The options that decide what is loaded. A change in one of them needs a new process.
-pub const LOADING_OPTIONS: [&str; 3] = [NETWORK_OPTION, "Backend", "BackendOptions"];
+const NETWORK_OPTION: &str = "WeightsFile";
+const LOADING_OPTIONS: [&str; 3] = [NETWORK_OPTION, "Backend", "BackendOptions"];
 
 #[rustfmt::skip]
 const USUALLY_FASTEST_FIRST: [&str; 10] = [
@@ -52,6 +49,7 @@ const FACTS: Facts = Facts {
     name: "Lc0",
     has_id_name: |name| name.starts_with("lc0"),
     program_names: &["lc0"],
+    network_option: Some(NETWORK_OPTION),
     has_unlisted_options: true,
     reports_errors: true,
     obeys_limits: true,
@@ -154,7 +152,7 @@ impl Setup for Lc0 {
 
     /// `None` also for a network that is built into the program.
     fn network_path(&self, launch: &Launch) -> Option<PathBuf> {
-        Some(launch.spec.dir.join(launch.value(NETWORK_OPTION)?)).filter(|path| path.is_file())
+        Some(launch.spec.dir.join(launch.network()?)).filter(|path| path.is_file())
     }
 
     fn same_code_warnings(&self, engines: &[(&Launch, &EngineInfo)]) -> Vec<String> {
