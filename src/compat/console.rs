@@ -19,6 +19,7 @@ use crate::journal::Event;
 use crate::run_dir::{LogOpener, Observer};
 use crate::schedule::{GameId, ScheduledGame};
 use crate::state::{CountedGame, GamesState, RunState};
+use crate::stats::{Classic, SprtVerdict};
 
 /// A run with a match, and its engines as the dialect calls them.
 pub struct MatchView<'a> {
@@ -203,6 +204,22 @@ pub fn score_line(
     let games = wins + losses + draws;
     let score = fixed((wins as f64 + draws as f64 / 2.0) / games as f64, 3);
     format!("{label}: {wins} - {losses} - {draws}  [{score}] {games}\n")
+}
+
+/// The Elo of a match of two in cutechess-cli's words, with each figure as `write` has it.
+pub fn elo_line(figures: Classic, write: impl Fn(f64) -> String) -> String {
+    let Classic { elo, elo_err95, los, level, .. } = figures;
+    let [elo, error, los, draws] = [elo, elo_err95, 100.0 * los, 100.0 * level].map(write);
+    format!("Elo difference: {elo} +/- {error}, LOS: {los} %, DrawRatio: {draws} %\n")
+}
+
+/// What ends cutechess-cli's SPRT line.
+pub fn acceptance(verdict: SprtVerdict) -> &'static str {
+    match verdict {
+        SprtVerdict::H1 => " - H1 was accepted",
+        SprtVerdict::H0 => " - H0 was accepted",
+        SprtVerdict::Undecided => "",
+    }
 }
 
 /// The tags for a game's duration, start and end, with local times in this `strftime` format.

@@ -19,11 +19,8 @@ pub fn read<T: DeserializeOwned>(path: &Path, otherwise: &str) -> Result<T> {
             let hint = paste_hint(line)
                 .or(line.contains('\\').then_some(BACKSLASH_HINT))
                 .or(regex!(r":\s*\d+,\d").is_match(line).then_some("write decimals with a point"));
-            anyhow!(
-                "{name}: {error}{}\n  | {}",
-                hint.map(|hint| format!("; {hint}")).unwrap_or_default(),
-                excerpt(line)
-            )
+            let hint = hint.map(|hint| format!("; {hint}")).unwrap_or_default();
+            anyhow!("{name}: {error}{hint}\n  | {}", excerpt(line))
         };
     let value: Value = serde_json::from_str(&text).map_err(located)?;
     ensure!(

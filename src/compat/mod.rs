@@ -67,22 +67,18 @@ impl Dialect {
 
     pub fn translate(self, words: Vec<String>) -> Result<Request> {
         let has = |flags: &[&str]| words.iter().any(|word| flags.contains(&word.as_str()));
-        let (peer, version) = match self {
-            Self::Cutechess => ("cutechess-cli", "1.5.1"),
-            Self::Fastchess => ("fastchess", "alpha 1.8.2"),
+        let (peer, flags) = match self {
+            Self::Cutechess => ("cutechess-cli 1.5.1", include_str!("cutechess/help.txt")),
+            Self::Fastchess => ("fastchess alpha 1.8.2", include_str!("fastchess/help.txt")),
         };
         if has(&["-v", "--v", "-version", "--version"]) {
             // Callers take the first number for that of the interface.
             let ours = env!("CARGO_PKG_VERSION");
-            return Ok(Request::Print(format!("{peer} {version} compatible (flagfall {ours})\n")));
+            return Ok(Request::Print(format!("{peer} compatible (flagfall {ours})\n")));
         }
         if words.is_empty() || has(&["-h", "-help", "--help"]) {
-            let flags = match self {
-                Self::Cutechess => include_str!("cutechess/help.txt"),
-                Self::Fastchess => include_str!("fastchess/help.txt"),
-            };
             return Ok(Request::Print(format!(
-                "flagfall, taking the command line of {peer} {version}\n\n{flags}{}\n{}\n",
+                "flagfall, taking the command line of {peer}\n\n{flags}{}\n{}\n",
                 include_str!("help.txt"),
                 self.example()
             )));

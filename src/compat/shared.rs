@@ -189,10 +189,8 @@ fn complete_engine(
     default_dir: Option<&Path>,
 ) -> Result<()> {
     ensure!(config.tc.is_none() || config.movetime.is_none(), "it has both tc and st; keep one");
-    let has_limit = config.tc.is_some()
-        || config.movetime.is_some()
-        || config.nodes.is_some()
-        || config.depth.is_some();
+    let is_timed = config.tc.is_some() || config.movetime.is_some();
+    let has_limit = is_timed || config.nodes.is_some() || config.depth.is_some();
     ensure!(has_limit, "nothing would end its searches; give it tc, st, nodes or depth");
     if config.movetime.is_some() {
         // The peers drop the fraction of a millisecond by which every engine exceeds its movetime.

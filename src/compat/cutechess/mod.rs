@@ -23,7 +23,7 @@ use super::{Match, Request};
 use crate::book::{BookSpec, Format};
 use crate::chess::{DrawRule, ForfeitDraws, PvCheck, ResignRule, Rulebook};
 use crate::engine::Log;
-use crate::experiment::{NextOpening, Tournament};
+use crate::experiment::{GamesTable, NextOpening, Tournament};
 use crate::run_dir::LogOpener;
 use crate::stats::EloModel;
 use crate::text::excerpt;
@@ -48,7 +48,7 @@ pub fn translate(words: Vec<String>) -> Result<Request> {
 
     let mut translation = Translation::new(flags)?;
     schedule(flags, &mut translation)?;
-    rules(flags, &mut translation)?;
+    rules(flags, &mut translation.table)?;
     let debug = flags.words("-debug");
     // With `all`, the engines are put in their own debug mode too.
     let mut for_all = Vec::new();
@@ -143,7 +143,7 @@ fn schedule(flags: &mut Args, Translation { table, schedule, .. }: &mut Translat
 }
 
 /// A rule with a count of 0 is switched off.
-fn rules(flags: &mut Args, Translation { table, .. }: &mut Translation) -> Result<()> {
+fn rules(flags: &mut Args, table: &mut GamesTable) -> Result<()> {
     let draw = flags.keys("-draw", |keys| {
         let (movenumber, score) = (keys.required("movenumber")?, keys.required("score")?);
         let movecount = NonZeroU32::new(keys.required("movecount")?);

@@ -10,11 +10,13 @@ use super::figures::{control, fixed, significant};
 use super::table::{self, Column};
 use crate::chess::pgn::{self, Notation};
 use crate::chess::{Ending, GameRecord, PlayedMove, fen_of};
-use crate::compat::console::{DialectOutput, MatchView, score_line, time_tags};
+use crate::compat::console::{
+    DialectOutput, MatchView, acceptance, elo_line, score_line, time_tags,
+};
 use crate::engine::Ignored;
 use crate::schedule::ScheduledGame;
 use crate::state::CountedGame;
-use crate::stats::{Classic, SprtVerdict};
+use crate::stats::Classic;
 use crate::terminal::{note, print};
 
 /// Prints a run in cutechess-cli's words and layout.
@@ -42,11 +44,7 @@ impl Cutechess {
         if let Some(test) = view.plan.sprt() {
             let (llr, [lower, upper]) =
                 (games.field_llr.unwrap_or(games.pairings[0].llr), test.llr_bounds());
-            let verdict = match test.verdict(llr) {
-                SprtVerdict::H1 => " - H1 was accepted",
-                SprtVerdict::H0 => " - H0 was accepted",
-                SprtVerdict::Undecided => "",
-            };
+            let verdict = acceptance(test.verdict(llr));
             let (share, [llr, lower, upper]) =
                 (fixed(100.0 * llr / upper, 1), [llr, lower, upper].map(significant));
             text +=
@@ -82,11 +80,7 @@ fn duel(view: &MatchView) -> String {
     let sides: String = played
         .map(|(label, results)| score_line(&format!("...      {label}"), *results, fixed))
         .collect();
-    let Classic { elo, elo_err95, los, level, .. } =
-        Classic::cutechess(view.games.results(0, None));
-    let [elo, error, los, draws] =
-        [elo, elo_err95, 100.0 * los, 100.0 * level].map(|number| fixed(number, 1));
-    format!("{sides}Elo difference: {elo} +/- {error}, LOS: {los} %, DrawRatio: {draws} %\n")
+    sides + &elo_line(Classic::cutechess(view.games.results(0, None)), |number| fixed(number, 1))
 }
 
 fn outcomes(view: &MatchView) -> String {

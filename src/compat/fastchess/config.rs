@@ -90,13 +90,12 @@ pub fn flags(config: &Value) -> Option<Vec<Flag>> {
         let table = &config[table];
         let words = keys.split_whitespace().flat_map(|key| {
             let (prefix, stored) = key.split_at(key.find('=').map_or(0, |at| at + 1));
-            let values = table
-                .get(stored)
-                .map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
-            values
-                .into_iter()
-                .flatten()
-                .map(move |value| format!("{prefix}{}", written(stored, value)))
+            let values = match table.get(stored) {
+                Some(Value::Array(values)) => values.as_slice(),
+                Some(value) => std::slice::from_ref(value),
+                None => &[],
+            };
+            values.iter().map(move |value| format!("{prefix}{}", written(stored, value)))
         });
         let is_given =
             table["enabled"] == true || table["file"].as_str().is_some_and(|file| !file.is_empty());
@@ -104,11 +103,9 @@ pub fn flags(config: &Value) -> Option<Vec<Flag>> {
     }
     for (words, pointer) in SINGLES {
         let (name, prefix) = words.split_once(' ').unwrap_or((words, ""));
-        flags.extend(
-            config
-                .pointer(pointer)
-                .map(|value| flag(name, vec![format!("{prefix}{}", written(pointer, value))])),
-        );
+        if let Some(value) = config.pointer(pointer) {
+            flags.push(flag(name, vec![format!("{prefix}{}", written(pointer, value))]));
+        }
     }
     let on =
         SWITCHES.iter().filter(|(_, pointer)| config.pointer(pointer) == Some(&Value::Bool(true)));
@@ -127,16 +124,13 @@ fn engine_words(engine: &Value) -> Option<Vec<String>> {
     words.extend((engine["restart"] == true).then(|| "restart=on".into()));
     let (time, increment, fixed) =
         (seconds("time")?, seconds("increment")?, seconds("fixed_time")?);
-    words.extend(
-        (time + increment > 0.0).then(|| format!("tc={}/{time}+{increment}", clock["moves"])),
-    );
+    if time + increment > 0.0 {
+        words.push(format!("tc={}/{time}+{increment}", clock["moves"]));
+    }
     words.extend((fixed > 0.0).then(|| format!("st={fixed}")));
-    words.extend(
-        engine["options"]
-            .as_array()?
-            .iter()
-            .map(|pair| format!("option.{}={}", plain(&pair[0]), plain(&pair[1]))),
-    );
+    for pair in engine["options"].as_array()? {
+        words.push(format!("option.{}={}", plain(&pair[0]), plain(&pair[1])));
+    }
     Some(words)
 }
 

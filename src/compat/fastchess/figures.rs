@@ -1,9 +1,9 @@
 //! fastchess's statistics lines, in its own format and in its imitation of cutechess-cli's.
 
 use crate::chess::Limits;
-use crate::compat::console::MatchView;
+use crate::compat::console::{MatchView, acceptance, elo_line};
 use crate::engine::EngineInfo;
-use crate::stats::{Classic, Counts, Pentanomial, Sprt, SprtVerdict};
+use crate::stats::{Classic, Counts, Pentanomial, Sprt};
 
 /// As C++ writes it, where a NaN has a sign.
 pub fn fixed(number: f64, decimals: usize) -> String {
@@ -30,18 +30,12 @@ pub fn like_fastchess(pairing: usize, view: &MatchView) -> String {
 }
 
 pub fn like_cutechess(pairing: usize, view: &MatchView) -> String {
-    let Classic { elo, elo_err95, los, level, .. } =
-        Classic::fastchess(Counts::Games(view.games.results(0, None)));
-    let [elo, error, los, draws] =
-        [elo, elo_err95, 100.0 * los, 100.0 * level].map(|number| fixed(number, 2));
-    let duel = format!("Elo difference: {elo} +/- {error}, LOS: {los} %, DrawRatio: {draws} %\n");
+    let figures = Classic::fastchess(Counts::Games(view.games.results(0, None)));
+    let duel = elo_line(figures, |number| fixed(number, 2));
     let test = view.plan.sprt().map(|test| {
         let (llr, [lower, upper]) = (view.games.pairings[pairing].llr, test.llr_bounds());
         let share = 100.0 * llr / if llr < 0.0 { lower } else { upper };
-        let verdict = match test.verdict(llr) {
-            SprtVerdict::Undecided => String::new(),
-            accepted => format!(" - {accepted:?} was accepted"),
-        };
+        let verdict = acceptance(test.verdict(llr));
         format!("SPRT: llr {llr:.2} ({share:.1}%), lbound {lower:.2}, ubound {upper:.2}{verdict}\n")
     });
     (if view.plan.engines > 2 { ranking(view, false) } else { duel }) + &test.unwrap_or_default()

@@ -68,10 +68,9 @@ pub fn translate(words: Vec<String>) -> Result<Request> {
         anyhow::Ok((file, keys.value("append")? != Some(false)))
     };
     let pgn = flags.keys("-pgnout", |keys| Ok((target(keys, "pgn")?, PgnStyle::new(keys)?)))?;
-    let (pgn, style) =
-        pgn.map(|((file, appends), style)| (OutFile::games(file, appends), style)).unzip();
+    let (pgn, style) = pgn.unzip();
     let has_crc = flags.keys("-crc32", |keys| keys.is_on("pgn"))? == Some(true);
-    let mut pgn = pgn.map(|file| file.with_checksum(has_crc));
+    let mut pgn = pgn.map(|(file, appends)| OutFile::games(file, appends).with_checksum(has_crc));
     let mut epd = flags
         .keys("-epdout", |keys| target(keys, "epd"))?
         .map(|(file, appends)| OutFile::positions(file, appends));

@@ -140,10 +140,9 @@ impl DialectOutput for Fastchess {
     }
 
     fn reason(&self, game: &GameRecord) -> String {
-        let reason = if game.ending.reason == Reason::MoveCap {
-            Reason::DrawAdjudication
-        } else {
-            game.ending.reason
+        let reason = match game.ending.reason {
+            Reason::MoveCap => Reason::DrawAdjudication,
+            other => other,
         };
         let overrun = game.ending.overrun_ms.map(|ms| format!(" ({ms}ms overrun)"));
         let ending = Ending { outcome: game.ending.outcome, ..Ending::draw(reason) };
@@ -210,10 +209,9 @@ impl DialectOutput for Fastchess {
 
     fn pgn(&self, counted: &CountedGame, view: &MatchView) -> Result<String> {
         let game = &counted.game;
-        let closing = if game.ending.reason == Reason::IllegalMove {
-            game.ending.to_string()
-        } else {
-            self.reason(game)
+        let closing = match game.ending.reason {
+            Reason::IllegalMove => game.ending.to_string(),
+            _ => self.reason(game),
         };
         self.style.write([&self.event, &self.site], counted, view, &closing)
     }
