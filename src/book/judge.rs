@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, anyhow};
 use shakmaty::zobrist::Zobrist64;
-use shakmaty::{Color, EnPassantMode, Position};
+use shakmaty::{Color, Position};
 
 use crate::chess::{LiveGame, Opening, Variant};
 use crate::engine::{Engine, Launch};
@@ -119,8 +119,8 @@ impl Judge {
                 continue;
             }
             lines.extend(children.into_iter().map(|child| Line {
-                position: key(&child.game),
-                parent: key(&node.game),
+                position: child.game.key(),
+                parent: node.game.key(),
                 opening: child.opening,
             }));
         }
@@ -217,8 +217,4 @@ impl Judge {
             score.with_context(|| format!("engine `{name}` gives no score; use another"))?;
         Ok(game.position().turn().fold_wb(1, -1) * score.centipawns())
     }
-}
-
-fn key(game: &LiveGame) -> Zobrist64 {
-    game.position().zobrist_hash(EnPassantMode::Legal)
 }

@@ -64,11 +64,8 @@ pub struct BookSpec {
 impl BookSpec {
     /// Takes the book that a command line names: a file, or else an embedded book.
     pub fn choose(&mut self, word: &Path) -> Result<()> {
-        let embedded = if word.is_file() {
-            None
-        } else {
-            word.to_str().and_then(|name| clap::ValueEnum::from_str(name, true).ok())
-        };
+        let name = if word.is_file() { None } else { word.to_str() };
+        let embedded = name.and_then(|name| clap::ValueEnum::from_str(name, true).ok());
         let file = if embedded.is_some() { None } else { Some(std::path::absolute(word)?) };
         (self.file, self.name, self.format) = (file, embedded, None);
         Ok(())

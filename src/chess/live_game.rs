@@ -48,6 +48,11 @@ impl LiveGame {
         self.plies
     }
 
+    /// The hash of the present position.
+    pub fn key(&self) -> Zobrist64 {
+        self.repeatable.last().copied().unwrap_or_default()
+    }
+
     pub(super) fn repeatable(&self) -> &[Zobrist64] {
         &self.repeatable
     }
@@ -58,7 +63,7 @@ impl LiveGame {
 
     /// Plays a legal move, and returns it as the variant writes it.
     pub fn play(&mut self, legal: Move) -> UciMove {
-        let key = self.repeatable.last().copied().unwrap_or_default();
+        let key = self.key();
         let key = advance(&mut self.position, key, legal);
         if legal.is_zeroing() {
             self.repeatable.clear();
@@ -75,7 +80,7 @@ impl LiveGame {
     /// The ending that the Laws of Chess give here. Draws that a player could claim are claimed.
     pub fn ending(&self) -> Option<Ending> {
         let position = &self.position;
-        let repeats = || self.repeatable.iter().filter(|&key| Some(key) == self.repeatable.last());
+        let repeats = || self.repeatable.iter().filter(|&&key| key == self.key());
         let reason = if position.legal_moves().is_empty() {
             if position.is_check() {
                 return Some(Ending::win(!position.turn(), Reason::Checkmate));

@@ -5,11 +5,10 @@ use std::io::{BufWriter, Write};
 use std::ops::{ControlFlow, RangeInclusive};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, Subcommand};
 use indicatif::{ProgressBar, ProgressStyle};
-use shakmaty::zobrist::Zobrist64;
-use shakmaty::{EnPassantMode, Position};
+use tempfile::TempPath;
 
 use super::flags::numbers;
 use super::{Status, complain, print, print_json, with_engines};
@@ -138,15 +137,14 @@ impl Input {
         let mut spec = BookSpec { plies: self.plies, ..BookSpec::default() };
         spec.choose(&self.file)?;
         spec.format = self.format;
-        let (mut counts, mut seen) = (EntryCounts::default(), HashSet::<Zobrist64>::new());
+        let (mut counts, mut seen) = (EntryCounts::default(), HashSet::new());
         let source = Source::new(&spec, self.variant)?;
         source.scan(|_, entry| {
             match entry.opening() {
                 Ok(opening) => {
                     let game = LiveGame::new(&opening, self.variant)?;
                     counts.openings += 1;
-                    let hash = game.position().zobrist_hash(EnPassantMode::Legal);
-                    keep(&opening, seen.insert(hash))?;
+                    keep(&opening, seen.insert(game.key()))?;
                 }
                 Err(fault) => {
                     counts.bad += 1;
@@ -235,6 +233,8 @@ impl Make {
 struct NewBook {
     path: PathBuf,
     file: BufWriter<std::fs::File>,
+    /// Its name until then. Whatever is left under that name is removed.
+    part: TempPath,
     as_pgn: bool,
     variant: Variant,
     written: u64,
@@ -251,38 +251,28 @@ impl NewBook {
             "{} exists and is never overwritten; choose another name",
             path.display()
         );
-        let file = std::fs::File::create(path.with_added_extension("part"));
-        let file = file.with_context(|| {
+        let part = path.with_added_extension("part");
+        let file = std::fs::File::create(&part).with_context(|| {
             format!("cannot write {}; choose a folder that exists", path.display())
         })?;
-        Ok(Self { path: path.to_owned(), file: BufWriter::new(file), as_pgn, variant, written: 0 })
+        let (file, part) = (BufWriter::new(file), TempPath::try_from_path(part)?);
+        Ok(Self { path: path.to_owned(), file, part, as_pgn, variant, written: 0 })
     }
 
     fn add(&mut self, opening: &Opening) -> Result<()> {
         let text = if self.as_pgn {
-            pgn::write_opening(opening, self.variant)
+            pgn::write_opening(opening, self.variant)?
         } else {
-            LiveGame::new(opening, self.variant).map(|game| fen_of(game.position()) + "\n")
+            fen_of(LiveGame::new(opening, self.variant)?.position()) + "\n"
         };
         self.written += 1;
-        let text = text.map_err(|why| anyhow!(why))?;
         Ok(self.file.write_all(text.as_bytes()).map_err(unwritten(&self.path, ""))?)
     }
 
     fn finish(mut self) -> Result<()> {
-        let part = self.path.with_added_extension("part");
-        self.file
-            .flush()
-            .and_then(|()| std::fs::rename(part, &self.path))
-            .map_err(unwritten(&self.path, ""))?;
+        let renamed = self.file.flush().and_then(|()| std::fs::rename(&self.part, &self.path));
+        renamed.map_err(unwritten(&self.path, ""))?;
         note(&format!("Wrote {} to {}", counted(self.written, "opening"), self.path.display()));
         Ok(())
-    }
-}
-
-impl Drop for NewBook {
-    fn drop(&mut self) {
-        // After `finish` there is no such file.
-        let _ = std::fs::remove_file(self.path.with_added_extension("part"));
     }
 }
