@@ -21,16 +21,12 @@ pub fn warnings(runs: &[RunState]) -> Vec<String> {
         ));
     }
     // An extension shares its seed on purpose, and plays other pairings.
-    let seeds: Vec<u64> = runs
-        .iter()
-        .filter(|run| run.games.is_some() && run.experiment.extends.is_none())
-        .map(|run| run.experiment.seed)
-        .collect();
-    if (1..seeds.len()).any(|place| seeds[..place].contains(&seeds[place])) {
-        warnings.push(
-            "Two runs have the same seed, so their openings, and perhaps their games, repeat."
-                .into(),
-        );
+    let matches = runs.iter().filter(|run| run.games.is_some() && run.experiment.extends.is_none());
+    let seeds: Vec<u64> = matches.map(|run| run.experiment.seed).collect();
+    if BTreeSet::from_iter(&seeds).len() < seeds.len() {
+        let caveat =
+            "Two runs have the same seed, so their openings, and perhaps their games, repeat.";
+        warnings.push(caveat.into());
     }
     warnings
 }

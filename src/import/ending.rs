@@ -4,10 +4,9 @@ use crate::chess::{Outcome, Reason};
 
 /// `words` are its termination tags and its last comment.
 pub fn reason(words: &str, outcome: Outcome) -> Option<Reason> {
-    let adjudicated = if outcome == Outcome::Draw {
-        Reason::DrawAdjudication
-    } else {
-        Reason::ResignAdjudication
+    let adjudicated = match outcome {
+        Outcome::Draw => Reason::DrawAdjudication,
+        _ => Reason::ResignAdjudication,
     };
     // The more specific words come first: a tablebase's verdict is an adjudication too.
     let signs: [(&[&str], Reason); 12] = [

@@ -85,15 +85,12 @@ pub fn collect(paths: &[&Path], request: Request) -> Result<(Summary, Vec<Experi
     let mut summary = games.summary(sprt.as_ref(), !logs.is_empty())?;
     let bench_anchor = if summary.ratings.is_none() { anchor } else { None };
     summary.bench = bench_log::summary(logs, bench_anchor)?;
+    let speeds = || summary.bench.iter().flat_map(|bench| &bench.engines);
     let is_sweep = |engine: &EngineSpeed| engine.batch_size.is_some();
-    if let Some(bench) = &summary.bench
-        && bench.engines.iter().any(is_sweep)
-        && !bench.engines.iter().all(is_sweep)
-    {
-        summary.warnings.push(
-            "A search's NPS and a backend's throughput are different things, and are not compared."
-                .into(),
-        );
+    if speeds().any(is_sweep) && !speeds().all(is_sweep) {
+        let caveat =
+            "A search's NPS and a backend's throughput are different things, and are not compared.";
+        summary.warnings.push(caveat.into());
     }
     summary.warnings.extend(notes);
     summary.warnings.extend(differences::warnings(&runs));

@@ -138,11 +138,10 @@ pub fn cost(state: &RunState) -> Option<String> {
         tune.plan.games(tune.heats.len() + tune.queue.left()).saturating_sub(tune.runs)
     });
     let [usual, longest] = games.plan.expected_games()?.map(|games| games + of_search as f64);
+    let game = state.experiment.game_time();
     let with_time = |count: f64| {
-        let time = state.experiment.game_time().and_then(|game| {
-            Duration::try_from_secs_f64(game.as_secs_f64() * count / games.plan.concurrency as f64)
-                .ok()
-        });
+        let seconds = game.map(|game| game.as_secs_f64() * count / games.plan.concurrency as f64);
+        let time = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         let count = if games.plan.sprt().is_some() { roughly(count) } else { count };
         let time = time.map(|time| format!(" and {}", HumanDuration(time)));
         format!("{count:.0} games{}", time.unwrap_or_default())
@@ -152,11 +151,8 @@ pub fn cost(state: &RunState) -> Option<String> {
     } else {
         String::new()
     };
-    let untimed = if state.experiment.game_time().is_none() {
-        " The first games will show how long that takes."
-    } else {
-        ""
-    };
+    let untimed =
+        if game.is_none() { " The first games will show how long that takes." } else { "" };
     Some(format!("Expect about {}{if_midway}.{untimed}", with_time(usual)))
 }
 

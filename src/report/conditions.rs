@@ -105,27 +105,25 @@ fn build_commands(engines: &[EngineInfo]) -> Vec<String> {
 }
 
 fn schedule(plan: &GamesPlan, experiment: &Experiment, is_local: bool) -> String {
+    let engines = experiment.engines.len();
     let who = match plan.pairings[..] {
         [[a, b]] => format!("{} against {}", experiment.name(a), experiment.name(b)),
-        _ => {
-            let engines = experiment.engines.len();
-            match plan.tournament {
-                Tournament::Gauntlet if plan.seeds < 2 => {
-                    format!("gauntlet of {}", experiment.name(0))
-                }
-                Tournament::Gauntlet => {
-                    format!("gauntlet of {} engines", plan.seeds.min(engines - 1))
-                }
-                Tournament::Knockout => format!("knockout of {engines} engines"),
-                Tournament::RoundRobin if plan.newcomers > 0 => format!(
-                    "{} joining {} others",
-                    counted(plan.newcomers as u64, "engine"),
-                    engines - plan.newcomers
-                ),
-                Tournament::RoundRobin => format!("round robin of {engines} engines"),
-                Tournament::Pyramid => format!("pyramid of {engines} engines"),
+        _ => match plan.tournament {
+            Tournament::Gauntlet if plan.seeds < 2 => {
+                format!("gauntlet of {}", experiment.name(0))
             }
-        }
+            Tournament::Gauntlet => {
+                format!("gauntlet of {} engines", plan.seeds.min(engines - 1))
+            }
+            Tournament::Knockout => format!("knockout of {engines} engines"),
+            Tournament::RoundRobin if plan.newcomers > 0 => format!(
+                "{} joining {} others",
+                counted(plan.newcomers as u64, "engine"),
+                engines - plan.newcomers
+            ),
+            Tournament::RoundRobin => format!("round robin of {engines} engines"),
+            Tournament::Pyramid => format!("pyramid of {engines} engines"),
+        },
     };
     listed([
         Some(who),
@@ -168,10 +166,8 @@ fn options(engines: &[EngineInfo]) -> Vec<String> {
         let is_shared =
             |name, value| engines.iter().all(|other| other.options.get(name) == Some(value));
         let chosen = info.options.iter().filter(|&(name, value)| is_shared(name, value) == shared);
-        let text =
-            listed(chosen.map(|(name, value)| {
-                Some(format!("{name}={}", privacy::option_value(name, value)))
-            }));
+        let shown = chosen.map(|(name, value)| (name, privacy::option_value(name, value)));
+        let text = listed(shown.map(|(name, value)| Some(format!("{name}={value}"))));
         (!text.is_empty()).then(|| format!("{label}: {text}"))
     };
     let shared = engines.first().and_then(|info| line("all", info, true));
@@ -237,15 +233,13 @@ fn adjudication(plan: &GamesPlan) -> String {
         format!("loss after {} moves at -{} cp{who}", rule.movecount, rule.score)
     });
     let cap = rules.max_moves.map(|moves| format!("draw at move {moves}"));
-    let bias = plan.preset.map(|preset| {
-        match preset {
-            Preset::Fishtest => "as fishtest, which hides any change in converting won games",
-            Preset::Openbench => {
-                "as OpenBench, which hides any change in converting won games or saving lost ones"
-            }
-            Preset::Fast => "fast, which hides most changes in the endgame",
+    let bias = plan.preset.map(|preset| match preset {
+        Preset::Fishtest => "as fishtest, which hides any change in converting won games",
+        Preset::Openbench => {
+            "as OpenBench, which hides any change in converting won games or saving lost ones"
         }
-        .to_owned()
+        Preset::Fast => "fast, which hides most changes in the endgame",
     });
-    lines([bias, draw, resign, cap].into_iter().flatten()).unwrap_or_else(|| "none".into())
+    lines([bias.map(String::from), draw, resign, cap].into_iter().flatten())
+        .unwrap_or_else(|| "none".into())
 }

@@ -9,9 +9,6 @@ use crate::text::counted;
 /// The normal approximation behind every interval is poor with fewer games than this.
 const FEW_GAMES: u64 = 30;
 
-/// Pairs by the first engine's points in them, from 0 to 2, under the label that fishtest gives them.
-const PENTANOMIAL: &str = "Ptnml(0-2)";
-
 /// A larger tournament's pairings get no plots of their own, and no sections in a post or a page.
 pub const FEW_PAIRINGS: usize = 6;
 
@@ -81,7 +78,8 @@ fn duel_finding(result: &PairingSummary) -> String {
 pub fn figures(result: &PairingSummary) -> [(&'static str, Option<String>); 3] {
     [
         ("Games", Some(score(result))),
-        (PENTANOMIAL, result.pentanomial.map(|pairs| pairs.to_string())),
+        // Pairs by the first engine's points in them, under the label that fishtest gives them.
+        ("Ptnml(0-2)", result.pentanomial.map(|pairs| pairs.to_string())),
         ("LLR", result.sprt.as_ref().map(llr)),
     ]
 }
@@ -200,9 +198,10 @@ fn counts(result: &PairingSummary) -> Block {
     if result.sprt.is_some_and(|sprt| sprt.corrected) {
         elo += ", as if the length were fixed";
     }
+    let [games, pairs, _] = figures(result);
     Block::facts([
-        ("Games", Some(score(result))),
-        (PENTANOMIAL, result.pentanomial.map(|pairs| pairs.to_string())),
+        games,
+        pairs,
         ("Elo", Some(elo)),
         ("Normalized Elo", Some(with_error(estimate.nelo, estimate.nelo_err95))),
         ("LOS", Some(or_none(estimate.los, percent))),

@@ -117,11 +117,7 @@ pub fn of_match(result: &PairingSummary) -> Block {
         settled.clone().map(|(games, elo, error)| (games, [elo - error, elo + error])).collect();
     let elo = series(settled.map(|(games, elo, _)| (games, elo)).collect());
 
-    let count = |label: &str, n: u64| Bar {
-        label: format!("{label}: {n}"),
-        value: n as f64,
-        interval: None,
-    };
+    let count = |label: &str, n: u64| scaled(format!("{label}: {n}"), n as f64, None, 1.0);
     let worth = ["0 points", "0.5 points", "1 point", "1.5 points", "2 points"];
     let pairs = worth.into_iter().zip(result.pentanomial.into_iter().flat_map(|pairs| pairs.0));
     let endings = result.observed.iter().flat_map(|observed| &observed.endings);

@@ -1,6 +1,6 @@
 //! The rating table that Ordo's readers know, and the crosstable.
 
-use super::figures::rounded;
+use super::figures::{or_none, rounded};
 use super::{Block, Table};
 use crate::summary::{Rated, RatingsSummary};
 
@@ -28,16 +28,12 @@ pub fn finding(ratings: &RatingsSummary) -> Option<String> {
         let players = ratings.players.len();
         return Some(format!("These {players} players cannot all be rated on one scale."));
     }
-    let swept: Vec<&str> = unrated
-        .iter()
-        .filter(|player| has_won_every_game(player))
-        .map(|player| &*player.name)
-        .collect();
+    let swept: Vec<_> = unrated.iter().filter(|player| has_won_every_game(player)).collect();
     let mut sentences = Vec::new();
     match swept[..] {
         [] => {}
-        [only] => sentences
-            .push(format!("{only} won every game, so it comes first, with no finite rating.")),
+        [Rated { name, .. }] => sentences
+            .push(format!("{name} won every game, so it comes first, with no finite rating.")),
         _ => sentences.push(format!(
             "{} players won every game, so they come first, with no finite rating.",
             swept.len()
@@ -147,9 +143,8 @@ pub fn blocks(ratings: &RatingsSummary) -> Vec<Block> {
     if ranked.len() == 2 && ratings.notes.is_empty() {
         notes.push("For two engines, quote the result below and not this table.");
     }
-    blocks.extend(
-        notes.into_iter().map(String::from).chain(ratings.notes.clone()).map(Block::Paragraph),
-    );
+    notes.extend(ratings.notes.iter().map(String::as_str));
+    blocks.extend(notes.into_iter().map(|note| Block::Paragraph(note.into())));
     blocks
 }
 
@@ -163,10 +158,8 @@ pub fn crosstable(ratings: &RatingsSummary) -> Vec<Block> {
         .chain(ranked.iter().map(|(rank, _)| rank.to_string()));
     let row = |(rank, player): &(usize, &Rated)| {
         let cell = |(_, other): &(usize, &Rated)| {
-            player
-                .against
-                .get(&other.name)
-                .map_or("-".into(), |against| format!("{}/{}", against.points, against.games))
+            let met = player.against.get(&other.name);
+            or_none(met, |against| format!("{}/{}", against.points, against.games))
         };
         [rank.to_string(), player.name.clone()].into_iter().chain(ranked.iter().map(cell)).collect()
     };

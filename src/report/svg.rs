@@ -94,11 +94,8 @@ impl Plot {
     pub fn legend(&self) -> Vec<(&str, String)> {
         let Marks::Lines { series, .. } = &self.marks else { return Vec::new() };
         let named = series.iter().zip(COLOURS).filter(|(series, _)| !series.name.is_empty());
-        named
-            .map(|(series, RGBColor(r, g, b))| {
-                (series.name.as_str(), format!("#{r:02x}{g:02x}{b:02x}"))
-            })
-            .collect()
+        let hex = |RGBColor(r, g, b)| format!("#{r:02x}{g:02x}{b:02x}");
+        named.map(|(series, colour)| (series.name.as_str(), hex(colour))).collect()
     }
 
     fn chart<'a, 'b>(
@@ -179,10 +176,9 @@ impl Plot {
             .iter()
             .map(|&(x, [low, _])| (x, low))
             .chain(band.iter().rev().map(|&(x, [_, high])| (x, high)));
-        chart.draw_series(
-            (!band.is_empty())
-                .then(|| Polygon::new(outline.collect::<Vec<_>>(), COLOURS[0].mix(0.2))),
-        )?;
+        if !band.is_empty() {
+            chart.draw_series([Polygon::new(Vec::from_iter(outline), COLOURS[0].mix(0.2))])?;
+        }
         chart.draw_series(
             rules.iter().map(|&level| PathElement::new([(x.start, level), (x.end, level)], INK)),
         )?;

@@ -17,20 +17,15 @@ pub fn blocks(workers: &[WorkerSummary]) -> Vec<Block> {
     if workers.is_empty() {
         return Vec::new();
     }
-    let hardware = |worker: &WorkerSummary| {
-        let cards = worker.info.cards.iter().map(|card| format!("GPU {card}"));
-        let parts = [conditions::machine(&worker.info.machine)]
-            .into_iter()
-            .chain(cards)
-            .chain(worker.info.gpus.clone());
-        let lines = std::iter::once(parts.collect::<Vec<_>>().join(", "))
-            .chain(worker.info.engines.iter().map(build));
-        (worker.info.name.clone(), lines.collect::<Vec<_>>().join("\n"))
+    let hardware = |WorkerSummary { info, .. }: &WorkerSummary| {
+        let mut parts = vec![conditions::machine(&info.machine)];
+        parts.extend(info.cards.iter().map(|card| format!("GPU {card}")));
+        parts.extend(info.gpus.clone());
+        let builds: String = info.engines.iter().map(|own| format!("\n{}", build(own))).collect();
+        (info.name.clone(), parts.join(", ") + &builds)
     };
-    let mut blocks = vec![
-        Block::Heading("Workers".into()),
-        Block::Facts(workers.iter().map(hardware).collect()),
-    ];
+    let machines = Block::Facts(workers.iter().map(hardware).collect());
+    let mut blocks = vec![Block::Heading("Workers".into()), machines];
 
     let mut benched: Vec<(&str, &EngineSpeed)> = Vec::new();
     for WorkerSummary { info, bench, .. } in workers {

@@ -122,18 +122,15 @@ impl GamesState {
     /// Each pairing's result, with the verdict that its test came to. With `retest`, that test is
     /// applied to the final counts instead.
     pub fn matches(&self, names: &[&str], retest: Option<Sprt>) -> Vec<PairingSummary> {
-        let mut results = Vec::new();
+        let (mut results, own_test) = (Vec::new(), self.plan.sprt());
         for (pairing, engines) in self.pairings.iter().zip(&self.plan.pairings) {
             // Most of a knockout's pairings never come about.
             if self.bracket().is_some() && pairing.head_to_head.games() == 0 {
                 continue;
             }
             let names = engines.map(|engine| names[engine]);
-            let mut result =
-                pairing.head_to_head.summary(names, retest.or(self.plan.sprt()).as_ref());
-            let own = self
-                .plan
-                .sprt()
+            let mut result = pairing.head_to_head.summary(names, retest.or(own_test).as_ref());
+            let own = own_test
                 .map(|test| SprtSummary::new(test, pairing.head_to_head.tally.tested(&test)));
             if let Some(sprt) = &mut result.sprt {
                 if pairing.head_to_head.forfeits[1] > 0 {

@@ -237,18 +237,18 @@ impl TuneState {
     }
 
     fn spsa_results(&self) -> Vec<SpsaResult> {
-        let Some(spsa_state) = &self.spsa_state else { return Vec::new() };
-        let one = |(index, parameter): (usize, &Parameter)| SpsaResult {
-            parameter: parameter.clone(),
-            value: spsa_state.spsa.values[index],
-            at_edge: [parameter.min, parameter.max].iter().any(|end| {
-                (end - spsa_state.spsa.values[index]).abs()
-                    <= EDGE * (parameter.max - parameter.min)
-            }),
-            has_effect: spsa_state.spsa.slope(index).abs() > Z95,
-            path: spsa_state.path.iter().map(|(pairs, values)| (*pairs, values[index])).collect(),
+        let Some(state) = &self.spsa_state else { return Vec::new() };
+        let one = |(index, parameter): (usize, &Parameter)| {
+            let (value, Parameter { min, max, .. }) = (state.spsa.values[index], parameter);
+            SpsaResult {
+                parameter: parameter.clone(),
+                value,
+                at_edge: [min, max].iter().any(|&end| (end - value).abs() <= EDGE * (max - min)),
+                has_effect: state.spsa.slope(index).abs() > Z95,
+                path: state.path.iter().map(|(pairs, values)| (*pairs, values[index])).collect(),
+            }
         };
-        spsa_state.spsa.parameters.iter().enumerate().map(one).collect()
+        state.spsa.parameters.iter().enumerate().map(one).collect()
     }
 
     pub fn warnings(&self) -> Vec<String> {
@@ -290,15 +290,12 @@ fn changes(before: &EngineConfig, after: &EngineConfig) -> Vec<String> {
 
 impl Best {
     fn of(config: &EngineConfig) -> Self {
-        let typed = |text: &str| {
-            serde_json::from_str(text)
-                .ok()
-                .filter(|value: &Value| value.is_number() || value.is_boolean())
+        let typed = |text: &str| match serde_json::from_str(text) {
+            Ok(value @ (Value::Number(_) | Value::Bool(_))) => value,
+            _ => Value::from(text),
         };
         let opts = config.backend_opts.as_ref().map(|written| written.opts.clone());
-        let options = config.options.iter().map(|(name, value)| {
-            (name.clone(), typed(&value.0).unwrap_or_else(|| value.0.clone().into()))
-        });
+        let options = config.options.iter().map(|(name, value)| (name.clone(), typed(&value.0)));
         Self {
             backend: config.backend.clone(),
             backend_opts: as_json(&opts.unwrap_or_default()),
