@@ -9,6 +9,7 @@ use super::check::Check;
 use super::flags::EngineFlags;
 use super::{Status, complain, print, with_engines};
 use crate::compat::{Dialect, Match, Request, ResumeFile};
+use crate::export;
 use crate::failure::StageError;
 use crate::run::{Ended, Local, Task};
 use crate::run_dir::Observers;
@@ -81,11 +82,7 @@ fn play(
         }
     };
     let Ended { state, path, result } = with_engines(task.run(Local, observers, &|_| ()))?;
-    let saved = if out.is_some() {
-        crate::export::write_files(&state, &path, false).map(drop)
-    } else {
-        Ok(())
-    };
+    let saved = out.as_ref().map(|_| export::write_files(&state, &path, false)).transpose();
     let closed = console.close(&state);
     if let (Err(_), Some(folder)) = (&result, &mut scratch) {
         folder.disable_cleanup(true);
@@ -96,9 +93,6 @@ fn play(
         .and(closed)
         .with_context(|| format!("the run in {} has stopped", path.display()))?;
     // cutechess-cli takes Ctrl+C for the normal way to end a match.
-    Ok(if state.is_finished() || dialect == Dialect::Cutechess {
-        Status::Done
-    } else {
-        Status::Failed
-    })
+    let is_done = state.is_finished() || dialect == Dialect::Cutechess;
+    Ok(if is_done { Status::Done } else { Status::Failed })
 }

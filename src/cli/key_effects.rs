@@ -41,35 +41,15 @@ fn effect(command: &str, file: &toml::Table) -> String {
         };
     let seen = match made {
         Err(error) => format!("{error:#}"),
-        Ok(
-            ref experiment @ Experiment {
-                ref engines,
-                ref tune,
-                ref agreement,
-                ref worth,
-                ref bench,
-                ref games,
-                ..
-            },
-        ) => {
+        Ok(experiment) => {
+            let Experiment { engines, tune, agreement, worth, bench, games, .. } = &experiment;
             let specs: Vec<_> = engines.iter().map(|engine| &engine.spec).collect();
-            let (tune, games) = (
-                tune.as_ref().map(|plan| {
-                    (
-                        plan.objective,
-                        plan.budget,
-                        plan.pairs,
-                        plan.rules,
-                        plan.params_form,
-                        &plan.space,
-                    )
-                }),
-                games.as_ref().map(|plan| (plan, engines)),
-            );
-            format!(
-                "{specs:?} {tune:?} {agreement:?} {worth:?} {bench:?} {games:?} {:?}",
-                experiment.warnings(true)
-            )
+            let tune = tune.as_ref().map(|plan| {
+                (plan.objective, plan.budget, plan.pairs, plan.rules, plan.params_form, &plan.space)
+            });
+            let games = games.as_ref().map(|plan| (plan, engines));
+            let warnings = experiment.warnings(true);
+            format!("{specs:?} {tune:?} {agreement:?} {worth:?} {bench:?} {games:?} {warnings:?}")
         }
     };
     seen.replace(folder.path().file_name().unwrap().to_str().unwrap(), "")

@@ -118,17 +118,6 @@ fn a_normalized_plan_does_not_depend_on_the_draw_rate() {
     assert!((few.pass_probability - 0.95).abs() < 1e-6);
 }
 
-#[test]
-fn identical_timings_are_equal_and_never_faster() {
-    let mut comparison = SpeedComparison::new(0.05);
-    for _ in 0..7 {
-        assert_eq!(comparison.verdict(0.01), SpeedVerdict::Undecided);
-        comparison.record(1.0);
-    }
-    assert_eq!(comparison.verdict(0.01), SpeedVerdict::Equal);
-    assert_eq!(comparison.verdict(0.0), SpeedVerdict::Undecided);
-}
-
 fn any_counts() -> impl Strategy<Value = Counts> {
     let cell = || prop_oneof![Just(0), 0..5u64, 0..5000u64, 0..1u64 << 40, any::<u64>()];
     prop_oneof![

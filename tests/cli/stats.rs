@@ -1,5 +1,6 @@
-//! `flagfall stats`.
+//! `flagfall stats`, and the library of the same name.
 
+use flagfall::stats::{SpeedComparison, SpeedVerdict};
 use serde_json::json;
 
 use crate::sandbox::Sandbox;
@@ -90,4 +91,15 @@ fn stats_takes_the_bounds_as_a_match_does() {
         Sandbox::new().flagfall(&format!("stats --results 130 1539 197 {bounds}")).ends(0).stdout
     };
     assert_eq!(stats("--sprt -1,3"), stats("--elo0 -1 --elo1 3"));
+}
+
+#[test]
+fn identical_timings_are_equal_and_never_faster() {
+    let mut comparison = SpeedComparison::new(0.05);
+    for _ in 0..7 {
+        assert_eq!(comparison.verdict(0.01), SpeedVerdict::Undecided);
+        comparison.record(1.0);
+    }
+    assert_eq!(comparison.verdict(0.01), SpeedVerdict::Equal);
+    assert_eq!(comparison.verdict(0.0), SpeedVerdict::Undecided);
 }
