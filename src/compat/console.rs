@@ -18,7 +18,7 @@ use crate::experiment::GamesPlan;
 use crate::journal::Event;
 use crate::run_dir::{LogOpener, Observer};
 use crate::schedule::{GameId, ScheduledGame};
-use crate::state::{CountedGame, GamesState, RunState};
+use crate::state::{CountedGame, GamesState, RunState, points};
 use crate::stats::{Classic, SprtVerdict};
 
 /// A run with a match, and its engines as the dialect calls them.
@@ -202,7 +202,7 @@ pub fn score_line(
     fixed: fn(f64, usize) -> String,
 ) -> String {
     let games = wins + losses + draws;
-    let score = fixed((wins as f64 + draws as f64 / 2.0) / games as f64, 3);
+    let score = fixed(points([losses, draws, wins]) / games as f64, 3);
     format!("{label}: {wins} - {losses} - {draws}  [{score}] {games}\n")
 }
 

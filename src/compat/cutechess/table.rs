@@ -1,6 +1,6 @@
 //! cutechess-cli's table of more than two engines, and its knockout bracket.
 
-use anyhow::{Context, Result};
+use anyhow::{Result, bail};
 use shakmaty::Color;
 
 use super::figures::{control, fixed};
@@ -8,6 +8,7 @@ use crate::chess::Reason;
 use crate::compat::console::MatchView;
 use crate::experiment::Tournament;
 use crate::schedule::Bracket;
+use crate::state::points;
 use crate::stats::Classic;
 use crate::text::{excerpt, hint};
 
@@ -105,31 +106,26 @@ const FORMATS: [(&str, &str); 16] = [
 ];
 
 pub fn help() -> String {
-    let (formats, columns) = (
-        FORMATS.map(|(name, parts)| format!("  {name}: {parts}\n")),
-        COLUMNS.map(|(name, ..)| name),
-    );
+    let formats = FORMATS.map(|(name, parts)| format!("  {name}: {parts}\n")).concat();
+    let columns = COLUMNS.map(|(name, ..)| name).join(" ");
     format!(
-        "-resultformat takes a list of columns, with commas:\n  {}\nor of these names:\n{}",
-        columns.join(" "),
-        formats.concat()
+        "-resultformat takes a list of columns, with commas:\n  {columns}\nor of these names:\n{formats}"
     )
 }
 
 pub fn columns(format: &str) -> Result<Vec<Column>> {
-    let named = |word: &str| match FORMATS.iter().find(|(name, _)| *name == word) {
-        Some((_, parts)) => columns(parts),
-        None => COLUMNS
-            .into_iter()
-            .find(|(name, ..)| *name == word)
-            .map(|column| vec![column])
-            .with_context(|| {
-                let hint = hint(word, COLUMNS.iter().map(|(name, ..)| *name));
-                format!("-resultformat has no column `{}`; {hint}", excerpt(word))
-            }),
-    };
-    let words = format.split(',').map(str::trim).filter(|word| !word.is_empty());
-    Ok(words.map(named).collect::<Result<Vec<_>>>()?.concat())
+    let mut chosen = Vec::new();
+    for word in format.split(',').map(str::trim).filter(|word| !word.is_empty()) {
+        if let Some((_, parts)) = FORMATS.iter().find(|(name, _)| *name == word) {
+            chosen.extend(columns(parts)?);
+        } else if let Some(column) = COLUMNS.iter().find(|(name, ..)| *name == word) {
+            chosen.push(*column);
+        } else {
+            let hint = hint(word, COLUMNS.map(|(name, ..)| name));
+            bail!("-resultformat has no column `{}`; {hint}", excerpt(word));
+        }
+    }
+    Ok(chosen)
 }
 
 pub fn ranking(columns: &[Column], view: &MatchView) -> String {
@@ -168,9 +164,7 @@ fn cell(cell: Cell, rank: usize, engine: usize, view: &MatchView) -> String {
         Cell::Elo => fixed(figures(None).elo, 0),
         Cell::Error => fixed(figures(None).elo_err95, 0),
         Cell::Games => results(None).iter().sum::<u64>().to_string(),
-        Cell::Points(colour) => {
-            fixed(results(colour)[2] as f64 + results(colour)[1] as f64 / 2.0, 1)
-        }
+        Cell::Points(colour) => fixed(points(results(colour)), 1),
         Cell::Score(colour) => fixed(100.0 * figures(colour).score, 1) + "%",
         Cell::DrawShare(colour) => fixed(100.0 * figures(colour).level, 1) + "%",
         Cell::Count(colour, place) => results(colour)[place].to_string(),

@@ -3,6 +3,7 @@
 use crate::chess::Limits;
 use crate::compat::console::{MatchView, acceptance, elo_line};
 use crate::engine::EngineInfo;
+use crate::state::points;
 use crate::stats::{Classic, Counts, Pentanomial, Sprt};
 
 /// As C++ writes it, where a NaN has a sign.
@@ -63,7 +64,7 @@ fn duel(view: &MatchView) -> String {
         view.name(1),
         conditions(view),
         wins + losses + draws,
-        wins as f64 + draws as f64 / 2.0
+        points([losses, draws, wins])
     )
 }
 
@@ -100,26 +101,18 @@ fn ranking(view: &MatchView, has_pairs_column: bool) -> String {
     };
     let mut rows: Vec<_> =
         (0..view.plan.engines).map(|engine| (engine, Classic::fastchess(counts(engine)))).collect();
+    // The strongest come first, and those without an Elo last.
     rows.sort_by(|(_, a), (_, b)| {
-        a.elo
-            .is_nan()
-            .cmp(&b.elo.is_nan())
-            .then(b.elo.partial_cmp(&a.elo).unwrap_or(std::cmp::Ordering::Equal))
+        b.elo.partial_cmp(&a.elo).unwrap_or(a.elo.is_nan().cmp(&b.elo.is_nan()))
     });
     let width = rows.iter().map(|&(engine, _)| view.name(engine).len()).fold(25, usize::max);
     let line = |rank: &str, name: &str, cells: [String; 7], pairs: &str| {
         let pairs = if has_pairs_column { format!(" {pairs:>20}") } else { String::new() };
-        format!(
-            "{rank:>4} {name:<width$}{}{pairs}\n",
-            cells.map(|cell| format!(" {cell:>10}")).concat()
-        )
+        let cells = cells.map(|cell| format!(" {cell:>10}")).concat();
+        format!("{rank:>4} {name:<width$}{cells}{pairs}\n")
     };
-    let mut text = line(
-        "Rank",
-        "Name",
-        ["Elo", "+/-", "nElo", "+/-", "Games", "Score", "Draw"].map(String::from),
-        "Ptnml(0-2)",
-    );
+    let headings = ["Elo", "+/-", "nElo", "+/-", "Games", "Score", "Draw"].map(String::from);
+    let mut text = line("Rank", "Name", headings, "Ptnml(0-2)");
     for ((engine, row), rank) in rows.into_iter().zip(1..) {
         let [elo, error, nelo, nerror] =
             [row.elo, row.elo_err95, row.nelo, row.nelo_err95].map(|number| fixed(number, 2));
