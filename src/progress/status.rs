@@ -6,7 +6,7 @@ use indicatif::HumanDuration;
 
 use crate::experiment::{Objective, Stage};
 use crate::report::{elo_estimate, gain_estimate};
-use crate::state::{BenchState, GamesState, RunState, TuneState};
+use crate::state::{BenchState, GamesState, Pairing, RunState, TuneState};
 use crate::stats::{EloEstimate, Sprt};
 use crate::summary::Summary;
 use crate::summary::series::Estimate;
@@ -116,7 +116,7 @@ fn test_lines(state: &RunState, games: &GamesState, test: &Sprt) -> Vec<String> 
         .iter()
         .zip(&games.plan.pairings)
         .filter(|(pairing, _)| pairing.head_to_head.games() > 0 && pairing.verdict.is_none());
-    let line = |(pairing, engines): (&crate::state::Pairing, &[usize; 2])| {
+    let line = |(pairing, engines): (&Pairing, &[usize; 2])| {
         let names = engines.map(|engine| clipped(state.experiment.name(engine), NAME_CHARS / 2));
         let label =
             if games.pairings.len() > 1 { names.join(" - ") } else { format!("({})", test.model) };

@@ -4,6 +4,7 @@ use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 use shakmaty::Color;
 
+use super::EngineSpeed;
 use crate::chess::{Ending, Reason};
 use crate::experiment::{Experiment, RunRules};
 use crate::journal::{BenchSetup, Sample, TuneStep};
@@ -14,16 +15,11 @@ use crate::stats::{Parameter, SpeedVerdict, SprtVerdict, Spsa};
 use crate::testing::{RoughMachine, experiment_of, game_ending, plan_of};
 
 /// The verdicts of one comparison between engines of these true speeds.
-fn compare(true_nps: &[f64], noise: f64, seed: u64) -> (u32, Vec<super::EngineSpeed>) {
-    compare_by("max_rounds = 200", true_nps, noise, seed)
+fn compare(true_nps: &[f64], noise: f64, seed: u64) -> Vec<EngineSpeed> {
+    compare_by("max_rounds = 200", true_nps, noise, seed).1
 }
 
-fn compare_by(
-    keys: &str,
-    true_nps: &[f64],
-    noise: f64,
-    seed: u64,
-) -> (u32, Vec<super::EngineSpeed>) {
+fn compare_by(keys: &str, true_nps: &[f64], noise: f64, seed: u64) -> (u32, Vec<EngineSpeed>) {
     let plan = experiment_of(1, &format!("[bench]\n{keys}")).bench.unwrap();
     let setup = BenchSetup {
         method: crate::experiment::Method::Uci,
@@ -54,11 +50,11 @@ fn equal_engines_under_drift_raise_at_most_5_percent_false_alarms() {
     for (engines, noise, trials) in
         [(2, 0.01, 1000), (2, 0.02, 1000), (2, 0.05, 1000), (5, 0.02, 500)]
     {
-        let is_alarm = |e: &super::EngineSpeed| {
+        let is_alarm = |e: &EngineSpeed| {
             matches!(e.verdict, Some(SpeedVerdict::Faster | SpeedVerdict::Slower))
         };
         let alarms = (0..trials)
-            .filter(|&seed| compare(&vec![1e6; engines], noise, seed).1.iter().any(is_alarm))
+            .filter(|&seed| compare(&vec![1e6; engines], noise, seed).iter().any(is_alarm))
             .count();
         println!("{engines} engines, noise {noise}: {alarms} false alarms in {trials}");
         assert!(alarms as f64 <= 0.05 * trials as f64);
@@ -100,11 +96,8 @@ fn regret_removed(parameters: usize, loss: f64, [c_end, r_end]: [f64; 2]) -> f64
         let mut rng = ChaCha8Rng::seed_from_u64(seed);
         let optima: Vec<f64> = (0..parameters).map(|_| rng.random_range(0.2..0.8)).collect();
         let regret = |values: &[f64]| -> f64 {
-            values
-                .iter()
-                .zip(&optima)
-                .map(|(value, best)| loss * ((value - best) / 0.3).powi(2))
-                .sum()
+            let distances = values.iter().zip(&optima).map(|(value, best)| value - best);
+            distances.map(|distance| loss * (distance / 0.3).powi(2)).sum()
         };
         let parameter = |&best: &f64| {
             let start = best + 0.3f64.copysign(0.5 - best);
@@ -182,21 +175,15 @@ fn an_sprt_errs_at_its_nominal_rates() {
     for (model, elo1, score1) in
         [("logistic", 40, logistic), ("normalized", 50, normalized), ("bayeselo", 40, logistic)]
     {
-        let plan = plan_of(
-            2,
-            &format!(
-                "sprt = {{ elo0 = 0, elo1 = {elo1}, alpha = 0.05, beta = 0.1, model = '{model}' }}"
-            ),
-        );
+        let keys = format!("elo0 = 0, elo1 = {elo1}, alpha = 0.05, beta = 0.1, model = '{model}'");
+        let plan = plan_of(2, &format!("sprt = {{ {keys} }}"));
         let mut rng = ChaCha8Rng::seed_from_u64(1);
         for (score, truth, nominal) in [(0.5, false, 0.05), (score1, true, 0.1)] {
             let errors = (0..TRIALS)
                 .filter(|_| passes(&mut GamesState::new(plan.clone(), 1), score, &mut rng) != truth)
                 .count();
-            let (rate, spread) = (
-                errors as f64 / f64::from(TRIALS),
-                f64::sqrt(nominal * (1.0 - nominal) / f64::from(TRIALS)),
-            );
+            let rate = errors as f64 / f64::from(TRIALS);
+            let spread = f64::sqrt(nominal * (1.0 - nominal) / f64::from(TRIALS));
             println!("{model}: {rate} against a nominal {nominal}");
             // Overshooting a bound makes a real test err about a seventh less often than Wald's.
             assert!((0.85 * nominal - 3.0 * spread..nominal + 2.0 * spread).contains(&rate));
@@ -255,11 +242,8 @@ fn a_race_picks_well_with_a_fraction_of_a_grids_runs() {
     let good = fields.iter().zip(&raced).filter(|(field, (pick, _))| is_good(field, *pick)).count();
     let runs = raced.iter().map(|(_, runs)| runs).sum::<u64>() / TRIALS;
     let by_grid = |passes| {
-        fields
-            .iter()
-            .zip(0..)
-            .filter(|(field, seed)| is_good(field, grid(field, passes, *seed)))
-            .count()
+        let seeded = fields.iter().zip(0..);
+        seeded.filter(|(field, seed)| is_good(field, grid(field, passes, *seed))).count()
     };
     let grid_runs = 24 * (12..).find(|&passes| by_grid(passes) >= good).unwrap() as u64;
     println!("race: {good} good picks in {TRIALS}, {runs} runs; a grid needs {grid_runs}");
@@ -272,7 +256,7 @@ fn among_equal_configurations_a_gain_is_rarely_claimed() {
     let true_nps = [1e6; 24];
     let claims = (0..300).filter(|&seed| {
         let (pick, _) = race(&experiment, &true_nps, seed);
-        compare(&[true_nps[0], true_nps[pick]], 0.02, !seed).1[1].verdict
+        compare(&[true_nps[0], true_nps[pick]], 0.02, !seed)[1].verdict
             == Some(SpeedVerdict::Faster)
     });
     let claims = claims.count();
