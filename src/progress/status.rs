@@ -6,7 +6,7 @@ use indicatif::HumanDuration;
 
 use crate::experiment::{Objective, Stage};
 use crate::report::{elo_estimate, gain_estimate};
-use crate::state::{BenchState, GamesState, RunState, TuneState};
+use crate::state::{BenchState, GamesState, Pairing, RunState, TuneState};
 use crate::stats::{EloEstimate, Sprt};
 use crate::summary::Summary;
 use crate::summary::series::Estimate;
@@ -116,7 +116,7 @@ fn test_lines(state: &RunState, games: &GamesState, test: &Sprt) -> Vec<String> 
         .iter()
         .zip(&games.plan.pairings)
         .filter(|(pairing, _)| pairing.head_to_head.games() > 0 && pairing.verdict.is_none());
-    let line = |(pairing, engines): (&crate::state::Pairing, &[usize; 2])| {
+    let line = |(pairing, engines): (&Pairing, &[usize; 2])| {
         let names = engines.map(|engine| clipped(state.experiment.name(engine), NAME_CHARS / 2));
         let label =
             if games.pairings.len() > 1 { names.join(" - ") } else { format!("({})", test.model) };
@@ -138,11 +138,10 @@ pub fn cost(state: &RunState) -> Option<String> {
         tune.plan.games(tune.heats.len() + tune.queue.left()).saturating_sub(tune.runs)
     });
     let [usual, longest] = games.plan.expected_games()?.map(|games| games + of_search as f64);
+    let game = state.experiment.game_time();
     let with_time = |count: f64| {
-        let time = state.experiment.game_time().and_then(|game| {
-            Duration::try_from_secs_f64(game.as_secs_f64() * count / games.plan.concurrency as f64)
-                .ok()
-        });
+        let seconds = game.map(|game| game.as_secs_f64() * count / games.plan.concurrency as f64);
+        let time = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         let count = if games.plan.sprt().is_some() { roughly(count) } else { count };
         let time = time.map(|time| format!(" and {}", HumanDuration(time)));
         format!("{count:.0} games{}", time.unwrap_or_default())
@@ -152,11 +151,8 @@ pub fn cost(state: &RunState) -> Option<String> {
     } else {
         String::new()
     };
-    let untimed = if state.experiment.game_time().is_none() {
-        " The first games will show how long that takes."
-    } else {
-        ""
-    };
+    let untimed =
+        if game.is_none() { " The first games will show how long that takes." } else { "" };
     Some(format!("Expect about {}{if_midway}.{untimed}", with_time(usual)))
 }
 

@@ -1,9 +1,10 @@
 //! fastchess's statistics lines, in its own format and in its imitation of cutechess-cli's.
 
 use crate::chess::Limits;
-use crate::compat::console::MatchView;
+use crate::compat::console::{MatchView, acceptance, elo_line};
 use crate::engine::EngineInfo;
-use crate::stats::{Classic, Counts, Pentanomial, Sprt, SprtVerdict};
+use crate::state::points;
+use crate::stats::{Classic, Counts, Pentanomial, Sprt};
 
 /// As C++ writes it, where a NaN has a sign.
 pub fn fixed(number: f64, decimals: usize) -> String {
@@ -30,18 +31,12 @@ pub fn like_fastchess(pairing: usize, view: &MatchView) -> String {
 }
 
 pub fn like_cutechess(pairing: usize, view: &MatchView) -> String {
-    let Classic { elo, elo_err95, los, level, .. } =
-        Classic::fastchess(Counts::Games(view.games.results(0, None)));
-    let [elo, error, los, draws] =
-        [elo, elo_err95, 100.0 * los, 100.0 * level].map(|number| fixed(number, 2));
-    let duel = format!("Elo difference: {elo} +/- {error}, LOS: {los} %, DrawRatio: {draws} %\n");
+    let figures = Classic::fastchess(Counts::Games(view.games.results(0, None)));
+    let duel = elo_line(figures, |number| fixed(number, 2));
     let test = view.plan.sprt().map(|test| {
         let (llr, [lower, upper]) = (view.games.pairings[pairing].llr, test.llr_bounds());
         let share = 100.0 * llr / if llr < 0.0 { lower } else { upper };
-        let verdict = match test.verdict(llr) {
-            SprtVerdict::Undecided => String::new(),
-            accepted => format!(" - {accepted:?} was accepted"),
-        };
+        let verdict = acceptance(test.verdict(llr));
         format!("SPRT: llr {llr:.2} ({share:.1}%), lbound {lower:.2}, ubound {upper:.2}{verdict}\n")
     });
     (if view.plan.engines > 2 { ranking(view, false) } else { duel }) + &test.unwrap_or_default()
@@ -69,7 +64,7 @@ fn duel(view: &MatchView) -> String {
         view.name(1),
         conditions(view),
         wins + losses + draws,
-        wins as f64 + draws as f64 / 2.0
+        points([losses, draws, wins])
     )
 }
 
@@ -106,26 +101,18 @@ fn ranking(view: &MatchView, has_pairs_column: bool) -> String {
     };
     let mut rows: Vec<_> =
         (0..view.plan.engines).map(|engine| (engine, Classic::fastchess(counts(engine)))).collect();
+    // The strongest come first, and those without an Elo last.
     rows.sort_by(|(_, a), (_, b)| {
-        a.elo
-            .is_nan()
-            .cmp(&b.elo.is_nan())
-            .then(b.elo.partial_cmp(&a.elo).unwrap_or(std::cmp::Ordering::Equal))
+        b.elo.partial_cmp(&a.elo).unwrap_or(a.elo.is_nan().cmp(&b.elo.is_nan()))
     });
     let width = rows.iter().map(|&(engine, _)| view.name(engine).len()).fold(25, usize::max);
     let line = |rank: &str, name: &str, cells: [String; 7], pairs: &str| {
         let pairs = if has_pairs_column { format!(" {pairs:>20}") } else { String::new() };
-        format!(
-            "{rank:>4} {name:<width$}{}{pairs}\n",
-            cells.map(|cell| format!(" {cell:>10}")).concat()
-        )
+        let cells = cells.map(|cell| format!(" {cell:>10}")).concat();
+        format!("{rank:>4} {name:<width$}{cells}{pairs}\n")
     };
-    let mut text = line(
-        "Rank",
-        "Name",
-        ["Elo", "+/-", "nElo", "+/-", "Games", "Score", "Draw"].map(String::from),
-        "Ptnml(0-2)",
-    );
+    let headings = ["Elo", "+/-", "nElo", "+/-", "Games", "Score", "Draw"].map(String::from);
+    let mut text = line("Rank", "Name", headings, "Ptnml(0-2)");
     for ((engine, row), rank) in rows.into_iter().zip(1..) {
         let [elo, error, nelo, nerror] =
             [row.elo, row.elo_err95, row.nelo, row.nelo_err95].map(|number| fixed(number, 2));
