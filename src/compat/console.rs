@@ -116,22 +116,21 @@ impl Console {
         let Outputs { output, unnamed, .. } = &mut *self.0.borrow_mut();
         output.say(&output.closing(&view(state, unnamed)?))
     }
-}
 
-impl Outputs {
     fn save(
-        &mut self,
+        &self,
         counted: &CountedGame,
         state: &RunState,
         put: fn(&mut OutFile, &str) -> Result<()>,
     ) -> Result<()> {
-        let view = view(state, &self.unnamed)?;
-        if let Some(file) = &mut self.pgn {
-            put(file, &self.output.pgn(counted, &view)?)?;
+        let Outputs { output, unnamed, pgn, epd, .. } = &mut *self.0.borrow_mut();
+        let view = view(state, unnamed)?;
+        if let Some(file) = pgn {
+            put(file, &output.pgn(counted, &view)?)?;
         }
-        if let Some(file) = &mut self.epd {
+        if let Some(file) = epd {
             let end = counted.game.replay(view.plan.variant)?;
-            put(file, &(self.output.position(end.position()) + "\n"))?;
+            put(file, &(output.position(end.position()) + "\n"))?;
         }
         Ok(())
     }
@@ -147,9 +146,9 @@ impl Observer for Console {
                 for info in engines {
                     let name =
                         if unnamed.contains(&info.name) { &info.version } else { &info.name };
-                    info.ignored_options
-                        .iter()
-                        .try_for_each(|option| output.ignored(name, option))?;
+                    for option in &info.ignored_options {
+                        output.ignored(name, option)?;
+                    }
                 }
             }
             _ => {}
@@ -166,10 +165,9 @@ impl Observer for Console {
     }
 
     fn counted(&mut self, counted: &CountedGame, state: &RunState) -> Result<()> {
-        let outputs = &mut *self.0.borrow_mut();
-        outputs.save(counted, state, OutFile::write)?;
-        let (Outputs { output, unnamed, pgn, .. }, CountedGame { scheduled, game }) =
-            (outputs, counted);
+        self.save(counted, state, OutFile::write)?;
+        let Outputs { output, unnamed, pgn, .. } = &mut *self.0.borrow_mut();
+        let CountedGame { scheduled, game } = counted;
         let view = view(state, unnamed)?;
         let [white, black] = view.players(scheduled.id);
         let remarked = output.remark([white, black], game);
@@ -183,7 +181,7 @@ impl Observer for Console {
     }
 
     fn recalled(&mut self, counted: &CountedGame, state: &RunState) -> Result<()> {
-        self.0.borrow_mut().save(counted, state, OutFile::restore)
+        self.save(counted, state, OutFile::restore)
     }
 
     fn wants_game_files(&self) -> bool {

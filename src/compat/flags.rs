@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use crate::text::{excerpt, hint};
 
 /// One flag of a peer's command line, with the words that follow it up to the next flag.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Flag {
     pub name: String,
     pub words: Vec<String>,
@@ -77,10 +77,10 @@ impl Args {
 
     pub fn switch(&mut self, name: &'static str) -> Result<bool> {
         let words = self.words(name);
-        let stray = words.iter().flatten().next();
-        stray.map_or(Ok(words.is_some()), |word| {
-            bail!("{name} takes no value; remove `{}`", excerpt(word))
-        })
+        if let Some(word) = words.iter().flatten().next() {
+            bail!("{name} takes no value; remove `{}`", excerpt(word));
+        }
+        Ok(words.is_some())
     }
 
     pub fn text(&mut self, name: &'static str) -> Result<Option<String>> {
@@ -130,16 +130,14 @@ impl Args {
         words: &[String],
         read: impl FnOnce(&mut Args) -> Result<T>,
     ) -> Result<T> {
-        let item = |word: &String| {
-            let (key, value) = word.split_once('=').with_context(|| {
-                format!(
-                    "{flag} takes key=value, not `{}`; put a value that has blanks in quotes",
-                    excerpt(word)
-                )
-            })?;
-            Ok(Flag { name: key.into(), words: vec![value.into()] })
-        };
-        let items = words.iter().map(item).collect::<Result<_>>()?;
+        let mut items = Vec::new();
+        for word in words {
+            let Some((key, value)) = word.split_once('=') else {
+                let word = excerpt(word);
+                bail!("{flag} takes key=value, not `{word}`; put a value that has blanks in quotes")
+            };
+            items.push(Flag { name: key.into(), words: vec![value.into()] });
+        }
         let mut keys = Self { owner: format!("{flag} "), ..Self::new(items) };
         let found = read(&mut keys)?;
         keys.finish().map(|()| found)

@@ -24,7 +24,7 @@ const KEYS: [&str; 9] = ["cmd", "name", "dir", "proto", "tc", "st", "timemargin"
 /// The cap on the rounds of an SPRT that is given no length.
 pub const SPRT_ROUNDS: NonZeroU64 = NonZeroU64::new(500_000).expect("above zero");
 
-pub fn millis(ms: u32) -> Millis {
+fn millis(ms: u32) -> Millis {
     Millis(Duration::from_millis(ms.into()))
 }
 
@@ -45,22 +45,21 @@ pub fn set_key(config: &mut EngineConfig, key: &str, value: &str, others: &[&str
             config.tc = Some(control.parse()?);
         }
         "st" => {
-            let time = parse_seconds(value.trim_end_matches('s'));
-            let time = time.with_context(|| {
-                format!("st takes seconds, as in 0.5, not `{}`", excerpt(value))
-            })?;
+            let Some(time) = parse_seconds(value.trim_end_matches('s')) else {
+                bail!("st takes seconds, as in 0.5, not `{}`", excerpt(value))
+            };
             config.movetime = Some(Millis(Duration::from_millis(time.as_millis() as u64)));
         }
         "timemargin" => config.time_margin = Some(millis(parse(key, value)?)),
         "nodes" => config.nodes = NonZeroU64::new(parse(key, value)?),
         "depth" => config.depth = NonZeroU32::new(parse(key, value)?),
-        _ => match key.strip_prefix("option.") {
-            Some(option) => config.set_option(option, Scalar(value.into())),
-            None => {
-                let hint = hint(key, KEYS.iter().chain(others).copied());
-                bail!("the engine key `{}` is unknown; {hint}", excerpt(key))
-            }
-        },
+        _ if let Some(option) = key.strip_prefix("option.") => {
+            config.set_option(option, Scalar(value.into()))
+        }
+        _ => {
+            let hint = hint(key, KEYS.iter().chain(others).copied());
+            bail!("the engine key `{}` is unknown; {hint}", excerpt(key))
+        }
     }
     Ok(())
 }
@@ -165,10 +164,10 @@ impl Translation {
         for (config, number) in engines.iter_mut().zip(1..) {
             complete_engine(config, &here, default_dir)
                 .with_context(|| format!("engine {number}"))?;
-            if let Some(Scalar(name)) = &mut config.name
-                && let count @ 2.. =
-                    *uses.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1)
-            {
+            let Some(Scalar(name)) = &mut config.name else { continue };
+            let count = uses.entry(name.clone()).or_insert(0);
+            *count += 1;
+            if *count > 1 {
                 *name += &format!("_{count}");
             }
         }

@@ -4,7 +4,7 @@ use std::env::var_os;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -107,11 +107,7 @@ fn set(entry: &mut EngineConfig, key: &str, value: &str) -> Result<()> {
     match key {
         "conf" => configure(entry, value)?,
         "arg" => entry.args.get_or_insert_default().push(Scalar(value.into())),
-        "initstr" => {
-            for line in value.split("\\n") {
-                add_init(entry, line);
-            }
-        }
+        "initstr" => add_init(entry, &value.replace("\\n", "\n")),
         "stderr" => entry.stderr = Some(value).filter(|path| !path.is_empty()).map(PathBuf::from),
         "book" => entry.own_book = Some(value.into()),
         "bookdepth" => entry.own_book_moves = Some(parse(key, value)?),
@@ -169,20 +165,21 @@ fn configure(entry: &mut EngineConfig, name: &str) -> Result<()> {
     for lines in &engine.init_strings {
         add_init(entry, lines);
     }
-    let read = engine.keys.iter().try_for_each(|(stored, value)| {
-        let (_, key) =
-            STORED_KEYS.iter().find(|(known, _)| known == stored).with_context(|| {
-                let known =
-                    STORED_KEYS.iter().map(|(key, _)| *key).chain(["options", "initStrings"]);
-                format!("the key `{}` is unknown; {}", excerpt(stored), hint(stored, known))
-            })?;
-        key.map_or(Ok(()), |key| set(entry, key, json::plain(value).trim()))
-    });
-    read.with_context(|| format!("{FILE}, engine `{name}`"))?;
+    for (stored, value) in &engine.keys {
+        set_stored(entry, stored, value).with_context(|| format!("{FILE}, engine `{name}`"))?;
+    }
     for StoredOption { name, value } in &engine.options {
         if let Some(value) = value {
             entry.set_option(name.trim(), Scalar(json::plain(value)));
         }
     }
     Ok(())
+}
+
+fn set_stored(entry: &mut EngineConfig, stored: &str, value: &Value) -> Result<()> {
+    let Some((_, key)) = STORED_KEYS.iter().find(|(known, _)| *known == stored) else {
+        let known = STORED_KEYS.iter().map(|(key, _)| *key).chain(["options", "initStrings"]);
+        bail!("the key `{}` is unknown; {}", excerpt(stored), hint(stored, known))
+    };
+    key.map_or(Ok(()), |key| set(entry, key, json::plain(value).trim()))
 }

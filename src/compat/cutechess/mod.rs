@@ -16,7 +16,7 @@ use anyhow::{Result, bail, ensure};
 use output::Cutechess;
 
 use super::console::{Console, Outputs};
-use super::flags::{self, Args, parse};
+use super::flags::{self, Args, Flag, choose, parse};
 use super::outfile::OutFile;
 use super::shared::{self, Translation};
 use super::{Match, Request};
@@ -31,11 +31,13 @@ use crate::uci::Scores;
 
 pub fn translate(words: Vec<String>) -> Result<Request> {
     let given = flags::split(words)?;
-    let is_repeated = |&i: &usize| {
-        given[i].name != "-engine" && given[..i].iter().any(|f| f.name == given[i].name)
-    };
-    if let Some(place) = (0..given.len()).find(is_repeated) {
-        bail!("{} is given twice; keep one", excerpt(&given[place].name));
+    let mut seen = HashSet::new();
+    for Flag { name, .. } in &given {
+        ensure!(
+            name == "-engine" || seen.insert(name),
+            "{} is given twice; keep one",
+            excerpt(name)
+        );
     }
     let flags = &mut Args::new(given);
     if flags.switch("-engines")? | flags.switch("--engines")? {
@@ -53,7 +55,7 @@ pub fn translate(words: Vec<String>) -> Result<Request> {
     // With `all`, the engines are put in their own debug mode too.
     let mut for_all = Vec::new();
     for word in debug.iter().flatten() {
-        for_all.push(flags::choose("-debug", word, &[("all", "debug")])?.to_owned());
+        for_all.push(choose("-debug", word, &[("all", "debug")])?.to_owned());
     }
     let mut engines = Vec::new();
     for own in shared::engine_words(flags)? {
@@ -63,18 +65,15 @@ pub fn translate(words: Vec<String>) -> Result<Request> {
     flags.choice("-bookmode", &[("ram", ()), ("disk", ())])?;
 
     let pgn = flags.words("-pgnout");
-    let (pgn_file, pgn_modes) = match pgn.as_deref() {
-        None => (None, &[][..]),
-        Some([]) => bail!("-pgnout needs a file"),
-        Some([file, modes @ ..]) => (Some(file), modes),
-    };
-    for mode in pgn_modes {
-        flags::choose("-pgnout", mode, &[("min", ()), ("fi", ())])?;
+    ensure!(pgn != Some(Vec::new()), "-pgnout needs a file");
+    let mut is_minimal = false;
+    for mode in pgn.iter().flatten().skip(1) {
+        is_minimal |= choose("-pgnout", mode, &[("min", true), ("fi", false)])?;
     }
     let output = Cutechess {
         event: translation.event.clone().unwrap_or("?".into()),
         site: translation.site.clone(),
-        is_minimal: pgn_modes.iter().any(|mode| mode == "min"),
+        is_minimal,
         rating_interval: flags.value("-ratinginterval")?.unwrap_or(0),
         outcome_interval: flags.value("-outcomeinterval")?.unwrap_or(0),
         columns,
@@ -90,7 +89,7 @@ pub fn translate(words: Vec<String>) -> Result<Request> {
     let unnamed: HashSet<_> = unnamed.map(|engine| experiment.name(engine).to_owned()).collect();
     let console = Console::new(Outputs {
         output: Box::new(output),
-        pgn: pgn_file.map(|file| OutFile::games(file.trim_start_matches("file=").into(), true)),
+        pgn: pgn.map(|words| OutFile::games(words[0].trim_start_matches("file=").into(), true)),
         epd,
         log_opener: debug.map(|_| debug_lines(unnamed.clone())),
         unnamed,
@@ -110,16 +109,15 @@ fn schedule(flags: &mut Args, Translation { table, schedule, .. }: &mut Translat
     table.tournament =
         flags.choice("-tournament", &kinds)?.filter(|&kind| kind != Tournament::RoundRobin);
     table.concurrency = flags.value("-concurrency")?;
-    let rounds = flags.value::<NonZeroU64>("-rounds")?;
+    let rounds = flags.value("-rounds")?;
+    let is_knockout = table.tournament == Some(Tournament::Knockout);
     ensure!(
-        rounds.is_none() || table.tournament != Some(Tournament::Knockout),
+        rounds.is_none() || !is_knockout,
         "a knockout has as many rounds as its engines need; remove -rounds"
     );
     schedule.encounter = flags.value("-games")?.unwrap_or(NonZeroU64::MIN);
     table.sprt = flags.keys("-sprt", |keys| shared::sprt(keys, EloModel::BayesElo))?;
-    let is_open_ended = table.sprt.is_some()
-        && schedule.encounter.get() <= 2
-        && table.tournament != Some(Tournament::Knockout);
+    let is_open_ended = table.sprt.is_some() && schedule.encounter.get() <= 2 && !is_knockout;
     let rounds =
         rounds.unwrap_or(if is_open_ended { shared::SPRT_ROUNDS } else { NonZeroU64::MIN });
     table.games = Some(schedule.encounter.saturating_mul(rounds));
@@ -146,15 +144,11 @@ fn schedule(flags: &mut Args, Translation { table, schedule, .. }: &mut Translat
 fn rules(flags: &mut Args, table: &mut GamesTable) -> Result<()> {
     let draw = flags.keys("-draw", |keys| {
         let (movenumber, score) = (keys.required("movenumber")?, keys.required("score")?);
-        let movecount = NonZeroU32::new(keys.required("movecount")?);
-        ensure!(
-            movenumber == 0 || movecount.is_some(),
-            "-draw movecount=0 ignores the scores; use -maxmoves"
-        );
-        if movenumber == 0 {
-            return Ok(None);
+        match NonZeroU32::new(keys.required("movecount")?) {
+            _ if movenumber == 0 => Ok(None),
+            Some(movecount) => Ok(Some(DrawRule { movenumber, movecount, score })),
+            None => bail!("-draw movecount=0 ignores the scores; use -maxmoves"),
         }
-        Ok(movecount.map(|movecount| DrawRule { movenumber, movecount, score }))
     })?;
     let resign = flags.keys("-resign", |keys| {
         let (score, twosided) = (keys.required("score")?, keys.is_on("twosided")?);

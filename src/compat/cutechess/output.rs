@@ -60,10 +60,8 @@ impl Cutechess {
             (interval > 0 && view.games.crosstable.games().is_multiple_of(interval)) == due
         };
         let ranking = is_wanted(self.rating_interval).then(|| self.ranking(view));
-        ranking
-            .into_iter()
-            .chain(is_wanted(self.outcome_interval).then(|| outcomes(view)))
-            .collect()
+        let outcomes = is_wanted(self.outcome_interval).then(|| outcomes(view));
+        [ranking, outcomes].into_iter().flatten().collect()
     }
 }
 
@@ -76,11 +74,13 @@ fn duel(view: &MatchView) -> String {
         (format!("{name} playing Black"), black),
         ("White vs Black".into(), [0, 1, 2].map(|place| white[place] + black[2 - place])),
     ];
-    let played = sides.iter().filter(|(_, results)| *results != [0; 3]);
-    let sides: String = played
-        .map(|(label, results)| score_line(&format!("...      {label}"), *results, fixed))
-        .collect();
-    sides + &elo_line(Classic::cutechess(view.games.results(0, None)), |number| fixed(number, 1))
+    let mut text = String::new();
+    for (label, results) in sides {
+        if results != [0; 3] {
+            text += &score_line(&format!("...      {label}"), results, fixed);
+        }
+    }
+    text + &elo_line(Classic::cutechess(view.games.results(0, None)), |number| fixed(number, 1))
 }
 
 fn outcomes(view: &MatchView) -> String {
@@ -89,9 +89,8 @@ fn outcomes(view: &MatchView) -> String {
         let mut counts = BTreeMap::<String, u64>::new();
         for (&(is_white, outcome, reason), games) in endings {
             let prefix = ["Loss: ", "", "Win: "][outcome.half_points(Color::from_white(is_white))];
-            *counts
-                .entry(format!("{prefix}{}", Ending { outcome, ..Ending::draw(reason) }))
-                .or_default() += games;
+            let ending = Ending { outcome, ..Ending::draw(reason) };
+            *counts.entry(format!("{prefix}{ending}")).or_default() += games;
         }
         text += &format!("Player: {}\n", view.name(engine));
         text.extend(counts.iter().map(|(ending, games)| format!("   \"{ending}\": {games}\n")));

@@ -176,11 +176,10 @@ fn cell(cell: Cell, rank: usize, engine: usize, view: &MatchView) -> String {
 
 /// The engines on every other line, and each tie's winner further right, between its two.
 pub fn bracket(bracket: &Bracket, view: &MatchView) -> String {
-    let participants = bracket.rounds[0].iter().flat_map(|tie| [Some(tie.first), tie.second]);
-    let names = participants.flat_map(|engine| {
-        [engine.map_or("bye", |engine| view.name(engine)).to_owned(), String::new()]
-    });
-    let mut lines: Vec<String> = names.collect();
+    let mut lines = Vec::<String>::new();
+    for engine in bracket.rounds[0].iter().flat_map(|tie| [Some(tie.first), tie.second]) {
+        lines.extend([engine.map_or("bye", |engine| view.name(engine)).into(), String::new()]);
+    }
     lines.pop();
     for (ties, round) in bracket.rounds.iter().zip(1..) {
         for (place, tie) in ties.iter().enumerate() {

@@ -81,11 +81,10 @@ fn written(name: &str, value: &Value) -> String {
 
 pub fn flags(config: &Value) -> Option<Vec<Flag>> {
     let flag = |name: &str, words| Flag { name: name.into(), words };
-    let engines = config["engines"]
-        .as_array()?
-        .iter()
-        .map(|engine| Some(flag("-engine", engine_words(engine)?)));
-    let mut flags: Vec<Flag> = engines.collect::<Option<_>>()?;
+    let mut flags = Vec::new();
+    for engine in config["engines"].as_array()? {
+        flags.push(flag("-engine", engine_words(engine)?));
+    }
     for (name, table, keys) in TABLES {
         let table = &config[table];
         let words = keys.split_whitespace().flat_map(|key| {
@@ -107,9 +106,11 @@ pub fn flags(config: &Value) -> Option<Vec<Flag>> {
             flags.push(flag(name, vec![format!("{prefix}{}", written(pointer, value))]));
         }
     }
-    let on =
-        SWITCHES.iter().filter(|(_, pointer)| config.pointer(pointer) == Some(&Value::Bool(true)));
-    flags.extend(on.map(|(name, _)| flag(name, Vec::new())));
+    for (name, pointer) in SWITCHES {
+        if config.pointer(pointer) == Some(&Value::Bool(true)) {
+            flags.push(flag(name, Vec::new()));
+        }
+    }
     Some(flags)
 }
 

@@ -119,7 +119,7 @@ fn ranking(view: &MatchView, has_pairs_column: bool) -> String {
         let [score, level] = [row.score, row.level].map(|share| fixed(100.0 * share, 1) + "%");
         let cells = [elo, error, nelo, nerror, counts(engine).games().to_string(), score, level];
         let pairs = games.pairs(engine).map(|pairs| pairs.to_string());
-        text += &line(&format!("{rank}"), view.name(engine), cells, &pairs.unwrap_or_default());
+        text += &line(&rank.to_string(), view.name(engine), cells, &pairs.unwrap_or_default());
     }
     text
 }

@@ -129,13 +129,10 @@ fn expand(given: Vec<Flag>) -> Result<(Vec<Flag>, ResumeFile)> {
             "-repeat" => plain.push(Flag { name: "-games".into(), ..flag }),
             // A bare file name is cutechess-cli's form, which old versions of fastchess took too.
             "-pgnout" | "-epdout" if flag.words.first().is_some_and(|word| !word.contains('=')) => {
-                let modes = flag.words[1..]
-                    .iter()
-                    .filter(|word| *word != "fi")
-                    .map(|word| if word == "min" { "min=true" } else { word });
-                let words = std::iter::once(format!("file={}", flag.words[0]))
-                    .chain(modes.map(String::from))
-                    .collect();
+                let mut words = vec![format!("file={}", flag.words[0])];
+                for word in flag.words[1..].iter().filter(|word| *word != "fi") {
+                    words.push(if word == "min" { "min=true" } else { word }.into());
+                }
                 plain.push(Flag { words, ..flag });
             }
             "-quick" => plain.extend(Args::read_keys("-quick", &flag.words, quick)?),
@@ -145,31 +142,30 @@ fn expand(given: Vec<Flag>) -> Result<(Vec<Flag>, ResumeFile)> {
             _ => plain.push(flag),
         }
     }
-    resume_file.ensure_resumable()?;
+    ensure!(
+        !resume_file.has_foreign_results,
+        "that config file holds fastchess's own totals, which do not say which games were played; \
+         finish the run with fastchess, or add stats=false to -config to start afresh"
+    );
     Ok((plain, resume_file))
 }
 
 fn quick(keys: &mut Args) -> Result<Vec<Flag>> {
     let (programs, book) = (keys.all("cmd").concat(), keys.required::<String>("book")?);
     ensure!(programs.len() == 2, "-quick needs cmd= twice");
-    let mut words = Vec::new();
+    let mut engines = Vec::new();
     for (cmd, number) in programs.iter().zip(["1", "2"]) {
         let suffix = if programs[0] == programs[1] { number } else { "" };
-        words.extend([
-            "-engine".into(),
-            format!("cmd={cmd}"),
-            format!("name={cmd}{suffix}"),
-            "tc=10+0.1".into(),
-        ]);
+        let keys = [format!("cmd={cmd}"), format!("name={cmd}{suffix}"), "tc=10+0.1".into()];
+        engines.push(Flag { name: "-engine".into(), words: keys.into() });
     }
     let rest = format!(
         "-games 2 -rounds 25000 -concurrency {} -recover -draw movenumber=30 movecount=8 score=8 \
          -output format=cutechess -openings order=random",
         Machine::threads().saturating_sub(2).max(1)
     );
-    flags::split(
-        words.into_iter().chain(rest.split(' ').map(String::from)).chain([format!("file={book}")]),
-    )
+    let rest = rest.split(' ').map(String::from).chain([format!("file={book}")]);
+    Ok([engines, flags::split(rest)?].concat())
 }
 
 fn engines(flags: &mut Args) -> Result<Vec<EngineConfig>> {
@@ -196,7 +192,7 @@ fn engines(flags: &mut Args) -> Result<Vec<EngineConfig>> {
             }
         }
         let stem = entry.cmd.as_deref().and_then(std::path::Path::file_stem);
-        entry.name = entry.name.take().or(stem.map(|stem| Scalar(stem.display().to_string())));
+        entry.name = entry.name.or(stem.map(|stem| Scalar(stem.display().to_string())));
         Ok(entry)
     };
     shared::engine_words(flags)?.into_iter().map(entry).collect()
@@ -217,13 +213,13 @@ fn schedule(flags: &mut Args, Translation { table, schedule, .. }: &mut Translat
     })?;
     let games = flags.value("-games")?.unwrap_or(2);
     let is_open_ended = table.sprt.is_some() && games <= 2;
-    let (games, rounds) =
-        match (games, flags.value("-rounds")?.unwrap_or(if is_open_ended { 0 } else { 2 })) {
-            (games, 0) if is_open_ended => (games, shared::SPRT_ROUNDS.get()),
-            (3.., 3..) => bail!("-games is 1 or 2; set the length of the match with -rounds"),
-            (games @ 3.., rounds) => (rounds, games),
-            (games, rounds) => (games, rounds),
-        };
+    let rounds = flags.value("-rounds")?.unwrap_or(if is_open_ended { 0 } else { 2 });
+    let (games, rounds) = match (games, rounds) {
+        (_, 0) if is_open_ended => (games, shared::SPRT_ROUNDS.get()),
+        (3.., 3..) => bail!("-games is 1 or 2; set the length of the match with -rounds"),
+        (3.., _) => (rounds, games),
+        _ => (games, rounds),
+    };
     table.games = Some(
         NonZeroU64::new(u64::saturating_mul(games, rounds))
             .context("-games and -rounds must be above 0")?,
@@ -297,15 +293,12 @@ fn machine(flags: &mut Args, table: &mut GamesTable) -> Result<()> {
         NonZeroUsize::new(concurrency).context("-concurrency leaves no thread to play on")?,
     ));
     if let Some(list) = flags.words("-use-affinity") {
-        let range = |text: &str| {
-            let (first, last) = text.split_once('-').unwrap_or((text, text));
-            Ok((parse::<u16>("-use-affinity", first)?..=parse("-use-affinity", last)?)
-                .map(usize::from))
-        };
-        let ranges =
-            list.iter().flat_map(|word| word.split(',')).map(range).collect::<Result<Vec<_>>>()?;
-        (table.affinity, table.cores) =
-            (Some(true), (!list.is_empty()).then(|| ranges.into_iter().flatten().collect()));
+        table.affinity = Some(true);
+        for range in list.iter().flat_map(|word| word.split(',')) {
+            let (first, last) = range.split_once('-').unwrap_or((range, range));
+            let cores = parse::<u16>("-use-affinity", first)?..=parse("-use-affinity", last)?;
+            table.cores.get_or_insert_default().extend(cores.map(usize::from));
+        }
     }
     Ok(())
 }

@@ -102,12 +102,8 @@ impl DialectOutput for Fastchess {
         let name = |index| players[usize::from(game.mover(index).is_black())];
         for remark in &game.remarks {
             let [position, moves] = position_lines(game, remark.after);
-            let parts = [
-                complaint(remark, name(remark.after)),
-                format!("Info; {}", remark.line),
-                position,
-                moves,
-            ];
+            let info = format!("Info; {}", remark.line);
+            let parts = [complaint(remark, name(remark.after)), info, position, moves];
             self.warn(&parts[..if remark.flaw == Flaw::NoScore { 1 } else { 4 }])?;
         }
         for (index, both) in game.moves.windows(2).enumerate() {
@@ -119,11 +115,9 @@ impl DialectOutput for Fastchess {
                     format!("{} ({})", name(index), game.mover(index).fold_wb("White", "Black"))
                 });
                 let [position, moves] = position_lines(game, index + 2);
-                self.warn(&[
-                    format!("Sign mismatch in mate scores {first} and {second} from {a} and {b}"),
-                    position,
-                    moves,
-                ])?;
+                let mismatch =
+                    format!("Sign mismatch in mate scores {first} and {second} from {a} and {b}");
+                self.warn(&[mismatch, position, moves])?;
             }
         }
         if self.shows_latency {

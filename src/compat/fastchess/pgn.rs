@@ -57,9 +57,8 @@ impl PgnStyle {
         for (key, extra) in EXTRAS {
             extras.extend(keys.is_on(key)?.then_some(extra));
         }
-        let notation = keys.choice("notation", &notations)?.unwrap_or_default();
         Ok(Self {
-            notation,
+            notation: keys.choice("notation", &notations)?.unwrap_or_default(),
             is_minimal: keys.is_on("min")?,
             extras,
             patterns: keys.all("match_line").concat(),
@@ -89,12 +88,9 @@ impl PgnStyle {
             if let Some(clock) = &mut clocks[side] {
                 clock.charge(game.moves[index].time);
             }
-            let left = clocks[side]
-                .map(|clock| clock.left())
-                .or(limits[side].movetime)
-                .unwrap_or_default();
+            let left = clocks[side].map(|clock| clock.left()).or(limits[side].movetime);
             // Writing to a `String` cannot fail.
-            let _ = self.describe(comment, game, index, left);
+            let _ = self.describe(comment, game, index, left.unwrap_or_default());
         };
         let tags = self.tags(place, counted, view)?;
         let comments = (!self.is_minimal).then_some((describe, closing));

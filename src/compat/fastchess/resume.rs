@@ -42,7 +42,7 @@ pub struct ResumeFile {
     pub earlier: Option<PathBuf>,
     /// If the file has been moved or copied together with that run: its old folder, and its new one.
     moved: Option<(PathBuf, PathBuf)>,
-    has_foreign_results: bool,
+    pub(super) has_foreign_results: bool,
     arguments: Vec<String>,
     /// Where this run's part of each output file begins.
     starts: BTreeMap<PathBuf, u64>,
@@ -107,15 +107,6 @@ impl ResumeFile {
         } else {
             (self.earlier, self.starts) = (Some(run), starts);
         }
-        Ok(())
-    }
-
-    pub(super) fn ensure_resumable(&self) -> Result<()> {
-        ensure!(
-            !self.has_foreign_results,
-            "that config file holds fastchess's own totals, which do not say which games were played; \
-             finish the run with fastchess, or add stats=false to -config to start afresh"
-        );
         Ok(())
     }
 
