@@ -5,7 +5,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, anyhow, ensure};
 use async_nats::{Client, ConnectErrorKind, ConnectOptions};
 use serde::Deserialize;
 
@@ -82,11 +82,10 @@ impl Access {
         if let Some(Scalar(token)) = self.token.clone() {
             options = options.token(token);
         }
-        if let Some(credentials) = self.credentials.as_ref().map(beside) {
-            let read = options.credentials_file(&credentials).await.ok();
-            options = read.with_context(|| {
-                format!("{} is not a readable .creds file", credentials.display())
-            })?;
+        if let Some(path) = self.credentials.as_ref().map(beside) {
+            let read = options.credentials_file(&path).await;
+            options =
+                read.map_err(|_| anyhow!("{} is not a readable .creds file", path.display()))?;
         }
         if let Some(authority) = self.tls_ca.as_ref().map(beside) {
             options = options.add_root_certificates(authority).require_tls(true);

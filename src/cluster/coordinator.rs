@@ -120,14 +120,13 @@ impl Coordinator {
         let server = &self.link.server;
         self.jobs.purge().await.with_context(|| format!("cannot empty the queue on {server}"))?;
         let barred = self.notice.borrow().iter().flat_map(|notice| notice.barred.clone()).collect();
-        let (title, cancelled) = (experiment.title.clone(), Vec::new());
         self.notice.send_replace(Some(Notice {
             protocol: PROTOCOL,
-            title,
+            title: experiment.title.clone(),
             stage: stage.clone(),
             session: rand::random(),
             phase,
-            cancelled,
+            cancelled: Vec::new(),
             barred,
         }));
         Ok(stage)

@@ -157,16 +157,13 @@ impl Engines {
     }
 
     async fn launch(&mut self, setup: &Setup, slot: usize) -> Result<Launch> {
-        let own = self.own.get(&setup.engine);
         // An engine of the file that is not from git may stand in for a commit, if that is allowed.
-        let serves = |commit: &String| {
-            own.is_some_and(|own| match &own.info.commit {
-                Some(built) => built.id == *commit,
-                None => self.plan.allowed.other_builds,
-            })
+        let serves = |own: &OwnEngine, commit: &str| match &own.info.commit {
+            Some(built) => built.id == commit,
+            None => self.plan.allowed.other_builds,
         };
         if let Some(commit) = &setup.build.commit
-            && !serves(commit)
+            && !self.own.get(&setup.engine).is_some_and(|own| serves(own, commit))
         {
             self.add(commits::engine_for(&self.plan, setup, commit)?).await?;
         }
@@ -244,7 +241,9 @@ impl Engines {
     }
 
     fn rules(&mut self, order: &PairOrder, participants: &[Participant]) -> Result<Arc<Rules>> {
-        if let Some((_, rules)) = self.rules.as_ref().filter(|(table, _)| *table == order.table) {
+        if let Some((table, rules)) = &self.rules
+            && *table == order.table
+        {
             return Ok(Arc::clone(rules));
         }
         let mut plan = GamesPlan::new(&order.table, participants, &order.rules)?;

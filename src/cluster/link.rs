@@ -38,7 +38,6 @@ impl Names {
     }
 }
 
-/// A connection to the NATS server, for a coordinator or a worker.
 #[derive(Clone)]
 pub struct Link {
     pub client: Client,

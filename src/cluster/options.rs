@@ -5,8 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{BackendOpts, CHILDREN};
-use crate::engine::{EngineSpec, names_an_output};
+use crate::engine::{BackendOpts, CHILDREN, EngineSpec, names_an_output};
 use crate::experiment::space::{Axis, Key};
 use crate::experiment::{TunePlan, WorkerTable};
 use crate::text::{excerpt, regex};
@@ -78,9 +77,7 @@ impl Options {
                 options.paths.insert(name.into());
             }
         }
-        let local: Vec<String> =
-            opts.values().map(|(key, _)| key.to_owned()).filter(|key| is_local_opt(key)).collect();
-        for key in &local {
+        for (key, _) in opts.clone().values().filter(|(key, _)| is_local_opt(key)) {
             opts.remove(key);
         }
         Self { backend_opts: opts.sorted().to_string(), ..options }
@@ -167,13 +164,10 @@ impl AllowedChanges {
             spec.options.set(BACKEND_OPTS, after.to_string());
         }
         // A line break would reach the engine as a command of its own.
-        ensure!(
-            !spec
-                .options
-                .iter()
-                .any(|(name, value)| [name, value].concat().contains(char::is_control)),
-            "an option of the job holds a control character"
-        );
+        for (name, value) in spec.options.iter() {
+            let is_plain = ![name, value].concat().contains(char::is_control);
+            ensure!(is_plain, "an option of the job holds a control character");
+        }
         Ok(spec)
     }
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
 use async_nats::jetstream::stream::RawMessageErrorKind;
-use futures_util::future::join_all;
+use futures_util::future::{join_all, try_join_all};
 
 use super::coordinator::{Coordinator, News, ROLL_CALL, record_worker};
 use super::wire::{Answer, JobMessage, JobOutcome, PairOrder, Phase, Seat};
@@ -64,21 +64,18 @@ impl<'a> Queue<'a> {
             .context("the experiment has no match")?;
         let part = if run_dir.state().is_searching() { "tune" } else { "match" };
         let stage = coordinator.begin(run_dir, part, Phase::Playing).await?;
-        let (outbox, pending, early, withdrawn, missing) = Default::default();
-        let (store_checked, winding_down) =
-            (Instant::now(), run_dir.is_asked_to_stop().then(Instant::now));
         Ok(Self {
             coordinator,
             experiment,
             stage,
             table,
-            outbox,
-            pending,
-            early,
-            withdrawn,
-            store_checked,
-            missing,
-            winding_down,
+            outbox: Vec::new(),
+            pending: HashMap::new(),
+            early: HashMap::new(),
+            withdrawn: Vec::new(),
+            store_checked: Instant::now(),
+            missing: None,
+            winding_down: run_dir.is_asked_to_stop().then(Instant::now),
         })
     }
 
@@ -123,13 +120,12 @@ impl<'a> Queue<'a> {
             self.pending.values_mut().filter(|pending| pending.sequence.is_none()).collect();
         unsent.sort_by_key(|pending| pending.job.games[0]);
         let (link, jobs) = (&self.coordinator.link, &self.coordinator.jobs);
-        let posted = join_all(unsent.into_iter().map(async |pending| {
+        let posted = try_join_all(unsent.into_iter().map(async |pending| {
             let payload = serde_json::to_vec(&pending.job_message)?;
             pending.sequence = link.store("jobs", pending.job_message.serial, &payload).await.ok();
             anyhow::Ok(pending.sequence.is_some())
         }));
-        let is_posted =
-            posted.await.into_iter().collect::<Result<Vec<_>>>()?.into_iter().all(|done| done);
+        let is_posted = !posted.await?.contains(&false);
         // A job that cannot be deleted is merely played in vain.
         join_all(self.withdrawn.drain(..).map(|sequence| jobs.delete_message(sequence))).await;
         if !is_posted {
@@ -246,15 +242,16 @@ impl<'a> Queue<'a> {
             self.publish_again(&key);
             return Ok(Vec::new());
         }
-        Err(match engine.as_deref().map(excerpt) {
-            Some(engine) => {
-                let problem = format!("on {name}, {problem}");
-                JobError::NotReady(NotReady { engine, problem, pairing })
-            }
-            None => JobError::Failed(anyhow!(
-                "pair {pair} has failed {MAX_FAILURES} times, last on {name}: {problem}"
-            )),
-        })
+        let Some(engine) = engine.as_deref().map(excerpt) else {
+            let why =
+                anyhow!("pair {pair} has failed {MAX_FAILURES} times, last on {name}: {problem}");
+            return Err(JobError::Failed(why));
+        };
+        Err(JobError::NotReady(NotReady {
+            engine,
+            problem: format!("on {name}, {problem}"),
+            pairing,
+        }))
     }
 }
 

@@ -12,7 +12,6 @@ const SILENCE: Duration = Duration::from_secs(5);
 const MAX_WORKERS: usize = 10_000;
 const MAX_SLOTS_EACH: usize = 1024;
 
-/// The workers that the coordinator has heard from lately.
 #[derive(Default)]
 pub struct Roster {
     workers: HashMap<u64, (Instant, Presence)>,

@@ -23,7 +23,7 @@ use crate::{privacy, source};
 pub const PROTOCOL: u32 = 3;
 
 /// What the coordinator tells every worker about the present state of its run.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Notice {
     pub protocol: u32,
     pub title: String,
@@ -39,7 +39,7 @@ pub struct Notice {
 }
 
 /// What the coordinator wants of its workers just now.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Phase {
     Bench(Box<BenchOrder>),
@@ -50,7 +50,7 @@ pub enum Phase {
 }
 
 /// A worker's sign of life, with what it can take on and what it is playing.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Presence {
     pub id: u64,
     pub name: String,
@@ -61,7 +61,7 @@ pub struct Presence {
 }
 
 /// An engine of the worker's own file, and how it is to be set.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Setup {
     pub engine: String,
     /// What it is called in this job.
@@ -71,7 +71,7 @@ pub struct Setup {
 }
 
 /// What an engine is on one machine.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Build {
     pub version: String,
     pub network: Option<String>,
@@ -139,7 +139,7 @@ impl Build {
 }
 
 /// One of the two engines of a pair, with its limits.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Seat {
     pub setup: Setup,
     pub limits: Limits,
@@ -147,7 +147,7 @@ pub struct Seat {
 }
 
 /// One opening pair.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct PairOrder {
     pub stage: String,
     pub games: Vec<GameId>,
@@ -161,7 +161,7 @@ pub struct PairOrder {
 }
 
 /// An order as it lies in the queue, with the numbers that its answer must quote.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct JobMessage {
     /// A hash of the order, so that a result from before a resume still finds its job.
     pub key: String,
@@ -171,7 +171,7 @@ pub struct JobMessage {
 }
 
 /// A whole speed comparison, which each worker runs on its own machine.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct BenchOrder {
     pub engines: Vec<Setup>,
     pub baseline: usize,
@@ -181,7 +181,7 @@ pub struct BenchOrder {
 }
 
 /// A worker's reply to a job or to a bench.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Answer {
     pub worker: u64,
     #[serde(rename = "facts")]
@@ -193,7 +193,7 @@ pub struct Answer {
 }
 
 /// What came of a job or a bench on one worker.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum JobOutcome {
     Played(Vec<GameRecord>),

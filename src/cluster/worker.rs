@@ -93,7 +93,7 @@ impl Worker {
             machine: Machine::detect(),
             gpus: Vec::new(),
             engines: Vec::new(),
-            cards: cards.iter().flatten().copied().collect::<std::collections::BTreeSet<_>>(),
+            cards: cards.iter().flatten().copied().collect(),
             slots,
         };
         let link = Link::open(file, true, say).await.map_err(Failure::input)?;
@@ -202,7 +202,6 @@ impl Worker {
         }
     }
 
-    /// The session of the latest notice.
     fn session(&self) -> Option<u64> {
         self.notice.borrow().as_ref().map(|notice| notice.session)
     }
@@ -342,14 +341,11 @@ impl Worker {
                     closed.insert(OpenSlot { slot, session, inbox })
                 }
             };
-            let outcome = match message.info().map_or(1, |info| info.delivered) {
-                ..=MAX_DELIVERIES => {
-                    self.attempt(&job_message.order, open_slot, index, engines, waited).await?
-                }
-                _ => JobOutcome::Failed {
-                    engine: None,
-                    problem: format!("{MAX_DELIVERIES} workers took it and fell silent"),
-                },
+            let outcome = if message.info().is_ok_and(|info| info.delivered > MAX_DELIVERIES) {
+                let problem = format!("{MAX_DELIVERIES} workers took it and fell silent");
+                JobOutcome::Failed { engine: None, problem }
+            } else {
+                self.attempt(&job_message.order, open_slot, index, engines, waited).await?
             };
             free_since = Instant::now();
             self.answer_job(&message, &job_message, outcome).await?;
@@ -400,9 +396,7 @@ impl Worker {
             Ok(_) => return Ok(JobOutcome::Returned),
             Err(error) => {
                 let seat = &order.seats[usize::from(order.seats[0].setup.name != error.engine)];
-                let is_fault_of_job =
-                    engines.lock().await.is_fault_of_job(&seat.setup, index).await;
-                return Ok(if is_fault_of_job {
+                return Ok(if engines.lock().await.is_fault_of_job(&seat.setup, index).await {
                     JobOutcome::Failed { engine: Some(error.engine), problem: error.problem }
                 } else {
                     self.decline(session, &error.to_string())
@@ -414,9 +408,9 @@ impl Worker {
         (self.say)(&format!("Pair {}: {}", first.index + 1, results.join(", ")));
         let [playing_ms, waiting_ms] =
             [began.elapsed(), waited].map(|time| time.as_millis() as u64 / games.len() as u64);
-        let origin = Origin { worker: String::new(), time_factor, playing_ms, waiting_ms };
         for game in &mut games {
-            game.origin = Some(origin.clone());
+            game.origin =
+                Some(Origin { worker: String::new(), time_factor, playing_ms, waiting_ms });
         }
         Ok(JobOutcome::Played(games))
     }
