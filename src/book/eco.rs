@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use shakmaty::uci::UciMove;
 use shakmaty::zobrist::Zobrist64;
 use shakmaty::{EnPassantMode, Position};
@@ -43,11 +43,10 @@ impl Eco {
             (eco.add_pgn(&bytes, &[]), PGN_ADVICE)
         };
         read.map_err(|error| anyhow!("{name}, {error}; {advice}"))?;
-        if eco.tags.is_empty() {
-            bail!(
-                "{name} names no opening; it must be a PGN with ECO tags, or a .tsv of codes, names and moves"
-            );
-        }
+        ensure!(
+            !eco.tags.is_empty(),
+            "{name} names no opening; it must be a PGN with ECO tags, or a .tsv of codes, names and moves"
+        );
         Ok(eco)
     }
 

@@ -48,14 +48,11 @@ pub async fn make(
             book.len()
         );
         // Attempts end in any order, but are used in the order of their numbers.
-        let lines = loop {
-            if let Some(lines) = waiting.remove(&attempt) {
-                break lines;
-            }
+        while !waiting.contains_key(&attempt) {
             let (number, lines) = found.recv().await.context("every engine has gone")?;
             waiting.insert(number, lines?);
-        };
-        for Line { opening, position, parent } in lines {
+        }
+        for Line { opening, position, parent } in waiting.remove(&attempt).into_iter().flatten() {
             let siblings: &mut usize = children.entry(parent).or_default();
             if *siblings < recipe.per_parent && seen.insert(position) {
                 (*siblings, last_useful) = (*siblings + 1, attempt);

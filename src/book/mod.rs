@@ -106,15 +106,9 @@ impl Book {
 
         let shuffle_seed = (spec.order == Order::Random).then_some(seed);
         let starts_past_end = spec.start.is_some_and(|start| start.get() > info.openings);
-        let mut book = Self {
-            source,
-            info,
-            starts_past_end,
-            shuffle_seed,
-            skipped,
-            count: spec.count.map_or(u64::MAX, u64::from),
-            windows: BTreeMap::new(),
-        };
+        let (count, windows) = (spec.count.map_or(u64::MAX, u64::from), BTreeMap::new());
+        let mut book =
+            Self { source, info, starts_past_end, shuffle_seed, skipped, count, windows };
         let first = book.fetch(skipped / WINDOW, book.info.openings <= CHECKED_WHOLE)?;
         book.windows.insert(skipped / WINDOW, first);
         Ok(book)

@@ -33,7 +33,7 @@ pub struct ResignRule {
 }
 
 /// The rules by which scores or length end a game before the laws of chess do.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Adjudication {
     pub draw: Option<DrawRule>,
     pub resign: Option<ResignRule>,

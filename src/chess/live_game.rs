@@ -7,7 +7,7 @@ use shakmaty::{Chess, EnPassantMode, Move, Position};
 
 use super::{Ending, Opening, Reason, Variant};
 
-/// A game in play: its position, and as much of its past as the rules and the engines need.
+/// A position, and as much of its past as the rules and the engines need.
 #[derive(Clone, Debug)]
 pub struct LiveGame {
     variant: Variant,

@@ -105,14 +105,13 @@ impl PvChecker {
             }
             let moves = self.pv.find(line).map_or(&[][..], |at| &line[at + 4..]);
             let claims_mate = score.is_some_and(|score| score.starts_with(b"mate"));
-            match self.follow(game.position(), moves) {
-                Err((flaw, word)) => found(flaw, word, line),
-                Ok(()) if claims_mate && self.level == PvCheck::Mates => {
-                    if let Some(flaw) = self.false_mate(line) {
-                        found(flaw, b"", line);
-                    }
-                }
-                Ok(()) => {}
+            if let Err((flaw, word)) = self.follow(game.position(), moves) {
+                found(flaw, word, line);
+            } else if claims_mate
+                && self.level == PvCheck::Mates
+                && let Some(flaw) = self.false_mate(line)
+            {
+                found(flaw, b"", line);
             }
             if !Info::is_side_line(line) {
                 main_line = Some((line, words(moves).next()));

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::uci::Scores;
 
-/// The fine points of clocks and adjudication on which match runners differ: `[match.rules]`.
+/// The fine points of clocks and adjudication: `[match.rules]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table such as { first_increment = true }")]
 pub struct Rulebook {

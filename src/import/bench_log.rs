@@ -2,14 +2,14 @@
 
 use std::io::Read;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use crate::engine::bench::saved::{self, Saved};
 use crate::experiment::Method;
 use crate::journal::{Batch, Sample};
 use crate::stats::SpeedVerdict;
 use crate::summary::{BenchSummary, EngineSpeed};
-use crate::text::counted;
+use crate::text::{counted, hint};
 
 const MAX_BYTES: u64 = 64 << 20;
 
@@ -37,16 +37,11 @@ pub fn read(bytes: impl Read, file: &str, notes: &mut Vec<String>) -> Result<Vec
         notes.push(format!("{file}: left out {}: unfinished, unreadable, or not the last of its kind. Give each result of another engine its own file.", counted(left_out, "result")));
     }
     let several = results.len() > 1;
-    let name = |number| if several { format!("{file} #{number}") } else { file.to_owned() };
-    Ok(results
-        .into_iter()
-        .zip(1..)
-        .map(|((totals, batches), number)| Run {
-            name: name(number),
-            sample: totals.into(),
-            batches,
-        })
-        .collect())
+    let runs = results.into_iter().zip(1..).map(|((totals, batches), number)| {
+        let name = if several { format!("{file} #{number}") } else { file.to_owned() };
+        Run { name, sample: totals.into(), batches }
+    });
+    Ok(runs.collect())
 }
 
 /// The baseline is the first, unless `anchor` names another.
@@ -54,17 +49,19 @@ pub fn summary(runs: Vec<Run>, anchor: Option<&str>) -> Result<Option<BenchSumma
     if runs.is_empty() {
         return Ok(None);
     }
-    let baseline = anchor
-        .map(|wanted| super::find(wanted, runs.iter().map(|run| run.name.as_str())))
-        .transpose()?
-        .unwrap_or(0);
+    let names = || runs.iter().map(|run| run.name.as_str());
+    let wanted = anchor.unwrap_or(&runs[0].name);
+    let baseline = names().position(|name| name == wanted).with_context(|| {
+        format!("the anchor `{wanted}` is not among the players; {}", hint(wanted, names()))
+    })?;
+    let base = &runs[baseline];
     let speed = |(index, Run { name, sample, batches }): (usize, &Run)| EngineSpeed {
         name: name.clone(),
         nps: Some(sample.nps.round() as u64),
         paired_nps: Some(sample.nps.round() as u64),
         median_nps: Some(sample.nps.round() as u64),
-        speedup: (index != baseline && batches.is_empty() == runs[baseline].batches.is_empty())
-            .then(|| sample.nps / runs[baseline].sample.nps - 1.0),
+        speedup: (index != baseline && batches.is_empty() == base.batches.is_empty())
+            .then(|| sample.nps / base.sample.nps - 1.0),
         verdict: (index != baseline).then_some(SpeedVerdict::Undecided),
         runs: 1,
         nodes: batches.is_empty().then_some(sample.nodes),
@@ -75,12 +72,8 @@ pub fn summary(runs: Vec<Run>, anchor: Option<&str>) -> Result<Option<BenchSumma
         ..EngineSpeed::default()
     };
     Ok(Some(BenchSummary {
-        baseline: runs[baseline].name.clone(),
-        method: if runs[baseline].batches.is_empty() {
-            Method::Native
-        } else {
-            Method::Backendbench
-        },
+        baseline: base.name.clone(),
+        method: if base.batches.is_empty() { Method::Native } else { Method::Backendbench },
         work: "saved bench output".into(),
         regime: None,
         rounds: 1,

@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use crate::text::counted;
 
 /// Why a game was left out, or was used only in part.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Defect {
     /// Its result is `*`.
     Unfinished,
     WithoutResult,
     WithoutTwoPlayers,
+    /// From here on, the game is still rated.
     CutShort,
     UnknownComments,
 }
@@ -32,11 +33,7 @@ impl Defects {
     }
 
     pub fn left_out(&self) -> u64 {
-        [Defect::Unfinished, Defect::WithoutResult, Defect::WithoutTwoPlayers]
-            .iter()
-            .filter_map(|defect| self.0.get(defect))
-            .map(|(games, _)| games)
-            .sum()
+        self.0.range(..Defect::CutShort).map(|(_, (games, _))| games).sum()
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = String> {

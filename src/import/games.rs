@@ -177,10 +177,9 @@ impl<'a> GameTotals<'a> {
         summary.warnings.extend(self.defects.warnings());
         summary.warnings.extend(self.players.alias_hints(&names));
         if games > 0 || !has_logs {
-            let left_out = Some(self.defects.left_out());
             summary.games = Some(GamesSummary {
                 games,
-                left_out,
+                left_out: Some(self.defects.left_out()),
                 engines: self.crosstable.players(&names),
                 ..GamesSummary::default()
             });

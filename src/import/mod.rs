@@ -22,7 +22,7 @@ use crate::run_dir::JOURNAL;
 use crate::state::RunState;
 use crate::stats::Sprt;
 use crate::summary::{EngineSpeed, Summary, Viewpoint};
-use crate::text::{chess_text, counted, excerpt, hint, regex};
+use crate::text::{chess_text, counted, excerpt, regex};
 use crate::{archive, run_dir};
 
 /// A file is taken for PGN if it has a tag within this many bytes of its start.
@@ -127,12 +127,6 @@ fn with_extended_runs(paths: &[&Path], notes: &mut Vec<String>) -> Vec<PathBuf> 
     all
 }
 
-fn find<'a>(wanted: &str, names: impl Iterator<Item = &'a str> + Clone) -> Result<usize> {
-    names.clone().position(|name| name == wanted).with_context(|| {
-        format!("the anchor `{wanted}` is not among the players; {}", hint(wanted, names))
-    })
-}
-
 /// A path's last part, with its place on the command line if another path ends alike.
 fn label(paths: &[PathBuf], place: usize) -> String {
     let name = paths[place].file_name().unwrap_or(paths[place].as_os_str()).display();
@@ -163,8 +157,7 @@ fn read_run(path: &Path, label: &str, games: &mut GameTotals) -> Result<RunState
 
 fn read_file(path: &Path, label: &str, found: &mut Findings) -> Result<()> {
     let mut files = 0;
-    let is_pgn =
-        |name: &Path| archive::inner_extension(name).is_some_and(|extension| extension == "pgn");
+    let is_pgn = |name: &Path| archive::inner_extension(name).as_deref() == Some("pgn");
     let others = archive::unpack(path, &is_pgn, &mut |name, bytes| {
         files += 1;
         if name == path {

@@ -246,19 +246,13 @@ impl GameVisitor {
             .push(MoveStats { move_number: ply / 2 + 1, ..searched });
     }
 
-    fn reason(&self, outcome: Outcome) -> Option<Reason> {
-        let words = format!("{} {}", self.termination, String::from_utf8_lossy(&self.last_comment));
-        if self.ends_in_mate && outcome != Outcome::Draw {
-            Some(Reason::Checkmate)
-        } else {
-            ending::reason(&words, outcome)
-        }
-    }
-
     /// `None` for a game without a result.
     fn finish(self) -> Option<ImportedGame> {
         let outcome = self.result.or(self.closing)?;
-        let reason = self.reason(outcome);
+        let words = format!("{} {}", self.termination, String::from_utf8_lossy(&self.last_comment));
+        let is_mate = self.ends_in_mate && outcome != Outcome::Draw;
+        let reason =
+            if is_mate { Some(Reason::Checkmate) } else { ending::reason(&words, outcome) };
         let loser = outcome.winner().map_or(Color::from_black(self.ply % 2 == 1), |winner| !winner);
         let at_fault = reason.is_some_and(Reason::is_forfeit).then_some(loser);
         let plies = (self.ply - self.first_ply) as usize;

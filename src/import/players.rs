@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsStr;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 use indexmap::IndexMap;
 
 use super::naming::after_name;
@@ -116,14 +116,12 @@ impl<'a> Players<'a> {
 
     pub fn ensure_aliases_used(&self, names: &[&str]) -> Result<()> {
         for (place, alias) in self.aliases.iter().enumerate() {
-            if !self.used_aliases.contains(&place) {
-                let old = alias.split('=').next().unwrap_or_default();
-                bail!(
-                    "the alias `{}` renames no player; write OLD=NEW, once for each old name. For OLD, {}",
-                    excerpt(alias),
-                    hint(old, names.iter().copied())
-                );
-            }
+            ensure!(
+                self.used_aliases.contains(&place),
+                "the alias `{}` renames no player; write OLD=NEW, once for each old name. For OLD, {}",
+                excerpt(alias),
+                hint(alias.split('=').next().unwrap_or_default(), names.iter().copied())
+            );
         }
         Ok(())
     }
@@ -146,14 +144,11 @@ impl<'a> Players<'a> {
             |name: &str| self.identities.iter().any(|known| self.final_name(known) == name);
         let hint = |name: &&str| {
             let known = self.identities.iter().find(|known| known.info.version == *name)?;
-            if is_of_a_run(name) {
-                return None;
-            }
             let ours = self.final_name(known);
             Some(format!(
                 "`{name}` is the id name of {ours}. If they are the same player, add --alias '{name}={ours}'."
             ))
         };
-        names.iter().filter_map(hint).collect()
+        names.iter().filter(|name| !is_of_a_run(name)).filter_map(hint).collect()
     }
 }

@@ -64,7 +64,7 @@ impl GameFile {
     }
 
     /// Removes whatever follows the records that have been found right.
-    pub fn cut_rest(&mut self) -> io::Result<()> {
+    fn cut_rest(&mut self) -> io::Result<()> {
         if self.earlier.take().is_some() {
             self.out.get_ref().set_len(self.sound_bytes)?;
             self.out.seek(io::SeekFrom::End(0))?;
@@ -73,6 +73,7 @@ impl GameFile {
     }
 
     pub fn flush(&mut self) -> io::Result<()> {
+        self.cut_rest()?;
         self.out.flush()
     }
 }

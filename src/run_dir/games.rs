@@ -29,16 +29,16 @@ impl GameFiles {
     /// Opens the files. Their contents are kept as long as they match the games that are then appended.
     pub fn open(folder: &Path, state: &RunState) -> Result<Self> {
         let Some(plan) = &state.experiment.games else { return Ok(Self::default()) };
-        let open = |name| {
+        let eco = plan.eco.as_deref().map(Eco::read).transpose()?;
+        let mut files = Vec::new();
+        for name in [GAMES, TABLE].into_iter().chain(plan.writes_epd.then_some(POSITIONS)) {
             let mut file = GameFile::open(&folder.join(name)).map_err(unwritten(folder, name))?;
             if name == TABLE {
                 file.put_line(games_csv::HEADER).map_err(unwritten(folder, name))?;
             }
-            Ok((name, file))
-        };
-        let names = [GAMES, TABLE].into_iter().chain(plan.writes_epd.then_some(POSITIONS));
-        let eco = plan.eco.as_deref().map(Eco::read).transpose()?;
-        Ok(Self { files: names.map(open).collect::<Result<_, Unwritten>>()?, eco })
+            files.push((name, file));
+        }
+        Ok(Self { files, eco })
     }
 
     pub fn append(&mut self, counted: &CountedGame, state: &RunState, folder: &Path) -> Result<()> {
@@ -73,7 +73,7 @@ impl GameFiles {
     /// Ends each file after the last game that it has been given.
     pub fn flush(&mut self, folder: &Path) -> Result<(), Unwritten> {
         for (name, file) in &mut self.files {
-            file.cut_rest().and_then(|()| file.flush()).map_err(unwritten(folder, name))?;
+            file.flush().map_err(unwritten(folder, name))?;
         }
         Ok(())
     }

@@ -66,12 +66,11 @@ impl RunDir {
             );
             return Ok(out.to_owned());
         }
-        let name = format!("{}-{}", jiff::ZonedDateTime::now().date(), slug(title))
-            .trim_end_matches('-')
-            .to_owned();
+        let name = format!("{}-{}", jiff::ZonedDateTime::now().date(), slug(title));
+        let name = name.trim_end_matches('-');
         let names =
-            std::iter::once(name.clone()).chain((2..u32::MAX).map(|n| format!("{name}-{n}")));
-        let mut paths = names.map(|name| Path::new("runs").join(name));
+            std::iter::once(name.into()).chain((2..u32::MAX).map(|n| format!("{name}-{n}")));
+        let mut paths = names.map(|name: String| Path::new("runs").join(name));
         paths.find(|path| !path.exists()).context("every name in runs/ is taken; use --out")
     }
 
@@ -95,7 +94,7 @@ impl RunDir {
     pub async fn reopen(path: &Path, mut observers: Observers, say: &dyn Fn(&str)) -> Result<Self> {
         ensure_run(path)?;
         let lock = lock(path)?;
-        let (mut reader, header) = journal::Reader::open(&path.join(JOURNAL))?;
+        let (mut reader, header) = open_journal(path)?;
         let mut state = RunState::new(&relocated(path, &header)?)?;
         let mut games = game_files(path, &state, &observers)?;
         let mut recall = |game: &CountedGame, state: &RunState| {
@@ -232,8 +231,7 @@ pub fn replay(
     path: &Path,
     mut visit: impl FnMut(&CountedGame, &RunState) -> Result<()>,
 ) -> Result<RunState> {
-    ensure_run(path)?;
-    let (mut reader, header) = journal::Reader::open(&path.join(JOURNAL))?;
+    let (mut reader, header) = open_journal(path)?;
     let mut state = RunState::new(&header)?;
     while fold_next(&mut reader, &mut state, &mut visit)? {}
     Ok(state)
@@ -241,8 +239,7 @@ pub fn replay(
 
 /// As [`replay`], but if the run has been moved, its paths are adjusted to the new place.
 pub fn replay_here(path: &Path) -> Result<RunState> {
-    ensure_run(path)?;
-    let (mut reader, header) = journal::Reader::open(&path.join(JOURNAL))?;
+    let (mut reader, header) = open_journal(path)?;
     let mut state = RunState::new(&relocated(path, &header)?)?;
     while fold_next(&mut reader, &mut state, &mut |_, _| Ok(()))? {}
     Ok(state)
@@ -251,15 +248,12 @@ pub fn replay_here(path: &Path) -> Result<RunState> {
 /// The folder of the run that the one in `path` extends. Runs are usually moved together, so a
 /// neighbouring folder of the recorded name is preferred to the recorded path.
 pub fn extended_by(path: &Path) -> Result<Option<PathBuf>> {
-    ensure_run(path)?;
-    let (_, header) = journal::Reader::open(&path.join(JOURNAL))?;
-    let experiment = header.experiment()?;
+    let stored_in = |folder: &Path| open_journal(folder)?.1.experiment();
+    let experiment = stored_in(path)?;
     let Some(recorded) = experiment.extends else { return Ok(None) };
     let neighbour = recorded.file_name().map(|name| path.with_file_name(name));
     let is_it = |folder: &PathBuf| {
-        let stored = journal::Reader::open(&folder.join(JOURNAL))
-            .and_then(|(_, header)| header.experiment());
-        folder != path && stored.is_ok_and(|stored| stored.seed == experiment.seed)
+        folder != path && stored_in(folder).is_ok_and(|stored| stored.seed == experiment.seed)
     };
     let found =
         neighbour.filter(is_it).or_else(|| ensure_run(&recorded).is_ok().then(|| recorded.clone()));
@@ -305,6 +299,11 @@ pub fn create_folder(path: &Path) -> Result<()> {
     fs::create_dir_all(path).map_err(|why| {
         anyhow!("cannot create {}: {why}; choose another folder with --out", path.display())
     })
+}
+
+fn open_journal(path: &Path) -> Result<(journal::Reader, Header)> {
+    ensure_run(path)?;
+    journal::Reader::open(&path.join(JOURNAL))
 }
 
 fn ensure_run(path: &Path) -> Result<()> {

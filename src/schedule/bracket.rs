@@ -63,10 +63,11 @@ impl Bracket {
         // The rank in each place of the bracket: its halves hold the odd and the even ranks.
         let size = engines.next_power_of_two();
         let rank_at = |place: usize| place.reverse_bits() >> (usize::BITS - size.ilog2());
-        let byes = size - engines;
+        let (half, byes) = (size / 2, size - engines);
+        // A rank meets the one half a bracket below it, or whoever a bye displaced to there.
         let ties = (0..size).step_by(2).map(|place| {
             let rank = rank_at(place);
-            Tie::new(ranked[rank], (rank >= byes).then(|| ranked[opponent(rank, size / 2, byes)]))
+            Tie::new(ranked[rank], (rank >= byes).then(|| ranked[half + rank % (half - byes)]))
         });
         Self { rounds: vec![ties.collect()], length }
     }
@@ -131,15 +132,6 @@ impl Bracket {
         let [last] = &self.rounds.last()?[..] else { return None };
         self.winner(last)
     }
-}
-
-/// The rank that meets `rank`: the one half a bracket below it, or whoever a bye displaced to there.
-fn opponent(rank: usize, half: usize, byes: usize) -> usize {
-    let mut home = rank;
-    while home >= half - byes {
-        home -= half - byes;
-    }
-    half + home
 }
 
 #[cfg(test)]

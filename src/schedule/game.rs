@@ -40,16 +40,3 @@ pub struct ScheduledGame {
     /// From 0, in the book's order.
     pub opening: u64,
 }
-
-impl ScheduledGame {
-    /// The two games of a pair, in a match with no `schedule`.
-    pub fn pair(pair: u64, pairing: usize, pairings: usize) -> [Self; 2] {
-        let before = 2 * (pair * pairings as u64 + pairing as u64);
-        [false, true].map(|reversed| Self {
-            id: GameId { index: pair, pairing, reversed },
-            number: before + 1 + u64::from(reversed),
-            round: pair + 1,
-            opening: pair,
-        })
-    }
-}

@@ -14,11 +14,11 @@ pub struct ListedOrder {
     /// One turn of every encounter, each with its round counted from 0.
     cycle: Vec<(u64, [usize; 2])>,
     /// In a knockout, this takes the place of the cycle.
-    bracket: Option<Bracket>,
+    pub(super) bracket: Option<Bracket>,
     /// The engines of each pairing.
     pairings: Vec<[usize; 2]>,
     /// For each pairing, how many games have been counted.
-    counted: Vec<u64>,
+    pub(super) counted: Vec<u64>,
     /// For each pairing, whether it is still playing. A test's verdict closes it.
     is_open: Vec<bool>,
     /// The cap on the games of each pairing.
@@ -26,7 +26,7 @@ pub struct ListedOrder {
     /// How many games are listed ahead of the count.
     ahead: usize,
     /// Listed, and not yet counted.
-    upcoming: VecDeque<ScheduledGame>,
+    pub(super) upcoming: VecDeque<ScheduledGame>,
     last: Option<ScheduledGame>,
     /// How many games in a row have used the opening of `last`.
     opening_uses: u64,
@@ -67,18 +67,6 @@ impl ListedOrder {
     pub(super) fn amend(&mut self, plan: &GamesPlan) {
         (self.max_games, self.ahead) = (plan.max_games, 2 * pairs_ahead(plan.concurrency));
         self.list_ahead();
-    }
-
-    pub(super) fn upcoming(&self) -> impl Iterator<Item = &ScheduledGame> {
-        self.upcoming.iter()
-    }
-
-    pub(super) fn bracket(&self) -> Option<&Bracket> {
-        self.bracket.as_ref()
-    }
-
-    pub(super) fn is_counted(&self, id: GameId) -> bool {
-        id.index < self.counted[id.pairing]
     }
 
     pub(super) fn advance(&mut self, half_points: usize, ends_pairing: bool) {
@@ -178,7 +166,7 @@ mod tests {
             let [white, black] = id.by_colour(plan.pairings[id.pairing]).map(|n| &"ABCDE"[n..=n]);
             format!("{white}{black}{opening}")
         };
-        order.upcoming().map(game).collect::<Vec<_>>().join(" ")
+        order.upcoming.iter().map(game).collect::<Vec<_>>().join(" ")
     }
 
     #[test]

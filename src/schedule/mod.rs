@@ -37,7 +37,7 @@ impl GameOrder {
             Self::Pairs(order) => {
                 Box::new(order.upcoming().take(pairs_ahead(slots)).map(Vec::from))
             }
-            Self::Listed(order) => Box::new(order.upcoming().map(|&game| vec![game])),
+            Self::Listed(order) => Box::new(order.upcoming.iter().map(|&game| vec![game])),
         }
     }
 
@@ -55,11 +55,10 @@ impl GameOrder {
         }
     }
 
-    /// Whether this game has been counted.
     pub fn is_counted(&self, id: GameId) -> bool {
         match self {
-            Self::Pairs(order) => order.is_counted(id),
-            Self::Listed(order) => order.is_counted(id),
+            Self::Pairs(order) => id.index < order.counted[id.pairing],
+            Self::Listed(order) => id.index < order.counted[id.pairing],
         }
     }
 
@@ -74,7 +73,7 @@ impl GameOrder {
     pub fn bracket(&self) -> Option<&Bracket> {
         match self {
             Self::Pairs(_) => None,
-            Self::Listed(order) => order.bracket(),
+            Self::Listed(order) => order.bracket.as_ref(),
         }
     }
 }

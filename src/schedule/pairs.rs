@@ -11,7 +11,7 @@ use crate::experiment::GamesPlan;
 /// beyond an eighth of the pairs so far, so that at any moment the pairings are about level.
 pub struct PairOrder {
     /// For each pairing, how many pairs have been counted.
-    counted: Vec<u64>,
+    pub(super) counted: Vec<u64>,
     /// For each pairing, whether it is still playing. A test's verdict closes it.
     is_open: Vec<bool>,
     max_pairs: u64,
@@ -59,8 +59,15 @@ impl PairOrder {
     }
 
     pub(super) fn upcoming(&self) -> impl Iterator<Item = [ScheduledGame; 2]> {
-        self.turns()
-            .map(|((_, pairing), pair)| ScheduledGame::pair(pair, pairing, self.counted.len()))
+        self.turns().map(|((_, pairing), pair)| {
+            let before = 2 * (pair * self.counted.len() as u64 + pairing as u64);
+            [false, true].map(|reversed| ScheduledGame {
+                id: GameId { index: pair, pairing, reversed },
+                number: before + 1 + u64::from(reversed),
+                round: pair + 1,
+                opening: pair,
+            })
+        })
     }
 
     pub(super) fn advance(&mut self, ends_pairing: bool) {
@@ -68,9 +75,5 @@ impl PairOrder {
         self.turn = turn;
         self.counted[pairing] += 1;
         self.is_open[pairing] = !ends_pairing;
-    }
-
-    pub(super) fn is_counted(&self, id: GameId) -> bool {
-        id.index < self.counted[id.pairing]
     }
 }
