@@ -7,7 +7,7 @@ use crate::experiment::{BenchPlan, Method};
 use crate::journal::{Batch, BenchSetup, Sample};
 
 fn unreachable(launch: &Launch, why: impl std::fmt::Display) -> BenchError {
-    BenchError::Unreachable(SetupError::new(&launch.spec, why))
+    BenchError::Unreachable(launch.error(why))
 }
 
 /// The engine's own bench, unless something that was configured cannot reach it.
@@ -57,7 +57,7 @@ pub async fn warm_up(
     works.dedup();
     let fixed_work = plan.limits.nodes.is_none()
         && plan.limits.movetime.is_none()
-        && engines.iter().all(|launch| launch.kind.facts().has_signature);
+        && engines.iter().all(|launch| launch.facts().has_signature);
     let setup = BenchSetup { fixed_work, ..BenchSetup::new(Method::Native, works.join("; ")) };
     Ok((commands, setup))
 }
@@ -76,7 +76,7 @@ pub async fn backend_bench(
 /// The node count of the engine's plain `bench`, run as its author would run it: with no option set.
 /// `None` if it has no such command.
 pub async fn signature(launch: &Launch) -> Option<u64> {
-    if !launch.kind.facts().has_signature {
+    if !launch.facts().has_signature {
         return None;
     }
     Some(measure(&BenchCommand::new(launch, &["bench".into()]), launch).await.ok()?.nodes)

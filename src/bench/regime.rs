@@ -77,9 +77,12 @@ pub async fn settle_searches(
         let Some(Batching { size, .. }) = timing_of(plan, launch).batching else { continue };
         let wanted = rules.batches * size.max(least_batch);
         let mut engine = Engine::start(&launch.for_timing(), None).await?;
-        while regime == Regime::FullBatches
-            && nodes_in(&mut engine, launch, movetime).await? < wanted
-        {
+        while regime == Regime::FullBatches {
+            let go = Go::for_time(movetime);
+            let (info, _) = fresh_search(&mut engine, launch, "position startpos", &go).await?;
+            if info.nodes.unwrap_or(0) >= wanted {
+                break;
+            }
             if movetime == limit {
                 regime = Regime::PartBatches;
             }
@@ -90,16 +93,6 @@ pub async fn settle_searches(
     Ok(Some(work(movetime, regime)))
 }
 
-async fn nodes_in(
-    engine: &mut Engine,
-    launch: &Launch,
-    movetime: Duration,
-) -> Result<u64, SetupError> {
-    let go = Go { movetime: Some(movetime), ..Go::default() };
-    let (info, _) = fresh_search(engine, launch, "position startpos", &go).await?;
-    Ok(info.nodes.unwrap_or(0))
-}
-
 /// A search that starts a new game, so that no hash table, tree or cache helps it.
 pub async fn fresh_search(
     engine: &mut Engine,
@@ -107,13 +100,10 @@ pub async fn fresh_search(
     position: &str,
     go: &Go,
 ) -> Result<(Info, Duration), SetupError> {
-    let searched = async {
-        engine.new_game().await?;
-        engine.search(position, go, launch.allowance(go.movetime)).await
-    };
-    let reply = searched.await.map_err(|fault| {
-        SetupError::new(&launch.spec, format!("after `{go}` it {fault}; `flagfall check` tests it"))
-    })?;
+    let failed =
+        |fault| launch.error(format!("after `{go}` it {fault}; `flagfall check` tests it"));
+    engine.new_game().await.map_err(failed)?;
+    let reply = engine.search(position, go, launch.allowance(go.movetime)).await.map_err(failed)?;
     Ok((engine.info(), reply.elapsed()))
 }
 

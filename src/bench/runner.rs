@@ -72,47 +72,39 @@ impl<'a> BenchRunner<'a> {
                     );
                     return Err(SetupError { problem, ..error }.into());
                 }
-                Err(BenchError::NoBench(error) | BenchError::Unreachable(error))
-                    if plan.full || earlier.is_some() =>
-                {
-                    return Err(error.into());
+                Err(error) if plan.full || earlier.is_some() => {
+                    return Err(error.into_error().into());
                 }
-                Err(BenchError::NoBench(error) | BenchError::Unreachable(error)) => {
-                    let cause = error.problem.lines().next().unwrap_or_default();
+                Err(error) => {
+                    let SetupError { engine, problem } = error.into_error();
+                    let cause = problem.lines().next().unwrap_or_default();
                     warnings.push(format!(
-                        "{}: {cause}, so speed is measured by the `uci` method.",
-                        error.engine
+                        "{engine}: {cause}, so speed is measured by the `uci` method."
                     ));
                     by_uci(plan, engines).await?
                 }
             },
         };
-        Ok(Self {
-            setup: BenchSetup { searches, ..setup },
-            warnings,
-            engines,
-            sampler,
-            gpus,
-            counters,
-        })
+        let setup = BenchSetup { searches, ..setup };
+        Ok(Self { setup, warnings, engines, sampler, gpus, counters })
     }
 
     pub async fn measure(&mut self, engine: usize) -> Result<Sample, SetupError> {
         let launch = &self.engines[engine];
         let events_before = self.counters.as_mut().and_then(Counters::read);
         let (energy_before, started) = (self.gpus.map(GpuWatch::energy), std::time::Instant::now());
+        let mut process = None;
         let sample = match &mut self.sampler {
             Sampler::Native(commands) => {
                 native::measure(&commands[engine], launch).await.map_err(BenchError::into_error)?
             }
-            Sampler::Uci(searches) => searches.measure(engine).await?,
+            Sampler::Uci(searches) => {
+                process = Some(searches.process_id(engine));
+                searches.measure(engine).await?
+            }
             Sampler::Backend(benches) => sample_of(benches[engine].measure(launch).await?, launch)?,
         };
 
-        let process = match &self.sampler {
-            Sampler::Uci(searches) => Some(searches.process_id(engine)),
-            _ => None,
-        };
         let joules = self
             .gpus
             .zip(energy_before)
@@ -158,7 +150,7 @@ async fn by_backendbench(
 
 /// The warnings that the engines' families have for this kind of comparison, each once.
 fn caveats(plan: &BenchPlan, engines: &[Launch]) -> Vec<String> {
-    let facts = || engines.iter().map(|launch| launch.kind.facts());
+    let facts = || engines.iter().map(|launch| launch.facts());
     let mut caveats = IndexSet::new();
     if engines.iter().any(|launch| launch.kind != engines[0].kind) {
         caveats.extend(facts().filter_map(|facts| facts.mixed_bench_caveat));

@@ -12,7 +12,7 @@ pub fn sample_of((totals, usage): (Totals, Usage), launch: &Launch) -> Result<Sa
             "it reported {:e} nodes per second, which cannot be true; mend its bench, or try another `method`",
             totals.nps
         );
-        return Err(SetupError::new(&launch.spec, problem));
+        return Err(launch.error(problem));
     }
     // Only the engine's own process is watched, so behind a script the figures would be the shell's.
     let is_known = usage.peak_memory_bytes > 0 && !launch.spec.program.is_script();

@@ -48,13 +48,9 @@ impl Searches {
     /// No engine is loaded yet. Also returns the limits of each search.
     fn new(plan: &BenchPlan, work: Work) -> Result<(Self, Limits)> {
         let usual = Limits { movetime: Some(work.movetime.0), ..Limits::default() };
-        let limits = Some(plan.limits).filter(|limits| !limits.is_empty()).unwrap_or(usual);
-        let go = Go {
-            movetime: limits.movetime,
-            nodes: limits.nodes,
-            depth: limits.depth,
-            ..Go::default()
-        };
+        let limits = if plan.limits.is_empty() { usual } else { plan.limits };
+        let Limits { movetime, nodes, depth, .. } = limits;
+        let go = Go { movetime, nodes, depth, ..Go::default() };
         Ok((Self { engines: Vec::new(), positions: positions(plan, work.positions)?, go }, limits))
     }
 
@@ -70,7 +66,7 @@ impl Searches {
     pub async fn warm_up(plan: &BenchPlan, launches: &[Launch]) -> Result<(Self, BenchSetup)> {
         let timing = shared_timing(plan, launches);
         let (mut searches, limits) = Self::new(plan, timing.work)?;
-        let have_signatures = launches.iter().all(|launch| launch.kind.facts().has_signature);
+        let have_signatures = launches.iter().all(|launch| launch.facts().has_signature);
         let (fixed_work, mut signatures) = (have_signatures && searches.is_to_depth(), Vec::new());
         for (index, launch) in launches.iter().enumerate() {
             searches.load(plan, launch).await?;
@@ -87,12 +83,11 @@ impl Searches {
     /// Loads an engine for one run.
     pub async fn once(plan: &BenchPlan, launch: &Launch) -> Result<Sample, SetupError> {
         let timing = timing_of(plan, launch);
-        let (mut searches, _) =
-            Self::new(plan, timing.work).map_err(|why| SetupError::new(&launch.spec, why))?;
+        let (mut searches, _) = Self::new(plan, timing.work).map_err(|why| launch.error(why))?;
         searches.load(plan, launch).await?;
         if timing.batching.is_some() {
             // A backend may prepare itself at its first batch of each size.
-            let go = Go { movetime: Some(timing.work.movetime.0), ..Go::default() };
+            let go = Go::for_time(timing.work.movetime.0);
             searches.engines[0].search("position startpos", &go).await?;
         }
         let sample = searches.measure(0).await;
@@ -121,7 +116,7 @@ impl Searches {
                 let problem = format!(
                     "it reported no speed for `{position}`; raise the bench's limit, or use other positions"
                 );
-                return Err(SetupError::new(&loaded.launch.spec, problem));
+                return Err(loaded.launch.error(problem));
             };
             // The last line's nodes are those of the whole search only at a fixed depth. Otherwise
             // they must be paired with the time on that same line.
@@ -135,16 +130,14 @@ impl Searches {
         }
         if done == 0.0 || seconds == 0.0 {
             let problem = "its `info` lines give no speed; if it prints nodes at all, raise the bench's limit";
-            return Err(SetupError::new(&loaded.launch.spec, problem));
+            return Err(loaded.launch.error(problem));
         }
         loaded.launch.ensure_files_unchanged()?;
         let after = loaded.meter.look();
         let totals =
             Totals { nps: done / seconds, nodes, time_ms: seconds * 1000.0, batch_size: None };
-        sample_of(
-            (totals, Usage { cpu_time: after.cpu_time - cpu_before, ..after }),
-            &loaded.launch,
-        )
+        let usage = Usage { cpu_time: after.cpu_time - cpu_before, ..after };
+        sample_of((totals, usage), &loaded.launch)
     }
 
     pub async fn close(self) {
@@ -178,11 +171,8 @@ pub(super) fn positions(plan: &BenchPlan, usual_count: usize) -> Result<Vec<Stri
     source.scan(|_, entry| {
         let game = LiveGame::new(&entry.opening()?, Variant::Standard)?;
         positions.push(game.command().to_owned());
-        Ok(if positions.len() < wanted {
-            ControlFlow::Continue(())
-        } else {
-            ControlFlow::Break(())
-        })
+        let is_full = positions.len() >= wanted;
+        Ok(if is_full { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
     })?;
     ensure!(
         positions.len() >= plan.positions.unwrap_or(1),

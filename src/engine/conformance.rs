@@ -26,7 +26,7 @@ pub struct Finding {
 /// Runs every check. After one that fails, the engine is started afresh.
 pub async fn examine(launch: &Launch) -> Result<Vec<Finding>, SetupError> {
     let (mut findings, mut running) = (Vec::new(), None);
-    for check in Check::ALL {
+    for (check, description, required) in CHECKS {
         let mut engine = match running.take() {
             Some(engine) => engine,
             None => Engine::start(launch, None).await?,
@@ -36,8 +36,7 @@ pub async fn examine(launch: &Launch) -> Result<Vec<Finding>, SetupError> {
             None => running = Some(engine),
             Some(_) => drop(engine.kill().await),
         }
-        let (check, required) = check.describe();
-        findings.push(Finding { check, required, problem });
+        findings.push(Finding { check: description, required, problem });
     }
     if let Some(engine) = running {
         engine.quit().await;
@@ -55,43 +54,36 @@ enum Check {
     Stop,
 }
 
+/// Each with its description, and whether it is required.
+const CHECKS: [(Check, &str, bool); 6] = [
+    (Check::Clock, "moves legally and in time on a clock", true),
+    (Check::Fen, "reads a FEN and the moves after it", true),
+    (Check::Figures, "reports a score and its nodes", false),
+    (Check::Movetime, "keeps to `go movetime`", false),
+    (Check::Nodes, "keeps to `go nodes`", false),
+    (Check::Stop, "answers `isready` and `stop` during a search", false),
+];
+
 impl Check {
-    const ALL: [Self; 6] =
-        [Self::Clock, Self::Fen, Self::Figures, Self::Movetime, Self::Nodes, Self::Stop];
-
-    fn describe(self) -> (&'static str, bool) {
-        match self {
-            Check::Clock => ("moves legally and in time on a clock", true),
-            Check::Fen => ("reads a FEN and the moves after it", true),
-            Check::Figures => ("reports a score and its nodes", false),
-            Check::Movetime => ("keeps to `go movetime`", false),
-            Check::Nodes => ("keeps to `go nodes`", false),
-            Check::Stop => ("answers `isready` and `stop` during a search", false),
-        }
-    }
-
     async fn run(self, engine: &mut Engine) -> Result<()> {
         engine.new_game().await?;
-        let brief = Go { movetime: Some(SHORT), ..Go::default() };
-        let on_a_clock = || {
-            let left = ByColor::new_with(|_| ALLOWANCE / 2);
-            Go { clocks: Some(Clocks { left, ..Clocks::default() }), ..Go::default() }
-        };
+        let left = ByColor::new_with(|_| ALLOWANCE / 2);
+        let on_a_clock = Go { clocks: Some(Clocks { left, ..Clocks::default() }), ..Go::default() };
         match self {
-            Check::Clock => play(engine, None, "e2e4", &on_a_clock(), ALLOWANCE / 2).await,
+            Check::Clock => play(engine, None, "e2e4", &on_a_clock, ALLOWANCE / 2).await,
             Check::Fen => {
                 let fen = Some("4k3/P7/8/8/8/8/6p1/R3K3 w Q - 0 1");
-                play(engine, fen, "e1c1 g2g1n a7a8q", &on_a_clock(), ALLOWANCE).await
+                play(engine, fen, "e1c1 g2g1n a7a8q", &on_a_clock, ALLOWANCE).await
             }
             Check::Figures => {
-                play(engine, None, "d2d4", &on_a_clock(), ALLOWANCE).await?;
+                play(engine, None, "d2d4", &on_a_clock, ALLOWANCE).await?;
                 match engine.info() {
                     Info { score: None, .. } => bail!("gave no score to adjudicate on"),
                     Info { nodes: None, .. } => bail!("gave no node count"),
                     _ => Ok(()),
                 }
             }
-            Check::Movetime => play(engine, None, "c2c4", &brief, 10 * SHORT).await,
+            Check::Movetime => play(engine, None, "c2c4", &Go::for_time(SHORT), 10 * SHORT).await,
             Check::Nodes => {
                 play(engine, None, "g1f3", &Go { nodes: Some(100), ..Go::default() }, ALLOWANCE)
                     .await?;
@@ -104,8 +96,7 @@ impl Check {
                 }
             }
             Check::Stop => {
-                let endless = Go { movetime: Some(1000 * ALLOWANCE), ..Go::default() };
-                engine.go("position startpos", &endless, ALLOWANCE).await?;
+                engine.go("position startpos", &Go::for_time(1000 * ALLOWANCE), ALLOWANCE).await?;
                 engine.exchange("", ALLOWANCE).await?;
                 Ok(engine.stop(ALLOWANCE).await?)
             }

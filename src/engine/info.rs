@@ -61,7 +61,7 @@ impl EngineInfo {
             && self.network_sha256() == other.network_sha256()
     }
 
-    fn network_sha256(&self) -> Option<&str> {
+    pub(super) fn network_sha256(&self) -> Option<&str> {
         Some(&self.network.as_ref()?.sha256)
     }
 

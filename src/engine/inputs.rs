@@ -1,8 +1,7 @@
 //! The files that make an engine what it is, and the check that they stay as they were.
 
-use std::fs::Metadata;
-use std::io;
-use std::io::Read;
+use std::fs::{File, Metadata};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
@@ -123,10 +122,8 @@ pub fn files_in(spec: &EngineSpec, value: &str) -> Vec<PathBuf> {
     let words = words.map(|word| word.trim().trim_matches(['"', '\'']));
     let is_output =
         |path: &PathBuf| spec.outputs.iter().any(|output| spec.dir.join(output) == *path);
-    let mut paths: Vec<PathBuf> =
-        words.filter(|word| word.parse::<f64>().is_err()).map(|word| spec.dir.join(word)).collect();
-    paths.retain(|path| path.is_file() && std::fs::File::open(path).is_ok() && !is_output(path));
-    paths
+    let paths = words.filter(|word| word.parse::<f64>().is_err()).map(|word| spec.dir.join(word));
+    paths.filter(|path| path.is_file() && File::open(path).is_ok() && !is_output(path)).collect()
 }
 
 /// Every readable file that a configuration names, or that the engine `declares` as a default.
@@ -144,24 +141,19 @@ pub fn named_files(spec: &EngineSpec, declares: &[Declared]) -> Vec<PathBuf> {
         settings.push((flag, arg));
         flag = if arg.starts_with('-') && !arg.contains('=') { arg } else { "" };
     }
+    let mut paths = match &spec.program {
+        Program::File(script) if spec.program.is_script() => programs_in(script, spec),
+        _ => Vec::new(),
+    };
     let values = settings.into_iter().filter(|(name, _)| !names_an_output(name));
-    let named: Vec<PathBuf> = values.flat_map(|(_, value)| files_in(spec, value)).collect();
-
-    let mut paths = Vec::new();
-    if let Program::File(script) = &spec.program
-        && spec.program.is_script()
-    {
-        paths.extend(programs_in(script, spec));
-    }
-    paths.extend(named);
+    paths.extend(values.flat_map(|(_, value)| files_in(spec, value)));
     paths
 }
 
 /// The programs that a wrapper script names by their paths.
 fn programs_in(script: &Path, spec: &EngineSpec) -> Vec<PathBuf> {
     let mut bytes = Vec::new();
-    let _ = std::fs::File::open(script)
-        .and_then(|file| file.take(SCRIPT_BYTES).read_to_end(&mut bytes));
+    let _ = File::open(script).and_then(|file| file.take(SCRIPT_BYTES).read_to_end(&mut bytes));
     let text = String::from_utf8_lossy(&bytes);
     let commands = text.lines().filter(|line| !line.trim_start().starts_with('#'));
     let words = commands.flat_map(|line| regex!(r#""[^"]*"|'[^']*'|[^\s"']+"#).find_iter(line));

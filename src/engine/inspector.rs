@@ -59,7 +59,7 @@ impl Inspector {
             for &limits in &demands.limits {
                 conformance::ensure_limits_are_kept(&mut engine, limits)
                     .await
-                    .map_err(|problem| SetupError::new(&launch.spec, problem))?;
+                    .map_err(|problem| launch.error(problem))?;
             }
         }
         let stderr = engine.quit().await.stderr;
@@ -67,14 +67,13 @@ impl Inspector {
             |path: &PathBuf| before.iter().any(|file| file.path == *path && !file.has_changed());
         self.outputs.extend(own_files(&launch).into_iter().filter(|path| !is_as_before(path)));
 
-        let spec = launch.spec.clone();
         let mut info = self.describe(launch.clone(), demands).await?.info;
         let warnings = family
             .read_startup(&stderr, &mut launch, &mut info)
-            .map_err(|problem| SetupError::new(&spec, problem))?;
+            .map_err(|problem| launch.error(problem))?;
         // The engine may have chosen a network for itself.
         let Inspection { launch, info: settled, .. } = self.describe(launch, demands).await?;
-        let warnings = warnings.iter().map(|warning| format!("{}: {warning}", spec.name)).collect();
+        let warnings = warnings.iter().map(|warning| format!("{}: {warning}", info.name)).collect();
         Ok(Inspection { launch, info: EngineInfo { network: settled.network, ..info }, warnings })
     }
 
@@ -85,27 +84,21 @@ impl Inspector {
         demands: &Demands,
     ) -> Result<Inspection, SetupError> {
         let spec = &launch.spec;
-        let unreadable = |(path, why): (PathBuf, std::io::Error)| {
-            SetupError::new(spec, format!("cannot read {}: {why}", path.display()))
-        };
-        let binary =
-            self.input(&spec.program.path().unwrap_or_default()).await.map_err(unreadable)?;
-        let own = self.inputs(own_files(&launch)).await.map_err(unreadable)?;
-        let of_candidates =
-            self.inputs(demands.candidate_files.clone()).await.map_err(unreadable)?;
+        let binary = self.input(&spec.program.path().unwrap_or_default(), &launch).await?;
+        let own = self.inputs(own_files(&launch), &launch).await?;
+        let of_candidates = self.inputs(demands.candidate_files.clone(), &launch).await?;
         let (mut weights, mut network) = (None, None);
         if let Some(path) = launch.family().network_path(&launch) {
-            weights = Some(self.input(&path).await.map_err(unreadable)?);
-            network =
-                Some(cached(&mut self.networks, &path, Network::read).await.map_err(unreadable)?);
+            weights = Some(self.input(&path, &launch).await?);
+            network = Some(cached(&mut self.networks, &path, &launch, Network::read).await?);
         }
         let info = EngineInfo {
             name: spec.name.clone(),
             version: launch.handshake.name.clone(),
             author: launch.handshake.author.clone(),
             ignored_options: launch.ignored.clone(),
-            threads: launch.value("Threads").and_then(|value| value.parse().ok()),
-            hash_mb: launch.value("Hash").and_then(|value| value.parse().ok()),
+            threads: launch.number("Threads"),
+            hash_mb: launch.number("Hash"),
             kind: launch.kind,
             binary_sha256: binary.sha256.clone(),
             commit: launch.built.as_ref().map(|built| built.commit().clone()),
@@ -128,23 +121,25 @@ impl Inspector {
         (self.inputs, self.networks) = Default::default();
     }
 
-    async fn input(&mut self, path: &Path) -> Result<Arc<Input>, Unreadable> {
-        cached(&mut self.inputs, path, Input::read).await
+    async fn input(&mut self, path: &Path, launch: &Launch) -> Result<Arc<Input>, SetupError> {
+        cached(&mut self.inputs, path, launch, Input::read).await
     }
 
     /// Reads these files, leaving out repeats and the files that engines write.
-    async fn inputs(&mut self, paths: Vec<PathBuf>) -> Result<Vec<Arc<Input>>, Unreadable> {
+    async fn inputs(
+        &mut self,
+        paths: Vec<PathBuf>,
+        launch: &Launch,
+    ) -> Result<Vec<Arc<Input>>, SetupError> {
         let mut files: Vec<Arc<Input>> = Vec::new();
         for path in paths {
             if !self.outputs.contains(&path) && files.iter().all(|file| file.path != path) {
-                files.push(self.input(&path).await?);
+                files.push(self.input(&path, launch).await?);
             }
         }
         Ok(files)
     }
 }
-
-type Unreadable = (PathBuf, std::io::Error);
 
 /// The files that its settings name, except its network, which is recorded on its own.
 fn own_files(launch: &Launch) -> Vec<PathBuf> {
@@ -171,14 +166,16 @@ fn by_name(files: &[Arc<Input>]) -> IndexMap<String, String> {
 async fn cached<T: Clone + Send + 'static>(
     cache: &mut HashMap<PathBuf, T>,
     path: &Path,
+    launch: &Launch,
     read: fn(&Path) -> std::io::Result<T>,
-) -> Result<T, Unreadable> {
+) -> Result<T, SetupError> {
     if !cache.contains_key(path) {
         let owned = path.to_owned();
         let found = tokio::task::spawn_blocking(move || read(&owned))
             .await
             .unwrap_or_else(|why| Err(why.into()));
-        cache.insert(path.to_owned(), found.map_err(|why| (path.to_owned(), why))?);
+        let unreadable = |why| launch.error(format!("cannot read {}: {why}", path.display()));
+        cache.insert(path.to_owned(), found.map_err(unreadable)?);
     }
     Ok(cache[path].clone())
 }

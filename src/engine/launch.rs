@@ -1,12 +1,14 @@
 //! A configuration that has been checked against the engine's own handshake.
 
+use std::fmt::Display;
+use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::family::{self, Family};
+use super::family::{self, Facts, Family};
 use super::inputs::{Changed, Inputs};
 use super::session::{Engine, Handshake, SetupError};
 use super::{EngineSpec, Kind, Program, is_loading_option};
@@ -49,6 +51,14 @@ pub struct Launch {
 impl Launch {
     pub fn family(&self) -> &'static dyn Family {
         self.kind.family()
+    }
+
+    pub fn facts(&self) -> &'static Facts {
+        self.kind.facts()
+    }
+
+    pub fn error(&self, problem: impl Display) -> SetupError {
+        SetupError::new(&self.spec, problem)
     }
 
     /// Asks the engine what it is and what it offers, once it has been built. Nothing is loaded yet.
@@ -94,15 +104,11 @@ impl Launch {
     }
 
     pub(super) fn confirmed(mut self) -> Result<Self, SetupError> {
-        let checked = self
-            .check_options()
-            .and_then(|()| self.place_on_gpus())
-            .and_then(|()| self.family().check(&self));
-        checked.map_err(|problem| SetupError::new(&self.spec, problem))?;
+        self.check().map_err(|problem| self.error(problem))?;
         Ok(self)
     }
 
-    fn check_options(&mut self) -> Result<()> {
+    fn check(&mut self) -> Result<()> {
         let mut checked = Settings::default();
         for (name, value) in self.spec.options.iter() {
             let may_go = self.spec.lenient && self.family().may_leave_out(name);
@@ -112,13 +118,17 @@ impl Launch {
                 Some(_) if may_go => self.ignored.push(ignored(Some(value.to_owned()))),
                 Some((_, Err(problem))) => return Err(problem),
                 None if may_go => self.ignored.push(ignored(None)),
-                None if self.kind.facts().has_unlisted_options => checked.set(name, value),
+                None if self.facts().has_unlisted_options => checked.set(name, value),
                 None => bail!(self.no_such_option(name)),
             }
         }
         checked.put_threads_before_hash();
         self.spec.options = checked;
-        Ok(())
+        let gpus = std::mem::take(&mut self.spec.gpus);
+        if !gpus.is_empty() {
+            self.family().place_on_gpus(self, &gpus)?;
+        }
+        self.family().check(self)
     }
 
     pub(super) fn no_such_option(&self, name: &str) -> String {
@@ -133,19 +143,13 @@ impl Launch {
         )
     }
 
-    /// Turns `gpus` into what the engine understands.
-    fn place_on_gpus(&mut self) -> Result<()> {
-        let gpus = std::mem::take(&mut self.spec.gpus);
-        if gpus.is_empty() { Ok(()) } else { self.family().place_on_gpus(self, &gpus) }
-    }
-
     /// The same program with other options, checked without starting it again.
     pub fn with_spec(&self, mut spec: EngineSpec) -> Result<Self, SetupError> {
         if matches!(spec.program, Program::Commit { .. }) {
             (spec.program, spec.dir) = (self.spec.program.clone(), self.spec.dir.clone());
         }
         // If the engine chose its own network, it keeps the one that it chose first.
-        if let Some(option) = self.kind.facts().network_option
+        if let Some(option) = self.facts().network_option
             && let (None, Some(found)) = (spec.options.get(option), self.spec.options.get(option))
         {
             spec.options.set(option, found);
@@ -159,31 +163,25 @@ impl Launch {
         let (now, then) = (&self.spec.options, &earlier.spec.options);
         let is_same_engine = EngineSpec { options: now.clone(), ..earlier.spec.clone() }
             == self.spec
-            && now.iter().map(|(name, _)| name).eq(then.iter().map(|(name, _)| name))
-            && now
-                .iter()
-                .all(|(name, value)| !is_loading_option(name) || then.get(name) == Some(value));
-        is_same_engine.then(|| {
-            self.commands(now.iter().filter(|&(name, value)| then.get(name) != Some(value)))
-        })
+            && now.iter().map(|(name, _)| name).eq(then.iter().map(|(name, _)| name));
+        let changes = || now.iter().filter(|&(name, value)| then.get(name) != Some(value));
+        let must_load = changes().any(|(name, _)| is_loading_option(name));
+        (is_same_engine && !must_load).then(|| self.commands(changes()))
     }
 
     /// The same engine, set up for games, on the card that the match assigned to it.
     pub fn for_games(&self, needs: Needs, gpu: Option<u32>) -> Result<Self, SetupError> {
         let mut launch = self.clone();
-        if needs.chess960
-            && self.declared("UCI_Chess960").is_none()
-            && !self.kind.facts().has_unlisted_options
-        {
-            let problem = "it has no option `UCI_Chess960`, so it cannot play Chess960";
-            return Err(SetupError::new(&self.spec, problem));
-        }
         if needs.chess960 {
+            if self.declared("UCI_Chess960").is_none() && !self.facts().has_unlisted_options {
+                let problem = "it has no option `UCI_Chess960`, so it cannot play Chess960";
+                return Err(self.error(problem));
+            }
             launch.spec.options.set("UCI_Chess960", "true");
         } else if self.value("UCI_Chess960") == Some("true") {
             let problem = "with `UCI_Chess960` on it would misread castling in standard chess; \
                            remove the option, or set the variant to chess960";
-            return Err(SetupError::new(&self.spec, problem));
+            return Err(self.error(problem));
         }
         if needs.ponder && self.declared("Ponder").is_some() {
             launch.spec.options.set("Ponder", "true");
@@ -217,12 +215,15 @@ impl Launch {
         self.spec.options.get(name).or_else(|| Some(&self.declared(name)?.default))
     }
 
-    /// The value in force of the option that names its network.
-    pub fn network(&self) -> Option<&str> {
-        self.value(self.kind.facts().network_option?)
+    pub fn number<T: FromStr>(&self, name: &str) -> Option<T> {
+        self.value(name)?.parse().ok()
     }
 
-    /// How many threads search at once.
+    /// The value in force of the option that names its network.
+    pub fn network(&self) -> Option<&str> {
+        self.value(self.facts().network_option?)
+    }
+
     pub fn threads(&self) -> usize {
         self.family().threads(self)
     }
@@ -230,13 +231,13 @@ impl Launch {
     /// The option by which it keeps time in reserve on every move, and that time.
     pub fn move_overhead(&self) -> Option<(&'static str, Duration)> {
         let option = "MoveOverheadMs";
-        Some((option, Duration::from_millis(self.value(option)?.parse().ok()?)))
+        Some((option, Duration::from_millis(self.number(option)?)))
     }
 
     /// The same engine, set to search for exactly as long as it is told to.
     pub fn for_timing(&self) -> Self {
         let mut launch = self.clone();
-        for (name, value) in self.kind.facts().timing_options {
+        for (name, value) in self.facts().timing_options {
             launch.spec.options.set(name, *value);
         }
         launch
@@ -250,7 +251,7 @@ impl Launch {
     fn commands<'a>(&self, options: impl Iterator<Item = (&'a str, &'a str)>) -> String {
         let line = |(name, value)| match self.declared(name) {
             Some(option) => option.command(value) + "\n",
-            None => Declared::unlisted(name).command(value) + "\n",
+            None => format!("setoption name {name} value {value}\n"),
         };
         options.map(line).collect()
     }

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::pin::Pin;
 use std::process::ExitStatus;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -15,8 +15,8 @@ use tokio::time::{Sleep, timeout};
 use super::Log;
 use super::transcript::{Ends, Transcript};
 use crate::machine::UsageMeter;
-use crate::os;
-use crate::os::{Pipes, Tree};
+use crate::os::{self, Pipes, Tree};
+use crate::text::{excerpt, regex};
 
 const MAX_LINE_BYTES: usize = 1 << 20;
 const READ_BYTES: usize = 16 << 10;
@@ -100,15 +100,7 @@ impl Process {
     /// A function that returns the latest line on its standard error.
     pub fn last_stderr_line(&self) -> impl Fn() -> Option<String> + use<> {
         let stderr = Arc::clone(&self.stderr);
-        move || {
-            stderr
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .text()
-                .lines()
-                .rfind(|line| !line.trim().is_empty())
-                .map(crate::text::excerpt)
-        }
+        move || lock(&stderr).text().lines().rfind(|line| !line.trim().is_empty()).map(excerpt)
     }
 
     /// Writes whole lines in one go, and returns the instant just before.
@@ -236,7 +228,7 @@ impl Process {
         // Its successor may need the memory, on a GPU above all.
         let _ = timeout(10 * LAST_WORDS, self.tree.exited()).await;
         let _ = timeout(LAST_WORDS, &mut self.stderr_reader).await;
-        let stderr = self.stderr.lock().unwrap_or_else(PoisonError::into_inner).text();
+        let stderr = lock(&self.stderr).text();
         Output { conversation: self.transcript.text(), stderr }
     }
 }
@@ -247,10 +239,14 @@ impl Drop for Process {
     }
 }
 
+fn lock(ends: &Mutex<Ends>) -> MutexGuard<'_, Ends> {
+    ends.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 async fn drain(mut pipe: ChildStderr, kept: Arc<Mutex<Ends>>, mut copy: Option<File>) {
     let mut chunk = Vec::with_capacity(READ_BYTES);
     while let Ok(1..) = pipe.read_buf(&mut chunk).await {
-        kept.lock().unwrap_or_else(PoisonError::into_inner).push(&chunk);
+        lock(&kept).push(&chunk);
         // The copy is a convenience, and no reason to lose a game.
         copy.take_if(|file| file.write_all(&chunk).is_err());
         chunk.clear();
@@ -274,16 +270,12 @@ impl Output {
 
     /// The lines likeliest to say what went wrong, each on a line of its own and indented.
     pub fn last_words(&self) -> String {
-        let is_routine = |line: &&str| {
-            crate::text::regex!(
-                r"^\s*($|id |option |uciok|readyok|info depth|bestmove)|\|_|\|   _|\x1b"
-            )
-            .is_match(line)
-        };
-        let stdout: Vec<_> = self.stdout().rev().filter(|line| !is_routine(line)).take(5).collect();
-        let stderr: Vec<_> =
-            self.stderr.lines().rev().filter(|line| !is_routine(line)).take(4).collect();
+        let routine =
+            regex!(r"^\s*($|id |option |uciok|readyok|info depth|bestmove)|\|_|\|   _|\x1b");
+        let is_telling = |line: &&str| !routine.is_match(line);
+        let stdout: Vec<_> = self.stdout().rev().filter(is_telling).take(5).collect();
+        let stderr: Vec<_> = self.stderr.lines().rev().filter(is_telling).take(4).collect();
         let lines = stdout.into_iter().rev().chain(stderr.into_iter().rev());
-        lines.map(|line| format!("\n  | {}", crate::text::excerpt(line))).collect()
+        lines.map(|line| format!("\n  | {}", excerpt(line))).collect()
     }
 }

@@ -92,12 +92,9 @@ impl Engine {
         log: Option<Log>,
     ) -> Result<(Self, Handshake), SetupError> {
         let append = |path: &PathBuf| {
-            File::options().create(true).append(true).open(path).map_err(|why| {
-                SetupError::new(
-                    spec,
-                    format!("cannot write {}: {why}; check `stderr`", path.display()),
-                )
-            })
+            let problem = |why| format!("cannot write {}: {why}; check `stderr`", path.display());
+            let file = File::options().create(true).append(true).open(path);
+            file.map_err(|why| SetupError::new(spec, problem(why)))
         };
         let copy = spec.stderr.as_ref().map(append).transpose()?;
         let command = spec.command(&[&spec.args, flags].concat());
@@ -138,6 +135,12 @@ impl Engine {
         Self::start_telling(launch, log, |_| ()).await
     }
 
+    /// Loads the engine only to see that it can be loaded.
+    pub async fn try_out(launch: &Launch) -> Result<(), SetupError> {
+        Self::start(launch, None).await?.quit().await;
+        Ok(())
+    }
+
     /// Like [`Self::start`]. During a long load, `tell` is called every few seconds with the engine's
     /// last line.
     pub async fn start_telling(
@@ -152,11 +155,8 @@ impl Engine {
             loop {
                 tokio::time::sleep(TELL_AFTER.max(began.elapsed() / 3)).await;
                 let said = last_line().map(|line| format!(": {line}")).unwrap_or_default();
-                tell(&format!(
-                    "{} is still loading after {} s{said}",
-                    launch.spec.name,
-                    began.elapsed().as_secs()
-                ));
+                let (name, seconds) = (&launch.spec.name, began.elapsed().as_secs());
+                tell(&format!("{name} is still loading after {seconds} s{said}"));
             }
         };
         let loaded = tokio::select! {
@@ -174,7 +174,7 @@ impl Engine {
             ),
             fault => format!("it {fault} while loading. Check its options and files.{words}"),
         };
-        Err(SetupError::new(&launch.spec, problem))
+        Err(launch.error(problem))
     }
 
     /// Lc0 loads its network at `ucinewgame` or later, and some engines only at the first `go`.
@@ -195,15 +195,14 @@ impl Engine {
         self.process.id()
     }
 
-    /// Sends `setoption` lines between games.
-    pub async fn reconfigure(&mut self, setoptions: &str) -> Result<(), Fault> {
+    /// Sends lines such as `setoption` between games.
+    pub async fn reconfigure(&mut self, lines: &str) -> Result<(), Fault> {
         self.stop_pondering(self.patience).await?;
-        self.exchange(setoptions, self.patience).await
+        self.exchange(lines, self.patience).await
     }
 
     pub async fn new_game(&mut self) -> Result<(), Fault> {
-        self.stop_pondering(self.patience).await?;
-        self.exchange("ucinewgame\n", self.patience).await
+        self.reconfigure("ucinewgame\n").await
     }
 
     /// Sends `lines` and `isready`, and waits for `readyok`.
@@ -333,11 +332,13 @@ impl Engine {
 
     /// Writes the lines that the log has held back. Call it only when no clock runs.
     pub fn write_out_log(&mut self) {
-        self.process.transcript.write_out_log();
+        if let Some(log) = &mut self.process.transcript.log {
+            log.write_out();
+        }
     }
 
     pub fn flush_log(&mut self) -> io::Result<()> {
-        self.process.transcript.flush_log()
+        self.process.transcript.log.as_mut().map_or(Ok(()), Log::flush)
     }
 
     /// Asks the engine to leave, and kills it if it does not.

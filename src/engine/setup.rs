@@ -50,7 +50,7 @@ pub trait Setup {
 
     /// How many threads search at once.
     fn threads(&self, launch: &Launch) -> usize {
-        launch.value("Threads").and_then(|n| n.parse().ok()).unwrap_or(1).max(1)
+        launch.number("Threads").unwrap_or(1).max(1)
     }
 
     /// The smallest search that makes it load everything.

@@ -1,7 +1,5 @@
 //! The latest of what was said to and by an engine, in bounded memory.
 
-use std::io;
-
 use super::Log;
 use crate::uci::{Info, Scores};
 
@@ -19,7 +17,7 @@ pub struct Transcript {
     /// What the present search said in lines that are no longer in `recent`.
     carried: Info,
     pub scores: Scores,
-    log: Option<Log>,
+    pub log: Option<Log>,
 }
 
 impl Transcript {
@@ -76,17 +74,6 @@ impl Transcript {
             }
         }
         info.or_earlier(self.carried, self.scores)
-    }
-
-    /// Writes out the log, if there is one, and reports any write that failed.
-    pub fn flush_log(&mut self) -> io::Result<()> {
-        self.log.as_mut().map_or(Ok(()), Log::flush)
-    }
-
-    pub fn write_out_log(&mut self) {
-        if let Some(log) = &mut self.log {
-            log.write_out();
-        }
     }
 
     pub fn text(&self) -> String {

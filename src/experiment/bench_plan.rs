@@ -126,18 +126,13 @@ impl BenchPlan {
                 "`batches` and `max_batch_size` need method = \"backendbench\""
             );
         }
+        let usual_rounds = if table.precision.is_some() { MAX_ROUNDS } else { rules.max_rounds };
+        let max_time = table.max_time.or(rounds.is_none().then_some(rules.max_time));
         Ok(Self {
             method: table.method,
-            max_rounds: rounds.unwrap_or(if table.precision.is_some() {
-                MAX_ROUNDS
-            } else {
-                rules.max_rounds
-            }),
+            max_rounds: rounds.unwrap_or(usual_rounds),
             stops_early: table.rounds.is_none(),
-            max_time: table
-                .max_time
-                .map(|time| time.0)
-                .or(rounds.is_none().then_some(rules.max_time.0)),
+            max_time: max_time.map(|time| time.0),
             margin,
             precision: table.precision,
             limits,

@@ -175,9 +175,7 @@ impl EngineConfig {
                 place.is_none() || !has_key,
                 "both `{key}` and the option `{name}` are set; keep one"
             );
-            Ok(place
-                .and_then(|place| self.options.shift_remove_index(place))
-                .map(|(_, value)| value.0))
+            Ok(place.and_then(|place| Some(self.options.shift_remove_index(place)?.1.0)))
         };
         let backend = take("Backend", "backend", self.backend.is_some())?;
         let opts = take("BackendOptions", "backend_opts", self.backend_opts.is_some())?;

@@ -99,11 +99,8 @@ impl GamesPlan {
         if let Some(schedule) = &mut schedule {
             if tournament == Tournament::Knockout {
                 // With a test of its own and no cap, a tie lasts until the test is decided.
-                let endless = if table.sprt.is_some() && stops_as.is_none() {
-                    NonZeroU64::new(MAX_GAMES)
-                } else {
-                    None
-                };
+                let is_endless = table.sprt.is_some() && stops_as.is_none();
+                let endless = if is_endless { NonZeroU64::new(MAX_GAMES) } else { None };
                 (schedule.encounter, games) =
                     (table.games.or(endless).unwrap_or(schedule.encounter), None);
             }

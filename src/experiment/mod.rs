@@ -196,7 +196,11 @@ impl Experiment {
         Stage::ALL.into_iter().all(|other| other == stage || !self.config.has(other))
     }
 
-    /// The engines' names, in order.
+    /// Whether any engine has a time limit in games.
+    pub fn is_timed(&self) -> bool {
+        self.engines.iter().any(|engine| engine.limits.is_timed())
+    }
+
     pub fn names(&self) -> Vec<&str> {
         self.engines.iter().map(|engine| engine.spec.name.as_str()).collect()
     }
@@ -209,11 +213,11 @@ impl Experiment {
     /// The file's name for the engine that plays as `name`. They differ for the engines that a tune
     /// or `[worth]` derives from one in the file.
     pub fn entered_as<'a>(&'a self, name: &'a str) -> &'a str {
-        let names =
-            || self.config.engine.iter().filter_map(|engine| Some(engine.name.as_ref()?.0.trim()));
-        let found =
-            if self.tune.is_some() { names().next() } else { names().find(|known| *known == name) };
-        found.unwrap_or(self.name(self.baseline))
+        let mut names =
+            self.config.engine.iter().filter_map(|engine| Some(engine.name.as_ref()?.0.trim()));
+        names
+            .find(|known| self.tune.is_some() || *known == name)
+            .unwrap_or(self.name(self.baseline))
     }
 
     /// The same experiment without its settings for this machine's GPUs and cores.

@@ -54,8 +54,8 @@ fn options(engine: &EngineConfig) -> Vec<String> {
 /// What tells engines apart when their options do not.
 fn other_settings(engine: &EngineConfig) -> Vec<String> {
     let args: Vec<String> = engine.args.iter().flatten().map(|arg| arg.0.clone()).collect();
-    let limits = Some(engine.limits()).filter(|limits| !limits.is_empty());
-    let mut words = Vec::from_iter(limits.map(|limits| limits.to_string()));
+    let limits = engine.limits();
+    let mut words = if limits.is_empty() { Vec::new() } else { vec![limits.to_string()] };
     words.extend(engine.time_odds.map(|odds| format!("{odds}x time")));
     words.extend(engine.gpus.iter().flatten().map(|card| format!("GPU {card}")));
     words.extend(privacy::arguments(&args));

@@ -40,7 +40,7 @@ pub struct GameOptions {
 impl Participant {
     /// `shared` are the match's limits, for an engine that has none of its own.
     pub fn new(config: &EngineConfig, shared: Limits, rules: EngineRules) -> Result<Self> {
-        let name = config.name.as_ref().map_or("", |name| name.0.trim());
+        let name = config.written_name().trim();
         ensure!(
             (1..=200).contains(&name.len()),
             "an engine's `name` must have 1 to 200 characters"
@@ -61,7 +61,7 @@ impl Participant {
             _ => bail!("engine `{name}` has no `cmd`"),
         };
 
-        let limits = Some(config.limits()).filter(|own| !own.is_empty()).unwrap_or(shared);
+        let limits = if config.limits().is_empty() { shared } else { config.limits() };
         let odds = config.time_odds.unwrap_or(1.0);
         ensure!(
             (0.001..=1000.0).contains(&odds),
@@ -100,10 +100,8 @@ impl Participant {
             white_scores: config.white_scores == Some(true),
             trust_mates: config.trust_mates == Some(true),
         };
-        let book = config
-            .own_book
-            .clone()
-            .map(|file| (file, config.own_book_moves.map_or(u32::MAX, u32::from)));
+        let last_move = config.own_book_moves.map_or(u32::MAX, u32::from);
+        let book = config.own_book.clone().map(|file| (file, last_move));
         Ok(Self { spec, limits: limits.with_time_odds(odds), game_options, book })
     }
 }

@@ -71,12 +71,8 @@ pub(super) fn helpful(message: &str) -> String {
     else {
         let plain = regex!(r"(a nonzero) (u\d+|usize)").replace(message, "a whole number above 0");
         let plain = regex!(r"\b(u\d+|usize)\b").replace(&plain, "a whole number, 0 or more");
-        return excerpt(
-            &plain
-                .replace("f64", "a number")
-                .replace("a sequence", "a list")
-                .replace("field", "key"),
-        );
+        let plain = plain.replace("f64", "a number").replace("a sequence", "a list");
+        return excerpt(&plain.replace("field", "key"));
     };
     let (_, [kind, word, expected]) = found.extract();
     let known: Vec<&str> = expected.split('`').skip(1).step_by(2).collect();

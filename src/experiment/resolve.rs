@@ -114,12 +114,9 @@ impl EngineConfig {
                 self.cmd.is_none(),
                 "it has both a `cmd` and a `git` or `ref`; keep one, and name a built program as `binary`"
             );
-            let is_inside = |path: &Path| {
-                path.components()
-                    .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
-            };
+            let mut parts = self.binary.iter().flat_map(|path| path.components());
             ensure!(
-                self.binary.as_deref().is_none_or(is_inside),
+                parts.all(|part| matches!(part, Component::Normal(_) | Component::CurDir)),
                 "its `binary` must be a path within the repository, such as src/engine"
             );
             self.git.get_or_insert_with(|| folder.display().to_string());

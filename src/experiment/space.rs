@@ -110,9 +110,8 @@ impl Space {
                 ),
             }
         }
-        let count = space.axes.len() + space.ranges.len();
         ensure!(
-            count > 0,
+            space.axes.len() + space.ranges.len() > 0,
             "there is nothing to tune; add a [tune.space] table, or --vary options.Hash=16,64"
         );
         ensure!(
@@ -237,15 +236,8 @@ impl AxisTable {
             [self.c_end, self.r_end].iter().flatten().all(is_positive),
             "`c_end` and `r_end` must be above 0"
         );
-        Ok(Range {
-            option: option.to_owned(),
-            min,
-            max,
-            start: self.start,
-            c_end: self.c_end,
-            r_end: self.r_end,
-            is_integer: self.integer,
-        })
+        let &Self { start, c_end, r_end, integer, .. } = self;
+        Ok(Range { option: option.to_owned(), min, max, start, c_end, r_end, is_integer: integer })
     }
 
     fn values(&self, is_float: bool) -> Result<Vec<Value>> {
@@ -282,17 +274,11 @@ impl AxisTable {
 impl Axis {
     /// A tie to `cudnn` holds for `cudnn-fp16` too, and for a wrapper whose children are that.
     fn applies_to(&self, config: &EngineConfig) -> bool {
-        let child = config
-            .backend_opts
-            .as_ref()
-            .and_then(|written| written.opts.get("backend"))
-            .map(OptValue::to_string);
+        let child = config.backend_opts.as_ref().and_then(|written| written.opts.get("backend"));
+        let child = child.map(OptValue::to_string);
         let matches = |tied: &String| {
-            config
-                .backend
-                .iter()
-                .chain(&child)
-                .any(|backend| backend == tied || backend.starts_with(&format!("{tied}-")))
+            let mut backends = config.backend.iter().chain(&child);
+            backends.any(|backend| backend == tied || backend.starts_with(&format!("{tied}-")))
         };
         self.backends.is_empty() || self.backends.iter().any(matches)
     }
@@ -378,16 +364,10 @@ pub fn add_flag(space: &mut Table, flag: &str) -> Result<()> {
         }
         None => Value::Array(values.split(',').map(typed).collect()),
     };
-    let key = regex!(r"^option\.").replace(key.trim(), "options.").replacen(
-        "backend-opts",
-        "backend_opts",
-        1,
-    );
-    let mut path: Vec<&str> = if key.starts_with("options.") {
-        key.splitn(2, '.').collect()
-    } else {
-        key.split('.').collect()
-    };
+    let key = regex!(r"^option\.").replace(key.trim(), "options.");
+    let key = key.replacen("backend-opts", "backend_opts", 1);
+    let most_parts = if key.starts_with("options.") { 2 } else { usize::MAX };
+    let mut path: Vec<&str> = key.splitn(most_parts, '.').collect();
     let (last, mut table) = (path.pop().unwrap_or_default(), space);
     for name in path {
         let inner = table.entry(name).or_insert_with(|| Table::new().into());

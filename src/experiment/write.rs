@@ -28,15 +28,8 @@ impl Experiment {
 
     /// A file that compares a tune's `finalists` under this experiment's conditions.
     pub fn confirmation_toml(&self, finalists: Vec<EngineConfig>) -> Result<String> {
-        Config {
-            title: None,
-            seed: None,
-            baseline: None,
-            tune: None,
-            engine: finalists,
-            ..self.config.clone()
-        }
-        .to_toml()
+        let file = Config { engine: finalists, ..self.config.clone() };
+        Config { title: None, seed: None, baseline: None, tune: None, ..file }.to_toml()
     }
 
     /// Whether `file` differs from this in nothing but how many games are played, and how many at once.

@@ -37,14 +37,11 @@ fn room_in_threads(threads_per_game: usize) -> usize {
 /// How many games fit, judged without loading an engine. A worker needs this, since it fixes its
 /// slots before it has any job.
 pub fn room_unloaded(engines: &[EngineSpec], cards: usize) -> usize {
-    let threads = engines
-        .iter()
-        .filter_map(|spec| spec.options.get("Threads")?.parse().ok())
-        .max()
-        .unwrap_or(1);
+    let threads = engines.iter().filter_map(|spec| spec.options.get("Threads")?.parse().ok());
     let uses_gpu = cards > 0
         || engines.iter().any(|spec| spec.options.get("Backend").is_some_and(is_gpu_backend));
-    room_in_threads(usize::max(threads, 1)).min(if uses_gpu { cards.max(1) } else { usize::MAX })
+    let room = room_in_threads(threads.fold(1, usize::max));
+    if uses_gpu { room.min(cards.max(1)) } else { room }
 }
 
 pub async fn choose(
@@ -56,26 +53,21 @@ pub async fn choose(
     let threads = super::layout::threads_per_game(experiment, plan, launches);
     let (uses_gpu, cards) =
         (!plan.gpus.is_empty() || info.iter().any(EngineInfo::uses_gpu), plan.gpus.len().max(1));
-    let is_timed = experiment.engines.iter().any(|engine| engine.limits.is_timed());
+    let is_timed = experiment.is_timed();
     let mut limits = vec![if uses_gpu && !is_timed {
         (MOST_TO_A_CARD * cards, format!("at most {MOST_TO_A_CARD} to a card"))
     } else {
-        (
-            room_in_threads(threads),
-            format!("{} for each, of {}", counted(threads as u64, "thread"), Machine::threads()),
-        )
+        let each = counted(threads as u64, "thread");
+        (room_in_threads(threads), format!("{each} for each, of {}", Machine::threads()))
     }];
     if uses_gpu && is_timed {
         limits.push((cards, "timed games get a card each".into()));
     }
     if plan.affinity {
-        let cores = plan.cores.as_ref().map_or_else(
-            || {
-                crate::os::cores_by_node()
-                    .map(|nodes| nodes.iter().map(|cores| cores.len() / threads).sum())
-            },
-            |cores| Ok(cores.len() / threads),
-        )?;
+        let cores = match &plan.cores {
+            Some(cores) => cores.len() / threads,
+            None => crate::os::cores_by_node()?.iter().map(|cores| cores.len() / threads).sum(),
+        };
         limits.push((cores, "`affinity` gives each its own cores".into()));
     }
     let bytes = memory_per_game(launches).await?;
@@ -117,10 +109,7 @@ async fn memory_per_game(launches: &[Launch]) -> Result<u64> {
     for launch in launches {
         let engine = Engine::start(launch, None).await?;
         // An engine may touch its hash table only as it fills it.
-        let hash = launch
-            .value("Hash")
-            .and_then(|megabytes| megabytes.parse::<u32>().ok())
-            .map_or(0, |megabytes| u64::from(megabytes) << 20);
+        let hash = u64::from(launch.number::<u32>("Hash").unwrap_or(0)) << 20;
         sizes.push(UsageMeter::new(engine.id()).look().peak_memory_bytes.max(hash));
         engine.quit().await;
     }
@@ -144,10 +133,8 @@ impl Trial<'_> {
             let mut seats = Vec::new();
             for engine in self.plan.pairings[0] {
                 let launch = self.launches[engine].for_games(Needs::default(), card)?;
-                seats.push((
-                    Engine::start(&launch, None).await?,
-                    self.experiment.engines[engine].limits,
-                ));
+                let limits = self.experiment.engines[engine].limits;
+                seats.push((Engine::start(&launch, None).await?, limits));
             }
             self.slots.push(seats);
         }
@@ -177,17 +164,10 @@ async fn search_in_turn(seats: &mut [(Engine, Limits)]) -> Result<f64> {
     let (began, mut nodes) = (Instant::now(), 0.0);
     for position in POSITIONS.iter().cycle().take_while(|_| began.elapsed() < TRIAL) {
         for (engine, limits) in &mut *seats {
-            let go = Go {
-                nodes: limits.nodes,
-                depth: limits.depth,
-                movetime: Some(TRIAL),
-                ..Go::default()
-            };
-            let searched = async {
-                engine.new_game().await?;
-                engine.search(position, &go, 30 * TRIAL).await
-            };
-            searched.await.map_err(|fault| anyhow!("an engine {fault}"))?;
+            let go = Go { nodes: limits.nodes, depth: limits.depth, ..Go::for_time(TRIAL) };
+            let failed = |fault| anyhow!("an engine {fault}");
+            engine.new_game().await.map_err(failed)?;
+            engine.search(position, &go, 30 * TRIAL).await.map_err(failed)?;
             nodes += engine.info().nodes.unwrap_or(1) as f64;
         }
     }

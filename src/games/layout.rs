@@ -43,7 +43,7 @@ impl Layout {
             for player in &entered {
                 let player = player.clone().for_games(plan.variant, card)?;
                 if card.is_some() {
-                    Engine::start(&player.launch, None).await?.quit().await;
+                    Engine::try_out(&player.launch).await?;
                 }
                 row.push(Arc::new(player));
             }
@@ -53,9 +53,8 @@ impl Layout {
         let threads_per_game = threads_per_game(experiment, plan, engines);
         let listed = plan.cores.as_deref();
         let cores = pin_slots(Some(plan.affinity), listed, plan.concurrency, threads_per_game)?;
-        let is_timed = experiment.engines.iter().any(|engine| engine.limits.is_timed());
         let mut warnings =
-            if is_timed { crowding(plan, threads_per_game, info) } else { Vec::new() };
+            if experiment.is_timed() { crowding(plan, threads_per_game, info) } else { Vec::new() };
         warnings.extend(players[0].iter().filter_map(|player| starvation(player)));
         Ok(Self { rules: Arc::new(rules), players, cards: plan.gpus.clone(), cores, warnings })
     }

@@ -126,13 +126,9 @@ pub fn card_names() -> Vec<String> {
 /// An engine is a child of this process.
 fn owner_of(id: u32) -> Owner {
     let Ok(mut system) = System::new() else { return Owner::Unknown };
-    let mut process = Pid::from_u32(id);
+    let (mut process, wanted) = (Pid::from_u32(id), ProcessRefreshKind::nothing().without_tasks());
     for generation in 0..16 {
-        system.refresh_processes_specifics(
-            ProcessesToUpdate::Some(&[process]),
-            true,
-            ProcessRefreshKind::nothing().without_tasks(),
-        );
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[process]), true, wanted);
         match system.process(process).map(|found| found.parent()) {
             None if generation == 0 => return Owner::Unknown,
             Some(Some(parent)) if parent.as_u32() == std::process::id() => {

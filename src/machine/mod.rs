@@ -24,6 +24,10 @@ pub struct Machine {
     pub os: String,
 }
 
+fn memory() -> RefreshKind {
+    RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram())
+}
+
 impl Machine {
     pub fn threads() -> usize {
         std::thread::available_parallelism().map_or(1, usize::from)
@@ -31,16 +35,14 @@ impl Machine {
 
     /// What could be had without swapping, within any limit of this process's control group.
     pub fn free_memory_bytes() -> Option<u64> {
-        let wanted = RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram());
-        let system = System::new_with_specifics(wanted).ok()?;
+        let system = System::new_with_specifics(memory()).ok()?;
         let limit = std::fs::read_to_string("/sys/fs/cgroup/memory.max").unwrap_or_default();
         let limit = limit.trim().parse().ok();
         Some(system.available_memory().min(limit.unwrap_or(u64::MAX)))
     }
 
     pub fn detect() -> Self {
-        let wanted = RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram());
-        let system = System::new_with_specifics(wanted.with_cpu(CpuRefreshKind::nothing())).ok();
+        let system = System::new_with_specifics(memory().with_cpu(CpuRefreshKind::nothing())).ok();
         let brand =
             system.as_ref().and_then(|system| system.cpus().first()).map(|cpu| cpu.brand().trim());
         Self {

@@ -5,7 +5,7 @@ mod prepared;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 pub use executor::{Executor, Local};
 pub use prepared::Prepared;
 
@@ -147,13 +147,10 @@ impl Amendments {
             "--max-forfeits is a fraction of the games, from 0 to 1"
         );
         let Some(games) = self.games else { return Ok(()) };
-        let Some(plan) = &state.experiment.games else {
-            bail!("this run has no match, so --games has no meaning")
-        };
-        match plan.max_games {
-            None => bail!("this run has no cap to raise; leave out --games"),
-            Some(cap) => ensure!(games >= cap, "--games can only raise the cap, which is {cap}"),
-        }
+        let plan = state.experiment.games.as_ref();
+        let plan = plan.context("this run has no match, so --games has no meaning")?;
+        let cap = plan.max_games.context("this run has no cap to raise; leave out --games")?;
+        ensure!(games >= cap, "--games can only raise the cap, which is {cap}");
         Ok(())
     }
 }
@@ -212,9 +209,7 @@ async fn stages<E: Executor>(
     while let Some(stage) = run_dir.state().stage() {
         let is_timed = match stage {
             Stage::Tune | Stage::Bench => true,
-            Stage::Games => {
-                run_dir.state().experiment.engines.iter().any(|engine| engine.limits.is_timed())
-            }
+            Stage::Games => run_dir.state().experiment.is_timed(),
             Stage::Agreement | Stage::Worth => false,
         };
         let timing = if is_timed && E::IS_LOCAL { Some(Timing::begin().await) } else { None };

@@ -12,7 +12,7 @@ use crate::engine::{Launch, SetupError};
 use crate::experiment::TunePlan;
 use crate::experiment::space::Range;
 use crate::failure::StageError;
-use crate::games::{GameQueue, Job, JobError, Layout, Player, ensure_few_forfeits};
+use crate::games::{GameQueue, Job, JobError, Layout, ensure_few_forfeits};
 use crate::journal::{Contender, TuneStep};
 use crate::schedule::GameId;
 use crate::state::{NextStep, TuneState};
@@ -35,10 +35,8 @@ pub async fn play(
         TuneGames { queue, layout, book, launches: HashMap::new(), in_play: HashMap::new() };
     while search.tune()?.next_step() != NextStep::Nothing {
         if search.tune()?.next_step() == NextStep::Parameters {
-            let best = search
-                .try_out(&search.tune()?.best())
-                .await?
-                .map_err(|why| anyhow!(why.problem))?;
+            let best = search.try_out(&search.tune()?.best()).await?;
+            let best = best.map_err(|why| anyhow!(why.problem))?;
             let tune = &search.tune()?.plan;
             let parameters = tune.space.ranges.iter().map(|range| parameter(range, &best, tune));
             search.record(TuneStep::Parameters(parameters.collect::<Result<_, _>>()?))?;
@@ -97,7 +95,14 @@ impl<V: GameQueue> TuneGames<'_, V> {
             }
             return Ok(true);
         };
-        let seat = |name: &str, changes| seat(self.layout, slot, launch, name, changes);
+        let seat = |name: &str, changes: Vec<(String, String)>| {
+            let mut launch = launch.clone();
+            launch.spec.name = name.into();
+            for (option, value) in changes {
+                launch.spec.options.set(&option, value);
+            }
+            self.layout.stand_in(slot, UNTUNED, &launch).map(Arc::new)
+        };
         let players = match contender {
             Contender::Candidate(_) => {
                 [seat(CANDIDATE, Vec::new())?, self.layout.player(slot, UNTUNED)]
@@ -107,17 +112,9 @@ impl<V: GameQueue> TuneGames<'_, V> {
                 [seat("plus", plus)?, seat("minus", minus)?]
             }
         };
-        let games = [false, true].map(|reversed| GameId { index: pair, pairing, reversed });
-        self.queue.assign(
-            slot,
-            Job {
-                games: games.into(),
-                players,
-                opening: self.book.opening(pair)?,
-                opening_number: pair,
-                rules: Arc::clone(&self.layout.rules),
-            },
-        )?;
+        let games = [false, true].map(|reversed| GameId { index: pair, pairing, reversed }).into();
+        let (opening, rules) = (self.book.opening(pair)?, Arc::clone(&self.layout.rules));
+        self.queue.assign(slot, Job { games, players, opening, opening_number: pair, rules })?;
         self.in_play.insert((pairing, pair), (contender, None));
         Ok(true)
     }
@@ -140,11 +137,8 @@ impl<V: GameQueue> TuneGames<'_, V> {
         let has_crashed =
             game.ending.reason == Reason::Crash && game.last_turn().is_black() == id.reversed;
         if *contender != Contender::Spsa && has_crashed {
-            return self.reject(
-                search,
-                id.pairing,
-                format!("in a game it {}", game.ending.detail.unwrap_or_default()),
-            );
+            let reason = format!("in a game it {}", game.ending.detail.unwrap_or_default());
+            return self.reject(search, id.pairing, reason);
         }
         let (contender, Some(first)) = (*contender, first.take()) else {
             *first = Some(game);
@@ -165,21 +159,6 @@ impl<V: GameQueue> TuneGames<'_, V> {
     }
 }
 
-fn seat(
-    layout: &Layout,
-    slot: usize,
-    launch: &Launch,
-    name: &str,
-    changes: Vec<(String, String)>,
-) -> Result<Arc<Player>, SetupError> {
-    let mut launch = launch.clone();
-    launch.spec.name = name.into();
-    for (option, value) in changes {
-        launch.spec.options.set(&option, value);
-    }
-    Ok(Arc::new(layout.stand_in(slot, UNTUNED, &launch)?))
-}
-
 /// The queue tells jobs apart by pairing, so each contender of a tune has a number of its own:
 /// first the configurations of each heat, and then SPSA.
 fn pairing_of(tune: &TuneState, contender: Contender) -> usize {
@@ -198,22 +177,13 @@ pub fn parameter(range: &Range, launch: &Launch, plan: &TunePlan) -> Result<Para
         spec.options.set(option, end.to_string());
         launch.with_spec(spec)?;
     }
-    let is_integer =
+    let integer =
         range.is_integer || launch.declared(option).is_some_and(|declared| declared.is_integer());
-    let present = launch
-        .value(option)
-        .and_then(|value| value.parse::<f64>().ok())
-        .filter(|value| value.is_finite());
+    let present = launch.number::<f64>(option).filter(|value| value.is_finite());
     let [c_end_share, r_end] = plan.default_steps();
     let c_end =
-        range.c_end.unwrap_or((c_end_share * (max - min)).max(if is_integer { 0.5 } else { 0.0 }));
-    Ok(Parameter {
-        name: option.clone(),
-        start: range.start.or(present).unwrap_or(min.midpoint(max)).clamp(min, max),
-        min,
-        max,
-        c_end,
-        r_end: range.r_end.unwrap_or(r_end),
-        integer: is_integer,
-    })
+        range.c_end.unwrap_or((c_end_share * (max - min)).max(if integer { 0.5 } else { 0.0 }));
+    let start = range.start.or(present).unwrap_or(min.midpoint(max)).clamp(min, max);
+    let r_end = range.r_end.unwrap_or(r_end);
+    Ok(Parameter { name: option.clone(), start, min, max, c_end, r_end, integer })
 }

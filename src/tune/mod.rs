@@ -91,7 +91,7 @@ impl Search<'_> {
         let loaded = async {
             let launch = self.untuned.with_spec(spec)?;
             if self.is_local {
-                Engine::start(&launch, None).await?.quit().await;
+                Engine::try_out(&launch).await?;
             }
             Ok(launch)
         };

@@ -43,13 +43,8 @@ pub async fn time_one_run(
 }
 
 pub async fn race(search: &mut Search<'_>) -> Result<(), StageError> {
-    let mut plan = search
-        .run_dir
-        .state()
-        .experiment
-        .bench
-        .clone()
-        .context("a tune for speed needs a bench")?;
+    let plan = search.run_dir.state().experiment.bench.clone();
+    let mut plan = plan.context("a tune for speed needs a bench")?;
     let expected = bench::first_method(&plan, slice::from_ref(search.untuned));
     if search.tune()?.searches.is_none()
         && let Some(work) = settle_searches(&plan, search).await?

@@ -18,7 +18,7 @@ impl Search<'_> {
         else {
             return Ok(false);
         };
-        let basis = self.untuned.kind.facts().prober.basis();
+        let basis = self.untuned.facts().prober.basis();
         if heat.is_vetted || basis != Basis::Network || !self.is_local {
             return Ok(false);
         }
@@ -74,6 +74,6 @@ impl Search<'_> {
 
 /// A key that is equal for configurations which evaluate the network with the same code.
 fn key_of(launch: &Launch) -> String {
-    let options = launch.kind.facts().prober.evaluation_options().iter();
+    let options = launch.facts().prober.evaluation_options().iter();
     options.map(|name| launch.value(name).unwrap_or_default()).collect::<Vec<_>>().join(" ")
 }

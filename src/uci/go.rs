@@ -23,6 +23,12 @@ pub struct Clocks {
     pub moves_to_go: Option<u32>,
 }
 
+impl Go {
+    pub fn for_time(movetime: Duration) -> Self {
+        Self { movetime: Some(movetime), ..Self::default() }
+    }
+}
+
 impl fmt::Display for Go {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // Engines read a time of 0 as "no limit".

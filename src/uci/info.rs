@@ -134,13 +134,8 @@ impl Info {
             Scores::ExactLine => return judged,
             Scores::WithDepth => self.depth.or(earlier.depth),
         };
-        Self {
-            score: judged.score,
-            is_bound: judged.is_bound,
-            seldepth: judged.seldepth,
-            depth,
-            ..counted
-        }
+        let Self { score, is_bound, seldepth, .. } = judged;
+        Self { score, is_bound, seldepth, depth, ..counted }
     }
 
     /// Whether earlier lines have nothing to add.

@@ -30,21 +30,20 @@ impl Declared {
         );
         let (_, [name, kind, rest]) = pattern.captures(line)?.extract();
         let first = |key| fields(rest, key).next().unwrap_or_default();
-        let (kind, default) = match kind {
-            "check" => (Kind::Check, first("default")),
-            "button" => (Kind::Button, String::new()),
+        let kind = match kind {
+            "check" => Kind::Check,
+            "button" => Kind::Button,
             "spin" => {
-                let (min, max) = (
-                    first("min").parse().unwrap_or(i64::MIN),
-                    first("max").parse().unwrap_or(i64::MAX),
-                );
-                (Kind::Spin(min..=max), first("default"))
+                let min = first("min").parse().unwrap_or(i64::MIN);
+                Kind::Spin(min..=first("max").parse().unwrap_or(i64::MAX))
             }
-            "combo" => (Kind::Combo(fields(rest, "var").collect()), first("default")),
-            _ => (
-                Kind::Text,
-                rest.trim().trim_start_matches("default").trim().replace("<empty>", ""),
-            ),
+            "combo" => Kind::Combo(fields(rest, "var").collect()),
+            _ => Kind::Text,
+        };
+        let default = match kind {
+            Kind::Button => String::new(),
+            Kind::Text => rest.trim().trim_start_matches("default").trim().replace("<empty>", ""),
+            _ => first("default"),
         };
         Some(Self { name: name.to_owned(), default, kind })
     }
@@ -79,9 +78,7 @@ impl Declared {
                 let takes = format!("`{name}` takes a whole number from {min} to {max}");
                 match value.parse::<i64>() {
                     Ok(n) if range.contains(&n) => Ok(n.to_string()),
-                    Ok(n) => {
-                        bail!("{takes}, not {n}; the nearest is {}", n.max(min).min(max))
-                    }
+                    Ok(n) => bail!("{takes}, not {n}; the nearest is {}", n.max(min).min(max)),
                     Err(_) => bail!("{takes}, not `{shown}`"),
                 }
             }
@@ -104,11 +101,6 @@ impl Declared {
             Kind::Button => format!("setoption name {}", self.name),
             _ => format!("setoption name {} value {value}", self.name),
         }
-    }
-
-    /// Stands in for an option that an engine may have without listing it.
-    pub fn unlisted(name: &str) -> Self {
-        Self { name: name.to_owned(), default: String::new(), kind: Kind::Text }
     }
 }
 

@@ -55,8 +55,7 @@ impl BenchCommand {
         let ended = self.run(launch, |_| ()).await?;
         let totals = launch.family().read_bench(&ended, launch)?;
         if totals.nodes == 0 || totals.nps < 1.0 {
-            let problem = "its bench searched next to nothing; raise the limit";
-            return Err(SetupError::new(&launch.spec, problem).into());
+            return Err(launch.error("its bench searched next to nothing; raise the limit").into());
         }
         Ok((totals, ended.usage))
     }
@@ -71,7 +70,7 @@ impl BenchCommand {
         let command = launch.spec.command(&self.args);
         let mut process = command
             .and_then(|command| Process::spawn(command, None, None))
-            .map_err(|why| SetupError::new(&launch.spec, format!("cannot start: {why}")))?;
+            .map_err(|why| launch.error(format!("cannot start: {why}")))?;
         let deadline = Instant::now() + self.timeout;
         process.meter = Some(UsageMeter::new(process.id()));
         // If it has died already, its output says why.
@@ -134,6 +133,6 @@ impl Ended {
             }
             fault => format!("{fault} and gave no result"),
         };
-        SetupError::new(&launch.spec, format!("its own bench {what}{}", self.output.last_words()))
+        launch.error(format!("its own bench {what}{}", self.output.last_words()))
     }
 }

@@ -95,11 +95,9 @@ fn figures_in(line: &str) -> impl Iterator<Item = (Quantity, Option<f64>)> {
         if let Some(millis) = part("millis") {
             return Some((Quantity::Millis, figure::number(&millis)));
         } else if let Some(label) = part("other") {
-            let seconds = figure::seconds(&part("value")?, (label != "time").then_some(0.001));
-            return (label != "depth" && seconds.is_some()).then_some((
-                Quantity::Millis,
-                seconds.map(|seconds| (1e6 * seconds).round() / 1e3),
-            ));
+            let seconds = figure::seconds(&part("value")?, (label != "time").then_some(0.001))?;
+            let millis = (1e6 * seconds).round() / 1e3;
+            return (label != "depth").then_some((Quantity::Millis, Some(millis)));
         }
         let (label, text) = (part("label").or(part("noun"))?, part("after").or(part("before"))?);
         let scale = match label.as_str() {
@@ -108,11 +106,8 @@ fn figures_in(line: &str) -> impl Iterator<Item = (Quantity, Option<f64>)> {
             "speed" if !text.ends_with('s') => return None,
             _ => 1.0,
         };
-        let quantity = if label == "nodes" || label.ends_with("searched") {
-            Quantity::Nodes
-        } else {
-            Quantity::Nps
-        };
+        let is_nodes = label == "nodes" || label.ends_with("searched");
+        let quantity = if is_nodes { Quantity::Nodes } else { Quantity::Nps };
         Some((quantity, figure::count(&text).map(|count| scale * count)))
     })
 }
@@ -130,10 +125,9 @@ pub fn batch(line: &str) -> Option<Batch> {
             [size, latency, nps]
         }
     };
-    let positive = |text: &str| figure::number(text).filter(|&x| x > 0.0);
     Some(Batch {
         size: size.parse().ok()?,
-        latency_ms: positive(latency)?,
+        latency_ms: figure::number(latency).filter(|&ms| ms > 0.0)?,
         nps: figure::count(nps).filter(|&nps| nps > 0.0)?,
     })
 }

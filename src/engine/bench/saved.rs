@@ -57,11 +57,8 @@ impl Log {
         let line = lines[at];
         // A forum may have put blank lines between the three of a block.
         let block = || {
-            let ends = (at..lines.len())
-                .filter(|&next| lines[next].contains(char::is_alphanumeric))
-                .take(3)
-                .last()
-                .unwrap_or(at);
+            let has_words = |&next: &usize| lines[next].contains(char::is_alphanumeric);
+            let ends = (at..lines.len()).filter(has_words).take(3).last().unwrap_or(at);
             (lines[at..=ends].join("\n"), ends + 1 - at)
         };
         if let Some(start) = regex!(r"(?i)Total time \(ms\)").find(line) {

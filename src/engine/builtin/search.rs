@@ -85,11 +85,8 @@ impl Searcher {
         let castling = game.variant.castling();
         let counts = |searcher: &Self| {
             let (nodes, time) = (searcher.nodes, searcher.started.elapsed());
-            format!(
-                "nodes {nodes} nps {:.0} time {}",
-                nodes as f64 / time.as_secs_f64().max(1e-6),
-                time.as_millis()
-            )
+            let nps = nodes as f64 / time.as_secs_f64().max(1e-6);
+            format!("nodes {nodes} nps {nps:.0} time {}", time.as_millis())
         };
         for depth in 1..=budget.depth.unwrap_or(64) {
             self.path.clone_from(&game.earlier);
@@ -105,11 +102,8 @@ impl Searcher {
                 }
                 _ => format!("cp {score}"),
             };
-            say(&format!(
-                "info depth {depth} score {score} {} pv {}",
-                counts(self),
-                best.to_uci(castling)
-            ));
+            let pv = best.to_uci(castling);
+            say(&format!("info depth {depth} score {score} {} pv {pv}", counts(self)));
         }
         let Some(best) = self.best else { return "bestmove 0000".into() };
         let mut after = game.position.clone();
@@ -215,7 +209,7 @@ impl Searcher {
     }
 }
 
-fn hash(position: &Chess) -> u64 {
+pub fn hash(position: &Chess) -> u64 {
     position.zobrist_hash::<Zobrist64>(EnPassantMode::Legal).0
 }
 

@@ -8,11 +8,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use shakmaty::uci::UciMove;
-use shakmaty::zobrist::Zobrist64;
-use shakmaty::{Chess, EnPassantMode, Position};
+use shakmaty::{Chess, Position};
 
 use super::eval::Evaluator;
-use super::search::{Budget, Game, Searcher, Signals};
+use super::search::{Budget, Game, Searcher, Signals, hash};
 use crate::chess::Variant;
 use crate::text::regex;
 
@@ -108,10 +107,8 @@ impl BuiltinEngine {
 
     fn fresh_searcher(&mut self) -> Result<Searcher> {
         self.wait();
-        Ok(Searcher::new(
-            Evaluator::new(&self.backend, &self.backend_opts)?,
-            self.hash_mb.unwrap_or(2),
-        ))
+        let evaluator = Evaluator::new(&self.backend, &self.backend_opts)?;
+        Ok(Searcher::new(evaluator, self.hash_mb.unwrap_or(2)))
     }
 
     fn set_option(&mut self, rest: &str) -> Result<()> {
@@ -145,7 +142,7 @@ impl BuiltinEngine {
         for word in moves.split_whitespace() {
             let legal =
                 word.parse::<UciMove>().ok().and_then(|written| written.to_move(&position).ok());
-            self.game.earlier.push(position.zobrist_hash::<Zobrist64>(EnPassantMode::Legal).0);
+            self.game.earlier.push(hash(&position));
             position.play_unchecked(legal.with_context(|| format!("{word} is illegal"))?);
         }
         self.game.position = position;
@@ -189,15 +186,11 @@ impl BuiltinEngine {
 
     fn bench(&mut self, depth: u32) -> Result<()> {
         let (mut nodes, mut time) = (0, Duration::ZERO);
+        let budget = Budget { depth: Some(depth), ..Budget::default() };
         for fen in include_str!("../../../books/bench.epd").lines().take(BENCH_POSITIONS) {
             let game = Game { position: Variant::Standard.position(fen)?, ..Game::default() };
             let (mut searcher, started) = (self.fresh_searcher()?, Instant::now());
-            searcher.think(
-                &game,
-                Budget { depth: Some(depth), ..Budget::default() },
-                &Arc::default(),
-                |_| (),
-            );
+            searcher.think(&game, budget, &Arc::default(), |_| ());
             time += started.elapsed();
             nodes += searcher.nodes;
         }

@@ -3,6 +3,7 @@
 use anyhow::{Result, bail, ensure};
 
 use super::backend_opts::{BackendOpts, OptValue};
+use super::keys::{group_of, is_known_backend};
 use crate::engine::Launch;
 use crate::text::{excerpt, if_near, regex};
 
@@ -12,7 +13,10 @@ const WRAPPERS: [&str; 3] = ["multiplexing", "demux", "roundrobin"];
 /// These read sub-dictionaries by rules of their own, which are left to Lc0.
 const SPECIAL: [&str; 2] = ["check", "recordreplay"];
 
+pub const ON_CPU: [&str; 4] = ["blas", "eigen", "onednn", "onnx-cpu"];
+
 /// One of Lc0's backends by name, with its backend-opts.
+#[derive(Clone)]
 pub struct Backend {
     pub name: String,
     pub opts: BackendOpts,
@@ -48,8 +52,8 @@ impl Backend {
     }
 
     /// The backends that evaluate positions: this one, or the children of a wrapper.
-    pub fn workers(self, launch: &Launch) -> Vec<Self> {
-        if self.is_wrapper() { self.children(default_backend(launch)) } else { vec![self] }
+    pub fn workers(&self, launch: &Launch) -> Vec<Self> {
+        if self.is_wrapper() { self.children(default_backend(launch)) } else { vec![self.clone()] }
     }
 
     fn runs_on_cpu(&self) -> bool {
@@ -67,7 +71,7 @@ impl Backend {
 }
 
 pub fn is_cpu_backend(backend: &str) -> bool {
-    matches!(backend, "blas" | "eigen" | "onednn" | "onnx-cpu")
+    ON_CPU.contains(&backend)
 }
 
 /// `backend` may also be a wrapper with its children's names, as in `demux(cuda, cuda)`.
@@ -76,23 +80,22 @@ pub fn is_gpu_backend(backend: &str) -> bool {
         .is_match(backend)
 }
 
+fn every_worker(launch: &Launch, is_so: fn(&Backend) -> bool) -> bool {
+    Backend::of(launch).is_ok_and(|backend| backend.workers(launch).iter().all(is_so))
+}
+
 /// Whether its backend can be told which card to use. Others refuse the backend-opt.
 pub fn takes_a_card(launch: &Launch) -> bool {
-    let has_none = |worker: &Backend| {
-        worker.runs_on_cpu() || matches!(worker.name.as_str(), "random" | "trivial")
-    };
-    !Backend::of(launch).is_ok_and(|backend| backend.workers(launch).iter().all(has_none))
+    !every_worker(launch, |worker| {
+        worker.runs_on_cpu() || matches!(&*worker.name, "random" | "trivial")
+    })
 }
 
 /// Its `MinibatchSize`. At 0 Lc0 leaves the size to the backend, so that is estimated.
 pub fn batch_size(launch: &Launch) -> u64 {
-    match launch.value("MinibatchSize").and_then(|size| size.parse().ok()) {
+    match launch.number("MinibatchSize") {
         Some(size @ 1..) => size,
-        _ if Backend::of(launch)
-            .is_ok_and(|backend| backend.workers(launch).iter().all(Backend::runs_on_cpu)) =>
-        {
-            7
-        }
+        _ if every_worker(launch, Backend::runs_on_cpu) => 7,
         _ => 256,
     }
 }
@@ -109,23 +112,22 @@ fn default_backend(launch: &Launch) -> &str {
     offered(launch).first().map_or("", String::as_str)
 }
 
-fn offered(launch: &Launch) -> &[String] {
+pub fn offered(launch: &Launch) -> &[String] {
     launch.declared("Backend").map_or(&[], |option| option.choices())
 }
 
 /// `Threads`, or for 0 the number that Lc0 then picks (`Search::StartThreads` in v0.32).
 pub fn search_threads(launch: &Launch) -> usize {
-    if let Some(threads @ 1..) = launch.value("Threads").and_then(|n| n.parse().ok()) {
+    if let Some(threads @ 1..) = launch.number("Threads") {
         return threads;
     }
     let Ok(backend) = Backend::of(launch) else { return 2 };
-    let name = backend.name.clone();
-    let workers = backend.workers(launch);
+    let (name, workers) = (backend.name.as_str(), backend.workers(launch));
     let threads_of = |worker: &Backend| match worker.opts.get("threads") {
         Some(&OptValue::Int(threads @ 1..)) if name == "multiplexing" => threads as usize,
         _ => worker.streams(),
     };
-    let suggested = match name.as_str() {
+    let suggested = match name {
         "demux" => 1,
         "roundrobin" => workers.len(),
         _ => workers.iter().map(threads_of).sum(),
@@ -140,13 +142,13 @@ pub fn check_backend(launch: &Launch) -> Result<()> {
         return Ok(());
     }
     check_level(&backend, launch)?;
-    check_batch(backend, launch)?;
+    check_batch(&backend, launch)?;
     check_time_manager(launch)
 }
 
 /// Refuses a batch that the backend has no room for: CUDA would overrun its buffers, and dx12 aborts.
-fn check_batch(backend: Backend, launch: &Launch) -> Result<()> {
-    let Some(size) = launch.value("MinibatchSize").and_then(|size| size.parse::<i32>().ok()) else {
+fn check_batch(backend: &Backend, launch: &Launch) -> Result<()> {
+    let Some(size) = launch.number::<i32>("MinibatchSize") else {
         return Ok(());
     };
     // `demux` gives each child only a part of the batch.
@@ -154,7 +156,7 @@ fn check_batch(backend: Backend, launch: &Launch) -> Result<()> {
         return Ok(());
     }
     for worker in backend.workers(launch) {
-        let limit = match (super::keys::group_of(&worker.name), worker.opts.get("max_batch")) {
+        let limit = match (group_of(&worker.name), worker.opts.get("max_batch")) {
             ("cuda" | "cudnn", Some(&OptValue::Int(limit))) => limit,
             ("dx12", Some(&OptValue::Int(limit))) => limit.min(256),
             ("dx12", _) => 256,
@@ -175,54 +177,37 @@ fn check_time_manager(launch: &Launch) -> Result<()> {
     else {
         return Ok(());
     };
-    match managers
-        .children
-        .iter()
-        .flat_map(|(_, manager)| &manager.children)
-        .find_map(|(name, _)| name.as_ref())
-    {
-        Some(name) => bail!(
-            "in `TimeManager`, `{}` has no value, and Lc0 would ignore it; write name=value",
-            excerpt(name)
-        ),
-        None => Ok(()),
-    }
+    let mut bare = managers.children.iter().flat_map(|(_, manager)| &manager.children);
+    let Some(name) = bare.find_map(|(name, _)| name.as_deref().map(excerpt)) else { return Ok(()) };
+    bail!("in `TimeManager`, `{name}` has no value, and Lc0 would ignore it; write name=value")
 }
 
 fn check_level(backend: &Backend, launch: &Launch) -> Result<()> {
     let Backend { name, opts } = backend;
     let offered = offered(launch);
+    // A backend that this build lacks deserves that message, not one about a missing value.
     let names_a_child = |key: &String| {
         backend.is_wrapper()
             && opts.get("backend").is_none()
-            && (offered.is_empty() || offered.contains(key))
+            && (offered.is_empty() || offered.contains(key) || is_known_backend(key))
     };
     for (key, child) in &opts.children {
-        match key {
-            Some(key) if child.is_empty() && key.contains('=') => {
-                bail!(
-                    "Lc0 would ignore these backend-opts, since they stand in quotes of their \
-                     own; write {} without them",
-                    excerpt(key)
-                );
-            }
-            Some(key)
-                if child.is_empty()
-                    && !names_a_child(key)
-                    && !looks_like_a_backend(key, backend) =>
-            {
-                bail!(
-                    "the backend-opt `{0}` has no value, and Lc0 would ignore it; write {0}=true",
-                    excerpt(key)
-                );
-            }
-            _ => {}
-        }
+        let (Some(key), true) = (key, child.is_empty()) else { continue };
+        let shown = excerpt(key);
+        ensure!(
+            !key.contains('='),
+            "Lc0 would ignore these backend-opts, since they stand in quotes of their \
+             own; write {shown} without them"
+        );
+        ensure!(
+            names_a_child(key),
+            "the backend-opt `{shown}` has no value, and Lc0 would ignore it; write {shown}=true"
+        );
     }
     if !backend.is_wrapper() {
         let nests = opts.get("backend").is_some() || !opts.children.is_empty();
         ensure!(
-            !nests || !super::keys::is_known_backend(name),
+            !nests || !is_known_backend(name),
             "the backend-opts `{opts}` describe child backends, which `{name}` does not have. \
                  Set backend = \"multiplexing\" to use them, or list the cards as gpus = [0, 1]"
         );
@@ -252,13 +237,6 @@ fn check_level(backend: &Backend, launch: &Launch) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// A backend that this build lacks deserves that message, not one about a missing value.
-fn looks_like_a_backend(key: &str, parent: &Backend) -> bool {
-    parent.is_wrapper()
-        && parent.opts.get("backend").is_none()
-        && super::keys::is_known_backend(key)
 }
 
 /// One card becomes `gpu=N`; several become children of a wrapper.

@@ -57,8 +57,7 @@ impl BackendBench {
         earlier: Option<&Vec<Batch>>,
     ) -> Result<(Self, Vec<Batch>), SetupError> {
         if launch.kind != Kind::Lc0 {
-            let problem = "only Lc0 has `backendbench`; use the method native or uci";
-            return Err(SetupError::new(&launch.spec, problem));
+            return Err(launch.error("only Lc0 has `backendbench`; use the method native or uci"));
         }
         let timeout = request.timeout.unwrap_or(3 * launch.spec.load_timeout);
         let mut bench = Self { size: 2, batches: 2, can_skip: true, timeout };

@@ -53,17 +53,13 @@ impl Bench for Lc0 {
     }
 
     fn search_timing(&self, launch: &Launch, rules: &FamilyBenchRules) -> SearchTiming {
-        let size = backend::batch_size(launch);
+        let (option, size) = ("MinibatchSize", backend::batch_size(launch));
         SearchTiming {
             work: rules.lc0_work,
             remark: ", smart pruning off",
             // Its time includes the wait for its first batch, and its nodes include any reused tree.
             uses_reported_nps: true,
-            batching: rules.lc0_searches.map(|rules| Batching {
-                option: "MinibatchSize",
-                size,
-                rules,
-            }),
+            batching: rules.lc0_searches.map(|rules| Batching { option, size, rules }),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use toml::{Table, Value};
 
-use super::backend::{is_cpu_backend, is_gpu_backend};
+use super::backend::{is_cpu_backend, is_gpu_backend, offered};
 use super::flags::minor_version;
 use super::keys::group_of;
 use super::network::Body;
@@ -32,9 +32,8 @@ struct Loaded {
 
 /// Tries each backend of the build, allowing each up to `patience` to load.
 pub async fn discover(untuned: &Launch, patience: Duration) -> Result<Discovery> {
-    let offered = untuned.declared("Backend").map_or(&[][..], |option| option.choices());
     // The others are wrappers, stand-ins for testing, and names that turn into one of these.
-    let real = offered
+    let real = offered(untuned)
         .iter()
         .filter(|name| (is_cpu_backend(name) || is_gpu_backend(name)) && !name.ends_with("-auto"));
     let (mut inspector, mut loaded, mut refusals) = (Inspector::default(), Vec::new(), Vec::new());
@@ -42,10 +41,10 @@ pub async fn discover(untuned: &Launch, patience: Duration) -> Result<Discovery>
         note(&format!("Trying {backend}"));
         match screen(untuned, backend, patience, &mut inspector).await {
             Ok(found) => loaded.push(found),
-            Err(SetupError { problem, .. }) => refusals.push(format!(
-                "{backend} does not load: {}",
-                excerpt(problem.lines().next().unwrap_or_default())
-            )),
+            Err(SetupError { problem, .. }) => {
+                let cause = excerpt(problem.lines().next().unwrap_or_default());
+                refusals.push(format!("{backend} does not load: {cause}"));
+            }
         }
     }
     loaded.sort_by(|a, b| b.nps.total_cmp(&a.nps));
@@ -53,8 +52,7 @@ pub async fn discover(untuned: &Launch, patience: Duration) -> Result<Discovery>
         bail!("none of this Lc0's backends works.\n  {}", refusals.join("\n  "))
     };
     let (mut findings, mut racing) = (Vec::new(), Vec::new());
-    for found in &loaded {
-        let Loaded { backend, info, nps } = found;
+    for Loaded { backend, info, nps } in &loaded {
         findings.push(match info.backend.as_deref() {
             Some(real) if real != backend && loaded.iter().any(|other| other.backend == real) => {
                 format!("{backend} turns into {real} with this network")
@@ -63,25 +61,15 @@ pub async fn discover(untuned: &Launch, patience: Duration) -> Result<Discovery>
                 format!("{backend} loads, but at about {nps:.0} NPS it is too far behind")
             }
             _ => {
-                racing.push(found);
+                racing.push(backend.as_str());
                 format!("{backend} loads, at about {nps:.0} NPS")
             }
         });
     }
     findings.extend(refusals);
-    let loads_as_it_is = match Engine::start(&with_patience(untuned, patience), None).await {
-        Ok(engine) => {
-            engine.quit().await;
-            true
-        }
-        Err(_) => false,
-    };
-    let cards = if racing.iter().any(|found| found.backend.starts_with("cu")) {
-        machine::card_names()
-    } else {
-        Vec::new()
-    };
-    let racing: Vec<&str> = racing.iter().map(|found| found.backend.as_str()).collect();
+    let loads_as_it_is = Engine::try_out(&with_patience(untuned, patience)).await.is_ok();
+    let uses_cuda = racing.iter().any(|backend| backend.starts_with("cu"));
+    let cards = if uses_cuda { machine::card_names() } else { Vec::new() };
     Ok(Discovery {
         space: space(&racing, &loaded[0].info, &cards, Machine::threads()),
         fallback: (!loads_as_it_is).then(|| loaded[0].backend.clone()),
@@ -111,7 +99,7 @@ async fn screen(
     let mut engine = Engine::start(&inspected.launch.for_timing(), None).await?;
     let nps = warm_speed(&mut engine, patience)
         .await
-        .map_err(|fault| SetupError::new(&untuned.spec, format!("in a search it {fault}")))?;
+        .map_err(|fault| untuned.error(format!("in a search it {fault}")))?;
     engine.quit().await;
     Ok(Loaded { backend: backend.into(), info: inspected.info, nps })
 }
@@ -132,7 +120,7 @@ async fn warm_speed(engine: &mut Engine, patience: Duration) -> Result<f64, Faul
 /// The NPS of one short search, from an empty tree.
 async fn search_speed(engine: &mut Engine, patience: Duration) -> Result<f64, Fault> {
     engine.new_game().await?;
-    let (go, began) = (Go { movetime: Some(SCREENING), ..Go::default() }, Instant::now());
+    let (go, began) = (Go::for_time(SCREENING), Instant::now());
     engine.search("position startpos moves e2e4", &go, patience).await?;
     let said = engine.info();
     Ok(match said.nps {
@@ -147,16 +135,13 @@ fn space(backends: &[&str], info: &EngineInfo, cards: &[String], threads: usize)
         backends.iter().any(|&backend| backend == group || group_of(backend) == group)
     };
     let minor = minor_version(&info.version).unwrap_or(u32::MAX);
-    let filters =
-        match info.network.as_ref().and_then(|network| network.shape).map(|shape| shape.body) {
-            Some(Body::Residual { filters, .. }) => Some(filters),
-            _ => None,
-        };
+    let filters = match info.network.as_ref().and_then(|network| Some(network.shape?.body)) {
+        Some(Body::Residual { filters, .. }) => Some(filters),
+        _ => None,
+    };
     let for_backends = |values: Vec<Value>, groups: &[&str]| {
-        Value::from(Table::from_iter([
-            ("values".into(), values.into()),
-            ("backends".into(), groups.to_vec().into()),
-        ]))
+        let keys = [("values".into(), values.into()), ("backends".into(), groups.to_vec().into())];
+        Value::from(Table::from_iter(keys))
     };
 
     let switches = [
@@ -180,23 +165,14 @@ fn space(backends: &[&str], info: &EngineInfo, cards: &[String], threads: usize)
     {
         if cards.iter().all(|card| card == first) {
             let children: String = (0..cards.len()).map(|card| format!(",(gpu={card})")).collect();
-            names.extend(["multiplexing", "demux"]);
-            options.insert(
-                "BackendOptions".into(),
-                for_backends(
-                    vec![format!("backend={backend}{children}").into()],
-                    &["multiplexing", "demux"],
-                ),
-            );
+            let (opts, wrappers) =
+                (format!("backend={backend}{children}"), ["multiplexing", "demux"]);
+            names.extend(wrappers);
+            options.insert("BackendOptions".into(), for_backends(vec![opts.into()], &wrappers));
         } else {
             // A slow card would hold up a fast one, so unlike cards are tried one at a time.
-            opts.insert(
-                "gpu".into(),
-                for_backends(
-                    (0..cards.len() as i64).map(Value::from).collect(),
-                    &["cuda", "cudnn"],
-                ),
-            );
+            let numbers = (0..cards.len() as i64).map(Value::from).collect();
+            opts.insert("gpu".into(), for_backends(numbers, &["cuda", "cudnn"]));
         }
     }
     let on_gpu = backends.iter().any(|backend| is_gpu_backend(backend));
@@ -210,17 +186,11 @@ fn space(backends: &[&str], info: &EngineInfo, cards: &[String], threads: usize)
     thread_counts.retain(|&count| (1..=threads as i64 + i64::from(on_gpu)).contains(&count));
     thread_counts.sort_unstable();
     thread_counts.dedup();
-    let unset_or = |values: &[i64]| {
-        Value::from(
-            std::iter::once("unset".into())
-                .chain(values.iter().map(|&value| value.into()))
-                .collect::<Vec<Value>>(),
-        )
-    };
-    options.extend([
-        ("MinibatchSize".into(), unset_or(sizes)),
-        ("Threads".into(), unset_or(&thread_counts)),
-    ]);
+    for (name, values) in [("MinibatchSize", sizes), ("Threads", &thread_counts)] {
+        let mut list = vec![Value::from("unset")];
+        list.extend(values.iter().copied().map(Value::from));
+        options.insert(name.into(), list.into());
+    }
 
     let mut space = Table::from_iter([("backend".into(), names.into())]);
     if !opts.is_empty() {

@@ -2,7 +2,7 @@
 
 use super::hints;
 use crate::engine::bench::{BenchError, Ended};
-use crate::engine::{Fault, Launch, SetupError};
+use crate::engine::{Fault, Launch};
 use crate::text::{excerpt, regex};
 
 /// Lc0's reason for ending without a result. It has no prefix, so it is known by its place:
@@ -19,83 +19,80 @@ pub fn why_no_result(ended: &Ended, launch: &Launch) -> BenchError {
     let (true, Some(message)) = (gave_up, failure_in(&ended.output.stderr)) else {
         return ended.no_result(launch).into();
     };
-    let error = |problem| SetupError::new(&launch.spec, problem);
     match regex!(r"^Unknown command line (?:flag|argument): ([^=]+?)(?:=.*|\.)$").captures(&message)
     {
-        Some(flag) => {
-            BenchError::Unreachable(error(format!("Lc0's own bench does not take `{}`", &flag[1])))
+        Some(flag) => BenchError::Unreachable(
+            launch.error(format!("Lc0's own bench does not take `{}`", &flag[1])),
+        ),
+        None => {
+            launch.error(format!("its bench gave no result. {}", explain(&message, launch))).into()
         }
-        None => error(format!("its bench gave no result. {}", explain(&message, launch))).into(),
     }
 }
 
+/// Patterns of Lc0's messages, each with its fix. The first that matches counts.
+const ADVICE: [(&str, &str); 16] = [
+    (
+        "Unknown backend|'--backend' must be",
+        "This build lacks that backend; `flagfall check` lists those it has.",
+    ),
+    (
+        "Cannot read weights|requires a network",
+        "Set the option `WeightsFile` to a network file; a relative path starts at the experiment file.",
+    ),
+    ("lc0 version >=", "This network needs a newer Lc0; update Lc0, or choose an older network."),
+    (
+        "driver version is insufficient",
+        "The NVIDIA driver is missing, or is older than this build's CUDA; update the driver, or take a build for an older CUDA.",
+    ),
+    (
+        "not supported by the .* backend",
+        "This backend cannot run this network; choose another backend, such as cuda-fp16 or onnx-dml, or an older network.",
+    ),
+    (
+        "(?i)Dx error|DXGI_ERROR",
+        "DirectX failed: update the graphics driver, and check that the backend-opt `gpu` is the card that you mean.",
+    ),
+    (
+        "(?i)no suitable OpenCL|clGetPlatformIDs",
+        "No OpenCL driver was found; install the one for your card.",
+    ),
+    (
+        "Failed to load (shared )?library|execution provider",
+        "This build of ONNX Runtime lacks that provider or its libraries; install them, or choose another backend.",
+    ),
+    (
+        "unparseable|truncated|Invalid weight file",
+        "`WeightsFile` is not a whole network that this Lc0 can read; download it again.",
+    ),
+    (
+        "(?i)out of memory|ALLOC_FAILED",
+        "The GPU's memory is full: lower `concurrency` or the backend-opt `max_batch`, or close what else uses the card.",
+    ),
+    ("Invalid GPU Id", "Cards are numbered from 0; check `gpus` and the backend-opt `gpu`."),
+    ("doesn't support FP16", "Choose the backend without -fp16."),
+    (
+        "No CUDA|no kernel image",
+        "This build does not suit the card or its driver; update the driver, or take a build for this card.",
+    ),
+    ("Unsupported batch size", "Lower `MinibatchSize`."),
+    ("Unable to parse config", "Mend the backend-opts."),
+    ("Unknown command line|must be", "Mend that option or argument."),
+];
+
 /// Lc0's own words, then the fix.
 pub fn explain(message: &str, launch: &Launch) -> String {
-    let says = |pattern: &regex::Regex| pattern.is_match(message);
+    let says = |pattern| regex::Regex::new(pattern).expect("a valid pattern").is_match(message);
     let fix = if let Some(name) = message.strip_prefix("Unknown option: ") {
         format!("{}.", launch.no_such_option(name))
-    } else if says(regex!(r"Unknown (boolean|integer|floating point|string) option")) {
+    } else if says("Unknown (boolean|integer|floating point|string) option") {
         let hints = hints::hints(launch).into_iter().map(|hint| hint + " ").collect::<String>();
         format!(
             "{hints}Mend or remove that backend-opt: Lc0 refuses any key that the backend does \
              not read, with this network and with that type of value."
         )
     } else {
-        let advice = [
-            (
-                regex!(r"Unknown backend|'--backend' must be"),
-                "This build lacks that backend; `flagfall check` lists those it has.",
-            ),
-            (
-                regex!(r"Cannot read weights|requires a network"),
-                "Set the option `WeightsFile` to a network file; a relative path starts at the experiment file.",
-            ),
-            (
-                regex!(r"lc0 version >="),
-                "This network needs a newer Lc0; update Lc0, or choose an older network.",
-            ),
-            (
-                regex!(r"driver version is insufficient"),
-                "The NVIDIA driver is missing, or is older than this build's CUDA; update the driver, or take a build for an older CUDA.",
-            ),
-            (
-                regex!(r"not supported by the .* backend"),
-                "This backend cannot run this network; choose another backend, such as cuda-fp16 or onnx-dml, or an older network.",
-            ),
-            (
-                regex!(r"(?i)Dx error|DXGI_ERROR"),
-                "DirectX failed: update the graphics driver, and check that the backend-opt `gpu` is the card that you mean.",
-            ),
-            (
-                regex!(r"(?i)no suitable OpenCL|clGetPlatformIDs"),
-                "No OpenCL driver was found; install the one for your card.",
-            ),
-            (
-                regex!(r"Failed to load (shared )?library|execution provider"),
-                "This build of ONNX Runtime lacks that provider or its libraries; install them, or choose another backend.",
-            ),
-            (
-                regex!(r"unparseable|truncated|Invalid weight file"),
-                "`WeightsFile` is not a whole network that this Lc0 can read; download it again.",
-            ),
-            (
-                regex!(r"(?i)out of memory|ALLOC_FAILED"),
-                "The GPU's memory is full: lower `concurrency` or the backend-opt `max_batch`, or close what else uses the card.",
-            ),
-            (
-                regex!(r"Invalid GPU Id"),
-                "Cards are numbered from 0; check `gpus` and the backend-opt `gpu`.",
-            ),
-            (regex!(r"doesn't support FP16"), "Choose the backend without -fp16."),
-            (
-                regex!(r"No CUDA|no kernel image"),
-                "This build does not suit the card or its driver; update the driver, or take a build for this card.",
-            ),
-            (regex!(r"Unsupported batch size"), "Lower `MinibatchSize`."),
-            (regex!(r"Unable to parse config"), "Mend the backend-opts."),
-            (regex!(r"Unknown command line|must be"), "Mend that option or argument."),
-        ];
-        let found = advice.into_iter().find(|(pattern, _)| says(pattern));
+        let found = ADVICE.into_iter().find(|&(pattern, _)| says(pattern));
         found.map_or("Check its options; `flagfall check` shows them.", |(_, fix)| fix).to_owned()
     };
     format!("Lc0 said \"{message}\". {fix}")

@@ -3,7 +3,7 @@
 //! A newer Lc0 may have more, so this table only ever gives hints.
 
 /// The type of a backend-opt's value. Lc0 never converts one to another.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub enum Type {
     Bool,
     Int,
@@ -80,10 +80,7 @@ pub fn group_of(backend: &str) -> &str {
 }
 
 pub fn keys_of(backend: &str) -> Option<Vec<(&'static str, Type)>> {
-    BACKEND_GROUPS
-        .iter()
-        .find(|(name, _)| *name == group_of(backend))
-        .map(|(_, groups)| groups.concat())
+    Some(BACKEND_GROUPS.iter().find(|(name, _)| *name == group_of(backend))?.1.concat())
 }
 
 pub fn is_known_backend(backend: &str) -> bool {

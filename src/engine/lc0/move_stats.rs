@@ -29,16 +29,13 @@ impl MoveStats {
         };
         // The rules of chess, and not the network, give the figures of a finished game.
         let is_judged = regex!(r"\([TWL]\)").is_match(rest);
-        let once = |label| if visits == "1" && !is_judged { field(label) } else { None };
+        let output = |label| if is_judged { None } else { field(label) };
+        let once = |label| if visits == "1" { output(label) } else { None };
         let played = (name != "node").then(|| name.to_owned());
         Some(Self {
             // Lc0 wipes the prior of a move that is proved to lose.
-            policy: played
-                .as_ref()
-                .filter(|_| !is_judged)
-                .and(field("(P:"))
-                .map(|percent| percent / 100.0),
-            value: if is_judged { None } else { field("(V:") },
+            policy: played.as_ref().and(output("(P:")).map(|percent| percent / 100.0),
+            value: output("(V:"),
             draw: once("(D:"),
             moves_left: once("(M:"),
             played,

@@ -178,12 +178,8 @@ impl Weights {
         if let Some(PolicyHeads { embed, vanilla: Some(head) }) = &self.policy_heads {
             attending(size([embed]).max(size([&head.embed])), &head.q, &head.q_bias, &head.k)
         } else if self.policy_q.is_some() {
-            attending(
-                size([&self.policy_dense]),
-                &self.policy_q,
-                &self.policy_q_bias,
-                &self.policy_k,
-            )
+            let embed = size([&self.policy_dense]);
+            attending(embed, &self.policy_q, &self.policy_q_bias, &self.policy_k)
         } else {
             SQUARES * conv_size([&self.policy1, &self.policy]) + size([&self.policy_dense])
         }

@@ -1,6 +1,6 @@
 //! Lc0 set up to show its network's outputs as they are, whatever its version's defaults.
 
-use super::backend::Backend;
+use super::backend::{Backend, ON_CPU, offered};
 use super::backend_opts::BackendOpts;
 use crate::engine::Launch;
 use crate::uci::Settings;
@@ -110,10 +110,8 @@ pub fn differences_by_design(a: &Launch, b: &Launch) -> Vec<String> {
 
 /// The same build and network on a backend that is plain single-precision code for the CPU, if it has one.
 pub fn on_cpu(launch: &Launch) -> Option<Launch> {
-    let offered = launch.declared("Backend")?.choices();
-    let name = ["blas", "eigen", "onednn", "onnx-cpu"]
-        .into_iter()
-        .find(|name| offered.iter().any(|choice| choice == name))?;
+    let name =
+        ON_CPU.into_iter().find(|name| offered(launch).iter().any(|choice| choice == name))?;
     let mut plain = neutral(launch);
     plain.spec.name = name.into();
     plain.spec.options.set("Backend", name);

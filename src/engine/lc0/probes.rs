@@ -118,12 +118,8 @@ fn children(game: &LiveGame) -> Vec<(Move, LiveGame)> {
         child.play(legal);
         (legal, child)
     };
-    game.position()
-        .legal_moves()
-        .into_iter()
-        .map(child)
-        .filter(|(_, child)| child.ending().is_none())
-        .collect()
+    let all = game.position().legal_moves().into_iter().map(child);
+    all.filter(|(_, child)| child.ending().is_none()).collect()
 }
 
 fn alone(game: &LiveGame) -> Search {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::LOADING_OPTIONS;
 use super::backend::Backend;
 use super::backend_opts::{BackendOpts, OptValue};
 use super::keys::group_of;
@@ -15,7 +16,7 @@ const FUSING: &str = "res_block_fusing";
 struct Effective<'a> {
     binary: &'a str,
     network: Option<&'a str>,
-    backend: Option<&'a str>,
+    backend: &'a str,
     workers: Vec<BackendOpts>,
     options: BTreeMap<&'a str, &'a str>,
     surroundings: (&'a [String], &'a [(String, String)]),
@@ -64,13 +65,13 @@ fn effective<'a>(launch: &'a Launch, info: &'a EngineInfo) -> Option<(Effective<
         workers.push(opts.sorted());
     }
     let matters = |&(name, value): &(&str, &str)| {
-        !matches!(name, "Backend" | "BackendOptions" | "WeightsFile")
+        !LOADING_OPTIONS.contains(&name)
             && launch.declared(name).is_none_or(|option| option.default != value)
     };
     let effective = Effective {
         binary: &info.binary_sha256,
-        network: info.network.as_ref().map(|network| network.sha256.as_str()),
-        backend: Some(resolved),
+        network: info.network_sha256(),
+        backend: resolved,
         workers,
         options: launch.spec.options.iter().filter(matters).collect(),
         surroundings: (&launch.spec.args, &launch.spec.env),

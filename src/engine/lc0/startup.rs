@@ -1,8 +1,9 @@
 //! What Lc0 says on stderr as it loads.
 
-use std::path::PathBuf;
+use std::ffi::OsStr;
+use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use super::backend::{Backend, search_threads};
 use super::{flags, hints};
@@ -12,20 +13,20 @@ use crate::text::{excerpt, regex};
 const AUTODISCOVER: &str = "<autodiscover>";
 
 /// The facts in Lc0's start-up lines: the backends, network and cards that it really took.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Default)]
 pub struct Startup {
-    pub(super) search: Option<String>,
-    pub(super) config: Option<String>,
+    search: Option<String>,
+    config: Option<String>,
     pub(super) weights: Option<String>,
     /// Each backend that was created, after any switch of its own.
-    pub(super) backends: Vec<String>,
-    pub(super) left_cudnn: bool,
-    pub(super) gpus: Vec<String>,
-    pub(super) cuda: Option<String>,
-    pub(super) cudnn: Option<String>,
-    pub(super) warnings: Vec<String>,
+    backends: Vec<String>,
+    left_cudnn: bool,
+    gpus: Vec<String>,
+    cuda: Option<String>,
+    cudnn: Option<String>,
+    warnings: Vec<String>,
     /// The last complaint of the `check` backend, which compares two others.
-    pub(super) failed_check: Option<String>,
+    failed_check: Option<String>,
 }
 
 impl Startup {
@@ -92,7 +93,7 @@ impl Startup {
             [only] => only.clone(),
             _ => backend.name.clone(),
         });
-        if Backend::of(launch)?.workers(launch).iter().any(|worker| worker.name == "dx12")
+        if backend.workers(launch).iter().any(|worker| worker.name == "dx12")
             && launch.value("BackendOptions").is_some_and(|opts| opts.contains("gpu="))
         {
             warnings.push("dx12 numbers cards as DirectX does, integrated graphics included, and does not say which it took.".into());
@@ -110,7 +111,7 @@ impl Startup {
         if let Some(found) = self.weights
             && launch.value("WeightsFile") == Some(AUTODISCOVER)
         {
-            let name = PathBuf::from(&found).file_name().unwrap_or_default().display().to_string();
+            let name = Path::new(&found).file_name().unwrap_or_default().display().to_string();
             warnings.push(format!(
                 "no `WeightsFile` is set, so Lc0 chose the network {name} by itself."
             ));
@@ -120,7 +121,7 @@ impl Startup {
                 launch.spec.options.set("WeightsFile", found);
             }
         }
-        launch.other_search = self.search.clone().filter(|search| search != "classic");
+        launch.other_search = self.search.filter(|search| search != "classic");
         if self.config.is_some() {
             warnings
                 .push("it reads a configuration file, whose settings are not listed here.".into());
@@ -133,24 +134,18 @@ impl Startup {
 
     /// v0.32 picks its search by any part of the path that it was started by, folders included.
     fn check_search(&self, launch: &Launch) -> Result<()> {
+        let Some(search) = &self.search else { return Ok(()) };
         let path = launch.spec.program.path().unwrap_or_default();
-        let is_in = |part: Option<&std::ffi::OsStr>, search| {
-            part.is_some_and(|part| part.to_string_lossy().contains(search))
-        };
-        match &self.search {
-            Some(search)
-                if search != "classic"
-                    && !launch.spec.args.contains(search)
-                    && !is_in(path.file_name(), search)
-                    && is_in(path.parent().map(|folder| folder.as_os_str()), search) =>
-            {
-                bail!(
-                    "Lc0 replaced its search with `{search}` because that word is in the name of \
-                     its folder. Rename the folder, or choose with args = [\"classic\"]"
-                )
-            }
-            _ => Ok(()),
-        }
+        let is_in =
+            |part: Option<&OsStr>| part.is_some_and(|part| part.to_string_lossy().contains(search));
+        let is_meant =
+            search == "classic" || launch.spec.args.contains(search) || is_in(path.file_name());
+        ensure!(
+            is_meant || !is_in(path.parent().map(Path::as_os_str)),
+            "Lc0 replaced its search with `{search}` because that word is in the name of \
+             its folder. Rename the folder, or choose with args = [\"classic\"]"
+        );
+        Ok(())
     }
 }
 
