@@ -1,7 +1,6 @@
 //! Small files: reading one that a person typed, guessing what went wrong with it, and replacing one.
 
-use std::fs;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::Read;
 use std::path::Path;
 
@@ -49,7 +48,6 @@ pub fn replace_file(folder: &Path, name: &str, text: &str) -> Result<(), Unwritt
         .map_err(unwritten(folder, name))
 }
 
-/// The working directory of this process.
 pub fn current_folder() -> Result<std::path::PathBuf> {
     std::env::current_dir().context("the current folder is gone; change to one that exists")
 }

@@ -25,11 +25,12 @@ pub fn arguments(args: &[String]) -> Vec<String> {
     let flags = std::iter::once("").chain(
         args.iter().map(|arg| if arg.starts_with('-') && !arg.contains('=') { arg } else { "" }),
     );
-    let shown = |(arg, flag): (&String, &str)| match arg.split_once('=') {
-        Some((name, value)) if name.starts_with('-') => {
-            format!("{name}={}", option_value(name, value))
+    let shown = |(arg, flag): (&String, &str)| {
+        if arg.starts_with('-') && arg.contains('=') {
+            setting(arg)
+        } else {
+            option_value(flag, arg)
         }
-        _ => option_value(flag, arg),
     };
     args.iter().zip(flags).map(shown).collect()
 }
@@ -40,10 +41,10 @@ pub fn settings(settings: &[String]) -> String {
 }
 
 pub fn setting(text: &str) -> String {
-    text.split_once('=').map_or_else(
-        || scrub(text),
-        |(name, value)| format!("{name}={}", option_value(name, value)),
-    )
+    match text.split_once('=') {
+        Some((name, value)) => format!("{name}={}", option_value(name, value)),
+        None => scrub(text),
+    }
 }
 
 /// Free text, such as a comment or an engine's warning, without home folders and credentials.

@@ -9,6 +9,10 @@ pub fn note(text: &str) {
     let _ = writeln!(io::stderr(), "{text}");
 }
 
+pub fn warn(text: impl std::fmt::Display) {
+    note(&format!("warning: {text}"));
+}
+
 /// Writes to stdout. A closed pipe, as after `head`, is not an error.
 pub fn print(text: &str) -> Result<(), Unwritten> {
     let mut stdout = io::stdout().lock();

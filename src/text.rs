@@ -154,14 +154,21 @@ pub fn excerpt(text: &str) -> String {
 /// Letters, digits and hyphens, fit for a file's name.
 pub fn slug(text: &str) -> String {
     let lower = text.to_lowercase();
-    let words: Vec<&str> =
-        lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    words.join("-").chars().take(48).collect()
+    let words = lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    joined(words, "-").chars().take(48).collect()
 }
 
 /// `1 game`, `2 games`.
 pub fn counted(n: u64, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
+}
+
+pub fn joined(parts: impl IntoIterator<Item = impl Into<String>>, separator: &str) -> String {
+    parts.into_iter().map(Into::into).collect::<Vec<_>>().join(separator)
+}
+
+pub fn non_empty(text: String) -> Option<String> {
+    (!text.is_empty()).then_some(text)
 }
 
 /// `a`, `a and b`, `a, b and c`.

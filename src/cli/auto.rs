@@ -9,8 +9,8 @@ use super::with_engines;
 use crate::engine::{Discovery, Kind, Launch};
 use crate::experiment::space::{Ranges, Space};
 use crate::experiment::{Config, Experiment, Objective, Seconds};
-use crate::terminal::note;
-use crate::text::listed;
+use crate::terminal::{note, warn};
+use crate::text::{joined, listed};
 
 const BUDGET: Duration = Duration::from_secs(15 * 60);
 /// A few settings at a time take far fewer runs than all their combinations.
@@ -47,8 +47,8 @@ pub fn fill_in(config: &mut Config) -> Result<()> {
         note(&format!("  {line}"));
     }
     if let Some(backend) = fallback {
-        note(&format!(
-            "warning: {family} does not load as it is, so the untuned engine is {family} with {backend}."
+        warn(format!(
+            "{family} does not load as it is, so the untuned engine is {family} with {backend}."
         ));
         (config.engine[0].backend, config.engine[0].backend_opts) = (Some(backend), None);
     }
@@ -60,11 +60,8 @@ pub fn fill_in(config: &mut Config) -> Result<()> {
         HumanDuration(left)
     ));
     for axis in Space::new(&space, Ranges::AreLists)?.axes {
-        note(&format!(
-            "  {}: {}",
-            axis.key,
-            (0..axis.values.len()).map(|index| axis.value(index)).collect::<Vec<_>>().join(", ")
-        ));
+        let values = (0..axis.values.len()).map(|index| axis.value(index));
+        note(&format!("  {}: {}", axis.key, joined(values, ", ")));
     }
     (table.space, table.budget, table.heat_size) =
         (space, Some(Seconds(left)), table.heat_size.or(Some(HEAT_SIZE)));

@@ -5,7 +5,7 @@ use std::io::{BufWriter, Write};
 use std::ops::{ControlFlow, RangeInclusive};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
 use indicatif::{ProgressBar, ProgressStyle};
 use tempfile::TempPath;
@@ -20,7 +20,7 @@ use crate::experiment::{Config, EngineConfig, Experiment};
 use crate::failure::{Failure, unwritten};
 use crate::files::current_folder;
 use crate::machine::Machine;
-use crate::terminal::note;
+use crate::terminal::{note, warn};
 use crate::text::counted;
 
 /// At most this many bad entries are named.
@@ -156,7 +156,7 @@ impl Input {
             Ok(ControlFlow::Continue(()))
         })?;
         if let Some(text) = source.warning() {
-            note(&format!("warning: {text}"));
+            warn(text);
         }
         ensure!(counts.openings + counts.bad > 0, "{} holds no openings", self.file.display());
         Ok(EntryCounts { distinct: seen.len() as u64, ..counts })
@@ -218,9 +218,8 @@ impl Make {
         let openings = with_engines(async {
             let launch = Launch::identify(&experiment.engines[0].spec).await?;
             note(&format!("Judging with {}", launch.handshake.name));
-            let engines = self
-                .concurrency
-                .map_or((Machine::threads() / launch.threads()).max(1), usize::from);
+            let most = (Machine::threads() / launch.threads()).max(1);
+            let engines = self.concurrency.map_or(most, usize::from);
             generate::make(&launch, recipe, engines, || bar.inc(1)).await
         });
         bar.finish_and_clear();
@@ -242,19 +241,14 @@ struct NewBook {
 
 impl NewBook {
     fn create(path: &Path, variant: Variant) -> Result<Self> {
-        let as_pgn = match path.extension().map(|extension| extension.to_ascii_lowercase()) {
-            Some(extension) if extension == "pgn" || extension == "epd" => extension == "pgn",
-            _ => bail!("{} must end in .pgn or .epd", path.display()),
-        };
-        ensure!(
-            !path.exists(),
-            "{} exists and is never overwritten; choose another name",
-            path.display()
-        );
+        let name = path.display();
+        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+        let as_pgn = extension == "pgn";
+        ensure!(as_pgn || extension == "epd", "{name} must end in .pgn or .epd");
+        ensure!(!path.exists(), "{name} exists and is never overwritten; choose another name");
         let part = path.with_added_extension("part");
-        let file = std::fs::File::create(&part).with_context(|| {
-            format!("cannot write {}; choose a folder that exists", path.display())
-        })?;
+        let file = std::fs::File::create(&part)
+            .with_context(|| format!("cannot write {name}; choose a folder that exists"))?;
         let (file, part) = (BufWriter::new(file), TempPath::try_from_path(part)?);
         Ok(Self { path: path.to_owned(), file, part, as_pgn, variant, written: 0 })
     }

@@ -7,12 +7,12 @@ use serde::Serialize;
 use super::flags::EngineFlags;
 use super::{Status, complain, print, print_json, with_engines};
 use crate::engine::{EngineInfo, EngineSpec, Finding, Launch, examine};
-use crate::experiment::Experiment;
+use crate::experiment::{EngineConfig, Experiment};
 use crate::failure::Failure;
 use crate::report::{Block, Document, describe_engine};
 use crate::run::Prepared;
 use crate::terminal::note;
-use crate::text::counted;
+use crate::text::{counted, joined, non_empty};
 use crate::uci::Settings;
 
 #[derive(Args)]
@@ -54,7 +54,8 @@ impl CheckedEngine {
 }
 
 impl Check {
-    pub fn of(engines: EngineFlags) -> Self {
+    pub fn of(engine: EngineConfig) -> Self {
+        let engines = EngineFlags { engine: vec![engine], ..EngineFlags::default() };
         Self { engines, options: false, json: false }
     }
 
@@ -114,13 +115,11 @@ async fn check(experiment: &Experiment) -> Result<Checked> {
 }
 
 fn offer(launch: &Launch) -> CheckedEngine {
+    let backends = launch.declared("Backend").map(|option| option.choices().to_vec());
     CheckedEngine {
         name: launch.spec.name.clone(),
         loaded: None,
-        backends: launch
-            .declared("Backend")
-            .map(|option| option.choices().to_vec())
-            .unwrap_or_default(),
+        backends: backends.unwrap_or_default(),
         options: launch.handshake.options.iter().map(|option| option.name.clone()).collect(),
         conformance: Vec::new(),
     }
@@ -131,8 +130,7 @@ impl Checked {
         let mut blocks = Vec::new();
         for engine in &self.engines {
             let list = |names: &[String]| {
-                let lines: Vec<String> = names.chunks(5).map(|names| names.join(", ")).collect();
-                Some(lines.join(",\n")).filter(|text| !text.is_empty())
+                non_empty(joined(names.chunks(5).map(|names| names.join(", ")), ",\n"))
             };
             let info = engine.loaded.as_ref();
             let mut rows = vec![
@@ -150,7 +148,7 @@ impl Checked {
             }));
             blocks.extend([Block::Heading(engine.name.clone()), Block::facts(rows)]);
         }
-        blocks.extend((!self.warnings.is_empty()).then(|| Block::Warnings(self.warnings.clone())));
+        blocks.push(Block::Warnings(self.warnings.clone()));
         let verdict = |engine: &CheckedEngine| match (engine.problems(true), engine.problems(false))
         {
             (0, 0) => format!("{} loads, and passes every check.", engine.name),

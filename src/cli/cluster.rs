@@ -9,7 +9,7 @@ use super::flags::EngineFlags;
 use super::{Status, with_engines};
 use crate::cluster::{self, Tls, WorkerOptions};
 use crate::failure::Failure;
-use crate::terminal::note;
+use crate::terminal::{note, warn};
 
 #[derive(Subcommand)]
 pub enum Cluster {
@@ -46,8 +46,8 @@ impl Cluster {
         if cluster::init(&dir, &listen, advertise.as_deref(), tls.as_ref())
             .map_err(Failure::input)?
         {
-            note(
-                "warning: without --tls-cert the passwords cross the network unencrypted; use this only on one that you trust",
+            warn(
+                "without --tls-cert the passwords cross the network unencrypted; use this only on one that you trust",
             );
         }
         let [server, coordinator, worker] = ["nats-server.conf", "coordinator.toml", "worker.toml"]
@@ -85,13 +85,12 @@ pub struct Worker {
 impl Worker {
     pub fn execute(self) -> Result<Status, Failure> {
         let Self { file, cluster, concurrency, name, once, logs } = self;
-        let experiment =
-            EngineFlags::of_file(file).experiment(|_| Ok(())).map_err(Failure::input)?;
+        let engines = EngineFlags { file: Some(file), ..EngineFlags::default() };
+        let experiment = engines.experiment(|_| Ok(())).map_err(Failure::input)?;
         let options = WorkerOptions { name, concurrency: concurrency.map(usize::from), once, logs };
         match with_engines(cluster::Worker::serve(experiment, &cluster, options, note)) {
-            Ok(()) => Ok(Status::Done),
             Err(Failure::Interrupted) => Ok(Status::Interrupted),
-            Err(failure) => Err(failure),
+            served => served.map(|()| Status::Done),
         }
     }
 }

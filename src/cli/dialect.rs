@@ -6,7 +6,6 @@ use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
 
 use super::check::Check;
-use super::flags::EngineFlags;
 use super::{Status, complain, print, with_engines};
 use crate::compat::{Dialect, Match, Request, ResumeFile};
 use crate::export;
@@ -37,13 +36,9 @@ pub fn refuse_peer_flags(arguments: &[OsString]) -> Result<()> {
 
 /// The peers know only two exit statuses.
 pub fn execute(dialect: Dialect, words: &[OsString]) -> Status {
-    match translate_and_run(dialect, words) {
+    match translate_and_run(dialect, words).inspect_err(complain) {
         Ok(Status::Done) => Status::Done,
-        Ok(_) => Status::Failed,
-        Err(error) => {
-            complain(&error);
-            Status::Failed
-        }
+        _ => Status::Failed,
     }
 }
 
@@ -56,7 +51,7 @@ fn translate_and_run(dialect: Dialect, words: &[OsString]) -> Result<Status> {
             print(&text)?;
             Ok(Status::Done)
         }
-        Request::Examine(engine) => Ok(Check::of(EngineFlags::of(*engine)).execute()?),
+        Request::Examine(engine) => Ok(Check::of(*engine).execute()?),
         Request::Play(request) => play(dialect, *request),
     }
 }

@@ -62,14 +62,6 @@ pub struct EngineFlags {
 }
 
 impl EngineFlags {
-    pub fn of_file(file: PathBuf) -> Self {
-        Self { file: Some(file), ..Self::default() }
-    }
-
-    pub fn of(engine: EngineConfig) -> Self {
-        Self { engine: vec![engine], ..Self::default() }
-    }
-
     /// The file's experiment, overridden by these flags. `stages` applies the command's other flags.
     pub fn experiment(self, stages: impl FnOnce(&mut Config) -> Result<()>) -> Result<Experiment> {
         Experiment::new(self.config(stages)?.with_title())
@@ -84,16 +76,11 @@ impl EngineFlags {
             }
             None => (Config::default(), here.clone()),
         };
-        let localised = |mut entry: EngineConfig| {
-            entry.localise(&here);
-            entry
-        };
         if !self.engine.is_empty() {
-            (config.engine, config.baseline) =
-                (self.engine.into_iter().map(localised).collect(), None);
+            (config.engine, config.baseline) = (self.engine, None);
+            config.engine.iter_mut().for_each(|entry| entry.localise(&here));
         }
-        config.seed = self.seed.or(config.seed);
-        config.comment = self.comment.or(config.comment);
+        overlay!(config, self, seed comment);
         if self.no_agreement {
             config.agreement =
                 Some(AgreementTable { enabled: Some(false), ..AgreementTable::default() });
@@ -101,8 +88,9 @@ impl EngineFlags {
         stages(&mut config)?;
         config.title =
             self.title.map(|title| Scalar(crate::text::excerpt(&title))).or(config.title);
-        if let Some(each) = self.each {
-            config.each = Some(localised(each).over(&config.each.unwrap_or_default())?);
+        if let Some(mut each) = self.each {
+            each.localise(&here);
+            config.each = Some(each.over(&config.each.unwrap_or_default())?);
         }
 
         config.resolve(&folder)

@@ -123,8 +123,7 @@ impl HistoryCommand {
         };
         let every = self.every.map_or(1, usize::from);
         let is_chosen = |index: &usize| index.is_multiple_of(every) || index + 1 == all.len();
-        let chosen: Vec<&String> =
-            (0..all.len()).filter(is_chosen).map(|index| &all[index]).collect();
+        let chosen: Vec<usize> = (0..all.len()).filter(is_chosen).collect();
         ensure!(
             chosen.len() >= 2,
             "`{what}` names fewer than two commits; `git tag` lists the tags"
@@ -134,7 +133,7 @@ impl HistoryCommand {
             "`{what}` names more commits than the limit of {MAX_COMMITS}; thin them out with --every"
         );
         let commits =
-            chosen.into_iter().map(|name| project.commit(Some(name))).collect::<Result<_>>()?;
+            chosen.iter().map(|&index| project.commit(Some(&all[index]))).collect::<Result<_>>()?;
         let question = Question::Trend(TrendPlan::new(commits));
         Ok((Plan::new(format!("Speed of {what}"), &project.conditions, question)?, self.output))
     }

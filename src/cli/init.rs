@@ -12,6 +12,7 @@ use crate::engine::{Example, Kind, Launch};
 use crate::experiment::{BUILTIN, Config, EngineConfig, Experiment};
 use crate::failure::{Failure, require};
 use crate::terminal::note;
+use crate::text::{joined, non_empty};
 
 #[derive(Args)]
 pub struct Init {
@@ -40,17 +41,15 @@ impl Init {
             !file.exists(),
             "{name} exists already; give another name, as in `flagfall init second.toml`"
         );
-        let folder = absolute(&file)
+        let mut folder = absolute(&file)
             .context("the current folder is gone; change to one that exists")
-            .map_err(Failure::input)?
-            .parent()
-            .map(Path::to_owned)
-            .unwrap_or_default();
+            .map_err(Failure::input)?;
+        folder.pop();
         let found = nearby::engines(&folder);
         let suggestion = with_engines(suggest(&found, &folder)).map_err(Failure::input)?;
-        let found: Vec<_> = found.into_iter().map(|(_, cmd)| cmd).collect();
+        let found = joined(found.into_iter().map(|(_, cmd)| cmd), ", ");
         File::create_new(&file)
-            .and_then(|mut file| file.write_all(suggestion.file(&found).as_bytes()))
+            .and_then(|mut file| file.write_all(suggestion.file(found).as_bytes()))
             .with_context(|| {
                 format!("cannot write {name}; choose a folder that exists and may be written")
             })
@@ -98,14 +97,10 @@ async fn first_two_offered<'a>(
 }
 
 impl Suggestion {
-    fn file(&self, found: &[String]) -> String {
+    fn file(&self, found: String) -> String {
         let Self { title, each, engines: [(first, first_keys), (second, second_keys)], tc } = self;
         let title = toml::Value::from(title.as_str());
-        let found = if found.is_empty() {
-            "none, so this uses the built-in one".into()
-        } else {
-            found.join(", ")
-        };
+        let found = non_empty(found).unwrap_or("none, so this uses the built-in one".into());
         format!(
             r#"# Engines found: {found}. Paths are relative to this file.
 title = {title}

@@ -168,7 +168,6 @@ enum Command {
     },
 }
 
-/// The exit statuses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Status {
     Done = 0,

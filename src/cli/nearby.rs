@@ -20,21 +20,14 @@ pub fn engines(folder: &Path) -> Vec<(Kind, String)> {
     // By the real file, since one folder is often on `PATH` under two names.
     let mut found: IndexMap<PathBuf, (Kind, String)> = IndexMap::new();
     for (place, depth) in places {
-        let entries = WalkDir::new(&place)
-            .max_depth(depth)
-            .sort_by_file_name()
-            .into_iter()
-            .take(MAX_ENTRIES)
-            .flatten();
-        for entry in entries {
+        let entries = WalkDir::new(&place).max_depth(depth).sort_by_file_name();
+        for entry in entries.into_iter().take(MAX_ENTRIES).flatten() {
             if let Some(kind) = Kind::of_file_name(&entry.file_name().to_string_lossy())
                 && let Ok(cmd) = entry.path().strip_prefix(&place)
-                && let Some(real) =
-                    find_program(cmd, folder).and_then(|path| path.canonicalize().ok())
+                && let Some(Ok(real)) = find_program(cmd, folder).map(|path| path.canonicalize())
             {
-                found.entry(real).or_insert_with(|| {
-                    (kind, cmd.to_string_lossy().trim_end_matches(".exe").replace('\\', "/"))
-                });
+                let cmd = cmd.to_string_lossy().trim_end_matches(".exe").replace('\\', "/");
+                found.entry(real).or_insert((kind, cmd));
             }
         }
     }

@@ -16,7 +16,7 @@ use crate::run_dir::{Observers, RunDir};
 use crate::series::{FrontEnd, Halt, Plan, Series};
 use crate::summary::Summary;
 use crate::summary::series::SeriesSummary;
-use crate::terminal::note;
+use crate::terminal::{note, warn};
 use crate::{export, report};
 
 /// With the lines that say where the run is saved, the output then fits a screen of 30 lines.
@@ -87,27 +87,40 @@ impl Reporting {
     /// Runs the task on this machine, or on the cluster if one is named and `may_use_cluster`.
     async fn execute(&self, task: Task<'_>, may_use_cluster: bool) -> Result<Ended, Failure> {
         let observers: Observers = vec![Box::new(Progress::new()), Box::new(Refresher::new())];
-        match &self.cluster {
-            Some(_) if !may_use_cluster => task.run(Local, observers, &note).await,
-            None => task.run(Local, observers, &note).await,
+        match (&self.cluster, may_use_cluster) {
+            (None, _) | (_, false) => task.run(Local, observers, &note).await,
             #[cfg(feature = "cluster")]
-            Some(file) => {
+            (Some(file), true) => {
                 let coordinator = crate::cluster::Coordinator::connect(file, note).await;
                 task.run(coordinator.map_err(Failure::input)?, observers, &note).await
             }
             #[cfg(not(feature = "cluster"))]
-            Some(_) => Err(Failure::Input(anyhow::anyhow!(
+            (Some(_), true) => Err(Failure::Input(anyhow::anyhow!(
                 "this flagfall was built without the feature `cluster`"
             ))),
         }
     }
 
+    fn show(
+        &self,
+        summary: &impl serde::Serialize,
+        answer: report::Document,
+    ) -> Result<(), Failure> {
+        if self.json {
+            return print_json(summary);
+        }
+        note("");
+        print(&answer.for_stdout())?;
+        note("");
+        Ok(())
+    }
+
     fn say_how_to_resume(&self, folder: &Path) {
-        let cluster = self.cluster.iter().map(|file| format!(" --cluster {}", quoted(file)));
+        let cluster = self.cluster.as_ref().map(|file| format!(" --cluster {}", quoted(file)));
         note(&format!(
             "To continue: flagfall resume {}{}",
             quoted(folder),
-            String::from_iter(cluster)
+            cluster.unwrap_or_default()
         ));
     }
 
@@ -125,13 +138,7 @@ impl Reporting {
             crate::series::discard_if_empty(&path);
             return Err(Failure::Input(anyhow::anyhow!(problem)));
         }
-        if self.json {
-            print_json(&summary)?;
-        } else {
-            note("");
-            print(&report::of_series(&summary).verdicts_last().for_stdout())?;
-            note("");
-        }
+        self.show(&summary, report::of_series(&summary).verdicts_last())?;
         if let Err(halt) = result {
             let status = match halt {
                 Halt::Failed(error) => {
@@ -173,27 +180,12 @@ impl Reporting {
         };
         // On a terminal the answer shows the warnings. Otherwise stderr gets those not yet printed.
         if self.json || !std::io::stdout().is_terminal() {
-            let comparisons =
-                state.agreement.iter().flat_map(|agreement| agreement.comparisons.values());
-            let printed: Vec<String> =
-                comparisons.filter_map(|found| found.warning(&state.experiment)).collect();
-            let unprinted = summary
-                .warnings
-                .iter()
-                .filter(|text| !state.has_warned(text) && !printed.contains(text));
-            for text in unprinted {
-                note(&format!("warning: {text}"));
-            }
+            let printed = state.agreement_warnings();
+            let is_new = |text: &&String| !state.has_warned(text) && !printed.contains(text);
+            summary.warnings.iter().filter(is_new).for_each(warn);
         }
-        if self.json {
-            print_json(&summary)?;
-        } else {
-            note("");
-            print(&report::answer(&summary).within_lines(ANSWER_LINES).for_stdout())?;
-            note("");
-        }
+        self.show(&summary, report::answer(&summary).within_lines(ANSWER_LINES))?;
 
-        let folder = quoted(&path);
         if let Err(error) = &result {
             complain(error);
         }
@@ -201,11 +193,11 @@ impl Reporting {
             self.say_how_to_resume(&path);
             return Ok(if result.is_err() { Status::Failed } else { Status::Interrupted });
         }
+        let folder = quoted(&path);
         note(&format!(
             "Saved in {folder}\nThere, report.html and report.txt have the rest, and discord.txt is a post."
         ));
-        let passed = state.has_passed();
-        Ok(if self.require_pass && !passed { Status::NotPassed } else { Status::Done })
+        Ok(if self.require_pass && !state.has_passed() { Status::NotPassed } else { Status::Done })
     }
 }
 

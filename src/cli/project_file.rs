@@ -31,10 +31,8 @@ pub fn write() -> Result<bool> {
         ),
         Err(_) => "# flagfall does not recognise this build, so fill these in. The command runs at the root.\n# build = \"make\"\n# binary = \"engine\"".into(),
     };
-    let base = ["main", "master"]
-        .into_iter()
-        .find(|name| repository.resolve(name).is_ok())
-        .unwrap_or("main");
+    let has = |branch| repository.resolve(branch).is_ok();
+    let base = if !has("main") && has("master") { "master" } else { "main" };
     File::create_new(&path)
         .and_then(|mut file| file.write_all(text(&recipe, base).as_bytes()))
         .map_err(unwritten(root, PROJECT_FILE))?;

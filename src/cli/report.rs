@@ -14,7 +14,7 @@ use crate::import::{self, Request};
 use crate::report::{Document, Medium, compose, of_series, with_conditions};
 use crate::run_dir::games_csv;
 use crate::series;
-use crate::terminal::note;
+use crate::terminal::warn;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Format {
@@ -106,13 +106,11 @@ impl Report {
         let paths: Vec<&Path> = self.paths.iter().map(PathBuf::as_path).collect();
         let (summary, experiments) = import::collect(&paths, request).map_err(Failure::input)?;
         if self.json || self.format == Format::Csv {
-            for text in &summary.warnings {
-                note(&format!("warning: {text}"));
-            }
+            summary.warnings.iter().for_each(warn);
         }
         let print_as = |medium| self.format.print(compose(&summary, &experiments, medium));
         match self.format {
-            _ if self.json => return print_json(&summary).map(|()| Status::Done),
+            _ if self.json => print_json(&summary),
             Format::Text => print_as(Medium::Text),
             Format::Markdown | Format::Bbcode => print_as(Medium::Post),
             Format::Html => print_as(Medium::Page),

@@ -6,11 +6,10 @@ use clap::Args;
 use super::flags::{DesignFlags, sprt_bounds};
 use super::{Status, print, print_json};
 use crate::failure::{Failure, require};
-use crate::report;
-use crate::report::{Block, Document, Table};
+use crate::report::{self, Block, Document, Table, percent};
 use crate::state::Tally;
 use crate::stats::{Counts, Outlook, Sprt, SprtVerdict};
-use crate::summary::Summary;
+use crate::summary::{JSON_FORMAT, Summary};
 
 /// Far above any match, and low enough for sums to stay exact.
 const MAX_COUNT: u64 = 1_000_000_000_000_000;
@@ -131,7 +130,7 @@ impl Stats {
         );
         if self.json {
             let plan = serde_json::json!({ "sprt": test, "draw_rate": draw_rate, "outlook": rows });
-            print_json(&serde_json::json!({ "format": Summary::new().format, "plan": plan }))?;
+            print_json(&serde_json::json!({ "format": JSON_FORMAT, "plan": plan }))?;
             return Ok(Status::Done);
         }
         let Sprt { model, elo0, elo1, alpha, beta } = test;
@@ -168,7 +167,6 @@ fn sprt_py(test: &Sprt, counts: Counts, level: f64) -> Result<String> {
     let ([lower, upper], [low, high], llr) =
         (test.llr_bounds(), estimate.interval, test.quadratic_llr(counts));
     let clamped = if (1.03 * lower..=1.03 * upper).contains(&llr) { "" } else { "(clamped)" };
-    let percent = |fraction: f64| format!("{:.2}%", 100.0 * fraction);
     let heading = |text: &str| format!("{text}\n{}\n", "=".repeat(text.len()));
     let row = |label: &str, value: String| format!("{label:28}:  {value}\n");
     Ok([

@@ -19,7 +19,7 @@ use crate::experiment::{
 use crate::failure::Failure;
 use crate::state::HeatQueue;
 use crate::summary::JSON_FORMAT;
-use crate::terminal::note;
+use crate::terminal::{note, warn};
 use crate::text::counted;
 use crate::tune;
 use crate::tune::{RUNS_EACH, time_one_run};
@@ -88,7 +88,7 @@ impl Tune {
                 let Params { options, form, passed_over } = Params::read(file)?;
                 if passed_over > 0 {
                     let (lines, file) = (counted(passed_over, "line"), file.display());
-                    note(&format!("warning: passed over {lines} of {file} with no parameter"));
+                    warn(format!("passed over {lines} of {file} with no parameter"));
                 }
                 table.space.insert("options".into(), options.into());
                 (table.objective, table.params_form) = (Some(Objective::Strength), Some(form));
@@ -123,14 +123,14 @@ fn dry_run(experiment: &Experiment, as_json: bool) -> Result<()> {
     while let Some(field) = heats.next(plan, &best)? {
         let names: Vec<String> =
             field.iter().map(|one| plan.space.describe(&one.point).join(", ")).collect();
-        candidates.extend(names.iter().cloned().zip(field.iter().map(|one| one.config.clone())));
-        stages.push(names);
         best.clone_from(&field[0].point);
+        candidates.extend(names.iter().cloned().zip(field.into_iter().map(|one| one.config)));
+        stages.push(names);
     }
     check_candidates(experiment, plan, &candidates)?;
     note("Timing one run, for the estimate");
     let estimate = estimate(experiment, plan, &stages)
-        .inspect_err(|why| note(&format!("warning: no estimate of the time: {why:#}")));
+        .inspect_err(|why| warn(format!("no estimate of the time: {why:#}")));
     let estimate = estimate.ok().map(|time| plan.budget.map_or(time, |budget| budget.min(time)));
     let ranges =
         plan.space.ranges.iter().map(|r| format!("{} from {} to {}", r.option, r.min, r.max));
@@ -190,7 +190,7 @@ fn check_candidates(
         refusals[0]
     );
     for refusal in refusals {
-        note(&format!("warning: the tune will reject {refusal}"));
+        warn(format!("the tune will reject {refusal}"));
     }
     Ok(())
 }

@@ -30,10 +30,8 @@ pub fn write(state: &RunState, summary: &Summary, folder: &Path) -> Result<()> {
     let command = command.map(|line| line + "\n\n").unwrap_or_default();
     replace_file(folder, "best.txt", &format!("{verdict}{command}{setoptions}\n"))?;
     if !found.spsa.is_empty() {
-        let lines = found
-            .spsa
-            .iter()
-            .map(|result| tune.plan.params_form.line(&result.parameter, result.value));
+        let form = tune.plan.params_form;
+        let lines = found.spsa.iter().map(|result| form.line(&result.parameter, result.value));
         replace_file(folder, "params.txt", &lines.collect::<String>())?;
     }
     if let Some((file, config)) = config {

@@ -22,7 +22,6 @@ use crate::text::excerpt;
 const REDRAW_EVERY: Duration = Duration::from_millis(200);
 const PLAIN_LINE_EVERY: Duration = Duration::from_secs(5);
 
-/// Shows how far a run has come.
 pub struct Progress {
     /// `None` when stderr is no terminal.
     spinner: Option<ProgressBar>,

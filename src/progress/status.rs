@@ -8,9 +8,9 @@ use crate::experiment::{Objective, Stage};
 use crate::report::{elo_estimate, gain_estimate};
 use crate::state::{BenchState, GamesState, Pairing, RunState, TuneState};
 use crate::stats::{EloEstimate, Sprt};
-use crate::summary::Summary;
 use crate::summary::series::Estimate;
-use crate::text::{clipped, counted};
+use crate::summary::{PlayerSummary, Summary};
+use crate::text::{clipped, counted, joined};
 
 /// What a line may fill of 80 columns, after the spinner and the clock or after its indent.
 const FIRST_LINE_CHARS: usize = 66;
@@ -40,8 +40,7 @@ pub fn lines(state: &RunState, pace: Option<f64>) -> Vec<String> {
 /// The lines clipped and indented for a terminal.
 pub fn fitted(lines: &[String]) -> String {
     let widths = std::iter::once(FIRST_LINE_CHARS).chain(std::iter::repeat(LINE_CHARS));
-    let clipped = lines.iter().zip(widths).map(|(line, width)| clipped(line, width));
-    clipped.collect::<Vec<_>>().join("\n  ")
+    joined(lines.iter().zip(widths).map(|(line, width)| clipped(line, width)), "\n  ")
 }
 
 fn games_lines(state: &RunState, games: &GamesState, pace: Option<f64>) -> Vec<String> {
@@ -88,13 +87,12 @@ fn duel_line(state: &RunState, games: &GamesState) -> Option<String> {
 /// The leaders, by their share of the points.
 fn standings(state: &RunState, games: &GamesState) -> Vec<String> {
     let mut players = games.crosstable.players(&state.experiment.names());
-    let share = |points: f64, games: u64| points / games as f64;
-    players.sort_by(|a, b| share(b.points, b.games).total_cmp(&share(a.points, a.games)));
+    let share = |player: &PlayerSummary| player.points / player.games as f64;
+    players.sort_by(|a, b| share(b).total_cmp(&share(a)));
     let width =
         players.iter().map(|player| player.name.chars().count()).max().unwrap_or(0).min(NAME_CHARS);
     let rows = players.iter().zip(1..).take(ROWS).map(|(player, rank): (_, u32)| {
-        let (name, percent) =
-            (clipped(&player.name, NAME_CHARS), 100.0 * share(player.points, player.games));
+        let (name, percent) = (clipped(&player.name, NAME_CHARS), 100.0 * share(player));
         format!("{rank:>2}. {name:width$} {percent:5.1}%  {}/{}", player.points, player.games)
     });
     rows.collect()

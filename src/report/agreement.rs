@@ -7,7 +7,7 @@ use super::{Block, Table, plots};
 use crate::journal::{Basis, Comparison, Likeness};
 use crate::privacy;
 use crate::summary::AgreementSummary;
-use crate::text::listed;
+use crate::text::{joined, listed};
 
 /// At most this many engines are described in full. The table has them all.
 const MAX_DESCRIBED: usize = 3;
@@ -18,7 +18,7 @@ pub fn findings(agreement: &AgreementSummary, of_tune: bool) -> Vec<String> {
     let different: Vec<&Comparison> = with(Some(Likeness::Different)).collect();
     if of_tune {
         let suspects = different.iter().filter(|found| found.is_suspect());
-        let names = suspects.map(|found| found.name.as_str()).collect::<Vec<_>>().join("; ");
+        let names = joined(suspects.map(|found| &found.name), "; ");
         let finding =
             format!("Left out for computing something else than the untuned engine: {names}.");
         return if names.is_empty() { Vec::new() } else { vec![finding] };
@@ -80,10 +80,10 @@ pub fn blocks(agreement: &AgreementSummary) -> Vec<Block> {
             legend += text;
         }
     }
-    let made_equal: IndexSet<&str> =
-        agreement.engines.iter().flat_map(|found| &found.made_equal).map(String::as_str).collect();
+    let made_equal: IndexSet<_> =
+        agreement.engines.iter().flat_map(|found| &found.made_equal).collect();
     if !made_equal.is_empty() {
-        legend += &format!(" Made equal for this: {}.", Vec::from_iter(made_equal).join(", "));
+        legend += &format!(" Made equal for this: {}.", joined(made_equal, ", "));
     }
     let mut facts = Vec::new();
     for found in &agreement.engines {

@@ -7,7 +7,7 @@ use super::{
 use crate::experiment::{Experiment, Stage};
 use crate::privacy;
 use crate::summary::Summary;
-use crate::text::counted;
+use crate::text::{counted, non_empty};
 
 /// The verdicts, their figures, and what might spoil them.
 pub fn answer(summary: &Summary) -> Document {
@@ -47,7 +47,6 @@ pub fn with_conditions(summary: &Summary, experiments: &[Experiment]) -> Documen
     document
 }
 
-/// The verdicts as one paragraph.
 pub fn finding(summary: &Summary) -> String {
     verdicts(summary).join(" ")
 }
@@ -65,12 +64,9 @@ fn verdicts(summary: &Summary) -> Vec<String> {
         match stage {
             Stage::Tune => verdicts.extend(summary.tune.as_ref().map(tune::finding)),
             Stage::Agreement => {
-                let found = summary
-                    .agreement
-                    .iter()
-                    .flat_map(|found| agreement::findings(found, summary.tune.is_some()));
-                let text = privacy::scrub(&found.collect::<Vec<_>>().join(" "));
-                verdicts.extend((!text.is_empty()).then_some(text));
+                let Some(found) = &summary.agreement else { continue };
+                let text = agreement::findings(found, summary.tune.is_some()).join(" ");
+                verdicts.extend(non_empty(privacy::scrub(&text)));
             }
             Stage::Worth => verdicts.extend(summary.worth.as_ref().map(worth::finding)),
             Stage::Bench => {

@@ -2,7 +2,7 @@
 
 use super::figures::{Quoted, gain, gain_interval, percent, word};
 use super::{Block, Table};
-use crate::journal::{Batch, Regime};
+use crate::journal::Regime;
 use crate::stats::SpeedVerdict;
 use crate::summary::{BenchSummary, EngineSpeed};
 use crate::text::{counted, listed_up_to};
@@ -36,7 +36,9 @@ fn of_one(bench: &BenchSummary, engine: &EngineSpeed) -> Option<String> {
         SpeedVerdict::Faster => format!("{name} is {size} faster than {baseline}"),
         SpeedVerdict::Slower => format!("{name} is {size} slower than {baseline}"),
         SpeedVerdict::Equal => {
-            format!("{name} is as fast as {baseline}, to within {}%", rounded_margin(bench))
+            // In percent, without the noise of binary fractions.
+            let margin = (1e6 * bench.margin).round() / 1e4;
+            format!("{name} is as fast as {baseline}, to within {margin}%")
         }
         SpeedVerdict::Undecided => format!(
             "{name} measured {} in speed against {baseline}, which is undecided",
@@ -51,11 +53,6 @@ fn of_one(bench: &BenchSummary, engine: &EngineSpeed) -> Option<String> {
     let is_cut_short = engine.verdict == Some(SpeedVerdict::Undecided) && bench.rounds > 1;
     let advice = if is_cut_short { " More rounds would narrow that." } else { "" };
     Some(format!("{claim} ({interval}).{advice}"))
-}
-
-/// In percent, without the noise of binary fractions.
-fn rounded_margin(bench: &BenchSummary) -> f64 {
-    (1e6 * bench.margin).round() / 1e4
 }
 
 /// Regressions come first, and within a verdict the largest gap.
@@ -137,13 +134,11 @@ pub fn blocks(bench: &BenchSummary) -> Vec<Block> {
     let up_to = if has_unequal_rounds(bench) { "Up to " } else { "" };
     let method = match bench.rounds {
         1 => format!("Single runs of {}, without an error bar.", bench.work),
-        rounds => {
-            format!(
-                "{up_to}{rounds} rounds, in random order, of {}. A speed-up is the median of the rounds' own ratios, and \
-                 the speeds are those of the rounds that every engine ran.{shared}",
-                bench.work
-            )
-        }
+        rounds => format!(
+            "{up_to}{rounds} rounds, in random order, of {}. A speed-up is the median of the rounds' own ratios, and \
+             the speeds are those of the rounds that every engine ran.{shared}",
+            bench.work
+        ),
     };
     let regime = match bench.regime {
         Some(Regime::GameMove) => {
@@ -185,7 +180,7 @@ pub fn details(bench: &BenchSummary) -> Vec<Block> {
 
 fn sweep(engine: &EngineSpeed) -> Block {
     let step = engine.batches.len().div_ceil(BATCH_ROWS);
-    let shown: Vec<Batch> = engine.batches.iter().rev().step_by(step).rev().copied().collect();
+    let shown: Vec<_> = engine.batches.iter().rev().step_by(step).rev().collect();
     Block::Table(Table::of(
         &shown,
         &[

@@ -13,7 +13,7 @@ use crate::summary::Summary;
 const POSTED_LINES: usize = 10;
 
 /// Where a report is going, which decides how much it holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Medium {
     /// Every figure.
     Text,
@@ -48,35 +48,25 @@ pub fn compose(summary: &Summary, experiments: &[Experiment], medium: Medium) ->
         blocks.extend(run.bench.iter().map(bench::table));
     }
     for stage in Stage::ALL {
-        blocks.extend(section(stage, summary, medium));
-    }
-    Document { title, blocks }
-}
-
-/// A stage's tables and plots, or nothing if the summary lacks that stage.
-fn section(stage: Stage, summary: &Summary, medium: Medium) -> Vec<Block> {
-    let mut blocks = Vec::new();
-    match stage {
-        Stage::Tune => {
-            if let Some(found) = &summary.tune {
+        match stage {
+            Stage::Tune => {
                 let winner = summary.run.as_ref().and_then(|run| run.engines.first());
-                blocks.extend(tune::blocks(found, winner));
+                blocks.extend(summary.tune.iter().flat_map(|found| tune::blocks(found, winner)));
             }
-        }
-        Stage::Agreement => blocks.extend(summary.agreement.iter().flat_map(agreement::blocks)),
-        Stage::Worth => blocks.extend(summary.worth.iter().flat_map(worth::blocks)),
-        Stage::Bench => {
-            if let Some(bench) = &summary.bench {
+            Stage::Agreement => blocks.extend(summary.agreement.iter().flat_map(agreement::blocks)),
+            Stage::Worth => blocks.extend(summary.worth.iter().flat_map(worth::blocks)),
+            Stage::Bench => {
+                let Some(bench) = &summary.bench else { continue };
                 blocks.extend(bench::blocks(bench));
                 if medium != Medium::Post || bench.engines.len() <= games::FEW_PAIRINGS {
                     blocks.extend(bench::details(bench));
                 }
                 blocks.push(plots::of_bench(bench));
             }
+            Stage::Games => blocks.extend(of_games(summary, medium)),
         }
-        Stage::Games => blocks = of_games(summary, medium),
     }
-    blocks
+    Document { title, blocks }
 }
 
 fn of_games(summary: &Summary, medium: Medium) -> Vec<Block> {

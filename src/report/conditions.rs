@@ -2,13 +2,13 @@
 
 use super::figures::short_hash;
 use crate::book::Order;
-use crate::chess::Variant;
+use crate::chess::{DrawRule, Variant};
 use crate::engine::EngineInfo;
 use crate::experiment::{Experiment, GamesPlan, Preset, Tournament};
 use crate::machine::{CardReport, Machine};
 use crate::privacy;
 use crate::summary::{RunInfo, Summary};
-use crate::text::counted;
+use crate::text::{counted, joined, non_empty};
 
 /// Whether a condition is also given with the short answer.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -71,11 +71,11 @@ pub fn facts(
 }
 
 fn lines(lines: impl IntoIterator<Item = String>) -> Option<String> {
-    Some(lines.into_iter().collect::<Vec<_>>().join("\n")).filter(|text| !text.is_empty())
+    non_empty(joined(lines, "\n"))
 }
 
 fn listed(parts: impl IntoIterator<Item = Option<String>>) -> String {
-    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+    joined(parts.into_iter().flatten(), ", ")
 }
 
 pub fn describe_engine(info: &EngineInfo) -> String {
@@ -97,8 +97,7 @@ pub fn describe_engine(info: &EngineInfo) -> String {
 fn build_commands(engines: &[EngineInfo]) -> Vec<String> {
     let is_shared = engines.iter().all(|info| info.build == engines[0].build);
     let line = |info: &EngineInfo| {
-        let words: Vec<String> = info.build.as_ref()?.split(' ').map(privacy::setting).collect();
-        let command = words.join(" ");
+        let command = joined(info.build.as_ref()?.split(' ').map(privacy::setting), " ");
         Some(if is_shared { command } else { format!("{}: {command}", info.name) })
     };
     engines.iter().take(if is_shared { 1 } else { usize::MAX }).filter_map(line).collect()
@@ -106,24 +105,19 @@ fn build_commands(engines: &[EngineInfo]) -> Vec<String> {
 
 fn schedule(plan: &GamesPlan, experiment: &Experiment, is_local: bool) -> String {
     let engines = experiment.engines.len();
-    let who = match plan.pairings[..] {
-        [[a, b]] => format!("{} against {}", experiment.name(a), experiment.name(b)),
-        _ => match plan.tournament {
-            Tournament::Gauntlet if plan.seeds < 2 => {
-                format!("gauntlet of {}", experiment.name(0))
-            }
-            Tournament::Gauntlet => {
-                format!("gauntlet of {} engines", plan.seeds.min(engines - 1))
-            }
-            Tournament::Knockout => format!("knockout of {engines} engines"),
-            Tournament::RoundRobin if plan.newcomers > 0 => format!(
-                "{} joining {} others",
-                counted(plan.newcomers as u64, "engine"),
-                engines - plan.newcomers
-            ),
-            Tournament::RoundRobin => format!("round robin of {engines} engines"),
-            Tournament::Pyramid => format!("pyramid of {engines} engines"),
-        },
+    let who = match (&plan.pairings[..], plan.tournament) {
+        (&[[a, b]], _) => format!("{} against {}", experiment.name(a), experiment.name(b)),
+        (_, Tournament::Gauntlet) if plan.seeds < 2 => {
+            format!("gauntlet of {}", experiment.name(0))
+        }
+        (_, Tournament::Gauntlet) => format!("gauntlet of {} engines", plan.seeds.min(engines - 1)),
+        (_, Tournament::Knockout) => format!("knockout of {engines} engines"),
+        (_, Tournament::RoundRobin) if plan.newcomers > 0 => {
+            let newcomers = counted(plan.newcomers as u64, "engine");
+            format!("{newcomers} joining {} others", engines - plan.newcomers)
+        }
+        (_, Tournament::RoundRobin) => format!("round robin of {engines} engines"),
+        (_, Tournament::Pyramid) => format!("pyramid of {engines} engines"),
     };
     listed([
         Some(who),
@@ -167,8 +161,8 @@ fn options(engines: &[EngineInfo]) -> Vec<String> {
             |name, value| engines.iter().all(|other| other.options.get(name) == Some(value));
         let chosen = info.options.iter().filter(|&(name, value)| is_shared(name, value) == shared);
         let shown = chosen.map(|(name, value)| (name, privacy::option_value(name, value)));
-        let text = listed(shown.map(|(name, value)| Some(format!("{name}={value}"))));
-        (!text.is_empty()).then(|| format!("{label}: {text}"))
+        let text = joined(shown.map(|(name, value)| format!("{name}={value}")), ", ");
+        Some(format!("{label}: {}", non_empty(text)?))
     };
     let shared = engines.first().and_then(|info| line("all", info, true));
     let own = engines.iter().filter_map(|info| line(&info.name, info, false));
@@ -193,8 +187,10 @@ fn time_control(plan: &GamesPlan, experiment: &Experiment) -> String {
     if each.iter().all(|limits| *limits == each[0]) {
         return each[0].clone();
     }
-    lines(each.iter().enumerate().map(|(i, limits)| format!("{}: {limits}", experiment.name(i))))
-        .unwrap_or_default()
+    joined(
+        each.iter().enumerate().map(|(i, limits)| format!("{}: {limits}", experiment.name(i))),
+        "\n",
+    )
 }
 
 fn book(plan: &GamesPlan, run: &RunInfo) -> Option<String> {
@@ -222,11 +218,8 @@ fn tablebases(plan: &GamesPlan) -> String {
 
 fn adjudication(plan: &GamesPlan) -> String {
     let rules = plan.adjudication;
-    let draw = rules.draw.map(|rule| {
-        format!(
-            "draw from move {} after {} moves within {} cp",
-            rule.movenumber, rule.movecount, rule.score
-        )
+    let draw = rules.draw.map(|DrawRule { movenumber, movecount, score }| {
+        format!("draw from move {movenumber} after {movecount} moves within {score} cp")
     });
     let resign = rules.resign.map(|rule| {
         let who = if rule.twosided { ", if both agree" } else { "" };

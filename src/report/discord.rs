@@ -1,7 +1,7 @@
 //! A report as one Discord message: a few bold lines and one code block.
 
 use super::{Block, Document};
-use crate::text::regex;
+use crate::text::{joined, regex};
 
 /// Discord's limit. It is counted here in UTF-16 units, of which a character has at least one.
 const MAX_LENGTH: usize = 2000;
@@ -29,8 +29,8 @@ fn message(document: &Document) -> String {
         }
     }
     let code = (!code.is_empty()).then(|| format!("```\n{}\n```", code.join("\n\n")));
-    let lines: Vec<String> = bold.into_iter().chain(code).chain(warnings).collect();
-    lines.join("\n").replace(|c: char| c.is_control() && c != '\n', " ") + "\n"
+    let text = joined(bold.into_iter().chain(code).chain(warnings), "\n");
+    text.replace(|c: char| c.is_control() && c != '\n', " ") + "\n"
 }
 
 /// A space of no width breaks `@everyone`, `<@123>`, `<#123>` and their like.

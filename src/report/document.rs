@@ -10,15 +10,14 @@ use crate::privacy;
 use crate::summary::ShownGame;
 use crate::text::regex;
 
-/// A report's content, in no particular format.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Document {
     pub title: Option<String>,
     pub blocks: Vec<Block>,
 }
 
 /// One part of a document. All of its text is plain, and each format escapes it.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub enum Block {
     /// The answer, a line or two for each question.
     Verdicts(Vec<String>),
@@ -35,8 +34,7 @@ pub enum Block {
     Games(Vec<ShownGame>),
 }
 
-/// Rows of text under a row of headings.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Table {
     pub header: Vec<String>,
     pub rows: Vec<Vec<String>>,
@@ -76,12 +74,8 @@ impl Table {
             |cells: &Vec<String>| format!("| {} |", joined(cells, " | ", |cell| markdown(cell)));
         let rule = (0..self.header.len())
             .map(|index| if index == self.names_at { "|:--" } else { "|--:" });
-        format!(
-            "{}\n{}|\n{}",
-            line(&self.header),
-            rule.collect::<String>(),
-            joined(&self.rows, "\n", line)
-        )
+        let rows = joined(&self.rows, "\n", line);
+        format!("{}\n{}|\n{rows}", line(&self.header), String::from_iter(rule))
     }
 }
 

@@ -4,7 +4,7 @@ use super::figures::{Quoted, or_none, percent, with_error};
 use super::{Block, Table, plots, ratings};
 use crate::stats::{Sprt, SprtVerdict};
 use crate::summary::{Means, PairingSummary, PlayerSummary, SprtSummary, Summary};
-use crate::text::counted;
+use crate::text::{counted, joined, non_empty};
 
 /// The normal approximation behind every interval is poor with fewer games than this.
 const FEW_GAMES: u64 = 30;
@@ -76,17 +76,14 @@ fn duel_finding(result: &PairingSummary) -> String {
 
 /// What testers quote beside a match's Elo.
 pub fn figures(result: &PairingSummary) -> [(&'static str, Option<String>); 3] {
+    let outcomes = outcomes(result).map(|text| format!(" ({text})")).unwrap_or_default();
+    let score = or_none(result.estimate.score, percent);
     [
-        ("Games", Some(score(result))),
+        ("Games", Some(format!("{}{outcomes}, score {score}", result.games))),
         // Pairs by the first engine's points in them, under the label that fishtest gives them.
         ("Ptnml(0-2)", result.pentanomial.map(|pairs| pairs.to_string())),
         ("LLR", result.sprt.as_ref().map(llr)),
     ]
-}
-
-fn score(result: &PairingSummary) -> String {
-    let outcomes = outcomes(result).map(|text| format!(" ({text})")).unwrap_or_default();
-    format!("{}{outcomes}, score {}", result.games, or_none(result.estimate.score, percent))
 }
 
 /// `+30 =8 -8`
@@ -119,11 +116,10 @@ pub fn results(summary: &Summary) -> Vec<Block> {
 /// Speed as the games show it, where they do. `is_brief` leaves only a row for each engine.
 pub fn games(summary: &Summary, is_brief: bool) -> Vec<Block> {
     let has_figures = |means: &Means| means.move_ms.or(means.depth).or(means.nodes).is_some();
-    let Some(games) =
-        summary.games.as_ref().filter(|games| games.engines.iter().any(|e| has_figures(&e.means)))
-    else {
+    let Some(games) = &summary.games else { return Vec::new() };
+    if !games.engines.iter().any(|e| has_figures(&e.means)) {
         return Vec::new();
-    };
+    }
     let whole = games.engines.iter().map(|e| (e, None, &e.means));
     let by_phase = games
         .engines
@@ -179,20 +175,16 @@ fn counts(result: &PairingSummary) -> Block {
     let estimate = &result.estimate;
     let unit = if result.pentanomial.is_some() { "pairs" } else { "games" };
     let caveat = if result.games < FEW_GAMES { "; rough with so few" } else { "" };
-    let endings = result.observed.as_ref();
-    let forfeits = endings.map(|endings| {
-        let ([first, second], games) = (endings.forfeits, result.games as f64);
-        match first + second {
-            0 => "none".into(),
-            both => format!(
-                "{both} ({}): {first} by the first engine, {second} by the second",
-                percent(both as f64 / games)
-            ),
+    let forfeits = result.observed.as_ref().map(|observed| match observed.forfeits {
+        [0, 0] => "none".into(),
+        [first, second] => {
+            let both = first + second;
+            let share = percent(both as f64 / result.games as f64);
+            format!("{both} ({share}): {first} by the first engine, {second} by the second")
         }
     });
-    let reasons = endings.iter().flat_map(|observed| &observed.endings);
-    let reasons: Vec<String> =
-        reasons.map(|(reason, n)| format!("{n} {}", reason.label())).collect();
+    let endings = result.observed.iter().flat_map(|observed| &observed.endings);
+    let endings = joined(endings.map(|(reason, n)| format!("{n} {}", reason.label())), ", ");
     let elo = with_error(estimate.elo, estimate.elo_err95);
     let mut elo = format!("{elo} (logistic, 95%, from {unit}{caveat})");
     if result.sprt.is_some_and(|sprt| sprt.corrected) {
@@ -206,7 +198,7 @@ fn counts(result: &PairingSummary) -> Block {
         ("Normalized Elo", Some(with_error(estimate.nelo, estimate.nelo_err95))),
         ("LOS", Some(or_none(estimate.los, percent))),
         ("Forfeits", forfeits),
-        ("Endings", (!reasons.is_empty()).then(|| reasons.join(", "))),
+        ("Endings", non_empty(endings)),
     ])
 }
 

@@ -8,6 +8,7 @@ use super::{Block, Document, Table, plots};
 use crate::privacy;
 use crate::summary::history::{ListedRun, Measure, RunList, RunResult, Trend};
 use crate::summary::series::{Estimate, short_id};
+use crate::text::non_empty;
 
 /// Only this many of the latest results of a trend are shown. The JSON has them all.
 const TREND_ROWS: usize = 24;
@@ -47,7 +48,7 @@ fn first_results(run: &ListedRun) -> Option<String> {
             others => format!("{} and {others} more", figure(first)),
         }));
     }
-    Some(figures.join("; ")).filter(|text| !text.is_empty())
+    non_empty(figures.join("; "))
 }
 
 fn local(time: Timestamp) -> String {
@@ -72,7 +73,7 @@ fn trend(trend: &Trend) -> [Block; 4] {
         latest,
         &[
             ("Engine", &|result| Some(result.engine.clone())),
-            ("Commit", &|result| short(result)),
+            ("Commit", &short),
             ("Begun", &|result| Some(local(result.begun))),
             ("Result", &|result| Some(figure(result))),
             ("Plot (| is zero)", &|result| Some(text_plot(result.estimate, span))),

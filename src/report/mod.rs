@@ -28,7 +28,7 @@ pub use answer::{answer, finding, with_conditions};
 pub use compose::{Medium, compose};
 pub use conditions::describe_engine;
 pub use document::{Block, Document, Table};
-pub use figures::{elo_estimate, gain_estimate};
+pub use figures::{elo_estimate, gain_estimate, percent};
 pub use history::of_run_list;
 pub use series::of_series;
 pub use settings::SettingsForms;

@@ -154,10 +154,8 @@ pub fn of_tune(tune: &TuneSummary) -> Block {
         scaled(privacy::setting(&effect.to) + &on, effect.gain, effect.gain_ci, scale)
     });
     let paths = tune.spsa.iter().map(|row| {
-        let path = Series {
-            name: String::new(),
-            points: row.path.iter().map(|&(pairs, value)| (pairs as f64, value)).collect(),
-        };
+        let points = row.path.iter().map(|&(pairs, value)| (pairs as f64, value)).collect();
+        let path = Series { name: String::new(), points };
         let Parameter { name, min, max, .. } = &row.parameter;
         lines(&format!("SPSA: {name}"), "pairs", [path], Vec::new(), &[*min, *max])
     });
@@ -173,10 +171,8 @@ pub fn of_trend(title: &str, measure: Measure, results: Vec<(String, Estimate)>)
     } else {
         (100.0, "% in speed, with 95% intervals")
     };
-    let all: Vec<Bar> = results
-        .into_iter()
-        .map(|(label, Estimate { value, ci })| scaled(label, value, ci, scale))
-        .collect();
+    let bar = |(label, Estimate { value, ci })| scaled(label, value, ci, scale);
+    let all: Vec<Bar> = results.into_iter().map(bar).collect();
     if all.len() <= MAX_BARS {
         return row([bars(title, unit, all.into_iter())]);
     }

@@ -3,6 +3,7 @@
 use super::figures::{or_none, rounded};
 use super::{Block, Table};
 use crate::summary::{Rated, RatingsSummary};
+use crate::text::non_empty;
 
 /// A crosstable of more players is too wide to read. The JSON has them all.
 const CROSSTABLE_PLAYERS: usize = 20;
@@ -60,7 +61,7 @@ pub fn finding(ratings: &RatingsSummary) -> Option<String> {
             )
         });
     }
-    Some(sentences.join(" ")).filter(|text| !text.is_empty())
+    non_empty(sentences.join(" "))
 }
 
 fn ranked(ratings: &RatingsSummary) -> Vec<(usize, &Rated)> {
@@ -136,15 +137,14 @@ pub fn blocks(ratings: &RatingsSummary) -> Vec<Block> {
     let mut blocks =
         vec![Block::Heading("Ratings".into()), Block::Table(Table { names_at: 1, ..table }), facts];
     let is_thin = ratings.players.iter().any(|player| player.err95.is_some() && player.games < 100);
-    let mut notes = Vec::new();
+    let mut note = |text: &str| blocks.push(Block::Paragraph(text.into()));
     if is_thin {
-        notes.push("With under 100 games a player's error is rough, and on the narrow side.");
+        note("With under 100 games a player's error is rough, and on the narrow side.");
     }
     if ranked.len() == 2 && ratings.notes.is_empty() {
-        notes.push("For two engines, quote the result below and not this table.");
+        note("For two engines, quote the result below and not this table.");
     }
-    notes.extend(ratings.notes.iter().map(String::as_str));
-    blocks.extend(notes.into_iter().map(|note| Block::Paragraph(note.into())));
+    ratings.notes.iter().for_each(|text| note(text));
     blocks
 }
 
@@ -153,9 +153,8 @@ pub fn crosstable(ratings: &RatingsSummary) -> Vec<Block> {
     if !(3..=CROSSTABLE_PLAYERS).contains(&ranked.len()) {
         return Vec::new();
     }
-    let header = ["#".into(), "Points/games".into()]
-        .into_iter()
-        .chain(ranked.iter().map(|(rank, _)| rank.to_string()));
+    let mut header = vec!["#".into(), "Points/games".into()];
+    header.extend(ranked.iter().map(|(rank, _)| rank.to_string()));
     let row = |(rank, player): &(usize, &Rated)| {
         let cell = |(_, other): &(usize, &Rated)| {
             let met = player.against.get(&other.name);
@@ -163,7 +162,6 @@ pub fn crosstable(ratings: &RatingsSummary) -> Vec<Block> {
         };
         [rank.to_string(), player.name.clone()].into_iter().chain(ranked.iter().map(cell)).collect()
     };
-    let table =
-        Table { header: header.collect(), rows: ranked.iter().map(row).collect(), names_at: 1 };
+    let table = Table { header, rows: ranked.iter().map(row).collect(), names_at: 1 };
     vec![Block::Heading("Crosstable".into()), Block::Table(table)]
 }

@@ -1,6 +1,7 @@
 //! An engine's settings in the forms that people paste: UCI commands, and the engine's own flags.
 
 use crate::engine::EngineInfo;
+use crate::text::joined;
 
 /// An engine's options as UCI commands and, if its family has flags for them, as those.
 pub struct SettingsForms {
@@ -15,7 +16,7 @@ impl SettingsForms {
     pub fn of(info: &EngineInfo, args: &[String], shown: impl Fn(&str, &str) -> String) -> Self {
         let options = || info.options.iter().map(|(name, value)| (name, shown(name, value)));
         let lines = options().map(|(name, value)| format!("setoption name {name} value {value}"));
-        let setoptions = lines.collect::<Vec<_>>().join("\n");
+        let setoptions = joined(lines, "\n");
         let Some(syntax) = &info.kind.facts().flag_syntax else {
             return Self { setoptions, config: None, command: None };
         };
@@ -24,12 +25,12 @@ impl SettingsForms {
         };
         // Of two flags the later wins, as an option wins over an argument.
         let mut words: Vec<_> = args.iter().cloned().chain(options().filter_map(flag)).collect();
-        let command: Vec<_> = words.iter().map(|word| quoted(word)).collect();
+        let command = joined(words.iter().map(|word| quoted(word)), " ");
         words.retain(|word| word.starts_with("--") && word.contains('='));
         Self {
             setoptions,
             config: Some((syntax.config_file, words.join("\n"))),
-            command: Some(format!("{} {}", syntax.program, command.join(" "))),
+            command: Some(format!("{} {command}", syntax.program)),
         }
     }
 }

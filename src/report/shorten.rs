@@ -1,7 +1,7 @@
 //! Cutting a document down until it fits a terminal's screen or a chat message.
 
 use super::{Block, Document};
-use crate::text::clipped;
+use crate::text::{clipped, joined};
 
 /// How much is kept of each block, from the most to the least: its lines, and the characters of each.
 const CUTS: [(usize, usize); 7] =
@@ -17,10 +17,8 @@ impl Document {
     pub fn within_lines(&self, most: usize) -> Self {
         self.shortened(|document| {
             let text = document.clone().wrapped(COLUMNS);
-            let rows = text
-                .lines()
-                .map(|line| textwrap::core::display_width(line).div_ceil(COLUMNS).max(1));
-            rows.sum::<usize>() <= most
+            let rows = |line| textwrap::core::display_width(line).div_ceil(COLUMNS).max(1);
+            text.lines().map(rows).sum::<usize>() <= most
         })
     }
 
@@ -28,10 +26,8 @@ impl Document {
     pub(super) fn shortened(&self, fits: impl Fn(&Self) -> bool) -> Self {
         let mut short = self.clone();
         for (lines, chars) in CUTS {
-            short = Self {
-                title: self.title.as_deref().map(|title| clipped(title, chars / 3)),
-                blocks: self.blocks.clone(),
-            };
+            short.title = self.title.as_deref().map(|title| clipped(title, chars / 3));
+            short.blocks.clone_from(&self.blocks);
             for block in &mut short.blocks {
                 // Each verdict answers a question of its own, so they are cut last.
                 let least = if matches!(block, Block::Verdicts(_)) { 6 } else { 0 };
@@ -102,9 +98,7 @@ impl Block {
             Block::Facts(facts) => {
                 for (label, value) in facts {
                     *label = clipped(label, chars / CELL_SHARE);
-                    let lines: Vec<String> =
-                        value.lines().map(|line| clipped(line, chars)).collect();
-                    *value = lines.join("\n");
+                    *value = joined(value.lines().map(|line| clipped(line, chars)), "\n");
                 }
             }
             Block::Table(table) => {

@@ -27,16 +27,14 @@ const COLOURS: [RGBColor; 8] = [
     RGBColor(0x88, 0x88, 0x88),
 ];
 
-/// One chart, as data.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Plot {
     pub title: String,
     pub x_label: &'static str,
     pub marks: Marks,
 }
 
-/// What a plot draws: horizontal bars, or lines.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub enum Marks {
     Bars(Vec<Bar>),
     Lines {
@@ -49,7 +47,7 @@ pub enum Marks {
 }
 
 /// A labelled bar, with any 95% interval drawn over it.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Bar {
     pub label: String,
     pub value: f64,
@@ -57,7 +55,7 @@ pub struct Bar {
 }
 
 /// One line of a plot. A line without a name is left out of the legend.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Series {
     pub name: String,
     pub points: Vec<(f64, f64)>,
@@ -77,16 +75,13 @@ impl Plot {
             Marks::Lines { .. } => 260,
         };
         let mut svg = String::new();
-        {
-            let area = SVGBackend::with_string(&mut svg, (WIDTH, height)).into_drawing_area();
-            match &self.marks {
-                Marks::Bars(bars) => self.draw_bars(&area, bars)?,
-                Marks::Lines { series, band, rules } => {
-                    self.draw_lines(&area, series, band, rules)?
-                }
-            }
-            area.present()?;
+        let area = SVGBackend::with_string(&mut svg, (WIDTH, height)).into_drawing_area();
+        match &self.marks {
+            Marks::Bars(bars) => self.draw_bars(&area, bars)?,
+            Marks::Lines { series, band, rules } => self.draw_lines(&area, series, band, rules)?,
         }
+        area.present()?;
+        drop(area);
         Ok(svg)
     }
 
@@ -138,14 +133,10 @@ impl Plot {
             let label: String =
                 bar.label.chars().filter(|c| !c.is_control()).take(LABEL_CHARS).collect();
             chart.draw_series([Text::new(label, (left, at(0.08)), font())])?;
-            chart.draw_series([Rectangle::new(
-                [(0.0, at(0.52)), (bar.value, at(0.88))],
-                COLOURS[0].filled(),
-            )])?;
-            chart.draw_series([PathElement::new(
-                [(0.0, at(0.46)), (0.0, at(0.94))],
-                COLOURS[0].stroke_width(2),
-            )])?;
+            let corners = [(0.0, at(0.52)), (bar.value, at(0.88))];
+            chart.draw_series([Rectangle::new(corners, COLOURS[0].filled())])?;
+            let zero = [(0.0, at(0.46)), (0.0, at(0.94))];
+            chart.draw_series([PathElement::new(zero, COLOURS[0].stroke_width(2))])?;
             if let Some([low, high]) = bar.interval {
                 let strokes = [
                     [(low, 0.7), (high, 0.7)],
@@ -183,10 +174,7 @@ impl Plot {
             rules.iter().map(|&level| PathElement::new([(x.start, level), (x.end, level)], INK)),
         )?;
         for (series, colour) in series.iter().zip(COLOURS) {
-            chart.draw_series(LineSeries::new(
-                series.points.iter().copied(),
-                colour.stroke_width(2),
-            ))?;
+            chart.draw_series(LineSeries::new(series.points.clone(), colour.stroke_width(2)))?;
         }
         Ok(())
     }

@@ -39,9 +39,10 @@ pub fn findings(summary: &Summary) -> Vec<String> {
             first.name, sprt.test.elo0, sprt.test.elo1, sprt.llr
         ));
     } else if let Some(SprtSummary { test, .. }) = tests.first() {
-        let has_failed = |sprt: SprtSummary| sprt.verdict == SprtVerdict::H0;
-        let failed = summary.pairings.iter().filter(|pairing| pairing.sprt.is_some_and(has_failed));
-        let failed: Vec<String> = failed
+        let failed: Vec<String> = summary
+            .pairings
+            .iter()
+            .filter(|pairing| pairing.sprt.is_some_and(|sprt| sprt.verdict == SprtVerdict::H0))
             .filter_map(|pairing| Some(pairing.engines.as_ref()?.join(" against ")))
             .collect();
         if !failed.is_empty() {

@@ -4,6 +4,7 @@ use super::figures::{gain, gain_interval, short_hash, word};
 use super::{Block, Table, bench, conditions};
 use crate::journal::WorkerEngine;
 use crate::summary::{EngineSpeed, WorkerSummary};
+use crate::text::{joined, non_empty};
 
 pub fn finding(workers: &[WorkerSummary]) -> Vec<String> {
     const MAX_DESCRIBED: usize = 5;
@@ -46,9 +47,7 @@ pub fn blocks(workers: &[WorkerSummary]) -> Vec<Block> {
 
     let played: Vec<&WorkerSummary> = workers.iter().filter(|worker| worker.games > 0).collect();
     let nps = |worker: &&WorkerSummary| {
-        let each: Vec<String> =
-            worker.nps.iter().map(|(name, nps)| format!("{name} {nps:.0}")).collect();
-        Some(each.join(", ")).filter(|text| !text.is_empty())
+        non_empty(joined(worker.nps.iter().map(|(name, nps)| format!("{name} {nps:.0}")), ", "))
     };
     let games = Table::of(
         &played,

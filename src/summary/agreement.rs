@@ -7,7 +7,7 @@ use crate::journal::{Arbitration, Basis, Comparison, Likeness};
 use crate::state::RunState;
 
 /// `agreement` in the JSON.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct AgreementSummary {
     /// The baseline. Engines that share another network have their own, which `against` names.
     pub reference: String,
@@ -30,15 +30,19 @@ impl AgreementSummary {
         let engines: Vec<Comparison> =
             of_tune.chain(agreement.comparisons.values()).filter(is_news).cloned().collect();
         let positions = engines.iter().map(|found| found.positions).max()?;
-        Some(Self {
-            reference: state.experiment.name(state.experiment.baseline).to_owned(),
-            positions,
-            engines,
-        })
+        let reference = state.experiment.name(state.experiment.baseline).to_owned();
+        Some(Self { reference, positions, engines })
     }
 
     pub fn of_engine(&self, name: &str) -> Option<&Comparison> {
         self.engines.iter().rfind(|found| found.name == name)
+    }
+}
+
+impl RunState {
+    pub fn agreement_warnings(&self) -> Vec<String> {
+        let comparisons = self.agreement.iter().flat_map(|stage| stage.comparisons.values());
+        comparisons.filter_map(|found| found.warning(&self.experiment)).collect()
     }
 }
 
@@ -94,8 +98,10 @@ impl Comparison {
     fn same_tree_warning(&self, experiment: &Experiment) -> Option<String> {
         let Self { name, against, positions, .. } = self;
         let find = |name: &str| experiment.engines.iter().find(|engine| engine.spec.name == name);
-        let limits = Some(find(name)?.limits)
-            .filter(|limits| find(against).is_some_and(|other| other.limits == *limits))?;
+        let limits = find(name)?.limits;
+        if find(against)?.limits != limits {
+            return None;
+        }
         let fact = format!(
             "{name} and {against} searched the same trees in all {positions} positions tried"
         );

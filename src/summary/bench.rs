@@ -13,7 +13,7 @@ use crate::stats::{SpeedVerdict, median};
 const SHORTEST_RUN_MS: f64 = 100.0;
 
 /// The result of a speed comparison: `bench` in the JSON.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct BenchSummary {
     pub baseline: String,
     pub method: Method,
@@ -26,7 +26,7 @@ pub struct BenchSummary {
 }
 
 /// One engine's speed. Costs are medians over its own runs, except for the peak memory.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct EngineSpeed {
     pub name: String,
     /// Equals `paired_nps`. In runs of journal format 1 it equals `median_nps`.
@@ -103,12 +103,11 @@ impl BenchState {
         };
         let paired_nps =
             self.baseline_pace().map(|pace| (pace * self.ratio(engine)).round() as u64);
-        let median_nps = whole(|sample| Some(sample.nps));
         EngineSpeed {
             name: name.to_owned(),
             nps: paired_nps,
             paired_nps,
-            median_nps,
+            median_nps: whole(|sample| Some(sample.nps)),
             speedup: comparison.speedup(),
             speedup_ci: comparison.interval(),
             verdict: (engine != self.baseline).then(|| comparison.verdict(self.plan.margin)),

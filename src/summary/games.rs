@@ -13,7 +13,7 @@ use crate::stats::{Counts, EloModel, Sprt, SprtVerdict};
 use crate::text::counted;
 
 /// What the games show besides their results: `play` in the JSON.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct GamesSummary {
     pub games: u64,
     /// For a run: games that repeat an earlier one move for move.
@@ -34,7 +34,6 @@ pub struct GamesSummary {
     pub nps_ratios: Vec<SpeedRatio>,
 }
 
-/// Why a run's games ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum EndedBy {
@@ -63,7 +62,7 @@ impl From<Decision> for EndedBy {
 }
 
 /// One engine's points and searches over all its games.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct PlayerSummary {
     pub name: String,
     pub games: u64,
@@ -75,7 +74,7 @@ pub struct PlayerSummary {
 }
 
 /// Means over moves. NPS is the engine's own figure, weighted by time.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Means {
     pub depth: Option<f64>,
     pub nodes: Option<f64>,

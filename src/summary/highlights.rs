@@ -10,8 +10,7 @@ use crate::state::{CountedGame, GamesState, OpeningResults};
 /// Only the openings that were played most are listed.
 const LISTED_OPENINGS: usize = 20;
 
-/// What the page shows of a run's games.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct HighlightsSummary {
     pub games: Vec<ShownGame>,
     /// Each opening's moves or FEN.
@@ -19,7 +18,7 @@ pub struct HighlightsSummary {
 }
 
 /// A game as the page's viewer needs it.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Serialize)]
 pub struct ShownGame {
     /// Why it is shown.
     pub kind: &'static str,
@@ -33,8 +32,7 @@ pub struct ShownGame {
     pub plies: Vec<ShownPly>,
 }
 
-/// One move of a shown game.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Serialize)]
 pub struct ShownPly {
     /// With its number, as `12... Nf6`.
     pub text: String,

@@ -7,8 +7,7 @@ use crate::journal::Likeness;
 use crate::machine::Machine;
 use crate::stats::{SpeedVerdict, SprtVerdict};
 
-/// All that `flagfall history` found.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Serialize)]
 pub struct RunList {
     pub format: u32,
     /// The oldest first.
@@ -17,8 +16,7 @@ pub struct RunList {
     pub warnings: Vec<String>,
 }
 
-/// One run.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Serialize)]
 pub struct ListedRun {
     pub path: String,
     pub title: String,
@@ -31,7 +29,7 @@ pub struct ListedRun {
 }
 
 /// A run's main finding. In the JSON it is one word, such as `H1`, `faster` or `same`.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Serialize)]
 #[serde(untagged)]
 pub enum RunVerdict {
     Sprt(SprtVerdict),
@@ -39,7 +37,6 @@ pub enum RunVerdict {
     Agreement(Likeness),
 }
 
-/// What a result measures.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Measure {
@@ -49,7 +46,7 @@ pub enum Measure {
 }
 
 /// One engine of a run against its baseline.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Serialize)]
 pub struct RunResult {
     pub begun: jiff::Timestamp,
     pub engine: String,
@@ -61,7 +58,7 @@ pub struct RunResult {
 }
 
 /// Results against one baseline, under the same conditions and on one machine.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Trend {
     pub baseline: String,
     pub measure: Measure,

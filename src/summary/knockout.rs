@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::schedule::{Bracket, Tie};
 
 /// `knockout` in the JSON.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct KnockoutSummary {
     /// `None` until the final has been played.
     pub winner: Option<String>,
@@ -13,7 +13,7 @@ pub struct KnockoutSummary {
 }
 
 /// One tie of a knockout, or a bye.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct TieSummary {
     /// Two engines, or one that has a bye.
     pub engines: Vec<String>,

@@ -36,7 +36,7 @@ use crate::journal::ConcurrencyChoice;
 use crate::machine::{CardReport, Machine};
 use crate::state::{Concern, RunState};
 use crate::stats::Sprt;
-use crate::text::excerpt;
+use crate::text::{excerpt, joined};
 
 /// The version of everything that `--json` prints. Keys may be added without raising it.
 pub const JSON_FORMAT: u32 = 1;
@@ -44,7 +44,7 @@ pub const JSON_FORMAT: u32 = 1;
 /// What `summary.json` holds. Shares are fractions, and what is undefined is `null`.
 ///
 /// Stored summaries are read back, so a new key must be an `Option` or have `#[serde(default)]`.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Summary {
     pub format: u32,
     #[serde(flatten)]
@@ -92,13 +92,8 @@ impl Summary {
     /// The summary of a run, with another anchor or another test.
     pub fn seen_from(state: &RunState, viewpoint: Viewpoint) -> Self {
         let mut summary = Self { run: Some(RunInfo::of(state)), ..Self::new() };
-        for concern in &state.concerns {
-            for text in warnings_of(concern, state) {
-                if !summary.warnings.contains(&text) {
-                    summary.warnings.push(text);
-                }
-            }
-        }
+        let concerns = state.concerns.iter().flat_map(|concern| warnings_of(concern, state));
+        summary.warnings.extend(concerns.collect::<IndexSet<_>>());
         summary.warnings.extend(state.info.engines.iter().flat_map(EngineInfo::warnings));
 
         let mut stages = Stage::ALL;
@@ -113,13 +108,7 @@ impl Summary {
             }
         }
 
-        let experiment = &state.experiment;
-        summary.workers = state.workers.summary(
-            state.games.as_ref(),
-            &experiment.names(),
-            experiment.benched(),
-            &state.info.engines,
-        );
+        summary.workers = WorkerSummary::of_all(state);
         summary.warnings.extend(summary.workers.iter().filter_map(WorkerSummary::warning));
         if state.info.journal_format == 1 {
             // That release gave the median as `nps`, and a stored run's JSON must not change.
@@ -133,9 +122,7 @@ impl Summary {
 
     fn add_agreement(&mut self, state: &RunState) {
         self.agreement = AgreementSummary::of(state);
-        let comparisons =
-            state.agreement.iter().flat_map(|agreement| agreement.comparisons.values());
-        self.warnings.extend(comparisons.filter_map(|found| found.warning(&state.experiment)));
+        self.warnings.extend(state.agreement_warnings());
     }
 
     fn add_bench(&mut self, state: &RunState) {
@@ -169,9 +156,8 @@ impl Summary {
         );
         self.games = Some(played);
         self.highlights = HighlightsSummary::of(games, &names);
-        self.ratings = games
-            .crosstable
-            .ratings(&names, viewpoint.anchor.unwrap_or(Anchor::at_zero(experiment.baseline)));
+        let anchor = viewpoint.anchor.unwrap_or(Anchor::at_zero(experiment.baseline));
+        self.ratings = games.crosstable.ratings(&names, anchor);
         self.warnings.extend(games.warnings(&names, state.info.book.as_ref()));
     }
 
@@ -201,7 +187,7 @@ impl Summary {
 }
 
 /// What was measured, and where.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct RunInfo {
     pub title: String,
     pub flagfall: String,
@@ -223,27 +209,27 @@ pub struct RunInfo {
 
 impl RunInfo {
     fn of(state: &RunState) -> Self {
-        let has_games = state.experiment.games.is_some();
+        let RunState { experiment, info, .. } = state;
         let limits: IndexSet<String> =
-            state.experiment.engines.iter().map(|engine| engine.limits.to_string()).collect();
+            experiment.engines.iter().map(|engine| engine.limits.to_string()).collect();
         Self {
-            title: state.experiment.title.clone(),
-            flagfall: state.info.flagfall.clone(),
-            started: state.info.started,
-            seed: state.experiment.seed,
+            title: experiment.title.clone(),
+            flagfall: info.flagfall.clone(),
+            started: info.started,
+            seed: experiment.seed,
             finished: state.is_finished(),
-            machine: state.info.machine.clone(),
-            gpus: state.info.gpus.clone(),
-            engines: state.info.engines.clone(),
-            book: state.info.book.clone(),
-            time_control: has_games.then(|| Vec::from_iter(limits).join(", ")),
-            concurrency: state.info.concurrency.clone(),
+            machine: info.machine.clone(),
+            gpus: info.gpus.clone(),
+            engines: info.engines.clone(),
+            book: info.book.clone(),
+            time_control: experiment.games.is_some().then(|| joined(limits, ", ")),
+            concurrency: info.concurrency.clone(),
         }
     }
 }
 
 /// What `report` may choose otherwise than the run did.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Default)]
 pub struct Viewpoint {
     /// In place of the baseline at 0.
     pub anchor: Option<Anchor>,

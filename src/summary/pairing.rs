@@ -12,7 +12,7 @@ use crate::stats::{Counts, EloEstimate, Pentanomial, Sprt, SprtVerdict};
 
 /// The result between two engines, from the first's side: `match`, or one of `pairings`, in the
 /// JSON.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct PairingSummary {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub engines: Option<[String; 2]>,
@@ -31,7 +31,7 @@ pub struct PairingSummary {
 }
 
 /// Where a match stood after a number of games, for its plots.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct Snapshot {
     pub games: u64,
     pub estimate: EloEstimate,
@@ -39,7 +39,7 @@ pub struct Snapshot {
 }
 
 /// What the games show besides their results.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Observed {
     /// By the first engine and by the second.
     pub forfeits: [u64; 2],
@@ -47,7 +47,7 @@ pub struct Observed {
 }
 
 /// The first engine's NPS in the games, divided by the second's.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct SpeedRatio {
     pub engines: [String; 2],
     /// Their NPS in their games with each other, which in a tournament are only some of their games.
@@ -58,7 +58,7 @@ pub struct SpeedRatio {
 }
 
 /// A test, where it stands, and the Elo that allows for its early stop.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct SprtSummary {
     #[serde(flatten, deserialize_with = "read_sprt")]
     pub test: Sprt,
@@ -140,16 +140,14 @@ impl PairingSummary {
     /// Whether the games went on well after the LLR had first passed a bound.
     pub fn outlasted_its_test(&self) -> bool {
         let Some(sprt) = &self.sprt else { return false };
-        let mut early = self
-            .history
-            .iter()
-            .filter(|point| 10 * point.games < 9 * self.games && point.games + 64 < self.games);
+        let is_early = |games| 10 * games < 9 * self.games && games + 64 < self.games;
+        let mut early = self.history.iter().filter(|point| is_early(point.games));
         early.any(|point| point.llr.is_some_and(|llr| !(sprt.lower..sprt.upper).contains(&llr)))
     }
 
     pub fn forfeit_warning(&self) -> Option<String> {
-        let (sprt, [first, second]) =
-            (self.sprt.as_ref().filter(|sprt| sprt.owes_to_forfeits())?, self.engines.as_ref()?);
+        let sprt = self.sprt.filter(SprtSummary::owes_to_forfeits)?;
+        let [first, second] = self.engines.as_ref()?;
         Some(format!(
             "{first} has not passed the SPRT by play: without the games that {second} forfeited, the LLR is {:.2}.",
             sprt.llr_without_forfeits?

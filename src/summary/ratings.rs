@@ -7,7 +7,7 @@ use crate::state::{Crosstable, points};
 use crate::stats::{Encounter, Ratings, Z95};
 
 /// A rating list on Ordo's scale. Each `_sd` is one standard deviation, as Ordo prints it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct RatingsSummary {
     /// Pool by pool, the strongest first; those who cannot be rated come last.
     pub players: Vec<Rated>,
@@ -24,7 +24,7 @@ pub struct RatingsSummary {
 }
 
 /// The player whose rating is fixed.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct Anchor {
     pub player: usize,
     pub rating: f64,
@@ -36,8 +36,7 @@ impl Anchor {
     }
 }
 
-/// One row of a rating list.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Rated {
     pub name: String,
     pub rating: Option<f64>,
@@ -55,8 +54,7 @@ pub struct Rated {
     pub against: IndexMap<String, PointsAgainst>,
 }
 
-/// What a player scored against one opponent.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct PointsAgainst {
     pub points: f64,
     pub games: u64,
@@ -77,7 +75,7 @@ impl Crosstable {
         let is_anchored = first_pool.is_some_and(|pool| pool[0] == anchor.player);
         let anchor_rating = if is_anchored { anchor.rating } else { 0.0 };
         let mut against = self.crosstable(names);
-        let (mut players, mut notes) = (Vec::new(), Vec::new());
+        let mut players = Vec::new();
         for (pool, number) in fit.pools.iter().zip(1..) {
             let has_played =
                 |&player: &usize| self.players.get(player).is_some_and(|player| player.games() > 0);
@@ -104,7 +102,7 @@ impl Crosstable {
         let share = |player: &Rated| player.points / player.games as f64;
         let rated = players.partition_point(|player| player.pool.is_some());
         players[rated..].sort_by(|a, b| share(b).total_cmp(&share(a)));
-        notes.extend(players[rated..].iter().map(unrated));
+        let mut notes: Vec<String> = players[rated..].iter().map(unrated).collect();
         if players.iter().any(|player| player.pool > Some(1)) {
             let note = "The pools have not met, or one has won all the games between them, so each has its own anchor \
                         and ratings from two pools cannot be compared.";
@@ -119,16 +117,14 @@ impl Crosstable {
         if rated > 0 && fit.white_advantage.is_none() {
             notes.push("These games cannot tell the white advantage from the ratings, so it is taken as 0.".into());
         }
-        let ((white_advantage, white_sd), (draw_rate, draw_sd)) =
-            (fit.white_advantage.unzip(), fit.draw_rate.unzip());
         Some(RatingsSummary {
             players,
             anchor: first_pool.map(|pool| names[pool[0]].to_owned()),
             anchor_rating,
-            white_advantage,
-            white_advantage_sd: white_sd.flatten(),
-            draw_rate,
-            draw_rate_sd: draw_sd.flatten(),
+            white_advantage: fit.white_advantage.map(|(value, _)| value),
+            white_advantage_sd: fit.white_advantage.and_then(|(_, sd)| sd),
+            draw_rate: fit.draw_rate.map(|(value, _)| value),
+            draw_rate_sd: fit.draw_rate.and_then(|(_, sd)| sd),
             notes,
         })
     }

@@ -21,14 +21,7 @@ fn compare(true_nps: &[f64], noise: f64, seed: u64) -> Vec<EngineSpeed> {
 
 fn compare_by(keys: &str, true_nps: &[f64], noise: f64, seed: u64) -> (u32, Vec<EngineSpeed>) {
     let plan = experiment_of(1, &format!("[bench]\n{keys}")).bench.unwrap();
-    let setup = BenchSetup {
-        method: crate::experiment::Method::Uci,
-        work: String::new(),
-        fixed_work: false,
-        signatures: Vec::new(),
-        sweeps: Vec::new(),
-        searches: None,
-    };
+    let setup = BenchSetup::new(crate::experiment::Method::Uci, String::new());
     let (mut bench, mut machine) =
         (BenchState::new(plan, true_nps.len(), 0), RoughMachine::new(noise, seed));
     bench.set_up(setup);

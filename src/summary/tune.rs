@@ -15,7 +15,7 @@ use crate::stats::{EloEstimate, Parameter, SpeedVerdict, SprtVerdict, Z95};
 const EDGE: f64 = 0.05;
 
 /// The result of a tune: `tune` in the JSON.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct TuneSummary {
     pub objective: Objective,
     pub best: Best,
@@ -40,7 +40,7 @@ pub struct TuneSummary {
 }
 
 /// The winning settings, in the shape of an `[[engine]]` table.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Best {
     pub backend: Option<String>,
     pub backend_opts: Value,
@@ -49,7 +49,7 @@ pub struct Best {
 
 /// For speed, `gain` is a fraction against the heat's leader. For strength it is Elo against the
 /// untuned engine. Selection favours the top rows, so neither is a gain to quote.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Ranked {
     pub stage: usize,
     pub settings: Vec<String>,
@@ -59,15 +59,14 @@ pub struct Ranked {
     pub gain_ci: Option<[f64; 2]>,
 }
 
-/// A configuration that a tune could not use, and why.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Rejected {
     pub settings: Vec<String>,
     pub reason: String,
 }
 
 /// The mean gain from one change, over the configurations that differ in nothing else.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Effect {
     pub from: String,
     pub to: String,
@@ -77,7 +76,7 @@ pub struct Effect {
 }
 
 /// Where SPSA took one parameter.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct SpsaResult {
     #[serde(flatten)]
     pub parameter: Parameter,
@@ -187,10 +186,8 @@ impl TuneState {
     pub fn rejected(&self) -> Vec<Rejected> {
         let all = self.heats.iter().flat_map(|heat| heat.field.iter().zip(&heat.rejections));
         all.filter_map(|(candidate, reason)| {
-            Some(Rejected {
-                reason: reason.clone()?,
-                settings: self.plan.space.describe(&candidate.point),
-            })
+            let settings = self.plan.space.describe(&candidate.point);
+            Some(Rejected { settings, reason: reason.clone()? })
         })
         .collect()
     }
@@ -202,10 +199,8 @@ impl TuneState {
         let mut effects = Vec::new();
         for (index, axis) in self.plan.space.axes.iter().enumerate() {
             let point = |runner: usize| &heat.field[runner].point;
-            let Some(reference) = ran.iter().filter_map(|&runner| point(runner)[index]).min()
-            else {
-                continue;
-            };
+            let values = ran.iter().filter_map(|&runner| point(runner)[index]);
+            let Some(reference) = values.min() else { continue };
             let mut gaps: IndexMap<(Option<String>, usize), Vec<_>> = IndexMap::new();
             for &runner in &ran {
                 let Some(value) = point(runner)[index].filter(|&value| value != reference) else {
@@ -213,10 +208,8 @@ impl TuneState {
                 };
                 let mut twin = point(runner).clone();
                 twin[index] = Some(reference);
-                let gap = ran
-                    .iter()
-                    .find(|&&other| *point(other) == twin)
-                    .and_then(|&other| heat.gap(runner, other));
+                let twin = ran.iter().find(|&&other| *point(other) == twin);
+                let gap = twin.and_then(|&other| heat.gap(runner, other));
                 let config = &heat.field[runner].config;
                 let backend = if axis.key == Key::Backend { None } else { config.backend.clone() };
                 gaps.entry((backend, value)).or_default().extend(gap);

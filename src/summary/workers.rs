@@ -5,9 +5,8 @@ use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, Normal};
 
 use super::BenchSummary;
-use crate::engine::EngineInfo;
 use crate::journal::WorkerInfo;
-use crate::state::{GamesState, Pairing, Share, Workers};
+use crate::state::{Pairing, RunState, Share, Workers};
 
 /// The chance that any worker of a sound cluster is called an outlier.
 const FALSE_ALARM: f64 = 0.01;
@@ -16,7 +15,7 @@ const FALSE_ALARM: f64 = 0.01;
 const ENOUGH_PAIRS: u64 = 10;
 
 /// One machine's part in a run on a cluster.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct WorkerSummary {
     #[serde(flatten)]
     pub info: WorkerInfo,
@@ -54,24 +53,21 @@ impl Share {
     }
 }
 
-impl Workers {
-    /// The bench compared the first `benched` of the engines.
-    pub fn summary(
-        &self,
-        games: Option<&GamesState>,
-        names: &[&str],
-        benched: usize,
-        engines: &[EngineInfo],
-    ) -> Vec<WorkerSummary> {
-        let limit = Normal::standard()
-            .inverse_cdf(1.0 - FALSE_ALARM / 2.0 / self.known.len().max(1) as f64);
+impl WorkerSummary {
+    pub fn of_all(state: &RunState) -> Vec<Self> {
+        let (Workers { known, benches }, games) = (&state.workers, state.games.as_ref());
+        let names = state.experiment.names();
+        let benched = &names[..state.experiment.benched()];
+        let limit =
+            Normal::standard().inverse_cdf(1.0 - FALSE_ALARM / 2.0 / known.len().max(1) as f64);
         let summary = |info: &WorkerInfo| {
             let share =
                 games.and_then(|games| games.shares.get(&info.name)).cloned().unwrap_or_default();
             let (games, residual) =
                 (share.crosstable.games(), games.and_then(|games| share.residual(&games.pairings)));
-            let players = share.crosstable.players(names).into_iter();
-            WorkerSummary {
+            let players = share.crosstable.players(&names).into_iter();
+            let bench = benches.get(&info.name);
+            Self {
                 info: info.clone(),
                 games,
                 forfeits: share.crosstable.forfeits(),
@@ -82,17 +78,12 @@ impl Workers {
                     && residual.is_some_and(|residual| residual.abs() > limit),
                 playing_s: share.playing_ms as f64 / 1000.0,
                 waiting_s: share.waiting_ms as f64 / 1000.0,
-                bench: self
-                    .benches
-                    .get(&info.name)
-                    .and_then(|bench| bench.summary(&names[..benched], engines)),
+                bench: bench.and_then(|bench| bench.summary(benched, &state.info.engines)),
             }
         };
-        self.known.values().map(summary).collect()
+        known.values().map(summary).collect()
     }
-}
 
-impl WorkerSummary {
     pub fn warning(&self) -> Option<String> {
         let (true, Some(residual)) = (self.outlier, self.residual) else { return None };
         Some(format!(

@@ -7,7 +7,7 @@ use crate::experiment::Experiment;
 use crate::stats::Sprt;
 
 /// What a doubling of speed is worth, and what follows for each gain: `worth` in the JSON.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct WorthSummary {
     pub odds: f64,
     pub elo_per_doubling: f64,
@@ -19,7 +19,7 @@ pub struct WorthSummary {
 }
 
 /// The Elo that one gain in speed should bring, and how an SPRT of it would go.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Forecast {
     pub name: String,
     pub speedup: f64,
@@ -45,20 +45,18 @@ impl WorthSummary {
 
         let forecast = |(name, speedup, interval): (String, f64, Option<[f64; 2]>)| {
             let gain = |slope: f64, speedup: f64| slope * (1.0 + speedup).log2();
-            let corners = error.zip(interval).map(|(error, ends)| {
-                [slope - error, slope + error]
-                    .map(|slope| ends.map(|end| gain(slope, end)))
-                    .concat()
-            });
             let elo = gain(slope, speedup);
+            let elo_range = error.zip(interval).map(|(error, ends)| {
+                let corners =
+                    [slope - error, slope + error].map(|slope| ends.map(|end| gain(slope, end)));
+                [f64::min, f64::max].map(|pick| corners.into_iter().flatten().fold(elo, pick))
+            });
             let outlook = sprt.outlook_for_logistic(elo, draw_rate);
             Forecast {
                 name,
                 speedup,
                 elo,
-                elo_range: corners.map(|all| {
-                    [f64::min, f64::max].map(|pick| all.iter().copied().fold(elo, pick))
-                }),
+                elo_range,
                 pass_probability: outlook.map(|outlook| outlook.pass_probability),
                 expected_games: outlook.map(|outlook| outlook.expected_games.round()),
             }
