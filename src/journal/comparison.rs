@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::probe::Basis;
 
-/// How alike two configurations compute.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Likeness {

@@ -108,15 +108,11 @@ pub struct WorkerEngine {
 impl WorkerInfo {
     /// Shortens each text and makes it safe to print, since it came from another machine.
     pub fn tidied(mut self) -> Self {
-        let texts = [&mut self.name, &mut self.machine.cpu, &mut self.machine.os]
-            .into_iter()
-            .chain(&mut self.gpus)
-            .chain(self.engines.iter_mut().flat_map(|engine| {
-                [&mut engine.name, &mut engine.version, &mut engine.binary_sha256]
-                    .into_iter()
-                    .chain(&mut engine.args)
-                    .chain(&mut engine.env)
-            }));
+        let mut texts = vec![&mut self.name, &mut self.machine.cpu, &mut self.machine.os];
+        texts.extend(&mut self.gpus);
+        for WorkerEngine { name, version, binary_sha256, args, env } in &mut self.engines {
+            texts.extend([name, version, binary_sha256].into_iter().chain(args).chain(env));
+        }
         for text in texts {
             *text = excerpt(text);
         }

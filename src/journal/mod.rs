@@ -63,7 +63,6 @@ impl Header {
     }
 }
 
-/// Appends lines to a journal.
 pub struct Writer {
     file: File,
     line: Vec<u8>,

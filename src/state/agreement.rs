@@ -58,11 +58,8 @@ impl AgreementState {
 
     /// The next engine to compare, and its reference.
     pub fn due(&self) -> Option<[usize; 2]> {
-        self.pairs
-            .iter()
-            .flatten()
-            .find(|[engine, _]| !self.comparisons.contains_key(engine))
-            .copied()
+        let mut pairs = self.pairs.iter().flatten().copied();
+        pairs.find(|[engine, _]| !self.comparisons.contains_key(engine))
     }
 
     /// Whether anything is left to do. If this stage `is_alone` in its run, it also counts as open
@@ -73,11 +70,9 @@ impl AgreementState {
 
     /// Whether every engine computes what its reference does, but for rounding.
     pub fn has_passed(&self) -> bool {
-        self.due().is_none()
-            && self
-                .comparisons
-                .values()
-                .all(|found| matches!(found.verdict, Some(Likeness::Same | Likeness::Close)))
+        let agrees =
+            |found: &Comparison| matches!(found.verdict, Some(Likeness::Same | Likeness::Close));
+        self.due().is_none() && self.comparisons.values().all(agrees)
     }
 }
 
@@ -90,13 +85,11 @@ fn computes_otherwise(a: &EngineInfo, b: &EngineInfo) -> bool {
 
 /// Whether this is a plain match of two engines that could be searching the same trees.
 fn may_search_alike(experiment: &Experiment, engines: &[EngineInfo]) -> bool {
-    let (Some(_), None, None, [a, b]) =
-        (&experiment.games, &experiment.bench, &experiment.tune, &experiment.engines[..])
-    else {
+    let Experiment { games: Some(_), bench: None, tune: None, worth: None, .. } = experiment else {
         return false;
     };
-    experiment.worth.is_none()
-        && engines.iter().all(|info| info.basis() == Basis::Tree)
+    let [a, b] = &experiment.engines[..] else { return false };
+    engines.iter().all(|info| info.basis() == Basis::Tree)
         && a.limits == b.limits
         && a.book.is_none()
         && b.book.is_none()

@@ -44,7 +44,6 @@ impl From<Counts> for Tally {
     }
 }
 
-/// The games between two engines.
 #[derive(Clone, Debug)]
 pub struct HeadToHead {
     pub tally: Tally,

@@ -11,14 +11,12 @@ use crate::experiment::space::Point;
 use crate::experiment::{EngineConfig, TunePlan};
 
 /// One configuration of a tune: its place in the space, and the engine that results.
-#[derive(Clone, Debug)]
 pub struct Candidate {
     pub point: Point,
     pub config: EngineConfig,
 }
 
 /// The configurations of one heat, as a rule that is applied to the best point so far.
-#[derive(Clone, Debug)]
 enum Sweep {
     /// Every combination of the values of these axes.
     Grid(Vec<usize>),
@@ -29,7 +27,6 @@ enum Sweep {
 }
 
 /// The races that a tune has yet to run. A heat is one race among a set of configurations.
-#[derive(Clone, Debug)]
 pub struct HeatQueue {
     sweeps: VecDeque<Sweep>,
     /// Every combination in the space is tested in one heat.
@@ -88,15 +85,14 @@ fn field(plan: &TunePlan, sweep: &Sweep, best: &Point) -> Result<Vec<Candidate>>
     };
     let mut points = vec![best.clone()];
     for (axis, indices) in choices {
-        let with = |point: &Point, index: usize| {
-            let mut point = point.clone();
-            point[axis] = Some(index);
-            point
-        };
-        points = points
-            .iter()
-            .flat_map(|point| indices.iter().map(|&index| with(point, index)))
-            .collect();
+        let mut varied = Vec::new();
+        for mut point in points {
+            for &index in &indices {
+                point[axis] = Some(index);
+                varied.push(point.clone());
+            }
+        }
+        points = varied;
     }
     let (mut field, mut seen) = (Vec::new(), HashSet::new());
     for mut point in points {

@@ -18,7 +18,6 @@ const OPENING_PLIES: usize = 2;
 /// Beyond this many openings, the games of any others are counted together.
 const MAX_OPENINGS: usize = 2000;
 
-/// The results from one opening.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct OpeningResults {
     /// White's losses, draws and wins.
@@ -28,7 +27,7 @@ pub struct OpeningResults {
 }
 
 /// A bounded sample of a match's games.
-#[derive(Clone, Debug, Default)]
+#[derive(Default)]
 pub struct Highlights {
     pub latest: VecDeque<Arc<CountedGame>>,
     pub forfeits: VecDeque<Arc<CountedGame>>,

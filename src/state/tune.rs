@@ -8,7 +8,6 @@ use indexmap::IndexMap;
 use shakmaty::Color;
 
 use super::heats::{Candidate, HeatQueue};
-use crate::experiment::space::Point;
 use crate::experiment::{EngineConfig, Method, Objective, Optimiser, TunePlan};
 use crate::journal::{Comparison, Contender, SearchWork, TuneStep};
 use crate::seed::{Purpose, SeededRng};
@@ -45,14 +44,8 @@ impl Heat {
         } else {
             Contest::Games(Halving::new(field.len(), plan.pairs, plan.rules.halving_block))
         };
-        Self {
-            rejections: vec![None; field.len()],
-            field,
-            contest,
-            is_vetted: false,
-            deadline,
-            is_cut_short: false,
-        }
+        let rejections = vec![None; field.len()];
+        Self { field, rejections, contest, is_vetted: false, deadline, is_cut_short: false }
     }
 
     fn is_over(&self) -> bool {
@@ -70,7 +63,6 @@ impl Heat {
     }
 }
 
-/// SPSA as far as it has been played.
 pub struct SpsaState {
     pub spsa: Spsa,
     /// A number of pairs played, and the parameters' values at that point.
@@ -149,7 +141,8 @@ impl TuneState {
             heat.is_cut_short |= !race.pending().is_empty() && race.is_between_rounds();
         }
         if self.heats.last().is_none_or(Heat::is_over) && !self.is_out_of_time() {
-            let best = self.best_point();
+            let untuned = vec![None; self.plan.space.axes.len()];
+            let best = self.best_candidate().map_or(untuned, |best| best.point.clone());
             let deadline = self.heat_deadline();
             let field = self.queue.next(&self.plan, &best)?;
             self.heats.extend(field.map(|field| Heat::new(field, &self.plan, deadline)));
@@ -191,13 +184,8 @@ impl TuneState {
             TuneStep::Rejected { candidate, reason } => self.reject(candidate, reason)?,
             TuneStep::Parameters(parameters) => {
                 let spsa = Spsa::new(parameters, self.plan.pairs, self.plan.rules.spsa);
-                self.spsa_state = Some(SpsaState {
-                    path: vec![(0, spsa.values.clone())],
-                    spsa,
-                    played: BTreeSet::new(),
-                    forfeits: 0,
-                    frontier: 0,
-                });
+                let (path, played) = (vec![(0, spsa.values.clone())], BTreeSet::new());
+                self.spsa_state = Some(SpsaState { spsa, path, played, forfeits: 0, frontier: 0 });
             }
             TuneStep::Pair { contender, pair, games } => {
                 self.runs += 2;
@@ -207,12 +195,9 @@ impl TuneState {
                 if let (Contender::Spsa, Some(spsa_state)) = (contender, &mut self.spsa_state) {
                     spsa_state.forfeits += forfeits;
                 }
-                let [first, second] = [0, 1].map(|game| games[game].ending.outcome);
-                let score = PairScore::new([
-                    first.half_points(Color::White),
-                    second.half_points(Color::Black),
-                ]);
-                self.add_pair(contender, pair, score)?;
+                let [first, second] = games.map(|game| game.ending.outcome);
+                let score = [first.half_points(Color::White), second.half_points(Color::Black)];
+                self.add_pair(contender, pair, PairScore::new(score))?;
             }
         }
         self.advance()
@@ -337,11 +322,6 @@ impl TuneState {
 
     fn best_candidate(&self) -> Option<&Candidate> {
         self.heats.iter().rev().find_map(|heat| heat.field.get(heat.leader()?))
-    }
-
-    fn best_point(&self) -> Point {
-        self.best_candidate()
-            .map_or_else(|| vec![None; self.plan.space.axes.len()], |best| best.point.clone())
     }
 
     /// The untuned engine with the best settings so far.

@@ -53,7 +53,6 @@ impl Counts {
 }
 
 /// Weights on evenly spaced scores from 0 to 1.
-#[derive(Clone, Debug)]
 pub(super) struct Weights(pub Vec<f64>);
 
 impl Weights {

@@ -6,7 +6,6 @@ use std::collections::BTreeMap;
 use super::{Counts, PairScore, Pentanomial};
 
 /// Successive halving: every runner plays the same pairs, and each rung drops the worse half.
-#[derive(Clone, Debug)]
 pub(crate) struct Halving {
     /// For each configuration, the score of each pair that it played, by pair number.
     results: Vec<BTreeMap<u64, PairScore>>,

@@ -26,8 +26,6 @@ struct Runner {
     is_in: bool,
 }
 
-/// A race for speed, in which a runner is dropped once it is clearly no faster than the leader.
-#[derive(Clone, Debug)]
 pub(crate) struct Race {
     rules: RaceRules,
     runners: Vec<Runner>,

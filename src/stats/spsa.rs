@@ -52,7 +52,6 @@ pub(crate) struct Parameter {
 }
 
 /// The present values of the parameters, and the schedule by which results move them.
-#[derive(Clone, Debug)]
 pub(crate) struct Spsa {
     pub parameters: Vec<Parameter>,
     pub values: Vec<f64>,
@@ -92,13 +91,13 @@ impl Spsa {
     /// of its perturbation and a fraction by which an integer is rounded without bias.
     pub fn trial(&self, k: u64, perturbation: &[(f64, f64)]) -> [Vec<f64>; 2] {
         [1.0, -1.0].map(|side| {
-            let tried =
-                |((parameter, value), (sign, fraction)): ((&Parameter, &f64), &(f64, f64))| {
-                    let moved = value + side * sign * self.gains(parameter, k).0;
-                    if parameter.integer { (moved + fraction).floor() } else { moved }
-                        .clamp(parameter.min, parameter.max)
-                };
-            self.parameters.iter().zip(&self.values).zip(perturbation).map(tried).collect()
+            let all = self.parameters.iter().zip(&self.values).zip(perturbation);
+            all.map(|((parameter, value), (sign, fraction))| {
+                let moved = value + side * sign * self.gains(parameter, k).0;
+                let rounded = if parameter.integer { (moved + fraction).floor() } else { moved };
+                rounded.clamp(parameter.min, parameter.max)
+            })
+            .collect()
         })
     }
 

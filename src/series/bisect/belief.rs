@@ -43,14 +43,13 @@ impl Belief {
 
     /// The standard deviation of one sample, from all readings.
     pub fn noise(&self) -> f64 {
-        let weighted = self
-            .readings
-            .iter()
-            .map(|reading| (reading.samples.saturating_sub(1) as f64, reading.noise.powi(2)));
-        let (count, sum) = weighted.fold((0.0, 0.0), |(count, sum), (weight, square)| {
-            (count + weight, sum + weight * square)
-        });
-        (sum / count.max(1.0)).sqrt()
+        let (mut count, mut sum) = (0.0, 0.0);
+        for reading in &self.readings {
+            let weight = reading.samples.saturating_sub(1) as f64;
+            count += weight;
+            sum += weight * reading.noise.powi(2);
+        }
+        (sum / f64::max(count, 1.0)).sqrt()
     }
 
     /// The variance of a reading's loss, from noise alone.

@@ -44,7 +44,6 @@ impl BisectPlan {
     }
 }
 
-/// A bisection under way.
 struct Bisection<'a, F> {
     series: &'a mut Series<F>,
     found: BisectSummary,
@@ -124,13 +123,11 @@ impl<F: FrontEnd> Bisection<'_, F> {
 
     async fn signature(&mut self, commit: usize) -> Result<u64, Halt> {
         let named = self.named(commit);
-        let none = || {
-            Halt::Unusable(format!(
-                "the `bench` of commit {} gives no node count; bisect by speed or by strength",
-                named.name
-            ))
-        };
-        let nodes = self.series.signature(&named).await.and_then(|nodes| nodes.ok_or_else(none));
+        let name = &named.name;
+        let none = Halt::Unusable(format!(
+            "the `bench` of commit {name} gives no node count; bisect by speed or by strength"
+        ));
+        let nodes = self.series.signature(&named).await.and_then(|nodes| nodes.ok_or(none));
         self.skip_if_unusable(commit, nodes)
     }
 
@@ -142,8 +139,8 @@ impl<F: FrontEnd> Bisection<'_, F> {
         if good == bad {
             return Ok(Outcome::NO_LOSS);
         }
-        let (mut open, mut bounds, mut changed_to): (Vec<usize>, _, _) =
-            ((1..last).collect(), [0, last], bad);
+        let mut open: Vec<usize> = (1..last).collect();
+        let (mut bounds, mut changed_to) = ([0, last], bad);
         while let Some(&middle) = open.get(open.len() / 2) {
             match self.signature(middle).await {
                 Ok(nodes) => {
@@ -206,22 +203,21 @@ impl<F: FrontEnd> Comparer for Bisection<'_, F> {
         if kind == StepKind::Ends {
             summary.warnings.iter().for_each(|text| self.series.warn(text.clone()));
         }
-        let (reading, is_loss, gain) = if let Some((bench, speeds)) =
-            state.bench.as_ref().zip(summary.bench)
-        {
-            self.method = Some(speeds.method);
-            let speed = &speeds.engines[0];
-            let gain = speed.gain();
-            (readings::of_bench(bench, commits), speed.verdict == Some(SpeedVerdict::Slower), gain)
-        } else {
-            let result = summary.head_to_head.context("the match has no result")?;
-            let gain = result.quoted_elo().map(|Estimate { value, ci }| Estimate {
-                value: -value,
-                ci: ci.map(|[low, high]| [-high, -low]),
-            });
-            let pairs = result.pentanomial.unwrap_or_default();
-            (readings::of_match(pairs, commits), state.has_passed(), gain)
-        };
+        let (reading, is_loss, gain) =
+            if let Some((bench, speeds)) = state.bench.as_ref().zip(summary.bench) {
+                self.method = Some(speeds.method);
+                let speed = &speeds.engines[0];
+                let is_slower = speed.verdict == Some(SpeedVerdict::Slower);
+                (readings::of_bench(bench, commits), is_slower, speed.gain())
+            } else {
+                let result = summary.head_to_head.context("the match has no result")?;
+                let gain = result.quoted_elo().map(|Estimate { value, ci }| Estimate {
+                    value: -value,
+                    ci: ci.map(|[low, high]| [-high, -low]),
+                });
+                let pairs = result.pentanomial.unwrap_or_default();
+                (readings::of_match(pairs, commits), state.has_passed(), gain)
+            };
         self.note_step(kind, commits, gain, Some(self.series.path_of(&name)));
         Ok((reading, is_loss))
     }

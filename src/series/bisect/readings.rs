@@ -72,12 +72,8 @@ pub fn of_match(Pentanomial(counts): Pentanomial, commits: [usize; 2]) -> Readin
     let scores = [0.0, 0.25, 0.5, 0.75, 1.0].into_iter().zip(counts.map(|count| count as f64));
     let (score, deviation, samples) = mean_and_deviation(scores.chain([(0.0, 0.5), (1.0, 0.5)]));
     let elo_per_score = 400.0 / (LN_10 * score * (1.0 - score));
-    Reading {
-        commits,
-        loss: 400.0 * (score / (1.0 - score)).log10(),
-        samples,
-        noise: deviation * elo_per_score,
-    }
+    let loss = 400.0 * (score / (1.0 - score)).log10();
+    Reading { commits, loss, samples, noise: deviation * elo_per_score }
 }
 
 /// The mean and the standard deviation of weighted values, and the sum of their weights.

@@ -197,10 +197,10 @@ impl<G: Comparer> Search<'_, G> {
             };
             let second = self.compare([middle, newer], StepKind::Survey, effort).await?;
             splits += 1;
-            let is_loss = |half: &Reading| half.loss > self.rules.least_share * ends.loss;
-            let halves: Vec<Reading> =
-                [first].into_iter().chain(second.map(|(reading, _)| reading)).collect();
-            let losing: Vec<Reading> = halves.iter().copied().filter(is_loss).collect();
+            let mut halves = vec![first];
+            halves.extend(second.map(|(reading, _)| reading));
+            let mut losing = halves.clone();
+            losing.retain(|half| half.loss > self.rules.least_share * ends.loss);
             let total = |halves: &[Reading]| halves.iter().map(|half| half.loss).sum::<f64>();
             if losing.is_empty() || total(&losing) < self.rules.whole_share * total(&halves) {
                 parts.push(range);
