@@ -9,7 +9,7 @@ use super::positions::games;
 use super::probed::Probed;
 use crate::chess::fen_of;
 use crate::engine::probe::{ProbeRequest, Prober, Probes};
-use crate::engine::{Fault, Launch, SetupError};
+use crate::engine::{Fault, Launch, Output, SetupError};
 use crate::experiment::AgreementPlan;
 use crate::journal::{Arbitration, Basis, Comparison, Likeness, Worst};
 use crate::text::excerpt;
@@ -27,6 +27,7 @@ pub struct Comparer {
     configured: Launch,
     reference: Probed,
     arbiter: Option<Probed>,
+    crash: Option<Output>,
 }
 
 impl Comparer {
@@ -47,6 +48,7 @@ impl Comparer {
             configured: reference.clone(),
             reference: Probed::new(prober.neutral(reference)),
             arbiter: prober.arbiter(reference).map(Probed::new),
+            crash: None,
         })
     }
 
@@ -55,6 +57,7 @@ impl Comparer {
         self.reference.load().await?;
         engine.load().await?;
         let (gaps, answered, problem) = self.run_probes(&mut engine).await?;
+        self.crash = if self.reference.crash.is_none() { engine.crash.take() } else { None };
         let mut arbiter = None;
         if gaps.verdict() == Some(Likeness::Different)
             && let Some(largest) = &gaps.largest
@@ -73,6 +76,11 @@ impl Comparer {
             made_equal: self.prober.differences_by_design(launch, &self.configured),
             ..gaps.comparison()
         })
+    }
+
+    /// The last output of the engine that was just compared, if it crashed and the reference did not.
+    pub fn take_crash(&mut self) -> Option<Output> {
+        self.crash.take()
     }
 
     pub async fn close(mut self) {

@@ -1,17 +1,25 @@
 //! Whether configurations compute the same. A backend that is faster may be wrong, and two builds
 //! that search the same trees need no games.
 
+mod clocks;
 mod comparer;
 mod gaps;
 mod positions;
 mod probed;
+mod searches;
+mod time_use;
+mod twins;
 
 use anyhow::Result;
 pub use comparer::Comparer;
+pub use searches::{OneSide, compare_searches};
+pub use time_use::{TimeUse, more_or_less_time};
+pub use twins::{BrokeDown, Unequal};
 
 use crate::engine::{EngineInfo, Launch};
 use crate::journal::{Basis, Comparison, Event};
 use crate::run_dir::RunDir;
+use crate::text::slug;
 
 /// Returns when every engine has been compared, or when a request to stop has been met.
 pub async fn run(run_dir: &mut RunDir, engines: &[Launch], is_local: bool) -> Result<()> {
@@ -41,7 +49,11 @@ pub async fn run(run_dir: &mut RunDir, engines: &[Launch], is_local: bool) -> Re
                 none => none
                     .insert((reference, Comparer::new(plan, &engines[reference], &all, time.0)?)),
             };
-            comparer.compare(&engines[engine]).await?
+            let comparison = comparer.compare(&engines[engine]).await?;
+            if let Some((output, cause)) = comparer.take_crash().zip(comparison.problem.as_ref()) {
+                output.save(&run_dir.logs(), &crash_log(&comparison.name), cause)?;
+            }
+            comparison
         };
         run_dir.record(Event::Agreement { engine, comparison: Box::new(comparison) })?;
     }
@@ -49,6 +61,11 @@ pub async fn run(run_dir: &mut RunDir, engines: &[Launch], is_local: bool) -> Re
         comparer.close().await;
     }
     Ok(())
+}
+
+/// The file in `logs` with the last output of an engine that crashed where its reference did not.
+pub fn crash_log(engine: &str) -> String {
+    format!("agreement-{}.log", slug(engine))
 }
 
 /// Why these two cannot be compared, if they cannot.

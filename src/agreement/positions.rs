@@ -8,7 +8,7 @@ use crate::chess::{LiveGame, Opening, Variant, fen_of};
 /// A network's input holds this many earlier positions.
 const HISTORY_PLIES: usize = 7;
 /// The fractional parts of its multiples spread evenly over 0 to 1 however many are taken.
-const GOLDEN_RATIO: f64 = 1.618_033_988_749_895;
+pub const GOLDEN_RATIO: f64 = 1.618_033_988_749_895;
 
 pub fn games(count: usize) -> Result<Vec<LiveGame>> {
     let game = |opening| LiveGame::new(opening, Variant::Standard);

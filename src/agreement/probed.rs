@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use crate::engine::probe::{Answer, Probe, Prober};
-use crate::engine::{Engine, Fault, Launch, SetupError};
+use crate::engine::{Engine, Fault, Launch, Output, SetupError};
 
 /// An engine under comparison.
 pub struct Probed {
@@ -12,11 +12,13 @@ pub struct Probed {
     /// Loaded when it is first needed.
     engine: Option<Engine>,
     answers: HashMap<usize, Result<Answer, Fault>>,
+    /// The last output of a process that crashed.
+    pub crash: Option<Output>,
 }
 
 impl Probed {
     pub fn new(launch: Launch) -> Self {
-        Self { launch, engine: None, answers: HashMap::new() }
+        Self { launch, engine: None, answers: HashMap::new(), crash: None }
     }
 
     pub fn name(&self) -> &str {
@@ -40,10 +42,10 @@ impl Probed {
         if !self.answers.contains_key(&number) {
             let prober = self.launch.kind.facts().prober;
             let answer = answer(self.load().await?, prober, probe, allowance).await;
-            if answer.is_err()
-                && let Some(engine) = self.engine.take()
-            {
-                engine.abandon().await;
+            match (&answer, self.engine.take_if(|_| answer.is_err())) {
+                (Err(Fault::Timeout), Some(engine)) => engine.abandon().await,
+                (_, Some(engine)) => self.crash = Some(engine.kill().await),
+                (_, None) => {}
             }
             self.answers.insert(number, answer);
         }

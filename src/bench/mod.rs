@@ -6,6 +6,7 @@ mod regime;
 mod runner;
 mod sample;
 mod search;
+mod signature;
 
 use std::time::Instant;
 
@@ -14,6 +15,7 @@ pub use candidate::CandidateBench;
 pub use native::{ensure_no_init_lines, signature};
 pub use regime::{first_method, settle_searches, with_searches};
 use runner::BenchRunner;
+pub use signature::Signature;
 
 use crate::engine::Launch;
 use crate::experiment::{BenchPlan, Method};

@@ -29,9 +29,15 @@ pub struct Test {
     /// What they are compared with [default: the file's, or main, or master]
     #[arg(long, value_name = "REF")]
     base: Option<String>,
-    /// Play games even if the trees are the same, as a change to time management or threading needs
+    /// Compare with the base as it is now, and not with the commit at which each change left it
+    #[arg(long)]
+    exact_base: bool,
+    /// Play the SPRT for every change, without looking for a shortcut
     #[arg(long)]
     force_games: bool,
+    /// Judge by Elo alone, even if only the change crashes, stalls or makes illegal moves
+    #[arg(long)]
+    allow_crashes: bool,
     /// Names the report and the folder
     #[arg(long)]
     title: Option<String>,
@@ -64,6 +70,7 @@ impl Test {
                 quick_test(games.clone(), limits, config)?;
                 *stage = config.games.take().unwrap_or_default();
             }
+            test.allow_crashes = self.allow_crashes.then_some(true).or(test.allow_crashes);
             config.test = Some(test);
             Ok(())
         })?;
@@ -87,7 +94,8 @@ impl Test {
             [only] => format!("Test of {} against {}", only.name, base.name),
             all => format!("Test of {} against {}", counted(all.len() as u64, "change"), base.name),
         };
-        let question = Question::Test(TestPlan { base, changes, forces_games: self.force_games });
+        let (forces_games, uses_merge_base) = (self.force_games, !self.exact_base);
+        let question = Question::Test(TestPlan { base, changes, forces_games, uses_merge_base });
         Ok((Plan::new(title, &project.conditions, question)?, self.output))
     }
 }

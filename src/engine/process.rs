@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Write};
+use std::path::Path;
 use std::pin::Pin;
 use std::process::ExitStatus;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -14,6 +15,7 @@ use tokio::time::{Sleep, timeout};
 
 use super::Log;
 use super::transcript::{Ends, Transcript};
+use crate::failure::{Unwritten, unwritten};
 use crate::machine::UsageMeter;
 use crate::os::{self, Pipes, Tree};
 use crate::text::{excerpt, regex};
@@ -264,6 +266,15 @@ pub struct Output {
 }
 
 impl Output {
+    /// Writes it to the file `name` in the folder `logs`, below a line that says what went wrong.
+    pub fn save(&self, logs: &Path, name: &str, cause: &str) -> Result<(), Unwritten> {
+        let Self { conversation, stderr } = self;
+        let text = format!(
+            "{cause}\n\n== stdin (>) and stdout (<) ==\n{conversation}\n== stderr ==\n{stderr}"
+        );
+        std::fs::write(logs.join(name), text).map_err(unwritten(logs, name))
+    }
+
     pub fn stdout(&self) -> impl DoubleEndedIterator<Item = &str> {
         self.conversation.lines().filter_map(|line| line.strip_prefix("< "))
     }

@@ -74,6 +74,10 @@ impl GamesPlan {
     pub fn new(table: &GamesTable, engines: &[Participant], rules: &GamesRules) -> Result<Self> {
         let count = engines.len();
         ensure!(count >= 2, "a match needs two engines; add another [[engine]] table or --engine");
+        ensure!(
+            table.options.is_empty(),
+            "`options` is a key of [each], [[engine]] and [[test.stage]]; move it out of [match]"
+        );
         let (tournament, seeds) =
             (table.tournament.unwrap_or(rules.tournament), table.seeds.unwrap_or(0));
         let is_listed = matches!(tournament, Tournament::Pyramid | Tournament::Knockout);

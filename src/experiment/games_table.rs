@@ -4,6 +4,7 @@ use std::num::{NonZeroU32, NonZeroU64};
 use std::path::PathBuf;
 
 use anyhow::Result;
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -13,6 +14,7 @@ use super::{
 use crate::book::BookSpec;
 use crate::chess::{DrawRule, Limits, PvCheck, ResignRule, Rulebook, TimeControl, Variant};
 use crate::stats::{EloModel, Sprt};
+use crate::text::Scalar;
 
 /// The `sprt` table of a match as it is written.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -91,6 +93,9 @@ pub struct GamesTable {
     pub syzygy: Option<SyzygyTable>,
     pub schedule: Option<Schedule>,
     pub rules: Option<Rulebook>,
+    /// For both engines of a `[[test.stage]]`.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub options: IndexMap<String, Scalar>,
 }
 
 impl GamesTable {

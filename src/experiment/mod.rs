@@ -50,7 +50,8 @@ pub use participant::{GameOptions, Participant};
 pub use preset::Preset;
 pub use resolve::{find_program, program_folders};
 pub use rules::{
-    AgreementRules, BenchRules, EngineRules, GamesRules, RunRules, SprtRules, Tolerance, TuneRules,
+    AgreementRules, BenchRules, BreakdownRules, EngineRules, GamesRules, RunRules, SprtRules,
+    Tolerance, TuneRules,
 };
 pub use schedule::{Colours, NextOpening, RoundNumbers, Schedule, Style, Tournament};
 pub use stage::Stage;

@@ -157,6 +157,22 @@ pub struct GamesRules {
     /// without those games is at least this share of the upper bound. `None` stops at once.
     #[serde(rename = "plays_past_forfeits_from")]
     pub min_llr_share_without_forfeits: Option<f64>,
+    /// Set in the matches of `flagfall test`, where a patch must not break down.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub breakdowns: Option<BreakdownRules>,
+}
+
+/// How a match looks out for crashes, illegal moves and stalls that only its first engine has.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BreakdownRules {
+    /// A move that is this late, or as late as the watchdog allows, is a stall and not a loss on time.
+    pub stall_after: Seconds,
+    /// Play ends at this many. The first alone might be a fault that both engines share.
+    pub stop_at: u64,
+}
+
+impl BreakdownRules {
+    pub const CURRENT: Self = Self { stall_after: Seconds(Duration::from_secs(10)), stop_at: 3 };
 }
 
 /// The defaults of an `sprt` table.
@@ -251,6 +267,7 @@ impl RunRules {
                 tests_each_pairing: true,
                 tie_break_games: Some(40),
                 min_llr_share_without_forfeits: Some(0.5),
+                breakdowns: None,
             },
         }
     }

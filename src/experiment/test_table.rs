@@ -1,10 +1,12 @@
 //! The `[test]` table, which `flagfall test` reads.
 
+use std::num::NonZeroU64;
+
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::engine_config::limits;
-use super::{Concurrency, GamesTable, Preset, SprtTable};
+use super::{Concurrency, Config, EngineConfig, GamesTable, Preset, SprtTable};
 use crate::book::Embedded;
 use crate::chess::Variant;
 use crate::stats::EloModel;
@@ -14,9 +16,26 @@ use crate::stats::EloModel;
 #[serde(deny_unknown_fields)]
 pub struct TestTable {
     pub base: Option<String>,
+    /// The length of the match that a change plays before it counts as `speed-only`.
+    pub guard_games: Option<NonZeroU64>,
+    /// Whether a change may pass though it crashes, stalls or moves illegally where the base does not.
+    pub allow_crashes: Option<bool>,
     /// Each holds the keys of `[match]` in which it differs from that table.
     #[serde(default, rename = "stage")]
     pub stages: Vec<GamesTable>,
+}
+
+impl Config {
+    /// Moves the `options` of its match, which a stage of a test may have, to each engine.
+    pub fn hand_out_options(&mut self) -> Result<()> {
+        let Some(games) = &mut self.games else { return Ok(()) };
+        let options = std::mem::take(&mut games.options);
+        for engine in &mut self.engine {
+            let of_stage = EngineConfig { options: options.clone(), ..EngineConfig::default() };
+            *engine = of_stage.over(engine)?;
+        }
+        Ok(())
+    }
 }
 
 impl GamesTable {
@@ -40,7 +59,10 @@ impl GamesTable {
         }
         let mut keys = toml::Table::try_from(under)?;
         keys.extend(toml::Table::try_from(self)?);
-        Ok(keys.try_into()?)
+        let mut options = defaults.options.clone();
+        options.retain(|name, _| !self.options.keys().any(|own| own.eq_ignore_ascii_case(name)));
+        options.extend(self.options.clone());
+        Ok(Self { options, ..keys.try_into()? })
     }
 
     /// Fills in the book, adjudication and concurrency that take the least time, where none is set.

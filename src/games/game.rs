@@ -129,6 +129,8 @@ struct Deadline {
     allowance: Duration,
     /// The engine's own time, without the margin. `None` for a search that only the watchdog limits.
     time: Option<Duration>,
+    /// How much longer a late move is awaited, to tell a stall from a loss on time.
+    stall_after: Option<Duration>,
 }
 
 impl Deadline {
@@ -140,7 +142,8 @@ impl Deadline {
             (None, Some(time)) => time + margin.unwrap_or(time + rules.movetime_grace),
             (None, None) => rules.watchdog,
         };
-        Self { allowance, time: clock.map(|clock| clock.left()).or(player.limits.movetime) }
+        let time = clock.map(|clock| clock.left()).or(player.limits.movetime);
+        Self { allowance, time, stall_after: rules.stall_after }
     }
 
     fn forfeit(self, fault: Fault, started: Instant) -> Forfeit {
@@ -205,7 +208,8 @@ impl Side<'_> {
             let reply = match self.engine.reply(started, allowance).await {
                 Ok(reply) if reply.elapsed() <= allowance => reply,
                 Ok(_) | Err(Fault::Timeout) if repeated => return Err(illegal(&self.previous)),
-                late => return Err(deadline.forfeit(late.err().unwrap_or(Fault::Timeout), started)),
+                Ok(_) => return Err(deadline.forfeit(Fault::Timeout, started)),
+                Err(fault) => return Err(self.unanswered(fault, started, deadline).await),
             };
             let played = &reply.best.played;
             match played.to_ascii_lowercase().parse().ok().and_then(|written| game.legal(written)) {
@@ -217,6 +221,23 @@ impl Side<'_> {
                 }
                 None => return Err(illegal(played)),
             }
+        }
+    }
+
+    /// The forfeit for a search that gave no move in time.
+    async fn unanswered(&mut self, fault: Fault, started: Instant, deadline: Deadline) -> Forfeit {
+        let forfeit = deadline.forfeit(fault, started);
+        let (Reason::TimeForfeit, false, Some(wait)) =
+            (forfeit.reason, forfeit.is_void, deadline.stall_after)
+        else {
+            return forfeit;
+        };
+        match self.engine.reply(Instant::now(), wait).await {
+            Ok(_) => forfeit,
+            Err(Fault::Timeout) => {
+                Forfeit::new(Reason::Stall, format!("no move {wait:?} after its time was up"))
+            }
+            Err(fault) => Forfeit::new(Reason::Crash, fault.to_string()),
         }
     }
 

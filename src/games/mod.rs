@@ -20,7 +20,9 @@ use dispatcher::Dispatcher;
 pub use layout::{Layout, pin_slots, reserve_descriptors};
 pub use pool::{Pool, log_files};
 pub use rules::{Player, Rules};
-pub use slot::{Job, JobError, NotReady, Report, Slot, SlotContext};
+pub use slot::{
+    Job, JobError, NotReady, Report, Slot, SlotContext, forfeit_log, restart_log, restart_warning,
+};
 
 use crate::book::Book;
 use crate::chess::{GameRecord, Reason};

@@ -1,8 +1,7 @@
 //! A game slot: a thread with a runtime of its own and at most two engines, so that no game
 //! waits for another and the number of processes is bounded.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 use std::thread::{self, JoinHandle};
 
@@ -13,7 +12,7 @@ use tokio::sync::{Semaphore, mpsc, oneshot};
 use super::game::{self, Played};
 use super::{Player, Rules};
 use crate::chess::{Ending, GameRecord, Opening};
-use crate::engine::{Engine, Output};
+use crate::engine::Engine;
 use crate::failure::unwritten;
 use crate::machine::Machine;
 use crate::os;
@@ -291,11 +290,8 @@ impl SlotThread {
         if reason.is_forfeit()
             && let Some(Seat { player, engine }) = self.seats[at_fault].take()
         {
-            let (pairing, pair, leg) = (id.pairing + 1, id.index + 1, 1 + u8::from(id.reversed));
-            let name =
-                format!("forfeit-{pairing}-{pair}.{leg}-{}.log", slug(&player.launch.spec.name));
             let cause = format!("{}: {}", reason.label(), detail.as_deref().unwrap_or_default());
-            save_output(logs, &name, &cause, &engine.kill().await)?;
+            engine.kill().await.save(logs, &forfeit_log(id, &player.launch.spec.name), &cause)?;
         }
         for seat in &mut self.seats {
             if let Some(seat) = seat.take_if(|seat| seat.player.game_options.restart) {
@@ -338,18 +334,25 @@ async fn make_ready<'a>(
             return Ok(seat.insert(Seat { player: Arc::clone(player), engine }));
         };
         problem = format!("it {fault} after `ucinewgame`");
-        let file = format!("restart-{}.log", slug(name));
-        save_output(&context.logs, &file, &problem, &engine.kill().await)?;
-        let warning = format!("{name} failed between games and was restarted; see logs/.");
-        let _ = context.reports.send(Report::Warning(warning));
+        let saved = engine.kill().await.save(&context.logs, &restart_log(name), &problem);
+        saved.map_err(anyhow::Error::from)?;
+        let _ = context.reports.send(Report::Warning(restart_warning(name)));
     }
     Err(JobError::NotReady(NotReady { engine: name.clone(), problem, pairing: 0 }))
 }
 
-fn save_output(logs: &Path, name: &str, cause: &str, output: &Output) -> Result<()> {
-    let Output { conversation, stderr, .. } = output;
-    let text = format!(
-        "{cause}\n\n== stdin (>) and stdout (<) ==\n{conversation}\n== stderr ==\n{stderr}"
-    );
-    Ok(fs::write(logs.join(name), text).map_err(unwritten(logs, name))?)
+/// The file in `logs` with the last output of the engine that forfeited this game.
+pub fn forfeit_log(id: GameId, engine: &str) -> String {
+    let (pairing, pair, leg) = (id.pairing + 1, id.index + 1, 1 + u8::from(id.reversed));
+    format!("forfeit-{pairing}-{pair}.{leg}-{}.log", slug(engine))
+}
+
+/// The file in `logs` with the last output of an engine that failed between games.
+pub fn restart_log(engine: &str) -> String {
+    format!("restart-{}.log", slug(engine))
+}
+
+/// The warning that a run records when an engine fails between games.
+pub fn restart_warning(engine: &str) -> String {
+    format!("{engine} failed between games and was restarted; see logs/.")
 }

@@ -58,9 +58,10 @@ fn tests(base: &NamedCommit, tests: &[TestSummary]) -> Vec<Block> {
             stage.time_control
         )
     };
-    let result = |test: &TestSummary| match (&test.problem, test.speedup) {
-        (Some(_), _) => Some("not tested; see above".into()),
-        (None, Some(speedup)) => Some(format!("{} in speed", gain_estimate(speedup))),
+    let result = |test: &TestSummary| match (&test.problem, &test.breakdown, test.speedup) {
+        (Some(_), ..) => Some("not tested; see above".into()),
+        (_, Some(breakdown), _) => Some(breakdown.verb().into()),
+        (.., Some(speedup)) => Some(format!("{} in speed", gain_estimate(speedup))),
         _ => Some(test.stages.iter().map(stage).collect::<Vec<_>>().join("; "))
             .filter(|text| !text.is_empty()),
     };
@@ -86,14 +87,33 @@ fn tests(base: &NamedCommit, tests: &[TestSummary]) -> Vec<Block> {
         count(Verdict::Fail),
         count(Verdict::Undecided)
     );
-    if tests.iter().any(|test| test.speedup.is_some()) {
-        answer += " Equal trees cannot rule out a change to time management or threading; --force-games tests those.";
+    for test in tests {
+        if let Some(found) = &test.breakdown {
+            answer += &format!(" {} {} {}.", test.tested.name, found.verb(), found.occasion);
+        }
     }
+    let findings = tests.iter().map(|test| (test.tested.name.clone(), findings(test)));
     vec![
-        problems(tests.iter().map(|test| (&test.tested, &test.problem))),
+        Block::Facts(findings.filter(|(_, text)| !text.is_empty()).collect()),
         Block::Table(table),
         Block::Verdicts(vec![answer]),
     ]
+}
+
+/// All that was found out about a change besides its figures, with a line for each thing.
+fn findings(test: &TestSummary) -> String {
+    let mut lines = Vec::new();
+    if let Some(NamedCommit { commit, subject, .. }) = &test.merge_base {
+        lines.push(format!("Compared with its merge base, {} \"{subject}\".", short_id(commit)));
+    }
+    lines.extend(test.evidence.clone());
+    if let Some(found) = &test.breakdown {
+        lines.push(format!("It {} {}: {}", found.verb(), found.occasion, found.detail));
+        lines.extend(found.fen.iter().map(|fen| format!("Position: {fen}")));
+        lines.extend(found.log.iter().map(|log| format!("Log, in the test's folder: {log}")));
+    }
+    lines.extend(test.problem.clone());
+    privacy::scrub(&lines.join("\n"))
 }
 
 fn bisection(found: &BisectSummary) -> Vec<Block> {

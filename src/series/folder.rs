@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::plan::FORMAT;
+use super::test::ChangeFindings;
 use super::{FrontEnd, Halt, Plan};
 use crate::bench;
 use crate::engine::{Launch, Program, SetupError};
@@ -44,6 +45,9 @@ struct Findings {
     usable: Vec<String>,
     /// `None` is a commit without a `bench`.
     signatures: BTreeMap<String, Option<u64>>,
+    /// In a test, by each change's place in the queue.
+    #[serde(default)]
+    changes: BTreeMap<usize, ChangeFindings>,
 }
 
 /// A series that this process is carrying out, and holds the lock on.
@@ -137,6 +141,20 @@ impl<F: FrontEnd> Series<F> {
         Ok(replace_file(&self.path, SERIES, &serde_json::to_string_pretty(&stored)?)?)
     }
 
+    /// What has been found out about the change at this place in a test's queue.
+    pub(super) fn recall(&self, change: usize) -> ChangeFindings {
+        self.findings.changes.get(&change).cloned().unwrap_or_default()
+    }
+
+    pub(super) fn remember(
+        &mut self,
+        change: usize,
+        add: impl FnOnce(&mut ChangeFindings),
+    ) -> Result<()> {
+        add(self.findings.changes.entry(change).or_default());
+        self.save()
+    }
+
     pub(super) fn publish(&self) -> Result<(), Halt> {
         Ok(self.front_end.publish(&self.summary, &self.path)?)
     }
@@ -147,7 +165,10 @@ impl<F: FrontEnd> Series<F> {
         }
     }
 
-    async fn unless_interrupted<T>(&mut self, work: impl Future<Output = T>) -> Result<T, Halt> {
+    pub(super) async fn unless_interrupted<T>(
+        &mut self,
+        work: impl Future<Output = T>,
+    ) -> Result<T, Halt> {
         tokio::select! {
             biased;
             () = self.interrupts.next() => Err(Halt::Interrupted),
@@ -197,7 +218,14 @@ impl<F: FrontEnd> Series<F> {
     }
 
     /// The nodes of a commit's own `bench`, if it has one.
-    pub(super) async fn signature(&mut self, named: &NamedCommit) -> Result<Option<u64>, Halt> {
+    pub(super) async fn signature(
+        &mut self,
+        named: &NamedCommit,
+    ) -> Result<bench::Signature, Halt> {
+        Ok(self.nodes(named).await?.map_or(bench::Signature::Missing, bench::Signature::Nodes))
+    }
+
+    pub(super) async fn nodes(&mut self, named: &NamedCommit) -> Result<Option<u64>, Halt> {
         if let Some(&known) = self.findings.signatures.get(&named.commit) {
             return Ok(known);
         }

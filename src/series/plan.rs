@@ -40,7 +40,8 @@ impl Plan {
         // Every stage is validated now, and not hours later when its turn comes.
         let stages = conditions.test.iter().flat_map(|test| test.stages.iter().cloned().map(Some));
         for games in stages.chain([conditions.games.clone()]) {
-            let whole = Config { games, test: None, ..conditions.clone() };
+            let mut whole = Config { games, test: None, ..conditions.clone() };
+            whole.hand_out_options()?;
             let twin =
                 EngineConfig { name: Some(Scalar("(twin)".into())), ..whole.engine[0].clone() };
             Experiment::new(Config { engine: vec![whole.engine[0].clone(), twin], ..whole })?;
@@ -85,6 +86,7 @@ impl Plan {
                 ..engine.clone()
             })
             .collect();
+        config.hand_out_options()?;
         Ok(config)
     }
 }
@@ -96,6 +98,9 @@ pub struct TestPlan {
     pub changes: Vec<NamedCommit>,
     /// Whether games are played even for a change that searches the same trees.
     pub forces_games: bool,
+    /// Each change is compared with the commit at which it left `base`.
+    #[serde(default)]
+    pub uses_merge_base: bool,
 }
 
 /// The commits to time, oldest first.

@@ -8,8 +8,9 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::git::Git;
+use super::message::{promises_no_functional_change, stated_bench};
 use super::{Repository, snapshot};
-use crate::text::{excerpt, regex};
+use crate::text::excerpt;
 
 /// A commit, as reports name it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,12 +41,12 @@ impl fmt::Display for Commit {
     }
 }
 
-/// The last count wins, since a squashed commit lists those of all its parts.
-fn stated_bench(message: &str) -> Option<u64> {
-    let stated = regex!(
-        r"(?im)(?:^[\s*-]*bench[\s:=]+|\bbench\s*:\s*)(\d{1,3}(?:[,._' ]\d{3})+|\d+)[\])]?\.?(?:\s+nodes\b|\s+\(|\s*$)"
-    );
-    stated.captures_iter(message).last()?[1].replace(|c: char| !c.is_ascii_digit(), "").parse().ok()
+/// What a commit's message says of the engine's `bench`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Promised {
+    pub bench: Option<u64>,
+    /// It says "No functional change".
+    pub is_unchanged: bool,
 }
 
 impl Repository {
@@ -104,6 +105,40 @@ impl Repository {
         Ok(self.git().run(&["rev-list", "--count", &format!("{commit}..{base}"), "--"])?.parse()?)
     }
 
+    /// The last commit that the two have in common. `None` if there is none, or a shallow clone
+    /// does not reach it.
+    pub fn merge_base(&self, commit: &str, base: &str) -> Result<Option<String>> {
+        if self.parents(commit)?.iter().any(|parent| parent == base) {
+            return Ok(Some(base.into()));
+        }
+        Ok(self.git().run(&["merge-base", commit, base]).ok())
+    }
+
+    /// They are read from the commit itself, since at the edge of a shallow clone git lists none.
+    pub fn parents(&self, id: &str) -> Result<Vec<String>> {
+        let text = self.git().run(&["cat-file", "commit", id])?;
+        let header = text.lines().take_while(|line| !line.is_empty());
+        Ok(header.filter_map(|line| line.strip_prefix("parent ")).map(str::to_owned).collect())
+    }
+
+    /// `commit`, and its ancestors that `base` lacks, newest first. Each comes with what its message
+    /// promises.
+    pub fn promises(&self, commit: &str, base: &str) -> Result<Vec<(String, Promised)>> {
+        let log = |which: &str, commits: &str| {
+            self.git().run(&["log", "-z", which, "--format=%H%n%B", commits, "--"])
+        };
+        let mut text = log("--topo-order", &format!("{base}..{commit}"))?;
+        if text.is_empty() {
+            text = log("-1", commit)?;
+        }
+        let read = |entry: &str| {
+            let (id, message) = entry.split_once('\n').unwrap_or((entry, ""));
+            let is_unchanged = promises_no_functional_change(message);
+            (id.to_owned(), Promised { bench: stated_bench(message), is_unchanged })
+        };
+        Ok(text.split('\0').map(read).collect())
+    }
+
     pub fn changed_files(&self, [old, new]: [&str; 2]) -> Result<Vec<String>> {
         let paths = self.git().run(&["diff-tree", "-r", "-z", "--name-only", old, new, "--"])?;
         Ok(paths.split('\0').filter(|path| !path.is_empty()).map(str::to_owned).collect())
@@ -120,33 +155,5 @@ impl Repository {
         let tags =
             git.run(&["tag", "--list", "--no-column", "--sort=version:refname", "--", pattern])?;
         Ok(tags.lines().map(str::to_owned).collect())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::stated_bench;
-
-    #[test]
-    fn a_bench_line_is_read_as_people_write_it() {
-        for message in [
-            "x\n\nBench: 1234567",
-            "bench 1234567\n",
-            "BENCH : 1,234,567\r\n",
-            "Prune more (bench: 1234567)",
-            "* Bench: 1\n* Bench: 1 234 567 nodes",
-            "Bench: 1234567 (+3)",
-        ] {
-            assert_eq!(stated_bench(message), Some(1_234_567), "{message}");
-        }
-        for message in [
-            "No functional change",
-            "Speed up bench 5%",
-            "Bench: 1.2M",
-            "Make bench 2 times faster",
-            "bench 16 1 13",
-        ] {
-            assert_eq!(stated_bench(message), None, "{message}");
-        }
     }
 }

@@ -4,6 +4,7 @@ mod build;
 mod cache;
 mod git;
 mod log;
+mod message;
 mod quiet;
 mod repository;
 mod snapshot;
@@ -13,7 +14,7 @@ use std::path::PathBuf;
 
 pub use build::{BuildError, Recipe, Recipes};
 pub use cache::Built;
-pub use log::Commit;
+pub use log::{Commit, Promised};
 pub use quiet::Timing;
 pub use repository::{Repository, is_commit_id, is_url};
 

@@ -101,6 +101,10 @@ impl Repository {
         }
     }
 
+    pub fn is_shallow(&self) -> bool {
+        self.git().run(&["rev-parse", "--is-shallow-repository"]).is_ok_and(|said| said == "true")
+    }
+
     pub(super) fn index_file(&self) -> PathBuf {
         self.git_dir.join("index")
     }
@@ -148,7 +152,7 @@ impl Repository {
             self.fetch(&[&format!("+{revision}:{kept}")]).ok().and_then(|_| find(&kept))
         };
         find(revision).or_else(elsewhere).with_context(|| {
-            let fix = if self.git_dir.join("shallow").exists() {
+            let fix = if self.is_shallow() {
                 "this is a shallow clone, so try `git fetch --unshallow`"
             } else {
                 "check the name, or fetch it first"

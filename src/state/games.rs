@@ -6,7 +6,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use anyhow::{Result, ensure};
 use shakmaty::Color;
 
-use super::{Crosstable, GameStats, HeadToHead, Highlights, Share, Tally};
+use super::{Breakdowns, Crosstable, GameStats, HeadToHead, Highlights, Share, Tally};
 use crate::chess::{GameRecord, Latency, Outcome, Reason};
 use crate::experiment::{GamesPlan, StopRule};
 use crate::schedule::{Bracket, GameId, GameOrder, ScheduledGame};
@@ -75,6 +75,8 @@ pub enum Decision {
     GameCap,
     /// A knockout has its winner.
     FinalPlayed,
+    /// The first engine broke down again and again, and the second did not.
+    Breakdowns,
 }
 
 /// How often an engine's games ended in each way, by whether it had White.
@@ -87,6 +89,7 @@ pub struct GamesState {
     pub pairings: Vec<Pairing>,
     /// By engine.
     pub endings: Vec<Endings>,
+    pub breakdowns: Breakdowns,
     /// By worker.
     pub shares: BTreeMap<String, Share>,
     /// Under [`StopRule::AgainstField`], the LLR of its test.
@@ -114,6 +117,7 @@ impl GamesState {
         Self {
             pairings: vec![pairing; plan.pairings.len()],
             endings: vec![Endings::new(); plan.engines],
+            breakdowns: Breakdowns::default(),
             shares: BTreeMap::new(),
             field_llr: None,
             crosstable: Crosstable::default(),
@@ -150,6 +154,7 @@ impl GamesState {
     pub fn add(&mut self, id: GameId, game: GameRecord) -> Result<()> {
         ensure!(id.pairing < self.pairings.len(), "the game's pairing does not exist");
         ensure!(!self.has(id), "it repeats an earlier game");
+        self.breakdowns.add(id, self.plan.seating(id), &game);
         self.waiting.insert(id, game);
         Ok(())
     }
@@ -175,7 +180,8 @@ impl GamesState {
         }
         let by_test = self.test(pairing);
         self.order.advance(half_points, self.pairings[pairing].verdict.is_some());
-        self.decision = by_test.or_else(|| self.end_of_order());
+        self.decision =
+            by_test.or_else(|| self.end_by_breakdowns()).or_else(|| self.end_of_order());
         Some(counted)
     }
 
@@ -248,6 +254,11 @@ impl GamesState {
         }
     }
 
+    fn end_by_breakdowns(&self) -> Option<Decision> {
+        let (rules, own) = (self.plan.rules.breakdowns?, self.breakdowns.of_first_engine()?);
+        (own.games >= rules.stop_at).then_some(Decision::Breakdowns)
+    }
+
     /// The reason why play ends, if no game is left to count.
     fn end_of_order(&self) -> Option<Decision> {
         if self.order.due().is_some() {
@@ -285,7 +296,7 @@ impl GamesState {
             ) => played.all(|pairing| {
                 pairing.verdict == Some(SprtVerdict::H1) && is_h1(pairing.earned_llr(&test))
             }),
-            Some(Decision::GameCap) | None => false,
+            Some(Decision::GameCap | Decision::Breakdowns) | None => false,
         };
         accepted_h1 && self.pairings.iter().all(has_few_forfeits)
     }

@@ -5,6 +5,7 @@
 
 mod agreement;
 mod bench;
+mod breakdowns;
 mod crosstable;
 mod game_stats;
 mod games;
@@ -18,6 +19,7 @@ mod workers;
 pub use agreement::AgreementState;
 use anyhow::{Context, Result, bail, ensure};
 pub use bench::BenchState;
+pub use breakdowns::Breakdowns;
 pub use crosstable::{Crosstable, PlayerTotals, points};
 pub use game_stats::{GameStats, MoveStats, plies_before};
 pub use games::{CountedGame, Decision, GamesState, Pairing};

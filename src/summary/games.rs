@@ -47,6 +47,8 @@ pub enum EndedBy {
     GameCap,
     /// A knockout has its winner.
     Final,
+    /// In `flagfall test`, the patch crashed, stalled or moved illegally again and again.
+    Breakdowns,
 }
 
 impl From<Decision> for EndedBy {
@@ -57,6 +59,7 @@ impl From<Decision> for EndedBy {
             Decision::FieldVerdict(_) => Self::FieldVerdict,
             Decision::GameCap => Self::GameCap,
             Decision::FinalPlayed => Self::Final,
+            Decision::Breakdowns => Self::Breakdowns,
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod agreement;
 mod bench;
+mod estimate;
 mod games;
 mod highlights;
 pub mod history;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Deserializer, Serialize, de};
 
-use super::series::Estimate;
+use super::estimate::Estimate;
 use crate::chess::Reason;
 use crate::experiment::{RunRules, SprtTable};
 use crate::state::{HeadToHead, Tally};

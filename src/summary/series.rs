@@ -1,11 +1,15 @@
 //! The JSON of a series: several runs that together answer one question about a repository.
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+pub use super::estimate::Estimate;
+use super::pairing::PairingSummary;
+use crate::chess::Reason;
 use crate::source::Commit;
 
 /// What the `summary.json` of a series holds. Its reports are made from this alone.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct SeriesSummary {
     pub format: u32,
     pub title: String,
@@ -51,32 +55,13 @@ pub fn short_id(id: &str) -> String {
     id.chars().take(8).collect()
 }
 
-/// A measured figure, with its 95% interval if it has one.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Estimate {
-    pub value: f64,
-    pub ci: Option<[f64; 2]>,
-}
-
-impl Estimate {
-    /// The estimate on another scale. `convert` must keep the order of figures.
-    pub fn map(self, convert: impl Fn(f64) -> f64) -> Self {
-        Self { value: convert(self.value), ci: self.ci.map(|ends| ends.map(convert)) }
-    }
-
-    /// A figure with the same `error` on either side.
-    pub fn around(value: f64, error: Option<f64>) -> Self {
-        Self { value, ci: error.map(|error| [value - error, value + error]) }
-    }
-}
-
 /// What a change does to an engine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Change {
-    /// It builds into the same code.
+    /// It builds into the same code, beside the same files.
     Identical,
-    /// The code differs, but it searches the same trees.
+    /// The code differs, but it was seen to search the same trees in the same share of its clock.
     SpeedOnly,
     Functional,
 }
@@ -92,11 +77,17 @@ pub enum Verdict {
 }
 
 /// One change against the base.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct TestSummary {
     #[serde(flatten)]
     pub tested: NamedCommit,
+    /// What it was compared with, if that is not the base itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub merge_base: Option<NamedCommit>,
     pub change: Option<Change>,
+    /// What was checked before a shortcut was taken, or else why none was.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<String>,
     pub verdict: Verdict,
     /// The nodes of its own `bench`.
     pub signature: Option<u64>,
@@ -104,18 +95,52 @@ pub struct TestSummary {
     pub stages: Vec<StageSummary>,
     /// What kept it from being tested to the end.
     pub problem: Option<String>,
-    /// The folders of its runs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub breakdown: Option<BreakdownSummary>,
+    /// The folders of its runs, but for the guard matches.
     pub runs: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub guard_runs: Vec<String>,
+}
+
+/// A crash, an illegal move or a stall that a change has and its base does not.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct BreakdownSummary {
+    pub reason: Reason,
+    /// Where it happened, as the rest of a sentence: `in 3 of 44 games at 10+0.1`.
+    pub occasion: String,
+    /// What the engine did, the first time.
+    pub detail: String,
+    pub fen: Option<String>,
+    /// The file with its last output, from the series' folder.
+    pub log: Option<String>,
+}
+
+impl BreakdownSummary {
+    /// `crashed`, `stalled` or `made an illegal move`.
+    pub fn verb(&self) -> &'static str {
+        match self.reason {
+            Reason::IllegalMove => "made an illegal move",
+            Reason::Stall => "stalled",
+            _ => "crashed",
+        }
+    }
 }
 
 /// One SPRT of a change.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct StageSummary {
     pub time_control: String,
     pub games: u64,
     pub elo: Option<Estimate>,
     pub llr: Option<f64>,
     pub verdict: Verdict,
+    /// The options of both engines.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub options: IndexMap<String, String>,
+    /// As in the summary of its run.
+    #[serde(rename = "match", default, skip_serializing_if = "Option::is_none")]
+    pub result: Option<PairingSummary>,
 }
 
 /// What a bisection looks for a change in.
@@ -161,7 +186,7 @@ pub struct BisectSummary {
     pub skipped: Vec<String>,
     pub steps: Vec<BisectStep>,
     /// The subject of each commit that is named above.
-    pub subjects: indexmap::IndexMap<String, String>,
+    pub subjects: IndexMap<String, String>,
 }
 
 /// Why two commits were compared.

@@ -46,6 +46,8 @@ mod stored_reports;
 mod syzygy;
 #[cfg(unix)]
 mod test;
+mod test_branches;
+mod test_shortcuts;
 mod tune;
 mod worth;
 

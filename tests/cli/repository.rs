@@ -20,7 +20,7 @@ impl Repository {
         repository.0.write(".git/info/exclude", ".cache\nc\n*.out\n*.err\n");
         repository.0.write(
             "flagfall.toml",
-            format!("seed = 1\neach.build = '{BUILD}'\nagreement.positions = 8\n{keys}"),
+            format!("seed = 1\neach.build = '{BUILD}'\nagreement.positions = 8\ntest.guard_games = 2\n{keys}"),
         );
         repository.commit("", "Begin");
         repository

@@ -5,11 +5,11 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::repository::{Repository, builds};
-use crate::sandbox::{Sandbox, assert_warns};
+use crate::sandbox::Sandbox;
 
-const GAMES: &str = "[match]\nnodes = 1\nmax_moves = 60\nconcurrency = 2\nbook.name = 'ply6'\nresign = { movecount = 2, score = 900 }\nsprt = { elo0 = 0, elo1 = 100 }\n";
+pub const GAMES: &str = "[match]\nnodes = 1\nmax_moves = 60\nconcurrency = 2\nbook.name = 'ply6'\nresign = { movecount = 2, score = 900 }\nsprt = { elo0 = 0, elo1 = 100 }\n";
 
-fn column(summary: &Value, key: &str) -> Value {
+pub fn column(summary: &Value, key: &str) -> Value {
     summary["tests"].as_array().unwrap().iter().map(|test| test[key].clone()).collect()
 }
 
@@ -109,13 +109,23 @@ fn a_queue_that_is_killed_again_and_again_ends_as_an_unbroken_one() {
 }
 
 #[test]
-fn a_branch_that_is_behind_and_a_base_with_a_wrong_bench_line_draw_warnings() {
-    let repository = Repository::new("");
-    repository.branch("old", "", "Explain");
-    repository.commit("", "Bench: 5");
-    let summary = repository.0.flagfall("test old --json").ends(0).json();
-    assert_warns(&summary, "old lacks 1 commit of main");
-    assert_warns(&summary, "The base, main: its message says `Bench: 5`");
+fn each_stage_has_its_own_options_and_a_misspelt_one_shows_before_any_game() {
+    let stages = |last: &str| {
+        format!(
+            "each.options.Hash = 4\n{GAMES}[[test.stage]]\n[[test.stage]]\noptions = {{ {last} = 64, Threads = 2 }}"
+        )
+    };
+    let repository = Repository::new(&stages("hash"));
+    repository.branch("stronger", "--greedy", "Stronger");
+    let summary = repository.0.flagfall("test stronger --json --require-pass").ends(0).json();
+    let options = [0, 1].map(|stage| summary["tests"][0]["stages"][stage]["options"].clone());
+    assert_eq!(options, [json!({"Hash": "4"}), json!({"Hash": "64", "Threads": "2"})]);
+
+    let repository = Repository::new(&stages("Hsh"));
+    repository.branch("stronger", "--greedy", "Stronger");
+    let summary = repository.0.flagfall("test stronger --json").ends(1).json();
+    assert!(summary["tests"][0]["problem"].as_str().unwrap().contains("no option `Hsh`"));
+    assert_eq!(column(&summary, "runs"), json!([[]]));
 }
 
 #[test]

@@ -10,6 +10,10 @@
 //! | `--start MS`, `--load MS` | A pause before `uciok`, and before the first `bestmove`. |
 //! | `--nps N`, `--nodes N`, `bench` | What it claims in searches and in its own bench. |
 //! | `--crash-in N`, `--says TEXT` | Crashes in one position of about N; prints this as its bench. |
+//! | `--spend N` | On a clock it thinks for an Nth of White's time. |
+//! | `--depth N`, `--other-from N` | The depth that it claims; a node more from `go depth N` on. |
+//! | `--greedy-alone`, `--hash N` | Greedy only with one thread; the default of `Hash`. |
+//! | `--args-from FILE` | Reads more arguments from that file. |
 //! | `--log FILE` | Appends its process id and each line that it is sent. |
 //! | `--lc0 VERSION` | Behaves as the transcripts of that Lc0 show. |
 
@@ -47,6 +51,8 @@ struct Script {
     position: Chess,
     moves_made: u64,
     movetime: u64,
+    /// Of the last `go depth`.
+    depth: u64,
     is_loaded: bool,
     /// The answer that a ponder search is holding back.
     pending: Option<String>,
@@ -59,13 +65,18 @@ fn say(text: &str) {
 }
 
 fn main() {
-    let args: Vec<String> = std::env::args().skip(1).collect();
+    let mut args: Vec<String> = std::env::args().skip(1).collect();
+    if let Some(file) = args.iter().skip_while(|&arg| arg != "--args-from").nth(1) {
+        let more = std::fs::read_to_string(file).expect("a file of arguments");
+        args.extend(more.split_whitespace().map(String::from));
+    }
     let mut script = Script {
         args,
         options: HashMap::new(),
         position: Chess::new(),
         moves_made: 0,
         movetime: 0,
+        depth: 0,
         is_loaded: false,
         pending: None,
     };
@@ -125,6 +136,7 @@ impl Script {
 
     fn nodes(&self) -> u64 {
         self.number("--nodes", 100_000)
+            + u64::from(self.depth >= self.number("--other-from", u64::MAX))
     }
 
     fn log(&self, line: &str) {
@@ -146,11 +158,9 @@ impl Script {
         match command {
             "uci" => {
                 self.pause("--start");
-                say(&if self.is("crlf") {
-                    HANDSHAKE.replace('\n', "\r\n") + "\r"
-                } else {
-                    HANDSHAKE.into()
-                });
+                let hash = format!("default {}", self.number("--hash", 16));
+                let lines = HANDSHAKE.replace("default 16", &hash);
+                say(&if self.is("crlf") { lines.replace('\n', "\r\n") + "\r" } else { lines });
             }
             "isready" => say(if self.is("crlf") { "readyok\r" } else { "readyok" }),
             "setoption" => {
@@ -200,7 +210,9 @@ impl Script {
             self.options.get("Greed").and_then(|percent| percent.parse().ok()).unwrap_or(0);
         let is_risky = self.options.get("Style").is_some_and(|style| style == "Risky");
         let has_time = self.movetime >= self.number("--greedy-from", u64::MAX);
-        if self.has("--greedy") || is_risky || has_time || (dice >> 20) % 100 < chance {
+        let is_alone = self.options.get("Threads").is_none_or(|threads| threads == "1");
+        let is_greedy = self.has("--greedy") || is_alone && self.has("--greedy-alone");
+        if is_greedy || is_risky || has_time || (dice >> 20) % 100 < chance {
             moves.into_iter().max_by_key(greed)
         } else {
             moves.first().copied()
@@ -218,7 +230,8 @@ impl Script {
         let score: i32 = self.position.board().iter().map(worth).sum();
         let (nodes, nps) = (self.nodes(), self.nps());
         let line = format!(
-            "info depth 6 score cp {score} nodes {nodes} nps {nps} time {} pv {written}\n",
+            "info depth {} score cp {score} nodes {nodes} nps {nps} time {} pv {written}\n",
+            self.number("--depth", 6),
             1000 * nodes / nps
         );
         let ponder = self
@@ -238,8 +251,12 @@ impl Script {
             self.pause("--think");
         }
         self.moves_made += 1;
-        self.movetime =
-            limits.strip_prefix("movetime ").and_then(|ms| ms.parse().ok()).unwrap_or(0);
+        let first = |word| limits.strip_prefix(word)?.split(' ').next()?.parse().ok();
+        (self.movetime, self.depth) =
+            (first("movetime ").unwrap_or(0), first("depth ").unwrap_or(0));
+        if self.has("--spend") {
+            sleep(Duration::from_millis(first("wtime ").unwrap_or(0) / self.number("--spend", 1)));
+        }
         let answer = self.answer();
         let Zobrist64(hash) = self.position.zobrist_hash(EnPassantMode::Legal);
         if self.moves_made > 1 && hash % self.number("--crash-in", u64::MAX) == 0 {

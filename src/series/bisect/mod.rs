@@ -127,7 +127,7 @@ impl<F: FrontEnd> Bisection<'_, F> {
         let none = Halt::Unusable(format!(
             "the `bench` of commit {name} gives no node count; bisect by speed or by strength"
         ));
-        let nodes = self.series.signature(&named).await.and_then(|nodes| nodes.ok_or(none));
+        let nodes = self.series.nodes(&named).await.and_then(|nodes| nodes.ok_or(none));
         self.skip_if_unusable(commit, nodes)
     }
 

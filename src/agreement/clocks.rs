@@ -1,0 +1,167 @@
+//! Whether two builds use a clock alike, and search the same trees while it runs.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use shakmaty::{ByColor, Position};
+
+use super::time_use::{TimeUse, more_or_less_time};
+use super::twins::{Searched, Twins, Unequal};
+use crate::chess::{Limits, LiveGame, TimeControl};
+use crate::uci::{Clocks, Go, Info};
+
+/// The clocks that a game goes through, as shares of its base time.
+const LEVELS: [f64; 8] = [1.2, 0.9, 0.6, 0.35, 0.2, 0.1, 0.04, 0.015];
+/// The opponent's clock, as a multiple of the mover's.
+const OPPONENT: [f64; 3] = [1.0, 0.6, 1.6];
+
+/// Over all searches, the time used must be shown to differ by less than this share.
+const TOLERANCE: f64 = 0.12;
+/// A smaller difference is ignored even if it is clear: a change of speed alone can cause it.
+const LEAST_DIFFERENCE: f64 = 0.04;
+pub const MOST_SEARCHES: usize = 320;
+
+/// Some engines look at the time to decide what to prune, so their trees vary by chance. A
+/// difference counts only if it comes again this many times.
+const REPEATS: usize = 6;
+/// A search that goes on for this long after its time is up has stalled.
+const STALL: Duration = Duration::from_secs(10);
+const NOISE: Duration = Duration::from_millis(10);
+
+/// What the searches on a clock showed, where they showed no difference.
+#[derive(Default)]
+pub struct OnClock {
+    /// How far the base got in each search, and whether the trees were seen to be equal up to there.
+    pub searches: Vec<(Info, bool)>,
+    pub time: TimeUse,
+    /// The times of the searches in which both stopped at the same node.
+    pub same_work: TimeUse,
+}
+
+/// Searches `positions` in turn, each with another state of the clock, until the time that the two
+/// use is known well enough. `least` searches are made in any case.
+pub async fn compare(
+    twins: &mut Twins,
+    positions: &[LiveGame],
+    limits: Limits,
+    least: usize,
+) -> Result<OnClock, Unequal> {
+    let (mut found, mut groups) = (OnClock::default(), BTreeMap::<_, TimeUse>::new());
+    for (number, game) in positions.iter().enumerate() {
+        let search = Search::new(game, limits, number);
+        let first @ [new, base] = &search.run(twins).await?;
+        search.ensure_no_overstep(twins, first).await?;
+        found.searches.push((base.info, search.has_same_trees(twins, first).await?));
+
+        let (times, noise) = ([new.elapsed, base.elapsed], NOISE.max(search.time / 200));
+        found.time.add(times, noise);
+        if new.info.nodes == base.info.nodes {
+            found.same_work.add(times, noise);
+        }
+        for group in groups_of(game, number) {
+            groups.entry(group).or_default().add(times, noise);
+        }
+        if !(number + 1).is_multiple_of(LEVELS.len()) {
+            continue;
+        }
+        let overall = ("", found.time.difference(LEAST_DIFFERENCE));
+        let by_group = groups.iter().map(|(&name, time)| (name, time.difference(TOLERANCE)));
+        // A handful of searches can agree by chance, and then their error looks too small.
+        if let Some((when, Some(more))) =
+            [overall].into_iter().chain(by_group).find(|(_, more)| more.is_some())
+            && number + 1 >= least
+        {
+            let time = more_or_less_time(more);
+            return Err(Unequal::Differs(format!("it uses {time} at {limits}{when}")));
+        }
+        if number + 1 >= least && found.time.bound().is_some_and(|bound| bound < TOLERANCE) {
+            return Ok(found);
+        }
+    }
+    Err(Unequal::Differs(format!(
+        "{} searches at {limits} did not show that it uses the same time",
+        positions.len()
+    )))
+}
+
+/// The kinds of search among which a difference might hide in the mean of all.
+fn groups_of(game: &LiveGame, number: usize) -> [&'static str; 3] {
+    let position = game.position();
+    let clock = match LEVELS[number % LEVELS.len()] {
+        0.5.. => " with a full clock",
+        0.1.. => " with a low clock",
+        _ => " in time trouble",
+    };
+    let phase = match position.board().occupied().count() {
+        25.. => " in the opening",
+        13.. => " in the middlegame",
+        _ => " in the endgame",
+    };
+    [clock, phase, position.turn().fold_wb(" as White", " as Black")]
+}
+
+/// One position with one state of the clock.
+struct Search<'a> {
+    game: &'a LiveGame,
+    go: Go,
+    /// The time that the mover has.
+    time: Duration,
+}
+
+impl<'a> Search<'a> {
+    fn new(game: &'a LiveGame, limits: Limits, number: usize) -> Self {
+        let (turn, Limits { tc, movetime, nodes, depth }) = (game.position().turn(), limits);
+        let clocks = tc.map(|TimeControl { moves, base, increment, .. }| {
+            let level = LEVELS[number % LEVELS.len()];
+            let own = base.mul_f64(level).max(increment).max(NOISE);
+            let other = own.mul_f64(OPPONENT[number % OPPONENT.len()]);
+            let moves_to_go = |period: u32| ((f64::from(period) * level) as u32).clamp(1, period);
+            Clocks {
+                left: ByColor::new_with(|side| if side == turn { own } else { other }),
+                increment: ByColor::new_with(|_| increment),
+                moves_to_go: moves.map(|period| moves_to_go(period.get())),
+            }
+        });
+        let time = clocks.map(|clocks| clocks.left[turn]).or(movetime).unwrap_or_default();
+        Self { game, go: Go { ponder: false, clocks, movetime, nodes, depth }, time }
+    }
+
+    async fn run(&self, twins: &mut Twins) -> Result<[Searched; 2], Unequal> {
+        twins.new_game(self.game).await?;
+        twins.search(self.game, &self.go, self.time + STALL).await
+    }
+
+    /// Fails if the new build would lose on time here every time, and the base never.
+    async fn ensure_no_overstep(
+        &self,
+        twins: &mut Twins,
+        first: &[Searched; 2],
+    ) -> Result<(), Unequal> {
+        let mut latest = first.clone();
+        for _ in 0..REPEATS {
+            if latest.map(|searched| searched.elapsed > self.time) != [true, false] {
+                return Ok(());
+            }
+            latest = self.run(twins).await?;
+        }
+        Err(Unequal::Differs(format!("it oversteps its time after `{}`", self.go)))
+    }
+
+    /// False if that cannot be told, because the engine's trees on a clock vary or are not shown.
+    async fn has_same_trees(
+        &self,
+        twins: &mut Twins,
+        first: &[Searched; 2],
+    ) -> Result<bool, Unequal> {
+        let mut latest = first.clone();
+        for _ in 0..=REPEATS {
+            let is_steady =
+                |side: usize| latest[side].has_same_iterations(&first[side]) == Some(true);
+            match latest[0].has_same_iterations(&latest[1]) {
+                Some(false) if is_steady(0) && is_steady(1) => latest = self.run(twins).await?,
+                verdict => return Ok(verdict == Some(true)),
+            }
+        }
+        Err(super::searches::other_tree(self.game, &self.go))
+    }
+}

@@ -1,0 +1,148 @@
+//! Two builds of an engine that are given the same searches at the same moment, so that whatever
+//! else the machine is doing slows both.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use crate::chess::{LiveGame, Reason, fen_of};
+use crate::engine::{Engine, Fault, Launch, Output, SetupError};
+use crate::text::excerpt;
+use crate::uci::{Go, Info};
+
+/// Why the new build was not shown to search as the base does.
+#[derive(Debug)]
+pub enum Unequal {
+    /// What was seen, as a clause about the new build.
+    Differs(String),
+    /// The new build broke down where the base did not.
+    BrokeDown(Box<BrokeDown>),
+    Setup(SetupError),
+}
+
+/// A crash, an illegal move or a stall.
+#[derive(Debug)]
+pub struct BrokeDown {
+    pub reason: Reason,
+    pub detail: String,
+    pub fen: String,
+    pub output: Output,
+}
+
+/// What one build did in one search.
+#[derive(Clone, Debug)]
+pub struct Searched {
+    pub elapsed: Duration,
+    pub best: String,
+    pub info: Info,
+    /// The nodes at the end of each depth but the last, which may have been cut short.
+    iterations: BTreeMap<u32, u64>,
+}
+
+impl Searched {
+    /// Whether the two have equal node counts at every depth that both completed. `None` if there
+    /// is no such depth.
+    pub fn has_same_iterations(&self, other: &Self) -> Option<bool> {
+        let is_equal = |(depth, nodes)| Some(other.iterations.get(depth)? == nodes);
+        self.iterations.iter().filter_map(is_equal).reduce(|all, this| all && this)
+    }
+}
+
+/// The new build and the base, both running. Every pair of results is in that order.
+pub struct Twins {
+    engines: [Engine; 2],
+    /// They take turns at being sent `go` first, which on a busy machine is a head start.
+    base_goes_first: bool,
+}
+
+impl Twins {
+    /// Starts a fresh process of each, does `work` with them, and ends them.
+    pub async fn with<T>(
+        [new, base]: &[Launch; 2],
+        work: impl AsyncFnOnce(&mut Self) -> Result<T, Unequal>,
+    ) -> Result<T, Unequal> {
+        let start = async |launch| Engine::start(launch, None).await.map_err(Unequal::Setup);
+        let mut twins =
+            Self { engines: [start(new).await?, start(base).await?], base_goes_first: false };
+        let mut result = work(&mut twins).await;
+        let [new, base] = twins.engines;
+        base.abandon().await;
+        match &mut result {
+            Err(Unequal::BrokeDown(found)) => found.output = new.kill().await,
+            _ => new.abandon().await,
+        }
+        result
+    }
+
+    /// Sends `ucinewgame` before a search of `game`.
+    pub async fn new_game(&mut self, game: &LiveGame) -> Result<(), Unequal> {
+        let [new, base] = &mut self.engines;
+        let results = <[_; 2]>::from(tokio::join!(new.new_game(), base.new_game()));
+        both(results.map(|result| result.map_err(reason_for)), game, "ucinewgame").map(drop)
+    }
+
+    /// A search that has not ended within `allowance` is a stall.
+    pub async fn search(
+        &mut self,
+        game: &LiveGame,
+        go: &Go,
+        allowance: Duration,
+    ) -> Result<[Searched; 2], Unequal> {
+        let [new, base] = self.engines.each_mut().map(|engine| search(engine, game, go, allowance));
+        self.base_goes_first = !self.base_goes_first;
+        let results = if self.base_goes_first {
+            let (base, new) = tokio::join!(base, new);
+            [new, base]
+        } else {
+            tokio::join!(new, base).into()
+        };
+        // Without a clock, a search that is merely larger may take any time.
+        if let ([Err((Reason::Stall, _)), Ok(_)], None, None) = (&results, go.clocks, go.movetime) {
+            return Err(Unequal::Differs(format!("it takes far longer over `{go}`")));
+        }
+        both(results, game, &go.to_string())
+    }
+}
+
+async fn search(
+    engine: &mut Engine,
+    game: &LiveGame,
+    go: &Go,
+    allowance: Duration,
+) -> Result<Searched, (Reason, String)> {
+    let reply = engine.search(game.command(), go, allowance).await.map_err(reason_for)?;
+    let best = reply.best.played.to_ascii_lowercase();
+    if best.parse().ok().and_then(|written| game.legal(written)).is_none() {
+        return Err((Reason::IllegalMove, format!("played `{}`", excerpt(&best))));
+    }
+    let lines = engine.search_lines().filter_map(|line| Info::parse(str::from_utf8(line).ok()?));
+    let mut iterations: BTreeMap<u32, u64> = lines
+        .filter(|info| info.score.is_some() && !info.is_bound)
+        .filter_map(|info| info.depth.zip(info.nodes))
+        .collect();
+    iterations.pop_last();
+    Ok(Searched { elapsed: reply.elapsed(), best, info: engine.info(), iterations })
+}
+
+fn reason_for(fault: Fault) -> (Reason, String) {
+    (if fault == Fault::Timeout { Reason::Stall } else { Reason::Crash }, fault.to_string())
+}
+
+/// Both answers to `command`, if both builds gave one.
+fn both<T>(
+    results: [Result<T, (Reason, String)>; 2],
+    game: &LiveGame,
+    command: &str,
+) -> Result<[T; 2], Unequal> {
+    match results {
+        [Ok(new), Ok(base)] => Ok([new, base]),
+        [_, Err((_, detail))] => Err(Unequal::Differs(format!(
+            "it cannot be compared with the base, which {detail} after `{command}`"
+        ))),
+        [Err((reason, detail)), _] => Err(Unequal::BrokeDown(Box::new(BrokeDown {
+            reason,
+            detail: format!("{detail} after `{command}`"),
+            fen: fen_of(game.position()),
+            output: Output::default(),
+        }))),
+    }
+}

@@ -1,0 +1,121 @@
+//! The short matches that a change plays before it counts as `speed-only`.
+//!
+//! They are too short to measure a few Elo. They look for what single searches cannot show: a crash
+//! in real play, and a gross loss of strength.
+
+use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
+use std::time::Duration;
+
+use shakmaty::ByColor;
+
+use crate::agreement::{TimeUse, more_or_less_time};
+use crate::chess::{GameRecord, Limits, TimeControl};
+use crate::experiment::{AgreementTable, Concurrency, Config, GamesTable, Millis, SprtTable};
+use crate::state::{CountedGame, RunState};
+use crate::stats::EloModel;
+use crate::summary::PairingSummary;
+use crate::text::{Scalar, counted};
+
+pub const GAMES: NonZeroU64 = NonZeroU64::new(60).expect("above zero");
+pub const CLOCK: TimeControl = TimeControl {
+    moves: None,
+    base: Duration::from_millis(500),
+    increment: Duration::from_millis(5),
+    hourglass: false,
+};
+/// On so short a clock, a busy machine would otherwise decide games.
+const MARGIN: Duration = Duration::from_secs(2);
+
+/// A change plays the SPRT if its likelihood of superiority in the guard match is below this.
+const LEAST_LOS: f64 = 0.002;
+/// The time that the two use is compared over this many plies, while their clocks are still alike.
+const TIMED_PLIES: usize = 30;
+const LEAST_TIME_DIFFERENCE: f64 = 0.12;
+
+/// The test with two threads. It almost never stops a harmless change.
+const THREADS_SPRT: SprtTable = SprtTable {
+    elo0: -200.0,
+    elo1: 0.0,
+    alpha: Some(0.02),
+    beta: Some(0.002),
+    model: Some(EloModel::Logistic),
+};
+const MOST_THREADS_GAMES: Option<NonZeroU64> = NonZeroU64::new(200);
+
+/// Turns a stage's match, which has these `limits`, into one on the guards' clock.
+fn shorten(config: &mut Config, limits: Limits) -> &mut GamesTable {
+    config.agreement = Some(AgreementTable { enabled: Some(false), ..AgreementTable::default() });
+    for engine in &mut config.engine {
+        engine.clear_limits();
+        (engine.time_odds, engine.time_margin) = (None, None);
+    }
+    let table = config.games.get_or_insert_default();
+    (table.tc, table.movetime, table.reference_nps) = (Some(CLOCK), None, None);
+    table.nodes = limits.nodes.and_then(NonZeroU64::new);
+    table.depth = limits.depth.and_then(NonZeroU32::new);
+    (table.time_margin, table.max_forfeits, table.recover) =
+        (Some(Millis(MARGIN)), Some(1.0), None);
+    table
+}
+
+/// The games are played to their ends, since endings hold faults of their own.
+pub fn with_one_thread(config: &mut Config, limits: Limits, games: NonZeroU64) {
+    let table = shorten(config, limits);
+    (table.sprt, table.games) = (None, Some(games));
+    (table.adjudicate, table.draw, table.resign, table.syzygy) = Default::default();
+}
+
+pub fn with_two_threads(config: &mut Config, limits: Limits) {
+    let table = shorten(config, limits);
+    (table.sprt, table.games) = (Some(THREADS_SPRT), MOST_THREADS_GAMES);
+    (table.affinity, table.cores) = (None, None);
+    if let Some(Concurrency::Games(games)) = &mut table.concurrency {
+        *games = NonZeroUsize::new(games.get() / 2).unwrap_or(NonZeroUsize::MIN);
+    }
+    for engine in &mut config.engine {
+        engine.set_option("Threads", Scalar("2".into()));
+    }
+}
+
+/// What the match with one thread shows against the change, if anything, as a clause about it.
+pub fn objection(
+    state: &RunState,
+    result: &PairingSummary,
+    games: &[CountedGame],
+) -> Option<String> {
+    let [own, others] = result.observed.as_ref().map_or([0; 2], |observed| observed.forfeits);
+    if own > 0 && others == 0 {
+        return Some(format!("it forfeited {}", counted(own, "guard game")));
+    }
+    // If every pair ends alike there is no LOS, and the score alone tells.
+    let is_weaker = match result.estimate.los {
+        Some(los) => los < LEAST_LOS,
+        None => result.estimate.score < Some(0.5),
+    };
+    if is_weaker {
+        return Some(format!("it scored {}", score(result)));
+    }
+    let mut time = TimeUse::default();
+    for CountedGame { scheduled, game } in games {
+        let ByColor { white, black } = early_time(game);
+        time.add(scheduled.id.by_colour([white, black]), CLOCK.base / 10);
+    }
+    let is_by_the_clock =
+        state.experiment.engines[0].limits == Limits { tc: Some(CLOCK), ..Limits::default() };
+    let more = time.difference(LEAST_TIME_DIFFERENCE).filter(|_| is_by_the_clock)?;
+    Some(format!("it used {} in the guard games", more_or_less_time(more)))
+}
+
+/// `31% in 60 guard games`
+pub fn score(result: &PairingSummary) -> String {
+    let percent = 100.0 * result.estimate.score.unwrap_or_default();
+    format!("{percent:.0}% in {}", counted(result.games, "guard game"))
+}
+
+fn early_time(game: &GameRecord) -> ByColor<Duration> {
+    let mut spent = ByColor::<Duration>::default();
+    for (index, played) in game.moves.iter().enumerate().take(TIMED_PLIES) {
+        spent[game.mover(index)] += played.time;
+    }
+    spent
+}

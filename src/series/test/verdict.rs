@@ -1,0 +1,138 @@
+//! From a change to its verdict: by a shortcut if one is earned, or else by the SPRT of each stage.
+
+use anyhow::Context;
+
+use super::builds::Builds;
+use super::trial::{Equal, NoShortcut, Trial};
+use crate::agreement::more_or_less_time;
+use crate::bench::Signature;
+use crate::chess::Reason;
+use crate::experiment::Stage;
+use crate::series::{FrontEnd, Halt};
+use crate::stats::{SpeedVerdict, SprtVerdict};
+use crate::summary::series::{BreakdownSummary, Change, StageSummary, Verdict};
+use crate::terminal::note;
+
+impl<F: FrontEnd> Trial<'_, F> {
+    pub async fn run(mut self) -> Result<Verdict, Halt> {
+        let [new, base] = self.commits();
+        let signatures = [self.series.signature(new).await?, self.series.signature(base).await?];
+        self.found().signature = signatures[0].nodes();
+        if let found @ Signature::Unsteady(_) = &signatures[0] {
+            self.series.warn(format!("{}: {found}.", new.name));
+        }
+        let builds = self.compare_builds(&signatures).await?;
+        self.found().change = match builds {
+            Builds::Identical => Some(Change::Identical),
+            Builds::Alike { .. } => None,
+            Builds::Differ(_) => Some(Change::Functional),
+        };
+        if let [Signature::Crashed(how), Signature::Nodes(_) | Signature::Unsteady(_)] = &signatures
+            && !self.allows_crashes()
+        {
+            let (occasion, detail) = ("in its `bench`".into(), how.clone());
+            let reason = Reason::Crash;
+            return Ok(self.fail(BreakdownSummary {
+                reason,
+                occasion,
+                detail,
+                fen: None,
+                log: None,
+            }));
+        }
+        if let Some(problem) = self.branch.broken_promise(self.series, new).await? {
+            return Err(Halt::Unusable(problem));
+        }
+
+        let shortcut = match builds {
+            Builds::Differ(why) => Err(NoShortcut::Differs(why)),
+            _ if self.plan.forces_games => Err(NoShortcut::Differs("games were asked for".into())),
+            Builds::Identical => {
+                let checked = "Checked: the same program, and the same files for it to read.";
+                self.found().evidence = Some(checked.into());
+                return Ok(Verdict::Pass);
+            }
+            Builds::Alike { takes_threads } => self.look_for_shortcut(takes_threads).await?,
+        };
+        let why = match shortcut {
+            Ok(Equal { checked, slower_on_clock }) => {
+                self.found().change = Some(Change::SpeedOnly);
+                self.found().evidence = Some(format!("Checked: {}.", checked.join("; ")));
+                match (self.time().await?, slower_on_clock.map(more_or_less_time)) {
+                    (Verdict::Pass, Some(time)) => {
+                        (self.found().change, self.found().speedup) = (None, None);
+                        format!("on a clock it takes {time} over the same work")
+                    }
+                    (verdict, _) => return Ok(verdict),
+                }
+            }
+            Err(NoShortcut::BrokeDown(found)) if self.allows_crashes() => {
+                format!("it {} {}", found.verb(), found.occasion)
+            }
+            Err(NoShortcut::BrokeDown(found)) => return Ok(self.fail(found)),
+            // The stages have one thread, so their games could not show this loss.
+            Err(NoShortcut::FailsWithThreads(score)) => {
+                self.found().change = Some(Change::Functional);
+                self.found().evidence = Some(format!(
+                    "With two threads it scored {score}. To judge it by an SPRT, set `Threads` in a stage."
+                ));
+                return Ok(Verdict::Fail);
+            }
+            Err(NoShortcut::Differs(why)) => why,
+        };
+        note(&format!("\n{} plays the SPRT, since {why}.", new.name));
+        self.found().change.get_or_insert(Change::Functional);
+        self.found().evidence = Some(format!("It plays the SPRT, since {why}."));
+        self.play().await
+    }
+
+    fn fail(&mut self, breakdown: BreakdownSummary) -> Verdict {
+        self.found().change.get_or_insert(Change::Functional);
+        self.found().breakdown = Some(breakdown);
+        Verdict::Fail
+    }
+
+    async fn time(&mut self) -> Result<Verdict, Halt> {
+        let config = self.series.plan.config(Stage::Bench, &self.commits(), 0)?;
+        let (state, _) = self.compare("bench", config, |test| &mut test.runs).await?;
+        let summary = self.summarise(&state);
+        let speed = summary.bench.as_ref().and_then(|bench| bench.engines.first());
+        let speed = speed.context("the bench has no result")?;
+        self.found().speedup = speed.gain();
+        Ok(match speed.verdict {
+            _ if state.has_passed() => Verdict::Pass,
+            Some(SpeedVerdict::Undecided) | None => Verdict::Undecided,
+            Some(_) => Verdict::Fail,
+        })
+    }
+
+    async fn play(&mut self) -> Result<Verdict, Halt> {
+        for number in 0..self.table.stages.len() {
+            let (label, config) = (format!("stage-{}", number + 1), self.stage(number, number)?);
+            let (state, breakdown) = self.compare(&label, config, |test| &mut test.runs).await?;
+            let result = self.summarise(&state).head_to_head.context("the match has no result")?;
+            let verdict = match (breakdown, result.sprt.map(|sprt| sprt.verdict)) {
+                (Some(found), _) if !self.allows_crashes() => self.fail(found),
+                _ if state.has_passed() => Verdict::Pass,
+                (_, Some(SprtVerdict::H0)) => Verdict::Fail,
+                _ => Verdict::Undecided,
+            };
+            let engine = &state.experiment.engines[0];
+            let options =
+                engine.spec.options.iter().map(|(name, value)| (name.into(), value.into()));
+            self.found().stages.push(StageSummary {
+                time_control: engine.limits.to_string(),
+                games: result.games,
+                elo: result.quoted_elo(),
+                llr: result.sprt.map(|sprt| sprt.llr),
+                verdict,
+                options: options.collect(),
+                result: Some(result),
+            });
+            if verdict != Verdict::Pass {
+                return Ok(verdict);
+            }
+        }
+        Ok(Verdict::Pass)
+    }
+}

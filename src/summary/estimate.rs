@@ -1,0 +1,22 @@
+//! A figure with its interval.
+
+use serde::{Deserialize, Serialize};
+
+/// A measured figure, with its 95% interval if it has one.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Estimate {
+    pub value: f64,
+    pub ci: Option<[f64; 2]>,
+}
+
+impl Estimate {
+    /// The estimate on another scale. `convert` must keep the order of figures.
+    pub fn map(self, convert: impl Fn(f64) -> f64) -> Self {
+        Self { value: convert(self.value), ci: self.ci.map(|ends| ends.map(convert)) }
+    }
+
+    /// A figure with the same `error` on either side.
+    pub fn around(value: f64, error: Option<f64>) -> Self {
+        Self { value, ci: error.map(|error| [value - error, value + error]) }
+    }
+}
