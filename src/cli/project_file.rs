@@ -50,7 +50,7 @@ fn text(recipe: &str, base: &str) -> String {
 {recipe}
 # options = {{ Hash = 16 }}
 
-# A change that searches the same trees is only timed.
+# A change that is shown to play as the base does is only timed.
 [bench]
 margin = 0.01   # a difference below 1% counts as equal
 
@@ -65,12 +65,14 @@ book = {{ name = "unbalanced-large" }}
 [test]
 base = "{base}"
 
-# Each stage is played only if the one before passed. It takes any keys of [match].
+# Each stage is played only if the one before passed. It takes any keys of [match], and
+# `options` for both engines.
 # [[test.stage]]
 # tc = "10+0.1"
 #
 # [[test.stage]]
 # tc = "60+0.6"
+# options = {{ Hash = 64 }}
 "#
     )
 }
