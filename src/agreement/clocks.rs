@@ -162,6 +162,6 @@ impl<'a> Search<'a> {
                 verdict => return Ok(verdict == Some(true)),
             }
         }
-        Err(super::searches::other_tree(self.game, &self.go))
+        Err(Unequal::other_tree(self.game, &self.go))
     }
 }

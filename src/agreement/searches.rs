@@ -8,7 +8,7 @@ use super::clocks::{self, MOST_SEARCHES};
 use super::positions::GOLDEN_RATIO;
 use super::time_use::TimeUse;
 use super::twins::{Twins, Unequal};
-use crate::chess::{GameRecord, Limits, LiveGame, Variant, fen_of};
+use crate::chess::{GameRecord, Limits, LiveGame, Variant};
 use crate::engine::Launch;
 use crate::engine::probe::Basis;
 use crate::uci::{Go, Info};
@@ -127,13 +127,6 @@ fn spread_over(games: &[OneSide]) -> Vec<LiveGame> {
     (0..MOST_SEARCHES).filter_map(|number| Some(pool.get(place(number))?.0.clone())).collect()
 }
 
-pub(super) fn other_tree(game: &LiveGame, go: &Go) -> Unequal {
-    Unequal::Differs(format!(
-        "it searches another tree after `{go}` in {}",
-        fen_of(game.position())
-    ))
-}
-
 /// Makes searches that should be equal to the last node, and counts them.
 struct Tally {
     alike: Alike,
@@ -151,7 +144,7 @@ impl Tally {
         if (&new.best, new.info.nodes) != (&base.best, base.info.nodes)
             || new.has_same_iterations(&base) == Some(false)
         {
-            return Err(other_tree(game, go));
+            return Err(Unequal::other_tree(game, go));
         }
         // A forced move may be played without a search.
         if base.info.nodes.is_some() {

@@ -19,6 +19,13 @@ pub enum Unequal {
     Setup(SetupError),
 }
 
+impl Unequal {
+    pub(super) fn other_tree(game: &LiveGame, go: &Go) -> Self {
+        let fen = fen_of(game.position());
+        Self::Differs(format!("it searches another tree after `{go}` in {fen}"))
+    }
+}
+
 /// A crash, an illegal move or a stall.
 #[derive(Debug)]
 pub struct BrokeDown {
