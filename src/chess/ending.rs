@@ -70,6 +70,15 @@ impl Reason {
         matches!(self, Reason::TimeForfeit | Reason::IllegalMove | Reason::Crash | Reason::Stall)
     }
 
+    /// What an engine that broke down in this way did: `crashed`, `stalled` or `made an illegal move`.
+    pub fn verb(self) -> &'static str {
+        match self {
+            Reason::IllegalMove => "made an illegal move",
+            Reason::Stall => "stalled",
+            _ => "crashed",
+        }
+    }
+
     pub fn label(self) -> &'static str {
         match self {
             Reason::Checkmate => "checkmate",

@@ -256,7 +256,7 @@ pub struct GamesFlags {
     /// The GPUs to share out among the games, as 0,1
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     gpus: Option<Vec<u32>>,
-    /// On a cluster, scale each worker's clocks as if the baseline ran this fast
+    /// Scale each machine's clocks as if the baseline ran this fast
     #[arg(long, value_name = "NPS")]
     reference_nps: Option<NonZeroU64>,
     /// Pin each game to physical cores

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail, ensure};
 use clap::{Args, ValueEnum};
 
 use super::flags::SprtFlags;
@@ -11,9 +11,13 @@ use super::{Status, print, print_json};
 use crate::export::csv;
 use crate::failure::{Failure, require};
 use crate::import::{self, Request};
-use crate::report::{Document, Medium, compose, of_series, with_conditions};
-use crate::run_dir::games_csv;
+use crate::report::{
+    COMMIT_FORMAT_NEEDS, Document, Medium, commit_lines_of_run, commit_lines_of_test, compose,
+    of_series, with_conditions,
+};
+use crate::run_dir::{self, JOURNAL, games_csv};
 use crate::series;
+use crate::summary::Summary;
 use crate::terminal::warn;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -27,6 +31,8 @@ pub enum Format {
     Html,
     /// The games, or with --samples or no games, the bench samples
     Csv,
+    /// A few lines about a test, match or bench, for a commit's message
+    Commit,
 }
 
 impl Format {
@@ -41,6 +47,7 @@ impl Format {
                 let problem = anyhow!("only runs have CSV; name the folder of one, or use --json");
                 return Err(Failure::Input(problem));
             }
+            Format::Commit => return Err(Failure::Input(anyhow!(COMMIT_FORMAT_NEEDS))),
         })?)
     }
 }
@@ -80,6 +87,10 @@ impl Report {
         if self.paths.is_empty() {
             return Err(offer_runs("report", false));
         }
+        if self.format == Format::Commit {
+            print(&self.commit_lines().map_err(Failure::input)?)?;
+            return Ok(Status::Done);
+        }
         if let [path] = &self.paths[..]
             && series::is_series(path)
         {
@@ -114,7 +125,9 @@ impl Report {
             Format::Text => print_as(Medium::Text),
             Format::Markdown | Format::Bbcode => print_as(Medium::Post),
             Format::Html => print_as(Medium::Page),
-            Format::Discord => self.format.print(with_conditions(&summary, &experiments)),
+            Format::Discord | Format::Commit => {
+                self.format.print(with_conditions(&summary, &experiments))
+            }
             Format::Csv if self.ratings => Ok(print(&csv::of_ratings(summary.ratings.as_ref()))?),
             Format::Csv if header.is_none() => Ok(()),
             Format::Csv => {
@@ -130,5 +143,26 @@ impl Report {
             }
         }?;
         Ok(Status::Done)
+    }
+
+    /// Warnings go to stderr, so that the lines can be piped to git.
+    fn commit_lines(&self) -> Result<String> {
+        let [path] = &self.paths[..] else { bail!(COMMIT_FORMAT_NEEDS) };
+        ensure!(
+            self.anchor.is_none() && self.alias.is_empty() && self.test == SprtFlags::default(),
+            "--format commit gives a test as it was run; leave out --anchor, --alias and --sprt"
+        );
+        ensure!(path.exists(), "cannot open {}; check the path", path.display());
+        let (lines, warnings) = if series::is_series(path) {
+            let mut summary = series::stored_summary(path)?;
+            series::complete_stages(&mut summary, path)?;
+            (commit_lines_of_test(&summary)?, summary.warnings)
+        } else {
+            ensure!(path.join(JOURNAL).is_file(), COMMIT_FORMAT_NEEDS);
+            let state = run_dir::replay(path, |_, _| Ok(()))?;
+            (commit_lines_of_run(&state)?, Summary::of(&state).warnings)
+        };
+        warnings.iter().for_each(warn);
+        Ok(lines)
     }
 }

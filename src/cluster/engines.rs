@@ -4,29 +4,23 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use futures_util::future::try_join_all;
 use indexmap::IndexMap;
 
 use super::commits;
 use super::options::{AllowedChanges, Options};
 use super::wire::{BenchOrder, Build, PairOrder, Seat, Setup};
-use crate::bench::{self, CandidateBench};
+use crate::bench;
 use crate::chess::LiveGame;
-use crate::engine::bench::BenchError;
 use crate::engine::{Demands, Engine, EngineInfo, EngineSpec, Inspector, Launch, SetupError};
 use crate::experiment::{
-    BenchPlan, BenchTable, Experiment, GamesPlan, GamesTable, Method, Participant, RunRules,
-    WorkerPlan,
+    BenchPlan, ClockScale, Experiment, GamesPlan, GamesTable, Participant, WorkerPlan,
 };
-use crate::games::{Job, Player, Rules};
+use crate::games::{Job, Player, Rules, busy_speed};
 use crate::journal::{Measured, WorkerEngine};
 use crate::privacy;
 use crate::source::Timing;
 use crate::text::excerpt;
 use crate::uci::Declared;
-
-/// A clock is never stretched or shrunk by more than this.
-const MAX_TIME_FACTOR: f64 = 100.0;
 
 /// An engine of the worker's own file.
 struct OwnEngine {
@@ -217,8 +211,8 @@ impl Engines {
         ];
         let mut factor = None;
         if let Some(reference) = order.table.reference_nps {
-            let slowness = reference.get() as f64 / self.speed(&order.reference_engine).await?;
-            factor = Some(slowness.clamp(1.0 / MAX_TIME_FACTOR, MAX_TIME_FACTOR));
+            let nps = self.speed(&order.reference_engine).await?;
+            factor = Some(ClockScale::new(reference, nps).time_factor);
         }
         let participants = [0, 1].map(|index| {
             let Seat { limits, game_options, .. } = order.seats[index];
@@ -267,21 +261,11 @@ impl Engines {
     async fn speed(&mut self, name: &str) -> Result<f64> {
         if !self.speeds.contains_key(name) {
             let own = self.own(name)?;
-            let plan = BenchPlan::new(&BenchTable::default(), &RunRules::current().bench)?;
-            let _timing = Timing::begin().await;
-            let speeds = try_join_all(self.cards.iter().map(async |card| {
-                let launch = own.on_card(&own.spec, *card)?;
-                let bench = CandidateBench::new(&plan, Method::Uci, launch)
-                    .await
-                    .map_err(BenchError::into_error)?;
-                bench.measure(&plan).await.map_err(BenchError::into_error)
-            }));
-            let mean = speeds.await?.iter().sum::<f64>() / self.cards.len() as f64;
-            self.speeds.insert(name.to_owned(), mean);
+            let slots = self.cards.iter().map(|card| own.on_card(&own.spec, *card));
+            let nps = busy_speed(&slots.collect::<Result<Vec<_>, _>>()?).await?;
+            self.speeds.insert(name.to_owned(), nps);
         }
-        let nps = self.speeds[name];
-        ensure!(nps > 0.0, "`{name}` reports no speed to scale its clock by");
-        Ok(nps)
+        Ok(self.speeds[name])
     }
 
     pub async fn bench(&mut self, order: &BenchOrder) -> Result<Measured> {

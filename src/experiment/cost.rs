@@ -13,7 +13,8 @@ impl Experiment {
     /// The likely length of one game, or `None` if an engine has no time limit.
     pub fn game_time(&self) -> Option<Duration> {
         let side = |engine: &Participant| {
-            let Limits { tc, movetime, .. } = engine.limits;
+            let limits = self.clock_scale().map_or(engine.limits, |it| it.apply(engine.limits));
+            let Limits { tc, movetime, .. } = limits;
             let on_clock = tc.map(|tc| {
                 let moves = tc.moves.map_or(MOVES_A_SIDE, u32::from);
                 let periods = (f64::from(MOVES_A_SIDE) / f64::from(moves)).max(1.0);

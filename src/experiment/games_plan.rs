@@ -7,8 +7,8 @@ use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
 
 use super::{
-    Concurrency, GamesRules, GamesTable, Participant, Preset, Schedule, StopRule, SyzygyTable,
-    Tournament, WorthPlan,
+    ClockScale, Concurrency, GamesRules, GamesTable, Participant, Preset, Schedule, StopRule,
+    SyzygyTable, Tournament, WorthPlan,
 };
 use crate::book::BookSpec;
 use crate::chess::{Adjudication, PvCheck, Rulebook, Variant};
@@ -65,8 +65,10 @@ pub struct GamesPlan {
     pub eco: Option<std::path::PathBuf>,
     pub writes_epd: bool,
     pub logs_uci: bool,
-    /// A cluster's workers scale their clocks as if the baseline ran this fast.
+    /// Each machine scales its clocks as if the baseline ran this fast.
     pub reference_nps: Option<NonZeroU64>,
+    /// How this machine does so, once it has been measured. A cluster's workers have their own.
+    pub clock_scale: Option<ClockScale>,
     pub rules: GamesRules,
 }
 
@@ -178,6 +180,7 @@ impl GamesPlan {
             writes_epd: table.epd == Some(true),
             logs_uci: table.log == Some(true),
             reference_nps: table.reference_nps,
+            clock_scale: None,
             rules: rules.clone(),
         };
         if let Some(games) = games {

@@ -7,6 +7,7 @@
 
 mod agreement_plan;
 mod bench_plan;
+mod clock_scale;
 mod concurrency;
 mod config;
 mod cost;
@@ -39,6 +40,7 @@ mod tests;
 pub use agreement_plan::{AgreementPlan, AgreementTable};
 use anyhow::{Context, Result, bail, ensure};
 pub use bench_plan::{BenchPlan, BenchTable, Method};
+pub use clock_scale::ClockScale;
 pub use concurrency::Concurrency;
 pub use config::{Config, WorkerTable};
 pub use engine_config::{BUILTIN, EngineConfig};
@@ -202,6 +204,19 @@ impl Experiment {
         self.engines.iter().any(|engine| engine.limits.is_timed())
     }
 
+    /// How this machine's clocks are scaled, if they are.
+    pub fn clock_scale(&self) -> Option<ClockScale> {
+        self.games.as_ref()?.clock_scale
+    }
+
+    /// The `reference_nps`, if games on this machine need a speed that has yet to be measured.
+    pub fn pending_reference_nps(&self) -> Option<std::num::NonZeroU64> {
+        let plan = self.games.as_ref()?;
+        let is_due =
+            plan.rules.scales_local_clocks && plan.clock_scale.is_none() && self.is_timed();
+        if is_due { plan.reference_nps } else { None }
+    }
+
     pub fn names(&self) -> Vec<&str> {
         self.engines.iter().map(|engine| engine.spec.name.as_str()).collect()
     }
@@ -221,7 +236,7 @@ impl Experiment {
             .unwrap_or(self.name(self.baseline))
     }
 
-    /// The same experiment without its settings for this machine's GPUs and cores.
+    /// The same experiment without its settings for this machine's GPUs, cores and speed.
     pub fn without_hardware(&self) -> Self {
         let mut bare = self.clone();
         for engine in &mut bare.engines {
@@ -229,7 +244,7 @@ impl Experiment {
         }
         if let Some(plan) = &mut bare.games {
             (plan.concurrency, plan.gpus, plan.affinity) = (1, Vec::new(), false);
-            plan.is_concurrency_open = false;
+            (plan.is_concurrency_open, plan.clock_scale) = (false, None);
         }
         bare
     }

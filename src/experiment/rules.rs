@@ -160,6 +160,9 @@ pub struct GamesRules {
     /// Set in the matches of `flagfall test`, where a patch must not break down.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub breakdowns: Option<BreakdownRules>,
+    /// `reference_nps` scales the clocks on one machine, and not only on a cluster's workers.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub scales_local_clocks: bool,
 }
 
 /// How a match looks out for crashes, illegal moves and stalls that only its first engine has.
@@ -268,6 +271,7 @@ impl RunRules {
                 tie_break_games: Some(40),
                 min_llr_share_without_forfeits: Some(0.5),
                 breakdowns: None,
+                scales_local_clocks: true,
             },
         }
     }

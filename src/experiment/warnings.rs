@@ -98,8 +98,13 @@ impl Experiment {
         warnings.extend(no_effect([
             (
                 "reference_nps",
-                is_local && plan.reference_nps.is_some(),
+                is_local && plan.reference_nps.is_some() && !plan.rules.scales_local_clocks,
                 "it scales the clocks of a cluster's workers, and this run is on one machine",
+            ),
+            (
+                "reference_nps",
+                plan.reference_nps.is_some() && timed == 0,
+                "no engine has a time limit",
             ),
             (
                 "seeds",

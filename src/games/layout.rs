@@ -36,7 +36,10 @@ impl Layout {
         let rules = Rules::new(plan, experiment.seed)?;
         let entered = engines.iter().zip(&experiment.engines);
         let entered = entered.map(|(launch, participant)| Player::new(launch.clone(), participant));
-        let entered = entered.collect::<Result<Vec<_>>>()?;
+        let mut entered = entered.collect::<Result<Vec<_>>>()?;
+        if let Some(scale) = plan.clock_scale {
+            entered.iter_mut().for_each(|player| player.limits = scale.apply(player.limits));
+        }
         let mut players = Vec::new();
         for card in (0..plan.gpus.len().max(1)).map(|index| plan.gpus.get(index).copied()) {
             let mut row = Vec::new();

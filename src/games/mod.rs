@@ -9,6 +9,7 @@ mod pool;
 mod recorder;
 mod rules;
 mod slot;
+mod speed;
 mod tablebase;
 
 use std::sync::Arc;
@@ -23,6 +24,7 @@ pub use rules::{Player, Rules};
 pub use slot::{
     Job, JobError, NotReady, Report, Slot, SlotContext, forfeit_log, restart_log, restart_warning,
 };
+pub use speed::{busy_speed, speed_in_slots};
 
 use crate::book::Book;
 use crate::chess::{GameRecord, Reason};

@@ -9,7 +9,7 @@ use crate::book::BookInfo;
 use crate::chess::{GameRecord, Limits};
 use crate::engine::EngineInfo;
 use crate::engine::bench::{Batch, Totals};
-use crate::experiment::Method;
+use crate::experiment::{ClockScale, Method};
 use crate::machine::{CardReport, Machine};
 use crate::os::CpuEvents;
 use crate::schedule::GameId;
@@ -25,6 +25,8 @@ pub enum Event {
     Book(BookInfo),
     Warning(String),
     Concurrency(ConcurrencyChoice),
+    /// Every game on this machine is played on clocks that are scaled so.
+    ClockScale(ClockScale),
     /// One engine has been compared with its reference.
     Agreement {
         engine: usize,

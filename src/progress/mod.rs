@@ -115,9 +115,10 @@ impl Observer for Progress {
     }
 
     fn changed(&mut self, state: &RunState, _folder: &Path) -> Result<()> {
-        let awaits_concurrency = state.workers.is_empty()
-            && state.games.as_ref().is_some_and(|games| games.plan.is_concurrency_open);
-        if !self.has_shown_cost && !state.info.engines.is_empty() && !awaits_concurrency {
+        let awaits_machine = state.workers.is_empty()
+            && (state.games.as_ref().is_some_and(|games| games.plan.is_concurrency_open)
+                || state.experiment.pending_reference_nps().is_some());
+        if !self.has_shown_cost && !state.info.engines.is_empty() && !awaits_machine {
             self.has_shown_cost = true;
             if let Some(text) = status::cost(state) {
                 self.say(&text);

@@ -1,6 +1,7 @@
 //! The answer: what a run found, in plain words, and the few figures that it rests on.
 
 use super::conditions::Importance;
+use super::figures::clock_scale;
 use super::{
     Block, Document, agreement, bench, conditions, games, ratings, tournament, tune, workers, worth,
 };
@@ -99,6 +100,7 @@ fn figures(summary: &Summary) -> Block {
     if let Some(result) = summary.head_to_head.as_ref().filter(|result| result.games > 0) {
         facts.extend_from_slice(&games::figures(result));
     }
+    facts.push(("Clock", summary.run.as_ref().and_then(|run| run.clock_scale).map(clock_scale)));
     for (label, run) in labels.iter().zip(&summary.runs) {
         facts.push((label, Some(finding(run))));
     }

@@ -1,6 +1,6 @@
 //! The conditions of a run, in the order in which Lc0's testers post them.
 
-use super::figures::short_hash;
+use super::figures::{clock_scale, short_hash};
 use crate::book::Order;
 use crate::chess::{DrawRule, Variant};
 use crate::engine::EngineInfo;
@@ -36,6 +36,13 @@ pub fn facts(
     let describe = |info: &EngineInfo| format!("{}: {}", info.name, describe_engine(info));
     let mut engines: Vec<String> = run.engines.iter().map(describe).collect();
     let mut limits = plan.map(|plan| time_control(plan, experiment));
+    if let Some((text, scale)) = limits.as_mut().zip(run.clock_scale) {
+        *text += &format!(
+            "\n{}, as measured on {}",
+            clock_scale(scale),
+            experiment.name(experiment.baseline)
+        );
+    }
     if !summary.workers.is_empty() {
         hardware = counted(summary.workers.len() as u64, "worker") + ", listed under Workers";
         engines.push(

@@ -1,5 +1,6 @@
 //! Numbers as they are printed.
 
+use crate::experiment::ClockScale;
 use crate::summary::series::Estimate;
 
 /// What stands for a figure that is undefined.
@@ -112,6 +113,11 @@ pub fn with_error(value: Option<f64>, error: Option<f64>) -> String {
         }
         (None, _) => "undefined".to_owned(),
     }
+}
+
+/// `scaled by 1.25, for 800000 NPS in place of 1000000`
+pub fn clock_scale(ClockScale { reference_nps, measured_nps, time_factor }: ClockScale) -> String {
+    format!("scaled by {time_factor:.2}, for {measured_nps:.0} NPS in place of {reference_nps}")
 }
 
 /// Enough of a SHA-256 to tell two files apart.

@@ -4,6 +4,7 @@
 mod agreement;
 mod answer;
 mod bench;
+mod commit;
 mod compose;
 mod conditions;
 mod discord;
@@ -25,6 +26,7 @@ mod workers;
 mod worth;
 
 pub use answer::{answer, finding, with_conditions};
+pub use commit::{COMMIT_FORMAT_NEEDS, commit_lines_of_run, commit_lines_of_test};
 pub use compose::{Medium, compose};
 pub use conditions::describe_engine;
 pub use document::{Block, Document, Table};

@@ -51,11 +51,13 @@ fn problems<'a>(all: impl Iterator<Item = (&'a NamedCommit, &'a Option<String>)>
 fn tests(base: &NamedCommit, tests: &[TestSummary]) -> Vec<Block> {
     let stage = |stage: &StageSummary| {
         let llr = stage.llr.map(|llr| format!(", LLR {llr:.2}")).unwrap_or_default();
+        let scaled = stage.clock_scale.map(|scale| format!(" x{:.2}", scale.time_factor));
         format!(
-            "{} in {} at {}{llr}",
+            "{} in {} at {}{}{llr}",
             stage.elo.map_or("no finite Elo".into(), elo_estimate),
             counted(stage.games, "game"),
-            stage.time_control
+            stage.time_control,
+            scaled.unwrap_or_default()
         )
     };
     let result = |test: &TestSummary| match (&test.problem, &test.breakdown, test.speedup) {

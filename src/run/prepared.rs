@@ -7,7 +7,7 @@ use crate::engine::{
     Changed, Demands, EngineInfo, Inspection, Inspector, Kind, Launch, NEVER_MIXED, files_in,
     names_an_output,
 };
-use crate::experiment::{Experiment, GamesPlan, Participant};
+use crate::experiment::{ClockScale, Experiment, GamesPlan, Participant};
 use crate::games::Layout;
 use crate::journal::{ConcurrencyChoice, Event};
 use crate::run_dir::RunDir;
@@ -22,6 +22,8 @@ pub struct Prepared {
     pub games: Option<(Layout, Book)>,
     pub warnings: Vec<String>,
     concurrency: Option<ConcurrencyChoice>,
+    /// Only if it was measured just now.
+    clock_scale: Option<ClockScale>,
 }
 
 impl Prepared {
@@ -76,7 +78,7 @@ impl Prepared {
             }
         }
 
-        let (mut games, mut concurrency) = (None, None);
+        let (mut games, mut concurrency, mut clock_scale) = (None, None, None);
         if let Some((plan, book)) = experiment.games.as_ref().zip(book) {
             plan.eco.as_deref().map(Eco::read).transpose()?;
             let mut plan = plan.clone();
@@ -88,12 +90,21 @@ impl Prepared {
                 plan.concurrency = choice.games;
                 concurrency = Some(choice);
             }
+            if is_local && let Some(reference) = experiment.pending_reference_nps() {
+                let baseline = &launches[experiment.baseline];
+                say(&format!("Measuring the speed of {}", baseline.spec.name));
+                let nps = games::speed_in_slots(&plan, baseline).await?;
+                let scale = ClockScale::new(reference, nps);
+                say(&format!("At {nps:.0} NPS, the clocks are scaled by {:.2}", scale.time_factor));
+                warnings.extend(scale.warning());
+                (plan.clock_scale, clock_scale) = (Some(scale), Some(scale));
+            }
             let mut layout = Layout::new(experiment, &plan, &launches, &info).await?;
             warnings.append(&mut layout.warnings);
             warnings.extend(book.warnings());
             games = Some((layout, book));
         }
-        Ok(Self { launches, info, games, warnings, concurrency })
+        Ok(Self { launches, info, games, warnings, concurrency, clock_scale })
     }
 
     /// The most engines that will be loaded at once.
@@ -115,6 +126,9 @@ impl Prepared {
         }
         if let Some(choice) = &self.concurrency {
             run_dir.record(Event::Concurrency(choice.clone()))?;
+        }
+        if let Some(scale) = self.clock_scale {
+            run_dir.record(Event::ClockScale(scale))?;
         }
         self.warnings.iter().try_for_each(|warning| run_dir.warn(warning.clone()))
     }

@@ -106,7 +106,11 @@ fn tags_of(
     tags.extend(pgn::setup_tags(&game.opening, plan.variant).map_err(unplayable)?);
     tags.push(("GameStartTime", format!("{:.0}", game.started)));
     tags.extend(game.origin.as_ref().map(|origin| ("Worker", origin.worker.clone())));
-    let factor = game.origin.as_ref().and_then(|origin| origin.time_factor).unwrap_or(1.0);
+    let factor = match &game.origin {
+        Some(origin) => origin.time_factor,
+        None => plan.clock_scale.map(|scale| scale.time_factor),
+    };
+    let factor = factor.unwrap_or(1.0);
     let control =
         |limits: Limits| limits.with_time_odds(factor).pgn_control().unwrap_or_else(|| "-".into());
     tags.extend(pgn::control_tags([white.limits, black.limits].map(control)));

@@ -104,8 +104,12 @@ impl Run {
         match (measure, &self.summary.bench) {
             (Measure::Speedup, Some(bench)) => bench.work.clone(),
             _ => format!(
-                "{}, book {}",
+                "{}{}, book {}",
                 self.info.time_control.as_deref().unwrap_or("time control not recorded"),
+                self.info
+                    .clock_scale
+                    .map(|it| format!(" at {} NPS", it.reference_nps))
+                    .unwrap_or_default(),
                 self.info.book.as_ref().map_or("unknown", |book| &book.name)
             ),
         }

@@ -8,6 +8,7 @@ mod extend;
 mod folder;
 pub mod history;
 mod plan;
+mod stage_runs;
 mod test;
 mod trend;
 
@@ -17,6 +18,7 @@ use anyhow::Result;
 pub use extend::extension;
 pub use folder::{Series, discard_if_empty, is_series, runs_of, stored_summary};
 pub use plan::{BisectPlan, Plan, Question, TestPlan, TrendPlan};
+pub use stage_runs::complete_stages;
 
 use crate::failure::Failure;
 use crate::run::{Ended, Task};

@@ -133,6 +133,14 @@ impl RunState {
                 state.amend(plan.clone());
                 self.info.concurrency = Some(choice);
             }
+            Event::ClockScale(scale) => {
+                let (Some(plan), Some(state)) = (&mut self.experiment.games, &mut self.games)
+                else {
+                    bail!(NO_STAGE)
+                };
+                plan.clock_scale = Some(scale);
+                state.amend(plan.clone());
+            }
             Event::Warning(text) => self.concerns.push(Concern::Warning(text)),
             Event::BenchSetup(setup) => self.bench.as_mut().context(NO_STAGE)?.set_up(setup),
             Event::BenchRound { elapsed_ms, samples } => {

@@ -25,6 +25,16 @@ pub struct BenchSummary {
     pub engines: Vec<EngineSpeed>,
 }
 
+impl BenchSummary {
+    /// The nodes of an engine's own `bench`, if that was run with no arguments and always gave the same.
+    pub fn plain_bench_nodes(&self, engine: usize) -> Option<u64> {
+        let [first, others @ ..] = &self.engines.get(engine)?.samples[..] else { return None };
+        let is_plain = self.method == Method::Native && self.work == "`bench`";
+        let repeats = !others.is_empty() && others.iter().all(|other| other.nodes == first.nodes);
+        (is_plain && repeats && first.nodes > 0).then_some(first.nodes)
+    }
+}
+
 /// One engine's speed. Costs are medians over its own runs, except for the peak memory.
 #[derive(Default, Serialize, Deserialize)]
 pub struct EngineSpeed {

@@ -32,7 +32,7 @@ pub use worth::WorthSummary;
 
 use crate::book::BookInfo;
 use crate::engine::EngineInfo;
-use crate::experiment::Stage;
+use crate::experiment::{ClockScale, Stage};
 use crate::journal::ConcurrencyChoice;
 use crate::machine::{CardReport, Machine};
 use crate::state::{Concern, RunState};
@@ -203,6 +203,9 @@ pub struct RunInfo {
     /// The limits of the games, if there are games.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub time_control: Option<String>,
+    /// How `reference_nps` scaled those limits on this machine.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub clock_scale: Option<ClockScale>,
     /// What `concurrency = "auto"` chose.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub concurrency: Option<ConcurrencyChoice>,
@@ -224,6 +227,7 @@ impl RunInfo {
             engines: info.engines.clone(),
             book: info.book.clone(),
             time_control: experiment.games.is_some().then(|| joined(limits, ", ")),
+            clock_scale: experiment.clock_scale(),
             concurrency: info.concurrency.clone(),
         }
     }

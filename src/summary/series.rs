@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 pub use super::estimate::Estimate;
 use super::pairing::PairingSummary;
 use crate::chess::Reason;
+use crate::experiment::ClockScale;
 use crate::source::Commit;
+use crate::state::RunState;
 
 /// What the `summary.json` of a series holds. Its reports are made from this alone.
 #[derive(Default, Serialize, Deserialize)]
@@ -119,11 +121,7 @@ pub struct BreakdownSummary {
 impl BreakdownSummary {
     /// `crashed`, `stalled` or `made an illegal move`.
     pub fn verb(&self) -> &'static str {
-        match self.reason {
-            Reason::IllegalMove => "made an illegal move",
-            Reason::Stall => "stalled",
-            _ => "crashed",
-        }
+        self.reason.verb()
     }
 }
 
@@ -141,6 +139,32 @@ pub struct StageSummary {
     /// As in the summary of its run.
     #[serde(rename = "match", default, skip_serializing_if = "Option::is_none")]
     pub result: Option<PairingSummary>,
+    /// How `reference_nps` scaled `time_control` on this machine.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub clock_scale: Option<ClockScale>,
+    /// How the change broke down in these games, even if that was allowed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub breakdown: Option<Reason>,
+}
+
+impl StageSummary {
+    /// `state` is the stage's run, and `result` its match.
+    pub fn new(state: &RunState, result: PairingSummary, verdict: Verdict) -> Self {
+        let change = &state.experiment.engines[0];
+        let options = change.spec.options.iter().map(|(name, value)| (name.into(), value.into()));
+        let breakdown = state.games.as_ref().and_then(|games| games.breakdowns.of_first_engine());
+        Self {
+            time_control: change.limits.to_string(),
+            games: result.games,
+            elo: result.quoted_elo(),
+            llr: result.sprt.map(|sprt| sprt.llr),
+            verdict,
+            options: options.collect(),
+            result: Some(result),
+            clock_scale: state.experiment.clock_scale(),
+            breakdown: breakdown.map(|own| own.first.1.ending.reason),
+        }
+    }
 }
 
 /// What a bisection looks for a change in.

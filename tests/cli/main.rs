@@ -9,6 +9,7 @@ mod bench;
 mod bisect;
 mod books;
 mod check;
+mod clock_scale;
 #[cfg(feature = "cluster")]
 mod cluster;
 mod dialects;
@@ -34,6 +35,7 @@ mod real_lc0;
 mod real_peers;
 mod report;
 mod report_answer;
+mod report_commit;
 mod report_html;
 #[cfg(unix)]
 mod resume;

@@ -184,7 +184,12 @@ impl<F: FrontEnd> Comparer for Bisection<'_, F> {
             readings::set_bench_length(table, &mut rules.bench, effort);
         } else {
             config = plan.config(Stage::Games, &[&older, &newer], number)?;
-            readings::set_match_length(config.games.get_or_insert_default(), effort);
+            let table = config.games.get_or_insert_default();
+            readings::set_match_length(table, effort);
+            if table.reference_nps.is_some() {
+                // As in a test, a commit that is slower must not lengthen the clocks.
+                config.baseline = config.engine[0].name.clone();
+            }
         }
         if kind != StepKind::Ends {
             (config.agreement, rules.agreement) = (None, None);

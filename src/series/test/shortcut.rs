@@ -11,7 +11,8 @@ use crate::agreement::{BrokeDown, OneSide, Unequal, compare_searches};
 use crate::bench::Signature;
 use crate::chess::Variant;
 use crate::engine::{Launch, Needs};
-use crate::experiment::{Experiment, Seconds, Stage};
+use crate::experiment::{ClockScale, Experiment, Seconds, Stage};
+use crate::games::busy_speed;
 use crate::journal::{Basis, Likeness};
 use crate::run_dir;
 use crate::series::{FrontEnd, Halt};
@@ -165,7 +166,12 @@ impl<F: FrontEnd> Trial<'_, F> {
         let mut slower_on_clock = None;
         for number in 0..self.table.stages.len() {
             let stage = self.experiment_of_stage(number)?;
-            let (launches, limits) = (launches_for(&stage).await?, stage.engines[0].limits);
+            let (launches, mut limits) = (launches_for(&stage).await?, stage.engines[0].limits);
+            if let Some(reference) = stage.pending_reference_nps() {
+                // The base is timed alone, since no games share the machine with these searches.
+                let nps = self.series.unless_interrupted(busy_speed(&launches[1..])).await??;
+                limits = ClockScale::new(reference, nps).apply(limits);
+            }
             let variant = variant_of(&self.experiment_of_stage(0)?);
             if variant != variant_of(&stage) {
                 return differs("its stages play different variants".into());

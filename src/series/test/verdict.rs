@@ -117,18 +117,7 @@ impl<F: FrontEnd> Trial<'_, F> {
                 (_, Some(SprtVerdict::H0)) => Verdict::Fail,
                 _ => Verdict::Undecided,
             };
-            let engine = &state.experiment.engines[0];
-            let options =
-                engine.spec.options.iter().map(|(name, value)| (name.into(), value.into()));
-            self.found().stages.push(StageSummary {
-                time_control: engine.limits.to_string(),
-                games: result.games,
-                elo: result.quoted_elo(),
-                llr: result.sprt.map(|sprt| sprt.llr),
-                verdict,
-                options: options.collect(),
-                result: Some(result),
-            });
+            self.found().stages.push(StageSummary::new(&state, result, verdict));
             if verdict != Verdict::Pass {
                 return Ok(verdict);
             }
