@@ -5,7 +5,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::figures::{Quoted, clock_scale, word};
+use super::figures::{Quoted, clock_scale, rounded, word};
 use crate::chess::Reason;
 use crate::experiment::ClockScale;
 use crate::privacy;
@@ -211,7 +211,7 @@ fn games(result: &PairingSummary) -> Vec<String> {
     let mut lines = vec![format!("Elo: {elo}")];
     if let Some(SprtSummary { test, llr, lower, upper, .. }) = result.sprt {
         lines.push(format!("SPRT: [{}, {}] {} Elo", test.elo0, test.elo1, test.model));
-        lines.push(format!("LLR: {llr:.2} [{lower:.2}, {upper:.2}]"));
+        lines.push(format!("LLR: {:.2} [{lower:.2}, {upper:.2}]", rounded(llr, 2)));
     }
     lines.push(match (result.wins, result.draws, result.losses) {
         (Some(wins), Some(draws), Some(losses)) => {

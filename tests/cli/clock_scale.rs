@@ -44,10 +44,9 @@ fn the_baseline_is_timed_in_every_slot_and_both_clocks_are_scaled_by_its_speed()
 }
 
 #[test]
-fn a_resumed_run_keeps_its_factor() {
+fn a_resumed_run_keeps_its_factor_and_measures_nothing() {
     let sandbox = duel(SCALED);
     sandbox.run();
-    sandbox.write("speed", "--nps 50000");
     sandbox.flagfall("resume out --games 4").ends(0);
     assert_eq!(controls(&sandbox, "out"), ["200+2"; 4]);
     assert_eq!([timed_searches(&sandbox), sandbox.recorded("clock_scale")], [16, 1]);

@@ -36,7 +36,7 @@ fn each_stage_has_its_figures_and_the_bench_line_is_read_back_from_a_commit() {
         result["pentanomial"].as_array().unwrap().iter().map(|n| n.to_string()).collect();
     let second = found.iter().position(|line| line.starts_with("Stage 2")).unwrap();
     assert_eq!(found[second], "Stage 2 (pass): 2 nodes, Threads=2, Hash=8");
-    assert!(found[second + 1].starts_with("Elo: +") && found[second + 1].contains("95% interval"));
+    assert!(found[second + 1].starts_with("Elo: "), "{found:#?}");
     assert_eq!(
         found[second + 2..],
         [
@@ -115,6 +115,16 @@ fn a_match_begins_with_its_verdict_and_has_no_bench_line() {
     }
     let stopped = lines(&Sandbox::new(), &fixture("format-2/sprt-stopped"));
     assert!(stopped[0].starts_with("Unfinished: "), "{stopped:#?}");
+}
+
+#[test]
+fn the_elo_and_its_interval_are_those_of_the_answer() {
+    let (sandbox, run) = (Sandbox::new(), fixture("format-2/sprt-resumed"));
+    let found = lines(&sandbox, &run);
+    let elo = found.iter().find_map(|line| line.strip_prefix("Elo: ")).unwrap();
+    let (value, interval) = elo.split_once(" (95% interval ").unwrap();
+    let answer = sandbox.flagfall(&format!("report '{run}'")).ends(0);
+    answer.prints(&format!("{value} Elo (95% interval {interval}"));
 }
 
 #[test]
