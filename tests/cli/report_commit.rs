@@ -119,7 +119,7 @@ fn a_match_begins_with_its_verdict_and_has_no_bench_line() {
 
 #[test]
 fn the_elo_and_its_interval_are_those_of_the_answer() {
-    let (sandbox, run) = (Sandbox::new(), fixture("format-2/sprt-resumed"));
+    let (sandbox, run) = (Sandbox::new(), fixture("format-1/match"));
     let found = lines(&sandbox, &run);
     let elo = found.iter().find_map(|line| line.strip_prefix("Elo: ")).unwrap();
     let (value, interval) = elo.split_once(" (95% interval ").unwrap();
