@@ -3,8 +3,8 @@
 use super::native;
 use super::sample::sample_of;
 use super::search::Searches;
-use crate::engine::Launch;
-use crate::engine::bench::{BackendBench, BenchCommand, BenchError};
+use crate::engine::bench::{BenchCommand, BenchError};
+use crate::engine::{BackendBench, Launch};
 use crate::experiment::{BenchPlan, Method};
 
 /// One configuration of a tune, ready to be timed. Each run starts the engine anew.

@@ -1,8 +1,8 @@
 //! The methods that run an engine's own commands: `native` and `backendbench`.
 
 use super::sample::sample_of;
-use crate::engine::bench::{BackendBench, BatchRequest, BenchCommand, BenchError, BenchRequest};
-use crate::engine::{Launch, SetupError};
+use crate::engine::bench::{BenchCommand, BenchError, BenchRequest};
+use crate::engine::{BackendBench, BatchRequest, Launch, SetupError};
 use crate::experiment::{BenchPlan, Method};
 use crate::journal::{Batch, BenchSetup, Sample};
 

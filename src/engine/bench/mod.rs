@@ -12,7 +12,6 @@ pub use output::{Batch, Totals};
 use serde::{Deserialize, Serialize};
 
 use super::Launch;
-pub use super::lc0::{BackendBench, BatchRequest};
 use crate::chess::Limits;
 use crate::units::Millis;
 
