@@ -104,7 +104,7 @@ pub struct Facts {
     pub has_unlisted_options: bool,
     /// A line that begins with `error` means that it did not do as it was told.
     pub reports_errors: bool,
-    /// It is known to obey `go nodes` and `go depth`, so that needs no test.
+    /// It is known to obey the limits of `go` and the depth of its bench, so they need no test.
     pub obeys_limits: bool,
     /// A search to a fixed depth has a node count that identifies the code.
     pub has_signature: bool,
@@ -200,7 +200,7 @@ pub fn is_loading_option(name: &str) -> bool {
 /// How to build the source tree at `root`. `binary` is the user's name for the program, if any.
 pub fn recipe(root: &Path, binary: Option<&Path>) -> Result<Recipe> {
     let found = Kind::all().find_map(|kind| kind.family().recipe(root, binary)).context(
-        "it has no Makefile that takes EXE=, no Cargo.toml and none of Stockfish's or Lc0's build files; set `build` and `binary`",
+        "it has no Makefile that takes EXE= (or has several, in unusual folders), no Cargo.toml and none of Stockfish's or Lc0's build files; set `build` and `binary`",
     )?;
     Ok(Recipe { binary: binary.map(Path::to_owned).or(found.binary), ..found })
 }
@@ -222,9 +222,10 @@ mod tests {
 
     fn recipe_for(files: &[(&str, &str)]) -> Result<Recipe> {
         let root = tempfile::tempdir().unwrap();
-        fs::create_dir(root.path().join("src")).unwrap();
         for (path, text) in files {
-            fs::write(root.path().join(path), text).unwrap();
+            let path = root.path().join(path);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, text).unwrap();
         }
         recipe(root.path(), None)
     }
@@ -247,6 +248,28 @@ mod tests {
             assert_eq!(found.binary, binary.map(PathBuf::from));
         }
         assert!(recipe_for(&[("main.c", "")]).unwrap_err().to_string().contains("set `build`"));
+    }
+
+    #[test]
+    fn a_makefile_is_found_in_any_folder_unless_it_may_be_another_programs() {
+        let binary = |paths: &[&str]| {
+            let files: Vec<_> = paths.iter().map(|&path| (path, "EXE = x")).collect();
+            recipe_for(&files).ok().map(|found| found.binary)
+        };
+        let built_in = |folder| Some(Some(PathBuf::from(format!("{folder}/built-engine"))));
+        assert_eq!(binary(&["build/makefile", "tools/Makefile"]), built_in("build"));
+        assert_eq!(binary(&["Toy/Makefile", "Toy/tuner/Makefile"]), built_in("Toy"));
+        assert_eq!(binary(&["toy/my src/Makefile"]), built_in("toy/my src"));
+        assert_eq!(binary(&["fathom/Makefile", "Cargo.toml"]), Some(None));
+        assert_eq!(binary(&["one/Makefile", "two/Makefile"]), None);
+    }
+
+    #[test]
+    #[cfg(target_arch = "x86_64")]
+    fn stockfish_is_built_for_an_architecture_that_its_makefile_knows() {
+        let makefile = "EXE = stockfish\nifeq ($(ARCH),x86-64-modern)\nbuild: config-sanity";
+        let command = recipe_for(&[("src/Makefile", makefile)]).unwrap().command;
+        assert!(command.ends_with(" build ARCH=x86-64-modern"), "{command}");
     }
 
     #[test]

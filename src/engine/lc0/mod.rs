@@ -80,10 +80,9 @@ impl Family for Lc0 {
     }
 
     fn recipe(&self, root: &Path, _: Option<&Path>) -> Option<Recipe> {
-        let command =
-            "meson setup build --buildtype=release -Dgtest=false && meson compile -C build lc0";
         let is_ours = regex!(r"project\(\s*'lc0'").is_match(&read_lossy(&root.join("meson.build")));
-        is_ours.then(|| Recipe { command: command.into(), binary: Some("build/lc0".into()) })
+        let command = build_command(cfg!(windows), std::env::var_os("CUDA_PATH").is_some());
+        is_ours.then(|| Recipe { command, binary: Some("build/lc0".into()) })
     }
 
     fn example(&self, _: &str, folder: &Path) -> Example {
@@ -96,6 +95,20 @@ impl Family for Lc0 {
         let backends = &USUALLY_FASTEST_FIRST;
         Example { subject: "Lc0".into(), backends, shared_key: Some(key), tc: "10+0.1" }
     }
+}
+
+/// For Windows it follows Lc0's `build.cmd`. Meson builds zlib there, and as a DLL that would lie
+/// where the program does not look. Lc0's default paths for CUDA are those of Linux.
+fn build_command(is_windows: bool, has_cuda_path: bool) -> String {
+    let mut setup = String::from("meson setup build --buildtype=release -Dgtest=false");
+    if is_windows {
+        setup += " --vsenv -Ddefault_library=static";
+        if has_cuda_path {
+            setup +=
+                r#" -Dcudnn_include="%CUDA_PATH%\include" -Dcudnn_libdirs="%CUDA_PATH%\lib\x64""#;
+        }
+    }
+    setup + " && meson compile -C build lc0"
 }
 
 impl Setup for Lc0 {

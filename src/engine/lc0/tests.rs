@@ -247,3 +247,12 @@ fn two_spellings_of_the_same_code_draw_a_warning() {
         assert!(reason.is_none_or(|reason| warnings[0].contains(reason)), "{warnings:?}");
     }
 }
+
+#[test]
+fn on_windows_it_is_linked_statically_and_finds_an_installed_cuda() {
+    let [linux, plain, with_cuda] = [(false, true), (true, false), (true, true)]
+        .map(|(is_windows, has_cuda)| super::build_command(is_windows, has_cuda));
+    assert!(plain.contains("-Ddefault_library=static") && !plain.contains("CUDA_PATH"));
+    assert!(with_cuda.contains(r#"-Dcudnn_libdirs="%CUDA_PATH%\lib\x64" &&"#));
+    assert!(!linux.contains("--vsenv") && !linux.contains("CUDA_PATH"));
+}

@@ -32,7 +32,8 @@ impl Family for Stockfish {
         let makefile = Makefile::find(root)?;
         let is_ours = regex!(r"(?m)^\s*EXE\s*=\s*stockfish").is_match(&makefile.text)
             && regex!(r"(?m)^build:").is_match(&makefile.text);
-        is_ours.then(|| makefile.recipe(&format!("build{}", architecture()), "stockfish"))
+        let arguments = format!("build{}", architecture(&makefile.text));
+        is_ours.then(|| makefile.recipe(&arguments, "stockfish"))
     }
 
     /// The build downloads its networks. Their names are their hashes, so any copy will do.
@@ -49,13 +50,31 @@ impl Family for Stockfish {
     }
 }
 
-/// An `ARCH` that old and new versions both know. If each version chose for itself, a range of
-/// commits would be built for different processors.
-fn architecture() -> &'static str {
-    #[cfg(target_arch = "x86_64")]
-    return if is_x86_feature_detected!("avx2") { " ARCH=x86-64-avx2" } else { " ARCH=x86-64" };
-    #[cfg(not(target_arch = "x86_64"))]
-    ""
+/// The best `ARCH` that this processor runs and this Makefile knows. It goes no higher than AVX2,
+/// which versions 12 and later all have, so that a range of commits is built for one processor.
+#[cfg(target_arch = "x86_64")]
+fn architecture(makefile: &str) -> &'static str {
+    if is_x86_feature_detected!("avx2") && makefile.contains("x86-64-avx2") {
+        " ARCH=x86-64-avx2"
+    } else if is_x86_feature_detected!("popcnt") && !makefile.contains("x86-64-avx2") {
+        " ARCH=x86-64-modern"
+    } else {
+        " ARCH=x86-64"
+    }
+}
+
+/// Only recent versions find the processor for themselves. Older ones assume an x86, or refuse.
+#[cfg(not(target_arch = "x86_64"))]
+fn architecture(makefile: &str) -> &'static str {
+    if makefile.contains("get_native_properties") {
+        ""
+    } else if cfg!(target_arch = "aarch64") && makefile.contains("apple-silicon") {
+        if cfg!(target_os = "macos") { " ARCH=apple-silicon" } else { " ARCH=armv8" }
+    } else if cfg!(target_pointer_width = "64") {
+        " ARCH=general-64"
+    } else {
+        " ARCH=general-32"
+    }
 }
 
 impl Setup for Stockfish {}
