@@ -22,7 +22,10 @@ enum Sampler {
 impl CandidateBench {
     pub async fn new(plan: &BenchPlan, method: Method, launch: Launch) -> Result<Self, BenchError> {
         let sampler = match method {
-            Method::Native => Sampler::Native(native::command(plan, &launch)?),
+            Method::Native => {
+                native::ensure_depth_is_read(plan, &launch).await?;
+                Sampler::Native(native::command(plan, &launch)?)
+            }
             Method::Uci => Sampler::Uci,
             Method::Backendbench => {
                 Sampler::Backend(native::backend_bench(plan, &launch, None).await?.0)

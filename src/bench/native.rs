@@ -1,10 +1,14 @@
 //! The methods that run an engine's own commands: `native` and `backendbench`.
 
 use super::sample::sample_of;
+use crate::chess::Limits;
 use crate::engine::bench::{BackendBench, BatchRequest, BenchCommand, BenchError, BenchRequest};
 use crate::engine::{Launch, SetupError};
 use crate::experiment::{BenchPlan, Method};
 use crate::journal::{Batch, BenchSetup, Sample};
+
+/// Both are quick, and any engine needs more than twice the nodes for the second.
+const TRIAL_DEPTHS: [u32; 2] = [1, 5];
 
 fn unreachable(launch: &Launch, why: impl std::fmt::Display) -> BenchError {
     BenchError::Unreachable(launch.error(why))
@@ -30,6 +34,26 @@ pub fn ensure_no_init_lines(launch: &Launch) -> Result<(), BenchError> {
     Ok(())
 }
 
+/// Fails if a depth is asked of a bench that passes over its argument, or takes it for something else.
+pub async fn ensure_depth_is_read(plan: &BenchPlan, launch: &Launch) -> Result<(), BenchError> {
+    if plan.limits.depth.is_none() || launch.facts().obeys_limits {
+        return Ok(());
+    }
+    let mut nodes = Vec::new();
+    for depth in TRIAL_DEPTHS {
+        let limits = Limits { depth: Some(depth), ..plan.limits };
+        // A bench that is over within a millisecond may give no speed, but it has read its depth.
+        match command(&BenchPlan { limits, ..plan.clone() }, launch)?.measure(launch).await {
+            Ok((totals, _)) => nodes.push(totals.nodes),
+            Err(_) => return Ok(()),
+        }
+    }
+    if nodes[1] / 2 < nodes[0] {
+        return Err(unreachable(launch, "its own bench does not take a depth"));
+    }
+    Ok(())
+}
+
 pub async fn measure(command: &BenchCommand, launch: &Launch) -> Result<Sample, BenchError> {
     Ok(sample_of(command.measure(launch).await?, launch)?)
 }
@@ -43,6 +67,7 @@ pub async fn warm_up(
     for launch in engines {
         if !is_resumed {
             ensure_no_init_lines(launch)?;
+            ensure_depth_is_read(plan, launch).await?;
         }
         commands.push(command(plan, launch)?);
     }

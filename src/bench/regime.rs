@@ -103,7 +103,8 @@ pub async fn fresh_search(
     let failed =
         |fault| launch.error(format!("after `{go}` it {fault}; `flagfall check` tests it"));
     engine.new_game().await.map_err(failed)?;
-    let reply = engine.search(position, go, launch.allowance(go.movetime)).await.map_err(failed)?;
+    let longest = go.movetime.or(go.clocks.map(|clocks| clocks.left.white));
+    let reply = engine.search(position, go, launch.allowance(longest)).await.map_err(failed)?;
     Ok((engine.info(), reply.elapsed()))
 }
 

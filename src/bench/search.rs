@@ -10,7 +10,7 @@ use super::sample::sample_of;
 use crate::book::Source;
 use crate::chess::{Limits, LiveGame, Variant};
 use crate::engine::bench::{Totals, Work};
-use crate::engine::{Engine, Launch, SetupError};
+use crate::engine::{Engine, Launch, SetupError, ensure_limits_are_kept};
 use crate::experiment::{BenchPlan, Method};
 use crate::journal::{BenchSetup, Sample};
 use crate::machine::{Usage, UsageMeter};
@@ -20,14 +20,15 @@ use crate::uci::{Go, Info};
 const MAX_POSITIONS: usize = 10_000;
 
 /// Deep enough to tell two searches apart, and over in an instant.
-const SIGNATURE: Go = Go {
-    depth: Some(6),
-    movetime: Some(Duration::from_millis(500)),
-    nodes: None,
-    clocks: None,
-    ponder: false,
-};
+const SIGNATURE_DEPTH: u32 = 6;
 const SIGNATURE_POSITIONS: usize = 4;
+/// An engine that needs longer for one of them is left without a signature.
+const SIGNATURE_TIME: Duration = Duration::from_millis(500);
+
+/// An engine that has not answered the briefest of searches by now does not know its limit.
+const PATIENCE: Duration = Duration::from_secs(3);
+/// An engine that needs a clock gets one of this many movetimes, and so searches for about one.
+const MOVES_ON_CLOCK: u32 = 25;
 
 /// Loaded engines, with the positions and the limit of each search that times them.
 pub struct Searches {
@@ -59,7 +60,17 @@ impl Searches {
         let launch = launch.for_timing();
         let engine = Engine::start(&launch, None).await?;
         let meter = UsageMeter::new(engine.id());
-        self.engines.push(Loaded { launch, engine, meter, uses_reported_nps });
+        let mut loaded = Loaded { launch, engine, meter, uses_reported_nps };
+        if !plan.limits.is_empty() && !loaded.launch.facts().obeys_limits {
+            let kept = ensure_limits_are_kept(&mut loaded.engine, plan.limits).await;
+            kept.map_err(|problem| loaded.launch.error(problem))?;
+        } else if let Some(movetime) = self.go.movetime
+            && !loaded.knows_movetime().await?
+        {
+            let clock = MOVES_ON_CLOCK * movetime;
+            self.go = Go::on_clock(clock, clock / 100);
+        }
+        self.engines.push(loaded);
         Ok(())
     }
 
@@ -69,12 +80,16 @@ impl Searches {
         let have_signatures = launches.iter().all(|launch| launch.facts().has_signature);
         let (fixed_work, mut signatures) = (have_signatures && searches.is_to_depth(), Vec::new());
         for (index, launch) in launches.iter().enumerate() {
+            if have_signatures && !fixed_work {
+                signatures.push(signature(launch, &searches.positions).await?);
+            }
             searches.load(plan, launch).await?;
             searches.measure(index).await?;
-            if have_signatures && !fixed_work {
-                signatures.push(searches.engines[index].signature(&searches.positions).await?);
-            }
         }
+        let limits = match searches.go.clocks {
+            Some(clocks) => format!("a clock of {} ms", clocks.left.white.as_millis()),
+            None => limits.to_string(),
+        };
         let positions = counted(searches.positions.len() as u64, "position");
         let work = format!("searches of {positions} at {limits}{}", timing.remark);
         Ok((searches, BenchSetup { fixed_work, signatures, ..BenchSetup::new(Method::Uci, work) }))
@@ -96,7 +111,7 @@ impl Searches {
     }
 
     fn is_to_depth(&self) -> bool {
-        self.go.movetime.is_none() && self.go.nodes.is_none()
+        self.go.movetime.is_none() && self.go.nodes.is_none() && self.go.clocks.is_none()
     }
 
     pub fn process_id(&self, index: usize) -> u32 {
@@ -152,16 +167,42 @@ impl Loaded {
         fresh_search(&mut self.engine, &self.launch, position, go).await
     }
 
-    /// Its nodes to a fixed depth, which timed searches cannot show.
-    async fn signature(&mut self, positions: &[String]) -> Result<Option<u64>, SetupError> {
-        let mut total = Some(0u64);
-        for position in positions.iter().take(SIGNATURE_POSITIONS) {
-            let (info, _) = self.search(position, &SIGNATURE).await?;
-            let nodes = if info.depth == SIGNATURE.depth { info.nodes } else { None };
-            total = total.zip(nodes).map(|(a, b)| a.saturating_add(b));
+    /// Whether it answers `go movetime`. If not, it is started afresh.
+    async fn knows_movetime(&mut self) -> Result<bool, SetupError> {
+        let go = Go::for_time(Duration::from_millis(20));
+        if self.launch.facts().obeys_limits
+            || self.engine.search("position startpos", &go, PATIENCE).await.is_ok()
+        {
+            return Ok(true);
         }
-        Ok(total)
+        self.engine = Engine::start(&self.launch, None).await?;
+        self.meter = UsageMeter::new(self.engine.id());
+        Ok(false)
     }
+}
+
+/// An engine's nodes to a fixed depth, which timed searches cannot show.
+///
+/// The count has to repeat. So these searches have one thread, no time limit by which the engine
+/// might choose what to prune, and a process in which no timed search has left anything behind.
+async fn signature(launch: &Launch, positions: &[String]) -> Result<Option<u64>, SetupError> {
+    let mut engine = Engine::start(&launch.facts().prober.neutral(launch), None).await?;
+    let go = Go { depth: Some(SIGNATURE_DEPTH), ..Go::default() };
+    let counting = async {
+        let mut total = 0u64;
+        for position in positions.iter().take(SIGNATURE_POSITIONS) {
+            engine.new_game().await.ok()?;
+            engine.search(position, &go, SIGNATURE_TIME).await.ok()?;
+            let Info { depth: Some(SIGNATURE_DEPTH), nodes, .. } = engine.info() else {
+                return None;
+            };
+            total = total.saturating_add(nodes?);
+        }
+        Some(total)
+    };
+    let total = counting.await;
+    engine.abandon().await;
+    Ok(total)
 }
 
 pub(super) fn positions(plan: &BenchPlan, usual_count: usize) -> Result<Vec<String>> {

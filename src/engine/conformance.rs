@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use shakmaty::ByColor;
 
+use super::complaints::options_not_taken;
 use super::{Engine, Fault, Launch, SetupError};
 use crate::chess::{Limits, LiveGame, Opening, Variant};
 use crate::text::excerpt;
-use crate::uci::{Clocks, Go, Info};
+use crate::uci::{Go, Info};
 
 const ALLOWANCE: Duration = Duration::from_secs(5);
 const SHORT: Duration = Duration::from_millis(200);
@@ -26,6 +26,11 @@ pub struct Finding {
 /// Runs every check. After one that fails, the engine is started afresh.
 pub async fn examine(launch: &Launch) -> Result<Vec<Finding>, SetupError> {
     let (mut findings, mut running) = (Vec::new(), None);
+    if launch.spec.options.iter().next().is_some() {
+        let output = Engine::start(launch, None).await?.quit().await;
+        let problem = options_not_taken(launch, &output).first().map(|it| format!("it {it}"));
+        findings.push(Finding { check: "takes its options", required: true, problem });
+    }
     for (check, description, required) in CHECKS {
         let mut engine = match running.take() {
             Some(engine) => engine,
@@ -67,8 +72,7 @@ const CHECKS: [(Check, &str, bool); 6] = [
 impl Check {
     async fn run(self, engine: &mut Engine) -> Result<()> {
         engine.new_game().await?;
-        let left = ByColor::new_with(|_| ALLOWANCE / 2);
-        let on_a_clock = Go { clocks: Some(Clocks { left, ..Clocks::default() }), ..Go::default() };
+        let on_a_clock = Go::on_clock(ALLOWANCE / 2, ALLOWANCE / 200);
         match self {
             Check::Clock => play(engine, None, "e2e4", &on_a_clock, ALLOWANCE / 2).await,
             Check::Fen => {
@@ -121,17 +125,18 @@ async fn play(
     }
 }
 
-/// Fails if the engine searches on past a limit of nodes or depth, so that without a clock each of
-/// its moves would run into the watchdog. Any other trouble is left to show in the run itself.
-pub(super) async fn ensure_limits_are_kept(engine: &mut Engine, limits: Limits) -> Result<()> {
+/// Fails if the engine searches on past a limit of nodes, depth or time, so that without a clock each
+/// of its moves would run into the watchdog. Any other trouble is left to show in the run itself.
+pub async fn ensure_limits_are_kept(engine: &mut Engine, limits: Limits) -> Result<()> {
     const STEP: Duration = Duration::from_millis(250);
     const PATIENCE: Duration = Duration::from_secs(10);
-    if limits.is_timed() || limits.is_empty() {
+    if limits.tc.is_some() || limits.is_empty() {
         return Ok(());
     }
     let go = Go {
         nodes: limits.nodes.map(|nodes| nodes.min(100)),
         depth: limits.depth.map(|depth| depth.min(2)),
+        movetime: limits.movetime.map(|time| time.min(Duration::from_millis(20))),
         ..Go::default()
     };
     let asked = async {
@@ -147,9 +152,13 @@ pub(super) async fn ensure_limits_are_kept(engine: &mut Engine, limits: Limits) 
             break;
         }
     }
-    let key = if go.nodes.is_some() { "nodes" } else { "depth" };
+    let (key, others) = match go {
+        Go { movetime: Some(_), .. } => ("movetime", "a `tc`"),
+        Go { nodes: Some(_), .. } => ("nodes", "a `tc`, a `movetime`"),
+        _ => ("depth", "a `tc`, a `movetime`"),
+    };
     bail!(
-        "it ignores `go {key}`: after `{go}` it was still searching {:.0} s later. Give it a `tc`, a `movetime` or another limit",
+        "it ignores `go {key}`: after `{go}` it was still searching {:.0} s later. Give it {others} or another limit",
         started.elapsed().as_secs_f64()
     )
 }

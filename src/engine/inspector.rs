@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::conformance;
 use super::info::EngineInfo;
 use super::inputs::{self, Input, Inputs};
 use super::launch::Launch;
 use super::lc0::Network;
 use super::session::{Engine, SetupError};
+use super::{complaints, conformance};
 use crate::chess::Limits;
 
 /// What a run will do with an engine, as far as that bears on inspecting it.
@@ -62,15 +62,17 @@ impl Inspector {
                     .map_err(|problem| launch.error(problem))?;
             }
         }
-        let stderr = engine.quit().await.stderr;
+        let output = engine.quit().await;
         let is_as_before =
             |path: &PathBuf| before.iter().any(|file| file.path == *path && !file.has_changed());
         self.outputs.extend(own_files(&launch).into_iter().filter(|path| !is_as_before(path)));
 
         let mut info = self.describe(launch.clone(), demands).await?.info;
-        let warnings = family
-            .read_startup(&stderr, &mut launch, &mut info)
+        let mut warnings = family
+            .read_startup(&output.stderr, &mut launch, &mut info)
             .map_err(|problem| launch.error(problem))?;
+        let not_taken = complaints::options_not_taken(&launch, &output);
+        warnings.extend(not_taken.iter().map(|clause| format!("it {clause}")));
         // The engine may have chosen a network for itself.
         let Inspection { launch, info: settled, .. } = self.describe(launch, demands).await?;
         let warnings = warnings.iter().map(|warning| format!("{}: {warning}", info.name)).collect();

@@ -12,6 +12,7 @@ mod lc0;
 mod stockfish;
 
 pub mod bench;
+mod complaints;
 mod conformance;
 mod family;
 mod info;
@@ -27,7 +28,7 @@ mod spec;
 mod transcript;
 
 pub use builtin::serve as serve_builtin;
-pub use conformance::{Finding, examine};
+pub use conformance::{Finding, ensure_limits_are_kept, examine};
 pub use family::{Discovery, Example, Kind, build, is_loading_option, is_network_option, recipe};
 pub use info::EngineInfo;
 pub use inputs::{Changed, NEVER_MIXED, files_in, names_an_output};

@@ -32,8 +32,14 @@ pub fn findings(agreement: &AgreementSummary, of_tune: bool) -> Vec<String> {
     }
     for (verdict, caveat) in [(Likeness::Same, ""), (Likeness::Close, ", but for rounding")] {
         let mut by_reference: IndexMap<&str, Vec<&Comparison>> = IndexMap::new();
-        for found in with(Some(verdict)) {
-            by_reference.entry(&found.against).or_default().push(found);
+        for found @ Comparison { name, against, positions, .. } in with(Some(verdict)) {
+            if agreement.other_trees_in_bench.contains(name) {
+                findings.push(format!(
+                    "{name} and {against} agree in {positions} short searches, but search other trees in the bench."
+                ));
+            } else {
+                by_reference.entry(against).or_default().push(found);
+            }
         }
         for (against, alike) in by_reference {
             let names: Vec<String> =

@@ -15,6 +15,9 @@ pub struct AgreementSummary {
     pub positions: usize,
     /// A tune's candidates come first, under their settings.
     pub engines: Vec<Comparison>,
+    /// The engines whose trees were the baseline's here, but not in the bench.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_trees_in_bench: Vec<String>,
 }
 
 impl AgreementSummary {
@@ -31,7 +34,17 @@ impl AgreementSummary {
             of_tune.chain(agreement.comparisons.values()).filter(is_news).cloned().collect();
         let positions = engines.iter().map(|found| found.positions).max()?;
         let reference = state.experiment.name(state.experiment.baseline).to_owned();
-        Some(Self { reference, positions, engines })
+        Some(Self { reference, positions, engines, other_trees_in_bench: Vec::new() })
+    }
+
+    /// Takes the names of the engines that did other work than the baseline in the bench.
+    pub(super) fn note_other_trees<'a>(&mut self, names: impl Iterator<Item = &'a str>) {
+        let seemed_same = |name: &&str| {
+            self.of_engine(name).is_some_and(|found| {
+                found.basis == Basis::Tree && found.verdict == Some(Likeness::Same)
+            })
+        };
+        self.other_trees_in_bench = names.filter(seemed_same).map(str::to_owned).collect();
     }
 
     pub fn of_engine(&self, name: &str) -> Option<&Comparison> {

@@ -152,13 +152,11 @@ impl BenchState {
     pub fn warnings(&self, names: &[&str]) -> Vec<String> {
         let mut warnings = Vec::new();
         for engine in self.challengers() {
-            if let (Some(own), Some(base)) = (self.work_of(engine), self.work_of(self.baseline))
-                && (own[1] < base[0] || base[1] < own[0])
-            {
+            if let Some([own, base]) = self.different_work(engine) {
                 warnings.push(format!(
                     "{} and {} did different work: {} against {} nodes to the same depth. NPS compares their \
                      rates, not their strength.",
-                    names[engine], names[self.baseline], own[0], base[0]
+                    names[engine], names[self.baseline], own, base
                 ));
             }
         }
@@ -179,6 +177,12 @@ impl BenchState {
             warnings.push("Bench runs of under 0.1 s are too short to time well; raise the depth or other limit.".into());
         }
         warnings
+    }
+
+    /// The nodes that the engine and the baseline needed for one task, if they clearly differ.
+    pub(super) fn different_work(&self, engine: usize) -> Option<[u64; 2]> {
+        let (own, base) = (self.work_of(engine)?, self.work_of(self.baseline)?);
+        (own[1] < base[0] || base[1] < own[0]).then_some([own[0], base[0]])
     }
 
     /// The fewest and most nodes that the engine needed for a fixed task.

@@ -131,6 +131,10 @@ impl Summary {
         let names = &state.experiment.names()[..state.experiment.benched()];
         self.bench = bench.summary(names, &state.info.engines);
         self.warnings.extend(bench.warnings(names));
+        if let Some(agreement) = &mut self.agreement {
+            let unlike = (0..names.len()).filter(|&engine| bench.different_work(engine).is_some());
+            agreement.note_other_trees(unlike.map(|engine| names[engine]));
+        }
         if let (Some(bench), Some(agreement)) = (&mut self.bench, &self.agreement) {
             for engine in &mut bench.engines {
                 engine.agreement =

@@ -27,6 +27,12 @@ impl Go {
     pub fn for_time(movetime: Duration) -> Self {
         Self { movetime: Some(movetime), ..Self::default() }
     }
+
+    /// With the same clock for both sides.
+    pub fn on_clock(left: Duration, increment: Duration) -> Self {
+        let [left, increment] = [left, increment].map(|time| ByColor::new_with(|_| time));
+        Self { clocks: Some(Clocks { left, increment, moves_to_go: None }), ..Self::default() }
+    }
 }
 
 impl fmt::Display for Go {

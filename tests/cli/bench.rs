@@ -125,3 +125,41 @@ fn a_precision_that_was_not_reached_is_told_and_a_senseless_one_refused() {
     assert_warns(&summary, "known to within 1%");
     sandbox.flagfall("bench x.toml --precision 1").ends(2).says("write 0.01 for 1%");
 }
+
+#[test]
+fn a_depth_that_the_engines_own_bench_passes_over_is_measured_by_uci() {
+    let summary = Sandbox::with(&(engine("a", "") + "[bench]\ndepth = 3\nrounds = 1")).run();
+    assert_warns(&summary, "its own bench does not take a depth");
+    assert_eq!(summary["bench"]["method"], "uci");
+}
+
+#[test]
+fn an_engine_that_knows_only_a_clock_is_timed_on_one_and_so_is_its_rival() {
+    let engines = engine("a", "") + &engine("b", "--fault clock-only");
+    let sandbox = Sandbox::with(&(engines + "[bench]\nmethod = 'uci'\nrounds = 1"));
+    assert_eq!(sandbox.run()["bench"]["work"], "searches of 16 positions at a clock of 2000 ms");
+    let last = sandbox.heard("a").into_iter().rfind(|line| line.starts_with("go"));
+    assert_eq!(last.unwrap(), "go wtime 2000 btime 2000 winc 20 binc 20");
+}
+
+#[test]
+fn work_is_compared_in_searches_that_repeat() {
+    let engines = engine("a", "") + "options = { Threads = 2 }\n" + &engine("b", "");
+    let sandbox = Sandbox::with(&(engines + "[bench]\nrounds = 1"));
+    sandbox.run();
+    let heard = sandbox.heard("a");
+    let before = &heard[..heard.iter().position(|line| line == "go depth 6").unwrap()];
+    let own_process = &before[before.iter().rposition(|line| line == "uci").unwrap()..];
+    assert!(own_process.contains(&"setoption name Threads value 1".into()));
+    assert!(!own_process.iter().any(|line| line.contains("movetime")));
+}
+
+#[test]
+fn trees_are_not_called_the_same_when_the_bench_finds_them_different() {
+    let engines = engine("a", "--other-from 20") + &engine("b", "");
+    let stages = "[agreement]\npositions = 4\n[bench]\nmethod = 'uci'\ndepth = 20\nrounds = 1";
+    let sandbox = Sandbox::with(&(engines + stages));
+    assert_warns(&sandbox.run(), "did different work");
+    let report = sandbox.read("out/report.txt");
+    assert!(report.contains("other trees") && !report.contains("same trees"), "{report}");
+}

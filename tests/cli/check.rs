@@ -1,6 +1,6 @@
 //! `flagfall check`.
 
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, assert_warns, engine};
 
 #[test]
 fn check_ends_with_its_result_and_lists_options_on_request() {
@@ -9,4 +9,13 @@ fn check_ends_with_its_result_and_lists_options_on_request() {
     };
     assert!(check("").ends_with("builtin loads, and passes every check.\n"));
     assert!(!check("").contains("Options") && check("--options").contains("Options"));
+}
+
+#[test]
+fn an_option_that_the_engine_says_it_has_not_taken_fails_the_check_and_warns_a_run() {
+    let sandbox = Sandbox::with(&(engine("a", "--refuses Greed") + "options = { Hash = 8 }"));
+    sandbox.flagfall("check x.toml").ends(0).prints("takes its options");
+    sandbox.flagfall("check x.toml --each option.Greed=7").ends(1).prints("a fails 1 check");
+    let run = sandbox.flagfall("bench x.toml --each option.Greed=7 --rounds 1 --json").ends(0);
+    assert_warns(&run.json(), "has not taken `7` for `Greed`, and said: Greed: invalid value '7'");
 }

@@ -60,7 +60,7 @@ fn the_conversation_is_in_the_order_that_engines_need() {
         "ucinewgame",
         "isready",
         "position startpos",
-        "go depth 1",
+        "go wtime 1000 btime 1000 winc 10 binc 10 depth 1",
         "ucinewgame",
         "isready",
     ];
@@ -321,4 +321,13 @@ fn a_last_score_that_is_only_a_bound_resigns_no_game() {
         [endings(""), endings("rules.scores = 'last'")],
         [json!({ "move_cap": 2 }), json!({ "resign_adjudication": 2 })]
     );
+}
+
+#[test]
+fn an_engine_that_knows_only_a_clock_plays_on_one() {
+    let engines = engine("a", "--fault clock-only") + "load_timeout = 20\n" + &engine("b", "");
+    let sandbox = Sandbox::with(&engines);
+    sandbox.flagfall("match x.toml --tc 60+1 --games 2 --no-agreement --out out").ends(0);
+    assert!(sandbox.games("out").iter().all(|game| game.tag("Termination") != "time forfeit"));
+    assert_eq!(sandbox.recorded("game"), 2);
 }

@@ -13,6 +13,8 @@
 //! | `--spend N` | On a clock it thinks for an Nth of White's time. |
 //! | `--depth N`, `--other-from N` | The depth that it claims; a node more from `go depth N` on. |
 //! | `--greedy-alone`, `--hash N` | Greedy only with one thread; the default of `Hash`. |
+//! | `--refuses NAME` | Says that it has not taken the value of that option. |
+//! | `--fault clock-only` | Never answers a `go` that has no clock. |
 //! | `--args-from FILE` | Reads more arguments from that file. |
 //! | `--log FILE` | Appends its process id and each line that it is sent. |
 //! | `--lc0 VERSION` | Behaves as the transcripts of that Lc0 show. |
@@ -166,12 +168,16 @@ impl Script {
             "setoption" => {
                 if let Some((name, value)) = rest.trim_start_matches("name ").split_once(" value ")
                 {
+                    if self.value("--refuses") == Some(name) {
+                        return say(&format!("info string {name}: invalid value '{value}'"));
+                    }
                     self.options.insert(name.into(), value.into());
                 }
             }
             "ucinewgame" if self.is("crash-between-games") && self.moves_made > 1 => exit(1),
             "ucinewgame" => self.moves_made = 0,
             "position" => self.position = self.read_position(rest).expect("a legal position"),
+            "go" if self.is("clock-only") && !rest.starts_with("wtime") => {}
             "go" if rest.starts_with("ponder") => self.pending = Some(self.answer()),
             "go" => self.go(rest),
             "stop" | "ponderhit" => self.pending.take().iter().for_each(|answer| say(answer)),

@@ -13,6 +13,7 @@ use super::bench::{Bench, BenchCommand, BenchError, BenchRequest, Ended, Totals}
 use super::family::{Facts, Family};
 use super::setup::Setup;
 use crate::source::Recipe;
+use crate::uci::Go;
 
 /// The limit that OpenBench sets on `ENGINE bench`.
 const BENCH_TIMEOUT: Duration = Duration::from_secs(60);
@@ -38,7 +39,13 @@ impl Family for Generic {
     }
 }
 
-impl Setup for Generic {}
+impl Setup for Generic {
+    /// The smallest engines understand nothing but a clock, and some read its four figures by place.
+    fn warm_up(&self) -> Go {
+        let clock = Go::on_clock(Duration::from_secs(1), Duration::from_millis(10));
+        Go { depth: Some(1), ..clock }
+    }
+}
 
 impl Bench for Generic {
     fn own_bench(&self, launch: &Launch, request: &BenchRequest) -> Result<BenchCommand> {
