@@ -70,7 +70,9 @@ pub(super) async fn build(
     }
     let before = programs_in(folder);
 
+    let stand_in = super::submodules::StandIn::create(folder)?;
     let (status, log) = run(&command, folder).await.context("cannot run the build's shell")?;
+    drop(stand_in);
     if os::was_terminated(status) {
         return Err(anyhow!("the build of {commit} was ended from outside, with {status}").into());
     }

@@ -8,6 +8,7 @@ mod message;
 mod quiet;
 mod repository;
 mod snapshot;
+mod submodules;
 mod toolchain;
 
 use std::path::PathBuf;
