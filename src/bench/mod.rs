@@ -12,10 +12,10 @@ use std::time::Instant;
 
 use anyhow::Result;
 pub use candidate::CandidateBench;
-pub use native::{ensure_no_init_lines, signature};
+pub use native::ensure_no_init_lines;
 pub use regime::{first_method, settle_searches, with_searches};
 use runner::BenchRunner;
-pub use signature::Signature;
+pub use signature::{Signature, signature};
 
 use crate::engine::Launch;
 use crate::experiment::{BenchPlan, Method};

@@ -72,12 +72,3 @@ pub async fn backend_bench(
     let request = BatchRequest { batches, max_batch_size, timeout, rules: plan.rules.families };
     BackendBench::new(launch, &request, earlier).await
 }
-
-/// The node count of the engine's plain `bench`, run as its author would run it: with no option set.
-/// `None` if it has no such command.
-pub async fn signature(launch: &Launch) -> Option<u64> {
-    if !launch.facts().has_signature {
-        return None;
-    }
-    Some(measure(&BenchCommand::new(launch, &["bench".into()]), launch).await.ok()?.nodes)
-}

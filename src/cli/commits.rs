@@ -10,7 +10,7 @@ use super::flags::{BenchFlags, GamesFlags, LimitFlags, StageFlags};
 use super::output::Output;
 use super::project::{Project, ProjectFlags, refuse_baseline};
 use crate::experiment::{Config, GamesTable, Seconds, Stage};
-use crate::series::{BisectPlan, Plan, Question, TestPlan};
+use crate::series::{BisectPlan, Plan, Question, TestPlan, WorkingTree};
 use crate::summary::series::{By, NamedCommit};
 use crate::text::counted;
 
@@ -77,13 +77,16 @@ impl Test {
 
         let of_file = project.conditions.test.as_ref().and_then(|test| test.base.as_deref());
         let base = match self.base.as_deref().or(of_file) {
-            Some(base) => project.commit(Some(base))?,
+            Some(base) => project.commit(base)?,
             None => usual_base(&project)?,
         };
         let mut changes =
-            self.refs.iter().map(|name| project.commit(Some(name))).collect::<Result<Vec<_>>>()?;
+            self.refs.iter().map(|name| project.commit(name)).collect::<Result<Vec<_>>>()?;
+        let mut working_tree = WorkingTree::default();
         if changes.is_empty() {
-            changes.push(project.commit(None)?);
+            let named;
+            (named, working_tree) = project.working_tree()?;
+            changes.push(named);
         }
         ensure!(
             changes.iter().all(|change| change.name != base.name),
@@ -95,15 +98,15 @@ impl Test {
             all => format!("Test of {} against {}", counted(all.len() as u64, "change"), base.name),
         };
         let (forces_games, uses_merge_base) = (self.force_games, !self.exact_base);
-        let question = Question::Test(TestPlan { base, changes, forces_games, uses_merge_base });
+        let question =
+            Question::Test(TestPlan { base, changes, forces_games, uses_merge_base, working_tree });
         Ok((Plan::new(title, &project.conditions, question)?, self.output))
     }
 }
 
 fn usual_base(project: &Project) -> Result<NamedCommit> {
-    let found = ["main", "master", "origin/HEAD"]
-        .into_iter()
-        .find_map(|name| project.commit(Some(name)).ok());
+    let found =
+        ["main", "master", "origin/HEAD"].into_iter().find_map(|name| project.commit(name).ok());
     found.context("there is no branch called main or master; name the base with --base")
 }
 
@@ -182,7 +185,7 @@ impl Bisect {
             }
             refuse_baseline(config)
         })?;
-        let [good, bad] = [project.commit(Some(&self.good))?, project.commit(Some(&self.bad))?];
+        let [good, bad] = [project.commit(&self.good)?, project.commit(&self.bad)?];
         let chain = project.repository.chain(&good.commit, &bad.commit)?;
         ensure!(
             chain.len() <= MAX_COMMITS,

@@ -133,7 +133,7 @@ impl HistoryCommand {
             "`{what}` names more commits than the limit of {MAX_COMMITS}; thin them out with --every"
         );
         let commits =
-            chosen.iter().map(|&index| project.commit(Some(&all[index]))).collect::<Result<_>>()?;
+            chosen.iter().map(|&index| project.commit(&all[index])).collect::<Result<_>>()?;
         let question = Question::Trend(TrendPlan::new(commits));
         Ok((Plan::new(format!("Speed of {what}"), &project.conditions, question)?, self.output))
     }

@@ -9,7 +9,7 @@ use crate::experiment::{
 };
 
 /// For each table, a value of each key that is not its default.
-const ENGINE: &str = "name = 'x'; cmd = 'no-such'; git = 'no-such'; ref = 'no-such'; build = 'x'; binary = 'x'; args = ['x']; dir = '..'; kind = 'uci'; backend = 'x'; backend_opts = 'x=1'; gpus = [1]; \
+const ENGINE: &str = "name = 'x'; cmd = 'no-such'; git = 'no-such'; ref = 'no-such'; build = 'x'; binary = 'x'; evalfile = 'x'; args = ['x']; dir = '..'; kind = 'uci'; backend = 'x'; backend_opts = 'x=1'; gpus = [1]; \
     tc = '7'; movetime = 7; nodes = 7; depth = 7; time_odds = 7; time_margin = 7; ponder = true; restart = true; lenient = true; init = ['x']; \
     stderr = 'x'; outputs = ['x']; own_book = 'x'; own_book_moves = 7; white_scores = true; trust_mates = true; start_timeout = 7; \
     load_timeout = 7; env = { X = 1 }; options = { X = 1 }";

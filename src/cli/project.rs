@@ -8,6 +8,7 @@ use clap::Args;
 use super::flags::EngineFlags;
 use crate::experiment::{Config, EngineConfig, revision_name};
 use crate::files::current_folder;
+use crate::series::WorkingTree;
 use crate::source::Repository;
 use crate::summary::series::NamedCommit;
 use crate::text::Scalar;
@@ -87,11 +88,18 @@ impl ProjectFlags {
 }
 
 impl Project {
-    /// The commit that `revision` names, or else the working tree.
-    pub fn commit(&self, revision: Option<&str>) -> Result<NamedCommit> {
-        let id = revision
-            .map_or_else(|| self.repository.snapshot(), |name| self.repository.resolve(name))?;
-        Ok(NamedCommit::new(revision_name(revision), &self.repository.commit(&id)?))
+    pub fn commit(&self, revision: &str) -> Result<NamedCommit> {
+        let id = self.repository.resolve(revision)?;
+        Ok(NamedCommit::new(revision_name(Some(revision)), &self.repository.commit(&id)?))
+    }
+
+    /// The files as they are now, as a commit.
+    pub fn working_tree(&self) -> Result<(NamedCommit, WorkingTree)> {
+        let snapshot = self.repository.snapshot()?;
+        let named = NamedCommit::new(revision_name(None), &self.repository.commit(&snapshot.id)?);
+        let warning = snapshot.warning();
+        let edits_on = (snapshot.id != snapshot.head).then_some(snapshot.head);
+        Ok((named, WorkingTree { edits_on, warning }))
     }
 }
 

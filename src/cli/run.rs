@@ -183,12 +183,7 @@ pub struct Stop {
 impl Stop {
     pub fn execute(self) -> Result<Status, Failure> {
         if series::is_series(&self.dir) {
-            let is_asked = series::runs_of(&self.dir).any(|run| RunDir::ask_to_stop(&run).is_ok());
-            require!(
-                is_asked,
-                "no run in {} is running; a build is stopped with Ctrl+C",
-                self.dir.display()
-            );
+            series::ask_to_stop(&self.dir).map_err(Failure::input)?;
         } else {
             RunDir::ask_to_stop(&self.dir).map_err(Failure::input)?;
         }

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::family::{self, Facts, Family};
 use super::inputs::{Changed, Inputs};
+use super::own_files::in_build;
 use super::session::{Engine, Handshake, SetupError};
 use super::{EngineSpec, Kind, Program, is_loading_option};
 use crate::source::Built;
@@ -67,8 +68,8 @@ impl Launch {
             return Self::ask(spec).await;
         };
         let built = family::build(source).await.map_err(|why| SetupError::new(spec, why))?;
-        let dir = if *has_own_dir { spec.dir.clone() } else { built.root() };
-        let spec = EngineSpec { program: Program::File(built.binary()), dir, ..spec.clone() };
+        let spec =
+            in_build(spec, *has_own_dir, &built).map_err(|why| SetupError::new(spec, why))?;
         Ok(Self { built: Some(Arc::new(built)), ..Self::ask(&spec).await? })
     }
 
@@ -145,8 +146,8 @@ impl Launch {
 
     /// The same program with other options, checked without starting it again.
     pub fn with_spec(&self, mut spec: EngineSpec) -> Result<Self, SetupError> {
-        if matches!(spec.program, Program::Commit { .. }) {
-            (spec.program, spec.dir) = (self.spec.program.clone(), self.spec.dir.clone());
+        if let (Program::Commit { has_own_dir, .. }, Some(built)) = (&spec.program, &self.built) {
+            spec = in_build(&spec, *has_own_dir, built).map_err(|why| self.error(why))?;
         }
         // If the engine chose its own network, it keeps the one that it chose first.
         if let Some(option) = self.facts().network_option

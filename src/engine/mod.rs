@@ -19,6 +19,7 @@ mod inputs;
 mod inspector;
 mod launch;
 mod log;
+mod own_files;
 pub mod probe;
 mod process;
 mod session;

@@ -26,6 +26,7 @@ pub struct EngineConfig {
     pub revision: Option<String>,
     pub build: Option<String>,
     pub binary: Option<PathBuf>,
+    pub evalfile: Option<PathBuf>,
     pub args: Option<Vec<Scalar>>,
     pub dir: Option<PathBuf>,
     pub kind: Option<Kind>,
@@ -140,6 +141,7 @@ impl EngineConfig {
         // So does where the program comes from.
         if own.cmd.is_some() {
             (merged.git, merged.revision, merged.build, merged.binary) = Default::default();
+            merged.evalfile = None;
         } else if own.is_from_git() {
             merged.cmd = None;
         }
@@ -158,7 +160,7 @@ impl EngineConfig {
             ($($key:ident)*) => { Self { $($key: own.$key.or(merged.$key),)* backend_opts: merged.backend_opts, env: merged.env, options: merged.options } };
         }
         Ok(
-            fill!(name cmd git revision build binary args dir kind backend gpus tc movetime nodes depth time_odds time_margin ponder restart
+            fill!(name cmd git revision build binary evalfile args dir kind backend gpus tc movetime nodes depth time_odds time_margin ponder restart
                 lenient init stderr outputs own_book own_book_moves white_scores trust_mates start_timeout load_timeout),
         )
     }

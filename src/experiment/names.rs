@@ -58,6 +58,8 @@ fn other_settings(engine: &EngineConfig) -> Vec<String> {
     let mut words = if limits.is_empty() { Vec::new() } else { vec![limits.to_string()] };
     words.extend(engine.time_odds.map(|odds| format!("{odds}x time")));
     words.extend(engine.gpus.iter().flatten().map(|card| format!("GPU {card}")));
+    let network = engine.evalfile.as_deref().and_then(Path::file_name);
+    words.extend(network.map(|name| name.display().to_string()));
     words.extend(privacy::arguments(&args));
     words
 }

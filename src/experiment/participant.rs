@@ -54,6 +54,7 @@ impl Participant {
                     commit: commit.clone(),
                     build: config.build.clone(),
                     binary: config.binary.clone(),
+                    evalfile: config.evalfile.clone(),
                     earlier_sha256: None,
                 },
                 has_own_dir: config.dir.is_some(),

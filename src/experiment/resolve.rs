@@ -9,6 +9,7 @@ use super::names::give_names;
 use super::{Config, EngineConfig};
 use crate::engine::is_network_option;
 use crate::source::{Repository, is_url};
+use crate::terminal::note;
 use crate::text::Scalar;
 
 /// Debian installs engines here, and leaves the folders off the `PATH` of root and of services.
@@ -27,6 +28,18 @@ pub fn find_program(cmd: &Path, folder: &Path) -> Option<PathBuf> {
     let found =
         beside.or_else(|_| which::which_in(cmd, std::env::join_paths(folders).ok(), folder));
     std::path::absolute(found.ok()?).ok()
+}
+
+/// The repository that an engine without `git` means: the one that its file is in, unless the
+/// current folder is in one and the file lies above that, or in none.
+fn repository_for(folder: &Path) -> String {
+    let root = |path: &str| Repository::open(path).ok().map(|repository| repository.location);
+    let written = folder.display().to_string();
+    match (root(&written), root(".")) {
+        (None, Some(current)) => current,
+        (Some(outer), Some(current)) if Path::new(&current).starts_with(&outer) => current,
+        _ => written,
+    }
 }
 
 impl Config {
@@ -83,6 +96,9 @@ impl EngineConfig {
         {
             *cmd = found;
         }
+        if let Some(path) = self.evalfile.as_mut().filter(|path| folder.join(path).is_file()) {
+            *path = folder.join(&path);
+        }
         let weights = self.options.iter_mut().find(|(name, _)| is_network_option(name));
         if let Some((_, Scalar(value))) = weights
             && folder.join(&*value).is_file()
@@ -97,7 +113,11 @@ impl EngineConfig {
         let repository = Repository::open(git)?;
         self.revision = Some(match &self.revision {
             Some(revision) => repository.resolve(revision)?,
-            None => repository.snapshot()?,
+            None => {
+                let snapshot = repository.snapshot()?;
+                snapshot.warning().inspect(|text| note(&format!("warning: {text}")));
+                snapshot.id
+            }
         });
         self.git = Some(repository.location);
         Ok(())
@@ -119,12 +139,16 @@ impl EngineConfig {
                 parts.all(|part| matches!(part, Component::Normal(_) | Component::CurDir)),
                 "its `binary` must be a path within the repository, such as src/engine"
             );
-            self.git.get_or_insert_with(|| folder.display().to_string());
+            self.git.get_or_insert_with(|| repository_for(folder));
             return Ok(self);
         }
         ensure!(
             self.build.is_none() && self.binary.is_none(),
             "`build` and `binary` are for an engine from git; set `git` in place of `cmd`"
+        );
+        ensure!(
+            self.evalfile.is_none(),
+            "`evalfile` is for building an engine from git; give a `cmd` its network by an option"
         );
         let dir = self.dir.get_or_insert_with(|| folder.to_owned());
         let cmd = self.cmd.as_mut().context("it has no `cmd`; name its program, or \"builtin\"")?;

@@ -70,7 +70,12 @@ fn tests(base: &NamedCommit, tests: &[TestSummary]) -> Vec<Block> {
         tests,
         &[
             ("Ref", &|test| Some(test.tested.name.clone())),
-            ("Commit", &|test| Some(short_id(&test.tested.commit))),
+            ("Commit", &|test| {
+                Some(
+                    short_id(&test.tested.commit)
+                        + if test.edits.is_some() { " + edits" } else { "" },
+                )
+            }),
             ("Subject", &|test| subject(&test.tested)),
             ("Change", &|test| test.change.map(word)),
             ("Verdict", &|test| Some(word(test.verdict))),
@@ -106,6 +111,7 @@ fn findings(test: &TestSummary) -> String {
     if let Some(NamedCommit { commit, subject, .. }) = &test.merge_base {
         lines.push(format!("Compared with its merge base, {} \"{subject}\".", short_id(commit)));
     }
+    lines.extend(test.edits.iter().map(|file| format!("Its edits, in the test's folder: {file}")));
     lines.extend(test.evidence.clone());
     if let Some(found) = &test.breakdown {
         lines.push(format!("It {} {}: {}", found.verb(), found.occasion, found.detail));

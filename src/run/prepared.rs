@@ -105,6 +105,9 @@ impl Prepared {
 
     /// Tells the journal what it does not know yet.
     pub(super) fn record(&self, run_dir: &mut RunDir) -> Result<()> {
+        for built in self.launches.iter().filter_map(|launch| launch.built.as_ref()) {
+            built.keep_for(run_dir.path())?;
+        }
         if run_dir.state().info.engines.is_empty() {
             run_dir.record(Event::Engines(self.info.clone()))?;
         }

@@ -16,10 +16,12 @@ use games::{GameFiles, POSITIONS, TABLE};
 pub use observer::{LogOpener, Observer, Observers};
 pub use relocation::{relocated, with_paths_moved};
 
-use crate::experiment::{Config, Experiment};
+use crate::engine::Program;
+use crate::experiment::{Config, Experiment, Participant};
 use crate::failure::{Unwritten, unwritten};
 use crate::journal::{self, Event, Header};
 use crate::schedule::ScheduledGame;
+use crate::source;
 use crate::state::{CountedGame, RunState};
 use crate::summary::Summary;
 use crate::text::slug;
@@ -33,7 +35,7 @@ const LOGS: &str = "logs";
 const LOCK: &str = ".lock";
 
 /// A file of this name asks the run to finish its pairs and stop.
-const STOP: &str = "STOP";
+pub const STOP: &str = "STOP";
 const PROGRESS_EVERY: Duration = Duration::from_secs(2);
 
 /// The folder of a run that this process is carrying out, and holds the lock on.
@@ -78,8 +80,24 @@ impl RunDir {
         let header = Header::new(experiment)?;
         let state = RunState::new(&header)?;
         create_folder(path)?;
-        fs::create_dir_all(path.join(LOGS)).map_err(unwritten(path, LOGS))?;
         let lock = lock(path)?;
+        let is_new = !path.join(JOURNAL).exists();
+        let filled = Self::fill(path, header, state, observers, lock);
+        // On a full disk, what was written would keep the same command from using the folder.
+        if filled.is_err() && is_new {
+            Self::discard(path);
+        }
+        filled
+    }
+
+    fn fill(
+        path: &Path,
+        header: Header,
+        state: RunState,
+        observers: Observers,
+        lock: File,
+    ) -> Result<Self> {
+        fs::create_dir_all(path.join(LOGS)).map_err(unwritten(path, LOGS))?;
         let journal = journal::Writer::create(&path.join(JOURNAL), &header)
             .map_err(unwritten(path, JOURNAL))?;
         fs::write(path.join(EXPERIMENT), &header.experiment)
@@ -193,12 +211,7 @@ impl RunDir {
     /// Asks the run in `path` to finish its pairs and stop.
     pub fn ask_to_stop(path: &Path) -> Result<()> {
         ensure_run(path)?;
-        ensure!(
-            lock(path).is_err(),
-            "the run in {} is not running, so there is nothing to stop",
-            path.display()
-        );
-        Ok(fs::write(path.join(STOP), "").map_err(unwritten(path, STOP))?)
+        leave_stop_request(path)
     }
 
     /// Removes the folder of a run that measured nothing, so that the mended command may use it.
@@ -216,8 +229,22 @@ impl RunDir {
     /// Puts the journal on the disk, and drops the observers.
     pub fn close(mut self) -> (RunState, Result<(), Unwritten>) {
         let synced = self.journal.sync().map_err(unwritten(&self.path, JOURNAL));
+        let is_built = |engine: &Participant| matches!(engine.spec.program, Program::Commit { .. });
+        if self.state.is_finished() && self.state.experiment.engines.iter().any(is_built) {
+            source::release(&self.path);
+        }
         (self.state, synced)
     }
+}
+
+/// Asks the process that holds the lock on the folder of a run or a series to stop.
+pub fn leave_stop_request(path: &Path) -> Result<()> {
+    ensure!(
+        lock(path).is_err(),
+        "the run in {} is not running, so there is nothing to stop",
+        path.display()
+    );
+    Ok(fs::write(path.join(STOP), "").map_err(unwritten(path, STOP))?)
 }
 
 /// The summary that the run in `path` last wrote, unless it is missing or damaged.

@@ -1,32 +1,36 @@
-//! The folder of a series, and the steps that every driver takes in it: build a commit, make a run.
+//! The folder of a series, and how a driver makes a run in it.
 
-use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::findings::Findings;
 use super::plan::FORMAT;
-use super::test::ChangeFindings;
-use super::{FrontEnd, Halt, Plan};
-use crate::bench;
-use crate::engine::{Launch, Program, SetupError};
-use crate::experiment::{Config, Experiment, RunRules, Stage};
+use super::{FrontEnd, Halt, Plan, Question, WorkingTree};
+use crate::engine::{self, Program, SetupError};
+use crate::experiment::{Config, Experiment, RunRules};
 use crate::failure::{Failure, StageError, unwritten};
 use crate::files::replace_file;
 use crate::os::Interrupts;
 use crate::run::{Amendments, Ended, Task, listen_for_interrupts};
-use crate::run_dir::{self, JOURNAL, RunDir};
-use crate::source::BuildError;
+use crate::run_dir::{self, JOURNAL, RunDir, STOP};
+use crate::source;
 use crate::state::RunState;
 use crate::summary::JSON_FORMAT;
-use crate::summary::series::{NamedCommit, SeriesSummary};
+use crate::summary::series::{By, SeriesSummary};
 use crate::terminal::note;
 
 const SERIES: &str = "series.json";
+const EDITS: &str = "uncommitted.diff";
+
+const LOOK_FOR_STOP_EVERY: Duration = Duration::from_millis(100);
+/// After a failure, how long Ctrl+C may take to be heard as its cause.
+const INTERRUPT_DELAY: Duration = Duration::from_millis(50);
 
 /// What `series.json` holds.
 #[derive(Serialize, Deserialize)]
@@ -36,26 +40,12 @@ struct Stored {
     findings: Findings,
 }
 
-/// What was found out about commits outside any run, by their ids. It is stored so that a resumed
-/// series makes the same decisions.
-#[derive(Clone, Default, Serialize, Deserialize)]
-struct Findings {
-    /// Those that do not build or do not run, and why.
-    unusable: BTreeMap<String, String>,
-    usable: Vec<String>,
-    /// `None` is a commit without a `bench`.
-    signatures: BTreeMap<String, Option<u64>>,
-    /// In a test, by each change's place in the queue.
-    #[serde(default)]
-    changes: BTreeMap<usize, ChangeFindings>,
-}
-
 /// A series that this process is carrying out, and holds the lock on.
 pub struct Series<F> {
     pub(super) plan: Plan,
     pub(super) summary: SeriesSummary,
     path: PathBuf,
-    findings: Findings,
+    pub(super) findings: Findings,
     front_end: F,
     interrupts: Interrupts,
     _lock: File,
@@ -66,7 +56,7 @@ pub fn is_series(path: &Path) -> bool {
 }
 
 /// The folders of a series' runs.
-pub fn runs_of(series: &Path) -> impl Iterator<Item = PathBuf> {
+fn runs_of(series: &Path) -> impl Iterator<Item = PathBuf> {
     let folders = series.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
     folders.filter(|folder| folder.join(JOURNAL).is_file())
 }
@@ -74,9 +64,25 @@ pub fn runs_of(series: &Path) -> impl Iterator<Item = PathBuf> {
 /// Removes the folder of a series that made no run, so that the mended command may use it.
 pub fn discard_if_empty(series: &Path) {
     if runs_of(series).next().is_none() {
-        let _ = fs::remove_file(series.join(SERIES))
-            .and_then(|()| fs::remove_file(series.join(".gitignore")));
+        source::release(series);
+        for name in [SERIES, EDITS, STOP, ".gitignore"] {
+            let _ = fs::remove_file(series.join(name));
+        }
         RunDir::discard(series);
+    }
+}
+
+/// Asks the series in `path` to finish its pairs in play, and to begin nothing more.
+pub fn ask_to_stop(path: &Path) -> Result<()> {
+    run_dir::leave_stop_request(path)?;
+    // The series passes the request on too, but only when it next looks.
+    runs_of(path).for_each(|run| drop(RunDir::ask_to_stop(&run)));
+    Ok(())
+}
+
+async fn stop_request(series: &Path) {
+    while !series.join(STOP).exists() {
+        tokio::time::sleep(LOOK_FOR_STOP_EVERY).await;
     }
 }
 
@@ -96,11 +102,29 @@ impl<F: FrontEnd> Series<F> {
     pub fn create(out: Option<&Path>, plan: Plan, front_end: F) -> Result<Self> {
         let path = RunDir::choose(out, &plan.title)?;
         run_dir::create_folder(&path)?;
+        let series =
+            Self::new(path.clone(), Stored { plan, findings: Findings::default() }, front_end)?;
+        match series.fill_folder() {
+            Ok(()) => Ok(series),
+            Err(error) => {
+                drop(series);
+                discard_if_empty(&path);
+                Err(error)
+            }
+        }
+    }
+
+    fn fill_folder(&self) -> Result<()> {
+        let (path, repository) = (&self.path, self.plan.repository()?);
         // The folder is usually within the user's checkout, whose `git status` is to stay as it is.
-        fs::write(path.join(".gitignore"), "*\n").map_err(unwritten(&path, ".gitignore"))?;
-        let series = Self::new(path, Stored { plan, findings: Findings::default() }, front_end)?;
-        series.save()?;
-        Ok(series)
+        fs::write(path.join(".gitignore"), "*\n").map_err(unwritten(path, ".gitignore"))?;
+        if let Question::Test(test) = &self.plan.question
+            && let (Some(head), [edited]) = (&test.working_tree.edits_on, &test.changes[..])
+        {
+            repository.write_diff([head, &edited.commit], &path.join(EDITS))?;
+        }
+        repository.keep_for(path, &self.plan.commits(&repository)?)?;
+        self.save()
     }
 
     pub fn reopen(path: &Path, front_end: F) -> Result<Self> {
@@ -113,7 +137,20 @@ impl<F: FrontEnd> Series<F> {
         let stored = serde_json::from_value(stored).with_context(|| {
             format!("the {SERIES} of {} is damaged; restore it", path.display())
         })?;
-        Self::new(path.to_owned(), stored, front_end)
+        let mut series = Self::new(path.to_owned(), stored, front_end)?;
+        let _ = fs::remove_file(path.join(STOP));
+        let chooses_by_failures = match &series.plan.question {
+            Question::Test(_) => false,
+            Question::Bisect(plan) => plan.by != By::Signature,
+            Question::Trend(_) => true,
+        };
+        series.findings.doubt_failures(chooses_by_failures && runs_of(path).next().is_some());
+        // The folder may have moved. If a commit is gone, that matters only once it is needed.
+        let _ = series
+            .plan
+            .repository()
+            .and_then(|repository| repository.keep_for(path, &series.plan.commits(&repository)?));
+        Ok(series)
     }
 
     fn new(path: PathBuf, Stored { plan, findings }: Stored, front_end: F) -> Result<Self> {
@@ -136,23 +173,32 @@ impl<F: FrontEnd> Series<F> {
         &self.path
     }
 
-    fn save(&self) -> Result<()> {
+    pub(super) fn save(&self) -> Result<()> {
         let stored = Stored { plan: self.plan.clone(), findings: self.findings.clone() };
         Ok(replace_file(&self.path, SERIES, &serde_json::to_string_pretty(&stored)?)?)
     }
 
-    /// What has been found out about the change at this place in a test's queue.
-    pub(super) fn recall(&self, change: usize) -> ChangeFindings {
-        self.findings.changes.get(&change).cloned().unwrap_or_default()
+    /// Names a test's edits by their commit and their diff, since the snapshot's id is only the cache's.
+    pub(super) fn describe_working_tree(&mut self, tree: &WorkingTree) {
+        if let (Some(head), [test]) = (&tree.edits_on, &mut self.summary.tests[..]) {
+            (test.tested.commit, test.edits) = (head.clone(), Some(EDITS.into()));
+        }
+        if let Some(text) = &tree.warning {
+            note(&format!("warning: {text}"));
+            self.warn(text.clone());
+        }
     }
 
-    pub(super) fn remember(
-        &mut self,
-        change: usize,
-        add: impl FnOnce(&mut ChangeFindings),
-    ) -> Result<()> {
-        add(self.findings.changes.entry(change).or_default());
-        self.save()
+    /// Takes note of how the driver ended.
+    pub(super) async fn end(&mut self, result: Result<(), Halt>) -> Result<(), Halt> {
+        let _ = fs::remove_file(self.path.join(STOP));
+        self.summary.finished = result.is_ok();
+        match result {
+            Ok(()) => source::release(&self.path),
+            // Ctrl+C reaches git too, and then shows first as its failure.
+            Err(_) => self.unless_interrupted(tokio::time::sleep(INTERRUPT_DELAY)).await?,
+        }
+        result
     }
 
     pub(super) fn publish(&self) -> Result<(), Halt> {
@@ -172,68 +218,9 @@ impl<F: FrontEnd> Series<F> {
         tokio::select! {
             biased;
             () = self.interrupts.next() => Err(Halt::Interrupted),
+            () = stop_request(&self.path) => Err(Halt::Interrupted),
             done = work => Ok(done),
         }
-    }
-
-    /// Builds a commit, and sees that it speaks UCI and takes its options.
-    pub(super) async fn launch(&mut self, named: &NamedCommit) -> Result<Launch, Halt> {
-        if let Some(problem) = self.findings.unusable.get(&named.commit) {
-            return Err(Halt::Unusable(problem.clone()));
-        }
-        let config = self.plan.config(Stage::Worth, &[named], 0)?;
-        let spec = Experiment::with_rules(config, self.plan.rules()?)?.engines.swap_remove(0).spec;
-        let Program::Commit { source, .. } = &spec.program else {
-            let error = anyhow!("the stored series has no engine from git; restore {SERIES}");
-            return Err(error.into());
-        };
-        let _built = match self.unless_interrupted(crate::engine::build(source)).await? {
-            Ok(built) => built,
-            Err(BuildError::Other(error)) => return Err(error.into()),
-            Err(broken @ BuildError::Broken { .. }) => {
-                return Err(self.mark_unusable(named, broken.to_string()));
-            }
-        };
-        match self.unless_interrupted(Launch::identify(&spec)).await? {
-            Ok(launch) => Ok(launch),
-            Err(error) => Err(self.mark_unusable(named, error.to_string())),
-        }
-    }
-
-    /// As [`Self::launch`], but does nothing for a commit that is already known to work.
-    pub(super) async fn ensure_usable(&mut self, named: &NamedCommit) -> Result<(), Halt> {
-        if !self.findings.usable.contains(&named.commit) {
-            self.launch(named).await?;
-            self.findings.usable.push(named.commit.clone());
-            self.save()?;
-        }
-        Ok(())
-    }
-
-    pub(super) fn mark_unusable(&mut self, named: &NamedCommit, problem: String) -> Halt {
-        note(&format!("warning: {problem}"));
-        self.findings.usable.retain(|id| *id != named.commit);
-        self.findings.unusable.insert(named.commit.clone(), problem.clone());
-        self.save().map_or_else(Halt::Failed, |()| Halt::Unusable(problem))
-    }
-
-    /// The nodes of a commit's own `bench`, if it has one.
-    pub(super) async fn signature(
-        &mut self,
-        named: &NamedCommit,
-    ) -> Result<bench::Signature, Halt> {
-        Ok(self.nodes(named).await?.map_or(bench::Signature::Missing, bench::Signature::Nodes))
-    }
-
-    pub(super) async fn nodes(&mut self, named: &NamedCommit) -> Result<Option<u64>, Halt> {
-        if let Some(&known) = self.findings.signatures.get(&named.commit) {
-            return Ok(known);
-        }
-        let launch = self.launch(named).await?;
-        let nodes = self.unless_interrupted(bench::signature(&launch)).await?;
-        self.findings.signatures.insert(named.commit.clone(), nodes);
-        self.save()?;
-        Ok(nodes)
     }
 
     /// The path of the run of this `name`, as reports give it.
@@ -241,8 +228,32 @@ impl<F: FrontEnd> Series<F> {
         self.path.join(name).display().to_string()
     }
 
-    /// Takes the run of this `name` to its end, from wherever it stands.
+    /// Takes the run of this `name` to its end, from wherever it stands. Its engines are blamed only
+    /// if they fail to start twice.
     pub(super) async fn run(
+        &mut self,
+        name: &str,
+        config: Config,
+        rules: RunRules,
+    ) -> Result<RunState, Halt> {
+        match self.try_run(name, config.clone(), rules.clone()).await {
+            Err(Halt::Unusable(_)) => self.try_run(name, config, rules).await,
+            ended => ended,
+        }
+    }
+
+    /// They have been built before. If they cannot be had now, the commits are not at fault.
+    pub(super) async fn build_engines(&mut self, experiment: &Experiment) -> Result<(), Halt> {
+        for participant in &experiment.engines {
+            if let Program::Commit { source, .. } = &participant.spec.program {
+                let built = self.unless_interrupted(engine::build(source)).await?;
+                built.map_err(anyhow::Error::from)?.keep_for(&self.path)?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn try_run(
         &mut self,
         name: &str,
         config: Config,
@@ -270,13 +281,27 @@ impl<F: FrontEnd> Series<F> {
         self.unless_interrupted(async {}).await?;
 
         let experiment = Experiment::with_rules(config, rules)?;
+        if !has_begun {
+            self.build_engines(&experiment).await?;
+        }
         note(&format!("\n{name}: {}", experiment.title));
         let task = if has_begun {
             Task::Resume(&path, Amendments::default())
         } else {
             Task::Start(&experiment, Some(&path))
         };
-        match self.front_end.carry_out(task, experiment.games.is_some()).await {
+        let pass_on_stop = async {
+            loop {
+                stop_request(&self.path).await;
+                let _ = RunDir::ask_to_stop(&path);
+                tokio::time::sleep(LOOK_FOR_STOP_EVERY).await;
+            }
+        };
+        let ended = tokio::select! {
+            ended = self.front_end.carry_out(task, experiment.games.is_some()) => ended,
+            never = pass_on_stop => never,
+        };
+        match ended {
             Ok(Ended { state, result: Ok(()), .. }) if state.is_finished() => Ok(state),
             Ok(Ended { result: Ok(()), .. }) | Err(Failure::Interrupted) => Err(Halt::Interrupted),
             Ok(Ended { result: Err(StageError::Setup(error)), state, .. })

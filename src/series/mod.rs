@@ -5,6 +5,7 @@
 
 mod bisect;
 mod extend;
+mod findings;
 mod folder;
 pub mod history;
 mod plan;
@@ -15,8 +16,8 @@ use std::path::Path;
 
 use anyhow::Result;
 pub use extend::extension;
-pub use folder::{Series, discard_if_empty, is_series, runs_of, stored_summary};
-pub use plan::{BisectPlan, Plan, Question, TestPlan, TrendPlan};
+pub use folder::{Series, ask_to_stop, discard_if_empty, is_series, stored_summary};
+pub use plan::{BisectPlan, Plan, Question, TestPlan, TrendPlan, WorkingTree};
 
 use crate::failure::Failure;
 use crate::run::{Ended, Task};
@@ -56,7 +57,7 @@ impl<F: FrontEnd> Series<F> {
             Question::Bisect(plan) => plan.drive(&mut self).await,
             Question::Trend(plan) => plan.drive(&mut self).await,
         };
-        self.summary.finished = result.is_ok();
+        let result = self.end(result).await;
         let published = self.publish();
         (self.summary, result.and(published))
     }

@@ -64,6 +64,21 @@ impl Plan {
         )
     }
 
+    /// Every commit that the series may have to build.
+    pub(super) fn commits(&self, repository: &Repository) -> Result<Vec<String>> {
+        Ok(match &self.question {
+            Question::Test(TestPlan { base, changes, .. }) => {
+                let since = |new: &NamedCommit| repository.commits_since(&base.commit, &new.commit);
+                changes.iter().map(since).collect::<Result<Vec<_>>>()?.concat()
+            }
+            Question::Bisect(BisectPlan { chain, .. }) => match &chain[..] {
+                [good, .., bad] => repository.commits_since(good, bad)?,
+                _ => Vec::new(),
+            },
+            Question::Trend(plan) => plan.commits.iter().map(|it| it.commit.clone()).collect(),
+        })
+    }
+
     /// The experiment that compares `commits` in this one `stage`. Each `number` gives another seed.
     pub(super) fn config(
         &self,
@@ -101,6 +116,17 @@ pub struct TestPlan {
     /// Each change is compared with the commit at which it left `base`.
     #[serde(default)]
     pub uses_merge_base: bool,
+    #[serde(default)]
+    pub working_tree: WorkingTree,
+}
+
+/// What is known of the working tree, if that is a test's one change.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct WorkingTree {
+    /// The commit that its edits were made on, if it has any.
+    pub edits_on: Option<String>,
+    /// Names the files that it is tested without.
+    pub warning: Option<String>,
 }
 
 /// The commits to time, oldest first.

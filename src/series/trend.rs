@@ -1,5 +1,7 @@
 //! The speed of each commit of a range, and the steps between them.
 
+use std::collections::HashMap;
+
 use super::{FrontEnd, Halt, Series, TrendPlan};
 use crate::experiment::Stage;
 use crate::state::BenchState;
@@ -10,6 +12,21 @@ use crate::text::Scalar;
 
 impl TrendPlan {
     pub(super) async fn drive(&self, series: &mut Series<impl FrontEnd>) -> Result<(), Halt> {
+        let mut benches = HashMap::new();
+        loop {
+            self.measure(series, &mut benches).await?;
+            if !series.begins_another_pass(&self.commits).await? {
+                return Ok(());
+            }
+        }
+    }
+
+    /// One pass over the commits that work. `benches` numbers each group that any pass has benched.
+    async fn measure(
+        &self,
+        series: &mut Series<impl FrontEnd>,
+        benches: &mut HashMap<Vec<usize>, usize>,
+    ) -> Result<(), Halt> {
         let point = |named: &NamedCommit| TrendPoint {
             measured: named.clone(),
             nps: None,
@@ -31,9 +48,11 @@ impl TrendPlan {
         };
 
         let mut previous = first;
-        for (number, group) in usable[1..].chunks(self.group.max(1)).enumerate() {
+        for group in usable[1..].chunks(self.group.max(1)) {
             let mut members = [&[first, previous], group].concat();
             members.dedup();
+            let next = benches.len();
+            let number = *benches.entry(members.clone()).or_insert(next);
             let commits: Vec<&NamedCommit> =
                 members.iter().map(|&index| &self.commits[index]).collect();
             let mut config = series.plan.config(Stage::Bench, &commits, number)?;

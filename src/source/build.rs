@@ -3,19 +3,23 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 use tokio::process::Command;
 use walkdir::WalkDir;
 
-use super::{Commit, Repository, Source, git};
+use super::{Commit, Mishap, OwnCopy, Repository, Source, git, toolchain};
 use crate::os::{self, Pipes, Tree};
 use crate::text::{excerpt, listed, regex};
 
 /// This many of a failed build's last lines are shown.
 const LAST_LINES: usize = 20;
 const MAX_LINE_BYTES: u64 = 4096;
+
+/// The variable by which OpenBench gives a build its network.
+pub const EVALFILE: &str = "EVALFILE";
 
 /// A shell command that builds an engine at the root of its files, and what it makes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,58 +44,136 @@ pub enum BuildError {
     /// The commit, or the command, is at fault.
     #[error("{commit} does not build: {why:#}")]
     Broken { commit: Commit, why: anyhow::Error },
+    /// The build's log shows that the machine is at fault.
+    #[error("the build of {commit} broke off, since {mishap}. The end of its log:{log}")]
+    Mishap { commit: Commit, mishap: Mishap, log: String },
     /// The repository, the cache or the machine is at fault.
     #[error("{0:#}")]
     Other(#[from] anyhow::Error),
 }
 
-/// Builds `source` in the empty `folder`. Returns the command, and the binary's path within that folder.
+/// The command that ran, and the binary's path from the root of the files.
+pub(super) struct Made {
+    pub command: String,
+    pub binary: PathBuf,
+}
+
+/// The last lines of both a build's streams, and the likeliest mishap in any of its lines.
+#[derive(Default)]
+struct Log {
+    lines: VecDeque<String>,
+    mishap: Option<Mishap>,
+}
+
+impl Log {
+    fn add(&mut self, line: &str) {
+        self.mishap = self.mishap.into_iter().chain(Mishap::in_line(line.trim_end())).min();
+        self.lines.push_back(format!("\n  | {}", excerpt(line)));
+        if self.lines.len() > LAST_LINES {
+            self.lines.pop_front();
+        }
+    }
+}
+
+/// Puts all the files that a build starts from into the empty `folder`, and says how to build them.
+pub(super) fn lay_out(
+    source: &Source,
+    repository: &Repository,
+    commit: &Commit,
+    folder: &Path,
+    recipes: Recipes,
+) -> Result<Recipe, BuildError> {
+    repository.export(&commit.id, folder, 0)?;
+    if let Some(checkout) = &repository.checkout {
+        (recipes.lend_files)(checkout, folder);
+    }
+    if let Some(command) = &source.build {
+        return Ok(Recipe { command: command.clone(), binary: source.binary.clone() });
+    }
+    let mut recipe = (recipes.recognise)(folder, source.binary.as_deref())
+        .map_err(|why| BuildError::Broken { commit: commit.clone(), why })?;
+    if source.evalfile.is_some() {
+        // Only an argument overrides a Makefile's own `EVALFILE = ...`.
+        let value = if cfg!(windows) { "%EVALFILE%" } else { "$$EVALFILE" };
+        let calls = regex!(r"(^|[;&|(]\s*)(\S*make) ");
+        recipe.command = calls
+            .replace_all(&recipe.command, format!("${{1}}${{2}} {EVALFILE}=\"{value}\" "))
+            .into();
+    }
+    Ok(recipe)
+}
+
+/// The network for the build of `source` at `root`.
+pub(super) fn evalfile(source: &Source, root: &Path) -> Result<Option<PathBuf>> {
+    let Some(path) = &source.evalfile else { return Ok(None) };
+    let file = if path.is_relative() {
+        root.join(path)
+    } else {
+        OwnCopy::new(source, root).of(path)?.unwrap_or(path.clone())
+    };
+    ensure!(file.is_file(), "its `evalfile` {} is not a file; check the path", path.display());
+    Ok(Some(file))
+}
+
+/// `command`, with the commit's own copy in place of each tracked file that it names in the checkout.
+fn with_own_files(command: &str, source: &Source, root: &Path) -> Result<String> {
+    let (own, mut line) = (OwnCopy::new(source, root), command.to_owned());
+    for path in toolchain::paths_in(command).iter().filter(|it| OwnCopy::is_tracked(source, it)) {
+        if let Some(copy) = own.of(path)? {
+            line = line.replace(&*path.to_string_lossy(), &copy.to_string_lossy());
+        }
+    }
+    Ok(line)
+}
+
+/// Builds `source` in the empty `folder`, where it must then stay: its paths may be compiled in.
 pub(super) async fn build(
     source: &Source,
     repository: &Repository,
     commit: &Commit,
     folder: &Path,
     recipes: Recipes,
-) -> Result<(String, PathBuf), BuildError> {
+) -> Result<Made, BuildError> {
     let broken = |why| BuildError::Broken { commit: commit.clone(), why };
-    repository.export(&commit.id, folder, 0)?;
-    let Recipe { command, binary } = match &source.build {
-        Some(command) => Recipe { command: command.clone(), binary: source.binary.clone() },
-        None => (recipes.recognise)(folder, source.binary.as_deref()).map_err(broken)?,
-    };
-    if let Some(checkout) = &repository.checkout {
-        (recipes.lend_files)(checkout, folder);
-    }
+    let Recipe { command, binary } = lay_out(source, repository, commit, folder, recipes)?;
     // A binary that was left in the tree would look up to date to make. A script may be the engine itself.
     if let Some(old) = binary.as_ref().map(|path| folder.join(path))
         && fs::read(&old).is_ok_and(|bytes| bytes.contains(&0))
     {
         fs::remove_file(old).context("cannot remove an old binary")?;
     }
-    let before = programs_in(folder);
+    let (programs, intermediates) = (programs_in(folder), intermediates_in(folder));
 
-    let (status, log) = run(&command, folder).await.context("cannot run the build's shell")?;
-    if os::was_terminated(status) {
-        return Err(anyhow!("the build of {commit} was ended from outside, with {status}").into());
-    }
-    if !status.success() {
-        return Err(broken(anyhow!("`{command}` ended with {status}. The end of its log:{log}")));
-    }
+    let mut shell = shell(&with_own_files(&command, source, folder).map_err(broken)?);
+    shell.envs(evalfile(source, folder).map_err(broken)?.map(|file| (EVALFILE, file)));
+    let (status, Log { lines, mishap }) =
+        run(shell, folder).await.context("cannot run the build's shell")?;
+    let log: String = lines.into_iter().collect();
     let found = match binary {
+        _ if !status.success() => Err(anyhow!("ended with {status}")),
         Some(path) => named_program(folder, &path),
-        None => new_program(&before, programs_in(folder)),
+        None => new_program(&programs, programs_in(folder)),
     };
+    match if os::was_terminated(status) { Some(Mishap::Killed) } else { mishap } {
+        // A script may go on after a write has failed, and leave a file cut short.
+        Some(mishap) if found.is_err() || mishap == Mishap::FullDisk => {
+            return Err(BuildError::Mishap { commit: commit.clone(), mishap, log });
+        }
+        _ => {}
+    }
     let binary =
         found.map_err(|why| broken(anyhow!("`{command}` {why}. The end of its log:{log}")))?;
-    Ok((command, binary))
+    for made in intermediates_in(folder).difference(&intermediates) {
+        fs::remove_file(made).context("cannot remove an object file")?;
+    }
+    Ok(Made { command, binary })
 }
 
-/// The shell's exit status, and the last lines of both its streams.
-async fn run(line: &str, folder: &Path) -> std::io::Result<(std::process::ExitStatus, String)> {
-    let mut command = shell(line);
+async fn run(mut command: Command, folder: &Path) -> std::io::Result<(ExitStatus, Log)> {
     // With no date and no repository around it, the same code builds into the same bytes.
     command
         .current_dir(folder)
+        .env("LC_MESSAGES", "C")
         .env("SOURCE_DATE_EPOCH", "946684800")
         .env("GIT_CEILING_DIRECTORIES", folder.parent().unwrap_or(folder));
     for name in git::INHERITED.into_iter().chain(["CARGO_TARGET_DIR"]) {
@@ -99,15 +181,12 @@ async fn run(line: &str, folder: &Path) -> std::io::Result<(std::process::ExitSt
     }
     let (mut tree, Pipes { stdin, stdout, stderr }) = Tree::spawn(command)?;
     drop(stdin);
-    let log = std::sync::Mutex::new(VecDeque::new());
+    let log = std::sync::Mutex::new(Log::default());
     let keep = async |pipe: &mut (dyn AsyncRead + Unpin + Send)| {
         let (mut reader, mut line) = (BufReader::new(pipe), Vec::new());
         while let Ok(1..) = (&mut reader).take(MAX_LINE_BYTES).read_until(b'\n', &mut line).await {
             let mut log = log.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
-            log.push_back(format!("\n  | {}", excerpt(&String::from_utf8_lossy(&line))));
-            if log.len() > LAST_LINES {
-                log.pop_front();
-            }
+            log.add(&String::from_utf8_lossy(&line));
             line.clear();
         }
     };
@@ -122,7 +201,7 @@ async fn run(line: &str, folder: &Path) -> std::io::Result<(std::process::ExitSt
         }
     };
     drop(reading);
-    Ok((status, log.into_inner().unwrap_or_default().into_iter().collect()))
+    Ok((status, log.into_inner().unwrap_or_default()))
 }
 
 #[cfg(unix)]
@@ -150,6 +229,20 @@ fn programs_in(folder: &Path) -> BTreeSet<PathBuf> {
     let programs =
         files.filter(|entry| !is_library(entry.path()) && program_at(entry.path()).is_some());
     programs.filter_map(|entry| Some(entry.path().strip_prefix(folder).ok()?.to_owned())).collect()
+}
+
+fn intermediates_in(folder: &Path) -> BTreeSet<PathBuf> {
+    let files = WalkDir::new(folder).into_iter().flatten().filter(|it| it.file_type().is_file());
+    files.map(|file| file.into_path()).filter(|path| is_intermediate(path)).collect()
+}
+
+/// Whether only a compiler or a linker has a use for this file.
+pub(super) fn is_intermediate(path: &Path) -> bool {
+    regex!(r"\.(o|obj|a|rlib|rmeta|gch|pch)$").is_match(&path.to_string_lossy())
+}
+
+pub(super) fn is_compiled_source(path: &str) -> bool {
+    regex!(r"(?i)\.(c|cc|cpp|cxx|cu|h|hh|hpp|hxx|inc|inl|s|asm|rs|zig|go)$").is_match(path)
 }
 
 pub(super) fn is_library(path: &Path) -> bool {

@@ -1,28 +1,41 @@
-//! The builds that are kept: one folder each, made whole or not at all, and the least used removed first.
+//! The builds that are kept: one folder each, in which it is made and run. The least used go first.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use super::build::{self, BuildError, Recipes};
-use super::{Commit, Repository, Source, cache_folder, digest, lock_file, quiet, toolchain};
+use super::build::{self, BuildError, Made, Recipes};
+use super::holds::{self, Need};
+use super::{Commit, OwnCopy, Repository, Source, cache_folder, code, digest, entries_of};
+use super::{key, lock_file, quiet};
+use crate::files::replace_file;
 use crate::machine::sha256_of_file;
 use crate::terminal::note;
-use crate::text::regex;
 
 const DEFAULT_LIMIT_MB: u64 = 4096;
 
+pub(super) const BUILDS: &str = "builds";
 /// In each build's folder: its files, its [`Record`], and a file that those who use it hold a lock on.
+/// Each commit that it was asked for under has a file there too, named by [`Source::label`].
 const FILES: &str = "files";
 const RECORD: &str = "build.json";
 const IN_USE: &str = "in-use.lock";
 
+/// Ctrl+C ends git too. Its failure is reported after this delay, so that the interrupt comes first.
+const AFTER_FAILURE: Duration = Duration::from_millis(100);
+/// An export of this age was left by a process that was killed.
+const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
+
+/// It is written last, so a folder without one is no build.
 #[derive(Debug, Serialize, Deserialize)]
 struct Record {
+    /// The first of the commits that have these files.
     commit: Commit,
     command: String,
     binary: PathBuf,
@@ -37,20 +50,28 @@ struct Record {
 pub struct Built {
     folder: PathBuf,
     record: Record,
+    source: Source,
+    commit: Commit,
     _in_use: File,
 }
 
 impl Built {
-    fn open(folder: PathBuf) -> Option<Self> {
+    fn open(folder: &Path, source: &Source, commit: Commit) -> Option<Self> {
         let in_use = lock_file(&folder.join(IN_USE)).ok()?;
         in_use.lock_shared().ok()?;
-        let record: Record = serde_json::from_slice(&fs::read(folder.join(RECORD)).ok()?).ok()?;
-        let sha256 = sha256_of_file(&folder.join(FILES).join(&record.binary)).ok()?;
+        let record: Record = read_json(&folder.join(RECORD))?;
+        if sha256_of_file(&folder.join(FILES).join(&record.binary)).ok()? != record.binary_sha256 {
+            return None;
+        }
         let _ = File::options()
             .write(true)
             .open(folder.join(IN_USE))
             .and_then(|file| file.set_modified(SystemTime::now()));
-        (sha256 == record.binary_sha256).then_some(Self { folder, record, _in_use: in_use })
+        if !folder.join(source.label()).exists() {
+            let _ = replace_file(folder, &source.label(), &serde_json::to_string(&commit).ok()?);
+        }
+        let (folder, source) = (folder.to_owned(), source.clone());
+        Some(Self { folder, record, source, commit, _in_use: in_use })
     }
 
     pub fn root(&self) -> PathBuf {
@@ -62,55 +83,132 @@ impl Built {
     }
 
     pub fn commit(&self) -> &Commit {
-        &self.record.commit
+        &self.commit
     }
 
     pub fn command(&self) -> &str {
         &self.record.command
     }
 
+    pub fn own_copy(&self) -> OwnCopy {
+        OwnCopy::new(&self.source, &self.root())
+    }
+
+    /// The file that its build was given as `EVALFILE`.
+    pub fn evalfile(&self) -> Result<Option<PathBuf>> {
+        build::evalfile(&self.source, &self.root())
+    }
+
     pub fn has_same_code(&self, other: &Self) -> bool {
         self.record.code_digest == other.record.code_digest
+    }
+
+    /// A checksum of the file at `path` from its root, which does not depend on the build's folder.
+    pub fn fingerprint(&self, path: &Path) -> Option<String> {
+        code::fingerprint(&self.root().join(path), &name_of(&self.folder)).ok()
+    }
+
+    /// Keeps it from eviction until the run or series in the folder `holder` is released.
+    pub fn keep_for(&self, holder: &Path) -> Result<()> {
+        holds::place(&self.folder, holder)
+            .with_context(|| format!("cannot write in {}; make room", self.folder.display()))
     }
 }
 
 impl Source {
     /// From the cache, or else built now, once nothing is being timed.
     pub async fn built(&self, recipes: Recipes) -> Result<Built, BuildError> {
-        let cache = cache_folder()?;
-        let builds = cache.join("builds");
-        let Self { commit, build, binary, .. } = self;
-        let recipe = digest(&format!("{commit} {build:?} {binary:?}"));
-        let tools = digest(&toolchain::describe(build.as_deref().unwrap_or_default()));
-        let folder = builds.join(format!("{recipe}-{tools}"));
+        let built = self.find_or_build(recipes).await;
+        if matches!(built, Err(BuildError::Other(_))) {
+            tokio::time::sleep(AFTER_FAILURE).await;
+        }
+        built
+    }
 
-        let earlier = self.earlier_sha256.as_ref().and_then(|sha256| {
-            let alike = folders_in(&builds).filter(|path| path.to_string_lossy().contains(&recipe));
-            alike.filter_map(Built::open).find(|built| built.record.binary_sha256 == *sha256)
-        });
-        if let Some(built) = earlier.or_else(|| Built::open(folder.clone())) {
+    async fn find_or_build(&self, recipes: Recipes) -> Result<Built, BuildError> {
+        let cache = cache_folder()?;
+        let builds = cache.join(BUILDS);
+        if let Some(sha256) = &self.earlier_sha256
+            && let Some(built) = self.earlier(&builds, |_, record| record.binary_sha256 == *sha256)
+        {
+            return Ok(built);
+        }
+        let surroundings = key::of_surroundings(self)?;
+        let (repository, commit, files) = match self.read(recipes) {
+            Ok(read) => read,
+            // A submodule or a large file may have been pruned since a series built the commit.
+            Err(error) => {
+                let is_held = |folder: &Path, _: &Record| {
+                    name_of(folder).ends_with(&surroundings) && holds::need_for(folder) > Need::None
+                };
+                return self.earlier(&builds, is_held).ok_or(error);
+            }
+        };
+        let folder = builds.join(format!("{files}-{surroundings}"));
+        if let Some(built) = Built::open(&folder, self, commit.clone()) {
             return Ok(built);
         }
         let limit_bytes = limit_bytes()?;
-        let _alone = quiet::for_building().await?;
+        let _alone = quiet::for_building(&commit).await?;
         // Another process may have built it during the wait.
-        if let Some(built) = Built::open(folder.clone()) {
+        if let Some(built) = Built::open(&folder, self, commit.clone()) {
             return Ok(built);
         }
 
-        let repository = Repository::open(&self.git)?;
-        let commit = repository.commit(&repository.resolve(commit)?)?;
         note(&format!("Building {commit}"));
-        // Every commit is built at the same path, since compilers write that path into a binary.
-        let work = cache.join("work");
-        remove(&work)?;
-        let (command, binary) =
-            build::build(self, &repository, &commit, &work.join(FILES), recipes).await?;
-        let built = keep(&work, folder, commit, command, binary)
-            .context("cannot keep the build in the cache")?;
-        evict(&builds, limit_bytes);
-        Ok(built)
+        remove(&folder)?;
+        let made = build::build(self, &repository, &commit, &folder.join(FILES), recipes).await;
+        let built = made.and_then(|made| {
+            keep(&folder, &commit, made).context("cannot keep the build in the cache")?;
+            Ok(Built::open(&folder, self, commit).context("the build cannot be read back")?)
+        });
+        if built.is_err() {
+            let _ = remove(&folder);
+        }
+        evict(&cache, limit_bytes);
+        built
     }
+
+    fn read(&self, recipes: Recipes) -> Result<(Repository, Commit, String), BuildError> {
+        let repository = Repository::open(&self.git)?;
+        let commit = repository.commit(&repository.resolve(&self.commit)?)?;
+        let files = key::of_files(self, &repository, &commit, recipes)?;
+        Ok((repository, commit, files))
+    }
+
+    /// A short name for this commit under these keys.
+    pub(super) fn label(&self) -> String {
+        let Self { commit, build, binary, evalfile, .. } = self;
+        let evalfile = evalfile.as_ref().map(|path| format!(" {path:?}")).unwrap_or_default();
+        digest(&format!("{commit} {build:?} {binary:?}{evalfile}"))
+    }
+
+    /// Of the builds that were used for this source and that `fits`, the most needed and most
+    /// recent. It does without the repository.
+    fn earlier(&self, builds: &Path, fits: impl Fn(&Path, &Record) -> bool) -> Option<Built> {
+        let label = self.label();
+        let mut folders: Vec<PathBuf> = entries_of(builds).collect();
+        folders.sort_by_cached_key(|folder| (holds::need_for(folder), last_use(folder)));
+        folders.iter().rev().find_map(|folder| {
+            let record: Record = read_json(&folder.join(RECORD))?;
+            // Earlier releases began the name of a build's folder with the label.
+            let commit = read_json(&folder.join(&label))
+                .or_else(|| name_of(folder).starts_with(&label).then(|| record.commit.clone()))?;
+            if fits(folder, &record) { Built::open(folder, self, commit) } else { None }
+        })
+    }
+}
+
+fn name_of(folder: &Path) -> String {
+    folder.file_name().unwrap_or_default().display().to_string()
+}
+
+fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    serde_json::from_slice(&fs::read(path).ok()?).ok()
+}
+
+fn last_use(folder: &Path) -> Option<SystemTime> {
+    folder.join(IN_USE).metadata().and_then(|facts| facts.modified()).ok()
 }
 
 fn limit_bytes() -> Result<u64> {
@@ -118,10 +216,6 @@ fn limit_bytes() -> Result<u64> {
     let megabytes: u32 =
         text.trim().parse().context("FLAGFALL_CACHE_MB must be a whole number of megabytes")?;
     Ok(u64::from(megabytes) << 20)
-}
-
-fn folders_in(builds: &Path) -> impl Iterator<Item = PathBuf> {
-    builds.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 fn remove(folder: &Path) -> Result<()> {
@@ -132,61 +226,54 @@ fn remove(folder: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Moves a finished build from `work` to `folder`, without what only the compiler needed.
-fn keep(
-    work: &Path,
-    folder: PathBuf,
-    commit: Commit,
-    command: String,
-    binary: PathBuf,
-) -> Result<Built> {
-    let binary_sha256 = sha256_of_file(&work.join(FILES).join(&binary))?;
-    let (mut bytes, mut code) = (0, binary_sha256.clone());
-    for entry in WalkDir::new(work).sort_by_file_name() {
+/// Writes the record of a finished build.
+fn keep(folder: &Path, commit: &Commit, Made { command, binary }: Made) -> Result<()> {
+    let (root, name) = (folder.join(FILES), name_of(folder));
+    let (mut bytes, mut programs) = (0, BTreeSet::from([root.join(&binary)]));
+    for entry in WalkDir::new(&root) {
         let entry = entry?;
-        if !entry.file_type().is_file() {
-            continue;
-        }
-        if regex!(r"\.(o|obj|a|rlib|rmeta|gch|pch)$").is_match(&entry.file_name().to_string_lossy())
-        {
-            fs::remove_file(entry.path())?;
-            continue;
-        }
-        bytes += entry.metadata()?.len();
-        if build::is_library(entry.path()) {
-            code += &sha256_of_file(entry.path())?;
+        if entry.file_type().is_file() {
+            bytes += entry.metadata()?.len();
+            programs.extend(build::is_library(entry.path()).then(|| entry.into_path()));
         }
     }
-    let record =
-        Record { commit, command, binary, binary_sha256, code_digest: digest(&code), bytes };
-    fs::write(work.join(RECORD), serde_json::to_vec_pretty(&record)?)?;
-    remove(&folder)?;
-    fs::create_dir_all(folder.with_file_name(""))?;
-    fs::rename(work, &folder)?;
-    Built::open(folder).context("it cannot be read back")
+    let code = programs.iter().map(|path| code::fingerprint(path, &name));
+    let record = Record {
+        commit: commit.clone(),
+        command,
+        binary_sha256: sha256_of_file(&root.join(&binary))?,
+        binary,
+        code_digest: digest(&code.collect::<std::io::Result<String>>()?),
+        bytes,
+    };
+    Ok(replace_file(folder, RECORD, &serde_json::to_string_pretty(&record)?)?)
 }
 
-/// Removes the builds that were used longest ago, but for those in use, until the rest fit the limit.
-fn evict(builds: &Path, limit_bytes: u64) {
-    let mut kept: Vec<_> = folders_in(builds)
-        .map(|folder| {
-            let used = folder.join(IN_USE).metadata().and_then(|facts| facts.modified()).ok();
-            let record = fs::read(folder.join(RECORD))
-                .ok()
-                .and_then(|json| serde_json::from_slice::<Record>(&json).ok());
-            (used, record.map_or(0, |record| record.bytes), folder)
-        })
-        .collect();
+/// Removes what killed processes have left, and then the builds that were used longest ago, until
+/// the rest fit the limit. Those that are in use or held stay. Nothing may be building meanwhile.
+fn evict(cache: &Path, limit_bytes: u64) {
+    for export in entries_of(&cache.join(key::EXPORTS)) {
+        let age = export.metadata().ok().and_then(|facts| facts.modified().ok()?.elapsed().ok());
+        if age > Some(ABANDONED_AFTER) {
+            let _ = remove(&export);
+        }
+    }
+    let describe = |folder: PathBuf| {
+        let bytes = read_json::<Record>(&folder.join(RECORD)).map(|record| record.bytes);
+        (holds::need_for(&folder), last_use(&folder), bytes, folder)
+    };
+    let mut kept: Vec<_> = entries_of(&cache.join(BUILDS)).map(describe).collect();
     kept.sort();
-    let mut total: u64 = kept.iter().map(|(_, bytes, _)| bytes).sum();
-    for (_, bytes, folder) in kept {
-        if total > limit_bytes
+    let mut total: u64 = kept.iter().filter_map(|(_, _, bytes, _)| *bytes).sum();
+    for (_, _, bytes, folder) in kept {
+        if (bytes.is_none() || total > limit_bytes)
             && let Ok(in_use) = lock_file(&folder.join(IN_USE))
             && in_use.try_lock().is_ok()
+            && holds::need_for(&folder) < Need::Held
         {
-            // Without its record, what is left of it counts as no build.
-            let _ = fs::remove_file(folder.join(RECORD)).and_then(|()| fs::remove_dir_all(&folder));
-            total -= bytes;
+            let _ = fs::remove_file(folder.join(RECORD));
+            let _ = fs::remove_dir_all(&folder);
+            total -= bytes.unwrap_or(0);
         }
     }
 }

@@ -2,19 +2,28 @@
 
 mod build;
 mod cache;
+mod code;
 mod git;
+mod holds;
+mod key;
 mod log;
 mod message;
+mod mishap;
+mod own_copy;
 mod quiet;
 mod repository;
 mod snapshot;
 mod toolchain;
+mod untracked;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-pub use build::{BuildError, Recipe, Recipes};
+pub use build::{BuildError, EVALFILE, Recipe, Recipes};
 pub use cache::Built;
+pub use holds::release;
 pub use log::{Commit, Promised};
+pub use mishap::Mishap;
+pub use own_copy::OwnCopy;
 pub use quiet::Timing;
 pub use repository::{Repository, is_commit_id, is_url};
 
@@ -29,6 +38,8 @@ pub struct Source {
     pub build: Option<String>,
     /// From the repository's root. `None` leaves it to the recipe.
     pub binary: Option<PathBuf>,
+    /// The network for the build. A relative path starts at the repository's root.
+    pub evalfile: Option<PathBuf>,
     /// The binary that a resumed run began with. If the cache still has it, it is used even though
     /// the compilers may have changed.
     pub earlier_sha256: Option<String>,
@@ -53,7 +64,12 @@ pub fn digest(text: &str) -> String {
     crate::machine::sha256(text.as_bytes()).unwrap_or_default().chars().take(16).collect()
 }
 
+/// What a folder holds, or nothing if it cannot be read.
+fn entries_of(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
 /// A file that exists only to be locked.
-fn lock_file(path: &std::path::Path) -> std::io::Result<std::fs::File> {
+fn lock_file(path: &Path) -> std::io::Result<std::fs::File> {
     std::fs::File::options().create(true).append(true).read(true).open(path)
 }

@@ -3,14 +3,18 @@
 use std::cell::Cell;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use anyhow::{Context, Result, anyhow, ensure};
 
 use super::git::Git;
-use super::{cache_folder, digest, lock_file};
+use super::{cache_folder, digest, lock_file, snapshot};
 use crate::privacy::scrub_credentials;
 use crate::terminal::note;
 use crate::text::{excerpt, regex};
+
+pub(super) const REPOSITORIES: &str = "repositories";
 
 /// Submodules may nest this deep.
 const MAX_NESTING: usize = 8;
@@ -35,6 +39,7 @@ pub struct Repository {
     pub(super) store: PathBuf,
     /// A remote repository whose branches have yet to be fetched.
     is_stale: Cell<bool>,
+    git_was_killed: Arc<AtomicBool>,
 }
 
 impl Repository {
@@ -44,7 +49,7 @@ impl Repository {
     }
 
     fn store_of(location: &str) -> Result<PathBuf> {
-        let store = cache_folder()?.join("repositories").join(digest(location));
+        let store = cache_folder()?.join(REPOSITORIES).join(digest(location));
         fs::create_dir_all(&store).with_context(|| format!("cannot make {}", store.display()))?;
         Ok(store)
     }
@@ -66,7 +71,8 @@ impl Repository {
         let draft = tempfile::NamedTempFile::new_in(&info)?;
         fs::write(&draft, format!("{}\n", objects.display()))?;
         draft.persist(info.join("alternates"))?;
-        Ok(Self { location, checkout, git_dir, store, is_stale: Cell::new(false) })
+        let (is_stale, git_was_killed) = Default::default();
+        Ok(Self { location, checkout, git_dir, store, is_stale, git_was_killed })
     }
 
     fn remote(url: &str) -> Result<Self> {
@@ -84,7 +90,14 @@ impl Repository {
                 .with_context(|| format!("cannot fetch {shown}; check the URL"))?;
             fs::rename(draft.path().join("copy.git"), &git_dir)?;
         }
-        Ok(Self { location: url.into(), checkout: None, git_dir, store, is_stale: is_stale.into() })
+        Ok(Self {
+            location: url.into(),
+            checkout: None,
+            git_dir,
+            store,
+            is_stale: is_stale.into(),
+            git_was_killed: Arc::default(),
+        })
     }
 
     pub(super) fn git(&self) -> Git {
@@ -93,7 +106,7 @@ impl Repository {
     }
 
     fn pointed(&self, git: Git) -> Git {
-        let git = git.env("GIT_DIR", &self.git_dir);
+        let git = git.env("GIT_DIR", &self.git_dir).sharing(&self.git_was_killed);
         if is_url(&self.location) {
             git
         } else {
@@ -193,16 +206,23 @@ impl Repository {
         };
         git().run(&["read-tree", "--no-recurse-submodules", commit])?;
         git().run(&["checkout-index", "--all", "--force"])?;
-
-        for entry in git().run(&["ls-files", "--stage", "-z"])?.split('\0') {
-            if let Some(found) = regex!(r"(?s)^160000 (\w+) 0\t(.*)").captures(entry) {
-                let (_, [id, path]) = found.extract();
-                self.submodule(commit, path, id)
-                    .and_then(|inner| inner.export(id, &folder.join(path), nesting + 1))
-                    .with_context(|| format!("cannot get the submodule {path}"))?;
-            }
+        if self.commit(commit)?.is_snapshot {
+            snapshot::age_ignored_files(git(), folder)?;
+        }
+        for (id, path) in Self::submodules_in(git())? {
+            self.submodule(commit, &path, &id)
+                .and_then(|inner| inner.export(&id, &folder.join(&path), nesting + 1))
+                .with_context(|| format!("cannot get the submodule {path}"))?;
         }
         Ok(())
+    }
+
+    /// The commit and the path of each submodule in the index that `git` has.
+    pub(super) fn submodules_in(git: Git) -> Result<Vec<(String, String)>> {
+        let entries = git.paths(&["ls-files", "--stage", "-z"])?;
+        let found =
+            entries.iter().filter_map(|it| regex!(r"(?s)^160000 (\w+) 0\t(.*)").captures(it));
+        Ok(found.map(|found| (found[1].to_owned(), found[2].to_owned())).collect())
     }
 
     /// The repository that has the commit `id` of the submodule at `path`: the user's copy, or else its remote.

@@ -1,37 +1,49 @@
 //! The working tree as a commit, made without writing to the user's repository.
 
 use std::fs::{self, File};
+use std::path::Path;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, ensure};
 
 use super::Repository;
-use crate::text::{excerpt, regex};
+use super::git::Git;
+use super::untracked::Untracked;
+use crate::text::{excerpt, listed_up_to, regex};
 
 /// The author's address, by which a snapshot is told from a commit that a person made.
 pub(super) const AUTHOR: &str = "snapshot@flagfall.invalid";
 
-/// Of the files that git neither tracks nor ignores, these are left out. An old object file would be
-/// linked in place of its source, and the rest would make every snapshot a new one.
-const NOT_SOURCE: [&str; 9] = [
-    "*.o",
-    "*.obj",
-    "*.gcda",
-    "*.exe",
-    "*.pgn",
-    "*.log",
-    "runs",
-    "flagfall.toml",
-    "experiment.toml",
-];
+/// A warning names so many of the files that were left out.
+const NAMED_OMISSIONS: usize = 12;
+
+/// The files of a checkout, as they are now.
+pub struct Snapshot {
+    /// Without edits this is `head`, and the same edits always give the same id.
+    pub id: String,
+    pub head: String,
+    left_out: Vec<String>,
+}
+
+impl Snapshot {
+    /// Names what a build in the checkout could see, and a build of the snapshot cannot.
+    pub fn warning(&self) -> Option<String> {
+        (!self.left_out.is_empty()).then(|| {
+            format!(
+                "The working tree is built without {}, which git does not track. \
+                 If the build or the engine reads such a file, add it with `git add --force`.",
+                listed_up_to(&self.left_out, NAMED_OMISSIONS)
+            )
+        })
+    }
+}
 
 impl Repository {
-    /// The id of a commit that has the files as they are now. Without edits that is `HEAD`, and the
-    /// same edits always give the same id.
-    pub fn snapshot(&self) -> Result<String> {
+    pub fn snapshot(&self) -> Result<Snapshot> {
         let head = self.resolve("HEAD")?;
-        if self.checkout.is_none() {
-            return Ok(head);
-        }
+        let Some(root) = &self.checkout else {
+            return Ok(Snapshot { id: head.clone(), head, left_out: Vec::new() });
+        };
         let scratch = tempfile::tempdir_in(&self.store)?;
         let index = scratch.path().join("index");
         if let Ok(changed) = fs::metadata(self.index_file()).and_then(|facts| facts.modified()) {
@@ -39,32 +51,29 @@ impl Repository {
             // By this time git tells which files it must read again.
             File::options().write(true).open(&index)?.set_modified(changed)?;
         }
-        let excluded = scratch.path().join("excluded");
-        fs::write(&excluded, NOT_SOURCE.join("\n"))?;
-
-        let git = || self.git().env("GIT_INDEX_FILE", &index).env("GIT_LITERAL_PATHSPECS", "1");
-        git().run(&["add", "--update"])?;
-        let new = git().run(&[
-            "ls-files",
-            "-z",
-            "--others",
-            "--exclude-standard",
-            &format!("--exclude-from={}", excluded.display()),
-        ])?;
-        // A run's folder may have any name, and a name that ends in a slash is another repository.
-        let runs: Vec<&str> = new
-            .split('\0')
-            .filter_map(|path| path.strip_suffix("journal.jsonl"))
-            .filter(|run| !run.is_empty())
-            .collect();
-        let is_source = |path: &&str| {
-            !path.is_empty()
-                && !path.ends_with('/')
-                && !runs.iter().any(|run| path.starts_with(run))
+        let git = || self.git().env("GIT_INDEX_FILE", &index);
+        let update = |flag: &str, paths: &[String]| {
+            let list: String = paths.iter().map(|path| format!("{path}\0")).collect();
+            git().input(&list, scratch.path())?.run(&["update-index", flag, "-z", "--stdin"])
         };
-        for paths in new.split('\0').filter(is_source).collect::<Vec<_>>().chunks(100) {
-            git().run(&[&["add", "--"], paths].concat())?;
+
+        // Git does not look for edits in files with these marks. An absent one is a sparse checkout's.
+        let (mut assumed, mut skipped) = (Vec::new(), Vec::new());
+        for entry in git().paths(&["ls-files", "-v", "-z"])? {
+            let Some((mark, path)) = entry.split_once(' ') else { continue };
+            if matches!(mark, "h" | "s") {
+                assumed.push(path.to_owned());
+            }
+            if matches!(mark, "S" | "s") && root.join(path).exists() {
+                skipped.push(path.to_owned());
+            }
         }
+        update("--no-assume-unchanged", &assumed)?;
+        update("--no-skip-worktree", &skipped)?;
+        git().run(&["add", "--update"])?;
+        let Untracked { taken, left_out } = Untracked::find(root, &git)?;
+        update("--add", &taken)?;
+
         let left = git().run(&["diff-files", "--ignore-submodules=untracked"])?;
         let edited =
             regex!(r"(?m)^:160000 .*\t(.*)").captures(&left).map(|found| excerpt(&found[1]));
@@ -73,13 +82,16 @@ impl Repository {
             "the submodule {} has uncommitted edits, which a snapshot cannot hold; commit them there",
             edited.unwrap_or_default()
         );
-
         let tree = git().run(&["write-tree"])?;
-        if tree == git().run(&["rev-parse", &format!("{head}^{{tree}}")])? {
-            return Ok(head);
+        Ok(Snapshot { id: self.commit_on(&head, &tree)?, head, left_out })
+    }
+
+    fn commit_on(&self, head: &str, tree: &str) -> Result<String> {
+        if tree == self.git().run(&["rev-parse", &format!("{head}^{{tree}}")])? {
+            return Ok(head.into());
         }
-        let parent = self.commit(&head)?;
-        let mut git = git();
+        let parent = self.commit(head)?;
+        let mut git = self.git();
         for role in ["AUTHOR", "COMMITTER"] {
             git = git
                 .env(&format!("GIT_{role}_NAME"), "flagfall")
@@ -87,6 +99,25 @@ impl Repository {
                 .env(&format!("GIT_{role}_DATE"), format!("@{} +0000", parent.date.as_second()));
         }
         let subject = format!("uncommitted edits on {}", parent.short_id());
-        git.run(&["commit-tree", "--no-gpg-sign", "-p", &head, "-m", &subject, &tree])
+        git.run(&["commit-tree", "--no-gpg-sign", "-p", head, "-m", &subject, tree])
     }
+
+    /// Writes the patch with which `git apply` turns `old` into `new`.
+    pub fn write_diff(&self, [old, new]: [&str; 2], file: &Path) -> Result<()> {
+        let output = format!("--output={}", std::path::absolute(file)?.display());
+        self.git().run(&["diff-tree", "-p", "--binary", &output, old, new, "--"]).map(drop)
+    }
+}
+
+/// Makes the ignored files of an export look old. If one of them was generated from a file that has
+/// been edited since, `make` then generates it again. `git` has the export's index.
+pub(super) fn age_ignored_files(git: Git, folder: &Path) -> Result<()> {
+    let long_ago = SystemTime::now() - Duration::from_secs(86_400);
+    for path in git.paths(&["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"])? {
+        let file = folder.join(path);
+        if file.symlink_metadata().is_ok_and(|facts| facts.is_file()) {
+            File::options().write(true).open(file)?.set_modified(long_ago)?;
+        }
+    }
+    Ok(())
 }

@@ -149,11 +149,24 @@ impl BenchState {
         median(self.samples[engine].iter().filter_map(figure))
     }
 
-    pub fn warnings(&self, names: &[&str]) -> Vec<String> {
+    pub fn warnings(&self, names: &[&str], info: &[EngineInfo]) -> Vec<String> {
         let mut warnings = Vec::new();
+        // Several threads never search alike twice, and that needs no warning.
+        let unsteady = |engine: usize| {
+            let has_one_thread = info.get(engine).is_some_and(|info| info.threads <= Some(1));
+            self.work_of(engine).filter(|[fewest, most]| has_one_thread && fewest != most)
+        };
+        for (engine, name) in names.iter().enumerate() {
+            if let Some([fewest, most]) = unsteady(engine) {
+                warnings.push(format!(
+                    "The bench of {name} does not repeat: it gave from {fewest} to {most} nodes, so it is no signature."
+                ));
+            }
+        }
         for engine in self.challengers() {
             if let (Some(own), Some(base)) = (self.work_of(engine), self.work_of(self.baseline))
                 && (own[1] < base[0] || base[1] < own[0])
+                && unsteady(engine).or(unsteady(self.baseline)).is_none()
             {
                 warnings.push(format!(
                     "{} and {} did different work: {} against {} nodes to the same depth. NPS compares their \

@@ -130,7 +130,7 @@ impl Summary {
         let Some(bench) = &state.bench else { return };
         let names = &state.experiment.names()[..state.experiment.benched()];
         self.bench = bench.summary(names, &state.info.engines);
-        self.warnings.extend(bench.warnings(names));
+        self.warnings.extend(bench.warnings(names, &state.info.engines));
         if let (Some(bench), Some(agreement)) = (&mut self.bench, &self.agreement) {
             for engine in &mut bench.engines {
                 engine.agreement =
@@ -246,7 +246,11 @@ fn warnings_of(concern: &Concern, state: &RunState) -> Vec<String> {
         }
         Concern::WorkerBench { worker, warnings } => {
             let names = &state.experiment.names()[..state.experiment.benched()];
-            let found = state.workers.benches.get(worker).map(|bench| bench.warnings(names));
+            let found = state
+                .workers
+                .benches
+                .get(worker)
+                .map(|bench| bench.warnings(names, &state.info.engines));
             let all = warnings.iter().chain(found.iter().flatten());
             all.map(|text| format!("On {worker}: {}", excerpt(text))).collect()
         }

@@ -81,6 +81,9 @@ pub enum Verdict {
 pub struct TestSummary {
     #[serde(flatten)]
     pub tested: NamedCommit,
+    /// If uncommitted edits on that commit were tested, the file in the series' folder with their diff.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub edits: Option<String>,
     /// What it was compared with, if that is not the base itself.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub merge_base: Option<NamedCommit>,

@@ -39,6 +39,10 @@ mod report_html;
 mod resume;
 #[cfg(unix)]
 mod source;
+#[cfg(unix)]
+mod source_builds;
+#[cfg(unix)]
+mod source_mishaps;
 mod stats;
 mod stop_rule;
 mod stored;

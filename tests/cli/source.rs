@@ -75,7 +75,8 @@ fn nothing_builds_while_anything_is_timed() {
         .stdout(std::process::Stdio::piped())
         .spawn()
         .unwrap();
-    eventually("the wait", || repository.0.read("test.err").contains("Waiting to build"));
+    let holder = format!("process {} is timing engines", timed.id());
+    eventually("the wait", || repository.0.read("test.err").contains(&holder));
     assert_eq!(builds(&repository.0.read("test.err")), 0);
     timed.kill().and_then(|()| timed.wait()).unwrap();
     finish(test).ends(0).prints("identical");

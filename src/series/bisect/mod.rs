@@ -13,6 +13,7 @@ use search::{Comparer, Effort, Outcome, search};
 
 use super::plan::SearchRules;
 use super::{BisectPlan, FrontEnd, Halt, Series};
+use crate::bench::Signature;
 use crate::experiment::{Method, Stage, revision_name};
 use crate::stats::SpeedVerdict;
 use crate::summary::Summary;
@@ -59,11 +60,10 @@ impl<F: FrontEnd> Bisection<'_, F> {
     }
 
     async fn run(&mut self, rules: SearchRules) -> Result<(), Halt> {
-        let repository = self.series.plan.repository()?;
         let mut outcome = self.search(rules).await?;
         let (mut chain, mut merged_by) = (self.chain.clone(), None);
         while let (Conclusion::Found, &[culprit]) = (outcome.conclusion, &outcome.candidates[..])
-            && let Some(branch) = repository.merged_branch(&chain[culprit], &chain[culprit - 1])
+            && let Some(branch) = self.series.merged_branch(&chain[culprit], &chain[culprit - 1])?
         {
             self.chain = branch;
             match self.search(rules).await {
@@ -85,16 +85,30 @@ impl<F: FrontEnd> Bisection<'_, F> {
         (found.conclusion, found.merged_by) = (outcome.conclusion, merged_by);
         let others = found.candidates.iter().chain(&found.merged_by).chain(&found.skipped);
         for id in [&found.good, &found.bad].into_iter().chain(others) {
-            found.subjects.insert(id.clone(), repository.commit(id)?.subject);
+            found.subjects.insert(id.clone(), self.series.subject(id)?);
         }
         Ok(())
     }
 
     async fn search(&mut self, rules: SearchRules) -> Result<Outcome, Halt> {
-        let last = self.chain.len() - 1;
-        match self.found.by {
-            By::Signature => self.search_signatures(last).await,
-            By::Speed | By::Strength => search(self, last, rules).await,
+        if self.found.by == By::Signature {
+            return self.search_signatures(self.chain.len() - 1).await;
+        }
+        loop {
+            let outcome = search(self, self.chain.len() - 1, rules).await?;
+            let (Conclusion::Untestable, &[first, .., last]) =
+                (outcome.conclusion, &outcome.candidates[..])
+            else {
+                return Ok(outcome);
+            };
+            // If some of those that were passed over work by now, the candidates are searched afresh.
+            let skipped: Vec<NamedCommit> =
+                (first..last).map(|commit| self.named(commit)).collect();
+            if !self.series.begins_another_pass(&skipped).await? {
+                return Ok(outcome);
+            }
+            self.found.skipped.retain(|id| skipped.iter().all(|named| named.commit != *id));
+            self.chain = self.chain[first - 1..=last].to_vec();
         }
     }
 
@@ -123,11 +137,15 @@ impl<F: FrontEnd> Bisection<'_, F> {
 
     async fn signature(&mut self, commit: usize) -> Result<u64, Halt> {
         let named = self.named(commit);
-        let name = &named.name;
-        let none = Halt::Unusable(format!(
-            "the `bench` of commit {name} gives no node count; bisect by speed or by strength"
-        ));
-        let nodes = self.series.nodes(&named).await.and_then(|nodes| nodes.ok_or(none));
+        let nodes = match self.series.signature(&named).await {
+            Ok(Signature::Nodes(nodes)) => Ok(nodes),
+            Ok(other) => {
+                let problem = format!("commit {} has no signature, since {other}", named.name);
+                self.series.warn(format!("The {problem}."));
+                Err(Halt::Unusable(format!("{problem}; bisect by speed or by strength")))
+            }
+            Err(halt) => Err(halt),
+        };
         self.skip_if_unusable(commit, nodes)
     }
 

@@ -1,14 +1,14 @@
 //! What two builds show of a change before either has searched a position.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use crate::bench::Signature;
 use crate::engine::Launch;
-use crate::machine::sha256_of_file;
+use crate::source::Built;
 use crate::text::{excerpt, regex};
 
 /// The outcome of comparing the builds of a change and its base.
@@ -71,7 +71,7 @@ fn are_identical([new, base]: &[Launch; 2], changed: &[String]) -> bool {
     // What a build generates or downloads may differ too, so the built files are compared.
     own.has_same_code(old)
         && (changed.iter().all(|path| is_for_people(path))
-            || differing_files([&own.root(), &old.root()]).all(|path| is_never_read(&path)))
+            || differing_files([own, old]).all(|path| is_never_read(&path)))
 }
 
 fn is_for_people(path: &str) -> bool {
@@ -92,8 +92,8 @@ fn is_for_the_compiler(path: &str) -> bool {
 }
 
 /// The paths that are not the same file under both roots. One that cannot be read is among them.
-fn differing_files(roots: [&Path; 2]) -> impl Iterator<Item = PathBuf> + use<> {
-    let roots = roots.map(Path::to_owned);
+fn differing_files(builds: [&Built; 2]) -> impl Iterator<Item = PathBuf> {
+    let roots = builds.map(Built::root);
     let mut paths = BTreeSet::new();
     for root in &roots {
         let files = WalkDir::new(root).into_iter().flatten().filter(|it| !it.file_type().is_dir());
@@ -101,7 +101,7 @@ fn differing_files(roots: [&Path; 2]) -> impl Iterator<Item = PathBuf> + use<> {
             .extend(files.filter_map(|file| Some(file.path().strip_prefix(root).ok()?.to_owned())));
     }
     paths.into_iter().filter(move |path| {
-        let [own, old] = roots.each_ref().map(|root| sha256_of_file(&root.join(path)).ok());
+        let [own, old] = builds.map(|built| built.fingerprint(path));
         own.is_none() || own != old
     })
 }

@@ -20,6 +20,7 @@ impl TestPlan {
     pub(super) async fn drive(&self, series: &mut Series<impl FrontEnd>) -> Result<(), Halt> {
         series.summary.base = Some(self.base.clone());
         series.summary.tests = self.changes.iter().map(untested).collect();
+        series.describe_working_tree(&self.working_tree);
         series.publish()?;
         let branches = self.read_branches(series)?;
 
@@ -90,6 +91,7 @@ impl TestPlan {
 fn untested(change: &NamedCommit) -> TestSummary {
     TestSummary {
         tested: change.clone(),
+        edits: None,
         merge_base: None,
         change: None,
         evidence: None,

@@ -165,6 +165,7 @@ impl<F: FrontEnd> Trial<'_, F> {
         let mut slower_on_clock = None;
         for number in 0..self.table.stages.len() {
             let stage = self.experiment_of_stage(number)?;
+            self.series.build_engines(&stage).await?;
             let (launches, limits) = (launches_for(&stage).await?, stage.engines[0].limits);
             let variant = variant_of(&self.experiment_of_stage(0)?);
             if variant != variant_of(&stage) {
