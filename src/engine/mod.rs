@@ -21,6 +21,7 @@ mod inspector;
 mod kind;
 mod launch;
 mod log;
+mod own_files;
 pub mod probe;
 mod process;
 mod session;

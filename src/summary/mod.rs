@@ -130,7 +130,7 @@ impl Summary {
         let Some(bench) = &state.bench else { return };
         let names = &state.experiment.names()[..state.experiment.benched()];
         self.bench = bench.summary(names, &state.info.engines);
-        self.warnings.extend(bench.warnings(names));
+        self.warnings.extend(bench.warnings(names, &state.info.engines));
         if let Some(agreement) = &mut self.agreement {
             let unlike = (0..names.len()).filter(|&engine| bench.different_work(engine).is_some());
             agreement.note_other_trees(unlike.map(|engine| names[engine]));
@@ -254,7 +254,11 @@ fn warnings_of(concern: &Concern, state: &RunState) -> Vec<String> {
         }
         Concern::WorkerBench { worker, warnings } => {
             let names = &state.experiment.names()[..state.experiment.benched()];
-            let found = state.workers.benches.get(worker).map(|bench| bench.warnings(names));
+            let found = state
+                .workers
+                .benches
+                .get(worker)
+                .map(|bench| bench.warnings(names, &state.info.engines));
             let all = warnings.iter().chain(found.iter().flatten());
             all.map(|text| format!("On {worker}: {}", excerpt(text))).collect()
         }

@@ -166,6 +166,7 @@ impl<F: FrontEnd> Trial<'_, F> {
         let mut slower_on_clock = None;
         for number in 0..self.table.stages.len() {
             let stage = self.experiment_of_stage(number)?;
+            self.series.build_engines(&stage).await?;
             let (launches, mut limits) = (launches_for(&stage).await?, stage.engines[0].limits);
             if let Some(reference) = stage.pending_reference_nps() {
                 // The base is timed alone, since no games share the machine with these searches.
