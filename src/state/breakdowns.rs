@@ -2,13 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use statrs::distribution::{Binomial, DiscreteCDF};
-
 use crate::chess::{GameRecord, Reason};
 use crate::schedule::GameId;
-
-/// If both engines break down, one is blamed when its larger share is this unlikely to be chance.
-const CHANCE: f64 = 0.001;
+use crate::stats::is_clearly_more;
 
 /// The games that one engine broke off in one way.
 #[derive(Clone, Debug)]
@@ -37,8 +33,7 @@ impl Breakdowns {
     pub fn of_first_engine(&self) -> Option<&Breakdown> {
         let is_its_own = |&(&(engine, reason), own): &(&(usize, Reason), &Breakdown)| {
             let others = self.0.get(&(1, reason)).map_or(0, |other| other.games);
-            let split = Binomial::new(0.5, own.games + others);
-            engine == 0 && (others == 0 || split.is_ok_and(|split| split.cdf(others) < CHANCE))
+            engine == 0 && (others == 0 || is_clearly_more([own.games, others]))
         };
         self.0.iter().filter(is_its_own).map(|(_, own)| own).max_by_key(|own| own.games)
     }

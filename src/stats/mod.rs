@@ -34,7 +34,7 @@ pub(crate) use classic::Classic;
 pub use counts::Counts;
 pub use elo::EloEstimate;
 pub(crate) use halving::Halving;
-pub(crate) use numeric::{Z95, median, student_95};
+pub(crate) use numeric::{Z95, is_clearly_more, median, student_95};
 pub(crate) use outlook::Outlook;
 pub(crate) use pairs::{PairScore, Pentanomial};
 pub(crate) use race::{Race, RaceRules};

@@ -2,7 +2,7 @@
 
 use std::f64::consts::{SQRT_2, TAU};
 
-use statrs::distribution::{ContinuousCDF, StudentsT};
+use statrs::distribution::{Binomial, ContinuousCDF, DiscreteCDF, StudentsT};
 use statrs::function::erf::erfc;
 
 /// The 97.5% point of the standard normal distribution.
@@ -12,6 +12,12 @@ pub(crate) const Z95: f64 = 1.959_963_984_540_054;
 pub(crate) fn student_95(freedom: f64) -> Option<f64> {
     // Beyond this it equals the normal's to four digits.
     StudentsT::new(0.0, 1.0, freedom.min(1e4)).ok().map(|t| t.inverse_cdf(0.975))
+}
+
+/// Whether the first of two counts is larger than chance would make it once in a thousand times, if
+/// both events were equally likely.
+pub(crate) fn is_clearly_more([first, second]: [u64; 2]) -> bool {
+    Binomial::new(0.5, first + second).is_ok_and(|split| split.cdf(second) < 0.001)
 }
 
 pub(super) fn normal_cdf(x: f64) -> f64 {

@@ -6,14 +6,15 @@
 use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
 use std::time::Duration;
 
-use shakmaty::ByColor;
+use shakmaty::Color;
 
 use crate::agreement::{TimeUse, more_or_less_time};
-use crate::chess::{GameRecord, Limits, TimeControl};
+use crate::chess::{Clock, GameRecord, Limits, Rulebook, TimeControl};
 use crate::experiment::{AgreementTable, Concurrency, Config, GamesTable, Millis, SprtTable};
 use crate::state::{CountedGame, RunState};
-use crate::stats::EloModel;
-use crate::summary::PairingSummary;
+use crate::stats::{EloModel, is_clearly_more};
+use crate::summary::series::Estimate;
+use crate::summary::{PairingSummary, Summary};
 use crate::text::{Scalar, counted};
 
 pub const GAMES: NonZeroU64 = NonZeroU64::new(60).expect("above zero");
@@ -28,8 +29,8 @@ const MARGIN: Duration = Duration::from_secs(2);
 
 /// A change plays the SPRT if its likelihood of superiority in the guard match is below this.
 const LEAST_LOS: f64 = 0.002;
-/// The time that the two use is compared over this many plies, while their clocks are still alike.
-const TIMED_PLIES: usize = 30;
+/// The time that the two use is compared over this many moves, while their clocks are still alike.
+const TIMED_MOVES: usize = 15;
 const LEAST_TIME_DIFFERENCE: f64 = 0.12;
 
 /// The test with two threads. It almost never stops a harmless change.
@@ -41,6 +42,8 @@ const THREADS_SPRT: SprtTable = SprtTable {
     model: Some(EloModel::Logistic),
 };
 const MOST_THREADS_GAMES: Option<NonZeroU64> = NonZeroU64::new(200);
+/// With two threads a change must keep this share of its speed against the base.
+const LEAST_SHARE_OF_SPEED: f64 = 0.75;
 
 /// Turns a stage's match, which has these `limits`, into one on the guards' clock.
 fn shorten(config: &mut Config, limits: Limits) -> &mut GamesTable {
@@ -95,27 +98,67 @@ pub fn objection(
     if is_weaker {
         return Some(format!("it scored {}", score(result)));
     }
-    let mut time = TimeUse::default();
+
+    let (mut time, mut overruns) = (TimeUse::default(), [0; 2]);
     for CountedGame { scheduled, game } in games {
-        let ByColor { white, black } = early_time(game);
-        time.add(scheduled.id.by_colour([white, black]), CLOCK.base / 10);
+        let spent = |side| times_of(game, side).take(TIMED_MOVES).sum();
+        // The change's colour, and then the base's.
+        let sides = scheduled.id.by_colour(Color::ALL);
+        time.add(sides.map(spent), CLOCK.base / 10);
+        for (count, side) in overruns.iter_mut().zip(sides) {
+            *count += u64::from(has_overrun(game, side));
+        }
     }
-    let is_by_the_clock =
-        state.experiment.engines[0].limits == Limits { tc: Some(CLOCK), ..Limits::default() };
-    let more = time.difference(LEAST_TIME_DIFFERENCE).filter(|_| is_by_the_clock)?;
+    if is_clearly_more(overruns) {
+        let [own, others] = overruns;
+        return Some(format!("its clock ran out in {own} guard games, and the base's in {others}"));
+    }
+    // Under a limit of nodes or depth, a change of speed is a change of time.
+    let Limits { nodes: None, depth: None, .. } = state.experiment.engines[0].limits else {
+        return None;
+    };
+    let more = time.difference(LEAST_TIME_DIFFERENCE)?;
     Some(format!("it used {} in the guard games", more_or_less_time(more)))
 }
 
+/// What the match with two threads shows against the change, if anything, as a clause about it.
+/// `alone` is its speed against the base's with one thread.
+pub fn objection_with_threads(
+    state: &RunState,
+    result: &PairingSummary,
+    alone: Option<Estimate>,
+) -> Option<String> {
+    if !state.has_passed() {
+        return Some(format!("it scored {}", score(result)));
+    }
+    let (together, alone) = (speed_ratio(state)?, alone?);
+    (together.ci?[1] < LEAST_SHARE_OF_SPEED * alone.value.min(1.0))
+        .then(|| format!("it had {:.0}% of the base's speed", 100.0 * together.value))
+}
+
+/// The change's NPS in the games, divided by the base's.
+pub fn speed_ratio(state: &RunState) -> Option<Estimate> {
+    let found = Summary::of(state).games?.nps_ratios.pop()?;
+    Some(Estimate { value: found.ratio, ci: found.ratio_ci })
+}
+
 /// `31% in 60 guard games`
-pub fn score(result: &PairingSummary) -> String {
+fn score(result: &PairingSummary) -> String {
     let percent = 100.0 * result.estimate.score.unwrap_or_default();
     format!("{percent:.0}% in {}", counted(result.games, "guard game"))
 }
 
-fn early_time(game: &GameRecord) -> ByColor<Duration> {
-    let mut spent = ByColor::<Duration>::default();
-    for (index, played) in game.moves.iter().enumerate().take(TIMED_PLIES) {
-        spent[game.mover(index)] += played.time;
-    }
-    spent
+fn times_of(game: &GameRecord, side: Color) -> impl Iterator<Item = Duration> {
+    let moves = game.moves.iter().enumerate();
+    moves.filter(move |&(index, _)| game.mover(index) == side).map(|(_, played)| played.time)
+}
+
+/// Whether this side would have lost on time without the margin.
+fn has_overrun(game: &GameRecord, side: Color) -> bool {
+    let mut clock = Clock::new(CLOCK, &Rulebook::default());
+    times_of(game, side).any(|spent| {
+        let left = clock.left();
+        clock.charge(spent);
+        spent > left
+    })
 }

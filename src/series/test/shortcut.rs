@@ -19,7 +19,7 @@ use crate::series::{FrontEnd, Halt};
 use crate::source::Timing;
 use crate::state::CountedGame;
 use crate::summary::Summary;
-use crate::summary::series::BreakdownSummary;
+use crate::summary::series::{BreakdownSummary, Estimate};
 use crate::terminal::note;
 use crate::text::{counted, listed};
 
@@ -72,8 +72,8 @@ impl<F: FrontEnd> Trial<'_, F> {
         if let Err(closed) = self.agree().await? {
             return Ok(Err(closed));
         }
-        let games = match self.guard().await? {
-            Ok(games) => games,
+        let (games, speed) = match self.guard().await? {
+            Ok(played) => played,
             Err(closed) => return Ok(Err(closed)),
         };
         let searches = match self.series.recall(self.index).searches {
@@ -88,7 +88,7 @@ impl<F: FrontEnd> Trial<'_, F> {
         let Ok(mut equal) = searches else { return Ok(searches) };
         let mut played = counted(games.len() as u64, "guard game");
         if takes_threads {
-            match self.guard_threads().await? {
+            match self.guard_threads(speed).await? {
                 Ok(games) => played += &format!(", and {games} with two threads,"),
                 Err(closed) => return Ok(Err(closed)),
             }
@@ -125,8 +125,8 @@ impl<F: FrontEnd> Trial<'_, F> {
         }
     }
 
-    /// Plays the guard match with one thread, and returns its games.
-    async fn guard(&mut self) -> Checked<Vec<CountedGame>> {
+    /// Plays the guard match with one thread, and returns its games and the change's speed in them.
+    async fn guard(&mut self) -> Checked<(Vec<CountedGame>, Option<Estimate>)> {
         let (mut config, stage) = (self.stage(0, GUARD_SEED)?, self.experiment_of_stage(0)?);
         let length = self.table.guard_games.unwrap_or(guards::GAMES);
         guards::with_one_thread(&mut config, stage.engines[0].limits, length);
@@ -140,11 +140,12 @@ impl<F: FrontEnd> Trial<'_, F> {
             Ok(())
         })?;
         let result = Summary::of(&state).head_to_head.context("the guard match has no result")?;
-        guards::objection(&state, &result, &games).map_or(Ok(Ok(games)), differs)
+        let objection = guards::objection(&state, &result, &games);
+        objection.map_or(Ok(Ok((games, guards::speed_ratio(&state)))), differs)
     }
 
     /// Plays the guard match with two threads, and returns how many games it took.
-    async fn guard_threads(&mut self) -> Checked<u64> {
+    async fn guard_threads(&mut self, speed_alone: Option<Estimate>) -> Checked<u64> {
         let (mut config, stage) = (self.stage(0, GUARD_SEED + 1)?, self.experiment_of_stage(0)?);
         guards::with_two_threads(&mut config, stage.engines[0].limits);
         let (state, breakdown) =
@@ -155,8 +156,10 @@ impl<F: FrontEnd> Trial<'_, F> {
                 found.occasion += " with two threads";
                 Ok(Err(NoShortcut::BrokeDown(found)))
             }
-            None if state.has_passed() => Ok(Ok(result.games)),
-            None => Ok(Err(NoShortcut::FailsWithThreads(guards::score(&result)))),
+            None => Ok(match guards::objection_with_threads(&state, &result, speed_alone) {
+                Some(why) => Err(NoShortcut::FailsWithThreads(why)),
+                None => Ok(result.games),
+            }),
         }
     }
 

@@ -37,7 +37,7 @@ pub(super) enum NoShortcut {
     /// A clause about the change.
     Differs(String),
     BrokeDown(BreakdownSummary),
-    /// It plays as the base does with one thread, but with two it scored only this.
+    /// It plays as the base does with one thread, and the clause says how it fails with two.
     FailsWithThreads(String),
 }
 

@@ -71,10 +71,10 @@ impl<F: FrontEnd> Trial<'_, F> {
             }
             Err(NoShortcut::BrokeDown(found)) => return Ok(self.fail(found)),
             // The stages have one thread, so their games could not show this loss.
-            Err(NoShortcut::FailsWithThreads(score)) => {
+            Err(NoShortcut::FailsWithThreads(why)) => {
                 self.found().change = Some(Change::Functional);
                 self.found().evidence = Some(format!(
-                    "With two threads it scored {score}. To judge it by an SPRT, set `Threads` in a stage."
+                    "With two threads {why}. To judge it by an SPRT, set `Threads` in a stage."
                 ));
                 return Ok(Verdict::Fail);
             }
