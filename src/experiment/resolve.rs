@@ -115,7 +115,9 @@ impl EngineConfig {
             Some(revision) => repository.resolve(revision)?,
             None => {
                 let snapshot = repository.snapshot()?;
-                snapshot.warning().inspect(|text| note(&format!("warning: {text}")));
+                if let Some(text) = snapshot.warning() {
+                    note(&format!("warning: {text}"));
+                }
                 snapshot.id
             }
         });

@@ -4,6 +4,7 @@
 //! is resumed by driving it again from the start: the runs that are complete are only read.
 
 mod bisect;
+mod commits;
 mod extend;
 mod findings;
 mod folder;

@@ -10,6 +10,7 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 use tokio::process::Command;
 use walkdir::WalkDir;
 
+use super::file_kinds::{is_intermediate, is_library};
 use super::{Commit, Mishap, OwnCopy, Repository, Source, git, toolchain};
 use crate::os::{self, Pipes, Tree};
 use crate::text::{excerpt, listed, regex};
@@ -234,19 +235,6 @@ fn programs_in(folder: &Path) -> BTreeSet<PathBuf> {
 fn intermediates_in(folder: &Path) -> BTreeSet<PathBuf> {
     let files = WalkDir::new(folder).into_iter().flatten().filter(|it| it.file_type().is_file());
     files.map(|file| file.into_path()).filter(|path| is_intermediate(path)).collect()
-}
-
-/// Whether only a compiler or a linker has a use for this file.
-pub(super) fn is_intermediate(path: &Path) -> bool {
-    regex!(r"\.(o|obj|a|rlib|rmeta|gch|pch)$").is_match(&path.to_string_lossy())
-}
-
-pub(super) fn is_compiled_source(path: &str) -> bool {
-    regex!(r"(?i)\.(c|cc|cpp|cxx|cu|h|hh|hpp|hxx|inc|inl|s|asm|rs|zig|go)$").is_match(path)
-}
-
-pub(super) fn is_library(path: &Path) -> bool {
-    regex!(r"(?i)\.(dll|dylib|so(\.\d+)*)$").is_match(&path.to_string_lossy())
 }
 
 fn named_program(folder: &Path, path: &Path) -> Result<PathBuf> {

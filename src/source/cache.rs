@@ -11,16 +11,16 @@ use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use super::build::{self, BuildError, Made, Recipes};
+use super::file_kinds::is_library;
 use super::holds::{self, Need};
+use super::{BUILDS, key, lock_file, quiet};
 use super::{Commit, OwnCopy, Repository, Source, cache_folder, code, digest, entries_of};
-use super::{key, lock_file, quiet};
 use crate::files::replace_file;
 use crate::machine::sha256_of_file;
 use crate::terminal::note;
 
 const DEFAULT_LIMIT_MB: u64 = 4096;
 
-pub(super) const BUILDS: &str = "builds";
 /// In each build's folder: its files, its [`Record`], and a file that those who use it hold a lock on.
 /// Each commit that it was asked for under has a file there too, named by [`Source::label`].
 const FILES: &str = "files";
@@ -234,7 +234,7 @@ fn keep(folder: &Path, commit: &Commit, Made { command, binary }: Made) -> Resul
         let entry = entry?;
         if entry.file_type().is_file() {
             bytes += entry.metadata()?.len();
-            programs.extend(build::is_library(entry.path()).then(|| entry.into_path()));
+            programs.extend(is_library(entry.path()).then(|| entry.into_path()));
         }
     }
     let code = programs.iter().map(|path| code::fingerprint(path, &name));

@@ -7,9 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::cache::BUILDS;
-use super::repository::REPOSITORIES;
-use super::{Repository, cache_folder, digest, entries_of, is_url};
+use super::{BUILDS, REPOSITORIES, Repository, cache_folder, digest, entries_of, is_url};
 
 const PREFIX: &str = "held-";
 const EXTENSION: &str = "txt";

@@ -3,6 +3,7 @@
 mod build;
 mod cache;
 mod code;
+mod file_kinds;
 mod git;
 mod holds;
 mod key;
@@ -26,6 +27,10 @@ pub use mishap::Mishap;
 pub use own_copy::OwnCopy;
 pub use quiet::Timing;
 pub use repository::{Repository, is_commit_id, is_url};
+
+/// Folders of the cache.
+const BUILDS: &str = "builds";
+const REPOSITORIES: &str = "repositories";
 
 /// One commit of an engine, and how to build it.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -5,16 +5,15 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, anyhow, ensure};
 
 use super::git::Git;
-use super::{cache_folder, digest, lock_file, snapshot};
+use super::{REPOSITORIES, cache_folder, digest, lock_file};
 use crate::privacy::scrub_credentials;
 use crate::terminal::note;
 use crate::text::{excerpt, regex};
-
-pub(super) const REPOSITORIES: &str = "repositories";
 
 /// Submodules may nest this deep.
 const MAX_NESTING: usize = 8;
@@ -207,7 +206,7 @@ impl Repository {
         git().run(&["read-tree", "--no-recurse-submodules", commit])?;
         git().run(&["checkout-index", "--all", "--force"])?;
         if self.commit(commit)?.is_snapshot {
-            snapshot::age_ignored_files(git(), folder)?;
+            age_ignored_files(git(), folder)?;
         }
         for (id, path) in Self::submodules_in(git())? {
             self.submodule(commit, &path, &id)
@@ -264,4 +263,17 @@ impl Repository {
         inner.resolve(id)?;
         Ok(inner)
     }
+}
+
+/// Makes the ignored files of an export look old. If one of them was generated from a file that has
+/// been edited since, `make` then generates it again. `git` has the export's index.
+fn age_ignored_files(git: Git, folder: &Path) -> Result<()> {
+    let long_ago = SystemTime::now() - Duration::from_secs(86_400);
+    for path in git.paths(&["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"])? {
+        let file = folder.join(path);
+        if file.symlink_metadata().is_ok_and(|facts| facts.is_file()) {
+            fs::File::options().write(true).open(file)?.set_modified(long_ago)?;
+        }
+    }
+    Ok(())
 }

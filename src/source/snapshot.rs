@@ -2,12 +2,10 @@
 
 use std::fs::{self, File};
 use std::path::Path;
-use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, ensure};
 
 use super::Repository;
-use super::git::Git;
 use super::untracked::Untracked;
 use crate::text::{excerpt, listed_up_to, regex};
 
@@ -107,17 +105,4 @@ impl Repository {
         let output = format!("--output={}", std::path::absolute(file)?.display());
         self.git().run(&["diff-tree", "-p", "--binary", &output, old, new, "--"]).map(drop)
     }
-}
-
-/// Makes the ignored files of an export look old. If one of them was generated from a file that has
-/// been edited since, `make` then generates it again. `git` has the export's index.
-pub(super) fn age_ignored_files(git: Git, folder: &Path) -> Result<()> {
-    let long_ago = SystemTime::now() - Duration::from_secs(86_400);
-    for path in git.paths(&["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"])? {
-        let file = folder.join(path);
-        if file.symlink_metadata().is_ok_and(|facts| facts.is_file()) {
-            File::options().write(true).open(file)?.set_modified(long_ago)?;
-        }
-    }
-    Ok(())
 }

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use walkdir::WalkDir;
 
-use super::build::is_compiled_source;
+use super::file_kinds::is_compiled_source;
 use crate::machine::{Machine, sha256_of_file};
 use crate::text::regex;
 

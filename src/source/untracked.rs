@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use walkdir::WalkDir;
 
-use super::build::{is_compiled_source, is_intermediate, is_library};
+use super::file_kinds::{is_compiled_source, is_intermediate, is_library};
 use super::git::Git;
 use super::{Repository, cache_folder};
 use crate::text::regex;

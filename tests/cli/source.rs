@@ -65,6 +65,7 @@ fn the_cache_builds_once_for_two_processes_keeps_to_its_limit_and_knows_its_tool
 fn nothing_builds_while_anything_is_timed() {
     let repository = Repository::new("");
     repository.0.link_scripted();
+    repository.0.write(".git/info/exclude", ".cache\nscripted\n*.err\n");
     let mut timed = repository.0.spawn("match --each 'cmd=./scripted args=\"--think 20\"' --engine name=a --engine name=b --movetime 20 --games 9999 --no-agreement --out out");
     eventually("a game", || repository.0.recorded("game") > 0);
     let log = fs::File::create(repository.0.path("test.err")).unwrap();

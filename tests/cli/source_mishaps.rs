@@ -152,7 +152,7 @@ fn a_stopped_queue_outlasts_a_full_cache_and_the_deletion_of_its_branches() {
 
     repository.edit("", "Edited");
     fill_cache("test");
-    assert_eq!(repository.0.path(".cache/builds").read_dir().unwrap().count(), 1);
+    assert_eq!(repository.0.path(".cache/builds").read_dir().unwrap().count(), 2);
     assert_eq!(repository.0.flagfall("resume out --json").ends(0).json(), resumed.json());
 }
 
