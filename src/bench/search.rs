@@ -133,6 +133,16 @@ impl Searches {
                 );
                 return Err(loaded.launch.error(problem));
             };
+            // Some engines begin one more iteration before they notice the limit.
+            if let Some((asked, reached)) = self.go.depth.zip(info.depth)
+                && reached > asked.saturating_add(1)
+                && !loaded.launch.facts().obeys_limits
+            {
+                let problem = format!(
+                    "it ignores `go depth`: it reached depth {reached} for a limit of {asked}. Remove the bench's `depth`"
+                );
+                return Err(loaded.launch.error(problem));
+            }
             // The last line's nodes are those of the whole search only at a fixed depth. Otherwise
             // they must be paired with the time on that same line.
             let time = if to_depth { elapsed } else { info.time.unwrap_or(elapsed) }.as_secs_f64();

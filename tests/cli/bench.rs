@@ -128,7 +128,9 @@ fn a_precision_that_was_not_reached_is_told_and_a_senseless_one_refused() {
 
 #[test]
 fn a_depth_that_the_engines_own_bench_passes_over_is_measured_by_uci() {
-    let summary = Sandbox::with(&(engine("a", "") + "[bench]\ndepth = 3\nrounds = 1")).run();
+    let sandbox = Sandbox::with(&(engine("a", "--depth 9") + "[bench]\ndepth = 9\nrounds = 1"));
+    sandbox.flagfall("bench x.toml --depth 3").ends(2).says("reached depth 9 for a limit of 3");
+    let summary = sandbox.run();
     assert_warns(&summary, "its own bench does not take a depth");
     assert_eq!(summary["bench"]["method"], "uci");
 }
