@@ -172,10 +172,13 @@ pub struct BreakdownRules {
     pub stall_after: Seconds,
     /// Play ends at this many. The first alone might be a fault that both engines share.
     pub stop_at: u64,
+    /// Play ends at this many of the second engine's too, if it is then no use to go on.
+    pub stop_at_opponents: Option<u64>,
 }
 
 impl BreakdownRules {
-    pub const CURRENT: Self = Self { stall_after: Seconds(Duration::from_secs(10)), stop_at: 3 };
+    pub const CURRENT: Self =
+        Self { stall_after: Seconds(Duration::from_secs(10)), stop_at: 3, stop_at_opponents: None };
 }
 
 /// The defaults of an `sprt` table.

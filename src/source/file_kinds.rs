@@ -9,7 +9,7 @@ pub(super) fn is_intermediate(path: &Path) -> bool {
     regex!(r"\.(o|obj|a|rlib|rmeta|gch|pch)$").is_match(&path.to_string_lossy())
 }
 
-pub(super) fn is_compiled_source(path: &str) -> bool {
+pub fn is_compiled_source(path: &str) -> bool {
     regex!(r"(?i)\.(c|cc|cpp|cxx|cu|h|hh|hpp|hxx|inc|inl|s|asm|rs|zig|go)$").is_match(path)
 }
 

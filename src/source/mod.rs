@@ -22,6 +22,7 @@ use std::path::{Path, PathBuf};
 
 pub use build::{BuildError, EVALFILE, Recipe, Recipes};
 pub use cache::Built;
+pub use file_kinds::is_compiled_source;
 pub use holds::release;
 pub use log::{Commit, Promised};
 pub use mishap::Mishap;

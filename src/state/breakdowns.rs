@@ -28,6 +28,10 @@ impl Breakdowns {
         }
     }
 
+    pub fn games_of(&self, engine: usize) -> u64 {
+        self.0.iter().filter(|((whose, _), _)| *whose == engine).map(|(_, own)| own.games).sum()
+    }
+
     /// The commonest way in which the first engine broke down, among those in which the second
     /// never did or did far less often.
     pub fn of_first_engine(&self) -> Option<&Breakdown> {

@@ -75,7 +75,7 @@ pub enum Decision {
     GameCap,
     /// A knockout has its winner.
     FinalPlayed,
-    /// The first engine broke down again and again, and the second did not.
+    /// An engine broke down as often as the rules of a test allow.
     Breakdowns,
 }
 
@@ -255,8 +255,10 @@ impl GamesState {
     }
 
     fn end_by_breakdowns(&self) -> Option<Decision> {
-        let (rules, own) = (self.plan.rules.breakdowns?, self.breakdowns.of_first_engine()?);
-        (own.games >= rules.stop_at).then_some(Decision::Breakdowns)
+        let rules = self.plan.rules.breakdowns?;
+        let ends = self.breakdowns.of_first_engine().is_some_and(|own| own.games >= rules.stop_at)
+            || rules.stop_at_opponents.is_some_and(|most| self.breakdowns.games_of(1) >= most);
+        ends.then_some(Decision::Breakdowns)
     }
 
     /// The reason why play ends, if no game is left to count.

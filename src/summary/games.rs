@@ -47,7 +47,7 @@ pub enum EndedBy {
     GameCap,
     /// A knockout has its winner.
     Final,
-    /// In `flagfall test`, the patch crashed, stalled or moved illegally again and again.
+    /// In `flagfall test`, an engine crashed, stalled or moved illegally again and again.
     Breakdowns,
 }
 

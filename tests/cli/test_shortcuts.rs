@@ -68,6 +68,15 @@ fn a_patch_that_plays_badly_with_two_threads_fails_though_no_stage_has_them() {
 }
 
 #[test]
+fn a_crash_with_two_threads_is_held_against_a_patch_only_if_it_is_new() {
+    let unsound = "--fault crash-with-threads";
+    let occasion = tested(GAMES, "", unsound, 3)["breakdown"]["occasion"].take();
+    assert!(occasion.as_str().unwrap().ends_with("with two threads"));
+    let evidence = tested(GAMES, unsound, &format!("{unsound} --nps 110000"), 0)["evidence"].take();
+    assert!(evidence.as_str().unwrap().contains("nothing with two threads"), "{evidence}");
+}
+
+#[test]
 fn a_file_that_the_engine_may_read_is_part_of_it_and_a_document_is_not() {
     let repository = Repository::new(GAMES);
     repository.0.write("net.txt", "--nps 100000");

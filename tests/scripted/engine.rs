@@ -283,6 +283,8 @@ impl Script {
     /// Returns whether the move is still to be made.
     fn misbehave(&self, answer: &str) -> bool {
         let is_brittle = self.options.get("Style").is_some_and(|style| style == "Brittle");
+        let has_threads = self.options.get("Threads").is_some_and(|threads| threads != "1");
+        let is_brittle = is_brittle || has_threads && self.is("crash-with-threads");
         let fault = if is_brittle { "crash" } else { self.value("--fault").unwrap_or_default() };
         let endlessly = |bytes: &[u8], gap: Duration| {
             let began = std::time::Instant::now();

@@ -119,11 +119,10 @@ impl Branch {
 impl Promise {
     async fn check(&self, series: &mut Series<impl FrontEnd>) -> Result<Option<String>, Halt> {
         let found = series.signature(&self.commit).await?;
-        let (None, Some(parent)) =
-            (self.bench.and_then(|nodes| misstated(nodes, &found)), &self.same_as)
-        else {
-            return Ok(self.bench.and_then(|nodes| misstated(nodes, &found)));
-        };
+        if let Some(problem) = self.bench.and_then(|nodes| misstated(nodes, &found)) {
+            return Ok(Some(problem));
+        }
+        let Some(parent) = &self.same_as else { return Ok(None) };
         match series.signature(parent).await {
             Ok(Signature::Nodes(nodes)) if found == Signature::Nodes(nodes) => {}
             Ok(Signature::Nodes(nodes)) => {

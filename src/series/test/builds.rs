@@ -8,7 +8,7 @@ use walkdir::WalkDir;
 
 use crate::bench::Signature;
 use crate::engine::Launch;
-use crate::source::Built;
+use crate::source::{Built, is_compiled_source};
 use crate::text::{excerpt, regex};
 
 /// The outcome of comparing the builds of a change and its base.
@@ -84,11 +84,10 @@ fn is_for_people(path: &str) -> bool {
 
 /// Such a file reaches the engine only through the program that is built from it.
 fn is_for_the_compiler(path: &str) -> bool {
-    regex!(
-        r"(?ix) \.(c|cc|cpp|cxx|cu|h|hh|hpp|hxx|inc|inl|s|asm|rs|zig|go|d|nim|mk|cmake)$
-          | (^|[/\\])((GNU)?makefile|CMakeLists\.txt|meson\.build|Cargo\.(toml|lock))$"
-    )
-    .is_match(path)
+    let for_the_build = regex!(
+        r"(?i)\.(d|mk|cmake)$|(^|[/\\])((GNU)?makefile|CMakeLists\.txt|meson\.build|Cargo\.(toml|lock))$"
+    );
+    is_compiled_source(path) || for_the_build.is_match(path)
 }
 
 /// The paths that are not the same file under both roots. One that cannot be read is among them.

@@ -31,13 +31,15 @@ impl TestPlan {
                 Err(Halt::Unusable(_)) if !has_one_base => continue,
                 checked => checked?,
             }
-            match series.ensure_usable(change).await {
-                Ok(()) => {}
-                Err(Halt::Unusable(_)) => continue,
-                Err(halt) => return Err(halt),
-            }
-            if let Some(problem) = branch.broken_promise(series, change).await? {
-                note(&format!("warning: {}: {problem}", change.name));
+            let broken = async {
+                series.ensure_usable(change).await?;
+                branch.broken_promise(series, change).await
+            };
+            match broken.await {
+                Ok(Some(problem)) => note(&format!("warning: {}: {problem}", change.name)),
+                Err(Halt::Interrupted) => return Err(Halt::Interrupted),
+                // A failure is met again, and recorded, at this change's turn.
+                Ok(None) | Err(Halt::Unusable(_) | Halt::Failed(_)) => {}
             }
         }
 

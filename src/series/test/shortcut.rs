@@ -6,7 +6,7 @@ use anyhow::{Context, anyhow};
 
 use super::builds::{self, Builds};
 use super::guards;
-use super::trial::{Equal, NoShortcut, Trial};
+use super::trial::{Equal, NoShortcut, THREADS_GUARD, Trial};
 use crate::agreement::{BrokeDown, OneSide, Unequal, compare_searches};
 use crate::bench::Signature;
 use crate::chess::Variant;
@@ -17,7 +17,7 @@ use crate::journal::{Basis, Likeness};
 use crate::run_dir;
 use crate::series::{FrontEnd, Halt};
 use crate::source::Timing;
-use crate::state::CountedGame;
+use crate::state::{CountedGame, Decision, GamesState};
 use crate::summary::Summary;
 use crate::summary::series::{BreakdownSummary, Estimate};
 use crate::terminal::note;
@@ -86,16 +86,17 @@ impl<F: FrontEnd> Trial<'_, F> {
             }
         };
         let Ok(mut equal) = searches else { return Ok(searches) };
-        let mut played = counted(games.len() as u64, "guard game");
+        let (mut played, mut caveat) = (counted(games.len() as u64, "guard game"), "");
         if takes_threads {
             match self.guard_threads(speed).await? {
-                Ok(games) => played += &format!(", and {games} with two threads,"),
+                Ok(Some(games)) => played += &format!(", and {games} with two threads,"),
+                Ok(None) => caveat = "; nothing with two threads, where the base breaks down",
                 Err(closed) => return Ok(Err(closed)),
             }
         }
         let same = if self.found().signature.is_some() { "bench and option" } else { "option" };
         equal.checked.insert(0, format!("equal {same} defaults"));
-        equal.checked.push(format!("{played} without a crash or a clear loss"));
+        equal.checked.push(format!("{played} without a crash or a clear loss{caveat}"));
         Ok(Ok(equal))
     }
 
@@ -144,21 +145,27 @@ impl<F: FrontEnd> Trial<'_, F> {
         objection.map_or(Ok(Ok((games, guards::speed_ratio(&state)))), differs)
     }
 
-    /// Plays the guard match with two threads, and returns how many games it took.
-    async fn guard_threads(&mut self, speed_alone: Option<Estimate>) -> Checked<u64> {
+    /// Plays the guard match with two threads, and returns how many games it took. `None` if the
+    /// base itself breaks down in it.
+    async fn guard_threads(&mut self, speed_alone: Option<Estimate>) -> Checked<Option<u64>> {
         let (mut config, stage) = (self.stage(0, GUARD_SEED + 1)?, self.experiment_of_stage(0)?);
         guards::with_two_threads(&mut config, stage.engines[0].limits);
         let (state, breakdown) =
-            self.compare("guard-threads", config, |test| &mut test.guard_runs).await?;
+            self.compare(THREADS_GUARD, config, |test| &mut test.guard_runs).await?;
         let result = Summary::of(&state).head_to_head.context("the guard match has no result")?;
         match breakdown {
             Some(mut found) => {
                 found.occasion += " with two threads";
                 Ok(Err(NoShortcut::BrokeDown(found)))
             }
+            None if state.games.as_ref().and_then(GamesState::decision)
+                == Some(Decision::Breakdowns) =>
+            {
+                Ok(Ok(None))
+            }
             None => Ok(match guards::objection_with_threads(&state, &result, speed_alone) {
                 Some(why) => Err(NoShortcut::FailsWithThreads(why)),
-                None => Ok(result.games),
+                None => Ok(Some(result.games)),
             }),
         }
     }

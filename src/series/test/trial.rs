@@ -13,6 +13,8 @@ use crate::summary::Summary;
 use crate::summary::series::{BreakdownSummary, NamedCommit, TestSummary};
 use crate::text::slug;
 
+pub const THREADS_GUARD: &str = "guard-threads";
+
 /// What was found out about a change outside any run. It is stored, so that a resumed test decides
 /// as it did before and needs no build for that.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -100,7 +102,10 @@ impl<'a, F: FrontEnd> Trial<'a, F> {
     ) -> Result<(RunState, Option<BreakdownSummary>), Halt> {
         let (name, mut rules) = (self.name_for(label), self.series.plan.rules()?);
         if !self.allows_crashes() {
-            rules.games.breakdowns = Some(BreakdownRules::CURRENT);
+            // Some engines are unsound with several threads, and then that guard can show nothing.
+            let stop_at_opponents = (label == THREADS_GUARD).then_some(2);
+            rules.games.breakdowns =
+                Some(BreakdownRules { stop_at_opponents, ..BreakdownRules::CURRENT });
         }
         let path = self.series.path_of(&name);
         runs(self.found()).push(path);
