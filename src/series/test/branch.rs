@@ -144,7 +144,7 @@ impl Promise {
 fn misstated(stated: u64, found: &Signature) -> Option<String> {
     let fix = match found {
         Signature::Nodes(nodes) if *nodes == stated => return None,
-        Signature::Nodes(_) => "amend the message, or mend the build",
+        Signature::Nodes(_) => "amend the message, or mend the build, which may need an `evalfile`",
         _ => "mend that, or remove the line",
     };
     Some(format!("its message says `Bench: {stated}`, but {found}; {fix}"))

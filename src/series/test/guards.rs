@@ -90,10 +90,10 @@ pub fn objection(
     if own > 0 && others == 0 {
         return Some(format!("it forfeited {}", counted(own, "guard game")));
     }
-    // If every pair ends alike there is no LOS, and the score alone tells.
+    // If every pair ends alike there is no LOS, and then enough lost pairs tell.
     let is_weaker = match result.estimate.los {
         Some(los) => los < LEAST_LOS,
-        None => result.estimate.score < Some(0.5),
+        None => result.estimate.score < Some(0.5) && is_clearly_more([result.games / 2, 0]),
     };
     if is_weaker {
         return Some(format!("it scored {}", score(result)));

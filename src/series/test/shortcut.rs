@@ -117,9 +117,13 @@ impl<F: FrontEnd> Trial<'_, F> {
                 differs(format!("it differs from the base in {}", listed(&found.made_equal)))
             }
             (_, Some(Likeness::Same), _) => Ok(Ok(())),
-            (_, Some(_), Basis::Tree) => differs("it searches other trees".into()),
-            (_, Some(_), Basis::Network) => differs("its network's outputs differ".into()),
-            (_, None, _) => differs(format!(
+            (_, Some(_), Basis::Tree) if found.problem.is_none() => {
+                differs("it searches other trees".into())
+            }
+            (_, Some(_), Basis::Network) if found.problem.is_none() => {
+                differs("its network's outputs differ".into())
+            }
+            _ => differs(format!(
                 "it cannot be compared with the base: {}",
                 found.problem.as_deref().unwrap_or_default()
             )),
