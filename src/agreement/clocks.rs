@@ -13,7 +13,7 @@ use crate::uci::{Clocks, Go, Info};
 /// The clocks that a game goes through, as shares of its base time.
 const LEVELS: [f64; 8] = [1.2, 0.9, 0.6, 0.35, 0.2, 0.1, 0.04, 0.015];
 /// The opponent's clock, as a multiple of the mover's.
-const OPPONENT: [f64; 3] = [1.0, 0.6, 1.6];
+const OPPONENT: [f64; 3] = [1.0, 0.4, 2.5];
 
 /// Over all searches, the time used must be shown to differ by less than this share.
 const TOLERANCE: f64 = 0.12;
@@ -24,6 +24,8 @@ pub const MOST_SEARCHES: usize = 320;
 /// Some engines look at the time to decide what to prune, so their trees vary by chance. A
 /// difference counts only if it comes again this many times.
 const REPEATS: usize = 6;
+/// Once the trees have varied in this many positions, no more searches are repeated.
+const MOST_UNSTEADY: usize = 12;
 /// A search that goes on for this long after its time is up has stalled.
 const STALL: Duration = Duration::from_secs(10);
 const NOISE: Duration = Duration::from_millis(10);
@@ -49,9 +51,19 @@ pub async fn compare(
     let (mut found, mut groups) = (OnClock::default(), BTreeMap::<_, TimeUse>::new());
     for (number, game) in positions.iter().enumerate() {
         let search = Search::new(game, limits, number);
-        let first @ [new, base] = &search.run(twins).await?;
-        search.ensure_no_overstep(twins, first).await?;
-        found.searches.push((base.info, search.has_same_trees(twins, first).await?));
+        let mut first = search.run(twins).await?;
+        if first[0].has_same_iterations(&first[1]) == Some(false) && twins.begin_restarting() {
+            first = search.run(twins).await?;
+        }
+        let [new, base] = &first;
+        search.ensure_no_overstep(twins, &first).await?;
+        let is_equal =
+            if found.searches.iter().filter(|(_, is_equal)| !is_equal).count() < MOST_UNSTEADY {
+                search.has_same_trees(twins, &first).await?
+            } else {
+                new.has_same_iterations(base) == Some(true)
+            };
+        found.searches.push((base.info, is_equal));
 
         let (times, noise) = ([new.elapsed, base.elapsed], NOISE.max(search.time / 200));
         found.time.add(times, noise);
@@ -65,7 +77,8 @@ pub async fn compare(
             continue;
         }
         let overall = ("", found.time.difference(LEAST_DIFFERENCE));
-        let by_group = groups.iter().map(|(&name, time)| (name, time.difference(TOLERANCE)));
+        let by_group =
+            groups.iter().map(|(name, time)| (name.as_str(), time.difference(TOLERANCE)));
         // A handful of searches can agree by chance, and then their error looks too small.
         if let Some((when, Some(more))) =
             [overall].into_iter().chain(by_group).find(|(_, more)| more.is_some())
@@ -85,7 +98,7 @@ pub async fn compare(
 }
 
 /// The kinds of search among which a difference might hide in the mean of all.
-fn groups_of(game: &LiveGame, number: usize) -> [&'static str; 3] {
+fn groups_of(game: &LiveGame, number: usize) -> [String; 4] {
     let position = game.position();
     let clock = match LEVELS[number % LEVELS.len()] {
         0.5.. => " with a full clock",
@@ -97,7 +110,13 @@ fn groups_of(game: &LiveGame, number: usize) -> [&'static str; 3] {
         13.. => " in the middlegame",
         _ => " in the endgame",
     };
-    [clock, phase, position.turn().fold_wb(" as White", " as Black")]
+    let colour = position.turn().fold_wb(" as White", " as Black");
+    let standing = match OPPONENT[number % OPPONENT.len()] {
+        ..1.0 => " with more time than its opponent",
+        1.0 => " with as much time as its opponent",
+        _ => " with less time than its opponent",
+    };
+    [clock.into(), phase.into(), colour.into(), format!("{colour}{standing}")]
 }
 
 /// One position with one state of the clock.

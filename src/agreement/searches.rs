@@ -17,6 +17,8 @@ use crate::uci::{Go, Info};
 const SHALLOW: Amount = Amount { least: 40, time: Duration::from_secs(8) };
 const DEEP: Amount = Amount { least: 30, time: Duration::ZERO };
 const UNTIMED: Amount = Amount { least: 100, time: Duration::from_secs(20) };
+/// So many of the timed searches that showed no equal trees are made again without a clock.
+const MOST_REDONE: usize = 32;
 const SHALLOW_DEPTH: u32 = 8;
 const SHALLOW_NODES: u64 = 100;
 
@@ -102,10 +104,12 @@ pub async fn compare_searches(
 
     // The processes are fresh, since `ucinewgame` may not undo all that the timed searches changed.
     let repeatable = async |twins: &mut Twins| {
+        let mut redone = 0;
         for (game, &(info, is_equal)) in positions.iter().zip(&on_clock.searches) {
             if is_equal {
                 tally.count(info);
-            } else {
+            } else if redone < MOST_REDONE {
+                redone += 1;
                 twins.new_game(game).await?;
                 tally.search(twins, game, &as_far_as(info)).await?;
             }

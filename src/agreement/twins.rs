@@ -2,12 +2,15 @@
 //! else the machine is doing slows both.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::chess::{LiveGame, Reason, fen_of};
 use crate::engine::{Engine, Fault, Launch, Output, SetupError};
 use crate::text::excerpt;
 use crate::uci::{Go, Info};
+
+/// Engines that take longer than this to start are not restarted for each search.
+const QUICK_START: Duration = Duration::from_secs(2);
 
 /// Why the new build was not shown to search as the base does.
 #[derive(Debug)]
@@ -56,7 +59,11 @@ impl Searched {
 
 /// The new build and the base, both running. Every pair of results is in that order.
 pub struct Twins {
+    launches: [Launch; 2],
     engines: [Engine; 2],
+    start_time: Duration,
+    /// Each new game gets fresh processes.
+    restarts: bool,
     /// They take turns at being sent `go` first, which on a busy machine is a head start.
     base_goes_first: bool,
 }
@@ -64,12 +71,13 @@ pub struct Twins {
 impl Twins {
     /// Starts a fresh process of each, does `work` with them, and ends them.
     pub async fn with<T>(
-        [new, base]: &[Launch; 2],
+        launches: &[Launch; 2],
         work: impl AsyncFnOnce(&mut Self) -> Result<T, Unequal>,
     ) -> Result<T, Unequal> {
-        let start = async |launch| Engine::start(launch, None).await.map_err(Unequal::Setup);
+        let (began, launches) = (Instant::now(), launches.clone());
+        let (engines, start_time) = (start(&launches).await?, began.elapsed());
         let mut twins =
-            Self { engines: [start(new).await?, start(base).await?], base_goes_first: false };
+            Self { launches, engines, start_time, restarts: false, base_goes_first: false };
         let mut result = work(&mut twins).await;
         let [new, base] = twins.engines;
         base.abandon().await;
@@ -80,8 +88,19 @@ impl Twins {
         result
     }
 
-    /// Sends `ucinewgame` before a search of `game`.
+    /// For engines that keep something of earlier searches after `ucinewgame`. Returns whether that
+    /// changes anything.
+    pub fn begin_restarting(&mut self) -> bool {
+        self.start_time < QUICK_START && !std::mem::replace(&mut self.restarts, true)
+    }
+
+    /// Makes both forget their earlier searches, before a search of `game`.
     pub async fn new_game(&mut self, game: &LiveGame) -> Result<(), Unequal> {
+        if self.restarts {
+            let [new, base] = std::mem::replace(&mut self.engines, start(&self.launches).await?);
+            tokio::join!(new.quit(), base.quit());
+            return Ok(());
+        }
         let [new, base] = &mut self.engines;
         let results = <[_; 2]>::from(tokio::join!(new.new_game(), base.new_game()));
         both(results.map(|result| result.map_err(reason_for)), game, "ucinewgame").map(drop)
@@ -108,6 +127,11 @@ impl Twins {
         }
         both(results, game, &go.to_string())
     }
+}
+
+async fn start([new, base]: &[Launch; 2]) -> Result<[Engine; 2], Unequal> {
+    let both = tokio::try_join!(Engine::start(new, None), Engine::start(base, None));
+    both.map(Into::into).map_err(Unequal::Setup)
 }
 
 async fn search(

@@ -41,6 +41,13 @@ fn a_patch_that_uses_its_clock_differently_plays() {
 }
 
 #[test]
+fn a_patch_that_reads_the_wrong_clock_plays_though_it_uses_as_much_time_in_all() {
+    let test =
+        tested(&format!("{SHORT}tc = '4'"), "--spend 20", "--spend 20 --fault white-clock", 3);
+    assert_plays_since(&test, "at 4");
+}
+
+#[test]
 fn a_patch_whose_trees_differ_only_at_the_depths_of_its_games_plays() {
     let test =
         tested(&format!("{SHORT}tc = '600+6'"), "--depth 20", "--depth 20 --other-from 14", 3);

@@ -10,7 +10,7 @@
 //! | `--start MS`, `--load MS` | A pause before `uciok`, and before the first `bestmove`. |
 //! | `--nps N`, `--nodes N`, `bench` | What it claims in searches and in its own bench. |
 //! | `--crash-in N`, `--says TEXT` | Crashes in one position of about N; prints this as its bench. |
-//! | `--spend N` | On a clock it thinks for an Nth of White's time. |
+//! | `--spend N` | On a clock it thinks for an Nth of its time. |
 //! | `--depth N`, `--other-from N` | The depth that it claims; a node more from `go depth N` on. |
 //! | `--greedy-alone`, `--hash N` | Greedy only with one thread; the default of `Hash`. |
 //! | `--refuses NAME` | Says that it has not taken the value of that option. |
@@ -261,7 +261,10 @@ impl Script {
         (self.movetime, self.depth) =
             (first("movetime ").unwrap_or(0), first("depth ").unwrap_or(0));
         if self.has("--spend") {
-            sleep(Duration::from_millis(first("wtime ").unwrap_or(0) / self.number("--spend", 1)));
+            let is_black = self.position.turn().is_black() && !self.is("white-clock");
+            let mut words = limits.split(' ');
+            let clock = words.nth(if is_black { 3 } else { 1 }).and_then(|ms| ms.parse().ok());
+            sleep(Duration::from_millis(clock.unwrap_or(0u64) / self.number("--spend", 1)));
         }
         let answer = self.answer();
         let Zobrist64(hash) = self.position.zobrist_hash(EnPassantMode::Legal);

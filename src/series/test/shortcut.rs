@@ -24,9 +24,9 @@ use crate::terminal::note;
 use crate::text::{counted, listed};
 
 /// The agreement stage is only the quick first look, which spares most changes the guard match.
-const AGREEMENT_TIME: Seconds = Seconds(Duration::from_secs(8));
+const AGREEMENT_TIME: Seconds = Seconds(Duration::from_secs(5));
 /// The fewest searches on the clock of the first stage, and on the longer clock of a later one.
-const LEAST_TIMED: [usize; 2] = [96, 24];
+const LEAST_TIMED: [usize; 2] = [72, 24];
 /// A smaller slow-down on the clock is left to the bench to find.
 const LEAST_SLOW_DOWN: f64 = 0.05;
 /// The seeds of the guard matches lie this far beyond those of the stages.
