@@ -57,6 +57,7 @@ pub async fn compare(
         }
         let [new, base] = &first;
         search.ensure_no_overstep(twins, &first).await?;
+        search.ensure_same_move(twins, &first).await?;
         let is_equal =
             if found.searches.iter().filter(|(_, is_equal)| !is_equal).count() < MOST_UNSTEADY {
                 search.has_same_trees(twins, &first).await?
@@ -164,6 +165,36 @@ impl<'a> Search<'a> {
             latest = self.run(twins).await?;
         }
         Err(Unequal::Differs(format!("it oversteps its time after `{}`", self.go)))
+    }
+
+    /// Fails if the two keep choosing different moves after equal searches. One such case proves
+    /// nothing, since a search that the clock cuts short may change its move without saying so.
+    async fn ensure_same_move(
+        &self,
+        twins: &mut Twins,
+        first: &[Searched; 2],
+    ) -> Result<(), Unequal> {
+        let is_same_search = |[new, base]: &[Searched; 2]| {
+            new.info.nodes == base.info.nodes && new.has_same_iterations(base) == Some(true)
+        };
+        if !is_same_search(first) || first[0].best == first[1].best {
+            return Ok(());
+        }
+        let mut again = 0;
+        for _ in 0..REPEATS {
+            let latest = self.run(twins).await?;
+            if is_same_search(&latest) && latest[0].info.nodes == first[0].info.nodes {
+                if latest.iter().zip(first).any(|(now, then)| now.best != then.best) {
+                    return Ok(());
+                }
+                again += 1;
+            }
+        }
+        if again >= REPEATS / 2 {
+            Err(Unequal::other_move(self.game, &self.go, first))
+        } else {
+            Ok(())
+        }
     }
 
     /// False if that cannot be told, because the engine's trees on a clock vary or are not shown.

@@ -11,16 +11,20 @@ use super::twins::{Twins, Unequal};
 use crate::chess::{GameRecord, Limits, LiveGame, Variant};
 use crate::engine::Launch;
 use crate::engine::probe::Basis;
+use crate::stats::median;
 use crate::uci::{Go, Info};
 
-/// Many shallow searches meet the rare positions, and a few deep ones fill the hash as a game does.
-const SHALLOW: Amount = Amount { least: 40, time: Duration::from_secs(8) };
+/// The smallest searches go through whole games, so as to meet rare moves such as promotions.
+const SMALLEST: Amount = Amount { least: 1500, time: Duration::from_secs(4) };
+const SHALLOW: Amount = Amount { least: 40, time: Duration::from_secs(4) };
+/// A few deep searches fill the hash as a game does.
 const DEEP: Amount = Amount { least: 30, time: Duration::ZERO };
 const UNTIMED: Amount = Amount { least: 100, time: Duration::from_secs(20) };
 /// So many of the timed searches that showed no equal trees are made again without a clock.
 const MOST_REDONE: usize = 32;
-const SHALLOW_DEPTH: u32 = 8;
-const SHALLOW_NODES: u64 = 100;
+/// The depth of those two kinds of search, and their nodes where depth is not used.
+const SMALLEST_SIZE: (u32, u64) = (2, 2);
+const SHALLOW_SIZE: (u32, u64) = (8, 100);
 
 /// In a position with a larger score an engine may move at once, whatever its clock.
 const OPEN_CP: i64 = 400;
@@ -54,7 +58,8 @@ impl OneSide {
 #[derive(Default)]
 pub struct Alike {
     pub searches: u64,
-    pub deepest: u32,
+    /// The median depth of the searches under the match's own limits.
+    pub usual_depth: u32,
     /// The rest is empty if the match has no clock.
     pub timed_searches: u64,
     pub time: TimeUse,
@@ -75,11 +80,17 @@ pub async fn compare_searches(
         return Err(Unequal::Differs("the guard match gave no positions to compare it in".into()));
     }
     let allowance = launches[1].spec.load_timeout;
-    let mut tally = Tally { alike: Alike::default(), allowance };
+    let mut tally = Tally { depths: Vec::new(), allowance };
     if !limits.is_timed() {
         let go = Go { nodes: limits.nodes, depth: limits.depth, ..Go::default() };
-        Twins::with(launches, async |twins| tally.replay(twins, games, &go, UNTIMED).await).await?;
-        return Ok(tally.alike);
+        let repeatable = async |twins: &mut Twins| {
+            tally.replay(twins, games, &go, UNTIMED).await?;
+            let usual_depth = tally.usual_depth();
+            tally.replay(twins, games, &at_most(go, SMALLEST_SIZE), SMALLEST).await?;
+            Ok(usual_depth)
+        };
+        let usual_depth = Twins::with(launches, repeatable).await?;
+        return Ok(Alike { searches: tally.searches(), usual_depth, ..Alike::default() });
     }
 
     let on_clock =
@@ -94,11 +105,6 @@ pub async fn compare_searches(
     reached.sort_by_key(|go| (go.depth, go.nodes));
     // The greater depths are those of endgames, and would take very long in an opening.
     let deep = reached[reached.len() / 3];
-    let shallow = Go {
-        depth: deep.depth.map(|depth| depth.min(SHALLOW_DEPTH)),
-        nodes: deep.nodes.map(|nodes| nodes.min(SHALLOW_NODES)),
-        ..deep
-    };
     let longest = limits.tc.map(|tc| tc.base + tc.increment).or(limits.movetime);
     tally.allowance = allowance.min(Duration::from_secs(30) + 2 * longest.unwrap_or_default());
 
@@ -114,12 +120,25 @@ pub async fn compare_searches(
                 tally.search(twins, game, &as_far_as(info)).await?;
             }
         }
-        tally.replay(twins, games, &shallow, SHALLOW).await?;
-        tally.replay(twins, games, &deep, DEEP).await
+        let usual_depth = tally.usual_depth();
+        tally.replay(twins, games, &at_most(deep, SMALLEST_SIZE), SMALLEST).await?;
+        tally.replay(twins, games, &at_most(deep, SHALLOW_SIZE), SHALLOW).await?;
+        tally.replay(twins, games, &deep, DEEP).await?;
+        Ok(usual_depth)
     };
-    Twins::with(launches, repeatable).await?;
+    let usual_depth = Twins::with(launches, repeatable).await?;
     let clocks::OnClock { searches, time, same_work } = on_clock;
-    Ok(Alike { timed_searches: searches.len() as u64, time, same_work, ..tally.alike })
+    let timed_searches = searches.len() as u64;
+    Ok(Alike { searches: tally.searches(), usual_depth, timed_searches, time, same_work })
+}
+
+/// The same kind of limit as `go` has, but no larger than this depth or these nodes.
+fn at_most(go: Go, (depth, nodes): (u32, u64)) -> Go {
+    Go {
+        depth: go.depth.map(|own| own.min(depth)),
+        nodes: go.nodes.map(|own| own.min(nodes)),
+        ..go
+    }
 }
 
 /// Positions from all the games and all their phases, in an order of which any beginning is as varied.
@@ -133,22 +152,31 @@ fn spread_over(games: &[OneSide]) -> Vec<LiveGame> {
 
 /// Makes searches that should be equal to the last node, and counts them.
 struct Tally {
-    alike: Alike,
+    /// Of each search so far.
+    depths: Vec<u32>,
     allowance: Duration,
 }
 
 impl Tally {
     fn count(&mut self, info: Info) {
-        self.alike.searches += 1;
-        self.alike.deepest = self.alike.deepest.max(info.depth.unwrap_or(0));
+        self.depths.push(info.depth.unwrap_or(0));
+    }
+
+    fn searches(&self) -> u64 {
+        self.depths.len() as u64
+    }
+
+    fn usual_depth(&self) -> u32 {
+        median(self.depths.iter().map(|&depth| f64::from(depth))).unwrap_or(0.0) as u32
     }
 
     async fn search(&mut self, twins: &mut Twins, game: &LiveGame, go: &Go) -> Result<(), Unequal> {
         let [new, base] = twins.search(game, go, self.allowance).await?;
-        if (&new.best, new.info.nodes) != (&base.best, base.info.nodes)
-            || new.has_same_iterations(&base) == Some(false)
-        {
+        if new.info.nodes != base.info.nodes || new.has_same_iterations(&base) == Some(false) {
             return Err(Unequal::other_tree(game, go));
+        }
+        if new.best != base.best {
+            return Err(Unequal::other_move(game, go, &[new, base]));
         }
         // A forced move may be played without a search.
         if base.info.nodes.is_some() {
@@ -165,7 +193,7 @@ impl Tally {
         go: &Go,
         amount: Amount,
     ) -> Result<(), Unequal> {
-        let (began, before) = (Instant::now(), self.alike.searches);
+        let (began, before) = (Instant::now(), self.searches());
         let positions = games.iter().flat_map(|side| side.0.iter().enumerate());
         for (done, (index, (game, _))) in positions.enumerate() {
             if done >= amount.least && began.elapsed() >= amount.time {
@@ -176,7 +204,7 @@ impl Tally {
             }
             self.search(twins, game, go).await?;
         }
-        if self.alike.searches == before {
+        if self.searches() == before {
             return Err(Unequal::Differs("it reports no nodes by which to compare trees".into()));
         }
         Ok(())

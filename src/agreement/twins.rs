@@ -23,6 +23,13 @@ pub enum Unequal {
 }
 
 impl Unequal {
+    pub(super) fn other_move(game: &LiveGame, go: &Go, [new, base]: &[Searched; 2]) -> Self {
+        let (own, old, fen) = (&new.best, &base.best, fen_of(game.position()));
+        Self::Differs(format!(
+            "it plays {own}, not {old}, from the same tree after `{go}` in {fen}"
+        ))
+    }
+
     pub(super) fn other_tree(game: &LiveGame, go: &Go) -> Self {
         let fen = fen_of(game.position());
         Self::Differs(format!("it searches another tree after `{go}` in {fen}"))

@@ -95,6 +95,10 @@ fn tests(base: &NamedCommit, tests: &[TestSummary]) -> Vec<Block> {
         count(Verdict::Undecided)
     );
     for test in tests {
+        if let Some(fork) = &test.merge_base {
+            let (name, id) = (&test.tested.name, short_id(&fork.commit));
+            answer += &format!(" {name} was compared with its merge base, {id}.");
+        }
         if let Some(found) = &test.breakdown {
             answer += &format!(" {} {} {}.", test.tested.name, found.verb(), found.occasion);
         }
@@ -110,9 +114,6 @@ fn tests(base: &NamedCommit, tests: &[TestSummary]) -> Vec<Block> {
 /// All that was found out about a change besides its figures, with a line for each thing.
 fn findings(test: &TestSummary) -> String {
     let mut lines = Vec::new();
-    if let Some(NamedCommit { commit, subject, .. }) = &test.merge_base {
-        lines.push(format!("Compared with its merge base, {} \"{subject}\".", short_id(commit)));
-    }
     lines.extend(test.edits.iter().map(|file| format!("Its edits, in the test's folder: {file}")));
     lines.extend(test.evidence.clone());
     if let Some(found) = &test.breakdown {

@@ -55,6 +55,19 @@ fn a_patch_whose_trees_differ_only_at_the_depths_of_its_games_plays() {
 }
 
 #[test]
+fn a_patch_that_plays_another_move_from_the_same_tree_plays() {
+    let keys = format!("{SHORT}tc = '600+6'");
+    let stale = tested(&keys, "--iterates", "--iterates --fault stale-on-clock", 3);
+    assert_plays_since(&stale, "from the same tree after `go wtime");
+
+    // Games of random moves have promotions, if they are long enough.
+    let repository = Repository::new(&SHORT.replace("max_moves = 12", "nodes = 9"));
+    repository.branch("patch", "--fault underpromote", "Patch");
+    let summary = repository.0.flagfall("test patch --no-agreement --json").ends(0).json();
+    assert_plays_since(&summary["tests"][0], "from the same tree after `go nodes");
+}
+
+#[test]
 fn a_later_stage_is_checked_under_its_own_limits() {
     let stages = format!("{SHORT}[[test.stage]]\ndepth = 2\n[[test.stage]]\ndepth = 15");
     assert_plays_since(&tested(&stages, "", "--other-from 14", 3), "after `go depth 15`");

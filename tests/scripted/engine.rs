@@ -15,6 +15,7 @@
 //! | `--greedy-alone`, `--hash N` | Greedy only with one thread; the default of `Hash`. |
 //! | `--refuses NAME` | Says that it has not taken the value of that option. |
 //! | `--fault clock-only` | Never answers a `go` that has no clock. |
+//! | `--iterates` | Reports a first depth before its last. |
 //! | `--args-from FILE` | Reads more arguments from that file. |
 //! | `--log FILE` | Appends its process id and each line that it is sent. |
 //! | `--lc0 VERSION` | Behaves as the transcripts of that Lc0 show. |
@@ -32,7 +33,7 @@ use std::time::Duration;
 use shakmaty::fen::Fen;
 use shakmaty::uci::UciMove;
 use shakmaty::zobrist::Zobrist64;
-use shakmaty::{CastlingMode, Chess, EnPassantMode, Move, Position};
+use shakmaty::{CastlingMode, Chess, EnPassantMode, Move, Position, Role};
 
 /// Long past any test's patience, yet not for ever, should a test leave it behind.
 const AGES: Duration = Duration::from_secs(100);
@@ -55,6 +56,7 @@ struct Script {
     movetime: u64,
     /// Of the last `go depth`.
     depth: u64,
+    is_on_clock: bool,
     is_loaded: bool,
     /// The answer that a ponder search is holding back.
     pending: Option<String>,
@@ -79,6 +81,7 @@ fn main() {
         moves_made: 0,
         movetime: 0,
         depth: 0,
+        is_on_clock: false,
         is_loaded: false,
         pending: None,
     };
@@ -228,7 +231,20 @@ impl Script {
     /// The `info` lines and the `bestmove`. The score is the balance of material.
     fn answer(&self) -> String {
         let Some(best) = self.choose(&self.position) else { return "bestmove (none)".into() };
-        let written = best.to_uci(self.castling());
+        let mut written = best.to_uci(self.castling());
+        let mut lines = String::new();
+        if self.has("--iterates") {
+            lines += "info depth 1 score cp 0 nodes 20\n";
+        }
+        match &mut written {
+            UciMove::Normal { promotion: Some(role), .. } if self.is("underpromote") => {
+                *role = if *role == Role::Rook { Role::Knight } else { Role::Rook };
+            }
+            _ if self.is("stale-on-clock") && self.is_on_clock => {
+                written = self.position.legal_moves()[0].to_uci(self.castling());
+            }
+            _ => {}
+        }
         let worth = |(_, piece): (_, shakmaty::Piece)| {
             [100, 300, 300, 500, 900, 0][piece.role as usize - 1]
                 * if piece.color == self.position.turn() { 1 } else { -1 }
@@ -247,7 +263,10 @@ impl Script {
         let ponder = ponder
             .map(|reply| format!(" ponder {}", reply.to_uci(self.castling())))
             .unwrap_or_default();
-        format!("{}bestmove {written}{ponder}", line.repeat(self.number("--info", 1) as usize))
+        format!(
+            "{lines}{}bestmove {written}{ponder}",
+            line.repeat(self.number("--info", 1) as usize)
+        )
     }
 
     fn go(&mut self, limits: &str) {
@@ -260,6 +279,7 @@ impl Script {
         let first = |word| limits.strip_prefix(word)?.split(' ').next()?.parse().ok();
         (self.movetime, self.depth) =
             (first("movetime ").unwrap_or(0), first("depth ").unwrap_or(0));
+        self.is_on_clock = limits.starts_with("wtime");
         if self.has("--spend") {
             let is_black = self.position.turn().is_black() && !self.is("white-clock");
             let mut words = limits.split(' ');

@@ -40,6 +40,12 @@ impl Branch {
             // A change that the base already holds is its own merge base, which would prove nothing.
             Some(fork) if plan.uses_merge_base && fork != change.commit => {
                 base = NamedCommit { name: "merge base".into(), ..named(&fork)? };
+                let behind = repository.commits_behind(&change.commit, &plan.base.commit)?;
+                warnings.push(format!(
+                    "{name} is judged without the last {} of {1}. To see that they work together, test its merge with {1}.",
+                    counted(behind, "commit"),
+                    plan.base.name
+                ));
             }
             Some(_) => {
                 let behind = repository.commits_behind(&change.commit, &base.commit)?;

@@ -29,6 +29,8 @@ const MARGIN: Duration = Duration::from_secs(2);
 
 /// A change plays the SPRT if its likelihood of superiority in the guard match is below this.
 const LEAST_LOS: f64 = 0.002;
+/// Below this it plays a second guard match, and then the SPRT if it is below this again.
+const DOUBTFUL_LOS: f64 = 0.05;
 /// The time that the two use is compared over this many moves, while their clocks are still alike.
 const TIMED_MOVES: usize = 15;
 const LEAST_TIME_DIFFERENCE: f64 = 0.12;
@@ -45,9 +47,13 @@ const MOST_THREADS_GAMES: Option<NonZeroU64> = NonZeroU64::new(200);
 /// With two threads a change must keep this share of its speed against the base.
 const LEAST_SHARE_OF_SPEED: f64 = 0.75;
 
+pub fn skip_agreement(config: &mut Config) {
+    config.agreement = Some(AgreementTable { enabled: Some(false), ..AgreementTable::default() });
+}
+
 /// Turns a stage's match, which has these `limits`, into one on the guards' clock.
 fn shorten(config: &mut Config, limits: Limits) -> &mut GamesTable {
-    config.agreement = Some(AgreementTable { enabled: Some(false), ..AgreementTable::default() });
+    skip_agreement(config);
     for engine in &mut config.engine {
         engine.clear_limits();
         (engine.time_odds, engine.time_margin) = (None, None);
@@ -90,12 +96,7 @@ pub fn objection(
     if own > 0 && others == 0 {
         return Some(format!("it forfeited {}", counted(own, "guard game")));
     }
-    // If every pair ends alike there is no LOS, and then enough lost pairs tell.
-    let is_weaker = match result.estimate.los {
-        Some(los) => los < LEAST_LOS,
-        None => result.estimate.score < Some(0.5) && is_clearly_more([result.games / 2, 0]),
-    };
-    if is_weaker {
+    if is_below(result, LEAST_LOS) {
         return Some(format!("it scored {}", score(result)));
     }
 
@@ -121,6 +122,18 @@ pub fn objection(
     Some(format!("it used {} in the guard games", more_or_less_time(more)))
 }
 
+pub fn is_doubtful(result: &PairingSummary) -> bool {
+    is_below(result, DOUBTFUL_LOS)
+}
+
+fn is_below(result: &PairingSummary, least_los: f64) -> bool {
+    // If every pair ends alike there is no LOS, and then enough lost pairs tell.
+    match result.estimate.los {
+        Some(los) => los < least_los,
+        None => result.estimate.score < Some(0.5) && is_clearly_more([result.games / 2, 0]),
+    }
+}
+
 /// What the match with two threads shows against the change, if anything, as a clause about it.
 /// `alone` is its speed against the base's with one thread.
 pub fn objection_with_threads(
@@ -143,7 +156,7 @@ pub fn speed_ratio(state: &RunState) -> Option<Estimate> {
 }
 
 /// `31% in 60 guard games`
-fn score(result: &PairingSummary) -> String {
+pub fn score(result: &PairingSummary) -> String {
     let percent = 100.0 * result.estimate.score.unwrap_or_default();
     format!("{percent:.0}% in {}", counted(result.games, "guard game"))
 }

@@ -130,23 +130,35 @@ impl<F: FrontEnd> Trial<'_, F> {
         }
     }
 
-    /// Plays the guard match with one thread, and returns its games and the change's speed in them.
+    /// Plays the guard match with one thread, and a second if the first leaves a doubt. Returns
+    /// their games, and the change's speed in the last.
     async fn guard(&mut self) -> Checked<(Vec<CountedGame>, Option<Estimate>)> {
-        let (mut config, stage) = (self.stage(0, GUARD_SEED)?, self.experiment_of_stage(0)?);
-        let length = self.table.guard_games.unwrap_or(guards::GAMES);
-        guards::with_one_thread(&mut config, stage.engines[0].limits, length);
-        let (state, breakdown) = self.compare("guard", config, |test| &mut test.guard_runs).await?;
-        if let Some(breakdown) = breakdown {
-            return Ok(Err(NoShortcut::BrokeDown(breakdown)));
+        let (limits, mut games) = (self.experiment_of_stage(0)?.engines[0].limits, Vec::new());
+        let mut scores = Vec::new();
+        for (label, seed) in [("guard", GUARD_SEED), ("guard-again", GUARD_SEED + 2)] {
+            let mut config = self.stage(0, seed)?;
+            let length = self.table.guard_games.unwrap_or(guards::GAMES);
+            guards::with_one_thread(&mut config, limits, length);
+            let (state, breakdown) =
+                self.compare(label, config, |test| &mut test.guard_runs).await?;
+            if let Some(breakdown) = breakdown {
+                return Ok(Err(NoShortcut::BrokeDown(breakdown)));
+            }
+            run_dir::replay(&self.series.path().join(self.name_for(label)), |game, _| {
+                games.push(game.clone());
+                Ok(())
+            })?;
+            let result =
+                Summary::of(&state).head_to_head.context("the guard match has no result")?;
+            if let Some(why) = guards::objection(&state, &result, &games) {
+                return differs(why);
+            }
+            if !guards::is_doubtful(&result) {
+                return Ok(Ok((games, guards::speed_ratio(&state))));
+            }
+            scores.push(guards::score(&result));
         }
-        let mut games = Vec::new();
-        run_dir::replay(&self.series.path().join(self.name_for("guard")), |game, _| {
-            games.push(game.clone());
-            Ok(())
-        })?;
-        let result = Summary::of(&state).head_to_head.context("the guard match has no result")?;
-        let objection = guards::objection(&state, &result, &games);
-        objection.map_or(Ok(Ok((games, guards::speed_ratio(&state)))), differs)
+        differs(format!("it scored {}", scores.join(", and then ")))
     }
 
     /// Plays the guard match with two threads, and returns how many games it took. `None` if the
@@ -176,7 +188,7 @@ impl<F: FrontEnd> Trial<'_, F> {
 
     /// Gives both builds the same searches under each stage's limits and options.
     async fn compare_searches(&mut self, games: &[CountedGame]) -> Checked<Equal> {
-        let (mut searches, mut deepest, mut times) = (0, 0, Vec::new());
+        let (mut searches, mut depth, mut times) = (0, 0, Vec::new());
         let mut slower_on_clock = None;
         for number in 0..self.table.stages.len() {
             let stage = self.experiment_of_stage(number)?;
@@ -207,7 +219,7 @@ impl<F: FrontEnd> Trial<'_, F> {
                 Err(Unequal::BrokeDown(found)) => return self.keep_log(*found),
                 Err(Unequal::Setup(error)) => return Err(anyhow!(error).into()),
             };
-            (searches, deepest) = (searches + alike.searches, deepest.max(alike.deepest));
+            (searches, depth) = (searches + alike.searches, depth.max(alike.usual_depth));
             if let Some(bound) = alike.time.bound() {
                 let percent = (100.0 * bound).ceil().max(1.0);
                 times.push(format!("{percent}% in {} searches at {limits}", alike.timed_searches));
@@ -215,7 +227,9 @@ impl<F: FrontEnd> Trial<'_, F> {
             let slower = alike.same_work.difference(LEAST_SLOW_DOWN).filter(|&more| more > 0.0);
             slower_on_clock = slower_on_clock.or(slower);
         }
-        let mut checked = vec![format!("equal trees in {searches} searches, to depth {deepest}")];
+        let mut checked = vec![format!(
+            "equal trees in {searches} searches, with a stage's own to a median depth of {depth}"
+        )];
         if !times.is_empty() {
             checked.push(format!("equal use of the clock, to within {}", listed(&times)));
         }

@@ -3,6 +3,7 @@
 use anyhow::Context;
 
 use super::builds::Builds;
+use super::guards;
 use super::trial::{Equal, NoShortcut, Trial};
 use crate::agreement::more_or_less_time;
 use crate::bench::Signature;
@@ -44,6 +45,13 @@ impl<F: FrontEnd> Trial<'_, F> {
             return Err(Halt::Unusable(problem));
         }
 
+        if new.commit == base.commit && !self.plan.forces_games {
+            self.found().evidence = Some(
+                "It is the base itself, so nothing was tested. To test its last commit, add --base HEAD~1.".into(),
+            );
+            return Ok(Verdict::Undecided);
+        }
+        let has_compared_trees = matches!(builds, Builds::Alike { .. }) && !self.plan.forces_games;
         let shortcut = match builds {
             Builds::Differ(why) => Err(NoShortcut::Differs(why)),
             _ if self.plan.forces_games => Err(NoShortcut::Differs("games were asked for".into())),
@@ -83,7 +91,7 @@ impl<F: FrontEnd> Trial<'_, F> {
         note(&format!("\n{} plays the SPRT, since {why}.", new.name));
         self.found().change.get_or_insert(Change::Functional);
         self.found().evidence = Some(format!("It plays the SPRT, since {why}."));
-        self.play().await
+        self.play(has_compared_trees).await
     }
 
     fn fail(&mut self, breakdown: BreakdownSummary) -> Verdict {
@@ -106,9 +114,14 @@ impl<F: FrontEnd> Trial<'_, F> {
         })
     }
 
-    async fn play(&mut self) -> Result<Verdict, Halt> {
+    async fn play(&mut self, has_compared_trees: bool) -> Result<Verdict, Halt> {
         for number in 0..self.table.stages.len() {
-            let (label, config) = (format!("stage-{}", number + 1), self.stage(number, number)?);
+            let (label, mut config) =
+                (format!("stage-{}", number + 1), self.stage(number, number)?);
+            // A match's own quick look at the trees could only contradict the thorough one.
+            if has_compared_trees {
+                guards::skip_agreement(&mut config);
+            }
             let (state, breakdown) = self.compare(&label, config, |test| &mut test.runs).await?;
             let result = self.summarise(&state).head_to_head.context("the match has no result")?;
             let verdict = match (breakdown, result.sprt.map(|sprt| sprt.verdict)) {
