@@ -1,5 +1,6 @@
 //! `flagfall check`.
 
+#[cfg(unix)]
 use crate::repository::Repository;
 use crate::sandbox::{Sandbox, assert_warns, engine};
 
@@ -22,6 +23,7 @@ fn an_option_that_the_engine_says_it_has_not_taken_fails_the_check_and_warns_a_r
 }
 
 #[test]
+#[cfg(unix)]
 fn a_build_may_ask_git_for_the_submodules_that_it_has_already() {
     let (inner, outer) = (Repository::new(""), Repository::new(""));
     let path = inner.0.path("");

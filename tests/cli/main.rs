@@ -52,7 +52,9 @@ mod stored_reports;
 mod syzygy;
 #[cfg(unix)]
 mod test;
+#[cfg(unix)]
 mod test_branches;
+#[cfg(unix)]
 mod test_shortcuts;
 mod tune;
 mod worth;

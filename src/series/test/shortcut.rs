@@ -118,7 +118,7 @@ impl<F: FrontEnd> Trial<'_, F> {
             }
             (_, Some(Likeness::Same), _) => Ok(Ok(())),
             (_, Some(_), Basis::Tree) if found.problem.is_none() => {
-                differs("it searches other trees".into())
+                differs("it searches other trees, or plays other moves".into())
             }
             (_, Some(_), Basis::Network) if found.problem.is_none() => {
                 differs("its network's outputs differ".into())
