@@ -30,7 +30,7 @@ fn switch(is_given: bool, key: &mut Option<bool>) {
 
 pub const ENGINE_KEYS: &str = "\
 An engine, as 'cmd=lc0 backend=cuda-fp16 option.Threads=2'; once for each, in place of the file's. Its keys:
-  The program  cmd, or git, ref, build and binary; name, kind, arg, args, env.NAME, dir
+  The program  cmd, or git, ref, build, binary and evalfile; name, kind, arg, args, env.NAME, dir
   Its settings option.NAME, backend, backend_opts, backend_opts.KEY, gpus, init, lenient
   Its limits   tc, movetime, nodes, depth, time_odds, time_margin
   In games     ponder, restart, own_book, own_book_moves, white_scores, trust_mates

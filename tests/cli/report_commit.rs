@@ -138,7 +138,7 @@ fn a_bench_gives_a_bench_line_only_for_the_plain_command() {
             Some("Bench: 100000"),
         ),
         ("[bench]\nrounds = 1", "Undecided: a against b", None),
-        ("[bench]\ndepth = 3\nrounds = 2", "Undecided: a against b", None),
+        ("[bench]\ndepth = 6\nrounds = 2", "Undecided: a against b", None),
         ("[bench]\nmethod = 'uci'\nrounds = 2", "Undecided: a against b", None),
     ] {
         let sandbox = Sandbox::with(&format!("agreement.enabled = false\n{keys}\n{engines}"));

@@ -180,7 +180,7 @@ fn a_timed_game_during_which_the_harness_was_suspended_is_played_again() {
     let engines = format!("{}tc = '60'{}nodes = 1", engine("a", "--think 300"), engine("b", ""));
     let sandbox = Sandbox::with(&format!("{engines}\n[match]\ngames = 2\nmax_moves = 7"));
     let child = sandbox.spawn("run x.toml --out out --json");
-    eventually("a search", || sandbox.read("a.log").contains("go wtime"));
+    eventually("a search", || sandbox.read("a.log").contains("go wtime 60000"));
     signal(&child, Signal::STOP);
     std::thread::sleep(std::time::Duration::from_millis(500));
     signal(&child, Signal::CONT);
@@ -228,10 +228,10 @@ fn engines_that_a_shutdown_ends_first_forfeit_nothing() {
         ));
         let child = sandbox.spawn("run x.toml --out out");
         let logs = || sandbox.read("a.log") + &sandbox.read("b.log");
-        eventually("a search", || logs().contains("go wtime"));
+        eventually("a search", || logs().contains("go wtime 3600000"));
         let searcher = logs()
             .lines()
-            .find(|line| line.contains("go wtime"))
+            .find(|line| line.contains("go wtime 3600000"))
             .unwrap()
             .split(' ')
             .next()
