@@ -18,7 +18,8 @@ fn a_branch_is_judged_against_its_merge_base_unless_the_exact_base_is_asked_for(
     assert_eq!(summary["tests"][0]["merge_base"]["commit"], fork);
     assert_warns(&summary, "old is judged without the last 1 commit of main");
 
-    let nothing = repository.0.flagfall("test --json --require-pass").ends(3).json();
+    let nothing =
+        repository.0.flagfall("test old --base old~0 --json --require-pass").ends(3).json();
     assert_eq!(column(&nothing, "verdict"), json!(["undecided"]));
 
     // A commit that main already holds is its own merge base, and must not pass for that.
