@@ -1,26 +1,38 @@
-//! Comparing speeds: a discarded warm-up, then rounds in random order until the answer is known.
+//! Comparing speeds: a warm-up, then rounds in random order until the answer is known.
+//!
+//! The method says what an engine does in a round: its own bench, or searches over UCI. The turns
+//! say how finely the engines alternate within the round. The warm-up settles both.
 
 mod candidate;
+mod costs;
+mod lane;
 mod native;
 mod regime;
+mod rota;
 mod runner;
 mod sample;
+mod sampler;
 mod search;
 mod signature;
-
-use std::time::Instant;
+mod slices;
+mod solo;
+mod warm_up;
+mod watch;
 
 use anyhow::Result;
 pub use candidate::CandidateBench;
 pub use native::ensure_no_init_lines;
 pub use regime::{first_method, settle_searches, with_searches};
+pub use rota::Rota;
 use runner::BenchRunner;
+pub use sample::Failed;
 pub use signature::{Signature, signature};
+pub use solo::Obstacle;
 
 use crate::engine::Launch;
 use crate::experiment::{BenchPlan, Method};
 use crate::failure::StageError;
-use crate::journal::{Event, Measured, Sample};
+use crate::journal::{Event, Measured};
 use crate::machine::GpuWatch;
 use crate::run_dir::RunDir;
 use crate::state::BenchState;
@@ -46,21 +58,18 @@ pub async fn run(
     let Some(bench) = run_dir.state().bench.as_ref().filter(|bench| !bench.is_finished()) else {
         return Ok(());
     };
-    let (plan, earlier, searches) = (bench.plan.clone(), bench.setup.clone(), bench.searches);
-    let mut runner = BenchRunner::warm_up(&plan, engines, earlier.as_ref(), searches, gpus)
-        .await
-        .map_err(StageError::Setup)?;
-    if earlier.is_none() {
+    let mut runner = BenchRunner::warm_up(bench, engines, gpus).await.map_err(StageError::Setup)?;
+    if bench.setup.is_none() {
         run_dir.record(Event::BenchSetup(runner.setup.clone()))?;
     }
-    runner.warnings.drain(..).try_for_each(|warning| run_dir.warn(warning))?;
-
-    while let Some(bench) = run_dir.state().bench.as_ref().filter(|bench| !bench.is_finished())
-        && !run_dir.is_asked_to_stop()
-    {
-        let (elapsed_ms, samples) =
-            round(&mut runner, bench.next_round(run_dir.state().experiment.seed)).await?;
-        run_dir.record(Event::BenchRound { elapsed_ms, samples })?;
+    loop {
+        runner.warnings.drain(..).try_for_each(|warning| run_dir.warn(warning))?;
+        let state = run_dir.state();
+        let open = state.bench.as_ref().filter(|bench| !bench.is_finished());
+        let (Some(bench), false) = (open, run_dir.is_asked_to_stop()) else { break };
+        for (elapsed_ms, samples) in runner.rounds(bench, state.experiment.seed).await? {
+            run_dir.record(Event::BenchRound { elapsed_ms, samples })?;
+        }
     }
     runner.close().await;
     Ok(())
@@ -73,24 +82,16 @@ pub async fn measure(
     baseline: usize,
     seed: u64,
 ) -> Result<Measured> {
-    let mut runner = BenchRunner::warm_up(&plan, engines, None, None, None).await?;
     let (mut bench, mut rounds) = (BenchState::new(plan, engines.len(), baseline), Vec::new());
+    let mut runner = BenchRunner::warm_up(&bench, engines, None).await?;
     while !bench.is_finished() {
-        let (elapsed_ms, samples) = round(&mut runner, bench.next_round(seed)).await?;
-        bench.add_round(elapsed_ms, samples.clone())?;
-        rounds.push((elapsed_ms, samples));
+        for (elapsed_ms, samples) in runner.rounds(&bench, seed).await? {
+            bench.add_round(elapsed_ms, samples.clone())?;
+            rounds.push((elapsed_ms, samples));
+        }
     }
     let measured =
         Measured { setup: runner.setup.clone(), rounds, warnings: runner.warnings.clone() };
     runner.close().await;
     Ok(measured)
-}
-
-/// The milliseconds that the round took, and its samples.
-async fn round(runner: &mut BenchRunner<'_>, order: Vec<usize>) -> Result<(u64, Vec<Sample>)> {
-    let (started, mut samples) = (Instant::now(), Vec::new());
-    for engine in order {
-        samples.push(runner.measure(engine).await?);
-    }
-    Ok((started.elapsed().as_millis() as u64, samples))
 }

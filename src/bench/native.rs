@@ -4,7 +4,7 @@ use super::sample::sample_of;
 use crate::chess::Limits;
 use crate::engine::bench::{BenchCommand, BenchError, BenchRequest};
 use crate::engine::{BackendBench, BatchRequest, Launch, SetupError};
-use crate::experiment::{BenchPlan, Method};
+use crate::experiment::{AskedTurns, BenchPlan, Method};
 use crate::journal::{Batch, BenchSetup, Sample};
 
 /// Both are quick, and any engine needs more than twice the nodes for the second.
@@ -20,7 +20,8 @@ pub fn command(plan: &BenchPlan, launch: &Launch) -> Result<BenchCommand, BenchE
         return Err(unreachable(launch, "its own bench has its own positions"));
     }
     let &BenchPlan { limits, positions, full, .. } = plan;
-    let request = BenchRequest { limits, positions, full, rules: plan.rules.families };
+    let in_turns = plan.turns != AskedTurns::Run;
+    let request = BenchRequest { limits, positions, full, in_turns, rules: plan.rules.families };
     let command =
         launch.family().own_bench(launch, &request).map_err(|why| unreachable(launch, why))?;
     Ok(BenchCommand { timeout: plan.timeout.unwrap_or(command.timeout), ..command })
@@ -58,7 +59,8 @@ pub async fn measure(command: &BenchCommand, launch: &Launch) -> Result<Sample, 
     Ok(sample_of(command.measure(launch).await?, launch)?)
 }
 
-pub async fn warm_up(
+/// Each engine's own bench, and the setup of whole runs of them.
+pub async fn commands(
     plan: &BenchPlan,
     engines: &[Launch],
     is_resumed: bool,
@@ -70,12 +72,6 @@ pub async fn warm_up(
             ensure_depth_is_read(plan, launch).await?;
         }
         commands.push(command(plan, launch)?);
-    }
-    if plan.rules.warms_up {
-        let short = BenchPlan { full: false, ..plan.clone() };
-        for launch in engines {
-            measure(&command(&short, launch)?, launch).await?;
-        }
     }
     let mut works: Vec<&str> = commands.iter().map(|command| command.work.as_str()).collect();
     works.sort_unstable();

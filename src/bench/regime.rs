@@ -3,12 +3,13 @@
 //! A young tree has too few leaves to fill a large batch, so a short search hides what a batch size
 //! or a backend is worth.
 
-use std::time::Duration;
+use std::ops::Range;
+use std::time::{Duration, Instant};
 
 use crate::chess::Limits;
 use crate::engine::bench::{Batching, SearchTiming};
 use crate::engine::{Engine, Launch, SetupError};
-use crate::experiment::{BenchPlan, Method};
+use crate::experiment::{AskedTurns, BenchPlan, Method};
 use crate::journal::{Regime, SearchWork};
 use crate::uci::{Go, Info};
 
@@ -25,7 +26,13 @@ pub fn shared_timing(plan: &BenchPlan, engines: &[Launch]) -> SearchTiming {
 /// The method to try first.
 pub fn first_method(plan: &BenchPlan, engines: &[Launch]) -> Method {
     let batches = engines.iter().any(|launch| timing_of(plan, launch).batching.is_some());
-    plan.method.unwrap_or(if batches && !plan.full { Method::Uci } else { Method::Native })
+    plan.method.unwrap_or(match plan.turns {
+        AskedTurns::Position => Method::Uci,
+        // Without a limit of nodes its own bench searches for a set time, and cannot be paused.
+        AskedTurns::Slice if plan.limits.nodes.is_some() => Method::Native,
+        _ if batches && !plan.full => Method::Uci,
+        _ => Method::Native,
+    })
 }
 
 /// The searches that fill each engine's batches, or batches of `least_batch` if those are larger.
@@ -93,19 +100,20 @@ pub async fn settle_searches(
     Ok(Some(work(movetime, regime)))
 }
 
-/// A search that starts a new game, so that no hash table, tree or cache helps it.
+/// A search that starts a new game, so that no hash table, tree or cache helps it. Also
+/// returns when it ran.
 pub async fn fresh_search(
     engine: &mut Engine,
     launch: &Launch,
     position: &str,
     go: &Go,
-) -> Result<(Info, Duration), SetupError> {
+) -> Result<(Info, Range<Instant>), SetupError> {
     let failed =
         |fault| launch.error(format!("after `{go}` it {fault}; `flagfall check` tests it"));
     engine.new_game().await.map_err(failed)?;
     let longest = go.movetime.or(go.clocks.map(|clocks| clocks.left.white));
     let reply = engine.search(position, go, launch.allowance(longest)).await.map_err(failed)?;
-    Ok((engine.info(), reply.elapsed()))
+    Ok((engine.info(), reply.started..reply.arrived.max(reply.started)))
 }
 
 pub fn with_searches(plan: &BenchPlan, work: SearchWork) -> BenchPlan {

@@ -1,9 +1,23 @@
 //! Turning an engine's figures into a sample for the journal.
 
-use crate::engine::bench::Totals;
+use crate::engine::bench::{BenchError, Totals};
 use crate::engine::{Launch, SetupError};
 use crate::journal::Sample;
 use crate::machine::Usage;
+
+/// The engine of a round that gave no sample, and why.
+pub struct Failed {
+    pub engine: usize,
+    pub error: SetupError,
+    /// If it failed to load, how many others were loaded then.
+    pub(super) unloadable_beside: Option<usize>,
+}
+
+impl Failed {
+    pub(super) fn of<E: Into<BenchError>>(engine: usize) -> impl Fn(E) -> Self {
+        move |error| Self { engine, error: error.into().into_error(), unloadable_beside: None }
+    }
+}
 
 /// Fails if the speed cannot be true.
 pub fn sample_of((totals, usage): (Totals, Usage), launch: &Launch) -> Result<Sample, SetupError> {

@@ -1,19 +1,22 @@
-//! The `uci` method: the engines stay loaded and search the same positions in every round.
+//! The `uci` method: a loaded engine searches the same positions in every round.
 
-use std::ops::ControlFlow;
-use std::time::Duration;
+use std::ops::{ControlFlow, Range};
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
-use super::regime::{fresh_search, shared_timing, timing_of};
+use super::regime::{fresh_search, timing_of};
 use super::sample::sample_of;
+use super::solo::Solo;
+use super::watch::Watch;
 use crate::book::Source;
 use crate::chess::{Limits, LiveGame, Variant};
-use crate::engine::bench::{Totals, Work};
+use crate::engine::bench::{SearchTiming, Totals};
 use crate::engine::{Engine, Launch, SetupError, ensure_limits_are_kept};
-use crate::experiment::{BenchPlan, Method};
-use crate::journal::{BenchSetup, Sample};
+use crate::experiment::BenchPlan;
+use crate::journal::Sample;
 use crate::machine::{Usage, UsageMeter};
+use crate::os;
 use crate::text::counted;
 use crate::uci::{Go, Info};
 
@@ -30,37 +33,36 @@ const PATIENCE: Duration = Duration::from_secs(3);
 /// An engine that needs a clock gets one of this many movetimes, and so searches for about one.
 const MOVES_ON_CLOCK: u32 = 25;
 
-/// Loaded engines, with the positions and the limit of each search that times them.
+/// The positions of one run, and the limit of each search.
 pub struct Searches {
-    engines: Vec<Loaded>,
     /// As `position` commands.
     positions: Vec<String>,
+    limits: Limits,
     go: Go,
-}
-
-struct Loaded {
-    launch: Launch,
-    engine: Engine,
-    meter: UsageMeter,
-    uses_reported_nps: bool,
+    remark: &'static str,
 }
 
 impl Searches {
-    /// No engine is loaded yet. Also returns the limits of each search.
-    fn new(plan: &BenchPlan, work: Work) -> Result<(Self, Limits)> {
+    pub fn new(plan: &BenchPlan, SearchTiming { work, remark, .. }: SearchTiming) -> Result<Self> {
         let usual = Limits { movetime: Some(work.movetime.0), ..Limits::default() };
         let limits = if plan.limits.is_empty() { usual } else { plan.limits };
         let Limits { movetime, nodes, depth, .. } = limits;
         let go = Go { movetime, nodes, depth, ..Go::default() };
-        Ok((Self { engines: Vec::new(), positions: positions(plan, work.positions)?, go }, limits))
+        Ok(Self { positions: positions(plan, work.positions)?, limits, go, remark })
     }
 
-    async fn load(&mut self, plan: &BenchPlan, launch: &Launch) -> Result<(), SetupError> {
-        let uses_reported_nps = timing_of(plan, launch).uses_reported_nps;
-        let launch = launch.for_timing();
-        let engine = Engine::start(&launch, None).await?;
-        let meter = UsageMeter::new(engine.id());
-        let mut loaded = Loaded { launch, engine, meter, uses_reported_nps };
+    /// The searches for one engine, and that engine, ready for them.
+    pub async fn of_one(plan: &BenchPlan, launch: &Launch) -> Result<(Self, Loaded), SetupError> {
+        let mut searches =
+            Self::new(plan, timing_of(plan, launch)).map_err(|why| launch.error(why))?;
+        let mut loaded = Loaded::start(plan, launch).await?;
+        searches.suit(plan, &mut loaded).await?;
+        loaded.prepare_batches().await?;
+        Ok((searches, loaded))
+    }
+
+    /// Fails if the engine ignores the user's limit. If it knows only a clock, the searches get one.
+    pub async fn suit(&mut self, plan: &BenchPlan, loaded: &mut Loaded) -> Result<(), SetupError> {
         if !plan.limits.is_empty() && !loaded.launch.facts().obeys_limits {
             let kept = ensure_limits_are_kept(&mut loaded.engine, plan.limits).await;
             kept.map_err(|problem| loaded.launch.error(problem))?;
@@ -70,111 +72,169 @@ impl Searches {
             let clock = MOVES_ON_CLOCK * movetime;
             self.go = Go::on_clock(clock, clock / 100);
         }
-        self.engines.push(loaded);
         Ok(())
     }
 
-    pub async fn warm_up(plan: &BenchPlan, launches: &[Launch]) -> Result<(Self, BenchSetup)> {
-        let timing = shared_timing(plan, launches);
-        let (mut searches, limits) = Self::new(plan, timing.work)?;
-        let have_signatures = launches.iter().all(|launch| launch.facts().has_signature);
-        let (fixed_work, mut signatures) = (have_signatures && searches.is_to_depth(), Vec::new());
-        for (index, launch) in launches.iter().enumerate() {
-            if have_signatures && !fixed_work {
-                signatures.push(signature(launch, &searches.positions).await?);
-            }
-            searches.load(plan, launch).await?;
-            searches.measure(index).await?;
-        }
-        let limits = match searches.go.clocks {
-            Some(clocks) => format!("a clock of {} ms", clocks.left.white.as_millis()),
-            None => limits.to_string(),
-        };
-        let positions = counted(searches.positions.len() as u64, "position");
-        let work = format!("searches of {positions} at {limits}{}", timing.remark);
-        Ok((searches, BenchSetup { fixed_work, signatures, ..BenchSetup::new(Method::Uci, work) }))
+    pub fn positions(&self) -> &[String] {
+        &self.positions
     }
 
-    /// Loads an engine for one run.
-    pub async fn once(plan: &BenchPlan, launch: &Launch) -> Result<Sample, SetupError> {
-        let timing = timing_of(plan, launch);
-        let (mut searches, _) = Self::new(plan, timing.work).map_err(|why| launch.error(why))?;
-        searches.load(plan, launch).await?;
-        if timing.batching.is_some() {
-            // A backend may prepare itself at its first batch of each size.
-            let go = Go::for_time(timing.work.movetime.0);
-            searches.engines[0].search("position startpos", &go).await?;
-        }
-        let sample = searches.measure(0).await;
-        searches.close().await;
-        sample
+    pub fn keep_first(&mut self, positions: usize) {
+        self.positions.truncate(positions);
     }
 
-    fn is_to_depth(&self) -> bool {
+    pub fn is_to_depth(&self) -> bool {
         self.go.movetime.is_none() && self.go.nodes.is_none() && self.go.clocks.is_none()
     }
 
-    pub fn process_id(&self, index: usize) -> u32 {
-        self.engines[index].engine.id()
-    }
-
-    pub async fn measure(&mut self, index: usize) -> Result<Sample, SetupError> {
-        let to_depth = self.is_to_depth();
-        let loaded = &mut self.engines[index];
-        let cpu_before = loaded.meter.look().cpu_time;
-        let (mut nodes, mut seconds, mut done) = (0u64, 0.0, 0.0);
-        for position in &self.positions {
-            let (info, elapsed) = loaded.search(position, &self.go).await?;
-            let has_speed = info.nps.is_some() || !loaded.uses_reported_nps;
-            // Leaving the position out would compare the engines on different sets.
-            let (Some(searched), true) = (info.nodes, has_speed) else {
-                let problem = format!(
-                    "it reported no speed for `{position}`; raise the bench's limit, or use other positions"
-                );
-                return Err(loaded.launch.error(problem));
-            };
-            // Some engines begin one more iteration before they notice the limit.
-            if let Some((asked, reached)) = self.go.depth.zip(info.depth)
-                && reached > asked.saturating_add(1)
-                && !loaded.launch.facts().obeys_limits
-            {
-                let problem = format!(
-                    "it ignores `go depth`: it reached depth {reached} for a limit of {asked}. Remove the bench's `depth`"
-                );
-                return Err(loaded.launch.error(problem));
-            }
-            // The last line's nodes are those of the whole search only at a fixed depth. Otherwise
-            // they must be paired with the time on that same line.
-            let time = if to_depth { elapsed } else { info.time.unwrap_or(elapsed) }.as_secs_f64();
-            done += match info.nps {
-                Some(nps) if loaded.uses_reported_nps => nps as f64 * time,
-                _ => searched as f64,
-            };
-            nodes = nodes.saturating_add(searched);
-            seconds += time;
-        }
-        if done == 0.0 || seconds == 0.0 {
-            let problem = "its `info` lines give no speed; if it prints nodes at all, raise the bench's limit";
-            return Err(loaded.launch.error(problem));
-        }
-        loaded.launch.ensure_files_unchanged()?;
-        let after = loaded.meter.look();
-        let totals =
-            Totals { nps: done / seconds, nodes, time_ms: seconds * 1000.0, batch_size: None };
-        let usage = Usage { cpu_time: after.cpu_time - cpu_before, ..after };
-        sample_of((totals, usage), &loaded.launch)
-    }
-
-    pub async fn close(self) {
-        for loaded in self.engines {
-            loaded.engine.quit().await;
-        }
+    pub fn describe(&self) -> String {
+        let limits = match self.go.clocks {
+            Some(clocks) => format!("a clock of {} ms", clocks.left.white.as_millis()),
+            None => self.limits.to_string(),
+        };
+        let positions = counted(self.positions.len() as u64, "position");
+        format!("searches of {positions} at {limits}{}", self.remark)
     }
 }
 
+/// An engine that is ready to search, and the run that it is in.
+pub struct Loaded {
+    launch: Launch,
+    engine: Engine,
+    meter: UsageMeter,
+    timing: SearchTiming,
+    has_searched: bool,
+    /// It has a core, and is paused between its searches.
+    is_held: bool,
+    run: Run,
+}
+
+/// The searches of one run so far.
+#[derive(Default)]
+struct Run {
+    cpu_before: Duration,
+    nodes: u64,
+    /// The nodes that count towards its speed. For some families these are not all of them.
+    counted_nodes: f64,
+    seconds: f64,
+    searches: Vec<Range<Instant>>,
+}
+
 impl Loaded {
-    async fn search(&mut self, position: &str, go: &Go) -> Result<(Info, Duration), SetupError> {
-        fresh_search(&mut self.engine, &self.launch, position, go).await
+    pub async fn start(plan: &BenchPlan, launch: &Launch) -> Result<Self, SetupError> {
+        let (timing, launch) = (timing_of(plan, launch), launch.for_timing());
+        let engine = Engine::start(&launch, None).await?;
+        let (meter, run) = (UsageMeter::new(engine.id()), Run::default());
+        Ok(Self { launch, engine, meter, timing, has_searched: false, is_held: false, run })
+    }
+
+    pub fn id(&self) -> u32 {
+        self.engine.id()
+    }
+
+    /// Gives a new process a first search, since a backend may prepare itself at its first batch of each size.
+    pub async fn prepare_batches(&mut self) -> Result<(), SetupError> {
+        if self.timing.batching.is_some() && !std::mem::replace(&mut self.has_searched, true) {
+            let go = Go::for_time(self.timing.work.movetime.0);
+            fresh_search(&mut self.engine, &self.launch, "position startpos", &go).await?;
+        }
+        Ok(())
+    }
+
+    pub fn hold_to(&mut self, core: usize) {
+        self.engine.tree().pause();
+        os::pin_process(self.id(), core);
+        self.is_held = true;
+    }
+
+    /// A whole run.
+    pub async fn run(&mut self, searches: &Searches) -> Result<Sample, SetupError> {
+        self.begin_run();
+        for position in &searches.positions {
+            self.search(position, searches).await?;
+        }
+        self.end_run()
+    }
+
+    /// A whole run, in which it is watched.
+    pub async fn solo(&mut self, searches: &Searches) -> Result<Solo, SetupError> {
+        let started = Instant::now();
+        let (sample, watch) = Watch::during(self.id(), self.run(searches)).await;
+        Ok(Solo {
+            launch: self.launch.clone(),
+            sample: sample?,
+            activity: watch.activity(&self.run.searches),
+            elapsed: started.elapsed(),
+            cpu_time: self.meter.last().cpu_time - self.run.cpu_before,
+        })
+    }
+
+    pub fn begin_run(&mut self) {
+        self.run = Run { cpu_before: self.meter.look().cpu_time, ..Run::default() };
+    }
+
+    /// Adds the search of one position to the run.
+    pub async fn search(&mut self, position: &str, searches: &Searches) -> Result<(), SetupError> {
+        let Self { launch, engine, timing: SearchTiming { uses_reported_nps, .. }, run, .. } = self;
+        engine.tree().resume();
+        let (info, span) = fresh_search(engine, launch, position, &searches.go).await?;
+        if self.is_held {
+            engine.tree().pause();
+        }
+        self.has_searched = true;
+        let has_speed = info.nps.is_some() || !*uses_reported_nps;
+        // Leaving the position out would compare the engines on different sets.
+        let (Some(searched), true) = (info.nodes, has_speed) else {
+            let problem = format!(
+                "it reported no speed for `{position}`; raise the bench's limit, or use other positions"
+            );
+            return Err(launch.error(problem));
+        };
+        // Some engines begin one more iteration before they notice the limit.
+        if let Some((asked, reached)) = searches.go.depth.zip(info.depth)
+            && reached > asked.saturating_add(1)
+            && !launch.facts().obeys_limits
+        {
+            let problem = format!(
+                "it ignores `go depth`: it reached depth {reached} for a limit of {asked}. Remove the bench's `depth`"
+            );
+            return Err(launch.error(problem));
+        }
+        // The last line's nodes are those of the whole search only at a fixed depth. Otherwise
+        // they must be paired with the time on that same line.
+        let elapsed = span.end - span.start;
+        let time = if searches.is_to_depth() { elapsed } else { info.time.unwrap_or(elapsed) };
+        run.counted_nodes += match info.nps {
+            Some(nps) if *uses_reported_nps => nps as f64 * time.as_secs_f64(),
+            _ => searched as f64,
+        };
+        run.nodes = run.nodes.saturating_add(searched);
+        run.seconds += time.as_secs_f64();
+        run.searches.push(span);
+        Ok(())
+    }
+
+    pub fn end_run(&mut self) -> Result<Sample, SetupError> {
+        let Run { cpu_before, nodes, counted_nodes, seconds, .. } = self.run;
+        if counted_nodes == 0.0 || seconds == 0.0 {
+            let problem = "its `info` lines give no speed; if it prints nodes at all, raise the bench's limit";
+            return Err(self.launch.error(problem));
+        }
+        self.launch.ensure_files_unchanged()?;
+        let after = self.meter.look();
+        let totals = Totals {
+            nps: counted_nodes / seconds,
+            nodes,
+            time_ms: seconds * 1000.0,
+            batch_size: None,
+        };
+        let usage = Usage { cpu_time: after.cpu_time - cpu_before, ..after };
+        sample_of((totals, usage), &self.launch)
+    }
+
+    pub async fn quit(mut self) {
+        self.engine.tree().resume();
+        self.engine.quit().await;
     }
 
     /// Whether it answers `go movetime`. If not, it is started afresh.
@@ -195,7 +255,7 @@ impl Loaded {
 ///
 /// The count has to repeat. So these searches have one thread, no time limit by which the engine
 /// might choose what to prune, and a process in which no timed search has left anything behind.
-async fn signature(launch: &Launch, positions: &[String]) -> Result<Option<u64>, SetupError> {
+pub async fn signature(launch: &Launch, positions: &[String]) -> Result<Option<u64>, SetupError> {
     let mut engine = Engine::start(&launch.facts().prober.neutral(launch), None).await?;
     let go = Go { depth: Some(SIGNATURE_DEPTH), ..Go::default() };
     let counting = async {

@@ -11,8 +11,8 @@ use clap::Args;
 use crate::book::Order;
 use crate::chess::{DrawRule, ResignRule, TimeControl, Variant};
 use crate::experiment::{
-    AgreementTable, BenchTable, Concurrency, Config, EngineConfig, Experiment, Method, Millis,
-    Preset, RunRules, Seconds, SprtTable, Tournament,
+    AgreementTable, AskedTurns, BenchTable, Concurrency, Config, EngineConfig, Experiment, Method,
+    Millis, Preset, RunRules, Seconds, SprtTable, Tournament,
 };
 use crate::files::current_folder;
 use crate::stats::{EloModel, Sprt};
@@ -115,6 +115,9 @@ pub struct BenchFlags {
     /// How speed is measured [default: native where it can carry the options, else uci]
     #[arg(long, ignore_case = true)]
     method: Option<Method>,
+    /// How often the engines alternate; the finer, the sooner the answer [default: auto]
+    #[arg(long, ignore_case = true)]
+    turns: Option<AskedTurns>,
     /// The engine that the others are compared with [default: the last]
     #[arg(long, value_name = "NAME")]
     baseline: Option<String>,
@@ -165,7 +168,7 @@ impl BenchFlags {
         if self.rounds.or(self.max_rounds).is_some() {
             (table.rounds, table.max_rounds) = (self.rounds, self.max_rounds);
         }
-        overlay!(table, self, method max_time margin precision positions batches max_batch_size peak_tflops);
+        overlay!(table, self, method turns max_time margin precision positions batches max_batch_size peak_tflops);
         switch(self.full, &mut table.full);
         switch(self.counters, &mut table.counters);
         table

@@ -13,7 +13,7 @@ const ENGINE: &str = "name = 'x'; cmd = 'no-such'; git = 'no-such'; ref = 'no-su
     tc = '7'; movetime = 7; nodes = 7; depth = 7; time_odds = 7; time_margin = 7; ponder = true; restart = true; lenient = true; init = ['x']; \
     stderr = 'x'; outputs = ['x']; own_book = 'x'; own_book_moves = 7; white_scores = true; trust_mates = true; start_timeout = 7; \
     load_timeout = 7; env = { X = 1 }; options = { X = 1 }";
-const BENCH: &str = "precision = 0.07; method = 'uci'; rounds = 7; max_rounds = 7; max_time = 7; margin = 0.7; movetime = 7; nodes = 7; depth = 7; positions = 7; \
+const BENCH: &str = "precision = 0.07; method = 'uci'; turns = 'run'; rounds = 7; max_rounds = 7; max_time = 7; margin = 0.7; movetime = 7; nodes = 7; depth = 7; positions = 7; \
     book = 'x'; full = true; batches = 7; max_batch_size = 7; peak_tflops = 7; counters = true; timeout = 7";
 const MATCH: &str = "adjudicate = 'fast'; tc = '7'; movetime = 7; nodes = 7; depth = 7; games = 8; concurrency = 7; tournament = 'pyramid'; seeds = 2; newcomers = 1; eco = 'x'; variant = 'chess960'; \
     max_moves = 7; time_margin = 7; watchdog = 7; max_forfeits = 0.7; gpus = [1]; affinity = true; cores = [1]; recover = false; reference_nps = 7; \

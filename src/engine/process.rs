@@ -61,6 +61,8 @@ pub struct Process {
     /// Where the first unread line starts in `buffer`.
     unread: usize,
     arrived: Instant,
+    /// Unlike `arrived`, this is not moved by the closing of the pipe.
+    last_printed: Option<Instant>,
     watchdog: Pin<Box<Sleep>>,
     stderr: Arc<Mutex<Ends>>,
     stderr_reader: JoinHandle<()>,
@@ -86,6 +88,7 @@ impl Process {
             buffer: Vec::new(),
             unread: 0,
             arrived: Instant::now(),
+            last_printed: None,
             watchdog: Box::pin(tokio::time::sleep(Duration::ZERO)),
             stderr_reader: tokio::spawn(drain(pipe, Arc::clone(&stderr), stderr_copy)),
             stderr,
@@ -97,6 +100,10 @@ impl Process {
 
     pub fn id(&self) -> u32 {
         self.tree.id()
+    }
+
+    pub fn tree(&mut self) -> &mut Tree {
+        &mut self.tree
     }
 
     /// A function that returns the latest line on its standard error.
@@ -190,7 +197,10 @@ impl Process {
         };
         self.arrived = Instant::now();
         match read {
-            Ok(1..) => Ok(()),
+            Ok(1..) => {
+                self.last_printed = Some(self.arrived);
+                Ok(())
+            }
             _ if self.buffer.is_empty() => Err(self.cause_of_closed_pipe().await),
             _ => {
                 self.buffer.push(b'\n');
@@ -230,8 +240,12 @@ impl Process {
         // Its successor may need the memory, on a GPU above all.
         let _ = timeout(10 * LAST_WORDS, self.tree.exited()).await;
         let _ = timeout(LAST_WORDS, &mut self.stderr_reader).await;
-        let stderr = lock(&self.stderr).text();
-        Output { conversation: self.transcript.text(), stderr }
+        let stderr = lock(&self.stderr);
+        Output {
+            conversation: self.transcript.text(),
+            stderr: stderr.text(),
+            last_printed: self.last_printed.max(stderr.arrived),
+        }
     }
 }
 
@@ -263,12 +277,14 @@ pub struct Output {
     /// Lines marked `>` for its input and `<` for its output.
     pub conversation: String,
     pub stderr: String,
+    /// When the last bytes of either stream came in.
+    pub last_printed: Option<Instant>,
 }
 
 impl Output {
     /// Writes it to the file `name` in the folder `logs`, below a line that says what went wrong.
     pub fn save(&self, logs: &Path, name: &str, cause: &str) -> Result<(), Unwritten> {
-        let Self { conversation, stderr } = self;
+        let Self { conversation, stderr, .. } = self;
         let text = format!(
             "{cause}\n\n== stdin (>) and stdout (<) ==\n{conversation}\n== stderr ==\n{stderr}"
         );

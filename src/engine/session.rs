@@ -10,6 +10,7 @@ use super::inputs::{Changed, NEVER_MIXED};
 use super::process::{Fault, Output, Process};
 use super::{EngineSpec, Kind, Launch, Log};
 use crate::failure::StageError;
+use crate::os::Tree;
 use crate::text::{excerpt, regex};
 use crate::uci::{BestMove, Declared, Go, Info, Scores};
 
@@ -193,6 +194,10 @@ impl Engine {
 
     pub fn id(&self) -> u32 {
         self.process.id()
+    }
+
+    pub fn tree(&mut self) -> &mut Tree {
+        self.process.tree()
     }
 
     /// Sends lines such as `setoption` between games.

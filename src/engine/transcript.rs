@@ -1,5 +1,7 @@
 //! The latest of what was said to and by an engine, in bounded memory.
 
+use std::time::Instant;
+
 use super::Log;
 use crate::uci::{Info, Scores};
 
@@ -108,10 +110,13 @@ impl DoubleEndedIterator for Lines<'_> {
 pub struct Ends {
     first: Vec<u8>,
     last: Vec<u8>,
+    /// When the latest bytes came in.
+    pub arrived: Option<Instant>,
 }
 
 impl Ends {
     pub fn push(&mut self, bytes: &[u8]) {
+        self.arrived = Some(Instant::now());
         let (first, last) = bytes.split_at(bytes.len().min(KEPT_BYTES - self.first.len()));
         self.first.extend(first);
         self.last.extend(last);

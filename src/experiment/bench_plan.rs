@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{BenchRules, Millis, Seconds, engine_config};
+use super::{AskedTurns, BenchRules, Millis, Seconds, engine_config};
 use crate::chess::Limits;
 
 const MAX_ROUNDS: u32 = 2000;
@@ -31,6 +31,7 @@ pub enum Method {
 #[serde(deny_unknown_fields)]
 pub struct BenchTable {
     pub method: Option<Method>,
+    pub turns: Option<AskedTurns>,
     pub rounds: Option<NonZeroU32>,
     pub max_rounds: Option<NonZeroU32>,
     pub max_time: Option<Seconds>,
@@ -54,6 +55,7 @@ pub struct BenchTable {
 pub struct BenchPlan {
     /// `None` is `native` where that can measure what was asked, and else `uci`.
     pub method: Option<Method>,
+    pub turns: AskedTurns,
     pub max_rounds: u32,
     /// Whether a comparison ends as soon as it is decided.
     pub stops_early: bool,
@@ -126,10 +128,13 @@ impl BenchPlan {
                 "`batches` and `max_batch_size` need method = \"backendbench\""
             );
         }
+        let turns = table.turns.unwrap_or(rules.turns);
+        ensure_turns_suit(turns, table)?;
         let usual_rounds = if table.precision.is_some() { MAX_ROUNDS } else { rules.max_rounds };
         let max_time = table.max_time.or(rounds.is_none().then_some(rules.max_time));
         Ok(Self {
             method: table.method,
+            turns,
             max_rounds: rounds.unwrap_or(usual_rounds),
             stops_early: table.rounds.is_none(),
             max_time: max_time.map(|time| time.0),
@@ -148,4 +153,28 @@ impl BenchPlan {
             rules: rules.clone(),
         })
     }
+}
+
+/// Fails if the table asks for turns that its other keys rule out, whatever the engines.
+fn ensure_turns_suit(turns: AskedTurns, table: &BenchTable) -> Result<()> {
+    let has_other_method = |method| table.method.is_some_and(|asked| asked != method);
+    let is_full = table.full == Some(true);
+    match turns {
+        AskedTurns::Auto | AskedTurns::Run => {}
+        AskedTurns::Position => ensure!(
+            !has_other_method(Method::Uci) && !is_full,
+            "turns = \"position\" needs the `uci` method; remove `turns`, or else `method` and `full`"
+        ),
+        AskedTurns::Slice => {
+            ensure!(
+                !has_other_method(Method::Native) && table.book.is_none(),
+                "turns = \"slice\" runs the engines' own benches; remove `turns`, or else `method` and `book`"
+            );
+            ensure!(
+                table.movetime.is_none() && !is_full,
+                "turns = \"slice\" pauses the engines, so they cannot search for a set time; limit `depth` or `nodes` instead"
+            );
+        }
+    }
+    Ok(())
 }

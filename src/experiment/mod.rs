@@ -29,6 +29,7 @@ mod stage;
 mod stop_rule;
 mod test_table;
 mod tune_plan;
+mod turns;
 mod warnings;
 mod worker_plan;
 mod worth_plan;
@@ -60,6 +61,7 @@ pub use stage::Stage;
 pub use stop_rule::StopRule;
 pub use test_table::TestTable;
 pub use tune_plan::{Objective, Optimiser, TunePlan, TuneTable};
+pub use turns::{AskedTurns, Turns};
 pub use worker_plan::WorkerPlan;
 pub use worth_plan::{WorthPlan, WorthTable};
 

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Millis, Schedule, Seconds, Tournament};
+use super::{AskedTurns, Millis, Schedule, Seconds, Tournament};
 use crate::book::BookSpec;
 use crate::chess::{Rulebook, TimeControl};
 use crate::engine::bench::FamilyBenchRules;
@@ -123,6 +123,13 @@ pub struct BenchRules {
     pub precision_share: Option<f64>,
     /// Each engine's own bench is run once before the first round, and that result discarded.
     pub warms_up: bool,
+    pub turns: AskedTurns,
+    /// How long an engine runs before it is paused. Each turn begins with cold caches, which costs
+    /// both engines alike, so a much shorter one would shrink a real gap.
+    pub slice: Millis,
+    /// In turns by position, an engine that is slow to load gets a fresh process after this many
+    /// rounds. Any other gets one for each round.
+    pub rounds_per_process: u32,
     #[serde(flatten)]
     pub families: FamilyBenchRules,
 }
@@ -249,6 +256,9 @@ impl RunRules {
                 betting: Betting::default(),
                 precision_share: Some(0.2),
                 warms_up: true,
+                turns: AskedTurns::Auto,
+                slice: millis(15),
+                rounds_per_process: 3,
                 families: FamilyBenchRules::current(),
             },
             games: GamesRules {

@@ -74,6 +74,9 @@ pub fn summary(runs: Vec<Run>, anchor: Option<&str>) -> Result<Option<BenchSumma
     Ok(Some(BenchSummary {
         baseline: base.name.clone(),
         method: if base.batches.is_empty() { Method::Native } else { Method::Backendbench },
+        turns: None,
+        why_no_finer_turns: None,
+        rounds_at_once: None,
         work: "saved bench output".into(),
         regime: None,
         rounds: 1,

@@ -9,7 +9,7 @@ use crate::book::BookInfo;
 use crate::chess::{GameRecord, Limits};
 use crate::engine::EngineInfo;
 use crate::engine::bench::{Batch, Totals};
-use crate::experiment::{ClockScale, Method};
+use crate::experiment::{ClockScale, Method, Turns};
 use crate::machine::{CardReport, Machine};
 use crate::os::CpuEvents;
 use crate::schedule::GameId;
@@ -154,12 +154,40 @@ pub struct BenchSetup {
     /// The searches that were settled on for Lc0, where the plan left them open.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub searches: Option<SearchWork>,
+    #[serde(default)]
+    pub turns: Turns,
+    /// What ruled out finer turns, as words that follow "since".
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub why_no_finer: Option<String>,
+    /// Where the engines take turns, how many rounds ran at the same time at first, each on its own core.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rounds_at_once: Option<usize>,
+    /// Where the engines take turns, the run that each had alone in the warm-up.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub alone: Vec<Sample>,
 }
 
 impl BenchSetup {
     pub fn new(method: Method, work: String) -> Self {
         let (fixed_work, signatures, sweeps, searches) = Default::default();
-        Self { method, work, fixed_work, signatures, sweeps, searches }
+        let (turns, why_no_finer, rounds_at_once, alone) = Default::default();
+        Self {
+            method,
+            work,
+            fixed_work,
+            signatures,
+            sweeps,
+            searches,
+            turns,
+            why_no_finer,
+            rounds_at_once,
+            alone,
+        }
+    }
+
+    /// Whether an engine shares caches or memory with others in the rounds, and so is slower than alone.
+    pub fn shares_machine(&self) -> bool {
+        self.turns == Turns::Slice || self.rounds_at_once > Some(1)
     }
 }
 
@@ -195,6 +223,10 @@ pub struct Sample {
     pub peak_memory_bytes: Option<u64>,
     pub joules: Option<f64>,
     pub cpu_events: Option<CpuEvents>,
+    /// In a round of several groups the baseline runs in each, and its sample is from the first.
+    /// In a later group, this is its speed there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub baseline_nps: Option<f64>,
 }
 
 impl From<Totals> for Sample {
@@ -206,6 +238,11 @@ impl From<Totals> for Sample {
 impl Sample {
     /// An engine that reports a speed outside this range has printed a wrong figure.
     pub const POSSIBLE_NPS: std::ops::Range<f64> = 1e-9..1e15;
+
+    /// Its speed over the baseline's, given the speed in the baseline's sample of the same round.
+    pub fn ratio_to(&self, baseline_nps: f64) -> f64 {
+        self.nps / self.baseline_nps.unwrap_or(baseline_nps)
+    }
 }
 
 /// A step of a tune's search. A `candidate` is an index into the field of the present heat.
@@ -227,6 +264,10 @@ pub enum TuneStep {
         candidate: usize,
         nps: f64,
     },
+    /// The race goes on in these turns.
+    Turns(Turns),
+    /// The speed of each candidate that was due, from a round in which they took turns.
+    Round(Vec<(usize, f64)>),
     Rejected {
         candidate: usize,
         reason: String,

@@ -21,7 +21,7 @@ pub use crate::engine::probe::Basis;
 use crate::experiment::{Config, Experiment, RunRules};
 use crate::machine::Machine;
 
-pub const FORMAT: u32 = 2;
+pub const FORMAT: u32 = 3;
 
 const MAX_LINE_BYTES: u64 = 64 << 20;
 

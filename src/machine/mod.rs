@@ -2,13 +2,15 @@
 
 mod card;
 mod checksum;
+mod cores;
 mod gpu;
 mod rank;
 mod usage;
 
 pub use card::CardReport;
 pub use checksum::{sha256, sha256_of_file};
-pub use gpu::{GpuWatch, card_names};
+pub use cores::free_cores;
+pub use gpu::{Energy, GpuWatch, card_names};
 pub use rank::cards_for;
 use serde::{Deserialize, Serialize};
 use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};

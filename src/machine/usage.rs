@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
+use crate::os;
+
 /// What a process has cost so far.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Usage {
@@ -40,7 +42,8 @@ impl UsageMeter {
         system.refresh_processes_specifics(only, true, wanted);
         if let Some(process) = system.process(self.process) {
             let Usage { cpu_time, peak_memory_bytes } = &mut self.usage;
-            *cpu_time = Duration::from_millis(process.accumulated_cpu_time()).max(*cpu_time);
+            let in_ticks = Duration::from_millis(process.accumulated_cpu_time());
+            *cpu_time = os::cpu_time(self.process.as_u32()).unwrap_or(in_ticks).max(*cpu_time);
             *peak_memory_bytes = process.memory().max(*peak_memory_bytes);
         }
         self.usage

@@ -3,38 +3,89 @@
 #[cfg(windows)]
 pub(super) use platform::pin_child;
 pub use platform::{cores_by_node, pin_this_thread};
+#[cfg(target_os = "linux")]
+pub use platform::{fast_cores, pin_process};
+
+#[cfg(not(target_os = "linux"))]
+pub fn fast_cores() -> std::io::Result<Vec<Vec<usize>>> {
+    Err(std::io::ErrorKind::Unsupported.into())
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn pin_process(_process: u32, _cpu: usize) {}
 
 #[cfg(target_os = "linux")]
 mod platform {
-    use std::collections::{BTreeMap, HashSet};
+    use std::collections::BTreeMap;
     use std::{fs, io};
 
-    use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+    use indexmap::IndexMap;
+    use rustix::thread::{CpuSet, Pid, sched_getaffinity, sched_setaffinity};
+
+    /// A core whose top frequency is below this share of the best is of a slower kind.
+    const FAST_SHARE: f64 = 0.9;
+
+    fn folder(cpu: usize) -> String {
+        format!("/sys/devices/system/cpu/cpu{cpu}")
+    }
+
+    /// The logical CPUs of each physical core that this process may use.
+    fn cores() -> io::Result<Vec<Vec<usize>>> {
+        let (allowed, mut cores) = (sched_getaffinity(None)?, IndexMap::<_, Vec<_>>::new());
+        for cpu in (0..CpuSet::MAX_CPU).filter(|&cpu| allowed.is_set(cpu)) {
+            let siblings = fs::read_to_string(folder(cpu) + "/topology/thread_siblings_list")?;
+            cores.entry(siblings).or_default().push(cpu);
+        }
+        Ok(cores.into_values().collect())
+    }
 
     /// For each NUMA node, one logical CPU of each physical core that this process may use.
     pub fn cores_by_node() -> io::Result<Vec<Vec<usize>>> {
-        let allowed = sched_getaffinity(None)?;
-        let (mut nodes, mut cores) = (BTreeMap::<_, Vec<_>>::new(), HashSet::new());
-        for cpu in (0..CpuSet::MAX_CPU).filter(|&cpu| allowed.is_set(cpu)) {
-            let folder = format!("/sys/devices/system/cpu/cpu{cpu}");
-            if cores.insert(fs::read_to_string(format!("{folder}/topology/thread_siblings_list"))?)
-            {
-                let node = fs::read_dir(folder)?.flatten().find_map(|entry| {
-                    entry.file_name().to_str()?.strip_prefix("node")?.parse::<u32>().ok()
-                });
-                nodes.entry(node).or_default().push(cpu);
-            }
+        let mut nodes = BTreeMap::<_, Vec<_>>::new();
+        for cpus in cores()? {
+            let node = fs::read_dir(folder(cpus[0]))?.flatten().find_map(|entry| {
+                entry.file_name().to_str()?.strip_prefix("node")?.parse::<u32>().ok()
+            });
+            nodes.entry(node).or_default().push(cpus[0]);
         }
         Ok(nodes.into_values().collect())
     }
 
-    /// The processes that the thread starts afterwards inherit this.
-    pub fn pin_this_thread(cpus: &[usize]) -> io::Result<()> {
+    /// The logical CPUs of each physical core, without the slow cores of a processor that has two kinds.
+    pub fn fast_cores() -> io::Result<Vec<Vec<usize>>> {
+        let top_frequency = |cpus: &Vec<usize>| {
+            let text = fs::read_to_string(folder(cpus[0]) + "/cpufreq/cpuinfo_max_freq");
+            text.unwrap_or_default().trim().parse().unwrap_or(0.0)
+        };
+        let mut cores = cores()?;
+        let best = cores.iter().map(top_frequency).fold(0.0, f64::max);
+        cores.retain(|cpus| top_frequency(cpus) >= FAST_SHARE * best);
+        Ok(cores)
+    }
+
+    fn set_of(cpus: &[usize]) -> CpuSet {
         let mut set = CpuSet::new();
         for &cpu in cpus.iter().filter(|&&cpu| cpu < CpuSet::MAX_CPU) {
             set.set(cpu);
         }
-        Ok(sched_setaffinity(None, &set)?)
+        set
+    }
+
+    /// The processes that the thread starts afterwards inherit this.
+    pub fn pin_this_thread(cpus: &[usize]) -> io::Result<()> {
+        Ok(sched_setaffinity(None, &set_of(cpus))?)
+    }
+
+    /// Pins each of its threads. One that cannot be pinned, as when it has just ended, is left as it is.
+    pub fn pin_process(process: u32, cpu: usize) {
+        for thread in fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten()
+        {
+            if let Some(id) =
+                thread.file_name().to_string_lossy().parse().ok().and_then(Pid::from_raw)
+            {
+                let _ = sched_setaffinity(Some(id), &set_of(&[cpu]));
+            }
+        }
     }
 }
 

@@ -1,9 +1,12 @@
 //! What differs between operating systems. The crate's only `unsafe` is here.
 
+mod activity;
 mod affinity;
 mod counters;
 mod signals;
 
+#[cfg(unix)]
+mod pausing;
 #[cfg(unix)]
 mod reaper;
 #[cfg(unix)]
@@ -11,7 +14,8 @@ mod unix;
 #[cfg(windows)]
 mod windows;
 
-pub use affinity::{cores_by_node, pin_this_thread};
+pub use activity::{TELLS_ACTIVITY, cpu_time, has_children, has_gpu_open, runnable_threads};
+pub use affinity::{cores_by_node, fast_cores, pin_process, pin_this_thread};
 pub use counters::{Counters, CpuEvents};
 #[cfg(unix)]
 pub use reaper::{Reaper, serve_if_reaper};
@@ -20,6 +24,9 @@ pub use signals::{Interrupts, pauses, was_terminated};
 pub use unix::{Tree, create_private, reserve_descriptors};
 #[cfg(windows)]
 pub use windows::{Reaper, Tree, create_private, reserve_descriptors, serve_if_reaper};
+
+/// The most [`Tree`]s that may take turns at one time.
+pub const MOST_PAUSED: usize = 256;
 
 /// A child's three standard streams.
 pub struct Pipes {

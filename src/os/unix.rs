@@ -9,12 +9,14 @@ use std::process::ExitStatus;
 use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, kill_process_group, setrlimit};
 use tokio::process::{Child, Command};
 
+use super::pausing::Pausable;
 use super::{Pipes, reaper};
 
 /// A process and all that it starts. Dropping this kills them.
 pub struct Tree {
     child: Child,
     group: Pid,
+    pausable: Option<Pausable>,
 }
 
 impl Tree {
@@ -37,7 +39,7 @@ impl Tree {
         let group = group.ok_or_else(|| io::Error::other("a new child has no process id"))?;
         reaper::tell('+', group);
         let pipes = Pipes::from_parts(child.stdin.take(), child.stdout.take(), child.stderr.take());
-        Ok((Self { child, group }, pipes?))
+        Ok((Self { child, group, pausable: None }, pipes?))
     }
 
     pub fn id(&self) -> u32 {
@@ -47,6 +49,20 @@ impl Tree {
     /// Waits for the first process alone. Safe to cancel.
     pub async fn exited(&mut self) -> io::Result<ExitStatus> {
         self.child.wait().await
+    }
+
+    /// Stops it until [`Self::resume`]. From now on Ctrl+Z kills it, so that it never waits for a
+    /// program that is itself stopped.
+    pub fn pause(&mut self) {
+        self.pausable.get_or_insert_with(|| Pausable::new(self.group));
+        // If it has ended, that shows in its output.
+        let _ = kill_process_group(self.group, Signal::STOP);
+    }
+
+    pub fn resume(&mut self) {
+        if self.pausable.is_some() {
+            let _ = kill_process_group(self.group, Signal::CONT);
+        }
     }
 
     pub fn kill(&mut self) {

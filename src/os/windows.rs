@@ -43,6 +43,11 @@ impl Tree {
         self.child.inner_mut().wait().await
     }
 
+    /// Windows has no documented way to pause a process, so this leaves it running.
+    pub fn pause(&mut self) {}
+
+    pub fn resume(&mut self) {}
+
     pub fn kill(&mut self) {
         // This fails only when there is nothing left to kill.
         let _ = self.child.start_kill();

@@ -178,7 +178,7 @@ fn bench_lines(state: &RunState, bench: &BenchState) -> Vec<String> {
         None => counted(bench.plan.max_rounds.into(), "round"),
     };
     let done = counted(bench.rounds.into(), "round");
-    std::iter::once(format!("Bench: {done} done, and it ends within {limit}"))
+    std::iter::once(format!("Bench: {done} done, with a limit of {limit}"))
         .chain(figures.take(ROWS))
         .collect()
 }

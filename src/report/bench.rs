@@ -2,6 +2,7 @@
 
 use super::figures::{Quoted, gain, gain_interval, percent, word};
 use super::{Block, Table};
+use crate::experiment::Turns;
 use crate::journal::Regime;
 use crate::stats::SpeedVerdict;
 use crate::summary::{BenchSummary, EngineSpeed};
@@ -105,7 +106,11 @@ pub fn standings(bench: &BenchSummary) -> Option<Block> {
 pub fn speeds(bench: &BenchSummary) -> Option<String> {
     let [first, second] = &bench.engines[..] else { return None };
     let rounds = counted(bench.rounds.into(), "round");
-    Some(format!("{} against {}, in {rounds}", first.paired_nps?, second.paired_nps?))
+    let turns = match bench.turns {
+        Some(turns @ (Turns::Slice | Turns::Position)) => format!(" of turns by {turns}"),
+        _ => String::new(),
+    };
+    Some(format!("{} against {}, in {rounds}{turns}", first.paired_nps?, second.paired_nps?))
 }
 
 /// Whether some engines stopped before the last round, having reached their verdict.
@@ -129,15 +134,40 @@ pub fn table(bench: &BenchSummary) -> Block {
     ))
 }
 
+/// How the engines alternated, and why no more finely, with a space before it.
+fn turns(bench: &BenchSummary) -> String {
+    let how = match bench.turns {
+        Some(Turns::Slice) => "in slices on one core, timed by CPU time without their start-up",
+        Some(Turns::Position) => "after each position, timed by the clock",
+        Some(Turns::Run) if bench.engines.len() > 1 => "after each whole run",
+        _ => return String::new(),
+    };
+    let at_once = match bench.rounds_at_once {
+        Some(rounds @ 2..) if bench.rounds > 1 => {
+            format!(" Up to {rounds} rounds ran at once, each on a core of its own.")
+        }
+        _ => String::new(),
+    };
+    match &bench.why_no_finer_turns {
+        Some(why) => format!(" The engines took turns {how}, since {why}.{at_once}"),
+        None => format!(" The engines took turns {how}.{at_once}"),
+    }
+}
+
 pub fn blocks(bench: &BenchSummary) -> Vec<Block> {
     let shared = if bench.engines.len() > 2 { " The intervals hold together." } else { "" };
     let up_to = if has_unequal_rounds(bench) { "Up to " } else { "" };
+    let speeds = if bench.turns == Some(Turns::Slice) || bench.rounds_at_once > Some(1) {
+        "an engine that runs alone"
+    } else {
+        "the rounds that every engine ran"
+    };
+    let (work, turns) = (&bench.work, turns(bench));
     let method = match bench.rounds {
-        1 => format!("Single runs of {}, without an error bar.", bench.work),
+        1 => format!("Single runs of {work}, without an error bar.{turns}"),
         rounds => format!(
-            "{up_to}{rounds} rounds, in random order, of {}. A speed-up is the median of the rounds' own ratios, and \
-             the speeds are those of the rounds that every engine ran.{shared}",
-            bench.work
+            "{up_to}{rounds} rounds, in random order, of {work}.{turns} A speed-up is the median of the rounds' own \
+             ratios, and the speeds are those of {speeds}.{shared}"
         ),
     };
     let regime = match bench.regime {

@@ -3,7 +3,7 @@
 use super::figures::gain;
 use super::{Block, SettingsForms, Table, plots};
 use crate::engine::EngineInfo;
-use crate::experiment::Objective;
+use crate::experiment::{Objective, Turns};
 use crate::privacy;
 use crate::summary::TuneSummary;
 use crate::text::counted;
@@ -75,8 +75,12 @@ pub fn blocks(tune: &TuneSummary, winner: Option<&EngineInfo>) -> Vec<Block> {
         ],
     );
     let effort = counted(tune.runs, if by_speed { "run" } else { "game" });
+    let turns = match tune.turns {
+        Some(turns @ (Turns::Slice | Turns::Position)) => format!(", in turns by {turns}"),
+        _ => String::new(),
+    };
     let caveat = format!(
-        "The search took {effort}. Two configurations are compared over the rounds that both ran. Luck flatters the best, so quote only the fresh test of the winner."
+        "The search took {effort}{turns}. Two configurations are compared over the rounds that both ran. Luck flatters the best, so quote only the fresh test of the winner."
     );
     let mut blocks = vec![Block::Heading("Tune".into()), Block::Paragraph(caveat)];
     let tables = [ranking, effects, spsa].map(Block::Table);

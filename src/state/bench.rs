@@ -48,7 +48,9 @@ impl BenchState {
 
     pub fn add_round(&mut self, elapsed_ms: u64, samples: Vec<Sample>) -> Result<()> {
         let is_sound = |sample: &Sample| {
-            sample.engine < self.samples.len() && Sample::POSSIBLE_NPS.contains(&sample.nps)
+            let mut speeds = sample.baseline_nps.into_iter().chain([sample.nps]);
+            sample.engine < self.samples.len()
+                && speeds.all(|nps| Sample::POSSIBLE_NPS.contains(&nps))
         };
         ensure!(
             samples.iter().all(is_sound),
@@ -58,7 +60,7 @@ impl BenchState {
         let baseline = baseline.context("the round has no sample of the baseline")?.nps;
         for sample in samples {
             if sample.engine != self.baseline {
-                self.comparisons[sample.engine].record(sample.nps / baseline);
+                self.comparisons[sample.engine].record(sample.ratio_to(baseline));
             }
             self.samples[sample.engine].push(sample);
         }
@@ -70,9 +72,10 @@ impl BenchState {
     /// This state once a worker's whole bench has been added to it.
     pub fn after(mut self, measured: &Measured) -> Result<Self> {
         let engines = self.samples.len();
+        let BenchSetup { signatures, sweeps, alone, .. } = &measured.setup;
         let fits = |length: usize| length == 0 || length == engines;
         ensure!(
-            fits(measured.setup.signatures.len()) && fits(measured.setup.sweeps.len()),
+            [signatures.len(), sweeps.len(), alone.len()].into_iter().all(fits),
             "it is a bench of other engines"
         );
         self.set_up(measured.setup.clone());
@@ -87,13 +90,15 @@ impl BenchState {
         (0..self.samples.len()).filter(|&engine| engine != self.baseline)
     }
 
-    /// The engines of the next round. Their random order is what makes each ratio fair,
-    /// whatever the machine's drift.
-    pub fn next_round(&self, seed: u64) -> Vec<usize> {
-        let mut order = self.runners();
-        SeededRng::new(seed, Purpose::BenchRound(self.rounds))
-            .shuffle_front(&mut order, usize::MAX);
-        order
+    /// The engines of each of the next rounds, up to `most` of them. Their random order is what
+    /// makes each ratio fair, whatever the machine's drift.
+    pub fn next_rounds(&self, seed: u64, most: usize) -> Vec<Vec<usize>> {
+        let order = |round| {
+            let mut order = self.runners();
+            SeededRng::new(seed, Purpose::BenchRound(round)).shuffle_front(&mut order, usize::MAX);
+            order
+        };
+        (self.rounds..self.plan.max_rounds).take(most).map(order).collect()
     }
 
     /// Whether this challenger's speed-up is known as well as was asked.
@@ -119,7 +124,7 @@ impl BenchState {
     }
 
     /// The engines that need another round: the undecided challengers, and the baseline with them.
-    fn runners(&self) -> Vec<usize> {
+    pub fn runners(&self) -> Vec<usize> {
         let out_of_time =
             self.plan.max_time.is_some_and(|limit| self.rounds > 0 && self.elapsed >= limit);
         if self.rounds >= self.plan.max_rounds || out_of_time {

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use shakmaty::Color;
 
 use super::heats::{Candidate, HeatQueue};
-use crate::experiment::{EngineConfig, Method, Objective, Optimiser, TunePlan};
+use crate::experiment::{EngineConfig, Method, Objective, Optimiser, TunePlan, Turns};
 use crate::journal::{Comparison, Contender, SearchWork, TuneStep};
 use crate::seed::{Purpose, SeededRng};
 use crate::stats::{Halving, PairScore, Race, Spsa};
@@ -101,6 +101,8 @@ pub struct TuneState {
     pub heats: Vec<Heat>,
     pub spsa_state: Option<SpsaState>,
     pub method: Option<Method>,
+    /// Set by the first round in turns, or when the race finds that it can have none.
+    pub turns: Option<Turns>,
     pub searches: Option<SearchWork>,
     /// Each backend configuration that has been compared with the untuned engine, by its key.
     pub comparisons: IndexMap<String, Comparison>,
@@ -121,6 +123,7 @@ impl TuneState {
             heats: Vec::new(),
             spsa_state: None,
             method,
+            turns: None,
             searches: None,
             comparisons: IndexMap::new(),
             elapsed: Duration::ZERO,
@@ -163,14 +166,11 @@ impl TuneState {
                     ..Self::new(self.plan.clone(), Some(method), self.seed)?
                 };
             }
-            TuneStep::Sample { candidate, nps } => {
-                let Contest::Speed(race) = &mut self.heat(candidate)?.contest else {
-                    bail!("the present heat is not a race for speed")
-                };
-                ensure!(nps > 0.0 && race.pending().contains(&candidate), "no such sample is due");
-                race.record(candidate, nps);
-                self.runs += 1;
-            }
+            TuneStep::Turns(turns) => self.turns = Some(turns),
+            TuneStep::Sample { candidate, nps } => self.add_sample(candidate, nps)?,
+            TuneStep::Round(speeds) => speeds
+                .into_iter()
+                .try_for_each(|(candidate, nps)| self.add_sample(candidate, nps))?,
             TuneStep::Searches(work) => self.searches = Some(work),
             TuneStep::Compared { key, comparison } => {
                 self.comparisons.insert(key, *comparison);
@@ -206,6 +206,35 @@ impl TuneState {
     fn heat(&mut self, candidate: usize) -> Result<&mut Heat> {
         let heat = self.heats.last_mut().filter(|heat| candidate < heat.field.len());
         heat.context("there is no such configuration")
+    }
+
+    fn add_sample(&mut self, candidate: usize, nps: f64) -> Result<()> {
+        let Contest::Speed(race) = &mut self.heat(candidate)?.contest else {
+            bail!("the present heat is not a race for speed")
+        };
+        ensure!(nps > 0.0 && race.pending().contains(&candidate), "no such sample is due");
+        race.record(candidate, nps);
+        self.runs += 1;
+        Ok(())
+    }
+
+    /// The configurations that have yet to run in this round of a race for speed.
+    pub fn due(&self) -> Vec<usize> {
+        match self.heats.last().filter(|heat| !heat.is_over()).map(|heat| &heat.contest) {
+            Some(Contest::Speed(race)) => race.pending(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The configurations that are due, in a random order for each of `rounds` rounds in turns.
+    pub fn next_rounds(&self, rounds: usize) -> Vec<Vec<usize>> {
+        let order = |round| {
+            let mut order = self.due();
+            let purpose = Purpose::RaceRun(self.runs + round as u64);
+            SeededRng::new(self.seed, purpose).shuffle_front(&mut order, usize::MAX);
+            order
+        };
+        (0..rounds).map(order).collect()
     }
 
     fn reject(&mut self, candidate: usize, reason: String) -> Result<()> {
@@ -262,12 +291,17 @@ impl TuneState {
         self.plan.space.ranges.iter().map(draw).collect()
     }
 
-    pub fn is_out_of_time(&self) -> bool {
+    /// What is left of the search's share of the time budget, if there is one.
+    pub fn time_left(&self) -> Option<Duration> {
         let share = match self.plan.objective {
             Objective::Speed => self.plan.rules.search_share,
             Objective::Strength => 1.0,
         };
-        self.plan.budget.is_some_and(|budget| self.elapsed >= budget.mul_f64(share))
+        Some(self.plan.budget?.mul_f64(share).saturating_sub(self.elapsed))
+    }
+
+    pub fn is_out_of_time(&self) -> bool {
+        self.time_left() == Some(Duration::ZERO)
     }
 
     pub fn next_step(&self) -> NextStep {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::series::Estimate;
 use crate::engine::EngineInfo;
-use crate::experiment::Method;
+use crate::experiment::{Method, Turns};
 use crate::journal::{Batch, BenchSetup, Likeness, Regime, Sample};
 use crate::state::BenchState;
 use crate::stats::{SpeedVerdict, median};
@@ -17,6 +17,12 @@ const SHORTEST_RUN_MS: f64 = 100.0;
 pub struct BenchSummary {
     pub baseline: String,
     pub method: Method,
+    /// `None` for bench output that was imported.
+    pub turns: Option<Turns>,
+    /// What ruled out finer turns.
+    pub why_no_finer_turns: Option<String>,
+    /// Where the engines took turns, how many rounds ran at the same time at first.
+    pub rounds_at_once: Option<usize>,
     pub work: String,
     /// For Lc0, what kind of search the speeds hold for, if flagfall chose the searches.
     pub regime: Option<Regime>,
@@ -82,6 +88,9 @@ impl BenchState {
         Some(BenchSummary {
             baseline: names[self.baseline].to_owned(),
             method: setup.method,
+            turns: Some(setup.turns),
+            why_no_finer_turns: setup.why_no_finer.clone(),
+            rounds_at_once: setup.rounds_at_once,
             work: setup.work.clone(),
             regime: setup.searches.map(|work| work.regime),
             rounds: self.rounds,
@@ -101,8 +110,12 @@ impl BenchState {
         let whole = |figure: fn(&Sample) -> Option<f64>| {
             self.median(engine, figure).map(|x| x.round() as u64)
         };
+        // Engines that take turns have their energy and events measured only in the warm-up.
+        let cost = |figure: &dyn Fn(&Sample) -> Option<f64>| {
+            self.median(engine, figure).or_else(|| figure(setup.alone.get(engine)?))
+        };
         let per_node = |count: fn(crate::os::CpuEvents) -> f64| {
-            self.median(engine, |sample| Some(count(sample.cpu_events?) / sample.nodes as f64))
+            cost(&|sample| Some(count(sample.cpu_events?) / sample.nodes as f64))
         };
         // Only backendbench gives TFLOP/s, since a search also counts nodes that never reach the network.
         let tflops = match info.and_then(|info| info.network.as_ref()?.shape) {
@@ -112,7 +125,7 @@ impl BenchState {
             _ => None,
         };
         let paired_nps =
-            self.baseline_pace().map(|pace| (pace * self.ratio(engine)).round() as u64);
+            self.baseline_pace(setup).map(|pace| (pace * self.ratio(engine)).round() as u64);
         EngineSpeed {
             name: name.to_owned(),
             nps: paired_nps,
@@ -128,8 +141,7 @@ impl BenchState {
             time_ms: whole(|sample| Some(sample.time_ms)),
             cpu_ms: whole(|sample| sample.cpu_ms),
             peak_memory_bytes: samples.iter().filter_map(|sample| sample.peak_memory_bytes).max(),
-            nodes_per_joule: self
-                .median(engine, |sample| Some(sample.nodes as f64 / sample.joules?)),
+            nodes_per_joule: cost(&|sample| Some(sample.nodes as f64 / sample.joules?)),
             instructions_per_node: per_node(|events| events.instructions),
             cycles_per_node: per_node(|events| events.cycles),
             cache_misses_per_node: per_node(|events| events.cache_misses),
@@ -147,12 +159,19 @@ impl BenchState {
 
     /// The baseline's speed in the rounds that every engine ran. Every engine's runs count towards
     /// it, each divided by that engine's ratio to the baseline.
-    fn baseline_pace(&self) -> Option<f64> {
+    ///
+    /// Sharing the machine slows the rounds, and a disturbance slows the few runs alone. Neither
+    /// can make an engine faster, so where there are both the higher speed is the nearer.
+    fn baseline_pace(&self, setup: &BenchSetup) -> Option<f64> {
         let shared = self.samples.iter().map(Vec::len).min()?;
-        median(self.samples.iter().enumerate().flat_map(|(engine, samples)| {
-            let ratio = self.ratio(engine);
+        let ratios: Vec<f64> = (0..self.samples.len()).map(|engine| self.ratio(engine)).collect();
+        let in_rounds = median(self.samples.iter().zip(&ratios).flat_map(|(samples, ratio)| {
             samples[..shared].iter().map(move |sample| sample.nps / ratio)
-        }))
+        }))?;
+        match median(setup.alone.iter().zip(&ratios).map(|(sample, ratio)| sample.nps / ratio)) {
+            Some(alone) if setup.shares_machine() => Some(alone.max(in_rounds)),
+            _ => Some(in_rounds),
+        }
     }
 
     fn median(&self, engine: usize, figure: impl Fn(&Sample) -> Option<f64>) -> Option<f64> {

@@ -27,7 +27,8 @@ fn compare_by(keys: &str, true_nps: &[f64], noise: f64, seed: u64) -> (u32, Vec<
     bench.set_up(setup);
     while !bench.is_finished() {
         // Whichever engine runs second in a round is 1% slower for it.
-        let order = bench.next_round(seed).into_iter().zip([1.0, 0.99].into_iter().cycle());
+        let order =
+            bench.next_rounds(seed, 1).remove(0).into_iter().zip([1.0, 0.99].into_iter().cycle());
         let sample = |(engine, place): (usize, f64)| Sample {
             engine,
             nps: machine.run(true_nps[engine] * place),

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{BenchSummary, PairingSummary};
 use crate::engine::{BackendOpts, CHILDREN, OptValue};
 use crate::experiment::space::Key;
-use crate::experiment::{EngineConfig, Objective};
+use crate::experiment::{EngineConfig, Objective, Turns};
 use crate::state::{Contest, Heat, NextStep, TuneState};
 use crate::stats::{EloEstimate, Parameter, SpeedVerdict, SprtVerdict, Z95};
 
@@ -23,6 +23,8 @@ pub struct TuneSummary {
     pub changes: Vec<String>,
     /// Bench runs, or games, before the confirmation.
     pub runs: u64,
+    /// How the configurations alternated, in a race for speed.
+    pub turns: Option<Turns>,
     /// From the confirmation's fresh rounds alone.
     pub speedup: Option<f64>,
     pub speedup_ci: Option<[f64; 2]>,
@@ -141,6 +143,8 @@ impl TuneState {
             changes: changes(&self.plan.base, &best),
             best: Best::of(&best),
             runs: self.runs,
+            turns: (self.plan.objective == Objective::Speed)
+                .then(|| self.turns.unwrap_or_default()),
             speedup: speed.and_then(|speed| speed.speedup),
             speedup_ci: speed.and_then(|speed| speed.speedup_ci),
             adopt: is_finished.then_some(adopt),

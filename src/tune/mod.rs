@@ -3,6 +3,7 @@
 
 mod games;
 mod speed;
+mod timer;
 mod vetting;
 
 use std::time::Instant;

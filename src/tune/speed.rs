@@ -1,12 +1,12 @@
-//! The race for speed: one bench run after another, of whichever configuration the state names.
+//! The race for speed: choosing what times it, and running it to its end.
 
-use std::collections::HashMap;
 use std::slice;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
 use super::Search;
+use super::timer::Timer;
 use crate::bench::{self, CandidateBench};
 use crate::engine::bench::BenchError;
 use crate::engine::{Launch, SetupError};
@@ -56,7 +56,8 @@ pub async fn race(search: &mut Search<'_>) -> Result<(), StageError> {
     }
     // This is also the discarded warm-up.
     let tune = search.tune()?;
-    let (mut method, _) = time_one_run(&plan, tune.method, search.untuned, tune.runs > 0).await?;
+    let (method, run_time) =
+        time_one_run(&plan, tune.method, search.untuned, tune.runs > 0).await?;
     if search.tune()?.method != Some(method) {
         search.record(TuneStep::Method(method))?;
     }
@@ -64,42 +65,15 @@ pub async fn race(search: &mut Search<'_>) -> Result<(), StageError> {
         search.run_dir.warn("The engine's own bench cannot measure it as configured, so the tune uses the `uci` method.".into())?;
     }
 
-    let mut ready: HashMap<(usize, usize), CandidateBench> = HashMap::new();
+    let mut timer = Timer::new(plan, method, run_time, search).await?;
     while let NextStep::Sample(candidate) = search.tune()?.next_step()
         && !search.run_dir.is_asked_to_stop()
     {
-        if search.vet_heat().await? {
-            continue;
+        if !search.vet_heat().await? {
+            timer.step(search, candidate).await?;
         }
-        let key = (search.tune()?.heats.len(), candidate);
-        let bench = match ready.remove(&key) {
-            Some(bench) => Ok(bench),
-            None => match search.try_out(&search.candidate(candidate)?).await? {
-                Ok(launch) => CandidateBench::new(&plan, method, launch).await,
-                Err(SetupError { problem: reason, .. }) => {
-                    search.record(TuneStep::Rejected { candidate, reason })?;
-                    continue;
-                }
-            },
-        };
-        let measured = match bench {
-            Ok(bench) => bench.measure(&plan).await.inspect(|_| drop(ready.insert(key, bench))),
-            Err(refusal) => Err(refusal),
-        };
-        let step = match measured {
-            Ok(nps) => TuneStep::Sample { candidate, nps },
-            Err(BenchError::Unreachable(error)) if method == Method::Native => {
-                search.run_dir.warn(format!(
-                    "{}: {}, so the tune uses the `uci` method.",
-                    error.engine, error.problem
-                ))?;
-                (method, ready) = (Method::Uci, HashMap::new());
-                TuneStep::Method(method)
-            }
-            Err(refusal) => TuneStep::Rejected { candidate, reason: refusal.into_error().problem },
-        };
-        search.record(step)?;
     }
+    timer.forget_heat().await;
     Ok(())
 }
 

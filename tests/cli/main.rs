@@ -57,6 +57,8 @@ mod test_branches;
 #[cfg(unix)]
 mod test_shortcuts;
 mod tune;
+#[cfg(target_os = "linux")]
+mod turns;
 mod worth;
 
 // Helpers, with no tests of their own.

@@ -33,7 +33,7 @@ fn the_quick_start_runs_both_stages_and_fills_its_folder() {
     ] {
         assert!(sandbox.path("out").join(file).exists(), "{file}");
     }
-    assert!(sandbox.read("out/journal.jsonl").starts_with("{\"format\":2,"));
+    assert!(sandbox.read("out/journal.jsonl").starts_with("{\"format\":3,"));
 
     // The stored experiment has the seed, so it plays the same games again.
     sandbox.flagfall("match out/experiment.toml --out again --require-pass").ends(3);

@@ -55,6 +55,28 @@ fn every_option_reaches_stockfishs_bench() {
 
 #[test]
 #[ignore = "needs stockfish"]
+#[cfg(target_os = "linux")]
+fn stockfish_takes_turns_in_slices_with_one_thread_and_by_position_with_two() {
+    for (threads, turns) in [(1, "slice"), (2, "position")] {
+        let engines =
+            format!("--each 'stockfish option.Threads={threads}' --engine name=a --engine name=b");
+        let summary =
+            Sandbox::new().flagfall(&format!("bench {engines} --rounds 1 --json")).ends(0).json();
+        assert_eq!(summary["bench"]["turns"], turns, "{}", summary["bench"]);
+    }
+}
+
+#[test]
+#[ignore = "needs stockfish"]
+#[cfg(target_os = "linux")]
+fn a_race_in_slices_finds_that_stockfish_is_faster_without_its_network() {
+    let line = "tune --engine stockfish --vary 'options.Use NNUE=true,false' --depth 10 --max-rounds 1 --json";
+    let tune = &Sandbox::new().flagfall(line).ends(0).json()["tune"];
+    assert_eq!([&tune["turns"], &tune["best"]["options"]["Use NNUE"]], ["slice", "false"]);
+}
+
+#[test]
+#[ignore = "needs stockfish"]
 fn a_missing_network_stops_stockfish_with_its_own_words() {
     let line = "match --engine 'cmd=stockfish option.EvalFile=missing.nnue' --engine stockfish";
     Sandbox::new().flagfall(line).ends(2).says("missing.nnue was not loaded");

@@ -19,9 +19,12 @@
 //! | `--args-from FILE` | Reads more arguments from that file. |
 //! | `--log FILE` | Appends its process id and each line that it is sent. |
 //! | `--lc0 VERSION` | Behaves as the transcripts of that Lc0 show. |
+//!
+//! [`work`] has those that make it search for real time.
 
 mod lc0;
 mod network;
+mod work;
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -60,6 +63,8 @@ struct Script {
     is_loaded: bool,
     /// The answer that a ponder search is holding back.
     pending: Option<String>,
+    /// How long its last search really took, if it did any work.
+    took: Option<Duration>,
 }
 
 fn say(text: &str) {
@@ -84,6 +89,7 @@ fn main() {
         is_on_clock: false,
         is_loaded: false,
         pending: None,
+        took: None,
     };
     if script.has("--linger") {
         return sleep(AGES);
@@ -101,6 +107,7 @@ fn main() {
         } else if script.is("no-bench") {
             say("Unknown command")
         } else {
+            script.took = work::search(&script, 1);
             say(&format!("{} nodes {} nps", script.nodes(), script.nps()))
         };
     }
@@ -136,7 +143,8 @@ impl Script {
 
     fn nps(&self) -> u64 {
         let slowdown: u64 = self.options.get("Slowdown").and_then(|n| n.parse().ok()).unwrap_or(0);
-        self.number("--nps", 100_000) * (100 - slowdown) / 100
+        let measured = self.took.map(|time| (self.nodes() as f64 / time.as_secs_f64()) as u64);
+        measured.unwrap_or(self.number("--nps", 100_000)) * (100 - slowdown) / 100
     }
 
     fn nodes(&self) -> u64 {
@@ -272,8 +280,13 @@ impl Script {
     fn go(&mut self, limits: &str) {
         if !std::mem::replace(&mut self.is_loaded, true) {
             self.pause("--load");
+            if !work::take_seat(self) {
+                eprintln!("out of memory");
+                exit(1);
+            }
         } else if !limits.starts_with("depth 1") {
             self.pause("--think");
+            self.took = work::search(self, 16);
         }
         self.moves_made += 1;
         let first = |word| limits.strip_prefix(word)?.split(' ').next()?.parse().ok();

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use super::output::{self, Totals};
 use crate::engine::{Fault, Launch, Output, Process, SetupError};
 use crate::machine::{Usage, UsageMeter};
+use crate::os::Tree;
 
 /// How often a running bench's memory is measured.
 const LOOK_EVERY: Duration = Duration::from_millis(100);
@@ -42,6 +43,8 @@ pub struct BenchCommand {
     pub timeout: Duration,
     /// What it searches, in words.
     pub work: String,
+    /// It is known to search for a set time, and not to a depth or a number of nodes.
+    pub is_timed: bool,
 }
 
 impl BenchCommand {
@@ -53,46 +56,88 @@ impl BenchCommand {
 
     pub async fn measure(&self, launch: &Launch) -> Result<(Totals, Usage), BenchError> {
         let ended = self.run(launch, |_| ()).await?;
-        let totals = launch.family().read_bench(&ended, launch)?;
-        if totals.nodes == 0 || totals.nps < 1.0 {
-            return Err(launch.error("its bench searched next to nothing; raise the limit").into());
-        }
-        Ok((totals, ended.usage))
+        Ok((ended.totals(launch)?, ended.usage))
     }
 
     /// Runs the program to its end, showing `watch` each line of its standard output.
     pub async fn run(
         &self,
         launch: &Launch,
-        mut watch: impl FnMut(&[u8]),
+        watch: impl FnMut(&[u8]),
     ) -> Result<Ended, SetupError> {
+        self.start(launch).await?.finish(launch, watch).await
+    }
+
+    pub async fn start(&self, launch: &Launch) -> Result<RunningBench, SetupError> {
         launch.ensure_unchanged()?;
         let command = launch.spec.command(&self.args);
         let mut process = command
             .and_then(|command| Process::spawn(command, None, None))
             .map_err(|why| launch.error(format!("cannot start: {why}")))?;
-        let deadline = Instant::now() + self.timeout;
         process.meter = Some(UsageMeter::new(process.id()));
         // If it has died already, its output says why.
         let _ = process.send(&self.stdin, self.timeout).await;
         process.close_stdin();
+        Ok(RunningBench { process, timeout: self.timeout, followed: Duration::ZERO, fault: None })
+    }
+}
+
+/// A bench command that has been started.
+pub struct RunningBench {
+    process: Process,
+    timeout: Duration,
+    /// How long its output has been awaited. Only this counts towards the timeout, since it may be
+    /// paused in between.
+    followed: Duration,
+    /// Why there is no more output to await.
+    fault: Option<Fault>,
+}
+
+impl RunningBench {
+    pub fn tree(&mut self) -> &mut Tree {
+        self.process.tree()
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.fault.is_some()
+    }
+
+    /// What it has cost so far.
+    pub fn usage(&mut self) -> Usage {
+        self.process.meter.as_mut().map(UsageMeter::look).unwrap_or_default()
+    }
+
+    /// Shows `watch` each line of its standard output, for this long or until it is over.
+    pub async fn follow(&mut self, time: Duration, mut watch: impl FnMut(&[u8])) {
+        let to_the_end = |line: &[u8]| {
+            watch(line);
+            None::<Infallible>
+        };
+        let time = time.min(self.timeout - self.followed);
+        let Err(fault) = self.process.read_until(Instant::now() + time, to_the_end).await;
+        self.followed += time;
+        if fault != Fault::Timeout || self.followed == self.timeout {
+            self.fault = Some(fault);
+        }
+    }
+
+    /// Lets it run to its end, showing `watch` each further line of its standard output.
+    pub async fn finish(
+        mut self,
+        launch: &Launch,
+        mut watch: impl FnMut(&[u8]),
+    ) -> Result<Ended, SetupError> {
         let fault = loop {
-            let to_the_end = |line: &[u8]| {
-                watch(line);
-                None::<Infallible>
-            };
-            let Err(fault) =
-                process.read_until(deadline.min(Instant::now() + LOOK_EVERY), to_the_end).await;
-            if fault != Fault::Timeout || Instant::now() >= deadline {
+            if let Some(fault) = self.fault {
                 break fault;
             }
-            if let Some(meter) = &mut process.meter {
-                meter.look();
-            }
+            self.usage();
+            self.follow(LOOK_EVERY, &mut watch).await;
         };
         launch.ensure_unchanged()?;
-        let usage = process.meter.as_ref().map(UsageMeter::last).unwrap_or_default();
-        Ok(Ended { fault, usage, timeout: self.timeout, output: process.end(Duration::ZERO).await })
+        let usage = self.process.meter.as_ref().map(UsageMeter::last).unwrap_or_default();
+        let output = self.process.end(Duration::ZERO).await;
+        Ok(Ended { fault, usage, timeout: self.timeout, output })
     }
 }
 
@@ -105,6 +150,15 @@ pub struct Ended {
 }
 
 impl Ended {
+    /// Its result, as the engine's family reads it.
+    pub fn totals(&self, launch: &Launch) -> Result<Totals, BenchError> {
+        let totals = launch.family().read_bench(self, launch)?;
+        if totals.nodes == 0 || totals.nps < 1.0 {
+            return Err(launch.error("its bench searched next to nothing; raise the limit").into());
+        }
+        Ok(totals)
+    }
+
     fn text(&self) -> String {
         let stdout: Vec<&str> = self.output.stdout().collect();
         format!("{}\n{}", stdout.join("\n"), self.output.stderr)

@@ -7,7 +7,7 @@ pub mod saved;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-pub use command::{BenchCommand, BenchError, Ended};
+pub use command::{BenchCommand, BenchError, Ended, RunningBench};
 pub use output::{Batch, Totals};
 use serde::{Deserialize, Serialize};
 
@@ -39,6 +39,8 @@ pub struct BenchRequest {
     pub positions: Option<usize>,
     /// The family's long standard benchmark.
     pub full: bool,
+    /// The engines may take turns, and so gain more from many short rounds than from a few long ones.
+    pub in_turns: bool,
     pub rules: FamilyBenchRules,
 }
 
@@ -109,6 +111,7 @@ pub struct SearchLengthRules {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FamilyBenchRules {
     pub(super) stockfish_depth: u32,
+    pub(super) stockfish_depth_in_turns: u32,
     /// One run of Lc0, which needs long searches to fill its batches.
     pub(super) lc0_work: Work,
     /// One run of any other engine under the `uci` method.
@@ -129,6 +132,7 @@ impl FamilyBenchRules {
         let millis = |n| Millis(Duration::from_millis(n));
         Self {
             stockfish_depth: 13,
+            stockfish_depth_in_turns: 11,
             lc0_work: Work { positions: 8, movetime: millis(400) },
             uci_work: Work { positions: 16, movetime: millis(80) },
             sweep_sizes: 16,

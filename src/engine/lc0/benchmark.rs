@@ -45,6 +45,7 @@ impl Bench for Lc0 {
             stdin: String::new(),
             timeout: launch.spec.load_timeout + 2 * searching,
             work: format!("Lc0's `benchmark`, {positions} at {}", Limits { movetime, ..limits }),
+            is_timed: movetime.is_some(),
         })
     }
 

@@ -83,9 +83,11 @@ impl Bench for Stockfish {
     /// Options go in on stdin, but `bench` resets three of them to its own arguments.
     fn own_bench(&self, launch: &Launch, request: &BenchRequest) -> Result<BenchCommand> {
         request.ensure_usual_positions()?;
-        let limits = request.limits;
+        let BenchRequest { limits, in_turns, rules, .. } = *request;
+        let usual_depth =
+            if in_turns { rules.stockfish_depth_in_turns } else { rules.stockfish_depth };
         let (limit, unit) = match (limits.depth, limits.nodes, limits.movetime) {
-            (depth, None, None) => (depth.unwrap_or(request.rules.stockfish_depth).into(), "depth"),
+            (depth, None, None) => (depth.unwrap_or(usual_depth).into(), "depth"),
             (None, Some(nodes), None) => (nodes.into(), "nodes"),
             (None, None, Some(time)) => (time.as_millis(), "movetime"),
             _ => bail!("its own bench takes one limit only"),
@@ -104,6 +106,7 @@ impl Bench for Stockfish {
             stdin: format!("{}{bench}\nquit\n", launch.setoptions()),
             timeout: launch.spec.load_timeout + 100 * limits.movetime.unwrap_or_default(),
             work: format!("Stockfish's `bench`, {unit} {limit}"),
+            is_timed: limits.movetime.is_some(),
         })
     }
 }

@@ -72,7 +72,7 @@ impl<M: FnMut(f64) -> f64> Comparer for SimulatedCommits<M> {
         self.runs += 2 * u64::from(rules.warms_up);
         let mut bench = BenchState::new(BenchPlan::new(&table, &rules)?, 2, 1);
         while !bench.is_finished() {
-            let order = bench.next_round(self.runs);
+            let order = bench.next_rounds(self.runs, 1).remove(0);
             let samples = order.into_iter().map(|engine| Sample {
                 engine,
                 nps: self.run(commits[1 - engine]),

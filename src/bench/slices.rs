@@ -1,0 +1,160 @@
+//! Turns by slice: the engines' own benches alternate on one core, and are timed by CPU time.
+
+use std::f64::consts::SQRT_2;
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use super::native;
+use super::sample::{Failed, sample_of};
+use super::solo::{Solo, search_of};
+use crate::engine::bench::{BenchError, RunningBench, Totals};
+use crate::experiment::BenchPlan;
+use crate::journal::Sample;
+use crate::os;
+
+/// Runs the bench of each of `engines` once, in a fresh process.
+pub async fn run(
+    plan: &BenchPlan,
+    engines: &[(usize, &Solo)],
+    core: Option<usize>,
+) -> Result<Vec<Sample>, Failed> {
+    let (slice, mut benches) = (plan.rules.slice.0, Vec::new());
+    let longest_start = engines.iter().map(|(_, solo)| solo.start_up()).max().unwrap_or_default();
+    for &(engine, solo) in engines {
+        let sliced = Sliced::start(plan, solo, core).await.map_err(Failed::of(engine))?;
+        let turns_to_wait = (longest_start - solo.start_up()).div_duration_f64(slice) as u32;
+        benches.push(Sliced { turns_to_wait, ..sliced });
+    }
+    let count = benches.len();
+    for turn in (0..count).cycle() {
+        if benches.iter().all(|sliced| sliced.bench.is_over()) {
+            break;
+        }
+        // In this order the core is never idle, and so does not slow down or go to another guest.
+        benches[turn].resume();
+        if count > 1 {
+            benches[(turn + count - 1) % count].bench.tree().pause();
+        }
+        benches[turn].take_turn(slice).await;
+    }
+    let mut samples = Vec::new();
+    for (sliced, &(engine, solo)) in benches.into_iter().zip(engines) {
+        samples.push(Sample { engine, ..sliced.sample(solo).await.map_err(Failed::of(engine))? });
+    }
+    Ok(samples)
+}
+
+/// A bench that is paused except in its turns.
+struct Sliced {
+    bench: RunningBench,
+    started: Instant,
+    timeline: Timeline,
+    /// One that loads faster than another begins later, so that the two search at the same time.
+    turns_to_wait: u32,
+}
+
+impl Sliced {
+    async fn start(plan: &BenchPlan, solo: &Solo, core: Option<usize>) -> Result<Self, BenchError> {
+        let (command, started) = (native::command(plan, &solo.launch)?, Instant::now());
+        let mut bench = command.start(&solo.launch).await?;
+        bench.tree().pause();
+        if let Some(core) = core {
+            os::pin_process(bench.tree().id(), core);
+        }
+        let timeline = Timeline(vec![(started, Duration::ZERO)]);
+        Ok(Self { bench, started, timeline, turns_to_wait: 0 })
+    }
+
+    fn wants_turn(&self) -> bool {
+        self.turns_to_wait == 0 && !self.bench.is_over()
+    }
+
+    fn resume(&mut self) {
+        if self.wants_turn() {
+            let cpu_time = self.bench.usage().cpu_time;
+            self.timeline.0.push((Instant::now(), cpu_time));
+            self.bench.tree().resume();
+        }
+    }
+
+    async fn take_turn(&mut self, slice: Duration) {
+        let end = Instant::now() + slice;
+        if self.wants_turn() {
+            self.bench.follow(slice, |_| ()).await;
+        }
+        // A turn that is not wanted passes unused. Some engines add up the times of their
+        // positions, and that sum gives their CPU time only if they ran at one pace throughout.
+        if !self.wants_turn() {
+            self.turns_to_wait = self.turns_to_wait.saturating_sub(1);
+            tokio::time::sleep_until(end.into()).await;
+        }
+    }
+
+    async fn sample(mut self, solo: &Solo) -> Result<Sample, BenchError> {
+        let ended = self.bench.finish(&solo.launch, |_| ()).await?;
+        let (totals, all) = (ended.totals(&solo.launch)?, ended.usage.cpu_time);
+        self.timeline.0.push((Instant::now(), all));
+        let search = search_of(&ended, totals, self.started);
+        let share_alone = solo.activity.map(|alone| alone.cpu_time.div_duration_f64(solo.cpu_time));
+        let seconds = self.timeline.cpu_time_of(search, share_alone).as_secs_f64();
+        let totals =
+            Totals { nps: totals.nodes as f64 / seconds, time_ms: 1000.0 * seconds, ..totals };
+        Ok(sample_of((totals, ended.usage), &solo.launch)?)
+    }
+}
+
+/// The start of each of a process's turns and then its end, each with its CPU time so far.
+struct Timeline(Vec<(Instant, Duration)>);
+
+impl Timeline {
+    /// Its CPU time at `instant`. In each turn it is taken to have run first, and then been paused.
+    fn at(&self, instant: Instant) -> Duration {
+        let next = self.0.partition_point(|&(start, _)| start <= instant).max(1);
+        let (start, before) = self.0[next - 1];
+        let after = self.0.get(next).map_or(before, |&(_, cpu_time)| cpu_time);
+        after.min(before + instant.saturating_duration_since(start))
+    }
+
+    /// The CPU time of a `search` whose length the engine has reported. `share_alone` is the share
+    /// of its CPU time that the search had when the engine ran alone.
+    fn cpu_time_of(&self, search: Range<Instant>, share_alone: Option<f64>) -> Duration {
+        let (within, reported) =
+            (self.at(search.end) - self.at(search.start), search.end - search.start);
+        let all = self.0.last().map_or(Duration::ZERO, |&(_, cpu_time)| cpu_time);
+        // A few engines report CPU time themselves, as by C's `clock`. Their figure has no pauses
+        // in it, so a span of that length holds at most half of their search.
+        let is_too_little =
+            share_alone.is_some_and(|share| within.div_duration_f64(all) < share / SQRT_2);
+        if is_too_little && reported <= all { reported } else { within }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MS: Duration = Duration::from_millis(1);
+
+    /// The CPU milliseconds of a search that ends at 1970 ms and is said to have taken `reported`,
+    /// in a process that ran for the first 20 ms of every 40 until it had used 1000.
+    fn cpu_ms(reported: u32, share_alone: f64) -> u128 {
+        let start = Instant::now();
+        let timeline =
+            Timeline((0..=50).map(|turn| (start + 40 * turn * MS, 20 * turn * MS)).collect());
+        let end = start + 1970 * MS;
+        timeline.cpu_time_of(end - reported * MS..end, Some(share_alone)).as_millis()
+    }
+
+    #[test]
+    fn neither_pauses_nor_start_up_are_in_the_time_of_a_search() {
+        assert_eq!(cpu_ms(1970, 0.99), 990);
+        // It began 5 ms into its eleventh turn, when it had loaded for 205 ms.
+        assert_eq!(cpu_ms(1565, 0.8), 785);
+        assert_eq!(cpu_ms(365, 0.2), 185);
+    }
+
+    #[test]
+    fn an_engine_that_reports_cpu_time_is_taken_at_its_word() {
+        assert_eq!(cpu_ms(785, 0.8), 785);
+    }
+}

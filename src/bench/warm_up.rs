@@ -1,0 +1,227 @@
+//! The warm-up: each engine runs once alone, which settles the method and the turns.
+
+use anyhow::{Result, ensure};
+use indexmap::IndexSet;
+
+use super::costs::CostMeters;
+use super::lane::Lane;
+use super::native;
+use super::regime::{first_method, shared_timing};
+use super::rota::{Rota, Work};
+use super::sampler::{Sampler, WholeRuns};
+use super::search::{Searches, signature};
+use super::solo::{Obstacle, Solo};
+use crate::engine::bench::BenchError;
+use crate::engine::{BackendBench, Launch, SetupError};
+use crate::experiment::{AskedTurns, BenchPlan, Method, Turns};
+use crate::journal::{BenchSetup, Sample};
+use crate::os;
+
+/// A way to measure the engines, ready for the first round.
+pub struct Settled {
+    pub sampler: Sampler,
+    pub setup: BenchSetup,
+}
+
+/// The warm-up of one comparison.
+pub struct WarmUp<'a, 'gpus> {
+    pub plan: &'a BenchPlan,
+    pub engines: &'a [Launch],
+    /// A resumed run keeps the method and the turns that it began with.
+    pub earlier: Option<&'a BenchSetup>,
+    pub meters: &'a mut CostMeters<'gpus>,
+    pub warnings: &'a mut Vec<String>,
+}
+
+impl WarmUp<'_, '_> {
+    pub async fn settle(mut self) -> Result<Settled> {
+        let (plan, engines) = (self.plan, self.engines);
+        self.warnings.extend(caveats(plan, engines));
+        let settled = match self.method().unwrap_or(first_method(plan, engines)) {
+            Method::Backendbench => self.by_backendbench().await?,
+            Method::Uci => self.by_uci().await?.0,
+            Method::Native => self.by_native_or_uci().await?,
+        };
+        let BenchSetup { turns, why_no_finer, .. } = &settled.setup;
+        if self.turns() != AskedTurns::Auto && self.turns() != (*turns).into() {
+            let why = why_no_finer
+                .as_deref()
+                .unwrap_or("slices need their own benches, with a fixed amount of work");
+            self.warnings
+                .push(format!("The engines take turns by {turns} and not as asked, since {why}."));
+        }
+        Ok(settled)
+    }
+
+    /// The method, unless it is ours to choose.
+    fn method(&self) -> Option<Method> {
+        self.earlier.map(|setup| setup.method).or(self.plan.method)
+    }
+
+    fn turns(&self) -> AskedTurns {
+        self.earlier.map_or(self.plan.turns, |setup| setup.turns.into())
+    }
+
+    async fn by_native_or_uci(&mut self) -> Result<Settled> {
+        match self.by_native().await {
+            Ok((settled, Some(obstacle)))
+                if obstacle != Obstacle::Brief && self.method().is_none() && !self.plan.full =>
+            {
+                // The own benches do work, so they stand unless searches prove to be better.
+                match self.by_uci().await {
+                    Ok((Settled { sampler, setup }, true)) if setup.turns == Turns::Position => {
+                        let why_no_finer = settled.setup.why_no_finer;
+                        return Ok(Settled {
+                            sampler,
+                            setup: BenchSetup { why_no_finer, ..setup },
+                        });
+                    }
+                    Ok((unused, _)) => unused.sampler.close().await,
+                    Err(_) => {}
+                }
+                Ok(settled)
+            }
+            Ok((settled, _)) => {
+                let has_slices = settled.setup.turns == Turns::Slice;
+                ensure!(
+                    !has_slices || os::TELLS_ACTIVITY,
+                    "this run takes turns by slice, which needs Linux; resume it there"
+                );
+                Ok(settled)
+            }
+            Err(BenchError::Failed(error)) => Err(error.into()),
+            Err(BenchError::NoBench(error)) if self.method().is_some() => {
+                let problem = format!(
+                    "{}\nUse method = \"uci\" for an engine without a bench command.",
+                    error.problem
+                );
+                Err(SetupError { problem, ..error }.into())
+            }
+            Err(error) if self.plan.full || self.earlier.is_some() => {
+                Err(error.into_error().into())
+            }
+            Err(error) => {
+                let SetupError { engine, problem } = error.into_error();
+                let cause = problem.lines().next().unwrap_or_default();
+                self.warnings
+                    .push(format!("{engine}: {cause}, so speed is measured by the `uci` method."));
+                Ok(self.by_uci().await?.0)
+            }
+        }
+    }
+
+    /// Also returns what kept the turns from being slices.
+    async fn by_native(&mut self) -> Result<(Settled, Option<Obstacle>), BenchError> {
+        let (plan, is_resumed) = (self.plan, self.earlier.is_some());
+        let (commands, mut setup) = native::commands(plan, self.engines, is_resumed).await?;
+        let wants_turns = self.turns() != AskedTurns::Run && !plan.full;
+        let mut solos = Vec::new();
+        if plan.rules.warms_up || wants_turns {
+            let short = BenchPlan { full: false, ..plan.clone() };
+            for launch in self.engines {
+                let before = self.meters.before();
+                let mut solo = Solo::of_bench(&native::command(&short, launch)?, launch).await?;
+                self.meters.charge(&mut solo.sample, before, None);
+                solos.push(solo);
+            }
+        }
+        let mut obstacle = None;
+        if wants_turns {
+            let found = solos.iter().zip(&commands).find_map(|(solo, command)| {
+                Some((&solo.launch.spec.name, solo.obstacle(command)?))
+            });
+            let Some((name, found)) = found.filter(|_| !is_resumed) else {
+                let setup = BenchSetup { turns: Turns::Slice, ..setup };
+                return Ok((
+                    self.in_turns(Work::Slices, Lane::default(), solos, setup).await,
+                    None,
+                ));
+            };
+            (obstacle, setup.why_no_finer) = (Some(found), Some(format!("{name} {found}")));
+        }
+        Ok((Settled { sampler: WholeRuns::Native(commands).into(), setup }, obstacle))
+    }
+
+    /// Also returns whether every engine searched for long enough to be judged.
+    async fn by_uci(&mut self) -> Result<(Settled, bool)> {
+        let (plan, wants_turns) = (self.plan, self.turns() != AskedTurns::Run);
+        let mut searches = Searches::new(plan, shared_timing(plan, self.engines))?;
+        let have_signatures = self.engines.iter().all(|launch| launch.facts().has_signature);
+        let fixed_work = have_signatures && searches.is_to_depth();
+        let (mut lane, mut signatures, mut solos) = (Lane::default(), Vec::new(), Vec::new());
+        if have_signatures && !fixed_work {
+            for launch in self.engines {
+                signatures.push(signature(launch, searches.positions()).await?);
+            }
+        }
+        for (engine, launch) in self.engines.iter().enumerate() {
+            // Two show whether any can take turns. The rota decides how many more may join them.
+            if wants_turns && lane.len() == 2 {
+                lane.unload().await;
+            }
+            let loaded = lane.load(plan, engine, launch).await?;
+            searches.suit(plan, loaded).await?;
+            let before = self.meters.before();
+            let mut solo = loaded.solo(&searches).await?;
+            self.meters.charge(&mut solo.sample, before, Some(loaded.id()));
+            solos.push(solo);
+        }
+        let mut setup = BenchSetup {
+            fixed_work,
+            signatures,
+            ..BenchSetup::new(Method::Uci, searches.describe())
+        };
+        let are_long_enough = solos.iter().all(Solo::is_long_enough);
+        let settled = if wants_turns && (self.earlier.is_some() || !lane.is_crowded()) {
+            setup.turns = Turns::Position;
+            self.in_turns(Work::Positions(searches), lane, solos, setup).await
+        } else {
+            setup.why_no_finer = wants_turns.then(|| "two of them do not load together".into());
+            Settled { sampler: WholeRuns::Uci(searches, lane).into(), setup }
+        };
+        Ok((settled, are_long_enough))
+    }
+
+    async fn by_backendbench(&mut self) -> Result<Settled> {
+        self.warnings.extend(self.engines.iter().flat_map(BackendBench::warnings));
+        let mut setup = BenchSetup::new(Method::Backendbench, BackendBench::WORK.into());
+        let mut benches = Vec::new();
+        for (index, launch) in self.engines.iter().enumerate() {
+            let known = self.earlier.and_then(|setup| setup.sweeps.get(index));
+            let (bench, sweep) = native::backend_bench(self.plan, launch, known).await?;
+            benches.push(bench);
+            setup.sweeps.push(sweep);
+        }
+        Ok(Settled { sampler: WholeRuns::Backend(benches).into(), setup })
+    }
+
+    async fn in_turns(
+        &self,
+        work: Work,
+        lane: Lane,
+        solos: Vec<Solo>,
+        mut setup: BenchSetup,
+    ) -> Settled {
+        let (mut rota, field) =
+            (Rota::new(self.plan, work, lane).await, Vec::from_iter(0..solos.len()));
+        for (engine, solo) in solos.into_iter().enumerate() {
+            setup.alone.push(Sample { engine, ..solo.sample.clone() });
+            rota.enter(engine, solo);
+        }
+        setup.rounds_at_once = Some(rota.rounds_at_once(&field));
+        Settled { sampler: Sampler::InTurns(Box::new(rota)), setup }
+    }
+}
+
+/// The warnings that the engines' families have for this kind of comparison, each once.
+fn caveats(plan: &BenchPlan, engines: &[Launch]) -> Vec<String> {
+    let facts = || engines.iter().map(|launch| launch.facts());
+    let mut caveats = IndexSet::new();
+    if engines.iter().any(|launch| launch.kind != engines[0].kind) {
+        caveats.extend(facts().filter_map(|facts| facts.mixed_bench_caveat));
+    }
+    if plan.method == Some(Method::Native) && !plan.full {
+        caveats.extend(facts().filter_map(|facts| facts.own_bench_caveat));
+    }
+    caveats.into_iter().map(str::to_owned).collect()
+}
