@@ -16,10 +16,11 @@ const WATCHED_POSITIONS: usize = 3;
 /// One configuration of a tune, ready to be timed. Each run starts the engine anew.
 pub struct CandidateBench {
     launch: Launch,
-    sampler: Sampler,
+    run: Run,
 }
 
-enum Sampler {
+/// What one run of it is.
+enum Run {
     Native(BenchCommand),
     Uci,
     Backend(BackendBench),
@@ -27,25 +28,25 @@ enum Sampler {
 
 impl CandidateBench {
     pub async fn new(plan: &BenchPlan, method: Method, launch: Launch) -> Result<Self, BenchError> {
-        let sampler = match method {
+        let run = match method {
             Method::Native => {
                 native::ensure_depth_is_read(plan, &launch).await?;
-                Sampler::Native(native::command(plan, &launch)?)
+                Run::Native(native::command(plan, &launch)?)
             }
-            Method::Uci => Sampler::Uci,
+            Method::Uci => Run::Uci,
             Method::Backendbench => {
-                Sampler::Backend(native::backend_bench(plan, &launch, None).await?.0)
+                Run::Backend(native::backend_bench(plan, &launch, None).await?.0)
             }
         };
-        Ok(Self { launch, sampler })
+        Ok(Self { launch, run })
     }
 
     /// Its nodes per second.
     pub async fn measure(&self, plan: &BenchPlan) -> Result<f64, BenchError> {
-        let sample = match &self.sampler {
-            Sampler::Native(command) => native::measure(command, &self.launch).await?,
-            Sampler::Backend(bench) => sample_of(bench.measure(&self.launch).await?, &self.launch)?,
-            Sampler::Uci => {
+        let sample = match &self.run {
+            Run::Native(command) => native::measure(command, &self.launch).await?,
+            Run::Backend(bench) => sample_of(bench.measure(&self.launch).await?, &self.launch)?,
+            Run::Uci => {
                 let (searches, mut loaded) = Searches::of_one(plan, &self.launch).await?;
                 let sample = loaded.run(&searches).await;
                 loaded.quit().await;
@@ -57,10 +58,10 @@ impl CandidateBench {
 
     /// An empty rota for configurations like this one. `None` if its method has no turns.
     pub async fn rota(&self, plan: &BenchPlan) -> Result<Option<Rota>, BenchError> {
-        let work = match &self.sampler {
-            Sampler::Native(_) => Work::Slices,
-            Sampler::Backend(_) => return Ok(None),
-            Sampler::Uci => {
+        let work = match &self.run {
+            Run::Native(_) => Work::Slices,
+            Run::Backend(_) => return Ok(None),
+            Run::Uci => {
                 let (searches, loaded) = Searches::of_one(plan, &self.launch).await?;
                 loaded.quit().await;
                 Work::Positions(searches)
@@ -71,7 +72,7 @@ impl CandidateBench {
 
     /// Watches it run alone. The inner error is why its own bench cannot be timed in slices.
     pub async fn solo(&self, plan: &BenchPlan) -> Result<Result<Solo, Obstacle>, BenchError> {
-        if let Sampler::Native(command) = &self.sampler {
+        if let Run::Native(command) = &self.run {
             let solo = Solo::of_bench(command, &self.launch).await?;
             return Ok(solo.obstacle(command).map_or(Ok(solo), Err));
         }

@@ -12,6 +12,9 @@ use crate::experiment::BenchPlan;
 use crate::journal::Sample;
 use crate::os;
 
+/// Processes are slow to load if that took this many times as long as they have searched since.
+const SLOW_LOAD: u32 = 2;
+
 /// Engines that are loaded together, by their numbers. One of them searches at a time.
 #[derive(Default)]
 pub struct Lane {
@@ -79,8 +82,7 @@ impl Lane {
         }
     }
 
-    /// One round in turns by position. With a `core` the engines are held to it, and are paused
-    /// while it is not their turn, since some keep a core busy as they wait for a command.
+    /// One round in turns by position, on `core` if there is one.
     pub async fn by_position(
         &mut self,
         plan: &BenchPlan,
@@ -90,10 +92,14 @@ impl Lane {
     ) -> Result<Vec<Sample>, Failed> {
         self.renew(plan, engines).await?;
         let started = Instant::now();
-        for loaded in self.loaded.values_mut() {
+        for (engine, solo) in engines {
+            let loaded = &mut self.loaded[engine];
             loaded.begin_run();
             if let Some(core) = core {
-                loaded.hold_to(core);
+                os::pin_process(loaded.id(), core);
+            }
+            if solo.spins_when_idle {
+                loaded.pause_between_searches();
             }
         }
         let mut order: Vec<usize> = engines.iter().map(|&(engine, _)| engine).collect();
@@ -113,12 +119,14 @@ impl Lane {
     }
 
     /// Starts fresh processes, since one may be faster for as long as it lives by the luck of where
-    /// its memory lies. Those that took longer to load than they have searched stay a few rounds.
+    /// its memory lies. Those that are slow to load stay for a few rounds.
     async fn renew(&mut self, plan: &BenchPlan, engines: &[(usize, &Solo)]) -> Result<(), Failed> {
         self.drop_if_suspended();
         let has_these = self.loaded.len() == engines.len()
             && engines.iter().all(|(engine, _)| self.loaded.contains_key(engine));
-        if has_these && self.searching < self.loading && self.rounds < plan.rules.rounds_per_process
+        if has_these
+            && SLOW_LOAD * self.searching < self.loading
+            && self.rounds < plan.rules.rounds_per_process
         {
             return Ok(());
         }

@@ -63,6 +63,11 @@ impl Rota {
         self.engines.contains_key(&engine)
     }
 
+    /// Whether every engine searched alone for long enough to be judged.
+    pub(super) fn has_judged_all(&self) -> bool {
+        self.engines.values().all(Solo::is_long_enough)
+    }
+
     /// Ends the processes that are kept from one round to the next.
     pub async fn unload(&mut self) {
         for lane in &mut self.lanes {
@@ -104,8 +109,11 @@ impl Rota {
     fn group_size(&self, field: &[usize]) -> usize {
         let may_use_gpu = field.iter().any(|engine| self.engines[engine].may_use_gpu());
         let most = if may_use_gpu { MOST_ON_GPU } else { MOST_AT_ONCE };
-        // Two are loaded together in any game.
-        let most = most.min(self.that_fit_in_memory(field).max(2));
+        // If half of the memory holds only one engine, two may have all of it.
+        let most = match self.that_fit_in_memory(field) {
+            1 => 2,
+            fit => most.min(fit.max(1)),
+        };
         most.min(self.most_that_load.unwrap_or(most)).min(field.len())
     }
 

@@ -47,9 +47,17 @@ impl<'a> BenchRunner<'a> {
             settled => settled,
         };
         let plan = searches.map_or_else(|| plan.clone(), |work| with_searches(plan, work));
-        let warm_up =
-            WarmUp { plan: &plan, engines, earlier, meters: &mut meters, warnings: &mut warnings };
-        let Settled { sampler, setup } = warm_up.settle().await?;
+        let Settled { sampler, setup } = loop {
+            let (pauses, mut own) = (os::pauses(), Vec::new());
+            let warm_up =
+                WarmUp { plan: &plan, engines, earlier, meters: &mut meters, warnings: &mut own };
+            let settled = warm_up.settle().await;
+            // After Ctrl+Z the engines have not been watched throughout.
+            if pauses == os::pauses() {
+                warnings.extend(own);
+                break settled?;
+            }
+        };
         Ok(Self {
             setup: BenchSetup { searches, ..setup },
             warnings,

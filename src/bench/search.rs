@@ -33,6 +33,9 @@ const PATIENCE: Duration = Duration::from_secs(3);
 /// An engine that needs a clock gets one of this many movetimes, and so searches for about one.
 const MOVES_ON_CLOCK: u32 = 25;
 
+/// An engine that still computes this long after its search does so all the time.
+const COMING_TO_REST: Duration = Duration::from_millis(20);
+
 /// The positions of one run, and the limit of each search.
 pub struct Searches {
     /// As `position` commands.
@@ -104,8 +107,7 @@ pub struct Loaded {
     meter: UsageMeter,
     timing: SearchTiming,
     has_searched: bool,
-    /// It has a core, and is paused between its searches.
-    is_held: bool,
+    pauses_between: bool,
     run: Run,
 }
 
@@ -125,7 +127,7 @@ impl Loaded {
         let (timing, launch) = (timing_of(plan, launch), launch.for_timing());
         let engine = Engine::start(&launch, None).await?;
         let (meter, run) = (UsageMeter::new(engine.id()), Run::default());
-        Ok(Self { launch, engine, meter, timing, has_searched: false, is_held: false, run })
+        Ok(Self { launch, engine, meter, timing, has_searched: false, pauses_between: false, run })
     }
 
     pub fn id(&self) -> u32 {
@@ -141,10 +143,9 @@ impl Loaded {
         Ok(())
     }
 
-    pub fn hold_to(&mut self, core: usize) {
+    pub fn pause_between_searches(&mut self) {
         self.engine.tree().pause();
-        os::pin_process(self.id(), core);
-        self.is_held = true;
+        self.pauses_between = true;
     }
 
     /// A whole run.
@@ -160,11 +161,14 @@ impl Loaded {
     pub async fn solo(&mut self, searches: &Searches) -> Result<Solo, SetupError> {
         let started = Instant::now();
         let (sample, watch) = Watch::during(self.id(), self.run(searches)).await;
+        let elapsed = started.elapsed();
+        tokio::time::sleep(COMING_TO_REST).await;
         Ok(Solo {
+            spins_when_idle: os::runnable_threads(self.id()) > 0,
             launch: self.launch.clone(),
             sample: sample?,
             activity: watch.activity(&self.run.searches),
-            elapsed: started.elapsed(),
+            elapsed,
             cpu_time: self.meter.last().cpu_time - self.run.cpu_before,
         })
     }
@@ -178,7 +182,7 @@ impl Loaded {
         let Self { launch, engine, timing: SearchTiming { uses_reported_nps, .. }, run, .. } = self;
         engine.tree().resume();
         let (info, span) = fresh_search(engine, launch, position, &searches.go).await?;
-        if self.is_held {
+        if self.pauses_between {
             engine.tree().pause();
         }
         self.has_searched = true;

@@ -95,8 +95,7 @@ impl Sliced {
         let (totals, all) = (ended.totals(&solo.launch)?, ended.usage.cpu_time);
         self.timeline.0.push((Instant::now(), all));
         let search = search_of(&ended, totals, self.started);
-        let share_alone = solo.activity.map(|alone| alone.cpu_time.div_duration_f64(solo.cpu_time));
-        let seconds = self.timeline.cpu_time_of(search, share_alone).as_secs_f64();
+        let seconds = self.timeline.cpu_time_of(search, Alone::of(solo)).as_secs_f64();
         let totals =
             Totals { nps: totals.nodes as f64 / seconds, time_ms: 1000.0 * seconds, ..totals };
         Ok(sample_of((totals, ended.usage), &solo.launch)?)
@@ -115,17 +114,32 @@ impl Timeline {
         after.min(before + instant.saturating_duration_since(start))
     }
 
-    /// The CPU time of a `search` whose length the engine has reported. `share_alone` is the share
-    /// of its CPU time that the search had when the engine ran alone.
-    fn cpu_time_of(&self, search: Range<Instant>, share_alone: Option<f64>) -> Duration {
-        let (within, reported) =
-            (self.at(search.end) - self.at(search.start), search.end - search.start);
+    /// The CPU time of a `search` whose length the engine has reported.
+    fn cpu_time_of(&self, search: Range<Instant>, alone: Alone) -> Duration {
+        let within = self.at(search.end) - self.at(search.start);
+        let reported = search.end - search.start;
         let all = self.0.last().map_or(Duration::ZERO, |&(_, cpu_time)| cpu_time);
-        // A few engines report CPU time themselves, as by C's `clock`. Their figure has no pauses
-        // in it, so a span of that length holds at most half of their search.
-        let is_too_little =
-            share_alone.is_some_and(|share| within.div_duration_f64(all) < share / SQRT_2);
-        if is_too_little && reported <= all { reported } else { within }
+        // A few engines report CPU time themselves, as by C's `clock`. Pauses at least double any
+        // other engine's figure but leave theirs as it was, and a span that short holds at most half
+        // of their search. √2 lies midway between no change and a doubling.
+        let is_cpu_time = reported <= all
+            && reported.as_secs_f64() < SQRT_2 * alone.seconds
+            && SQRT_2 * within.div_duration_f64(all) < alone.share;
+        if is_cpu_time { reported } else { within }
+    }
+}
+
+/// An engine's search when it ran alone: the time that it reported, and its share of the process's CPU time.
+#[derive(Clone, Copy)]
+struct Alone {
+    seconds: f64,
+    share: f64,
+}
+
+impl Alone {
+    fn of(solo: &Solo) -> Self {
+        let share = 1.0 - solo.start_up().div_duration_f64(solo.cpu_time);
+        Self { seconds: solo.sample.time_ms / 1000.0, share }
     }
 }
 
@@ -137,24 +151,26 @@ mod tests {
 
     /// The CPU milliseconds of a search that ends at 1970 ms and is said to have taken `reported`,
     /// in a process that ran for the first 20 ms of every 40 until it had used 1000.
-    fn cpu_ms(reported: u32, share_alone: f64) -> u128 {
+    fn cpu_ms(reported: u32, seconds: f64, share: f64) -> u128 {
         let start = Instant::now();
         let timeline =
             Timeline((0..=50).map(|turn| (start + 40 * turn * MS, 20 * turn * MS)).collect());
         let end = start + 1970 * MS;
-        timeline.cpu_time_of(end - reported * MS..end, Some(share_alone)).as_millis()
+        timeline.cpu_time_of(end - reported * MS..end, Alone { seconds, share }).as_millis()
     }
 
     #[test]
     fn neither_pauses_nor_start_up_are_in_the_time_of_a_search() {
-        assert_eq!(cpu_ms(1970, 0.99), 990);
+        assert_eq!(cpu_ms(1970, 1.0, 0.99), 990);
         // It began 5 ms into its eleventh turn, when it had loaded for 205 ms.
-        assert_eq!(cpu_ms(1565, 0.8), 785);
-        assert_eq!(cpu_ms(365, 0.2), 185);
+        assert_eq!(cpu_ms(1565, 0.8, 0.8), 785);
+        assert_eq!(cpu_ms(365, 0.2, 0.2), 185);
+        // Alone, its start-up was much quicker.
+        assert_eq!(cpu_ms(365, 0.2, 0.5), 185);
     }
 
     #[test]
     fn an_engine_that_reports_cpu_time_is_taken_at_its_word() {
-        assert_eq!(cpu_ms(785, 0.8), 785);
+        assert_eq!(cpu_ms(785, 0.8, 0.8), 785);
     }
 }

@@ -7,6 +7,7 @@ use super::watch::{Activity, Watch};
 use crate::engine::Launch;
 use crate::engine::bench::{BenchCommand, BenchError, Ended, Totals};
 use crate::journal::Sample;
+use crate::machine::Machine;
 use crate::os;
 
 /// A shorter search is no longer than a few turns itself, and too short to tell what the engine does.
@@ -22,6 +23,8 @@ const WAITING_ON_ONE_CORE: f64 = 0.1;
 pub enum Obstacle {
     #[error("has too short a bench")]
     Brief,
+    #[error("takes over half of the free memory")]
+    Memory,
     #[error("cannot be watched and paused on this system")]
     System,
     #[error("uses a GPU")]
@@ -36,6 +39,18 @@ pub enum Obstacle {
     Timed,
 }
 
+impl Obstacle {
+    /// Whether turns by position, which are timed by the clock, may do in place of slices.
+    pub fn allows_positions(self) -> bool {
+        !matches!(self, Self::Brief | Self::Memory)
+    }
+
+    /// Whether it shows for certain that slices would give a wrong speed. The others may be chance.
+    pub(super) fn is_certain(self) -> bool {
+        matches!(self, Self::System | Self::Gpu | Self::OtherProcess | Self::Threads)
+    }
+}
+
 /// One run of an engine with no other beside it, and what was seen of it meanwhile.
 #[derive(Clone, Debug)]
 pub struct Solo {
@@ -47,6 +62,8 @@ pub struct Solo {
     pub(super) elapsed: Duration,
     /// All the CPU time of the run.
     pub(super) cpu_time: Duration,
+    /// It keeps a core busy while it waits for a command, and so would slow the others in their turns.
+    pub(super) spins_when_idle: bool,
 }
 
 impl Solo {
@@ -62,6 +79,7 @@ impl Solo {
             activity: watch.activity(&[search_of(&ended, totals, started)]),
             elapsed: started.elapsed(),
             cpu_time: ended.usage.cpu_time,
+            spins_when_idle: false,
         })
     }
 
@@ -76,12 +94,15 @@ impl Solo {
         if !self.is_long_enough() {
             return Some(Obstacle::Brief);
         }
+        if Machine::free_memory_bytes().is_some_and(|free| self.memory_bytes() > free / 2) {
+            return Some(Obstacle::Memory);
+        }
         self.beside_one_thread(WAITING_ON_CPU_TIME).or(command.is_timed.then_some(Obstacle::Timed))
     }
 
     /// Whether it is as fast on one core as on the whole machine, and needs nothing but that core.
     pub(super) fn needs_one_core(&self) -> bool {
-        self.beside_one_thread(WAITING_ON_ONE_CORE).is_none()
+        self.is_long_enough() && self.beside_one_thread(WAITING_ON_ONE_CORE).is_none()
     }
 
     /// The CPU time of the run outside its search.

@@ -1,6 +1,6 @@
 //! The warm-up: each engine runs once alone, which settles the method and the turns.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use indexmap::IndexSet;
 
 use super::costs::CostMeters;
@@ -15,7 +15,6 @@ use crate::engine::bench::BenchError;
 use crate::engine::{BackendBench, Launch, SetupError};
 use crate::experiment::{AskedTurns, BenchPlan, Method, Turns};
 use crate::journal::{BenchSetup, Sample};
-use crate::os;
 
 /// A way to measure the engines, ready for the first round.
 pub struct Settled {
@@ -39,7 +38,7 @@ impl WarmUp<'_, '_> {
         self.warnings.extend(caveats(plan, engines));
         let settled = match self.method().unwrap_or(first_method(plan, engines)) {
             Method::Backendbench => self.by_backendbench().await?,
-            Method::Uci => self.by_uci().await?.0,
+            Method::Uci => self.by_uci().await?,
             Method::Native => self.by_native_or_uci().await?,
         };
         let BenchSetup { turns, why_no_finer, .. } = &settled.setup;
@@ -65,30 +64,18 @@ impl WarmUp<'_, '_> {
     async fn by_native_or_uci(&mut self) -> Result<Settled> {
         match self.by_native().await {
             Ok((settled, Some(obstacle)))
-                if obstacle != Obstacle::Brief && self.method().is_none() && !self.plan.full =>
+                if obstacle.allows_positions() && self.method().is_none() && !self.plan.full =>
             {
                 // The own benches do work, so they stand unless searches prove to be better.
-                match self.by_uci().await {
-                    Ok((Settled { sampler, setup }, true)) if setup.turns == Turns::Position => {
-                        let why_no_finer = settled.setup.why_no_finer;
-                        return Ok(Settled {
-                            sampler,
-                            setup: BenchSetup { why_no_finer, ..setup },
-                        });
-                    }
-                    Ok((unused, _)) => unused.sampler.close().await,
-                    Err(_) => {}
+                let Ok(mut by_uci) = self.by_uci().await else { return Ok(settled) };
+                if !matches!(&by_uci.sampler, Sampler::InTurns(rota) if rota.has_judged_all()) {
+                    by_uci.sampler.close().await;
+                    return Ok(settled);
                 }
-                Ok(settled)
+                by_uci.setup.why_no_finer = settled.setup.why_no_finer;
+                Ok(by_uci)
             }
-            Ok((settled, _)) => {
-                let has_slices = settled.setup.turns == Turns::Slice;
-                ensure!(
-                    !has_slices || os::TELLS_ACTIVITY,
-                    "this run takes turns by slice, which needs Linux; resume it there"
-                );
-                Ok(settled)
-            }
+            Ok((settled, _)) => Ok(settled),
             Err(BenchError::Failed(error)) => Err(error.into()),
             Err(BenchError::NoBench(error)) if self.method().is_some() => {
                 let problem = format!(
@@ -105,7 +92,7 @@ impl WarmUp<'_, '_> {
                 let cause = problem.lines().next().unwrap_or_default();
                 self.warnings
                     .push(format!("{engine}: {cause}, so speed is measured by the `uci` method."));
-                Ok(self.by_uci().await?.0)
+                self.by_uci().await
             }
         }
     }
@@ -127,23 +114,32 @@ impl WarmUp<'_, '_> {
         }
         let mut obstacle = None;
         if wants_turns {
-            let found = solos.iter().zip(&commands).find_map(|(solo, command)| {
-                Some((&solo.launch.spec.name, solo.obstacle(command)?))
-            });
-            let Some((name, found)) = found.filter(|_| !is_resumed) else {
-                let setup = BenchSetup { turns: Turns::Slice, ..setup };
-                return Ok((
-                    self.in_turns(Work::Slices, Lane::default(), solos, setup).await,
-                    None,
-                ));
-            };
-            (obstacle, setup.why_no_finer) = (Some(found), Some(format!("{name} {found}")));
+            let mut found = solos
+                .iter()
+                .zip(&commands)
+                .filter_map(|(solo, command)| Some((&solo.launch, solo.obstacle(command)?)));
+            match found.find(|(_, obstacle)| !is_resumed || obstacle.is_certain()) {
+                Some((launch, found)) if is_resumed => {
+                    let problem = format!(
+                        "the run takes turns by slice, but here the engine {found}; resume it where it began, or start a new one"
+                    );
+                    return Err(launch.error(problem).into());
+                }
+                Some((launch, found)) => {
+                    obstacle = Some(found);
+                    setup.why_no_finer = Some(format!("{} {found}", launch.spec.name));
+                }
+                None => {
+                    setup.turns = Turns::Slice;
+                    let settled = self.in_turns(Work::Slices, Lane::default(), solos, setup).await;
+                    return Ok((settled, None));
+                }
+            }
         }
         Ok((Settled { sampler: WholeRuns::Native(commands).into(), setup }, obstacle))
     }
 
-    /// Also returns whether every engine searched for long enough to be judged.
-    async fn by_uci(&mut self) -> Result<(Settled, bool)> {
+    async fn by_uci(&mut self) -> Result<Settled> {
         let (plan, wants_turns) = (self.plan, self.turns() != AskedTurns::Run);
         let mut searches = Searches::new(plan, shared_timing(plan, self.engines))?;
         let have_signatures = self.engines.iter().all(|launch| launch.facts().has_signature);
@@ -171,15 +167,13 @@ impl WarmUp<'_, '_> {
             signatures,
             ..BenchSetup::new(Method::Uci, searches.describe())
         };
-        let are_long_enough = solos.iter().all(Solo::is_long_enough);
-        let settled = if wants_turns && (self.earlier.is_some() || !lane.is_crowded()) {
+        Ok(if wants_turns && (self.earlier.is_some() || !lane.is_crowded()) {
             setup.turns = Turns::Position;
             self.in_turns(Work::Positions(searches), lane, solos, setup).await
         } else {
             setup.why_no_finer = wants_turns.then(|| "two of them do not load together".into());
             Settled { sampler: WholeRuns::Uci(searches, lane).into(), setup }
-        };
-        Ok((settled, are_long_enough))
+        })
     }
 
     async fn by_backendbench(&mut self) -> Result<Settled> {

@@ -181,6 +181,10 @@ impl Process {
         if self.watchdog.is_elapsed() || self.watchdog.deadline() > deadline.into() {
             self.watchdog.as_mut().reset(deadline.into());
         }
+        // If the process has just ended, waiting for it takes its totals away.
+        if let Some(meter) = &mut self.meter {
+            meter.glance();
+        }
         let read = tokio::select! {
             biased;
             read = self.stdout.read_buf(&mut self.buffer) => read,

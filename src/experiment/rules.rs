@@ -208,7 +208,12 @@ impl RunRules {
                 search_share: 0.7,
                 heat_size: 64,
                 largest_grid: 4096,
-                race: RaceRules { indifference: 0.01, changes_needed: 12, deviations: 3.0 },
+                race: RaceRules {
+                    indifference: 0.01,
+                    changes_needed: 12,
+                    changes_to_renew: Some(48),
+                    deviations: 3.0,
+                },
                 halving_block: 4,
                 // These three are fishtest's.
                 spsa: SpsaDecay { alpha: 0.602, gamma: 0.101, stability: 0.1 },

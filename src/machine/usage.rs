@@ -34,6 +34,12 @@ impl UsageMeter {
         self.usage
     }
 
+    /// Reads only its CPU time, which is quick, where the system tells that by itself.
+    pub fn glance(&mut self) {
+        let now = os::cpu_time(self.process.as_u32());
+        self.usage.cpu_time = now.unwrap_or_default().max(self.usage.cpu_time);
+    }
+
     /// Looks at the process again. Once it is gone, the last figures stand.
     pub fn look(&mut self) -> Usage {
         let wanted = ProcessRefreshKind::nothing().without_tasks().with_cpu().with_memory();

@@ -94,8 +94,9 @@ fn step(bench: &BenchState, engine: usize, steps: usize) -> Option<Estimate> {
     let rules = &bench.plan.rules;
     let mut comparison =
         SpeedComparison::with_betting(rules.alpha / steps as f64, rules.betting.clone());
-    for (new, old) in bench.samples[engine].iter().zip(&bench.samples[engine - 1]) {
-        comparison.record(new.nps / old.nps);
+    let [new, old, baseline] = [engine, engine - 1, bench.baseline].map(|it| &bench.samples[it]);
+    for ((new, old), baseline) in new.iter().zip(old).zip(baseline) {
+        comparison.record(new.ratio_to(baseline.nps) / old.ratio_to(baseline.nps));
     }
     let value = comparison.speedup().filter(|gain| gain.abs() >= bench.plan.margin)?;
     matches!(comparison.verdict(bench.plan.margin), SpeedVerdict::Faster | SpeedVerdict::Slower)

@@ -226,6 +226,14 @@ impl TuneState {
         }
     }
 
+    /// The median speed so far of a configuration of the present heat.
+    pub fn speed(&self, candidate: usize) -> Option<f64> {
+        match &self.heats.last()?.contest {
+            Contest::Speed(race) => race.speed(candidate),
+            Contest::Games(_) => None,
+        }
+    }
+
     /// The configurations that are due, in a random order for each of `rounds` rounds in turns.
     pub fn next_rounds(&self, rounds: usize) -> Vec<Vec<usize>> {
         let order = |round| {

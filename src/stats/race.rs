@@ -16,6 +16,9 @@ pub(crate) struct RaceRules {
     pub indifference: f64,
     /// The noise is judged from at least this many changes between one round and the next.
     pub changes_needed: usize,
+    /// Once the survivors alone have this many changes, the noise is judged anew from those after
+    /// each round, since turns among a few are less noisy than among many. `None` never does so.
+    pub changes_to_renew: Option<usize>,
     /// How many standard errors of bad luck a configuration is allowed.
     pub deviations: f64,
 }
@@ -31,7 +34,7 @@ pub(crate) struct Race {
     runners: Vec<Runner>,
     /// The rounds that are complete.
     rounds: usize,
-    /// The standard deviation of one run's log speed, fixed once it is known.
+    /// The standard deviation of one run's log speed, as it was first judged.
     noise: Option<f64>,
 }
 
@@ -85,9 +88,10 @@ impl Race {
             return;
         }
         self.rounds += 1;
-        self.noise = self.noise.or_else(|| self.estimate_noise());
+        self.noise = self.noise.or_else(|| self.estimate_noise(self.rules.changes_needed));
         let (Some(noise), Some(leader)) = (self.noise, self.leader()) else { return };
-        let scores = self.scores(self.rounds);
+        let renewed = self.rules.changes_to_renew.and_then(|changes| self.estimate_noise(changes));
+        let (scores, noise) = (self.scores(self.rounds), renewed.unwrap_or(noise));
         let reach = self.rules.deviations * noise * (2.0 / self.rounds as f64).sqrt();
         for (index, runner) in self.runners.iter_mut().enumerate() {
             let gap = scores[leader] - scores[index];
@@ -111,13 +115,13 @@ impl Race {
             .collect()
     }
 
-    fn estimate_noise(&self) -> Option<f64> {
+    fn estimate_noise(&self, changes_needed: usize) -> Option<f64> {
         let (centred, field) = (self.centred(self.rounds), self.survivors().count() as f64);
         let changes: Vec<f64> = centred
             .iter()
             .flat_map(|speeds| speeds.windows(2).map(|two| two[1] - two[0]))
             .collect();
-        if changes.len() < self.rules.changes_needed || field <= 1.0 {
+        if changes.len() < changes_needed || field <= 1.0 {
             return None;
         }
         let middle = median(changes.iter().copied())?;
@@ -169,10 +173,34 @@ impl Race {
 mod tests {
     use super::*;
 
+    const RULES: RaceRules = RaceRules {
+        indifference: 0.01,
+        changes_needed: 12,
+        changes_to_renew: Some(48),
+        deviations: 3.0,
+    };
+
+    #[test]
+    fn a_race_whose_noise_falls_with_its_field_ends_sooner() {
+        let rounds = |rules| {
+            let (mut race, mut runs) = (Race::new(24, rules), 0.0f64);
+            while let Some(&runner) = race.pending().first() {
+                let (speed, noise) = (
+                    if runner < 2 { 2.0 } else { 1.0 },
+                    if race.rounds < 2 { 0.05 } else { 0.002 },
+                );
+                runs += 1.0;
+                race.record(runner, speed * (1.0 + noise * (runs * runs).sin()));
+            }
+            race.rounds
+        };
+        assert_eq!(rounds(RULES), 25);
+        assert!(rounds(RaceRules { changes_to_renew: None, ..RULES }) > 100);
+    }
+
     #[test]
     fn when_the_winner_fails_the_runner_up_takes_its_place() {
-        let mut race =
-            Race::new(12, RaceRules { indifference: 0.01, changes_needed: 12, deviations: 3.0 });
+        let mut race = Race::new(12, RULES);
         while let Some(&runner) = race.pending().first() {
             race.record(runner, 100.0 + runner as f64);
         }

@@ -13,6 +13,7 @@ use crate::experiment::{AskedTurns, BenchPlan, Method, Turns};
 use crate::journal::{Sample, TuneStep};
 use crate::os;
 use crate::state::NextStep;
+use crate::stats::median;
 
 /// To take turns, a configuration runs once alone and then in at least two rounds.
 const LEAST_RUNS: u32 = 3;
@@ -30,8 +31,6 @@ pub struct Timer {
     ready: HashMap<usize, CandidateBench>,
     /// `None` in a race of whole runs.
     rota: Option<Rota>,
-    /// How many times as fast an engine of this heat is alone as in its rounds, once that is known.
-    slowing: Option<f64>,
 }
 
 impl Timer {
@@ -49,7 +48,6 @@ impl Timer {
             is_short_of_time: false,
             ready: HashMap::new(),
             rota: None,
-            slowing: None,
         };
         timer.choose_turns(search).await?;
         Ok(timer)
@@ -72,7 +70,7 @@ impl Timer {
     }
 
     pub async fn forget_heat(&mut self) {
-        (self.heat, self.ready, self.slowing) = (None, HashMap::new(), None);
+        (self.heat, self.ready) = (None, HashMap::new());
         if let Some(rota) = &mut self.rota {
             rota.clear().await;
         }
@@ -150,7 +148,9 @@ impl Timer {
                 "The tune does not take turns by slice as asked, since a configuration {obstacle}."
             ))?;
         }
-        if obstacle != Obstacle::Brief && self.plan.method.is_none() && !self.plan.full {
+        // Another method would start the search over, so it is tried only while nothing would be lost.
+        let is_open = self.plan.method.is_none() && !self.plan.full && search.tune()?.runs == 0;
+        if is_open && obstacle.allows_positions() {
             let untuned =
                 CandidateBench::new(&self.plan, Method::Uci, search.untuned.clone()).await;
             if let Ok(untuned) = untuned
@@ -160,6 +160,10 @@ impl Timer {
                 return self.start_over_by_uci(search).await;
             }
         }
+        self.give_up_turns(search)
+    }
+
+    fn give_up_turns(&mut self, search: &mut Search<'_>) -> Result<()> {
         self.rota = None;
         search.record(TuneStep::Turns(Turns::Run))
     }
@@ -191,6 +195,23 @@ impl Timer {
         }
     }
 
+    /// A configuration that failed in a round is rejected only if it fails alone too.
+    async fn try_alone(
+        &mut self,
+        search: &mut Search<'_>,
+        candidate: usize,
+        error: SetupError,
+    ) -> Result<()> {
+        if let Err(refusal) = self.ready[&candidate].measure(&self.plan).await {
+            return self.refuse(search, candidate, refusal).await;
+        }
+        let cause = error.problem.lines().next().unwrap_or_default();
+        search.run_dir.warn(format!(
+            "A configuration failed beside others but works alone, so the tune goes on in whole runs. The failure: {cause}"
+        ))?;
+        self.give_up_turns(search)
+    }
+
     /// Runs as many rounds of the configurations that are `due` as fit on the machine at once.
     async fn run_in_turns(&mut self, search: &mut Search<'_>, due: &[usize]) -> Result<()> {
         let (Some(rota), &[first, ..]) = (&mut self.rota, due) else { return Ok(()) };
@@ -199,15 +220,17 @@ impl Timer {
             _ if pauses != os::pauses() => return Ok(()),
             Ok(rounds) => rounds,
             Err(Failed { engine, error, .. }) => {
-                return self.refuse(search, engine, error.into()).await;
+                return self.try_alone(search, engine, error).await;
             }
         };
-        let of_first =
-            |round: &[Sample]| round.iter().find(|it| it.engine == first).map_or(1.0, |it| it.nps);
-        if self.slowing.is_none() && (self.method == Method::Native || rounds.len() > 1) {
+        // Sharing the machine slows an engine, so the speeds that are shown start from a run alone.
+        let mut alone = None;
+        if search.tune()?.speed(first).is_none()
+            && (self.method == Method::Native || rounds.len() > 1)
+        {
             rota.unload().await;
             match self.ready[&first].measure(&self.plan).await {
-                Ok(alone) => self.slowing = Some((alone / of_first(&rounds[0])).max(1.0)),
+                Ok(nps) => alone = Some(nps),
                 Err(refusal) => return self.refuse(search, first, refusal).await,
             }
         }
@@ -222,17 +245,42 @@ impl Timer {
             {
                 break;
             }
-            // The race compares speeds within a round, so one factor on them all changes only what is shown.
-            let (due, pace) = (tune.due(), of_first(&round));
-            let speed =
-                |it: &Sample| (it.engine, it.ratio_to(pace) * pace * self.slowing.unwrap_or(1.0));
-            let speeds = round.iter().filter(|sample| due.contains(&sample.engine)).map(speed);
-            search.record(TuneStep::Round(speeds.collect()))?;
+            let (due, mut speeds) = (tune.due(), speeds_of(&round, first));
+            speeds.retain(|(candidate, _)| due.contains(candidate));
+            let known = |it| tune.speed(it).or(if it == first { alone } else { None });
+            search.record(TuneStep::Round(levelled(speeds, known)))?;
         }
         // The next heat is vetted before it runs, and needs the room.
         if self.heat != Some(search.tune()?.heats.len()) {
             self.forget_heat().await;
         }
         Ok(())
+    }
+}
+
+/// Each configuration's speed in a round, as if all had been in the first group with `baseline`.
+fn speeds_of(round: &[Sample], baseline: usize) -> Vec<(usize, f64)> {
+    let pace = round.iter().find(|sample| sample.engine == baseline).map_or(1.0, |it| it.nps);
+    round.iter().map(|sample| (sample.engine, sample.ratio_to(pace) * pace)).collect()
+}
+
+/// Scales a round's speeds to the level of those that are `known` already, so that a configuration
+/// that left the race early can be shown beside one that stayed. The race itself compares speeds
+/// only within a round, so one factor on them all changes nothing in it.
+fn levelled(speeds: Vec<(usize, f64)>, known: impl Fn(usize) -> Option<f64>) -> Vec<(usize, f64)> {
+    let factor =
+        median(speeds.iter().filter_map(|&(candidate, nps)| Some(known(candidate)? / nps)));
+    speeds.into_iter().map(|(candidate, nps)| (candidate, nps * factor.unwrap_or(1.0))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::levelled;
+
+    #[test]
+    fn a_round_on_a_slowed_machine_is_brought_to_the_known_level_with_its_ratios_kept() {
+        let known = |candidate| (candidate == 3).then_some(200.0);
+        assert_eq!(levelled(vec![(1, 50.0), (3, 100.0)], known), [(1, 100.0), (3, 200.0)]);
+        assert_eq!(levelled(vec![(1, 50.0)], known), [(1, 50.0)]);
     }
 }

@@ -47,7 +47,6 @@ fn an_engine_that_sleeps_or_has_a_second_thread_is_timed_by_the_clock() {
         let bench = &two(&a, "--burn 240", "rounds = 1").run()["bench"];
         assert_eq!([&bench["method"], &bench["turns"]], ["uci", "position"]);
         assert!(bench["why_no_finer_turns"].as_str().unwrap().starts_with(why), "{bench}");
-        assert_eq!(bench["rounds_at_once"], 1);
 
         let summary = two(&a, "--burn 240", "rounds = 1\nturns = 'slice'\nmethod = 'native'").run();
         assert_eq!(summary["bench"]["turns"], "run");
