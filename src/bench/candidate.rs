@@ -64,7 +64,7 @@ impl CandidateBench {
             Run::Uci => {
                 let (searches, loaded) = Searches::of_one(plan, &self.launch).await?;
                 loaded.quit().await;
-                Work::Positions(searches)
+                Work::Positions(Box::new(searches))
             }
         };
         Ok(Some(Rota::new(plan, work, Lane::default()).await))

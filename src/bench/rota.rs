@@ -24,7 +24,7 @@ const MEMORY_SHARE: f64 = 0.5;
 /// What the engines do in their turns.
 pub enum Work {
     Slices,
-    Positions(Searches),
+    Positions(Box<Searches>),
 }
 
 /// Engines that have each run alone, and now take turns.

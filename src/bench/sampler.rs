@@ -13,21 +13,15 @@ use crate::journal::Sample;
 
 /// How a comparison's rounds are run.
 pub enum Sampler {
-    WholeRuns(Box<WholeRuns>),
+    WholeRuns(WholeRuns),
     InTurns(Box<Rota>),
 }
 
 /// One engine runs after another. Each list holds one item for each engine.
 pub enum WholeRuns {
     Native(Vec<BenchCommand>),
-    Uci(Searches, Lane),
+    Uci(Box<Searches>, Lane),
     Backend(Vec<BackendBench>),
-}
-
-impl From<WholeRuns> for Sampler {
-    fn from(runs: WholeRuns) -> Self {
-        Self::WholeRuns(Box::new(runs))
-    }
 }
 
 impl WholeRuns {
@@ -68,11 +62,8 @@ impl Sampler {
     pub async fn close(self) {
         match self {
             Self::InTurns(mut rota) => rota.unload().await,
-            Self::WholeRuns(runs) => {
-                if let WholeRuns::Uci(_, mut lane) = *runs {
-                    lane.unload().await;
-                }
-            }
+            Self::WholeRuns(WholeRuns::Uci(_, mut lane)) => lane.unload().await,
+            Self::WholeRuns(_) => {}
         }
     }
 }

@@ -136,7 +136,7 @@ impl WarmUp<'_, '_> {
                 }
             }
         }
-        Ok((Settled { sampler: WholeRuns::Native(commands).into(), setup }, obstacle))
+        Ok((Settled { sampler: Sampler::WholeRuns(WholeRuns::Native(commands)), setup }, obstacle))
     }
 
     async fn by_uci(&mut self) -> Result<Settled> {
@@ -169,10 +169,10 @@ impl WarmUp<'_, '_> {
         };
         Ok(if wants_turns && (self.earlier.is_some() || !lane.is_crowded()) {
             setup.turns = Turns::Position;
-            self.in_turns(Work::Positions(searches), lane, solos, setup).await
+            self.in_turns(Work::Positions(Box::new(searches)), lane, solos, setup).await
         } else {
             setup.why_no_finer = wants_turns.then(|| "two of them do not load together".into());
-            Settled { sampler: WholeRuns::Uci(searches, lane).into(), setup }
+            Settled { sampler: Sampler::WholeRuns(WholeRuns::Uci(Box::new(searches), lane)), setup }
         })
     }
 
@@ -186,7 +186,7 @@ impl WarmUp<'_, '_> {
             benches.push(bench);
             setup.sweeps.push(sweep);
         }
-        Ok(Settled { sampler: WholeRuns::Backend(benches).into(), setup })
+        Ok(Settled { sampler: Sampler::WholeRuns(WholeRuns::Backend(benches)), setup })
     }
 
     async fn in_turns(

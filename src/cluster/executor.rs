@@ -110,7 +110,7 @@ impl Coordinator {
                 if bench.is_some_and(|so_far| so_far.after(&measured).is_ok()) =>
             {
                 record_worker(run_dir, &answer.info)?;
-                run_dir.record(Event::WorkerBench { worker, measured })
+                run_dir.record(Event::WorkerBench { worker, measured: *measured })
             }
             JobOutcome::Declined(reason) => self.note_refusal(run_dir, &worker, &reason),
             _ => run_dir.warn(format!("{worker} sent an incomplete bench, which is left out.")),

@@ -197,7 +197,7 @@ pub struct Answer {
 #[serde(rename_all = "snake_case")]
 pub enum JobOutcome {
     Played(Vec<GameRecord>),
-    Measured(Measured),
+    Measured(Box<Measured>),
     /// Why this worker takes no more jobs in this session.
     Declined(String),
     /// This worker is leaving.

@@ -274,7 +274,7 @@ impl Worker {
             };
             let outcome = measured.map_or_else(
                 |error| self.decline(session, &format!("{error:#}")),
-                JobOutcome::Measured,
+                |measured| JobOutcome::Measured(Box::new(measured)),
             );
             self.answer(&stage, session, outcome).await?;
         }
