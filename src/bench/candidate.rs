@@ -1,6 +1,5 @@
 //! Running one configuration alone, with nothing left loaded afterwards, as a tune needs.
 
-use super::lane::Lane;
 use super::native;
 use super::rota::{Rota, Work};
 use super::sample::sample_of;
@@ -67,7 +66,7 @@ impl CandidateBench {
                 Work::Positions(Box::new(searches))
             }
         };
-        Ok(Some(Rota::new(plan, work, Lane::default()).await))
+        Ok(Some(Rota::new(plan, work).await))
     }
 
     /// Watches it run alone. The inner error is why its own bench cannot be timed in slices.

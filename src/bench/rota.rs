@@ -41,8 +41,7 @@ pub struct Rota {
 }
 
 impl Rota {
-    /// `lane` may hold engines that are loaded already.
-    pub(super) async fn new(plan: &BenchPlan, work: Work, lane: Lane) -> Self {
+    pub(super) async fn new(plan: &BenchPlan, work: Work) -> Self {
         let memory = Machine::free_memory_bytes().map(|bytes| bytes as f64 * MEMORY_SHARE);
         Self {
             plan: plan.clone(),
@@ -50,7 +49,7 @@ impl Rota {
             engines: HashMap::new(),
             cores: free_cores().await,
             memory_bytes: memory.map_or(u64::MAX, |bytes| bytes as u64),
-            lanes: vec![lane],
+            lanes: Vec::new(),
             most_that_load: None,
         }
     }

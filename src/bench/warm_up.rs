@@ -42,10 +42,9 @@ impl WarmUp<'_, '_> {
             Method::Native => self.by_native_or_uci().await?,
         };
         let BenchSetup { turns, why_no_finer, .. } = &settled.setup;
-        if self.turns() != AskedTurns::Auto && self.turns() != (*turns).into() {
-            let why = why_no_finer
-                .as_deref()
-                .unwrap_or("slices need their own benches, with a fixed amount of work");
+        if let Some(why) = why_no_finer
+            && self.turns() != AskedTurns::Auto
+        {
             self.warnings
                 .push(format!("The engines take turns by {turns} and not as asked, since {why}."));
         }
@@ -71,6 +70,13 @@ impl WarmUp<'_, '_> {
                 if !matches!(&by_uci.sampler, Sampler::InTurns(rota) if rota.has_judged_all()) {
                     by_uci.sampler.close().await;
                     return Ok(settled);
+                }
+                if let (Obstacle::Waits | Obstacle::OtherProcess, Some(why)) =
+                    (obstacle, &settled.setup.why_no_finer)
+                {
+                    self.warnings.push(format!(
+                        "{why}, so speed is measured by the `uci` method. With method = \"native\" the engines' own benches are timed, in whole runs."
+                    ));
                 }
                 by_uci.setup.why_no_finer = settled.setup.why_no_finer;
                 Ok(by_uci)
@@ -131,7 +137,7 @@ impl WarmUp<'_, '_> {
                 }
                 None => {
                     setup.turns = Turns::Slice;
-                    let settled = self.in_turns(Work::Slices, Lane::default(), solos, setup).await;
+                    let settled = self.in_turns(Work::Slices, solos, setup).await;
                     return Ok((settled, None));
                 }
             }
@@ -168,8 +174,14 @@ impl WarmUp<'_, '_> {
             ..BenchSetup::new(Method::Uci, searches.describe())
         };
         Ok(if wants_turns && (self.earlier.is_some() || !lane.is_crowded()) {
+            // Some engines search otherwise once they have searched, so no round gets these processes.
+            lane.unload().await;
             setup.turns = Turns::Position;
-            self.in_turns(Work::Positions(Box::new(searches)), lane, solos, setup).await
+            if self.turns() != AskedTurns::Position {
+                setup.why_no_finer =
+                    Some("slices need the `native` method and a fixed amount of work".into());
+            }
+            self.in_turns(Work::Positions(Box::new(searches)), solos, setup).await
         } else {
             setup.why_no_finer = wants_turns.then(|| "two of them do not load together".into());
             Settled { sampler: Sampler::WholeRuns(WholeRuns::Uci(Box::new(searches), lane)), setup }
@@ -189,15 +201,8 @@ impl WarmUp<'_, '_> {
         Ok(Settled { sampler: Sampler::WholeRuns(WholeRuns::Backend(benches)), setup })
     }
 
-    async fn in_turns(
-        &self,
-        work: Work,
-        lane: Lane,
-        solos: Vec<Solo>,
-        mut setup: BenchSetup,
-    ) -> Settled {
-        let (mut rota, field) =
-            (Rota::new(self.plan, work, lane).await, Vec::from_iter(0..solos.len()));
+    async fn in_turns(&self, work: Work, solos: Vec<Solo>, mut setup: BenchSetup) -> Settled {
+        let (mut rota, field) = (Rota::new(self.plan, work).await, Vec::from_iter(0..solos.len()));
         for (engine, solo) in solos.into_iter().enumerate() {
             setup.alone.push(Sample { engine, ..solo.sample.clone() });
             rota.enter(engine, solo);

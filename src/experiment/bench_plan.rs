@@ -4,7 +4,7 @@ use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{AskedTurns, BenchRules, Millis, Seconds, engine_config};
@@ -20,7 +20,7 @@ pub enum Method {
     #[serde(alias = "benchmark")]
     #[value(alias = "benchmark")]
     Native,
-    /// Searches of a set of positions, with the engines kept loaded
+    /// Searches of a set of positions, as in a game
     Uci,
     /// Lc0's network alone, by batch size
     Backendbench,
@@ -157,24 +157,26 @@ impl BenchPlan {
 
 /// Fails if the table asks for turns that its other keys rule out, whatever the engines.
 fn ensure_turns_suit(turns: AskedTurns, table: &BenchTable) -> Result<()> {
-    let has_other_method = |method| table.method.is_some_and(|asked| asked != method);
+    let other_method = |needed| table.method.is_some_and(|asked| asked != needed);
     let is_full = table.full == Some(true);
-    match turns {
-        AskedTurns::Auto | AskedTurns::Run => {}
-        AskedTurns::Position => ensure!(
-            !has_other_method(Method::Uci) && !is_full,
-            "turns = \"position\" needs the `uci` method; remove `turns`, or else `method` and `full`"
+    let (needs, keys): (_, &[_]) = match turns {
+        AskedTurns::Auto | AskedTurns::Run => return Ok(()),
+        AskedTurns::Position => (
+            "turns by position need the `uci` method",
+            &[("method", other_method(Method::Uci)), ("full", is_full)],
         ),
-        AskedTurns::Slice => {
-            ensure!(
-                !has_other_method(Method::Native) && table.book.is_none(),
-                "turns = \"slice\" runs the engines' own benches; remove `turns`, or else `method` and `book`"
-            );
-            ensure!(
-                table.movetime.is_none() && !is_full,
-                "turns = \"slice\" pauses the engines, so they cannot search for a set time; limit `depth` or `nodes` instead"
-            );
-        }
+        AskedTurns::Slice => (
+            "turns by slice need the engines' own benches, to a depth or a number of nodes",
+            &[
+                ("method", other_method(Method::Native)),
+                ("book", table.book.is_some()),
+                ("movetime", table.movetime.is_some()),
+                ("full", is_full),
+            ],
+        ),
+    };
+    match keys.iter().find(|(_, clashes)| *clashes) {
+        Some((key, _)) => bail!("{needs}; remove `{key}` or `turns`"),
+        None => Ok(()),
     }
-    Ok(())
 }

@@ -107,7 +107,7 @@ pub fn speeds(bench: &BenchSummary) -> Option<String> {
     let [first, second] = &bench.engines[..] else { return None };
     let rounds = counted(bench.rounds.into(), "round");
     let turns = match bench.turns {
-        Some(turns @ (Turns::Slice | Turns::Position)) => format!(" of turns by {turns}"),
+        Some(turns @ (Turns::Slice | Turns::Position)) => format!(", taking turns by {turns}"),
         _ => String::new(),
     };
     Some(format!("{} against {}, in {rounds}{turns}", first.paired_nps?, second.paired_nps?))

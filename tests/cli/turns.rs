@@ -64,9 +64,12 @@ fn a_script_around_an_engine_is_timed_by_the_clock() {
     std::fs::set_permissions(sandbox.path("around"), PermissionsExt::from_mode(0o755)).unwrap();
     let engines = format!("[[engine]]\ncmd = './around'\n{}", engine("b", "--burn 240"));
     sandbox.write("x.toml", format!("agreement.enabled = false\n{engines}[bench]\nrounds = 1"));
-    let bench = &sandbox.run()["bench"];
-    assert_eq!(bench["turns"], "position");
-    assert_eq!(bench["why_no_finer_turns"], "around leaves work to another process");
+    let summary = sandbox.run();
+    assert_eq!(summary["bench"]["turns"], "position");
+    assert_warns(
+        &summary,
+        "around leaves work to another process, so speed is measured by the `uci`",
+    );
 }
 
 #[test]
@@ -79,9 +82,9 @@ fn a_speed_that_took_no_time_is_believed_and_not_replaced_by_cpu_time() {
 #[test]
 fn turns_that_the_other_keys_rule_out_are_refused() {
     for (flags, fix) in [
-        ("--turns position --method native", "needs the `uci` method"),
-        ("--turns slice --method uci", "remove `turns`, or else `method`"),
-        ("--turns slice --movetime 100", "limit `depth` or `nodes`"),
+        ("--turns position --method native", "need the `uci` method; remove `method` or `turns`"),
+        ("--turns slice --method uci", "remove `method` or `turns`"),
+        ("--turns slice --movetime 100", "remove `movetime` or `turns`"),
     ] {
         two("", "", "").flagfall(&format!("bench x.toml {flags}")).ends(2).says(fix);
     }
@@ -99,6 +102,7 @@ fn by_position_the_engines_alternate_and_get_fresh_processes() {
         assert_eq!(pattern, [true, false, false, true, true, false, false, true]);
     }
     assert!(searchers[8..].iter().collect::<HashSet<_>>().len() >= 2 * 3);
+    assert!(!searchers[..8].iter().any(|warm_up| searchers[8..].contains(warm_up)));
 }
 
 #[test]
