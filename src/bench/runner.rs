@@ -74,7 +74,7 @@ impl<'a> BenchRunner<'a> {
         &mut self,
         bench: &BenchState,
         seed: u64,
-    ) -> Result<Vec<(u64, Vec<Sample>)>, SetupError> {
+    ) -> Result<Vec<(u64, Vec<Sample>)>> {
         let (started, pauses) = (Instant::now(), os::pauses());
         let orders = bench.next_rounds(seed, self.sampler.rounds_at_once(&bench.runners()));
         let rounds = self.measure(&orders, bench.baseline).await;

@@ -115,11 +115,9 @@ pub fn with_error(value: Option<f64>, error: Option<f64>) -> String {
     }
 }
 
-/// `scaled by 1.25, since this machine has 800000 NPS and the reference 1000000`
+/// `scaled by 1.25, for 800000 NPS in place of 1000000`
 pub fn clock_scale(ClockScale { reference_nps, measured_nps, time_factor }: ClockScale) -> String {
-    format!(
-        "scaled by {time_factor:.2}, since this machine has {measured_nps:.0} NPS and the reference {reference_nps}"
-    )
+    format!("scaled by {time_factor:.2}, for {measured_nps:.0} NPS in place of {reference_nps}")
 }
 
 /// Enough of a SHA-256 to tell two files apart.
