@@ -72,7 +72,10 @@ fn stockfish_takes_turns_in_slices_with_one_thread_and_by_position_with_two() {
 fn a_race_in_slices_finds_that_stockfish_is_faster_without_its_network() {
     let line = "tune --engine stockfish --vary 'options.Use NNUE=true,false' --depth 10 --max-rounds 1 --json";
     let tune = &Sandbox::new().flagfall(line).ends(0).json()["tune"];
-    assert_eq!([&tune["turns"], &tune["best"]["options"]["Use NNUE"]], ["slice", "false"]);
+    assert_eq!(
+        [&tune["turns"], &tune["best"]["options"]["Use NNUE"]],
+        [&json!("slice"), &json!(false)]
+    );
 }
 
 #[test]
