@@ -193,7 +193,7 @@ fn main() {
     if let (Ok(lc0), Ok(network)) = (env::var("LC0"), env::var("LC0_NET")) {
         let network = std::path::absolute(network).unwrap();
         let bench = format!(
-            "benchmark|--weights={}|--threads=1|--num-positions=8|--movetime=400",
+            "benchmark|--weights={}|--threads=1|--num-positions=2|--movetime=-1|--nodes=1000",
             network.display()
         );
         let keys = format!("options.WeightsFile = {network:?}");

@@ -58,12 +58,12 @@ impl CandidateBench {
     /// An empty rota for configurations like this one. `None` if its method has no turns.
     pub async fn rota(&self, plan: &BenchPlan) -> Result<Option<Rota>, BenchError> {
         let work = match &self.run {
-            Run::Native(_) => Work::Slices,
+            Run::Native(_) => Work::OwnBenches,
             Run::Backend(_) => return Ok(None),
             Run::Uci => {
                 let (searches, loaded) = Searches::of_one(plan, &self.launch).await?;
                 loaded.quit().await;
-                Work::Positions(Box::new(searches))
+                Work::Searches(Box::new(searches))
             }
         };
         Ok(Some(Rota::new(plan, work).await))

@@ -4,11 +4,12 @@ use std::time::{Duration, Instant};
 
 use indexmap::IndexMap;
 
+use super::loaded::Loaded;
 use super::sample::Failed;
-use super::search::{Loaded, Searches};
+use super::search::Searches;
 use super::solo::Solo;
 use crate::engine::{Launch, SetupError};
-use crate::experiment::BenchPlan;
+use crate::experiment::{BenchPlan, Turns};
 use crate::journal::Sample;
 use crate::os;
 
@@ -82,13 +83,14 @@ impl Lane {
         }
     }
 
-    /// One round in turns by position, on `core` if there is one.
-    pub async fn by_position(
+    /// One round in `turns` by position or by slice, on `core` if there is one.
+    pub async fn in_turns(
         &mut self,
         plan: &BenchPlan,
         searches: &Searches,
         engines: &[(usize, &Solo)],
         core: Option<usize>,
+        turns: Turns,
     ) -> Result<Vec<Sample>, Failed> {
         self.renew(plan, engines).await?;
         let started = Instant::now();
@@ -104,9 +106,13 @@ impl Lane {
         }
         let mut order: Vec<usize> = engines.iter().map(|&(engine, _)| engine).collect();
         for position in searches.positions() {
-            for &engine in &order {
-                let searched = self.loaded[&engine].search(position, searches).await;
-                searched.map_err(Failed::of(engine))?;
+            if turns == Turns::Slice {
+                self.in_slices(plan.rules.slice.0, position, searches, &order).await?;
+            } else {
+                for &engine in &order {
+                    let searched = self.loaded[&engine].search(position, searches).await;
+                    searched.map_err(Failed::of(engine))?;
+                }
             }
             // In the order A B, B A, a steady drift falls on both alike.
             order.reverse();
@@ -116,6 +122,41 @@ impl Lane {
             Ok(Sample { engine, ..self.loaded[&engine].end_run().map_err(Failed::of(engine))? })
         };
         engines.iter().map(sample).collect()
+    }
+
+    /// The engines search one position side by side, each for a `slice` at a time.
+    async fn in_slices(
+        &mut self,
+        slice: Duration,
+        position: &str,
+        searches: &Searches,
+        order: &[usize],
+    ) -> Result<(), Failed> {
+        for &engine in order {
+            self.loaded[&engine].new_game(searches).await.map_err(Failed::of(engine))?;
+        }
+        let mut open = Vec::new();
+        for &engine in order {
+            let begun =
+                self.loaded[&engine].begin_in_slices(position, searches, order.len() as u32).await;
+            open.push(Some(begun.map_err(Failed::of(engine))?));
+        }
+        while open.iter().any(Option::is_some) {
+            for (&engine, place) in order.iter().zip(&mut open) {
+                let end = Instant::now() + slice;
+                if let Some(search) = place {
+                    let is_over =
+                        self.loaded[&engine].search_until(end, search, position, searches).await;
+                    if !is_over.map_err(Failed::of(engine))? {
+                        continue;
+                    }
+                }
+                // An engine's own figures give its speed only if it runs at one pace throughout.
+                *place = None;
+                tokio::time::sleep_until(end.into()).await;
+            }
+        }
+        Ok(())
     }
 
     /// Starts fresh processes, since one may be faster for as long as it lives by the luck of where

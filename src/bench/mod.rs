@@ -6,6 +6,7 @@
 mod candidate;
 mod costs;
 mod lane;
+mod loaded;
 mod native;
 mod regime;
 mod rota;

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use crate::chess::Limits;
 use crate::engine::bench::{Batching, SearchTiming};
-use crate::engine::{Engine, Launch, SetupError};
+use crate::engine::{Engine, Fault, Launch, SetupError};
 use crate::experiment::{AskedTurns, BenchPlan, Method};
 use crate::journal::{Regime, SearchWork};
 use crate::uci::{Go, Info};
@@ -28,8 +28,6 @@ pub fn first_method(plan: &BenchPlan, engines: &[Launch]) -> Method {
     let batches = engines.iter().any(|launch| timing_of(plan, launch).batching.is_some());
     plan.method.unwrap_or(match plan.turns {
         AskedTurns::Position => Method::Uci,
-        // Without a limit of nodes its own bench searches for a set time, and cannot be paused.
-        AskedTurns::Slice if plan.limits.nodes.is_some() => Method::Native,
         _ if batches && !plan.full => Method::Uci,
         _ => Method::Native,
     })
@@ -108,12 +106,16 @@ pub async fn fresh_search(
     position: &str,
     go: &Go,
 ) -> Result<(Info, Range<Instant>), SetupError> {
-    let failed =
-        |fault| launch.error(format!("after `{go}` it {fault}; `flagfall check` tests it"));
+    let failed = failure(launch, go);
     engine.new_game().await.map_err(failed)?;
     let longest = go.movetime.or(go.clocks.map(|clocks| clocks.left.white));
     let reply = engine.search(position, go, launch.allowance(longest)).await.map_err(failed)?;
     Ok((engine.info(), reply.started..reply.arrived.max(reply.started)))
+}
+
+/// The error for an engine that did not answer `go`.
+pub fn failure<'a>(launch: &'a Launch, go: &'a Go) -> impl Fn(Fault) -> SetupError + Copy + 'a {
+    move |fault| launch.error(format!("after `{go}` it {fault}; `flagfall check` tests it"))
 }
 
 pub fn with_searches(plan: &BenchPlan, work: SearchWork) -> BenchPlan {

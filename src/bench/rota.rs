@@ -9,7 +9,7 @@ use super::sample::Failed;
 use super::search::Searches;
 use super::slices;
 use super::solo::Solo;
-use crate::experiment::BenchPlan;
+use crate::experiment::{AskedTurns, BenchPlan, Turns};
 use crate::journal::Sample;
 use crate::machine::{Machine, free_cores};
 use crate::os;
@@ -23,14 +23,16 @@ const MEMORY_SHARE: f64 = 0.5;
 
 /// What the engines do in their turns.
 pub enum Work {
-    Slices,
-    Positions(Box<Searches>),
+    /// Always in slices.
+    OwnBenches,
+    Searches(Box<Searches>),
 }
 
 /// Engines that have each run alone, and now take turns.
 pub struct Rota {
     plan: BenchPlan,
     work: Work,
+    turns: Turns,
     engines: HashMap<usize, Solo>,
     cores: Vec<usize>,
     memory_bytes: u64,
@@ -45,6 +47,7 @@ impl Rota {
         let memory = Machine::free_memory_bytes().map(|bytes| bytes as f64 * MEMORY_SHARE);
         Self {
             plan: plan.clone(),
+            turns: Turns::Slice,
             work,
             engines: HashMap::new(),
             cores: free_cores().await,
@@ -56,6 +59,22 @@ impl Rota {
 
     pub fn enter(&mut self, engine: usize, solo: Solo) {
         self.engines.insert(engine, solo);
+    }
+
+    /// Takes the finest turns that suit all of `field`, or that were `asked` for, and returns them.
+    pub fn choose_turns(&mut self, field: &[usize], asked: AskedTurns) -> Turns {
+        self.turns = match &self.work {
+            Work::Searches(searches)
+                if asked == AskedTurns::Position
+                    || !field
+                        .iter()
+                        .all(|engine| searches.can_be_sliced(&self.engines[engine])) =>
+            {
+                Turns::Position
+            }
+            _ => Turns::Slice,
+        };
+        self.turns
     }
 
     pub fn has(&self, engine: usize) -> bool {
@@ -95,8 +114,7 @@ impl Rota {
     }
 
     fn needs_one_core(&self, field: &[usize]) -> bool {
-        matches!(self.work, Work::Slices)
-            || field.iter().all(|it| self.engines[it].needs_one_core())
+        self.turns == Turns::Slice || field.iter().all(|it| self.engines[it].needs_one_core())
     }
 
     fn that_fit_in_memory(&self, field: &[usize]) -> usize {
@@ -152,8 +170,8 @@ impl Rota {
     ) -> Result<Vec<Vec<Sample>>, Failed> {
         let (size, is_pinned) = (self.group_size(&orders[0]), self.needs_one_core(&orders[0]));
         self.lanes.resize_with(orders.len(), Lane::default);
-        let Self { plan, work, engines, cores, lanes, .. } = self;
-        let (plan, work, engines) = (&*plan, &*work, &*engines);
+        let Self { plan, work, engines, cores, lanes, turns, .. } = self;
+        let (plan, work, engines, turns) = (&*plan, &*work, &*engines, *turns);
         let rounds = lanes.iter_mut().zip(orders).enumerate().map(|(index, (lane, order))| {
             let core = if is_pinned { cores.get(index).copied() } else { None };
             async move {
@@ -161,9 +179,9 @@ impl Rota {
                 for group in groups(order, baseline, size) {
                     let group: Vec<_> = group.into_iter().map(|it| (it, &engines[&it])).collect();
                     let samples = match work {
-                        Work::Slices => slices::run(plan, &group, core).await?,
-                        Work::Positions(searches) => {
-                            lane.by_position(plan, searches, &group, core).await?
+                        Work::OwnBenches => slices::run(plan, &group, core).await?,
+                        Work::Searches(searches) => {
+                            lane.in_turns(plan, searches, &group, core, turns).await?
                         }
                     };
                     add_group(&mut round, samples, baseline);

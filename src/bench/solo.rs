@@ -62,6 +62,8 @@ pub struct Solo {
     pub(super) elapsed: Duration,
     /// All the CPU time of the run.
     pub(super) cpu_time: Duration,
+    /// The mean time of its searches, under the `uci` method.
+    pub(super) search_time: Duration,
     /// It keeps a core busy while it waits for a command, and so would slow the others in their turns.
     pub(super) spins_when_idle: bool,
 }
@@ -79,6 +81,7 @@ impl Solo {
             activity: watch.activity(&[search_of(&ended, totals, started)]),
             elapsed: started.elapsed(),
             cpu_time: ended.usage.cpu_time,
+            search_time: Duration::ZERO,
             spins_when_idle: false,
         })
     }
@@ -98,6 +101,11 @@ impl Solo {
             return Some(Obstacle::Memory);
         }
         self.beside_one_thread(WAITING_ON_CPU_TIME).or(command.is_timed.then_some(Obstacle::Timed))
+    }
+
+    /// Whether CPU time is all of its time.
+    pub(super) fn only_computes(&self) -> bool {
+        self.is_long_enough() && self.beside_one_thread(WAITING_ON_CPU_TIME).is_none()
     }
 
     /// Whether it is as fast on one core as on the whole machine, and needs nothing but that core.

@@ -136,8 +136,7 @@ impl WarmUp<'_, '_> {
                     setup.why_no_finer = Some(format!("{} {found}", launch.spec.name));
                 }
                 None => {
-                    setup.turns = Turns::Slice;
-                    let settled = self.in_turns(Work::Slices, solos, setup).await;
+                    let settled = self.in_turns(Work::OwnBenches, solos, setup).await;
                     return Ok((settled, None));
                 }
             }
@@ -176,12 +175,7 @@ impl WarmUp<'_, '_> {
         Ok(if wants_turns && (self.earlier.is_some() || !lane.is_crowded()) {
             // Some engines search otherwise once they have searched, so no round gets these processes.
             lane.unload().await;
-            setup.turns = Turns::Position;
-            if self.turns() != AskedTurns::Position {
-                setup.why_no_finer =
-                    Some("slices need the `native` method and a fixed amount of work".into());
-            }
-            self.in_turns(Work::Positions(Box::new(searches)), solos, setup).await
+            self.in_turns(Work::Searches(Box::new(searches)), solos, setup).await
         } else {
             setup.why_no_finer = wants_turns.then(|| "two of them do not load together".into());
             Settled { sampler: Sampler::WholeRuns(WholeRuns::Uci(Box::new(searches), lane)), setup }
@@ -206,6 +200,12 @@ impl WarmUp<'_, '_> {
         for (engine, solo) in solos.into_iter().enumerate() {
             setup.alone.push(Sample { engine, ..solo.sample.clone() });
             rota.enter(engine, solo);
+        }
+        setup.turns = rota.choose_turns(&field, self.turns());
+        if setup.turns == Turns::Position && self.turns() != AskedTurns::Position {
+            setup.why_no_finer = Some(
+                "slices need searches of 0.3 s or more that only compute, on one thread".into(),
+            );
         }
         setup.rounds_at_once = Some(rota.rounds_at_once(&field));
         Settled { sampler: Sampler::InTurns(Box::new(rota)), setup }

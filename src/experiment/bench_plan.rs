@@ -166,11 +166,10 @@ fn ensure_turns_suit(turns: AskedTurns, table: &BenchTable) -> Result<()> {
             &[("method", other_method(Method::Uci)), ("full", is_full)],
         ),
         AskedTurns::Slice => (
-            "turns by slice need the engines' own benches, to a depth or a number of nodes",
+            "turns by slice need searches under `uci`, or the engines' own benches with no limit of time",
             &[
-                ("method", other_method(Method::Native)),
-                ("book", table.book.is_some()),
-                ("movetime", table.movetime.is_some()),
+                ("method", table.method == Some(Method::Backendbench)),
+                ("movetime", table.movetime.is_some() && table.method == Some(Method::Native)),
                 ("full", is_full),
             ],
         ),

@@ -13,7 +13,7 @@ pub enum Turns {
     Run,
     /// Each searches one position, and is timed by the clock.
     Position,
-    /// Each runs its own bench for a moment and is then paused. It is timed by its CPU time.
+    /// Each searches for a moment and is then paused. It is timed by its CPU time.
     Slice,
 }
 

@@ -215,6 +215,7 @@ impl Timer {
     /// Runs as many rounds of the configurations that are `due` as fit on the machine at once.
     async fn run_in_turns(&mut self, search: &mut Search<'_>, due: &[usize]) -> Result<()> {
         let (Some(rota), &[first, ..]) = (&mut self.rota, due) else { return Ok(()) };
+        let turns = rota.choose_turns(due, self.plan.turns);
         let (orders, pauses) = (search.tune()?.next_rounds(rota.rounds_at_once(due)), os::pauses());
         let rounds = match rota.rounds(&orders, first).await {
             _ if pauses != os::pauses() => return Ok(()),
@@ -225,16 +226,13 @@ impl Timer {
         };
         // Sharing the machine slows an engine, so the speeds that are shown start from a run alone.
         let mut alone = None;
-        if search.tune()?.speed(first).is_none()
-            && (self.method == Method::Native || rounds.len() > 1)
-        {
+        if search.tune()?.speed(first).is_none() && (turns == Turns::Slice || rounds.len() > 1) {
             rota.unload().await;
             match self.ready[&first].measure(&self.plan).await {
                 Ok(nps) => alone = Some(nps),
                 Err(refusal) => return self.refuse(search, first, refusal).await,
             }
         }
-        let turns = if self.method == Method::Native { Turns::Slice } else { Turns::Position };
         if search.tune()?.turns != Some(turns) {
             search.record(TuneStep::Turns(turns))?;
         }

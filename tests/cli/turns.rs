@@ -41,6 +41,17 @@ fn engines_that_only_compute_take_turns_in_slices_which_leave_start_up_and_pause
 }
 
 #[test]
+fn long_searches_that_only_compute_take_turns_in_slices_unless_positions_are_asked_for() {
+    let keys = "method = 'uci'\npositions = 2\nrounds = 3";
+    let sandbox = two("--burn 6400", "--burn 8000", keys);
+    let bench = &sandbox.run()["bench"];
+    assert_eq!(bench["turns"], "slice");
+    assert_near(&bench["engines"][0]["speedup"], 0.25, 0.15);
+    let asked = sandbox.flagfall("bench x.toml --turns position --rounds 1 --json").ends(0).json();
+    assert_eq!(asked["bench"]["turns"], "position");
+}
+
+#[test]
 fn an_engine_that_sleeps_or_has_a_second_thread_is_timed_by_the_clock() {
     for (quirk, why) in [("--nap", "a sleeps or waits"), ("--helper", "a searches with several")] {
         let a = format!("--burn 240 {quirk}");
@@ -83,8 +94,8 @@ fn a_speed_that_took_no_time_is_believed_and_not_replaced_by_cpu_time() {
 fn turns_that_the_other_keys_rule_out_are_refused() {
     for (flags, fix) in [
         ("--turns position --method native", "need the `uci` method; remove `method` or `turns`"),
-        ("--turns slice --method uci", "remove `method` or `turns`"),
-        ("--turns slice --movetime 100", "remove `movetime` or `turns`"),
+        ("--turns slice --method backendbench", "remove `method` or `turns`"),
+        ("--turns slice --method native --movetime 100", "remove `movetime` or `turns`"),
     ] {
         two("", "", "").flagfall(&format!("bench x.toml {flags}")).ends(2).says(fix);
     }

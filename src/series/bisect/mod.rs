@@ -14,7 +14,7 @@ use search::{Comparer, Effort, Outcome, search};
 use super::plan::SearchRules;
 use super::{BisectPlan, FrontEnd, Halt, Series};
 use crate::bench::Signature;
-use crate::experiment::{AskedTurns, Method, Stage, revision_name};
+use crate::experiment::{Method, Stage, revision_name};
 use crate::stats::SpeedVerdict;
 use crate::summary::Summary;
 use crate::summary::series::{
@@ -199,10 +199,6 @@ impl<F: FrontEnd> Comparer for Bisection<'_, F> {
             config = plan.config(Stage::Bench, &[&newer, &older], number)?;
             let table = config.bench.get_or_insert_default();
             table.method = self.method.or(table.method);
-            if table.method == Some(Method::Uci) && table.turns == Some(AskedTurns::Slice) {
-                // The first bench could not have slices, and has said so.
-                table.turns = Some(AskedTurns::Position);
-            }
             readings::set_bench_length(table, &mut rules.bench, effort);
         } else {
             config = plan.config(Stage::Games, &[&older, &newer], number)?;
