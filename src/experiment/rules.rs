@@ -127,7 +127,7 @@ pub struct BenchRules {
     /// How long an engine runs before it is paused. Each turn begins with cold caches, which costs
     /// both engines alike, so a much shorter one would shrink a real gap.
     pub slice: Millis,
-    /// In turns by position, an engine that is slow to load gets a fresh process after this many
+    /// In turns under `uci`, an engine that is slow to load gets a fresh process after this many
     /// rounds. Any other gets one for each round.
     pub rounds_per_process: u32,
     #[serde(flatten)]
