@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use indexmap::IndexMap;
 
+use super::cycle;
 use super::loaded::Loaded;
 use super::sample::Failed;
 use super::search::Searches;
@@ -135,28 +136,14 @@ impl Lane {
         for &engine in order {
             self.loaded[&engine].new_game(searches).await.map_err(Failed::of(engine))?;
         }
+        let mut in_order: Vec<_> = self.loaded.iter_mut().collect();
+        in_order.sort_by_key(|&(engine, _)| order.iter().position(|it| it == engine));
         let mut open = Vec::new();
-        for &engine in order {
-            let begun =
-                self.loaded[&engine].begin_in_slices(position, searches, order.len() as u32).await;
-            open.push(Some(begun.map_err(Failed::of(engine))?));
+        for (&engine, loaded) in in_order {
+            let begun = loaded.begin_in_slices(engine, position, searches, order.len() as u32);
+            open.push(begun.await.map_err(Failed::of(engine))?);
         }
-        while open.iter().any(Option::is_some) {
-            for (&engine, place) in order.iter().zip(&mut open) {
-                let end = Instant::now() + slice;
-                if let Some(search) = place {
-                    let is_over =
-                        self.loaded[&engine].search_until(end, search, position, searches).await;
-                    if !is_over.map_err(Failed::of(engine))? {
-                        continue;
-                    }
-                }
-                // An engine's own figures give its speed only if it runs at one pace throughout.
-                *place = None;
-                tokio::time::sleep_until(end.into()).await;
-            }
-        }
-        Ok(())
+        cycle::run(&mut open, slice).await
     }
 
     /// Starts fresh processes, since one may be faster for as long as it lives by the luck of where

@@ -3,8 +3,9 @@
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
+use super::cycle::Sliced;
 use super::regime::{failure, fresh_search, timing_of};
-use super::sample::sample_of;
+use super::sample::{Failed, sample_of};
 use super::search::Searches;
 use super::solo::Solo;
 use super::watch::Watch;
@@ -36,12 +37,56 @@ pub struct Loaded {
     run: Run,
 }
 
-/// A search that is paused except in its slices.
-pub struct SlicedSearch {
+/// A search that is paused except in its slices. At its end it is added to the engine's run.
+pub struct SlicedSearch<'a> {
+    loaded: &'a mut Loaded,
+    engine: usize,
+    position: &'a str,
+    searches: &'a Searches,
     go: Go,
     started: Instant,
     allowance: Duration,
     cpu_before: Duration,
+    is_over: bool,
+}
+
+impl Sliced for SlicedSearch<'_> {
+    fn is_over(&self) -> bool {
+        self.is_over
+    }
+
+    fn needs_even_pace(&self) -> bool {
+        true
+    }
+
+    fn resume(&mut self) {
+        if !self.is_over {
+            self.loaded.engine.tree().resume();
+        }
+    }
+
+    fn pause(&mut self) {
+        self.loaded.engine.tree().pause();
+    }
+
+    async fn take_turn(&mut self, end: Instant) -> Result<(), Failed> {
+        if self.is_over {
+            return Ok(());
+        }
+        let (loaded, started, failed) = (&mut *self.loaded, self.started, Failed::of(self.engine));
+        let reply = match loaded.engine.reply(started, end - started).await {
+            Err(Fault::Timeout) if started.elapsed() < self.allowance => return Ok(()),
+            reply => reply.map_err(failure(&loaded.launch, &self.go)).map_err(failed)?,
+        };
+        loaded.engine.tree().pause();
+        self.is_over = true;
+        let span = started..reply.arrived.max(started);
+        let cpu_time = loaded.meter.look().cpu_time - self.cpu_before;
+        let (info, running) =
+            (loaded.engine.info(), cpu_time.div_duration_f64(span.end - span.start));
+        let counted = loaded.count(self.position, self.searches, info, span, running);
+        counted.map_err(Failed::of(self.engine))
+    }
 }
 
 /// The searches of one run so far.
@@ -126,12 +171,13 @@ impl Loaded {
 
     /// Begins a search that is to run for one slice in every `engines`, and pauses it. A limit of
     /// time is that many times as long, so that it gets as far as it would alone.
-    pub async fn begin_in_slices(
-        &mut self,
-        position: &str,
-        searches: &Searches,
+    pub async fn begin_in_slices<'a>(
+        &'a mut self,
+        engine: usize,
+        position: &'a str,
+        searches: &'a Searches,
         engines: u32,
-    ) -> Result<SlicedSearch, SetupError> {
+    ) -> Result<SlicedSearch<'a>, SetupError> {
         let go = Go { movetime: searches.go.movetime.map(|time| time * engines), ..searches.go };
         let (allowance, failed) =
             (self.launch.allowance(searches.go.movetime) * engines, failure(&self.launch, &go));
@@ -139,7 +185,17 @@ impl Loaded {
         let cpu_before = self.meter.look().cpu_time;
         let started = self.engine.go(position, &go, allowance).await.map_err(failed)?;
         self.engine.tree().pause();
-        Ok(SlicedSearch { go, started, allowance, cpu_before })
+        Ok(SlicedSearch {
+            loaded: self,
+            engine,
+            position,
+            searches,
+            go,
+            started,
+            allowance,
+            cpu_before,
+            is_over: false,
+        })
     }
 
     /// Gets ready for a search in slices, so that no hash table, tree or cache helps it.
@@ -148,27 +204,6 @@ impl Loaded {
         self.engine.new_game().await.map_err(failure(&self.launch, &searches.go))?;
         self.engine.tree().pause();
         Ok(())
-    }
-
-    /// Lets the search run until `end`. Returns whether it is over, and has been added to the run.
-    pub async fn search_until(
-        &mut self,
-        end: Instant,
-        search: &SlicedSearch,
-        position: &str,
-        searches: &Searches,
-    ) -> Result<bool, SetupError> {
-        let &SlicedSearch { go, started, allowance, cpu_before } = search;
-        self.engine.tree().resume();
-        let reply = self.engine.reply(started, end - started).await;
-        self.engine.tree().pause();
-        let span = match reply {
-            Err(Fault::Timeout) if started.elapsed() < allowance => return Ok(false),
-            reply => started..reply.map_err(failure(&self.launch, &go))?.arrived.max(started),
-        };
-        let running =
-            (self.meter.look().cpu_time - cpu_before).div_duration_f64(span.end - span.start);
-        self.count(position, searches, self.engine.info(), span, running).map(|()| true)
     }
 
     /// Adds a search to the run. The engine had a core for the share `running` of its `span`.

@@ -5,6 +5,7 @@
 
 mod candidate;
 mod costs;
+mod cycle;
 mod lane;
 mod loaded;
 mod native;

@@ -43,6 +43,7 @@ pub struct Rota {
 }
 
 impl Rota {
+    /// Its turns are slices, until others are chosen.
     pub(super) async fn new(plan: &BenchPlan, work: Work) -> Self {
         let memory = Machine::free_memory_bytes().map(|bytes| bytes as f64 * MEMORY_SHARE);
         Self {

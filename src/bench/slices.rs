@@ -4,6 +4,7 @@ use std::f64::consts::SQRT_2;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
+use super::cycle::{self, Sliced};
 use super::native;
 use super::sample::{Failed, sample_of};
 use super::solo::{Solo, search_of};
@@ -21,22 +22,11 @@ pub async fn run(
     let (slice, mut benches) = (plan.rules.slice.0, Vec::new());
     let longest_start = engines.iter().map(|(_, solo)| solo.start_up()).max().unwrap_or_default();
     for &(engine, solo) in engines {
-        let sliced = Sliced::start(plan, solo, core).await.map_err(Failed::of(engine))?;
+        let sliced = SlicedBench::start(plan, solo, core).await.map_err(Failed::of(engine))?;
         let turns_to_wait = (longest_start - solo.start_up()).div_duration_f64(slice) as u32;
-        benches.push(Sliced { turns_to_wait, ..sliced });
+        benches.push(SlicedBench { turns_to_wait, ..sliced });
     }
-    let count = benches.len();
-    for turn in (0..count).cycle() {
-        if benches.iter().all(|sliced| sliced.bench.is_over()) {
-            break;
-        }
-        // In this order the core is never idle, and so does not slow down or go to another guest.
-        benches[turn].resume();
-        if count > 1 {
-            benches[(turn + count - 1) % count].bench.tree().pause();
-        }
-        benches[turn].take_turn(slice).await;
-    }
+    cycle::run(&mut benches, slice).await?;
     let mut samples = Vec::new();
     for (sliced, &(engine, solo)) in benches.into_iter().zip(engines) {
         samples.push(Sample { engine, ..sliced.sample(solo).await.map_err(Failed::of(engine))? });
@@ -44,29 +34,22 @@ pub async fn run(
     Ok(samples)
 }
 
-/// A bench that is paused except in its turns.
-struct Sliced {
+struct SlicedBench {
     bench: RunningBench,
+    times_one_span: bool,
     started: Instant,
     timeline: Timeline,
     /// One that loads faster than another begins later, so that the two search at the same time.
     turns_to_wait: u32,
 }
 
-impl Sliced {
-    async fn start(plan: &BenchPlan, solo: &Solo, core: Option<usize>) -> Result<Self, BenchError> {
-        let (command, started) = (native::command(plan, &solo.launch)?, Instant::now());
-        let mut bench = command.start(&solo.launch).await?;
-        bench.tree().pause();
-        if let Some(core) = core {
-            os::pin_process(bench.tree().id(), core);
-        }
-        let timeline = Timeline(vec![(started, Duration::ZERO)]);
-        Ok(Self { bench, started, timeline, turns_to_wait: 0 })
+impl Sliced for SlicedBench {
+    fn is_over(&self) -> bool {
+        self.bench.is_over()
     }
 
-    fn wants_turn(&self) -> bool {
-        self.turns_to_wait == 0 && !self.bench.is_over()
+    fn needs_even_pace(&self) -> bool {
+        !self.times_one_span
     }
 
     fn resume(&mut self) {
@@ -77,17 +60,34 @@ impl Sliced {
         }
     }
 
-    async fn take_turn(&mut self, slice: Duration) {
-        let end = Instant::now() + slice;
+    fn pause(&mut self) {
+        self.bench.tree().pause();
+    }
+
+    async fn take_turn(&mut self, end: Instant) -> Result<(), Failed> {
         if self.wants_turn() {
-            self.bench.follow(slice, |_| ()).await;
+            self.bench.follow(end.saturating_duration_since(Instant::now()), |_| ()).await;
         }
-        // A turn that is not wanted passes unused. Some engines add up the times of their
-        // positions, and that sum gives their CPU time only if they ran at one pace throughout.
-        if !self.wants_turn() {
-            self.turns_to_wait = self.turns_to_wait.saturating_sub(1);
-            tokio::time::sleep_until(end.into()).await;
+        self.turns_to_wait = self.turns_to_wait.saturating_sub(1);
+        Ok(())
+    }
+}
+
+impl SlicedBench {
+    async fn start(plan: &BenchPlan, solo: &Solo, core: Option<usize>) -> Result<Self, BenchError> {
+        let (command, started) = (native::command(plan, &solo.launch)?, Instant::now());
+        let mut bench = command.start(&solo.launch).await?;
+        bench.tree().pause();
+        if let Some(core) = core {
+            os::pin_process(bench.tree().id(), core);
         }
+        let timeline = Timeline(vec![(started, Duration::ZERO)]);
+        let times_one_span = command.times_one_span;
+        Ok(Self { bench, times_one_span, started, timeline, turns_to_wait: 0 })
+    }
+
+    fn wants_turn(&self) -> bool {
+        self.turns_to_wait == 0 && !self.bench.is_over()
     }
 
     async fn sample(mut self, solo: &Solo) -> Result<Sample, BenchError> {

@@ -44,11 +44,6 @@ impl Obstacle {
     pub fn allows_positions(self) -> bool {
         !matches!(self, Self::Brief | Self::Memory)
     }
-
-    /// Whether it shows for certain that slices would give a wrong speed. The others may be chance.
-    pub(super) fn is_certain(self) -> bool {
-        matches!(self, Self::System | Self::Gpu | Self::OtherProcess | Self::Threads)
-    }
 }
 
 /// One run of an engine with no other beside it, and what was seen of it meanwhile.
@@ -101,6 +96,11 @@ impl Solo {
             return Some(Obstacle::Memory);
         }
         self.beside_one_thread(WAITING_ON_CPU_TIME).or(command.is_timed.then_some(Obstacle::Timed))
+    }
+
+    /// What shows for certain that slices would give a wrong speed. Other obstacles may be chance.
+    pub(super) fn certain_obstacle(&self) -> Option<Obstacle> {
+        self.beside_one_thread(f64::INFINITY).filter(|&obstacle| obstacle != Obstacle::Brief)
     }
 
     /// Whether CPU time is all of its time.

@@ -118,28 +118,14 @@ impl WarmUp<'_, '_> {
                 solos.push(solo);
             }
         }
-        let mut obstacle = None;
-        if wants_turns {
-            let mut found = solos
-                .iter()
-                .zip(&commands)
-                .filter_map(|(solo, command)| Some((&solo.launch, solo.obstacle(command)?)));
-            match found.find(|(_, obstacle)| !is_resumed || obstacle.is_certain()) {
-                Some((launch, found)) if is_resumed => {
-                    let problem = format!(
-                        "the run takes turns by slice, but here the engine {found}; resume it where it began, or start a new one"
-                    );
-                    return Err(launch.error(problem).into());
-                }
-                Some((launch, found)) => {
-                    obstacle = Some(found);
-                    setup.why_no_finer = Some(format!("{} {found}", launch.spec.name));
-                }
-                None => {
-                    let settled = self.in_turns(Work::OwnBenches, solos, setup).await;
-                    return Ok((settled, None));
-                }
-            }
+        let found =
+            solos.iter().zip(&commands).filter(|_| wants_turns && !is_resumed).find_map(
+                |(solo, command)| Some((&solo.launch.spec.name, solo.obstacle(command)?)),
+            );
+        setup.why_no_finer = found.map(|(name, obstacle)| format!("{name} {obstacle}"));
+        let obstacle = found.map(|(_, obstacle)| obstacle);
+        if wants_turns && obstacle.is_none() {
+            return Ok((self.in_turns(Work::OwnBenches, solos, setup).await?, None));
         }
         Ok((Settled { sampler: Sampler::WholeRuns(WholeRuns::Native(commands)), setup }, obstacle))
     }
@@ -175,7 +161,7 @@ impl WarmUp<'_, '_> {
         Ok(if wants_turns && (self.earlier.is_some() || !lane.is_crowded()) {
             // Some engines search otherwise once they have searched, so no round gets these processes.
             lane.unload().await;
-            self.in_turns(Work::Searches(Box::new(searches)), solos, setup).await
+            self.in_turns(Work::Searches(Box::new(searches)), solos, setup).await?
         } else {
             setup.why_no_finer = wants_turns.then(|| "two of them do not load together".into());
             Settled { sampler: Sampler::WholeRuns(WholeRuns::Uci(Box::new(searches), lane)), setup }
@@ -195,20 +181,32 @@ impl WarmUp<'_, '_> {
         Ok(Settled { sampler: Sampler::WholeRuns(WholeRuns::Backend(benches)), setup })
     }
 
-    async fn in_turns(&self, work: Work, solos: Vec<Solo>, mut setup: BenchSetup) -> Settled {
+    async fn in_turns(
+        &self,
+        work: Work,
+        solos: Vec<Solo>,
+        mut setup: BenchSetup,
+    ) -> Result<Settled, SetupError> {
         let (mut rota, field) = (Rota::new(self.plan, work).await, Vec::from_iter(0..solos.len()));
+        let began_in_slices = self.earlier.is_some_and(|setup| setup.turns == Turns::Slice);
         for (engine, solo) in solos.into_iter().enumerate() {
+            if began_in_slices && let Some(obstacle) = solo.certain_obstacle() {
+                return Err(solo.launch.error(format!(
+                    "the run takes turns by slice, but here the engine {obstacle}; resume it where it began, or start a new one"
+                )));
+            }
             setup.alone.push(Sample { engine, ..solo.sample.clone() });
             rota.enter(engine, solo);
         }
-        setup.turns = rota.choose_turns(&field, self.turns());
+        setup.turns =
+            if began_in_slices { Turns::Slice } else { rota.choose_turns(&field, self.turns()) };
         if setup.turns == Turns::Position && self.turns() != AskedTurns::Position {
             setup.why_no_finer = Some(
                 "slices need searches of 0.3 s or more that only compute, on one thread".into(),
             );
         }
         setup.rounds_at_once = Some(rota.rounds_at_once(&field));
-        Settled { sampler: Sampler::InTurns(Box::new(rota)), setup }
+        Ok(Settled { sampler: Sampler::InTurns(Box::new(rota)), setup })
     }
 }
 

@@ -8,12 +8,18 @@ use crate::text::csv_row;
 pub fn of_benches(benches: &[&BenchSummary]) -> String {
     let engines = || benches.iter().flat_map(|bench| &bench.engines);
     let has_agreement = engines().any(|engine| engine.agreement.is_some());
-    let ended = |row: &str, verdict: &str| {
-        if has_agreement { format!("{},{verdict}\n", row.trim_end()) } else { row.to_owned() }
+    let has_groups = engines().flat_map(|it| &it.samples).any(|it| it.baseline_nps.is_some());
+    // These columns are there only if some row has a value for them.
+    let ended = |row: &str, verdict: &str, baseline_nps: &str| {
+        let more = [has_agreement.then_some(verdict), has_groups.then_some(baseline_nps)];
+        let cells: Vec<&str> =
+            [row.trim_end()].into_iter().chain(more.into_iter().flatten()).collect();
+        cells.join(",") + "\n"
     };
     let mut table = ended(
-        "round,engine,nps,nodes,time_ms,batch_size,cpu_ms,peak_memory_bytes,joules\n",
+        "round,engine,nps,nodes,time_ms,batch_size,cpu_ms,peak_memory_bytes,joules",
         "agreement",
+        "baseline_nps",
     );
     for engine in engines() {
         for (sample, round) in engine.samples.iter().zip(1u32..) {
@@ -26,7 +32,8 @@ pub fn of_benches(benches: &[&BenchSummary]) -> String {
             ];
             let row =
                 csv_row(&[&round.to_string(), &engine.name], measured.into_iter().chain(optional));
-            table += &ended(&row, engine.agreement.map_or("", Likeness::word));
+            let baseline_nps = sample.baseline_nps.map_or(String::new(), |nps| format!("{nps:.3}"));
+            table += &ended(&row, engine.agreement.map_or("", Likeness::word), &baseline_nps);
         }
     }
     table

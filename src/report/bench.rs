@@ -102,15 +102,21 @@ pub fn standings(bench: &BenchSummary) -> Option<Block> {
     (rows.len() > 1).then_some(Block::Table(table))
 }
 
-/// The speeds of a bench of two.
+/// The speeds of a bench of two, or the baseline's of a larger one, and how they were measured.
 pub fn speeds(bench: &BenchSummary) -> Option<String> {
-    let [first, second] = &bench.engines[..] else { return None };
-    let rounds = counted(bench.rounds.into(), "round");
     let turns = match bench.turns {
         Some(turns @ (Turns::Slice | Turns::Position)) => format!(", taking turns by {turns}"),
         _ => String::new(),
     };
-    Some(format!("{} against {}, in {rounds}{turns}", first.paired_nps?, second.paired_nps?))
+    let speeds = match &bench.engines[..] {
+        [first, second] => format!("{} against {}", first.paired_nps?, second.paired_nps?),
+        _ if turns.is_empty() => return None,
+        many => {
+            let baseline = many.iter().find(|engine| engine.name == bench.baseline)?;
+            format!("{} for {}", baseline.paired_nps?, baseline.name)
+        }
+    };
+    Some(format!("{speeds}, in {}{turns}", counted(bench.rounds.into(), "round")))
 }
 
 /// Whether some engines stopped before the last round, having reached their verdict.
@@ -155,7 +161,8 @@ fn turns(bench: &BenchSummary) -> String {
 }
 
 pub fn blocks(bench: &BenchSummary) -> Vec<Block> {
-    let shared = if bench.engines.len() > 2 { " The intervals hold together." } else { "" };
+    let intervals = bench.engines.iter().filter(|engine| engine.speedup_ci.is_some()).count();
+    let shared = if intervals > 1 { " The intervals hold together." } else { "" };
     let up_to = if has_unequal_rounds(bench) { "Up to " } else { "" };
     let speeds = if bench.turns == Some(Turns::Slice) || bench.rounds_at_once > Some(1) {
         "an engine that runs alone"

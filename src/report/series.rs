@@ -205,6 +205,7 @@ fn trend(points: &[TrendPoint], is_finished: bool) -> Vec<Block> {
             ("Nodes/second", &|point| point.nps.map(|nps| nps.to_string())),
             ("Against the first", &|point| point.speedup.map(gain_estimate)),
             ("Step", &|point| point.step.map(gain_estimate)),
+            ("Turns", &|point| point.turns.map(word)),
         ],
     );
     let steps: Vec<String> = points

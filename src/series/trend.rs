@@ -32,6 +32,7 @@ impl TrendPlan {
             nps: None,
             speedup: None,
             step: None,
+            turns: None,
             problem: None,
         };
         series.summary.trend = self.commits.iter().map(point).collect();
@@ -79,6 +80,7 @@ impl TrendPlan {
                 let (speed, point) = (&speeds.engines[place], &mut series.summary.trend[index]);
                 point.nps = speed.paired_nps;
                 point.speedup = speed.gain();
+                point.turns = speeds.turns;
                 point.step =
                     state.bench.as_ref().and_then(|bench| step(bench, place, usable.len() - 1));
                 previous = index;

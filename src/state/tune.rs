@@ -300,12 +300,18 @@ impl TuneState {
     }
 
     /// What is left of the search's share of the time budget, if there is one.
-    pub fn time_left(&self) -> Option<Duration> {
+    fn time_left(&self) -> Option<Duration> {
         let share = match self.plan.objective {
             Objective::Speed => self.plan.rules.search_share,
             Objective::Strength => 1.0,
         };
         Some(self.plan.budget?.mul_f64(share).saturating_sub(self.elapsed))
+    }
+
+    /// How long the present heat may still take.
+    pub fn time_left_in_heat(&self) -> Option<Duration> {
+        let deadline = self.heats.last().and_then(|heat| heat.deadline);
+        deadline.map(|deadline| deadline.saturating_sub(self.elapsed)).or(self.time_left())
     }
 
     pub fn is_out_of_time(&self) -> bool {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 pub use super::estimate::Estimate;
 use super::pairing::PairingSummary;
 use crate::chess::Reason;
-use crate::experiment::ClockScale;
+use crate::experiment::{ClockScale, Turns};
 use crate::source::Commit;
 use crate::state::RunState;
 
@@ -248,5 +248,7 @@ pub struct TrendPoint {
     pub speedup: Option<Estimate>,
     /// Against the one before, if that differs by more than noise and the margin.
     pub step: Option<Estimate>,
+    /// How it and the first commit alternated.
+    pub turns: Option<Turns>,
     pub problem: Option<String>,
 }

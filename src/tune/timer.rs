@@ -84,7 +84,7 @@ impl Timer {
             self.forget_heat().await;
             self.heat = Some(tune.heats.len());
             let needed = self.run_time * LEAST_RUNS * due.len() as u32;
-            self.is_short_of_time = tune.time_left().is_some_and(|left| left < needed);
+            self.is_short_of_time = tune.time_left_in_heat().is_some_and(|left| left < needed);
         }
         match &self.rota {
             Some(rota) if !self.is_short_of_time => match due.iter().find(|&&it| !rota.has(it)) {

@@ -126,8 +126,15 @@ fn engines_that_do_not_all_fit_on_a_card_are_compared_in_groups_or_one_by_one() 
         let keys = format!("method = 'uci'\nturns = '{asked}'\nrounds = 2\npositions = 2");
         let file =
             format!("agreement.enabled = false\n{}[bench]\n{keys}", String::from_iter(engines));
-        let bench = &Sandbox::with(&file).run()["bench"];
+        let sandbox = Sandbox::with(&file);
+        let bench = &sandbox.run()["bench"];
         assert_eq!(bench["turns"], used);
+        let csv = sandbox.read("out/bench.csv");
+        assert_eq!(csv.contains(",baseline_nps\n") && csv.contains(",100000.000\n"), used != "run");
+        if used != "run" {
+            let line = "100000 for e, in 2 rounds, taking turns by position";
+            sandbox.flagfall("resume out").ends(0).prints(line);
+        }
         for (index, speedup) in [0.25, 0.0, 1.0, -0.2].into_iter().enumerate() {
             assert_near(&bench["engines"][index]["speedup"], speedup, 1e-6);
             assert_eq!(bench["engines"][index]["runs"], 2);

@@ -45,6 +45,8 @@ pub struct BenchCommand {
     pub work: String,
     /// It is known to search for a set time, and not to a depth or a number of nodes.
     pub is_timed: bool,
+    /// The time that it reports is known to be one unbroken span, and not a sum over its positions.
+    pub times_one_span: bool,
 }
 
 impl BenchCommand {

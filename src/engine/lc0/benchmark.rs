@@ -42,10 +42,10 @@ impl Bench for Lc0 {
         let positions = counted(positions as u64, "position");
         Ok(BenchCommand {
             args,
-            stdin: String::new(),
             timeout: launch.spec.load_timeout + 2 * searching,
             work: format!("Lc0's `benchmark`, {positions} at {}", Limits { movetime, ..limits }),
             is_timed: movetime.is_some(),
+            ..BenchCommand::default()
         })
     }
 

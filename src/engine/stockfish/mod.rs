@@ -102,6 +102,7 @@ impl Bench for Stockfish {
         let (hash, threads) = (launch.value("Hash").unwrap_or("16"), launch.threads());
         let bench = format!("bench {hash} {threads} {limit} default {unit} {evaluation}");
         Ok(BenchCommand {
+            times_one_span: true,
             args: launch.spec.args.clone(),
             stdin: format!("{}{bench}\nquit\n", launch.setoptions()),
             timeout: launch.spec.load_timeout + 100 * limits.movetime.unwrap_or_default(),
