@@ -1,6 +1,6 @@
 //! Settings that are accepted, but will not do what their author may expect.
 
-use super::{EngineConfig, Experiment, GamesPlan, GamesTable, Method, Tournament};
+use super::{EngineConfig, Experiment, GamesPlan, GamesTable, Method, Participant, Tournament};
 use crate::chess::Variant;
 
 impl Experiment {
@@ -35,6 +35,12 @@ impl Experiment {
                     "it limits an engine's own bench, which the `uci` method does not run",
                 ),
             ]));
+        }
+        let is_capped =
+            |engine: &Participant| engine.limits.depth.is_some() && engine.limits.is_timed();
+        if self.worth.is_some() && self.engines.iter().any(is_capped) {
+            let text = "The games' `depth` keeps the side with more time from using it, so speed will seem to be worth less. The bench's own is `depth` in [bench].";
+            warnings.push(text.into());
         }
         if let (Some(plan), Some(table)) = (&self.games, &self.config.games) {
             warnings.extend(self.games_warnings(plan, table, is_local));

@@ -73,8 +73,13 @@ fn of_several(bench: &BenchSummary, mut challengers: Vec<(&EngineSpeed, f64)>) -
             parts.push(format!("{} {verb} {words}", listed_up_to(&names, MAX_NAMED)));
         }
     }
-    let caveat =
-        if bench.rounds == 1 { " These are single runs, without an error bar." } else { "" };
+    let caveat = match bench.rounds {
+        1 => " These are single runs, without an error bar.",
+        _ if challengers.iter().all(|(engine, _)| engine.speedup_ci.is_none()) => {
+            " There are too few rounds for an interval, and more engines need more."
+        }
+        _ => "",
+    };
     format!("Against {}: {}.{caveat}", bench.baseline, parts.join("; "))
 }
 
@@ -162,7 +167,11 @@ fn turns(bench: &BenchSummary) -> String {
 
 pub fn blocks(bench: &BenchSummary) -> Vec<Block> {
     let intervals = bench.engines.iter().filter(|engine| engine.speedup_ci.is_some()).count();
-    let shared = if intervals > 1 { " The intervals hold together." } else { "" };
+    let shared = if intervals > 1 {
+        " With 95% confidence, all the intervals are right at once."
+    } else {
+        ""
+    };
     let up_to = if has_unequal_rounds(bench) { "Up to " } else { "" };
     let speeds = if bench.turns == Some(Turns::Slice) || bench.rounds_at_once > Some(1) {
         "an engine that runs alone"

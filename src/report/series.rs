@@ -215,7 +215,7 @@ fn trend(points: &[TrendPoint], is_finished: bool) -> Vec<Block> {
     let answer = match (steps.is_empty(), is_finished) {
         (true, true) => "No commit was shown to differ in speed from the one before.".into(),
         (true, false) => "No step in speed has been found yet.".into(),
-        (false, _) => format!("The speed steps at {}.", listed(&steps)),
+        (false, _) => format!("The speed changes at {}.", listed(&steps)),
     };
     let results =
         points.iter().filter_map(|point| Some((point.measured.name.clone(), point.speedup?)));

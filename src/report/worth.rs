@@ -13,6 +13,9 @@ pub fn finding(worth: &WorthSummary) -> String {
 /// The forecast for the first engine that has one.
 pub fn forecast(worth: &WorthSummary) -> Option<String> {
     let row = worth.forecasts.first()?;
+    if row.elo_range.is_none() {
+        return Some("none yet, since the speed-up or the odds match has no error bar".into());
+    }
     let elo = elo_estimate(Estimate { value: row.elo, ci: row.elo_range });
     Some(format!("{elo} for a speed-up of {}", gain(row.speedup)))
 }
@@ -31,7 +34,7 @@ pub fn blocks(worth: &WorthSummary) -> Vec<Block> {
     );
     let test = &worth.sprt;
     let legend = format!(
-        "Forecasts for an SPRT of [{}, {}] {} Elo, at the odds match's draw rate. They hold only if the faster \
+        "Forecasts for an SPRT of [{}, {}] {} Elo, if the expected Elo is right, at the odds match's draw rate. They hold only if the faster \
          engine searches the same way.",
         test.elo0, test.elo1, test.model
     );

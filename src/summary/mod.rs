@@ -184,6 +184,10 @@ impl Summary {
     fn add_worth(&mut self, state: &RunState) {
         let Some(odds_match) = &self.head_to_head else { return };
         self.worth = WorthSummary::new(&state.experiment, odds_match, self.bench.as_ref());
+        if state.experiment.worth.is_some() && self.worth.is_none() && odds_match.games > 0 {
+            let text = "One side took every point of the odds match, so a doubling of speed has no figure. Play more games, or on a longer clock.";
+            self.warnings.push(text.into());
+        }
     }
 
     pub fn matches(&self) -> impl Iterator<Item = &PairingSummary> {

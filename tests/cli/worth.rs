@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::sandbox::{Sandbox, engine};
+use crate::sandbox::{Sandbox, assert_warns, engine};
 
 #[test]
 fn time_odds_turn_a_measured_speed_up_into_elo() {
@@ -30,4 +30,13 @@ fn run_gives_a_worth_file_its_bench_its_forecast_and_the_limits_of_its_games() {
     assert_eq!(summary["bench"]["engines"][0]["verdict"], "faster");
     assert_eq!(summary["worth"]["forecasts"][0]["name"], "a");
     assert!(sandbox.heard("b").contains(&"go movetime 4000".into()));
+}
+
+#[test]
+fn an_odds_match_that_cannot_give_a_figure_says_why() {
+    let sandbox = Sandbox::with(&engine("a", "--greedy-from 20"));
+    let line = "worth x.toml --movetime 10 --depth 5 --games 4 --resign 1,200 --json";
+    let summary = sandbox.flagfall(line).ends(0).json();
+    assert_warns(&summary, "keeps the side with more time from using it");
+    assert_warns(&summary, "One side took every point");
 }

@@ -38,7 +38,7 @@ const ADVICE: [(&str, &str); 16] = [
     ),
     (
         "Cannot read weights|requires a network",
-        "Set the option `WeightsFile` to a network file; a relative path starts at the experiment file.",
+        "Set the option `WeightsFile` to a network file; a relative path starts at the experiment file, or else at the current folder.",
     ),
     ("lc0 version >=", "This network needs a newer Lc0; update Lc0, or choose an older network."),
     (
@@ -88,12 +88,13 @@ pub fn explain(message: &str, launch: &Launch) -> String {
     } else if says("Unknown (boolean|integer|floating point|string) option") {
         let hints = hints::hints(launch).into_iter().map(|hint| hint + " ").collect::<String>();
         format!(
-            "{hints}Mend or remove that backend-opt: Lc0 refuses any key that the backend does \
-             not read, with this network and with that type of value."
+            "{hints}Mend or remove that backend-opt. Lc0 refuses a key that its backend does not \
+             use for this network, and a value of the wrong type."
         )
     } else {
         let found = ADVICE.into_iter().find(|&(pattern, _)| says(pattern));
         found.map_or("Check its options; `flagfall check` shows them.", |(_, fix)| fix).to_owned()
     };
-    format!("Lc0 said \"{message}\". {fix}")
+    let stop = if message.ends_with('.') { "" } else { "." };
+    format!("Lc0 said \"{message}\"{stop} {fix}")
 }
