@@ -7,11 +7,13 @@ use shakmaty::{ByColor, Position};
 
 use super::time_use::{TimeUse, more_or_less_time};
 use super::twins::{Searched, Twins, Unequal};
-use crate::chess::{Limits, LiveGame, TimeControl};
+use crate::chess::{Limits, LiveGame, TimeControl, fen_of};
 use crate::uci::{Clocks, Go, Info};
 
 /// The clocks that a game goes through, as shares of its base time.
 const LEVELS: [f64; 8] = [1.2, 0.9, 0.6, 0.35, 0.2, 0.1, 0.04, 0.015];
+/// The place among those of the clock on which decided positions are searched.
+const DECIDED_LEVEL: usize = 3;
 /// The opponent's clock, as a multiple of the mover's.
 const OPPONENT: [f64; 3] = [1.0, 0.4, 2.5];
 
@@ -26,6 +28,14 @@ pub const MOST_SEARCHES: usize = 320;
 const REPEATS: usize = 6;
 /// Once the trees have varied in this many positions, no more searches are repeated.
 const MOST_UNSTEADY: usize = 12;
+/// One that takes this many times as long as the other in a position is searched again there, with
+/// its clock scaled by each of these. A gain in speed moves only the point at which one more depth
+/// is begun, and so leaves no such gap on all of them.
+const GROSS_RATIO: f64 = 2.0;
+const OTHER_CLOCKS: [f64; 6] = [0.7, 1.4, 0.5, 1.0, 0.85, 1.2];
+/// So many searches are cut off at a set time, to see how promptly each build stops.
+const CUT_OFF_SEARCHES: usize = 24;
+const CUT_OFF_AT: Duration = Duration::from_millis(40);
 /// A search that goes on for this long after its time is up has stalled.
 const STALL: Duration = Duration::from_secs(10);
 const NOISE: Duration = Duration::from_millis(10);
@@ -41,13 +51,20 @@ pub struct OnClock {
 }
 
 /// Searches `positions` in turn, each with another state of the clock, until the time that the two
-/// use is known well enough. `least` searches are made in any case.
+/// use is known well enough. `least` searches are made in any case. In the `decided` positions
+/// times vary too much for a mean, so only a gross gap counts.
 pub async fn compare(
     twins: &mut Twins,
     positions: &[LiveGame],
+    decided: &[LiveGame],
     limits: Limits,
     least: usize,
 ) -> Result<OnClock, Unequal> {
+    for game in decided {
+        let search = Search::new(game, limits, DECIDED_LEVEL);
+        let first = search.run(twins).await?;
+        search.ensure_no_gross_gap(twins, &first).await?;
+    }
     let (mut found, mut groups) = (OnClock::default(), BTreeMap::<_, TimeUse>::new());
     for (number, game) in positions.iter().enumerate() {
         let search = Search::new(game, limits, number);
@@ -58,6 +75,7 @@ pub async fn compare(
         let [new, base] = &first;
         search.ensure_no_overstep(twins, &first).await?;
         search.ensure_same_move(twins, &first).await?;
+        search.ensure_no_gross_gap(twins, &first).await?;
         let is_equal =
             if found.searches.iter().filter(|(_, is_equal)| !is_equal).count() < MOST_UNSTEADY {
                 search.has_same_trees(twins, &first).await?
@@ -89,13 +107,27 @@ pub async fn compare(
             return Err(Unequal::Differs(format!("it uses {time} at {limits}{when}")));
         }
         if number + 1 >= least && found.time.bound().is_some_and(|bound| bound < TOLERANCE) {
-            return Ok(found);
+            return ensure_same_stop(twins, positions).await.map(|()| found);
         }
     }
     Err(Unequal::Differs(format!(
         "{} searches at {limits} did not show that it uses the same time",
         positions.len()
     )))
+}
+
+/// On a clock an engine mostly stops by its own choice. This shows whether it notices a hard limit
+/// as soon as the base does.
+async fn ensure_same_stop(twins: &mut Twins, positions: &[LiveGame]) -> Result<(), Unequal> {
+    // An engine that does not know `movetime` goes by the clock.
+    let go = Go { movetime: Some(CUT_OFF_AT), ..Go::on_clock(100 * CUT_OFF_AT, Duration::ZERO) };
+    let mut time = TimeUse::default();
+    for game in positions.iter().take(CUT_OFF_SEARCHES) {
+        let searched = Search { game, go, time: CUT_OFF_AT }.run(twins).await?;
+        time.add(searched.map(|it| it.elapsed), CUT_OFF_AT);
+    }
+    let Some(more) = time.difference(TOLERANCE) else { return Ok(()) };
+    Err(Unequal::Differs(format!("it takes {} over `{go}`", more_or_less_time(more))))
 }
 
 /// The kinds of search among which a difference might hide in the mean of all.
@@ -118,6 +150,12 @@ fn groups_of(game: &LiveGame, number: usize) -> [String; 4] {
         _ => " with less time than its opponent",
     };
     [clock.into(), phase.into(), colour.into(), format!("{colour}{standing}")]
+}
+
+/// Whether the new build took the longer, if one of the two took far longer than the other.
+fn gross_gap([new, base]: &[Searched; 2]) -> Option<bool> {
+    let (short, long) = (new.elapsed.min(base.elapsed), new.elapsed.max(base.elapsed));
+    (long > short.mul_f64(GROSS_RATIO) + NOISE).then_some(new.elapsed > base.elapsed)
 }
 
 /// One position with one state of the clock.
@@ -165,6 +203,31 @@ impl<'a> Search<'a> {
             latest = self.run(twins).await?;
         }
         Err(Unequal::Differs(format!("it oversteps its time after `{}`", self.go)))
+    }
+
+    /// Fails if one takes far longer than the other in this position, whatever the clock.
+    async fn ensure_no_gross_gap(
+        &self,
+        twins: &mut Twins,
+        first: &[Searched; 2],
+    ) -> Result<(), Unequal> {
+        let Some(is_longer) = gross_gap(first) else { return Ok(()) };
+        for factor in OTHER_CLOCKS {
+            let scaled = |time: Duration| time.mul_f64(factor);
+            let clocks = self.go.clocks.map(|clocks| Clocks {
+                left: clocks.left.map(scaled),
+                increment: clocks.increment.map(scaled),
+                ..clocks
+            });
+            let go = Go { clocks, movetime: self.go.movetime.map(scaled), ..self.go };
+            let latest = Self { game: self.game, go, time: scaled(self.time) }.run(twins).await?;
+            if gross_gap(&latest) != Some(is_longer) {
+                return Ok(());
+            }
+        }
+        let (how, fen) =
+            (if is_longer { "longer" } else { "more briefly" }, fen_of(self.game.position()));
+        Err(Unequal::Differs(format!("it thinks far {how} after `{}` in {fen}", self.go)))
     }
 
     /// Fails if the two keep choosing different moves after equal searches. One such case proves

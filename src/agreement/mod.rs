@@ -4,6 +4,7 @@
 mod clocks;
 mod comparer;
 mod gaps;
+mod odd_games;
 mod positions;
 mod probed;
 mod searches;

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::clocks::{self, MOST_SEARCHES};
+use super::odd_games::odd_game;
 use super::positions::GOLDEN_RATIO;
 use super::time_use::TimeUse;
 use super::twins::{Twins, Unequal};
@@ -12,13 +13,18 @@ use crate::chess::{GameRecord, Limits, LiveGame, Variant};
 use crate::engine::Launch;
 use crate::engine::probe::Basis;
 use crate::stats::median;
-use crate::uci::{Go, Info};
+use crate::uci::{Go, Info, Score};
 
 /// The smallest searches go through whole games, so as to meet rare moves such as promotions.
 const SMALLEST: Amount = Amount { least: 1500, time: Duration::from_secs(4) };
 const SHALLOW: Amount = Amount { least: 40, time: Duration::from_secs(4) };
 /// A few deep searches fill the hash as a game does.
 const DEEP: Amount = Amount { least: 30, time: Duration::ZERO };
+/// Enough of them for a hash of another size to show.
+const OTHER_HASH: Amount = Amount { least: 12, time: Duration::from_secs(1) };
+/// So many games of rare moves are replayed, each to its end.
+const ODD_GAMES: usize = 8;
+const WHOLE: Amount = Amount { least: usize::MAX, time: Duration::ZERO };
 const UNTIMED: Amount = Amount { least: 100, time: Duration::from_secs(20) };
 /// So many of the timed searches that showed no equal trees are made again without a clock.
 const MOST_REDONE: usize = 32;
@@ -28,6 +34,8 @@ const SHALLOW_SIZE: (u32, u64) = (8, 100);
 
 /// In a position with a larger score an engine may move at once, whatever its clock.
 const OPEN_CP: i64 = 400;
+/// So many such positions are searched, and as many again in which a mate was announced.
+const DECIDED_POSITIONS: usize = 8;
 
 /// Games are replayed until both are reached, or there are no more.
 struct Amount {
@@ -35,8 +43,15 @@ struct Amount {
     time: Duration,
 }
 
-/// The positions that one side of a game had to search, each with whether the game was still open.
-pub struct OneSide(Vec<(LiveGame, bool)>);
+/// The positions that one side of a game had to search, each with how the game then stood.
+pub struct OneSide(Vec<(LiveGame, Standing)>);
+
+#[derive(Clone, Copy, PartialEq)]
+enum Standing {
+    Open,
+    Decided,
+    MateInSight,
+}
 
 impl OneSide {
     /// The side that moved first after the opening, or with `is_second` the other.
@@ -44,8 +59,12 @@ impl OneSide {
         let (mut game, mut positions) = (LiveGame::new(&record.opening, variant)?, Vec::new());
         for (index, played) in record.moves.iter().enumerate() {
             if (index % 2 == 1) == is_second {
-                let is_open = played.score.is_none_or(|score| score.centipawns().abs() <= OPEN_CP);
-                positions.push((game.clone(), is_open));
+                let standing = match played.score {
+                    Some(Score::Mate(_)) => Standing::MateInSight,
+                    Some(score) if score.centipawns().abs() > OPEN_CP => Standing::Decided,
+                    _ => Standing::Open,
+                };
+                positions.push((game.clone(), standing));
             }
             let Some(legal) = game.legal(played.uci) else { break };
             game.play(legal);
@@ -75,7 +94,13 @@ pub async fn compare_searches(
     limits: Limits,
     least_timed: usize,
 ) -> Result<Alike, Unequal> {
-    let positions = spread_over(games);
+    let mut positions = spread_over(games, Standing::Open, MOST_SEARCHES);
+    let decided = [Standing::Decided, Standing::MateInSight]
+        .map(|standing| spread_over(games, standing, DECIDED_POSITIONS))
+        .concat();
+    if positions.is_empty() {
+        positions.extend(decided.iter().cycle().take(MOST_SEARCHES).cloned());
+    }
     if positions.is_empty() {
         return Err(Unequal::Differs("the guard match gave no positions to compare it in".into()));
     }
@@ -86,15 +111,17 @@ pub async fn compare_searches(
         let repeatable = async |twins: &mut Twins| {
             tally.replay(twins, games, &go, UNTIMED).await?;
             let usual_depth = tally.usual_depth();
-            tally.replay(twins, games, &at_most(go, SMALLEST_SIZE), SMALLEST).await?;
+            tally.replay_smallest(twins, games, go).await?;
             Ok(usual_depth)
         };
         let usual_depth = Twins::with(launches, repeatable).await?;
+        tally.replay_with_other_hash(launches, games, &go).await?;
         return Ok(Alike { searches: tally.searches(), usual_depth, ..Alike::default() });
     }
 
-    let on_clock =
-        async |twins: &mut Twins| clocks::compare(twins, &positions, limits, least_timed).await;
+    let on_clock = async |twins: &mut Twins| {
+        clocks::compare(twins, &positions, &decided, limits, least_timed).await
+    };
     let on_clock = Twins::with(launches, on_clock).await?;
     let basis = launches[1].kind.facts().prober.basis();
     let as_far_as = |info: Info| match basis {
@@ -121,12 +148,13 @@ pub async fn compare_searches(
             }
         }
         let usual_depth = tally.usual_depth();
-        tally.replay(twins, games, &at_most(deep, SMALLEST_SIZE), SMALLEST).await?;
+        tally.replay_smallest(twins, games, deep).await?;
         tally.replay(twins, games, &at_most(deep, SHALLOW_SIZE), SHALLOW).await?;
         tally.replay(twins, games, &deep, DEEP).await?;
         Ok(usual_depth)
     };
     let usual_depth = Twins::with(launches, repeatable).await?;
+    tally.replay_with_other_hash(launches, games, &deep).await?;
     let clocks::OnClock { searches, time, same_work } = on_clock;
     let timed_searches = searches.len() as u64;
     Ok(Alike { searches: tally.searches(), usual_depth, timed_searches, time, same_work })
@@ -141,13 +169,13 @@ fn at_most(go: Go, (depth, nodes): (u32, u64)) -> Go {
     }
 }
 
-/// Positions from all the games and all their phases, in an order of which any beginning is as varied.
-fn spread_over(games: &[OneSide]) -> Vec<LiveGame> {
-    let all = || games.iter().flat_map(|side| &side.0);
-    let has_open = all().any(|&(_, is_open)| is_open);
-    let pool: Vec<_> = all().filter(|&&(_, is_open)| is_open || !has_open).collect();
+/// `count` positions of one standing, from all the games and all their phases, in an order of which
+/// any beginning is as varied.
+fn spread_over(games: &[OneSide], standing: Standing, count: usize) -> Vec<LiveGame> {
+    let all = games.iter().flat_map(|side| &side.0);
+    let pool: Vec<_> = all.filter(|(_, its)| *its == standing).collect();
     let place = |number| ((number as f64 * GOLDEN_RATIO).fract() * pool.len() as f64) as usize;
-    (0..MOST_SEARCHES).filter_map(|number| Some(pool.get(place(number))?.0.clone())).collect()
+    (0..count).filter_map(|number| Some(pool.get(place(number))?.0.clone())).collect()
 }
 
 /// Makes searches that should be equal to the last node, and counts them.
@@ -183,6 +211,56 @@ impl Tally {
             self.count(base.info);
         }
         Ok(())
+    }
+
+    /// The smallest searches of the kind of `go`, through the games and then through odd ones.
+    async fn replay_smallest(
+        &mut self,
+        twins: &mut Twins,
+        games: &[OneSide],
+        go: Go,
+    ) -> Result<(), Unequal> {
+        let go = at_most(go, SMALLEST_SIZE);
+        self.replay(twins, games, &go, SMALLEST).await?;
+        let starts = games.iter().filter_map(|side| side.0.first()).cycle().take(ODD_GAMES);
+        let odd_side = |(number, (start, _)): (usize, &(LiveGame, _))| {
+            OneSide(
+                odd_game(start, number)
+                    .into_iter()
+                    .step_by(2)
+                    .map(|game| (game, Standing::Open))
+                    .collect(),
+            )
+        };
+        self.replay(twins, &Vec::from_iter(starts.enumerate().map(odd_side)), &go, WHOLE).await
+    }
+
+    /// Nearly every user sets `Hash`, so that is tried even if the match leaves it alone.
+    async fn replay_with_other_hash(
+        &mut self,
+        launches: &[Launch; 2],
+        games: &[OneSide],
+        go: &Go,
+    ) -> Result<(), Unequal> {
+        let with_size = |megabytes: u64| {
+            let [new, base] = launches.each_ref().map(|launch| {
+                let mut spec = launch.spec.clone();
+                spec.options.set("Hash", megabytes.to_string());
+                launch.with_spec(spec).ok()
+            });
+            Some((megabytes, [new?, base?]))
+        };
+        let Some(size) = launches[1].number::<u64>("Hash") else { return Ok(()) };
+        let Some((other, launches)) =
+            with_size(size / 2).or_else(|| with_size(size.saturating_mul(2)))
+        else {
+            return Ok(());
+        };
+        let replayed = async |twins: &mut Twins| self.replay(twins, games, go, OTHER_HASH).await;
+        match Twins::with(&launches, replayed).await {
+            Err(Unequal::Differs(why)) => Err(Unequal::Differs(format!("with Hash={other} {why}"))),
+            outcome => outcome,
+        }
     }
 
     /// Searches a side's positions in order, so that each search inherits what the last one stored.

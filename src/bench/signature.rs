@@ -52,15 +52,16 @@ pub async fn signature(launch: &Launch) -> Result<Signature, SetupError> {
     if !launch.facts().has_signature {
         return Ok(Signature::Missing);
     }
-    let mut earlier = Vec::new();
+    // Only their nodes count, so the two runs that it always takes can share the machine.
+    let (first, second) = tokio::try_join!(run_once(launch), run_once(launch))?;
+    let (mut earlier, mut found) = (vec![first], second);
     loop {
-        let found = run_once(launch).await?;
         match (earlier.iter().find(|&it| discriminant(it) == discriminant(&found)), &found) {
             (Some(&Signature::Nodes(first)), &Signature::Nodes(second)) if first != second => {
                 return Ok(Signature::Unsteady([first, second]));
             }
             (Some(_), _) => return Ok(found),
-            (None, _) => earlier.push(found),
+            (None, _) => earlier.push(std::mem::replace(&mut found, run_once(launch).await?)),
         }
     }
 }

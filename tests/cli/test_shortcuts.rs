@@ -68,6 +68,23 @@ fn a_patch_that_plays_another_move_from_the_same_tree_plays() {
 }
 
 #[test]
+fn a_patch_that_differs_only_where_the_guard_games_seldom_go_plays() {
+    for (fault, reason) in [
+        ("stops-late", "movetime 40`"),
+        ("lingers", "it thinks far longer"),
+        ("misreads-hash", "with Hash=8 it searches another tree"),
+        ("misreads-bishops", "another tree after `go depth 2`"),
+    ] {
+        let keys = SHORT.replace("max_moves = 12", "max_moves = 24\ntc = '600+6'");
+        let repository = Repository::new(&keys);
+        repository.branch("patch", &format!("--fault {fault}"), "Patch");
+        let summary =
+            repository.0.flagfall("test patch --no-agreement --seed 1 --json").ends(0).json();
+        assert_plays_since(&summary["tests"][0], reason);
+    }
+}
+
+#[test]
 fn a_later_stage_is_checked_under_its_own_limits() {
     let stages = format!("{SHORT}[[test.stage]]\ndepth = 2\n[[test.stage]]\ndepth = 15");
     assert_plays_since(&tested(&stages, "", "--other-from 14", 3), "after `go depth 15`");

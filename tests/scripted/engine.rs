@@ -60,6 +60,7 @@ struct Script {
     /// Of the last `go depth`.
     depth: u64,
     is_on_clock: bool,
+    has_promoted_to_bishop: bool,
     is_loaded: bool,
     /// The answer that a ponder search is holding back.
     pending: Option<String>,
@@ -87,6 +88,7 @@ fn main() {
         movetime: 0,
         depth: 0,
         is_on_clock: false,
+        has_promoted_to_bishop: false,
         is_loaded: false,
         pending: None,
         took: None,
@@ -187,7 +189,11 @@ impl Script {
             }
             "ucinewgame" if self.is("crash-between-games") && self.moves_made > 1 => exit(1),
             "ucinewgame" => self.moves_made = 0,
-            "position" => self.position = self.read_position(rest).expect("a legal position"),
+            "position" => {
+                self.position = self.read_position(rest).expect("a legal position");
+                self.has_promoted_to_bishop =
+                    rest.split(' ').any(|word| word.len() == 5 && word.ends_with('b'));
+            }
             "go" if self.is("clock-only") && !rest.starts_with("wtime") => {}
             "go" if rest.starts_with("ponder") => self.pending = Some(self.answer()),
             "go" => self.go(rest),
@@ -258,7 +264,9 @@ impl Script {
                 * if piece.color == self.position.turn() { 1 } else { -1 }
         };
         let score: i32 = self.position.board().iter().map(worth).sum();
-        let (nodes, nps) = (self.nodes(), self.nps());
+        let misreads_hash = self.is("misreads-hash") && self.options.contains_key("Hash");
+        let is_off = misreads_hash || self.is("misreads-bishops") && self.has_promoted_to_bishop;
+        let (nodes, nps) = (self.nodes() + u64::from(is_off), self.nps());
         let line = format!(
             "info depth {} score cp {score} nodes {nodes} nps {nps} time {} pv {written}\n",
             self.number("--depth", 6),
@@ -299,8 +307,14 @@ impl Script {
             let clock = words.nth(if is_black { 3 } else { 1 }).and_then(|ms| ms.parse().ok());
             sleep(Duration::from_millis(clock.unwrap_or(0u64) / self.number("--spend", 1)));
         }
+        if self.is("stops-late") && limits.contains("movetime") {
+            sleep(Duration::from_millis(80));
+        }
         let answer = self.answer();
         let Zobrist64(hash) = self.position.zobrist_hash(EnPassantMode::Legal);
+        if self.is("lingers") && limits.contains("winc 6000") && hash % 16 == 0 {
+            sleep(Duration::from_millis(150));
+        }
         if self.moves_made > 1 && hash % self.number("--crash-in", u64::MAX) == 0 {
             exit(3);
         }

@@ -37,13 +37,13 @@ const LEAST_TIME_DIFFERENCE: f64 = 0.12;
 
 /// The test with two threads. It almost never stops a harmless change.
 const THREADS_SPRT: SprtTable = SprtTable {
-    elo0: -200.0,
+    elo0: -120.0,
     elo1: 0.0,
     alpha: Some(0.02),
     beta: Some(0.002),
     model: Some(EloModel::Logistic),
 };
-const MOST_THREADS_GAMES: Option<NonZeroU64> = NonZeroU64::new(200);
+const MOST_THREADS_GAMES: Option<NonZeroU64> = NonZeroU64::new(400);
 /// With two threads a change must keep this share of its speed against the base.
 const LEAST_SHARE_OF_SPEED: f64 = 0.75;
 

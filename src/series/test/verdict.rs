@@ -109,7 +109,11 @@ impl<F: FrontEnd> Trial<'_, F> {
         self.found().speedup = speed.gain();
         Ok(match speed.verdict {
             _ if state.has_passed() => Verdict::Pass,
-            Some(SpeedVerdict::Undecided) | None => Verdict::Undecided,
+            Some(SpeedVerdict::Undecided) | None => {
+                let name = &self.commits()[0].name;
+                self.series.warn(format!("{name}: its bench ended before it showed that the change is no slower. Allow a longer --max-time, or a wider --margin."));
+                Verdict::Undecided
+            }
             Some(_) => Verdict::Fail,
         })
     }
