@@ -13,6 +13,9 @@ const FILES_EVERY: usize = 32;
 
 /// More CPU time than this for each second on the clock takes a second thread.
 const ONE_THREAD: f64 = 1.05;
+/// So does this share of looks with two threads that want a core. On a busy machine one of them may
+/// get its work done long before the other.
+const SIDE_BY_SIDE: f64 = 0.25;
 
 /// What an engine did while it searched.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -95,7 +98,8 @@ impl Watch {
         Some(Activity {
             uses_gpu: self.uses_gpu,
             has_children: share(|look| look.has_children) > 0.0,
-            has_several_threads: cores > ONE_THREAD || share(|look| look.runnable > 1) > 0.5,
+            has_several_threads: cores > ONE_THREAD
+                || share(|look| look.runnable > 1) > SIDE_BY_SIDE,
             waiting: share(|look| look.runnable == 0),
             cpu_time: searched.mul_f64(cores),
         })
@@ -134,6 +138,7 @@ mod tests {
     #[test]
     fn a_second_thread_is_seen_if_it_shares_the_core_or_helps_only_at_times() {
         assert!(seen(|_| 2, 0.5).has_several_threads);
+        assert!(seen(|ms| 1 + usize::from(ms < 170), 0.2).has_several_threads);
         assert!(seen(|ms| 1 + usize::from(ms % 10 == 0), 1.0).has_several_threads);
     }
 }

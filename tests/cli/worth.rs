@@ -34,8 +34,9 @@ fn run_gives_a_worth_file_its_bench_its_forecast_and_the_limits_of_its_games() {
 
 #[test]
 fn an_odds_match_that_cannot_give_a_figure_says_why() {
-    let sandbox = Sandbox::with(&engine("a", "--greedy-from 20"));
-    let line = "worth x.toml --movetime 10 --depth 5 --games 4 --resign 1,200 --json";
+    // It overruns the shorter time, and so loses every game there.
+    let sandbox = Sandbox::with(&engine("a", "--think 300"));
+    let line = "worth x.toml --tc 0.2 --odds 16 --depth 5 --games 2 --max-forfeits 1 --json";
     let summary = sandbox.flagfall(line).ends(0).json();
     assert_warns(&summary, "keeps the side with more time from using it");
     assert_warns(&summary, "One side took every point");
