@@ -312,7 +312,8 @@ impl Script {
         }
         let answer = self.answer();
         let Zobrist64(hash) = self.position.zobrist_hash(EnPassantMode::Legal);
-        if self.is("lingers") && limits.contains("winc 6000") && hash % 16 == 0 {
+        let is_guard_game = limits.ends_with("binc 5");
+        if self.is("lingers") && self.is_on_clock && !is_guard_game && hash % 16 == 0 {
             sleep(Duration::from_millis(150));
         }
         if self.moves_made > 1 && hash % self.number("--crash-in", u64::MAX) == 0 {
