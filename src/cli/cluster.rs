@@ -7,8 +7,11 @@ use clap::{Args, Subcommand};
 
 use super::flags::EngineFlags;
 use super::{Status, with_engines};
-use crate::cluster::{self, Tls, WorkerOptions};
-use crate::failure::Failure;
+use crate::cluster::{
+    self, COORDINATOR_FILE, NO_TLS, SERVER_FILE, Tls, WORKER_FILE, WorkerOptions,
+};
+use crate::experiment::Config;
+use crate::failure::{Failure, require};
 use crate::terminal::{note, warn};
 
 #[derive(Subcommand)]
@@ -25,7 +28,7 @@ pub struct Init {
     /// Where the server listens; 0.0.0.0 lets other machines in
     #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:4222")]
     listen: String,
-    /// The name by which workers find the server [default: HOST, or this machine's name]
+    /// The name by which workers find the server [default: HOST, or this machine's address]
     #[arg(long, value_name = "HOST")]
     advertise: Option<String>,
     /// The server's certificate, for TLS
@@ -46,11 +49,9 @@ impl Cluster {
         if cluster::init(&dir, &listen, advertise.as_deref(), tls.as_ref())
             .map_err(Failure::input)?
         {
-            warn(
-                "without --tls-cert the passwords cross the network unencrypted; use this only on one that you trust",
-            );
+            warn(NO_TLS);
         }
-        let [server, coordinator, worker] = ["nats-server.conf", "coordinator.toml", "worker.toml"]
+        let [server, coordinator, worker] = [SERVER_FILE, COORDINATOR_FILE, WORKER_FILE]
             .map(|name| dir.join(name).display().to_string());
         note(&format!(
             "Start the server:  nats-server -c {server}\n\
@@ -65,9 +66,9 @@ impl Cluster {
 pub struct Worker {
     /// An experiment file, whose engines are the only ones that this worker will run
     file: PathBuf,
-    /// The worker.toml that `cluster init` wrote
+    /// The worker.toml that `cluster init` wrote [default: the file's [cluster] table]
     #[arg(long, value_name = "FILE")]
-    cluster: PathBuf,
+    cluster: Option<PathBuf>,
     /// Games at once [default: the file's, or 1]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     concurrency: Option<u16>,
@@ -85,6 +86,12 @@ pub struct Worker {
 impl Worker {
     pub fn execute(self) -> Result<Status, Failure> {
         let Self { file, cluster, concurrency, name, once, logs } = self;
+        require!(
+            cluster.is_some() || Config::read(&file).map_err(Failure::input)?.cluster.is_some(),
+            "{} does not say where the cluster is; add --cluster worker.toml, or use the join.toml of --host",
+            file.display()
+        );
+        let cluster = cluster.unwrap_or(file.clone());
         let engines = EngineFlags { file: Some(file), ..EngineFlags::default() };
         let experiment = engines.experiment(|_| Ok(())).map_err(Failure::input)?;
         let options = WorkerOptions { name, concurrency: concurrency.map(usize::from), once, logs };

@@ -35,6 +35,9 @@ pub struct Reporting {
     /// Have workers do the work; this is the coordinator.toml of `cluster init`
     #[arg(long, value_name = "FILE", help_heading = "Several machines")]
     cluster: Option<PathBuf>,
+    /// Start a cluster with a server and a worker here, for other machines to join; DIR keeps its files
+    #[arg(long, value_name = "DIR", conflicts_with = "cluster", help_heading = "Several machines")]
+    host: Option<PathBuf>,
 }
 
 /// The flags of every command that begins a run.
@@ -50,7 +53,7 @@ pub struct Output {
 
 impl Output {
     pub fn is_local(&self) -> bool {
-        self.reporting.cluster.is_none()
+        self.reporting.cluster.is_none() && self.reporting.host.is_none()
     }
 
     pub fn is_json(&self) -> bool {
@@ -87,10 +90,13 @@ impl Reporting {
     /// Runs the task on this machine, or on the cluster if one is named and `may_use_cluster`.
     async fn execute(&self, task: Task<'_>, may_use_cluster: bool) -> Result<Ended, Failure> {
         let observers: Observers = vec![Box::new(Progress::new()), Box::new(Refresher::new())];
-        match (&self.cluster, may_use_cluster) {
+        let place = self.cluster.as_ref().or(self.host.as_ref());
+        match (place, may_use_cluster) {
             (None, _) | (_, false) => task.run(Local, observers, &note).await,
             #[cfg(feature = "cluster")]
-            (Some(file), true) => {
+            (Some(path), true) => {
+                let host = self.start_host(&task).await.map_err(Failure::input)?;
+                let file = host.as_ref().map_or(path, |host| &host.coordinator_file);
                 let coordinator = crate::cluster::Coordinator::connect(file, note).await;
                 task.run(coordinator.map_err(Failure::input)?, observers, &note).await
             }
@@ -99,6 +105,16 @@ impl Reporting {
                 "this flagfall was built without the feature `cluster`"
             ))),
         }
+    }
+
+    #[cfg(feature = "cluster")]
+    async fn start_host(&self, task: &Task<'_>) -> Result<Option<crate::cluster::Host>> {
+        let Some(folder) = &self.host else { return Ok(None) };
+        let experiment = match task {
+            Task::Start(experiment, _) => experiment,
+            Task::Resume(run, _) => &crate::run_dir::replay_here(run)?.experiment,
+        };
+        crate::cluster::Host::start(folder, experiment, note).await.map(Some)
     }
 
     fn show(
@@ -116,12 +132,10 @@ impl Reporting {
     }
 
     fn say_how_to_resume(&self, folder: &Path) {
-        let cluster = self.cluster.as_ref().map(|file| format!(" --cluster {}", quoted(file)));
-        note(&format!(
-            "To continue: flagfall resume {}{}",
-            quoted(folder),
-            cluster.unwrap_or_default()
-        ));
+        let flags = [("cluster", &self.cluster), ("host", &self.host)].map(|(flag, path)| {
+            path.as_ref().map_or(String::new(), |path| format!(" --{flag} {}", quoted(path)))
+        });
+        note(&format!("To continue: flagfall resume {}{}", quoted(folder), flags.concat()));
     }
 
     /// Carries out the series that `open` gives, and reports what there is, however it ended.

@@ -13,7 +13,8 @@ use crate::files::{paste_hint, read_small};
 use crate::privacy;
 use crate::text::{Scalar, regex};
 
-const CONNECT_WITHIN: Duration = Duration::from_secs(4);
+/// A network that loses packets may need several tries at each step, with growing waits.
+const CONNECT_WITHIN: Duration = Duration::from_secs(20);
 
 /// A cluster file: the address of the NATS server, and the login for it.
 #[derive(Deserialize)]
@@ -35,6 +36,12 @@ pub struct Access {
     path: PathBuf,
 }
 
+/// An experiment file that has the same keys as its `[cluster]` table.
+#[derive(Deserialize)]
+struct WithinExperiment {
+    cluster: toml::Table,
+}
+
 pub fn default_prefix() -> String {
     "flagfall".into()
 }
@@ -42,7 +49,11 @@ pub fn default_prefix() -> String {
 impl Access {
     pub fn read(path: &Path) -> Result<Self> {
         let text = read_small(path, "a cluster file", "make one with `flagfall cluster init`")?;
-        let access: Self = toml::from_str(&text).map_err(|error: toml::de::Error| {
+        let access = match toml::from_str(&text) {
+            Ok(WithinExperiment { cluster }) => cluster.try_into(),
+            Err(_) => toml::from_str(&text),
+        };
+        let access: Self = access.map_err(|error: toml::de::Error| {
             let before = text.get(..error.span().map_or(0, |span| span.start));
             let number = before.unwrap_or_default().matches('\n').count();
             let hint = paste_hint(text.lines().nth(number).unwrap_or_default()).unwrap_or(

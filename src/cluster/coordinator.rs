@@ -3,18 +3,20 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail};
 use async_nats::jetstream::consumer::{AckPolicy, pull};
 use async_nats::jetstream::stream::{self, RetentionPolicy, Stream};
-use async_nats::{Request, RequestErrorKind, Subscriber, jetstream};
+use async_nats::{Subscriber, jetstream};
 use futures_util::StreamExt;
+use jiff::Timestamp;
 use tokio::sync::watch;
 use tokio::time::{Interval, MissedTickBehavior};
 
+use super::claim::{Claim, claim};
 use super::link::{HEARTBEAT, LEASE, Link, WORKERS};
 use super::options::Options;
 use super::roster::Roster;
-use super::wire::{Answer, Build, Notice, PROTOCOL, Phase, Setup};
+use super::wire::{Answer, Build, Notice, PROTOCOL, Phase, Setup, mark_of_end};
 use crate::engine::{Demands, Inspector, Launch};
 use crate::experiment::Experiment;
 use crate::journal::{Event, WorkerInfo};
@@ -39,6 +41,10 @@ pub struct Coordinator {
     pub(super) jobs: Stream,
     answers: pull::Stream,
     presence: Subscriber,
+    /// When it took the cluster.
+    since: Timestamp,
+    /// Its own, and those of any coordinator that took its place while it was cut off.
+    notices: Subscriber,
     pub(super) roster: Roster,
     notice: watch::Sender<Option<Notice>>,
     ticks: Interval,
@@ -50,8 +56,7 @@ pub struct Coordinator {
     /// When a worker last declined or was last willing. `None` until one has declined.
     declined_at: Option<Instant>,
     say: fn(&str),
-    /// A second coordinator finds this subscription, and refuses to start.
-    _claim: Subscriber,
+    _claim: Claim,
 }
 
 /// Why [`Coordinator::listen`] returned.
@@ -72,21 +77,19 @@ impl Coordinator {
                 link.server
             )
         })?;
-        let probe = Request::new().timeout(Some(HEARTBEAT));
-        let probed = link.client.send_request(link.names.subject(COORDINATOR), probe).await;
-        ensure!(
-            probed.is_err_and(|error| error.kind() == RequestErrorKind::NoResponders),
-            "another run is using the cluster on {}; wait for it, or end it with `flagfall stop`",
-            link.server
-        );
-        let claim = link.client.subscribe(link.names.subject(COORDINATOR)).await?;
+        let claim = claim(&link, say).await?;
+        let answers = read_answers(&answers).await.with_context(|| {
+            format!("cannot read the answers on {}; check the network, and try again", link.server)
+        })?;
         let (notice, news) = watch::channel(None);
         tokio::spawn(repeat_notices(link.clone(), news));
         let mut ticks = tokio::time::interval(HEARTBEAT / 4);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         Ok(Self {
             jobs,
-            answers: read_answers(&answers).await?,
+            answers,
+            since: Timestamp::now(),
+            notices: link.client.subscribe(link.names.subject("notice")).await?,
             presence: link.client.subscribe(link.names.subject("presence")).await?,
             roster: Roster::default(),
             notice,
@@ -122,6 +125,7 @@ impl Coordinator {
         let barred = self.notice.borrow().iter().flat_map(|notice| notice.barred.clone()).collect();
         self.notice.send_replace(Some(Notice {
             protocol: PROTOCOL,
+            since: self.since,
             title: experiment.title.clone(),
             stage: stage.clone(),
             session: rand::random(),
@@ -169,6 +173,14 @@ impl Coordinator {
                     }
                     if self.roster.slots() > slots {
                         return Ok(News::MoreSlots);
+                    }
+                }
+                Some(message) = self.notices.next() => {
+                    let notice = serde_json::from_slice::<Notice>(&message.payload);
+                    if notice.is_ok_and(|notice| notice.since > self.since) {
+                        // The workers are no longer this run's to dismiss.
+                        self.notice.send_replace(None);
+                        bail!("another run took the cluster while this one was cut off; resume this one when that has ended");
                     }
                 }
                 Some(Ok(message)) = self.answers.next() => {
@@ -228,13 +240,14 @@ impl Coordinator {
     /// Tells the workers that the run is over, and empties the queue.
     pub(super) async fn dismiss_workers(&mut self) {
         self.amend_notice(|notice| notice.phase = Phase::Over);
-        let notice = self.notice.send_replace(None);
+        let Some(notice) = self.notice.send_replace(None) else { return };
         // If the server is down, the workers cannot be told. They stop when the queue is empty.
-        let _ = tokio::time::timeout(2 * HEARTBEAT, async {
-            if let Some(notice) = notice {
-                self.link.broadcast("notice", &notice).await;
-            }
+        let _ = tokio::time::timeout(5 * HEARTBEAT, async {
+            self.link.broadcast("notice", &notice).await;
             self.acknowledge_answer().await;
+            let description = Some(mark_of_end(self.since));
+            let _ =
+                self.jobs.create_consumer(pull::Config { description, ..consumer(WORKERS) }).await;
             self.jobs.purge().await
         })
         .await;

@@ -1,7 +1,7 @@
 //! A cluster as the place where a run is carried out: the bench on every worker, and the queue of games.
 
 use std::collections::{BTreeMap, HashSet};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 
@@ -18,6 +18,10 @@ use crate::machine::GpuWatch;
 use crate::run::Executor;
 use crate::run_dir::RunDir;
 use crate::text::excerpt;
+
+/// A worker that has fallen silent in its bench is awaited for this long, since it may only be out
+/// of reach, and no other can take its place.
+const BENCH_LEASE: Duration = Duration::from_secs(30);
 
 impl Executor for Coordinator {
     const IS_LOCAL: bool = false;
@@ -64,12 +68,15 @@ impl Executor for Coordinator {
             order.engines.push(self.setup(&experiment, launch).await?);
         }
         let stage = self.begin(run_dir, "bench", Phase::Bench(Box::new(order))).await?;
-        let (began, mut answered, mut awaited) = (Instant::now(), HashSet::new(), BTreeMap::new());
+        let (began, mut answered) = (Instant::now(), HashSet::new());
+        // Each worker that has been willing, with its name and when it last was.
+        let mut awaited = BTreeMap::<u64, (String, Instant)>::new();
         while began.elapsed() < ROLL_CALL
             || !run_dir.state().workers.has_measured()
-            || self.roster.willing().any(|worker| !answered.contains(&worker.id))
+            || awaited
+                .iter()
+                .any(|(id, (_, heard))| !answered.contains(id) && heard.elapsed() < BENCH_LEASE)
         {
-            awaited.extend(self.roster.willing().map(|worker| (worker.id, excerpt(&worker.name))));
             match self.listen(run_dir).await? {
                 // A refusal from before a resume may no longer hold.
                 News::Answer(answer)
@@ -81,8 +88,11 @@ impl Executor for Coordinator {
                 News::Tick if run_dir.is_asked_to_stop() => return Ok(()),
                 _ => {}
             }
+            for worker in self.roster.willing() {
+                awaited.insert(worker.id, (excerpt(&worker.name), Instant::now()));
+            }
         }
-        for (_, name) in awaited.into_iter().filter(|(id, _)| !answered.contains(id)) {
+        for (_, (name, _)) in awaited.into_iter().filter(|(id, _)| !answered.contains(id)) {
             run_dir.warn(format!("{name} fell silent during its bench, and is left out."))?;
         }
         Ok(run_dir.record(Event::BenchClosed)?)

@@ -1,7 +1,7 @@
 //! The three files that set a cluster up.
 
 use std::io::Write;
-use std::net::IpAddr;
+use std::net::{IpAddr, UdpSocket};
 use std::path::{Path, PathBuf, absolute};
 
 use anyhow::{Context, Result};
@@ -12,6 +12,16 @@ use crate::failure::unwritten;
 use crate::files::read_small;
 use crate::os;
 use crate::text::{excerpt, regex};
+
+pub const SERVER_FILE: &str = "nats-server.conf";
+pub const COORDINATOR_FILE: &str = "coordinator.toml";
+pub const WORKER_FILE: &str = "worker.toml";
+
+pub const NO_TLS: &str = "without the --tls-cert of `cluster init`, the passwords cross the network unencrypted; use this only on one that you trust";
+
+const USUAL_PORT: &str = "4222";
+/// RFC 5737 keeps it for examples, so it is on no network.
+const UNASSIGNED_ADDRESS: &str = "203.0.113.1:9";
 
 /// The files with which a server proves who it is.
 pub struct Tls {
@@ -38,19 +48,19 @@ pub fn init(
     tls: Option<&Tls>,
 ) -> Result<bool> {
     let address =
-        regex!(r"^([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\]):([0-9]+)$").captures(listen.trim());
+        regex!(r"^([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\])(?::([0-9]+))?$").captures(listen.trim());
     let parts = address
-        .map(|found| found.extract().1)
-        .filter(|[_, port]| port.parse::<std::num::NonZeroU16>().is_ok());
-    let [host, port] = parts.with_context(|| {
-        format!("--listen takes HOST:PORT, as in 0.0.0.0:4222, not `{}`", excerpt(listen))
-    })?;
+        .as_ref()
+        .map(|found| (&found[1], found.get(2).map_or(USUAL_PORT, |port| port.as_str())));
+    let (host, port) =
+        parts.filter(|(_, port)| port.parse::<std::num::NonZeroU16>().is_ok()).with_context(
+            || format!("--listen takes HOST:PORT, as in 0.0.0.0:4222, not `{}`", excerpt(listen)),
+        )?;
     let ip = host.trim_matches(['[', ']']).parse::<IpAddr>().ok();
     let public = match advertise {
         Some(name) => name.to_owned(),
-        None if ip.is_some_and(|ip| ip.is_unspecified()) => sysinfo::System::host_name()
-            .ok()
-            .context("this machine has no name; give workers one with --advertise")?,
+        None if ip.is_some_and(|ip| ip.is_unspecified()) => own_address(tls.is_some())
+            .context("this machine's address is not known; give workers one with --advertise")?,
         None => host.to_owned(),
     };
     for file in tls.iter().flat_map(|tls| [&tls.cert, &tls.key].into_iter().chain(&tls.ca)) {
@@ -69,9 +79,9 @@ pub fn init(
     };
     let config = server_config(folder, &format!("{host}:{port}"), [&coordinator, &worker], tls)?;
     let mut files = vec![
-        ("nats-server.conf", config),
-        ("coordinator.toml", client("coordinator", &coordinator)),
-        ("worker.toml", client("worker", &worker)),
+        (SERVER_FILE, config),
+        (COORDINATOR_FILE, client("coordinator", &coordinator)),
+        (WORKER_FILE, client("worker", &worker)),
     ];
     if let Some(ca) = tls.and_then(|tls| tls.ca.as_ref()) {
         files.push(("ca.pem", read_small(ca, "a certificate", "leave out --tls-ca")?));
@@ -90,6 +100,20 @@ pub fn init(
             .map_err(unwritten(folder, name))?;
     }
     Ok(tls.is_none() && host != "localhost" && !ip.is_some_and(|ip| ip.is_loopback()))
+}
+
+/// How other machines find this one. A home network seldom knows a machine's name, but a
+/// certificate has the name and not the address.
+fn own_address(has_certificate: bool) -> Option<String> {
+    // Connecting by UDP sends nothing. It only picks the address that faces other networks.
+    let outward = UdpSocket::bind("0.0.0.0:0").and_then(|socket| {
+        socket.connect(UNASSIGNED_ADDRESS)?;
+        socket.local_addr()
+    });
+    match outward {
+        Ok(address) if !has_certificate => Some(address.ip().to_string()),
+        _ => sysinfo::System::host_name().ok(),
+    }
 }
 
 fn server_config(

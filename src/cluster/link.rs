@@ -68,7 +68,9 @@ impl Link {
             options = options.custom_inbox_prefix(names.worker_inbox());
         }
         let client = access.connect(options).await?;
-        Ok(Self { jetstream: jetstream::new(client.clone()), client, names, server })
+        let mut jetstream = jetstream::new(client.clone());
+        jetstream.set_timeout(LEASE);
+        Ok(Self { jetstream, client, names, server })
     }
 
     /// Sends to whoever is listening now. Such messages are repeated, so a lost one does not matter.

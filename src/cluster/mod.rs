@@ -4,10 +4,12 @@
 //! ordinary game slots from the queue. Neither ever talks to the other except through the server.
 
 mod access;
+mod claim;
 mod commits;
 mod coordinator;
 mod engines;
 mod executor;
+mod host;
 mod init;
 mod link;
 mod options;
@@ -17,5 +19,6 @@ mod wire;
 mod worker;
 
 pub use coordinator::Coordinator;
-pub use init::{Tls, init};
+pub use host::Host;
+pub use init::{COORDINATOR_FILE, NO_TLS, SERVER_FILE, Tls, WORKER_FILE, init};
 pub use worker::{Worker, WorkerOptions};

@@ -1,6 +1,6 @@
 //! The cluster as a place to play: jobs go out to the queue, and checked games come back.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
@@ -15,6 +15,7 @@ use crate::games::{GameQueue, Job, JobError, Layout, NotReady, audit};
 use crate::machine::sha256;
 use crate::run_dir::RunDir;
 use crate::schedule::GameId;
+use crate::stats::median;
 use crate::text::excerpt;
 
 /// A pair that has failed this often stops the run.
@@ -25,11 +26,19 @@ const MAX_EARLY: usize = 4096;
 
 const CHECK_STORE_EVERY: Duration = Duration::from_secs(5);
 
+/// A pair that has been out for this many times as long as the usual one is posted again. Pairs do
+/// not differ so much by themselves, so this does not pick out those with long games.
+const OVERDUE: f64 = 10.0;
+const LEAST_OVERDUE: Duration = Duration::from_secs(10);
+/// The usual time of a pair is the median of so many of the latest.
+const TIMED_PAIRS: usize = 64;
+
 struct PendingJob {
     job: Job,
     job_message: JobMessage,
     /// Its place in the stream, once the server has it.
     sequence: Option<u64>,
+    posted: Instant,
     failures: u32,
 }
 
@@ -46,6 +55,7 @@ pub struct Queue<'a> {
     early: HashMap<String, Answer>,
     /// Jobs in the stream that are no longer wanted.
     withdrawn: Vec<u64>,
+    pair_seconds: VecDeque<f64>,
     store_checked: Instant,
     /// The serial of the job that the last check of the store could not find.
     missing: Option<u64>,
@@ -73,6 +83,7 @@ impl<'a> Queue<'a> {
             pending: HashMap::new(),
             early: HashMap::new(),
             withdrawn: Vec::new(),
+            pair_seconds: VecDeque::new(),
             store_checked: Instant::now(),
             missing: None,
             winding_down: run_dir.is_asked_to_stop().then(Instant::now),
@@ -105,8 +116,16 @@ impl<'a> Queue<'a> {
             let order = self.order(&job).await?;
             let key = sha256(&serde_json::to_vec(&order)?[..])?;
             let job_message = JobMessage { key: key.clone(), serial: rand::random(), order };
-            self.pending
-                .insert(key.clone(), PendingJob { job, job_message, sequence: None, failures: 0 });
+            self.pending.insert(
+                key.clone(),
+                PendingJob {
+                    job,
+                    job_message,
+                    sequence: None,
+                    posted: Instant::now(),
+                    failures: 0,
+                },
+            );
             if let Some(answer) = self.early.remove(&key) {
                 return Ok(Some(answer));
             }
@@ -137,7 +156,22 @@ impl<'a> Queue<'a> {
     fn publish_again(&mut self, key: &str) {
         if let Some(pending) = self.pending.get_mut(key) {
             (pending.sequence, pending.job_message.serial) = (None, rand::random());
+            pending.posted = Instant::now();
         }
+    }
+
+    /// Offers idle slots the pairs that a far slower worker holds. The first answer counts.
+    fn post_overdue_again(&mut self) {
+        let Some(usual) = median(self.pair_seconds.iter().copied()) else { return };
+        let patience = (OVERDUE * usual).max(LEAST_OVERDUE.as_secs_f64());
+        let roster = &self.coordinator.roster;
+        let held = Vec::from_iter(roster.willing().flat_map(|worker| &worker.playing));
+        let is_overdue = |key: &&String| {
+            self.pending.get(*key).is_some_and(|it| it.posted.elapsed().as_secs_f64() > patience)
+        };
+        let idle = roster.slots().saturating_sub(held.len());
+        let overdue = Vec::from_iter(held.into_iter().filter(is_overdue).take(idle).cloned());
+        overdue.iter().for_each(|key| self.publish_again(key));
     }
 
     /// Whether the server is known not to have this job any more.
@@ -211,6 +245,8 @@ impl<'a> Queue<'a> {
                     for game in &mut games {
                         game.origin.get_or_insert_default().worker.clone_from(&info.name);
                     }
+                    self.pair_seconds.truncate(TIMED_PAIRS - 1);
+                    self.pair_seconds.push_front(pending.posted.elapsed().as_secs_f64());
                     if serial != pending.job_message.serial {
                         self.withdrawn.extend(pending.sequence);
                     }
@@ -314,7 +350,7 @@ impl GameQueue for Queue<'_> {
                 None if self.store_checked.elapsed() > CHECK_STORE_EVERY => {
                     self.check_store().await
                 }
-                None => {}
+                None => self.post_overdue_again(),
             },
         }
         Ok(Vec::new())

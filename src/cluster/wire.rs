@@ -26,6 +26,8 @@ pub const PROTOCOL: u32 = 3;
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Notice {
     pub protocol: u32,
+    /// When its coordinator took the cluster. Of two coordinators, the earlier gives way.
+    pub since: jiff::Timestamp,
     pub title: String,
     /// The same for the same part of the same run, also after a resume.
     pub stage: String,
@@ -36,6 +38,12 @@ pub struct Notice {
     pub cancelled: Vec<usize>,
     /// Workers whose results were refused, and why.
     pub barred: Vec<(u64, String)>,
+}
+
+/// What a coordinator leaves as the description of the workers' consumer when its run is over. A
+/// worker that missed the last notice finds it there.
+pub fn mark_of_end(since: jiff::Timestamp) -> String {
+    format!("the run of {since} is over")
 }
 
 /// What the coordinator wants of its workers just now.

@@ -15,7 +15,9 @@ use tokio::time::{sleep, timeout};
 
 use super::engines::Engines;
 use super::link::{HEARTBEAT, LEASE, Link, WORKERS};
-use super::wire::{Answer, JobMessage, JobOutcome, Notice, PROTOCOL, PairOrder, Phase, Presence};
+use super::wire::{
+    Answer, JobMessage, JobOutcome, Notice, PROTOCOL, PairOrder, Phase, Presence, mark_of_end,
+};
 use crate::chess::{GameRecord, Origin};
 use crate::experiment::Experiment;
 use crate::failure::{Failure, unwritten};
@@ -144,18 +146,25 @@ impl Worker {
     /// Returns when a worker that serves only one run is done.
     async fn follow_notices(&self) -> Result<()> {
         let mut notices = self.link.client.subscribe(self.link.names.subject("notice")).await?;
+        let mut heard = Instant::now();
         loop {
-            let message = match timeout(RUN_TIMEOUT, notices.next()).await {
-                Ok(message) => message.context("the connection to the server has closed")?,
-                Err(_) if self.options.once && self.notice.borrow().is_some() => {
+            let notice = match timeout(5 * HEARTBEAT, notices.next()).await {
+                Ok(message) => {
+                    let message = message.context("the connection to the server has closed")?;
+                    let notice = serde_json::from_slice::<Notice>(&message.payload).ok();
+                    notice.filter(|notice| notice.protocol == PROTOCOL).context("the coordinator's flagfall is incompatible with this worker's; install the same version on both")?
+                }
+                Err(_) if let Some(end) = self.missed_end().await => end,
+                Err(_)
+                    if self.options.once
+                        && self.session().is_some()
+                        && heard.elapsed() > RUN_TIMEOUT =>
+                {
                     bail!("the run has been silent for 10 minutes")
                 }
                 Err(_) => continue,
             };
-            let notice = serde_json::from_slice::<Notice>(&message.payload)
-                .ok()
-                .filter(|notice| notice.protocol == PROTOCOL);
-            let notice = notice.context("the coordinator's flagfall is incompatible with this worker's; install the same version on both")?;
+            heard = Instant::now();
             if let Some((_, reason)) = notice.barred.iter().find(|(id, _)| *id == self.id) {
                 self.decline(notice.session, reason);
             }
@@ -177,6 +186,19 @@ impl Worker {
             self.notice
                 .send_if_modified(|known| known.replace(notice.clone()).as_ref() != Some(&notice));
         }
+    }
+
+    /// The notice that the present run is over, if that came while this worker was out of reach.
+    async fn missed_end(&self) -> Option<Notice> {
+        let last = self.notice.borrow().clone().filter(|notice| notice.phase != Phase::Over)?;
+        let consumer = timeout(5 * HEARTBEAT, self.consumer()).await.ok()??;
+        let is_over = consumer.cached_info().config.description == Some(mark_of_end(last.since));
+        is_over.then_some(Notice { phase: Phase::Over, ..last })
+    }
+
+    async fn consumer(&self) -> Option<PullConsumer> {
+        let Link { jetstream, names, .. } = &self.link;
+        jetstream.get_consumer_from_stream(WORKERS, names.stream("jobs")).await.ok()
     }
 
     /// Tells the coordinator that this worker is there, and the server that its jobs are in hand.
@@ -282,12 +304,9 @@ impl Worker {
 
     async fn next_job(&self, consumer: &mut Option<PullConsumer>) -> Option<Message> {
         let asked = async {
-            let Link { jetstream, names, .. } = &self.link;
             let known = match consumer.take() {
                 Some(known) => known,
-                None => {
-                    jetstream.get_consumer_from_stream(WORKERS, names.stream("jobs")).await.ok()?
-                }
+                None => self.consumer().await?,
             };
             let mut batch =
                 known.batch().max_messages(1).expires(3 * HEARTBEAT).messages().await.ok()?;

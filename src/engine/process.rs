@@ -106,6 +106,11 @@ impl Process {
         &mut self.tree
     }
 
+    #[cfg(feature = "cluster")]
+    pub fn stderr_so_far(&self) -> String {
+        lock(&self.stderr).text()
+    }
+
     /// A function that returns the latest line on its standard error.
     pub fn last_stderr_line(&self) -> impl Fn() -> Option<String> + use<> {
         let stderr = Arc::clone(&self.stderr);

@@ -30,6 +30,8 @@ pub struct Config {
     pub games: Option<GamesTable>,
     pub test: Option<TestTable>,
     pub worker: Option<WorkerTable>,
+    /// A worker's login. It is dropped when the file is resolved, so that no run stores it.
+    pub cluster: Option<toml::Table>,
 }
 
 /// The `[worker]` table: the ways in which a cluster's jobs may differ from this worker's file.

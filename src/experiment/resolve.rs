@@ -45,6 +45,7 @@ fn repository_for(folder: &Path) -> String {
 impl Config {
     /// Paths are taken from `folder`, which must be absolute.
     pub fn resolve(mut self, folder: &Path) -> Result<Self> {
+        self.cluster = None;
         let each = self.each.take().unwrap_or_default();
         ensure!(
             each.name.is_none(),

@@ -1,10 +1,10 @@
 //! What an experiment file means to a cluster's worker, and what a coordinator sends of its own.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{BenchTable, Concurrency, Experiment, GamesTable, SyzygyTable, WorkerTable};
+use super::{BenchTable, Concurrency, Config, Experiment, GamesTable, SyzygyTable, WorkerTable};
 use crate::engine::EngineSpec;
 
 /// The part of a worker's file that describes its machine. The rest comes with each job.
@@ -40,6 +40,34 @@ impl Experiment {
         })
     }
 
+    /// The file for a worker on this machine, which may build whatever the coordinator does.
+    pub fn file_of_own_worker(&self) -> Config {
+        let allowed = self.config.worker.clone().unwrap_or_default();
+        let commits = self.config.engine.iter().any(|engine| engine.git.is_some());
+        Config { worker: Some(WorkerTable { commits, ..allowed }), ..self.config.clone() }
+    }
+
+    /// The file for a worker elsewhere, which finds beside that file what lies in `here`. `None`
+    /// for engines from git, since building them is for that machine's owner to allow.
+    pub fn file_of_other_workers(&self, here: &Path) -> Result<Option<Config>> {
+        let mut config = Config { extends: None, ..self.config.clone() };
+        for engine in &mut config.engine {
+            if engine.git.is_some() {
+                return Ok(None);
+            }
+            if let Some(cmd) = engine.cmd.as_mut().filter(|cmd| !cmd.starts_with(here)) {
+                *cmd = cmd.file_name().unwrap_or_default().into();
+            }
+        }
+        if let Some(table) = &mut config.games {
+            (table.book, table.eco) = (None, None);
+            (table.concurrency, table.gpus, table.cores) = (None, None, None);
+        }
+        let mut file = toml::Value::try_from(config)?;
+        make_relative(&mut file, here);
+        Ok(Some(file.try_into()?))
+    }
+
     /// The bench, for a worker to validate and run.
     pub fn bench_for_workers(&self) -> Option<BenchTable> {
         self.config.bench.clone()
@@ -51,5 +79,20 @@ impl Experiment {
         let syzygy =
             whole.syzygy.clone().map(|syzygy| SyzygyTable { paths: Vec::new(), pieces, ..syzygy });
         Some(GamesTable { syzygy, book: None, eco: None, gpus: None, ..whole })
+    }
+}
+
+/// Makes every path within `folder` start from there, with the slashes that every system reads.
+fn make_relative(value: &mut toml::Value, folder: &Path) {
+    match value {
+        toml::Value::String(text) => {
+            if let Ok(within) = Path::new(text).strip_prefix(folder) {
+                let parts = within.iter().map(|part| format!("/{}", part.display()));
+                *text = format!(".{}", String::from_iter(parts));
+            }
+        }
+        toml::Value::Array(values) => values.iter_mut().for_each(|it| make_relative(it, folder)),
+        toml::Value::Table(table) => table.iter_mut().for_each(|(_, it)| make_relative(it, folder)),
+        _ => {}
     }
 }

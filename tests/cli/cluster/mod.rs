@@ -2,6 +2,8 @@
 
 mod admission;
 mod logins;
+#[cfg(target_os = "linux")]
+mod network;
 mod recovery;
 mod runs;
 

@@ -62,3 +62,39 @@ fn a_worker_that_dies_in_a_bench_is_mentioned() {
     drop(doomed);
     assert_warns(&cluster.finish(run, 0), "slow fell silent");
 }
+
+#[test]
+#[ignore = "needs nats-server"]
+fn an_idle_worker_takes_over_the_pair_of_a_far_slower_one() {
+    let cluster = Cluster::with(&duel("", "games = 12"));
+    cluster.sandbox.write("slow.toml", duel("--think 9000", OTHER_BUILDS));
+    let _slow = cluster.worker("slow", "slow.toml");
+    let run = cluster.coordinator("match x.toml --out out");
+    eventually("a game", || {
+        cluster.sandbox.heard("a").iter().any(|line| line.starts_with("go nodes"))
+    });
+    let _fast = cluster.worker("fast", "x.toml");
+    let summary = cluster.finish(run, 0);
+    assert_eq!(summary["workers"][0]["games"], 12);
+    cluster.assert_equals_local(&summary);
+}
+
+#[cfg(unix)]
+#[test]
+#[ignore = "needs nats-server"]
+fn a_silent_coordinator_is_replaced_and_gives_way_when_it_is_back() {
+    use rustix::process::{Pid, Signal, kill_process};
+
+    let cluster = Cluster::with(&duel("", "games = 4"));
+    let mut old = cluster
+        .spawn("old", cluster.sandbox.command(&format!("match x.toml {}", super::COORDINATE)));
+    cluster.hears("old", "Waiting for a worker");
+    kill_process(Pid::from_child(&old.0), Signal::STOP).unwrap();
+    let run = cluster.coordinator("match x.toml --out out");
+    cluster.hears("run", "Waiting for a worker");
+    kill_process(Pid::from_child(&old.0), Signal::CONT).unwrap();
+    cluster.hears("old", "another run took the cluster");
+    assert_eq!(old.0.wait().unwrap().code(), Some(1));
+    let _worker = cluster.worker("w", "x.toml");
+    cluster.assert_equals_local(&cluster.finish(run, 0));
+}
