@@ -5,7 +5,6 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
 
 /// The extensions that say how a file is packed, and not what it holds.
 pub const EXTENSIONS: [&str; 6] = ["gz", "bz2", "xz", "zst", "zip", "tar"];
@@ -90,7 +89,10 @@ impl Unpacker<'_> {
             [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => {
                 Box::new(lzma_rust2::XzReader::new(file, true))
             }
-            [0x28, 0xb5, 0x2f, 0xfd, ..] => Box::new(Frames { file, decoder: FrameDecoder::new() }),
+            // `pzstd` begins its files with a frame of the second kind, which holds no data.
+            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
+                Box::new(zstd::Decoder::with_buffer(file).with_context(unreadable)?)
+            }
             [b'7', b'z', 0xbc, 0xaf, ..]
             | [b'R', b'a', b'r', b'!', 0x1a, ..]
             | [b'P', b'K', 3, 4, ..] => bail!(
@@ -98,40 +100,18 @@ impl Unpacker<'_> {
                 name.display()
             ),
             _ if start.get(TAR_MARK) == Some(b"ustar") => {
-                for member in tar::Archive::new(file).entries().with_context(unreadable)? {
+                for member in tar::Archive::new(&mut file).entries().with_context(unreadable)? {
                     let mut member = member.with_context(unreadable)?;
                     if member.header().entry_type().is_file() {
                         let name = member.path().with_context(unreadable)?.into_owned();
                         self.member(&name, &mut member, depth + 1)?;
                     }
                 }
-                return Ok(());
+                // The checksum of whatever packs the tar file comes after its end.
+                return io::copy(&mut file, &mut io::sink()).map(drop).with_context(unreadable);
             }
             _ => return (self.read)(name, &mut file),
         };
         self.layer(name, &mut unpacked, depth + 1)
-    }
-}
-
-/// The Zstandard frames of a file, one after another. The crate's own reader ends with the first.
-struct Frames<R> {
-    file: R,
-    decoder: FrameDecoder,
-}
-
-impl<R: BufRead> Read for Frames<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.decoder.can_collect() == 0 {
-            if !self.decoder.is_finished() {
-                self.decoder
-                    .decode_blocks(&mut self.file, BlockDecodingStrategy::UptoBlocks(1))
-                    .map_err(io::Error::other)?;
-            } else if self.file.fill_buf()?.is_empty() {
-                break;
-            } else {
-                self.decoder.reset(&mut self.file).map_err(io::Error::other)?;
-            }
-        }
-        self.decoder.read(buffer)
     }
 }

@@ -13,6 +13,7 @@
 mod chess;
 mod failure;
 mod figure;
+mod names;
 mod privacy;
 mod seed;
 pub mod stats;

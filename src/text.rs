@@ -51,6 +51,25 @@ impl<R: Read> Read for PlainBlanks<R> {
     }
 }
 
+/// A program's output as a terminal shows it: without colours, and without what a carriage return
+/// or a backspace has taken back.
+pub fn as_displayed(output: &str) -> String {
+    let mut shown = String::with_capacity(output.len());
+    for line in console::strip_ansi_codes(output).lines() {
+        let start = shown.len();
+        for c in line.rsplit('\r').find(|part| !part.trim().is_empty()).unwrap_or_default().chars()
+        {
+            if c != '\x08' {
+                shown.push(c);
+            } else if shown.len() > start {
+                shown.pop();
+            }
+        }
+        shown.push('\n');
+    }
+    shown
+}
+
 /// The numbered lines of a text, one at a time. A line longer than `most_bytes` comes in pieces,
 /// so that a file without line ends cannot fill the memory.
 pub struct Lines<R> {
@@ -189,13 +208,19 @@ pub fn listed_up_to(items: &[String], most: usize) -> String {
     }
 }
 
-/// `text` on one line of at most `most` characters, with dots for what is cut.
+/// What stands for text that has been left out.
+pub const GAP: &str = "...";
+
+/// `text` on one line of at most `most` characters. A figure is kept whole or not at all.
 pub fn clipped(text: &str, most: usize) -> String {
     let line = text.replace(char::is_control, " ");
     if line.chars().count() <= most {
         return line;
     }
-    line.chars().take(most.saturating_sub(3)).collect::<String>() + "..."
+    let end = line.char_indices().nth(most.saturating_sub(GAP.len())).map_or(0, |(at, _)| at);
+    let mut figures = regex!(r"[-+]?[0-9]+(?:[.,/][0-9]+)*%?").find_iter(&line);
+    let cut = figures.find(|figure| figure.range().contains(&end));
+    line[..cut.map_or(end, |figure| figure.start())].to_owned() + GAP
 }
 
 /// A regular expression that is compiled on first use.
@@ -292,6 +317,18 @@ mod tests {
             }
             assert_eq!(String::from_utf8(text).unwrap().replace("  ", " "), "a b\r\nc\n\n½");
         }
+    }
+
+    #[test]
+    fn output_is_read_as_a_terminal_shows_it() {
+        let output = "\x1b[1;32m12\x1b[0m nodes\r\n9 nps\r\x1b[K349\x085 nps\r\n\x08é\x08.";
+        assert_eq!(as_displayed(output), "12 nodes\n345 nps\n.\n");
+    }
+
+    #[test]
+    fn a_figure_is_never_cut() {
+        let cuts = [9, 12, 13, 14].map(|most| clipped("gain +15.5% today", most));
+        assert_eq!(cuts, ["gain ...", "gain ...", "gain ...", "gain +15.5%..."]);
     }
 
     #[test]

@@ -28,6 +28,8 @@ pub struct Comparer {
     reference: Probed,
     arbiter: Option<Probed>,
     crash: Option<Output>,
+    /// The last comparison of trees ended at a search that outlasted its whole time.
+    pub is_overdue: bool,
 }
 
 impl Comparer {
@@ -49,11 +51,13 @@ impl Comparer {
             reference: Probed::new(prober.neutral(reference)),
             arbiter: prober.arbiter(reference).map(Probed::new),
             crash: None,
+            is_overdue: false,
         })
     }
 
     pub async fn compare(&mut self, launch: &Launch) -> Result<Comparison, SetupError> {
         let mut engine = Probed::new(self.prober.neutral(launch));
+        self.is_overdue = false;
         self.reference.load().await?;
         engine.load().await?;
         let (gaps, answered, problem) = self.run_probes(&mut engine).await?;
@@ -131,7 +135,8 @@ impl Comparer {
                     [_, Err(fault)] => (self.reference.name(), fault),
                 };
                 let problem = excerpt(&format!("{name} {fault} after `{}`", probe.searches[0].go));
-                if basis == Basis::Network || *fault != Fault::Timeout {
+                self.is_overdue = basis == Basis::Tree && *fault == Fault::Timeout;
+                if !self.is_overdue {
                     gaps.add_breakdown(number, probe, &problem);
                 }
                 return Ok((gaps, answered, Some(problem)));

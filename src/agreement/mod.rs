@@ -54,6 +54,13 @@ pub async fn run(run_dir: &mut RunDir, engines: &[Launch], is_local: bool) -> Re
             if let Some((output, cause)) = comparer.take_crash().zip(comparison.problem.as_ref()) {
                 output.save(&run_dir.logs(), &crash_log(&comparison.name), cause)?;
             }
+            if let Some(problem) = &comparison.problem
+                && comparer.is_overdue
+                && !plan.is_asked
+            {
+                run_dir
+                    .warn(format!("The check for equal trees was given up, since {problem}."))?;
+            }
             comparison
         };
         run_dir.record(Event::Agreement { engine, comparison: Box::new(comparison) })?;

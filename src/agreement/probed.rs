@@ -66,7 +66,7 @@ async fn answer(
     probe: &Probe,
     allowance: Duration,
 ) -> Result<Answer, Fault> {
-    engine.new_game().await?;
+    tokio::time::timeout(allowance, engine.new_game()).await.map_err(|_| Fault::Timeout)??;
     let mut answer = Answer::default();
     for (index, search) in probe.searches.iter().enumerate() {
         let reply = engine.search_by(search.game.command(), &search.go, allowance).await?;

@@ -9,8 +9,9 @@ use super::with_engines;
 use crate::engine::{Discovery, Kind, Launch};
 use crate::experiment::space::{Ranges, Space};
 use crate::experiment::{Config, Experiment, Objective, Seconds};
+use crate::privacy;
 use crate::terminal::{note, warn};
-use crate::text::{joined, listed};
+use crate::text::{Scalar, joined, listed};
 
 const BUDGET: Duration = Duration::from_secs(15 * 60);
 /// A few settings at a time take far fewer runs than all their combinations.
@@ -33,7 +34,7 @@ pub fn fill_in(config: &mut Config) -> Result<()> {
         config.engine.first().context("there is no engine to tune; add --engine cmd=lc0")?.clone();
     let alone =
         Experiment::new(Config { seed: config.seed, engine: vec![engine], ..Config::default() })?;
-    let (family, Discovery { space, fallback, findings }) = with_engines(async {
+    let (family, Discovery { space, fallback, configured, findings }) = with_engines(async {
         let untuned = Launch::identify(&alone.engines[0].spec).await?;
         let discover = untuned.kind.facts().discoverer.with_context(|| {
             let known = Kind::all().map(Kind::facts).filter(|known| known.discoverer.is_some());
@@ -43,6 +44,12 @@ pub fn fill_in(config: &mut Config) -> Result<()> {
         })?;
         anyhow::Ok((untuned.kind.facts().name, discover(&untuned, budget / 3).await?))
     })?;
+    for (name, value) in configured {
+        let shown = privacy::option_value(&name, &value);
+        note(&format!("  From its configuration file, the untuned {family} has {name}={shown}"));
+        config.engine[0].set_option(&name, Scalar(value));
+    }
+    config.engine[0] = config.engine[0].clone().with_backend_lifted()?;
     for line in findings {
         note(&format!("  {line}"));
     }

@@ -139,6 +139,8 @@ impl Input {
         spec.format = self.format;
         let (mut counts, mut seen) = (EntryCounts::default(), HashSet::new());
         let source = Source::new(&spec, self.variant)?;
+        // A book that is past a limit is refused before the slow part.
+        source.scan(|_, _| Ok(ControlFlow::Continue(())))?;
         source.scan(|_, entry| {
             match entry.opening() {
                 Ok(opening) => {

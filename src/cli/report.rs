@@ -57,10 +57,10 @@ pub struct Report {
     /// Run folders, PGN files (also packed) and saved bench output
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// The player whose rating is fixed, at 0 unless one is given; or the saved bench that others are compared with
+    /// A player whose rating is fixed, at 0 unless one is given (may be repeated); or the saved bench that others are compared with
     /// [default: a run's baseline, the engine that runs share, the last player to appear, the first bench]
     #[arg(long, value_name = "NAME[=RATING]")]
-    anchor: Option<String>,
+    anchor: Vec<String>,
     /// Count one player's games under another name; may be repeated
     #[arg(long, value_name = "OLD=NEW")]
     alias: Vec<String>,
@@ -95,7 +95,9 @@ impl Report {
             && series::is_series(path)
         {
             require!(
-                self.anchor.is_none() && self.alias.is_empty() && self.test == SprtFlags::default(),
+                self.anchor.is_empty()
+                    && self.alias.is_empty()
+                    && self.test == SprtFlags::default(),
                 "--anchor, --alias and --sprt are for runs; name one of the folders in {}",
                 path.display()
             );
@@ -109,7 +111,7 @@ impl Report {
             |row: String| Ok(print(&(header.take().unwrap_or_default().to_owned() + &row))?);
         let lists_games = self.format == Format::Csv && !self.samples && !self.ratings;
         let request = Request {
-            anchor: self.anchor.as_deref(),
+            anchors: &self.anchor,
             aliases: &self.alias,
             sprt: self.test.sprt().map_err(Failure::input)?,
             game_rows: if lists_games { Some(&mut write_row) } else { None },
@@ -149,7 +151,7 @@ impl Report {
     fn commit_lines(&self) -> Result<String> {
         let [path] = &self.paths[..] else { bail!(COMMIT_FORMAT_NEEDS) };
         ensure!(
-            self.anchor.is_none() && self.alias.is_empty() && self.test == SprtFlags::default(),
+            self.anchor.is_empty() && self.alias.is_empty() && self.test == SprtFlags::default(),
             "--format commit gives a test as it was run; leave out --anchor, --alias and --sprt"
         );
         ensure!(path.exists(), "cannot open {}; check the path", path.display());

@@ -10,6 +10,7 @@ use crate::report::{self, Block, Document, Table, percent};
 use crate::state::Tally;
 use crate::stats::{Counts, Outlook, Sprt, SprtVerdict};
 use crate::summary::{JSON_FORMAT, Summary};
+use crate::text::excerpt;
 
 /// Far above any match, and low enough for sums to stay exact.
 const MAX_COUNT: u64 = 1_000_000_000_000_000;
@@ -18,8 +19,8 @@ const MAX_COUNT: u64 = 1_000_000_000_000_000;
 #[command(allow_negative_numbers = true)]
 pub struct Stats {
     /// Losses, draws and wins; or five counts of pairs worth 0 to 2 points
-    #[arg(long, num_args = 1.., value_name = "N", value_parser = count, conflicts_with_all = ["wins", "draws", "losses"])]
-    results: Option<Vec<u64>>,
+    #[arg(long, num_args = 1.., value_name = "N", conflicts_with_all = ["wins", "draws", "losses"])]
+    results: Option<Vec<String>>,
     /// Games won by the first engine
     #[arg(long, value_name = "N", value_parser = count, requires = "losses")]
     wins: Option<u64>,
@@ -64,6 +65,18 @@ fn count(text: &str) -> Result<u64> {
     )
 }
 
+/// Counts as typed, or as pasted from a report such as `Ptnml(0-2): [3, 42, 203, 160, 20]`.
+fn listed_counts(words: &[String]) -> Result<Vec<u64>> {
+    let text = words.join(" ");
+    let list = text.split_once('[').map_or(&*text, |(_label, list)| list).trim();
+    let list = list.trim_end_matches([']', ',', ' ']);
+    // Where blanks part the counts, a comma within one may mark its thousands, and is refused.
+    let has_blanks = list.contains(char::is_whitespace);
+    let parts = list.split(|c: char| if has_blanks { c.is_whitespace() } else { c == ',' });
+    let read = |part| count(part).with_context(|| format!("--results has `{}`", excerpt(part)));
+    parts.filter(|part| !part.is_empty()).map(read).collect()
+}
+
 impl Stats {
     pub fn execute(self) -> Result<Status, Failure> {
         let [alpha, beta] = [self.design.alpha, self.design.beta].map(|rate| rate.unwrap_or(0.05));
@@ -101,7 +114,7 @@ impl Stats {
     }
 
     fn counts(&self) -> Result<Option<Counts>> {
-        Ok(match self.results.as_deref() {
+        Ok(match self.results.as_deref().map(listed_counts).transpose()?.as_deref() {
             Some(&[losses, draws, wins]) => Some(Counts::Games([losses, draws, wins])),
             Some(&[a, b, c, d, e]) => Some(Counts::Pairs([a, b, c, d, e])),
             Some(other) => bail!(

@@ -1,5 +1,6 @@
 //! `flagfall tune` and `flagfall worth`.
 
+use std::collections::HashMap;
 use std::num::NonZeroU64;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -12,7 +13,7 @@ use serde_json::json;
 use super::flags::{BenchFlags, EngineFlags, GamesFlags, LimitFlags, StageFlags};
 use super::output::Output;
 use super::{Status, print, print_json, with_engines};
-use crate::engine::Launch;
+use crate::engine::{Engine, Launch, SetupError};
 use crate::experiment::{
     EngineConfig, Experiment, Objective, Params, Seconds, Stage, TunePlan, space,
 };
@@ -175,12 +176,18 @@ fn check_candidates(
     });
     // A tune may be planned on a machine that cannot run it. The estimate then says why.
     let Ok(untuned) = identified else { return Ok(()) };
-    for range in &plan.space.ranges {
-        tune::parameter(range, &untuned, plan)?;
+    let (parameters, warnings) = tune::parameters(plan, &untuned)?;
+    warnings.iter().for_each(warn);
+    let mut at_start = untuned.spec.clone();
+    for parameter in &parameters {
+        at_start.options.set(&parameter.name, parameter.written(parameter.start));
     }
+    let mut tried = HashMap::new();
+    ensure_options_exist(&untuned, &untuned.with_spec(at_start)?, &mut tried)?;
     let mut refusals = Vec::new();
     for (settings, config) in candidates {
-        if let Err(error) = untuned.with_spec(experiment.participant(config)?.spec) {
+        let launch = untuned.with_spec(experiment.participant(config)?.spec);
+        if let Err(error) = launch.and_then(|it| ensure_options_exist(&untuned, &it, &mut tried)) {
             refusals.push(format!("{settings}: {}", error.problem));
         }
     }
@@ -193,6 +200,30 @@ fn check_candidates(
         warn(format!("the tune will reject {refusal}"));
     }
     Ok(())
+}
+
+/// Some engines have options that they do not list, so whether such a one exists takes a load to tell.
+/// `tried` has the outcome for each set of unlisted names so far.
+fn ensure_options_exist(
+    untuned: &Launch,
+    launch: &Launch,
+    tried: &mut HashMap<Vec<String>, Option<String>>,
+) -> Result<(), SetupError> {
+    let names = launch.spec.options.iter().map(|(name, _)| name);
+    let unlisted =
+        Vec::from_iter(names.filter(|it| launch.declared(it).is_none()).map(String::from));
+    if unlisted.is_empty() {
+        return Ok(());
+    }
+    let refusal = tried.entry(unlisted).or_insert_with(|| {
+        let loaded = with_engines(async {
+            let refusal = Engine::try_out(launch).await.err();
+            let is_to_blame = refusal.is_some() && Engine::try_out(untuned).await.is_ok();
+            anyhow::Ok(refusal.filter(|_| is_to_blame))
+        });
+        loaded.ok().flatten().map(|error| error.problem)
+    });
+    refusal.as_ref().map_or(Ok(()), |problem| Err(launch.error(problem)))
 }
 
 fn estimate(experiment: &Experiment, plan: &TunePlan, stages: &[Vec<String>]) -> Result<Duration> {

@@ -104,6 +104,8 @@ pub struct Discovery {
     pub space: toml::Table,
     /// If the engine does not load as it is, a backend with which it does.
     pub fallback: Option<String>,
+    /// Options that the user has set in the engine's own file. The untuned engine should have them.
+    pub configured: Vec<(String, String)>,
     /// Lines to show the user.
     pub findings: Vec<String>,
 }

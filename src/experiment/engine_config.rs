@@ -166,7 +166,7 @@ impl EngineConfig {
     }
 
     /// Moves `Backend` and `BackendOptions` from among the options to their own keys.
-    fn with_backend_lifted(mut self) -> Result<Self> {
+    pub fn with_backend_lifted(mut self) -> Result<Self> {
         let names: Vec<String> = self.options.keys().map(|name| name.to_lowercase()).collect();
         if let Some(place) = (0..names.len()).find(|&i| names[..i].contains(&names[i])) {
             bail!("the option `{}` is set twice, in different case; keep one", names[place]);

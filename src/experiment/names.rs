@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use super::{Config, EngineConfig, Tournament};
-use crate::privacy;
 use crate::source::{is_commit_id, is_url};
 use crate::text::{Scalar, counted, listed_up_to};
+use crate::{names, privacy};
 
 const MAX_CHARS: usize = 48;
 
@@ -88,14 +88,14 @@ pub(super) fn give_names(engines: &mut [EngineConfig]) {
             .into_iter()
             .chain(differing(options, &same_program))
             .chain(differing(other_settings, &same_settings));
-        words.collect::<Vec<_>>().join(" ").chars().take(MAX_CHARS).collect::<String>()
+        words.collect::<Vec<_>>().join(" ")
     };
-    let described: Vec<_> =
-        engines.iter().map(|engine| engine.name.is_none().then(|| describe(engine))).collect();
+    let unnamed = engines.iter().filter(|engine| engine.name.is_none());
+    let described = names::shortened(&Vec::from_iter(unnamed.map(describe)), MAX_CHARS);
     let mut taken: HashSet<String> =
         engines.iter().filter_map(|e| Some(e.name.clone()?.0)).collect();
-    for (engine, plain) in engines.iter_mut().zip(described) {
-        let Some(plain) = plain else { continue };
+    for (engine, plain) in engines.iter_mut().filter(|engine| engine.name.is_none()).zip(described)
+    {
         let numbered = (2..).map(|n| format!("{plain} #{n}"));
         engine.name = std::iter::once(plain.clone())
             .chain(numbered)

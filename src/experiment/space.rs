@@ -10,7 +10,7 @@ use crate::engine::{BackendOpts, OptValue};
 use crate::text::{Scalar, excerpt, if_near, regex};
 
 const MAX_AXES: usize = 64;
-const MAX_RANGES: usize = 1024;
+const MAX_RANGES: usize = 8192;
 const MAX_VALUES: usize = 1024;
 
 /// Among an axis's values, this one takes the key away.
@@ -228,13 +228,13 @@ impl AxisTable {
     fn range(&self, option: &str) -> Result<Range> {
         let (min, max) = self.ends()?;
         ensure!(
-            min < max && self.start.is_none_or(|start| (min..=max).contains(&start)),
-            "`start` must lie between `min` and a larger `max`"
+            self.start.is_none_or(|start| (min..=max).contains(&start)),
+            "`start` must lie between `min` and `max`"
         );
-        let is_positive = |gain: &f64| gain.is_finite() && *gain > 0.0;
+        let is_step = |gain: &f64| gain.is_finite() && *gain >= 0.0;
         ensure!(
-            [self.c_end, self.r_end].iter().flatten().all(is_positive),
-            "`c_end` and `r_end` must be above 0"
+            [self.c_end, self.r_end].iter().flatten().all(is_step),
+            "`c_end` and `r_end` must not be negative"
         );
         let &Self { start, c_end, r_end, integer, .. } = self;
         Ok(Range { option: option.to_owned(), min, max, start, c_end, r_end, is_integer: integer })
@@ -346,6 +346,28 @@ impl Key {
     }
 }
 
+/// Splits a list at its commas, except those within brackets or within quotes round a whole value.
+fn listed_values(list: &str) -> Result<Vec<&str>> {
+    let (mut values, mut start, mut depth, mut quote) = (Vec::new(), 0, 0u32, None);
+    for (at, c) in list.char_indices() {
+        match c {
+            _ if quote.is_some() => quote = quote.filter(|&open| open != c),
+            '"' | '\'' if list[start..at].trim().is_empty() => quote = Some(c),
+            '(' | '[' | '{' => depth += 1,
+            ')' | ']' | '}' => depth = depth.saturating_sub(1),
+            ',' if depth == 0 => values.push(&list[std::mem::replace(&mut start, at + 1)..at]),
+            _ => {}
+        }
+    }
+    values.push(&list[start..]);
+    ensure!(
+        depth == 0 && quote.is_none(),
+        "in --vary, `{}` has a bracket or a quote that is not closed",
+        excerpt(&list[start..])
+    );
+    Ok(values)
+}
+
 /// Adds an axis from the command line: `backend=a,b`, `options.Hash=16..256*2`, `delay=0..8+4`.
 pub fn add_flag(space: &mut Table, flag: &str) -> Result<()> {
     let (key, values) = flag.split_once('=').with_context(|| {
@@ -362,7 +384,7 @@ pub fn add_flag(space: &mut Table, flag: &str) -> Result<()> {
             let parts = [("min", &range[1]), ("max", &range[2])].into_iter().chain(stride);
             Value::Table(parts.map(|(name, number)| (name.to_owned(), typed(number))).collect())
         }
-        None => Value::Array(values.split(',').map(typed).collect()),
+        None => Value::Array(listed_values(values)?.into_iter().map(typed).collect()),
     };
     let key = regex!(r"^option\.").replace(key.trim(), "options.");
     let key = key.replacen("backend-opts", "backend_opts", 1);

@@ -8,13 +8,13 @@ use indexmap::IndexSet;
 use shakmaty::Color;
 
 use super::defects::Defects;
-use super::naming::{anchor_rating, find_anchor};
+use super::naming::{anchor_rating, find_anchors};
 use super::players::Players;
 use crate::chess::Outcome;
 use crate::run_dir::games_csv;
 use crate::state::{Crosstable, GameStats, HeadToHead};
-use crate::stats::{PairScore, Sprt};
-use crate::summary::{Anchor, GamesSummary, Summary};
+use crate::stats::{Anchor, PairScore, Sprt};
+use crate::summary::{GamesSummary, Summary};
 use crate::text::counted;
 
 /// The time to fit ratings grows with the cube of the number of players.
@@ -26,7 +26,7 @@ const MAX_WAITING: usize = 100_000;
 /// Pairs are used if they hold at least this share of the games.
 const PAIRED_SHARE: f64 = 0.9;
 
-/// Only a game of more plies than this counts as a repeat. Shorter games may be alike by chance.
+/// Games of no more plies than this may have the same moves by chance.
 const REPEAT_PLIES: usize = 20;
 
 const MAX_IN_TOTALS: u64 = 10_000_000;
@@ -49,20 +49,37 @@ pub fn hash(value: &impl Hash) -> u64 {
     hasher.finish()
 }
 
+/// A hash that is equal for two records of one game. `None` if too little of it is known to tell.
+fn fingerprint(players: [usize; 2], round: &str, moves: u64, stats: &GameStats) -> Option<u64> {
+    // Journals and PGN files hash moves differently, so node counts identify a game if they can.
+    let searches = stats.moves.iter().flatten();
+    let nodes: Vec<u64> = searches.filter_map(|search| Some(search.nodes? as u64)).collect();
+    if nodes.windows(2).filter(|two| two[0] != two[1]).count() > REPEAT_PLIES {
+        Some(hash(&(players, nodes)))
+    } else if stats.plies > REPEAT_PLIES {
+        Some(hash(&(players, moves)))
+    } else {
+        (!nodes.is_empty() && round.contains(char::is_numeric))
+            .then(|| hash(&(players, moves, round, nodes)))
+    }
+}
+
 /// The running totals of all the games that a report is given.
 #[derive(Default)]
 pub struct GameTotals<'a> {
-    anchor: Option<&'a str>,
+    anchors: &'a [String],
     rows: Option<&'a mut dyn FnMut(String) -> Result<()>>,
     names: IndexSet<String>,
     pub players: Players<'a>,
-    /// A hash of each game that is longer than [`REPEAT_PLIES`].
+    /// The fingerprint of each game that has one.
     seen: HashSet<u64>,
     repeats: u64,
     time_controls: IndexSet<String>,
     crosstable: Crosstable,
     /// Kept only while there are just two players.
     head_to_head: HeadToHead,
+    /// The first player's losses, draws and wins with White.
+    as_white: [u64; 3],
     /// The first player's half points in games whose pair is open, by opening and its colour.
     waiting: HashMap<(u64, Color), VecDeque<u8>>,
     pub defects: Defects,
@@ -74,11 +91,11 @@ pub struct GameTotals<'a> {
 
 impl<'a> GameTotals<'a> {
     pub fn new(
-        anchor: Option<&'a str>,
+        anchors: &'a [String],
         aliases: &'a [String],
         rows: Option<&'a mut dyn FnMut(String) -> Result<()>>,
     ) -> Self {
-        Self { anchor, rows, players: Players::new(aliases), ..Self::default() }
+        Self { anchors, rows, players: Players::new(aliases), ..Self::default() }
     }
 
     pub fn note_time_control(&mut self, tag: &str) {
@@ -104,7 +121,7 @@ impl<'a> GameTotals<'a> {
         }
         // The first player is the first game's White, unless that is the anchor.
         if self.names.is_empty()
-            && self.anchor.is_some_and(|text| anchor_rating(text, &players[0]).is_some())
+            && self.anchors.first().is_some_and(|text| anchor_rating(text, &players[0]).is_some())
         {
             self.names.insert(players[1].clone());
         }
@@ -113,16 +130,15 @@ impl<'a> GameTotals<'a> {
             self.names.len() <= MAX_PLAYERS,
             "there are more players than the limit of {MAX_PLAYERS}"
         );
+        if fingerprint(players, &round, moves, &stats).is_some_and(|it| !self.seen.insert(it)) {
+            self.repeats += 1;
+            return Ok(());
+        }
         self.crosstable.add(players, &stats);
-        // Journals and PGN files hash moves differently, so node counts identify a game if they can.
-        let searches = stats.moves.iter().flatten();
-        let nodes: Vec<u64> = searches.filter_map(|search| Some(search.nodes? as u64)).collect();
-        let by_nodes = nodes.windows(2).filter(|two| two[0] != two[1]).count() > REPEAT_PLIES;
-        let fingerprint = if by_nodes { hash(&(players, nodes)) } else { hash(&(players, moves)) };
-        self.repeats += u64::from(stats.plies > REPEAT_PLIES && !self.seen.insert(fingerprint));
         if self.names.len() == 2 {
             let first = Color::from_white(players[0] == 0);
             let half_points = stats.outcome.half_points(first);
+            self.as_white[half_points] += u64::from(first.is_white());
             let partner = opening.and_then(|opening| self.partner(opening, first, half_points));
             let pair = partner.map(|other| PairScore::new([other, half_points]));
             self.head_to_head.add(first, &stats, pair);
@@ -189,17 +205,17 @@ impl<'a> GameTotals<'a> {
         }
 
         let shared = self.players.most_shared().and_then(|name| self.names.get_index_of(&name));
-        let anchor = match self.anchor {
-            Some(wanted) => find_anchor(wanted, &names)?,
-            None => Anchor::at_zero(shared.unwrap_or(names.len() - 1)),
+        let anchors = match self.anchors {
+            [] => vec![Anchor::at_zero(shared.unwrap_or(names.len() - 1))],
+            wanted => find_anchors(wanted, &names)?,
         };
-        summary.ratings = self.crosstable.ratings(&names, anchor);
+        summary.ratings = self.crosstable.ratings(&names, &anchors);
         summary.warnings.extend(self.crosstable.forfeit_warnings(&names));
         if self.repeats > 0 {
             summary.warnings.push(format!(
-                "{} of {games} games repeat an earlier one, so the error bars are not valid. Is a \
-                 file in here twice?",
-                self.repeats
+                "Left out: {} that would repeat an earlier one move for move. Is a file in here \
+                 twice, or is the book too small?",
+                counted(self.repeats, "game")
             ));
         }
         if self.time_controls.len() > 1 {
@@ -232,6 +248,9 @@ impl<'a> GameTotals<'a> {
             }
             if self.players.has_runs() || result.outlasted_its_test() {
                 result.undo_correction();
+            }
+            if result.pentanomial.is_none() {
+                result.allow_for_colours(self.as_white);
             }
             summary.head_to_head = Some(result);
         }

@@ -31,7 +31,8 @@ const SNIFFED_BYTES: u64 = 1 << 16;
 /// What the command line asks of a report, besides its files.
 #[derive(Default)]
 pub struct Request<'a> {
-    pub anchor: Option<&'a str>,
+    /// Each is `NAME` or `NAME=RATING`.
+    pub anchors: &'a [String],
     /// Each is `OLD=NEW`.
     pub aliases: &'a [String],
     pub sprt: Option<Sprt>,
@@ -48,8 +49,8 @@ struct Findings<'a> {
 
 /// The summary of everything in `paths`, and the experiment of each run folder among them.
 pub fn collect(paths: &[&Path], request: Request) -> Result<(Summary, Vec<Experiment>)> {
-    let Request { anchor, aliases, sprt, game_rows } = request;
-    let games = GameTotals::new(anchor, aliases, game_rows);
+    let Request { anchors, aliases, sprt, game_rows } = request;
+    let games = GameTotals::new(anchors, aliases, game_rows);
     let mut found = Findings { games, logs: Vec::new(), notes: Vec::new() };
     let (mut seen, mut runs) = (HashSet::new(), Vec::new());
     let paths = with_extended_runs(paths, &mut found.notes);
@@ -73,17 +74,23 @@ pub fn collect(paths: &[&Path], request: Request) -> Result<(Summary, Vec<Experi
     let Findings { games, logs, notes } = found;
     if let ([state], 1, []) = (&runs[..], paths.len(), aliases) {
         ensure!(
-            anchor.is_none() || state.games.is_some(),
+            anchors.is_empty() || state.games.is_some(),
             "this run has no games to anchor, and its bench keeps the baseline that it ran with; leave out --anchor"
         );
         let names = state.experiment.names();
-        let anchor = anchor.map(|wanted| naming::find_anchor(wanted, &names)).transpose()?;
-        let mut summary = Summary::seen_from(state, Viewpoint { anchor, test: sprt });
+        let anchors = &naming::find_anchors(anchors, &names)?;
+        let mut summary = Summary::seen_from(state, Viewpoint { anchors, test: sprt });
         summary.warnings.extend(notes);
         return Ok((summary, vec![state.experiment.clone()]));
     }
     let mut summary = games.summary(sprt.as_ref(), !logs.is_empty())?;
-    let bench_anchor = if summary.ratings.is_none() { anchor } else { None };
+    let bench_anchor = match anchors {
+        _ if summary.ratings.is_some() => None,
+        [_, _, ..] if !logs.is_empty() => {
+            bail!("saved benches have one baseline; give one --anchor")
+        }
+        _ => anchors.first().map(String::as_str),
+    };
     summary.bench = bench_log::summary(logs, bench_anchor)?;
     let speeds = || summary.bench.iter().flat_map(|bench| &bench.engines);
     let is_sweep = |engine: &EngineSpeed| engine.batch_size.is_some();

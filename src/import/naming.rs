@@ -1,9 +1,9 @@
 //! Reading `--anchor` and `--alias`. A player's name may itself hold `=`, so their values are matched
 //! against the known names and not split.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
-use crate::summary::Anchor;
+use crate::stats::Anchor;
 use crate::text::{excerpt, hint};
 
 /// What follows `NAME=` in `text`.
@@ -19,7 +19,25 @@ pub fn anchor_rating(text: &str, name: &str) -> Option<f64> {
     after_name(text, name)?.parse().ok().filter(|rating: &f64| rating.abs() < 1e6)
 }
 
-pub fn find_anchor(text: &str, names: &[&str]) -> Result<Anchor> {
+pub fn find_anchors(texts: &[String], names: &[&str]) -> Result<Vec<Anchor>> {
+    let mut anchors: Vec<Anchor> = Vec::new();
+    for text in texts {
+        let anchor = find_anchor(text, names)?;
+        let name = names[anchor.player];
+        ensure!(
+            texts.len() == 1 || text != name,
+            "of several anchors each needs its rating; write {name}=3000"
+        );
+        ensure!(
+            anchors.iter().all(|known| known.player != anchor.player),
+            "`{name}` is an anchor twice; keep one"
+        );
+        anchors.push(anchor);
+    }
+    Ok(anchors)
+}
+
+fn find_anchor(text: &str, names: &[&str]) -> Result<Anchor> {
     let anchors = names
         .iter()
         .enumerate()

@@ -23,6 +23,10 @@ use crate::text::excerpt;
 
 const MAX_PLIES: u32 = 20_000;
 
+/// How the programs of CCRL's and CEGT's testers mark a move from a book or a table. Those that
+/// mean a real search of depth 1 write no sign before a score of zero.
+const UNSEARCHED: [&str; 5] = ["+0.00/1 0s", "+0.00/0 0s", "B/0 0", "B 0", "B"];
+
 /// Adds the games of one file to `games`. `file` is its name in messages.
 pub fn read(text: impl BufRead, file: &str, games: &mut GameTotals) -> Result<()> {
     let (mut reader, mut has_players) = (LenientReader::new(text), false);
@@ -214,6 +218,9 @@ impl Visitor for GameVisitor {
 impl GameVisitor {
     /// Takes in the comment on the last move.
     fn read_search(&mut self, comment: &str) {
+        if UNSEARCHED.contains(&comment) {
+            return;
+        }
         let mut searched = self.comments.read(comment);
         if searched == MoveStats::default() {
             self.unread_comments += usize::from(comment.contains(|c: char| c.is_ascii_digit()));

@@ -11,7 +11,7 @@ use nvml_wrapper::enum_wrappers::device::{Clock, TemperatureSensor};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
 use super::card::{Card, CardReport, Guess, Owner, Reading};
-use super::rank::visible_cards;
+use super::rank::VISIBLE_CARDS;
 
 const PERIOD: Duration = Duration::from_millis(250);
 
@@ -118,9 +118,36 @@ fn nvml() -> Option<Nvml> {
 /// The NVIDIA cards that CUDA may use here.
 pub fn card_names() -> Vec<String> {
     let Some(nvml) = nvml() else { return Vec::new() };
-    let all = (0..nvml.device_count().unwrap_or(0))
-        .filter_map(|index| nvml.device_by_index(index).ok()?.name().ok());
-    all.take(visible_cards().map_or(usize::MAX, |count| count as usize)).collect()
+    let card = |index| {
+        let device = nvml.device_by_index(index).ok()?;
+        Some(Installed {
+            index,
+            uuid: device.uuid().unwrap_or_default(),
+            name: device.name().ok()?,
+        })
+    };
+    let all: Vec<_> = (0..nvml.device_count().unwrap_or(0)).filter_map(card).collect();
+    visible_names(&all, std::env::var(VISIBLE_CARDS).ok().as_deref())
+}
+
+struct Installed {
+    index: u32,
+    uuid: String,
+    name: String,
+}
+
+/// The cards in `listed`, each given by its number or by the start of its UUID. As for CUDA, the
+/// list ends at the first entry that names none.
+fn visible_names(all: &[Installed], listed: Option<&str>) -> Vec<String> {
+    let Some(listed) = listed else { return all.iter().map(|card| card.name.clone()).collect() };
+    let named = |entry: &str| {
+        let is_it = |card: &&Installed| {
+            entry.parse() == Ok(card.index)
+                || entry.starts_with("GPU-") && card.uuid.starts_with(entry)
+        };
+        Some(all.iter().find(is_it)?.name.clone())
+    };
+    listed.split(',').map(str::trim).map_while(named).collect()
 }
 
 /// An engine is a child of this process.
@@ -181,5 +208,23 @@ mod tests {
             [Owner::Engine(child.id()), Owner::Other, Owner::Unknown]
         );
         child.wait().unwrap();
+    }
+
+    #[test]
+    fn the_visible_cards_are_those_that_are_named_and_in_that_order() {
+        let all = [(0, "A"), (1, "B"), (2, "C")].map(|(index, name)| Installed {
+            index,
+            uuid: format!("GPU-{name}123"),
+            name: name.into(),
+        });
+        for (listed, names) in [
+            (None, "ABC"),
+            (Some("2, 1"), "CB"),
+            (Some("GPU-B1"), "B"),
+            (Some("1,-1,0"), "B"),
+            (Some(""), ""),
+        ] {
+            assert_eq!(visible_names(&all, listed).concat(), names, "{listed:?}");
+        }
     }
 }

@@ -5,6 +5,8 @@
 const LOCAL_RANK: [&str; 4] =
     ["OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "MV2_COMM_WORLD_LOCAL_RANK", "SLURM_LOCALID"];
 
+pub(super) const VISIBLE_CARDS: &str = "CUDA_VISIBLE_DEVICES";
+
 /// The card of each slot. `listed` are those that the user named, if any.
 pub fn cards_for(slots: usize, listed: &[u32]) -> Vec<Option<u32>> {
     let rank = LOCAL_RANK.iter().find_map(|name| std::env::var(name).ok()?.trim().parse().ok());
@@ -12,8 +14,8 @@ pub fn cards_for(slots: usize, listed: &[u32]) -> Vec<Option<u32>> {
 }
 
 /// How many cards `CUDA_VISIBLE_DEVICES` lists, if it is set.
-pub(super) fn visible_cards() -> Option<u32> {
-    Some(std::env::var("CUDA_VISIBLE_DEVICES").ok()?.split(',').count() as u32)
+fn visible_cards() -> Option<u32> {
+    Some(std::env::var(VISIBLE_CARDS).ok()?.split(',').count() as u32)
 }
 
 fn card(slot: usize, listed: &[u32], rank: Option<u32>, visible: Option<u32>) -> Option<u32> {

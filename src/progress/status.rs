@@ -5,6 +5,7 @@ use std::time::Duration;
 use indicatif::HumanDuration;
 
 use crate::experiment::{Objective, Stage};
+use crate::names;
 use crate::report::{elo_estimate, gain_estimate};
 use crate::state::{BenchState, GamesState, Pairing, RunState, TuneState};
 use crate::stats::{EloEstimate, Sprt};
@@ -80,19 +81,19 @@ fn duel_line(state: &RunState, games: &GamesState) -> Option<String> {
     let elo = elo
         .zip(elo_err95)
         .map(|(elo, error)| format!(", {}", elo_estimate(Estimate::around(elo, Some(error)))));
-    let name = clipped(state.experiment.name(games.plan.pairings[0][0]), NAME_CHARS);
+    let name = &names::shortened(&state.experiment.names(), NAME_CHARS)[games.plan.pairings[0][0]];
     Some(format!("{name}: +{wins} ={draws} -{losses}{}", elo.unwrap_or_default()))
 }
 
 /// The leaders, by their share of the points.
 fn standings(state: &RunState, games: &GamesState) -> Vec<String> {
-    let mut players = games.crosstable.players(&state.experiment.names());
+    let short = names::shortened(&state.experiment.names(), NAME_CHARS);
+    let mut players = games.crosstable.players(&Vec::from_iter(short.iter().map(String::as_str)));
     let share = |player: &PlayerSummary| player.points / player.games as f64;
     players.sort_by(|a, b| share(b).total_cmp(&share(a)));
-    let width =
-        players.iter().map(|player| player.name.chars().count()).max().unwrap_or(0).min(NAME_CHARS);
+    let width = players.iter().map(|player| player.name.chars().count()).max().unwrap_or(0);
     let rows = players.iter().zip(1..).take(ROWS).map(|(player, rank): (_, u32)| {
-        let (name, percent) = (clipped(&player.name, NAME_CHARS), 100.0 * share(player));
+        let (name, percent) = (&player.name, 100.0 * share(player));
         format!("{rank:>2}. {name:width$} {percent:5.1}%  {}/{}", player.points, player.games)
     });
     rows.collect()
@@ -114,8 +115,9 @@ fn test_lines(state: &RunState, games: &GamesState, test: &Sprt) -> Vec<String> 
         .iter()
         .zip(&games.plan.pairings)
         .filter(|(pairing, _)| pairing.head_to_head.games() > 0 && pairing.verdict.is_none());
+    let short = names::shortened(&state.experiment.names(), NAME_CHARS / 2);
     let line = |(pairing, engines): (&Pairing, &[usize; 2])| {
-        let names = engines.map(|engine| clipped(state.experiment.name(engine), NAME_CHARS / 2));
+        let names = engines.map(|engine| short[engine].as_str());
         let label =
             if games.pairings.len() > 1 { names.join(" - ") } else { format!("({})", test.model) };
         format!("{} {label}", text_plot(pairing.llr))
@@ -168,10 +170,11 @@ fn bench_lines(state: &RunState, bench: &BenchState) -> Vec<String> {
     let Some(found) = Summary::of(state).bench else {
         return vec!["Bench: warming up, with one run of each engine".into()];
     };
-    let figures = found.engines.iter().filter_map(|engine| {
+    let short = names::shortened(&state.experiment.names(), NAME_CHARS);
+    let figures = found.engines.iter().zip(short).filter_map(|(engine, name)| {
         let speedup = gain_estimate(engine.gain()?);
         let caveat = if engine.speedup_ci.is_none() { " (no interval yet)" } else { "" };
-        Some(format!("{} {speedup}{caveat}", clipped(&engine.name, NAME_CHARS)))
+        Some(format!("{name} {speedup}{caveat}"))
     });
     let limit = match bench.plan.max_time {
         Some(time) => HumanDuration(time).to_string(),

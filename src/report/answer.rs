@@ -14,7 +14,7 @@ use crate::text::{counted, non_empty};
 pub fn answer(summary: &Summary) -> Document {
     let mut blocks = vec![Block::Verdicts(verdicts(summary)), figures(summary)];
     blocks.extend(summary.bench.as_ref().and_then(bench::standings));
-    if tournament::challenger(summary).is_some() {
+    if summary.challenger().is_some() {
         blocks.push(tournament::pairings(summary));
     } else if summary.knockout.is_none() {
         blocks.extend(
@@ -32,11 +32,16 @@ pub fn answer(summary: &Summary) -> Document {
 }
 
 /// The answer with the key conditions, for a reader who did not make the run. If there are several
-/// runs, the conditions are those of the last.
+/// runs, the conditions are those of the last. Checksums are left out before anything else is.
 pub fn with_conditions(summary: &Summary, experiments: &[Experiment]) -> Document {
+    let full = with_facts(summary, experiments, Importance::Checksum);
+    if full.fits_discord() { full } else { with_facts(summary, experiments, Importance::Key) }
+}
+
+fn with_facts(summary: &Summary, experiments: &[Experiment], least: Importance) -> Document {
     let mut document = answer(summary);
     let run = summary.runs.last().unwrap_or(summary);
-    let facts = experiments.last().and_then(|last| conditions::facts(run, last, Importance::Key));
+    let facts = experiments.last().and_then(|last| conditions::facts(run, last, least));
     if let Some(mut facts) = facts {
         if !summary.runs.is_empty() {
             facts.insert(0, ("Conditions".into(), "those of the last run".into()));
@@ -78,7 +83,7 @@ fn verdicts(summary: &Summary) -> Vec<String> {
             Stage::Games if summary.worth.is_some() => {}
             Stage::Games => {
                 verdicts.extend(tournament::findings(summary));
-                if tournament::challenger(summary).is_none() && summary.knockout.is_none() {
+                if summary.challenger().is_none() && summary.knockout.is_none() {
                     verdicts.extend(games::finding(summary));
                 }
             }

@@ -1,4 +1,6 @@
-//! The conditions of a run, in the order in which Lc0's testers post them.
+//! The conditions of a run, beginning with what differs between its engines.
+
+use indexmap::IndexSet;
 
 use super::figures::{clock_scale, short_hash};
 use crate::book::Order;
@@ -15,6 +17,8 @@ use crate::text::{counted, joined, non_empty};
 pub enum Importance {
     /// Only a full report has it.
     Detail,
+    /// It pins down what was run. A post has it if there is room.
+    Checksum,
     /// Without it, the result means nothing to a reader.
     Key,
 }
@@ -25,7 +29,7 @@ pub fn facts(
     experiment: &Experiment,
     least: Importance,
 ) -> Option<Vec<(String, String)>> {
-    use Importance::{Detail, Key};
+    use Importance::{Checksum, Detail, Key};
 
     let (run, plan) = (summary.run.as_ref()?, experiment.games.as_ref());
     let mut games = plan.map(|plan| schedule(plan, experiment, summary.workers.is_empty()));
@@ -33,8 +37,7 @@ pub fn facts(
         *text += &format!("\nconcurrency chosen as {}: {}", choice.games, choice.reason);
     }
     let mut hardware = hardware(run);
-    let describe = |info: &EngineInfo| format!("{}: {}", info.name, describe_engine(info));
-    let mut engines: Vec<String> = run.engines.iter().map(describe).collect();
+    let mut engines = shared_and_own(&run.engines, |info| engine_parts(info, least <= Checksum));
     let mut limits = plan.map(|plan| time_control(plan, experiment));
     if let Some((text, scale)) = limits.as_mut().zip(run.clock_scale) {
         *text += &format!(
@@ -59,11 +62,12 @@ pub fn facts(
     let begun = run.started.strftime("%Y-%m-%d");
     let software = format!("flagfall {}, seed {}, begun {begun}", run.flagfall, run.seed);
     let facts = [
+        (Key, "Engines", lines(engines)),
+        (Key, "Options", lines(shared_and_own(&run.engines, settings))),
+        (Key, "Bench", summary.bench.as_ref().map(|bench| bench.work.clone())),
+        (Detail, "Built with", lines(build_commands(&run.engines))),
         (Detail, "Match", games),
         (Key, "Hardware", Some(hardware)),
-        (Key, "Engines", lines(engines)),
-        (Detail, "Built with", lines(build_commands(&run.engines))),
-        (Detail, "Options", lines(options(&run.engines))),
         // With more engines, the table of speeds says it in less room.
         (Detail, "Speed", if run.engines.len() <= 4 { lines(speeds) } else { None }),
         (Key, "Time control", limits),
@@ -86,19 +90,30 @@ fn listed(parts: impl IntoIterator<Item = Option<String>>) -> String {
 }
 
 pub fn describe_engine(info: &EngineInfo) -> String {
+    engine_parts(info, true).join(", ")
+}
+
+fn engine_parts(info: &EngineInfo, has_checksums: bool) -> Vec<String> {
+    let checksum = |sum| has_checksums.then(|| short_hash(sum));
     let network = info.network.as_ref().map(|network| {
         let shape = network.shape.map(|shape| shape.body.to_string());
-        format!("network {} ({})", network.file, listed([shape, Some(short_hash(&network.sha256))]))
+        let details = non_empty(listed([shape, checksum(&network.sha256)]));
+        format!(
+            "network {}{}",
+            network.file,
+            details.map(|it| format!(" ({it})")).unwrap_or_default()
+        )
     });
-    listed([
+    let parts = [
         Some(info.version.clone()),
         info.commit.as_ref().map(|commit| privacy::scrub(&commit.to_string())),
-        Some(format!("binary SHA-256 {}", short_hash(&info.binary_sha256))),
         info.backend.as_ref().map(|backend| format!("backend {backend}")),
         network,
         info.cuda.as_ref().map(|version| format!("CUDA {version}")),
         info.cudnn.as_ref().map(|version| format!("cuDNN {version}")),
-    ])
+        checksum(&info.binary_sha256).map(|sum| format!("binary SHA-256 {sum}")),
+    ];
+    parts.into_iter().flatten().collect()
 }
 
 fn build_commands(engines: &[EngineInfo]) -> Vec<String> {
@@ -161,23 +176,29 @@ fn card(card: &CardReport) -> String {
     ])
 }
 
-/// The options that all engines share are listed once, and the rest after each engine's name.
-fn options(engines: &[EngineInfo]) -> Vec<String> {
-    let line = |label: &str, info: &EngineInfo, shared: bool| {
-        let is_shared =
-            |name, value| engines.iter().all(|other| other.options.get(name) == Some(value));
-        let chosen = info.options.iter().filter(|&(name, value)| is_shared(name, value) == shared);
-        let shown = chosen.map(|(name, value)| (name, privacy::option_value(name, value)));
-        let text = joined(shown.map(|(name, value)| format!("{name}={value}")), ", ");
-        Some(format!("{label}: {}", non_empty(text)?))
+/// A line for each engine with what it does not share with all others, and then one with the rest.
+fn shared_and_own(
+    engines: &[EngineInfo],
+    parts: impl Fn(&EngineInfo) -> Vec<String>,
+) -> Vec<String> {
+    let all: Vec<IndexSet<String>> =
+        engines.iter().map(|info| parts(info).into_iter().collect()).collect();
+    let Some(mut shared) = all.first().cloned() else { return Vec::new() };
+    shared.retain(|part| all.iter().all(|parts| parts.contains(part)));
+    let own = engines.iter().zip(&all).map(|(info, parts)| (info.name.as_str(), parts - &shared));
+    let everyone = match engines {
+        [only] => &only.name,
+        _ => "all",
     };
-    let shared = engines.first().and_then(|info| line("all", info, true));
-    let own = engines.iter().filter_map(|info| line(&info.name, info, false));
-    let with_args = engines.iter().filter(|info| !info.args.is_empty());
-    let arguments = with_args.map(|info| {
-        format!("{}, arguments: {}", info.name, privacy::arguments(&info.args).join(" "))
-    });
-    shared.into_iter().chain(own).chain(arguments).collect()
+    let line = |(label, parts)| Some(format!("{label}: {}", non_empty(joined(parts, ", "))?));
+    own.chain([(everyone, shared.clone())]).filter_map(line).collect()
+}
+
+fn settings(info: &EngineInfo) -> Vec<String> {
+    let option = |(name, value)| format!("{name}={}", privacy::option_value(name, value));
+    let options = info.options.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+    let arguments = non_empty(privacy::arguments(&info.args).join(" "));
+    options.map(option).chain(arguments.map(|words| format!("arguments {words}"))).collect()
 }
 
 fn time_control(plan: &GamesPlan, experiment: &Experiment) -> String {

@@ -8,7 +8,11 @@ const MAX_LENGTH: usize = 2000;
 
 impl Document {
     pub fn discord(&self) -> String {
-        message(&self.shortened(|document| message(document).encode_utf16().count() <= MAX_LENGTH))
+        message(&self.shortened(Self::fits_discord))
+    }
+
+    pub(super) fn fits_discord(&self) -> bool {
+        message(self).encode_utf16().count() <= MAX_LENGTH
     }
 }
 

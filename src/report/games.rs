@@ -14,7 +14,10 @@ pub const FEW_PAIRINGS: usize = 6;
 
 pub fn finding(summary: &Summary) -> Option<String> {
     match (&summary.head_to_head, &summary.ratings) {
-        (Some(result), _) if result.games > 0 => Some(duel_finding(result)),
+        (Some(result), _) if result.games > 0 => {
+            let repeats = summary.games.as_ref().and_then(|games| games.repeated_games);
+            Some(duel_finding(result, repeats.unwrap_or(0)))
+        }
         (_, Some(ratings)) => ratings::finding(ratings),
         _ => (summary.runs.is_empty()
             && (summary.head_to_head.is_some() || summary.games.is_some()))
@@ -22,15 +25,19 @@ pub fn finding(summary: &Summary) -> Option<String> {
     }
 }
 
-fn duel_finding(result: &PairingSummary) -> String {
+/// `repeats` of the games have the moves of an earlier one.
+fn duel_finding(result: &PairingSummary, repeats: u64) -> String {
     let [first, second] =
         result.engines.clone().unwrap_or(["The first engine".into(), "the second".into()]);
     let forfeits: u64 = result.observed.iter().flat_map(|observed| observed.forfeits).sum();
     let has_many_forfeits = 10 * forfeits > result.games;
     let is_open = result.sprt.is_some_and(|sprt| sprt.verdict == SprtVerdict::Undecided);
     let owes_to_forfeits = result.sprt.is_some_and(|sprt| sprt.owes_to_forfeits());
+    let has_many_repeats = 10 * repeats > result.games;
+    let with_rarer_colour = result.games_as_white.map(|white| white.min(result.games - white));
+    let is_enough = with_rarer_colour.map_or(result.games, |games| 2 * games) >= FEW_GAMES;
     let may_judge =
-        result.games >= FEW_GAMES && !has_many_forfeits && !is_open && !owes_to_forfeits;
+        is_enough && !has_many_forfeits && !has_many_repeats && !is_open && !owes_to_forfeits;
     let games = counted(result.games, "game");
     let mut finding = match result.quoted_elo() {
         None => format!(
@@ -65,6 +72,22 @@ fn duel_finding(result: &PairingSummary) -> String {
             SprtVerdict::H0 => format!(" It fails the {test}."),
             SprtVerdict::Undecided => format!(" The {test} is undecided."),
         };
+    }
+    match result.games_as_white {
+        Some(white) if with_rarer_colour == Some(0) => {
+            let colour = if white == 0 { "Black" } else { "White" };
+            finding +=
+                &format!(" It had {colour} in every game, so that is no measure of strength.");
+        }
+        Some(white) => {
+            finding += &format!(" That allows for its having White in {white} of {games}.")
+        }
+        None => {}
+    }
+    if has_many_repeats {
+        finding += &format!(
+            " But {repeats} of the games repeat an earlier one, so the result is less sure than it looks."
+        );
     }
     if has_many_forfeits {
         finding += &format!(" That is with {forfeits} of the games forfeited.");
@@ -187,7 +210,7 @@ fn counts(result: &PairingSummary) -> Block {
     let endings = joined(endings.map(|(reason, n)| format!("{n} {}", reason.label())), ", ");
     let elo = with_error(estimate.elo, estimate.elo_err95);
     let mut elo = format!("{elo} (logistic, 95%, from {unit}{caveat})");
-    if result.sprt.is_some_and(|sprt| sprt.corrected) {
+    if result.sprt.is_some_and(|sprt| sprt.corrected && !sprt.reached_cap) {
         elo += ", as if the length were fixed";
     }
     let [games, pairs, _] = figures(result);
@@ -204,7 +227,8 @@ fn counts(result: &PairingSummary) -> Block {
 
 fn test(sprt: &SprtSummary, result: &PairingSummary) -> Block {
     let Sprt { model, elo0, elo1, alpha, beta } = sprt.test;
-    let is_usable = sprt.corrected && !sprt.overran && result.estimate.los.is_some();
+    let is_corrected = sprt.corrected && !sprt.reached_cap;
+    let is_usable = is_corrected && !sprt.overran && result.estimate.los.is_some();
     let corrected = match sprt.elo.zip(sprt.elo_ci) {
         Some((elo, [low, high])) if is_usable => format!(
             "{elo:+.2} [{low:+.2}, {high:+.2}] (logistic, 95%, allowing for the early stop)"
@@ -216,7 +240,7 @@ fn test(sprt: &SprtSummary, result: &PairingSummary) -> Block {
     };
     Block::facts([
         ("SPRT", Some(format!("[{elo0}, {elo1}] {model} Elo, alpha {alpha}, beta {beta}"))),
-        ("Corrected Elo", sprt.corrected.then_some(corrected)),
+        ("Corrected Elo", is_corrected.then_some(corrected)),
         ("Corrected LOS", if is_usable { sprt.los.map(percent) } else { None }),
         ("LLR", Some(llr(sprt))),
     ])

@@ -8,7 +8,7 @@ use super::{Block, Document, Table, plots};
 use crate::privacy;
 use crate::summary::history::{ListedRun, Measure, RunList, RunResult, Trend};
 use crate::summary::series::{Estimate, short_id};
-use crate::text::non_empty;
+use crate::text::{counted, non_empty};
 
 /// Only this many of the latest results of a trend are shown. The JSON has them all.
 const TREND_ROWS: usize = 24;
@@ -24,7 +24,7 @@ pub fn of_run_list(history: &RunList) -> Document {
             ("Verdict", &|run| {
                 if run.finished { run.verdict.map(word) } else { Some("unfinished".into()) }
             }),
-            ("Result", &first_results),
+            ("Result", &run_results),
             ("Folder", &|run| Some(privacy::scrub(&run.path))),
         ],
     );
@@ -38,15 +38,19 @@ pub fn of_run_list(history: &RunList) -> Document {
     Document { title: None, blocks }
 }
 
-/// A run's first result of each measure, and how many more it has.
-fn first_results(run: &ListedRun) -> Option<String> {
+/// A run's result in each measure. Of several results, none may stand for the run.
+fn run_results(run: &ListedRun) -> Option<String> {
     let mut figures = Vec::new();
-    for measure in [Measure::Speedup, Measure::Elo] {
-        let mut results = run.results.iter().filter(|result| result.measure == measure);
-        figures.extend(results.next().map(|first| match results.count() {
-            0 => figure(first),
-            others => format!("{} and {others} more", figure(first)),
-        }));
+    for (measure, noun) in [(Measure::Speedup, "speed-up"), (Measure::Elo, "pairing")] {
+        let results = Vec::from_iter(run.results.iter().filter(|it| it.measure == measure));
+        figures.extend(match (&results[..], run.against_field) {
+            (_, Some(elo)) if measure == Measure::Elo => {
+                Some(format!("{} against the field", elo_estimate(elo)))
+            }
+            ([], _) => None,
+            ([only], _) => Some(figure(only)),
+            (several, _) => Some(counted(several.len() as u64, noun)),
+        });
     }
     non_empty(figures.join("; "))
 }

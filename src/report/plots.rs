@@ -16,6 +16,8 @@ use crate::summary::{
 /// A plot with more lines or bars would be unreadable. The tables have the rest.
 const MAX_LINES: usize = 8;
 const MAX_BARS: usize = 24;
+/// Only so many of SPSA's parameters get a plot each.
+const MAX_PATHS: usize = 200;
 
 fn bars(title: &str, x_label: &'static str, bars: impl Iterator<Item = Bar>) -> Option<Plot> {
     let bars: Vec<Bar> = bars.take(MAX_BARS).collect();
@@ -43,7 +45,8 @@ fn row(plots: impl IntoIterator<Item = Option<Plot>>) -> Block {
 }
 
 fn scaled(label: String, value: f64, interval: Option<[f64; 2]>, scale: f64) -> Bar {
-    Bar { label, value: scale * value, interval: interval.map(|ends| ends.map(|end| scale * end)) }
+    let interval = interval.map(|ends| ends.map(|end| scale * end));
+    Bar { label, figures: String::new(), value: scale * value, interval }
 }
 
 /// The plot that shows each answer best, for the top of a page.
@@ -82,8 +85,9 @@ pub fn of_bench(bench: &BenchSummary) -> Block {
     let compared = if bench.engines.len() > 1 { &bench.engines[..] } else { &[] };
     let gains = compared.iter().filter_map(|engine| {
         let gain = engine.gain().map_or("baseline".into(), |gain| Quoted::gain(gain).value);
-        let label = format!("{}: {} NPS, {gain}", engine.name, engine.paired_nps?);
-        Some(scaled(label, engine.speedup.unwrap_or(0.0), engine.speedup_ci, 100.0))
+        let bar =
+            scaled(engine.name.clone(), engine.speedup.unwrap_or(0.0), engine.speedup_ci, 100.0);
+        Some(Bar { figures: format!(": {} NPS, {gain}", engine.paired_nps?), ..bar })
     });
     let by_round = bench.engines.iter().map(|engine| Series {
         name: engine.name.clone(),
@@ -117,7 +121,12 @@ pub fn of_match(result: &PairingSummary) -> Block {
         settled.clone().map(|(games, elo, error)| (games, [elo - error, elo + error])).collect();
     let elo = series(settled.map(|(games, elo, _)| (games, elo)).collect());
 
-    let count = |label: &str, n: u64| scaled(format!("{label}: {n}"), n as f64, None, 1.0);
+    let count = |label: &str, n: u64| Bar {
+        label: label.into(),
+        figures: format!(": {n}"),
+        value: n as f64,
+        interval: None,
+    };
     let worth = ["0 points", "0.5 points", "1 point", "1.5 points", "2 points"];
     let pairs = worth.into_iter().zip(result.pentanomial.into_iter().flat_map(|pairs| pairs.0));
     let endings = result.observed.iter().flat_map(|observed| &observed.endings);
@@ -132,10 +141,10 @@ pub fn of_match(result: &PairingSummary) -> Block {
 pub fn of_ratings(ratings: &RatingsSummary) -> Block {
     let players = if ratings.players.len() > 2 { &ratings.players[..] } else { &[] };
     let rated = players.iter().filter(|player| player.pool == Some(1)).filter_map(|player| {
-        let label = format!("{}: {:.0}", player.name, rounded(player.rating?, 0));
+        let figures = format!(": {:.0}", rounded(player.rating?, 0));
         let Estimate { value, ci } =
             Estimate::around(player.rating? - ratings.anchor_rating, player.err95);
-        Some(Bar { label, value, interval: ci })
+        Some(Bar { label: player.name.clone(), figures, value, interval: ci })
     });
     row([bars("Ratings", "against the anchor, with 95% intervals", rated)])
 }
@@ -153,7 +162,7 @@ pub fn of_tune(tune: &TuneSummary) -> Block {
             effect.backend.as_ref().map(|backend| format!(" on {backend}")).unwrap_or_default();
         scaled(privacy::setting(&effect.to) + &on, effect.gain, effect.gain_ci, scale)
     });
-    let paths = tune.spsa.iter().map(|row| {
+    let paths = tune.spsa.iter().take(MAX_PATHS).map(|row| {
         let points = row.path.iter().map(|&(pairs, value)| (pairs as f64, value)).collect();
         let path = Series { name: String::new(), points };
         let Parameter { name, min, max, .. } = &row.parameter;

@@ -131,6 +131,7 @@ pub fn blocks(ratings: &RatingsSummary) -> Vec<Block> {
             "Anchor",
             ratings.anchor.as_ref().map(|name| format!("{name}, at {}", ratings.anchor_rating)),
         ),
+        ("Also fixed", non_empty(ratings.other_anchors.join(", "))),
         ("Scale", Some(scale)),
         ("ERROR and CFS", Some(errors.into())),
     ]);

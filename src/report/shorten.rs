@@ -1,6 +1,7 @@
 //! Cutting a document down until it fits a terminal's screen or a chat message.
 
 use super::{Block, Document};
+use crate::names;
 use crate::text::{clipped, joined};
 
 /// How much is kept of each block, from the most to the least: its lines, and the characters of each.
@@ -96,14 +97,18 @@ impl Block {
                 }
             }
             Block::Facts(facts) => {
-                for (label, value) in facts {
-                    *label = clipped(label, chars / CELL_SHARE);
+                let labels = Vec::from_iter(facts.iter().map(|(label, _)| label));
+                let labels = names::shortened(&labels, chars / CELL_SHARE);
+                for ((label, value), short) in facts.iter_mut().zip(labels) {
+                    *label = short;
                     *value = joined(value.lines().map(|line| clipped(line, chars)), "\n");
                 }
             }
             Block::Table(table) => {
-                for row in &mut table.rows {
-                    row[table.names_at] = clipped(&row[table.names_at], chars / CELL_SHARE);
+                let all = Vec::from_iter(table.rows.iter().map(|row| &row[table.names_at]));
+                let all = names::shortened(&all, chars / CELL_SHARE);
+                for (row, short) in table.rows.iter_mut().zip(all) {
+                    row[table.names_at] = short;
                 }
             }
             Block::Plots(_) | Block::Games(_) => {}

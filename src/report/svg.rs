@@ -7,10 +7,13 @@ use plotters::coord::Shift;
 use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 
+use crate::names;
+
 /// About a phone's width, so that the text keeps its size there.
 const WIDTH: u32 = 420;
 const BAR_ROW: u32 = 38;
-const LABEL_CHARS: usize = 60;
+/// What fits into that width.
+const LABEL_CHARS: usize = 50;
 
 const INK: RGBColor = RGBColor(0x1c, 0x21, 0x28);
 const GRID: RGBColor = RGBColor(0xd5, 0xda, 0xe0);
@@ -50,6 +53,8 @@ pub enum Marks {
 #[derive(Clone)]
 pub struct Bar {
     pub label: String,
+    /// What follows the label. It is never shortened.
+    pub figures: String,
     pub value: f64,
     pub interval: Option<[f64; 2]>,
 }
@@ -128,11 +133,12 @@ impl Plot {
         );
         let left = x.start;
         let mut chart = self.chart(area, x, -(bars.len() as f64)..0.0)?;
-        for (bar, row) in bars.iter().zip(0..) {
+        let longest = bars.iter().map(|bar| bar.figures.chars().count()).max().unwrap_or(0);
+        let labels = Vec::from_iter(bars.iter().map(|bar| &bar.label));
+        let labels = names::shortened(&labels, LABEL_CHARS.saturating_sub(longest));
+        for ((bar, label), row) in bars.iter().zip(labels).zip(0..) {
             let at = |depth: f64| -f64::from(row) - depth;
-            let label: String =
-                bar.label.chars().filter(|c| !c.is_control()).take(LABEL_CHARS).collect();
-            chart.draw_series([Text::new(label, (left, at(0.08)), font())])?;
+            chart.draw_series([Text::new(label + &bar.figures, (left, at(0.08)), font())])?;
             let corners = [(0.0, at(0.52)), (bar.value, at(0.88))];
             chart.draw_series([Rectangle::new(corners, COLOURS[0].filled())])?;
             let zero = [(0.0, at(0.46)), (0.0, at(0.94))];

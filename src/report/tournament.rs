@@ -9,14 +9,6 @@ use crate::text::listed_up_to;
 /// At most this many of the pairings that failed their test are named.
 const MAX_NAMED: usize = 4;
 
-/// The engine that is in every pairing, if this is a gauntlet.
-pub fn challenger(summary: &Summary) -> Option<&str> {
-    let mut firsts =
-        summary.pairings.iter().filter_map(|pairing| Some(pairing.engines.as_ref()?[0].as_str()));
-    let first = firsts.next()?;
-    (summary.knockout.is_none() && firsts.all(|other| other == first)).then_some(first)
-}
-
 /// The winner of a knockout, the verdicts of any tests, and a gauntlet's score.
 pub fn findings(summary: &Summary) -> Vec<String> {
     let mut findings = Vec::new();
@@ -64,11 +56,16 @@ pub fn findings(summary: &Summary) -> Vec<String> {
         ));
     }
     let challenger =
-        challenger(summary).and_then(|name| games.engines.iter().find(|e| e.name == name));
+        summary.challenger().and_then(|name| games.engines.iter().find(|e| e.name == name));
     if let Some(PlayerSummary { name, points, games, .. }) = challenger {
+        let elo = summary.elo_against_field().map(Quoted::elo);
+        let elo = elo.map(|elo| {
+            format!(" That is {} Elo against the field ({}).", elo.value, elo.interval())
+        });
         findings.push(format!(
-            "{name} scores {:.1}% in the gauntlet, with {points} of {games} points.",
-            100.0 * points / *games as f64
+            "{name} scores {:.1}% in the gauntlet, with {points} of {games} points.{}",
+            100.0 * points / *games as f64,
+            elo.unwrap_or_default()
         ));
     }
     findings
@@ -80,7 +77,7 @@ pub fn pairings(summary: &Summary) -> Block {
     rows.sort_by(|a, b| {
         a.estimate.score.unwrap_or(0.0).total_cmp(&b.estimate.score.unwrap_or(0.0))
     });
-    let is_gauntlet = challenger(summary).is_some();
+    let is_gauntlet = summary.challenger().is_some();
     let verdict = |sprt: SprtSummary| match sprt.verdict {
         SprtVerdict::H1 => "pass",
         SprtVerdict::H0 => "fail",

@@ -40,7 +40,7 @@ pub fn blocks(tune: &TuneSummary, winner: Option<&EngineInfo>) -> Vec<Block> {
             ("Configuration", &|row| Some(privacy::settings(&row.settings))),
             ("Stage", &|row| staged.then(|| row.stage.to_string())),
             (if by_speed { "Runs" } else { "Games" }, &|row| Some(row.runs.to_string())),
-            ("Nodes/second", &|row| row.nps.map(|nps| nps.to_string())),
+            ("Nodes/second", &|row| row.paired_nps.map(|nps| nps.to_string())),
             (if by_speed { "Against the leader" } else { "Elo against untuned" }, &|row| {
                 row.gain.map(size)
             }),
@@ -67,6 +67,7 @@ pub fn blocks(tune: &TuneSummary, winner: Option<&EngineInfo>) -> Vec<Block> {
             ("Start", &|row| Some(row.parameter.written(row.parameter.start))),
             ("End", &|row| Some(row.parameter.written(row.value))),
             ("Note", &|row| match (row.at_edge, row.has_effect) {
+                _ if row.parameter.is_held() => Some("held".into()),
                 (true, true) => Some("at the edge of its range".into()),
                 (true, false) => Some("at the edge of its range; no measurable effect".into()),
                 (false, false) => Some("no measurable effect".into()),
@@ -99,6 +100,9 @@ pub fn blocks(tune: &TuneSummary, winner: Option<&EngineInfo>) -> Vec<Block> {
     {
         let forms =
             SettingsForms::of(winner, &privacy::arguments(&winner.args), privacy::option_value);
+        let in_full = SettingsForms::of(winner, &winner.args, |_, value| value.to_owned());
+        let is_shortened =
+            (&forms.setoptions, &forms.command) != (&in_full.setoptions, &in_full.command);
         let (file, config) = forms.config.unzip();
         let rows = [
             ("UCI", Some(forms.setoptions)),
@@ -106,6 +110,10 @@ pub fn blocks(tune: &TuneSummary, winner: Option<&EngineInfo>) -> Vec<Block> {
             ("Command line", forms.command),
         ];
         blocks.extend([Block::Heading("The winner's settings".into()), Block::facts(rows)]);
+        if is_shortened {
+            let caveat = "These lines will not work as they are, since folders and secrets are left out. The run's best.txt has them in full.";
+            blocks.push(Block::Paragraph(caveat.into()));
+        }
     }
     blocks
 }

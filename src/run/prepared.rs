@@ -73,9 +73,7 @@ impl Prepared {
         }
         // A range that the engine would refuse must not come to light only after hours of racing.
         if let Some(plan) = &experiment.tune {
-            for range in &plan.space.ranges {
-                tune::parameter(range, &launches[experiment.baseline], plan)?;
-            }
+            tune::parameters(plan, &launches[experiment.baseline])?;
         }
 
         let (mut games, mut concurrency, mut clock_scale) = (None, None, None);

@@ -277,13 +277,16 @@ pub fn replay_here(path: &Path) -> Result<RunState> {
 pub fn extended_by(path: &Path) -> Result<Option<PathBuf>> {
     let stored_in = |folder: &Path| open_journal(folder)?.1.experiment();
     let experiment = stored_in(path)?;
-    let Some(recorded) = experiment.extends else { return Ok(None) };
+    let Some(recorded) = &experiment.extends else { return Ok(None) };
     let neighbour = recorded.file_name().map(|name| path.with_file_name(name));
+    // An extension has the seed of its run, and that run's engines after its newcomers.
     let is_it = |folder: &PathBuf| {
-        folder != path && stored_in(folder).is_ok_and(|stored| stored.seed == experiment.seed)
+        let is_ours = |stored: Experiment| {
+            stored.seed == experiment.seed && experiment.names().ends_with(&stored.names())
+        };
+        folder != path && stored_in(folder).is_ok_and(is_ours)
     };
-    let found =
-        neighbour.filter(is_it).or_else(|| ensure_run(&recorded).is_ok().then(|| recorded.clone()));
+    let found = neighbour.into_iter().chain([recorded.clone()]).find(is_it);
     found.map(Some).with_context(|| {
         format!(
             "the run that this one extends is no longer in {}; put it back, or beside this one",

@@ -169,6 +169,7 @@ pub fn list(folder: &Path, filter: &Filter) -> Result<RunList> {
         path: run.path.display().to_string(),
         verdict: run.verdict(),
         results: run.results(),
+        against_field: run.summary.elo_against_field(),
         engines: run.info.engines.into_iter().map(|info| info.name).collect(),
         title: run.info.title,
         begun: run.info.started,

@@ -38,7 +38,7 @@ pub(crate) use numeric::{Z95, is_clearly_more, median, student_95};
 pub(crate) use outlook::Outlook;
 pub(crate) use pairs::{PairScore, Pentanomial};
 pub(crate) use race::{Race, RaceRules};
-pub(crate) use ratings::{Encounter, Ratings};
+pub(crate) use ratings::{Anchor, Encounter, Ratings};
 pub use sequential::SequentialEstimate;
 pub(crate) use speed::Betting;
 pub use speed::{SpeedComparison, SpeedVerdict};

@@ -33,6 +33,19 @@ impl Encounter {
     }
 }
 
+/// A player whose rating is fixed.
+#[derive(Clone, Copy)]
+pub(crate) struct Anchor {
+    pub player: usize,
+    pub rating: f64,
+}
+
+impl Anchor {
+    pub fn at_zero(player: usize) -> Self {
+        Self { player, rating: 0.0 }
+    }
+}
+
 /// A figure and one standard deviation of it.
 pub(crate) type WithDeviation = (f64, Option<f64>);
 
@@ -52,12 +65,13 @@ pub(crate) struct Ratings {
 }
 
 impl Ratings {
-    /// A pool without `anchor` is anchored on its last player.
-    pub fn fit(players: usize, encounters: &[Encounter], anchor: usize) -> Option<Self> {
-        let pools = pools(players, encounters, anchor);
+    /// The `anchors` share a pool, which begins with the first of them. Any other pool is anchored
+    /// on its last player.
+    pub fn fit(players: usize, encounters: &[Encounter], anchors: &[Anchor]) -> Option<Self> {
+        let pools = pools(players, encounters, anchors);
         // With one player always White, or only White winning, the advantage has no estimate.
         let (model, logits, inverse) = [true, false].into_iter().find_map(|with_advantage| {
-            let model = Model::new(players, &pools, encounters, with_advantage);
+            let model = Model::new(players, &pools, anchors, encounters, with_advantage);
             model.solve().map(|(logits, inverse)| (model, logits, inverse))
         })?;
         let draw_rate = model.draw_rate(&logits);
@@ -85,7 +99,8 @@ impl Ratings {
 
     /// The rating of a player above its pool's anchor.
     pub fn rating(&self, player: usize) -> f64 {
-        self.model.places[player].map_or(0.0, |i| self.logits[i]) / logit_per_point()
+        self.model.places[player].map_or(self.model.fixed[player], |i| self.logits[i])
+            / logit_per_point()
     }
 
     /// How far `a` is above `b`, who must be of the same pool.
@@ -115,7 +130,7 @@ impl Ratings {
 
 /// The strongly connected components of the graph with an edge from each player to those that it
 /// took points off.
-fn pools(players: usize, encounters: &[Encounter], anchor: usize) -> Vec<Vec<usize>> {
+fn pools(players: usize, encounters: &[Encounter], anchors: &[Anchor]) -> Vec<Vec<usize>> {
     let (mut took, mut gave) = (vec![Vec::new(); players], vec![Vec::new(); players]);
     for &Encounter { white, black, results: [losses, draws, wins] } in encounters {
         for (from, to, won) in [(white, black, wins), (black, white, losses)] {
@@ -125,9 +140,14 @@ fn pools(players: usize, encounters: &[Encounter], anchor: usize) -> Vec<Vec<usi
             }
         }
     }
+    // Their ratings tie the anchors to each other, as a draw would.
+    for (from, to) in anchors.iter().zip(anchors.iter().cycle().skip(1)) {
+        took[from.player].push(to.player);
+        gave[to.player].push(from.player);
+    }
     let mut is_free = vec![true; players];
     let mut pools = Vec::new();
-    for first in std::iter::once(anchor).chain((0..players).rev()) {
+    for first in anchors.iter().map(|anchor| anchor.player).chain((0..players).rev()) {
         if !is_free[first] {
             continue;
         }
@@ -164,6 +184,8 @@ struct Model {
     encounters: Vec<Encounter>,
     /// Each player's place among the unknowns. An anchor has none.
     places: Vec<Option<usize>>,
+    /// For an anchor, its logit above the first anchor. For all others, 0.
+    fixed: Vec<f64>,
     advantage: Option<usize>,
     size: usize,
 }
@@ -172,15 +194,21 @@ impl Model {
     fn new(
         players: usize,
         pools: &[Vec<usize>],
+        anchors: &[Anchor],
         encounters: &[Encounter],
         with_advantage: bool,
     ) -> Self {
         let (mut places, mut pool_of, mut size) = (vec![None; players], vec![0; players], 0);
+        let (mut fixed, mut is_anchor) = (vec![0.0; players], vec![false; players]);
+        for &Anchor { player, rating } in anchors {
+            fixed[player] = (rating - anchors[0].rating) * logit_per_point();
+            is_anchor[player] = true;
+        }
         for (index, pool) in pools.iter().enumerate() {
             for &player in pool {
                 pool_of[player] = index;
             }
-            for &player in &pool[1..] {
+            for &player in pool[1..].iter().filter(|&&player| !is_anchor[player]) {
                 places[player] = Some(size);
                 size += 1;
             }
@@ -190,6 +218,7 @@ impl Model {
         Self {
             encounters,
             places,
+            fixed,
             advantage: with_advantage.then_some(size),
             size: size + usize::from(with_advantage),
         }
@@ -211,7 +240,7 @@ impl Model {
     }
 
     fn expected(&self, e: &Encounter, logits: &Array1<f64>) -> f64 {
-        1.0 / (1.0 + (-self.dot(e, logits)).exp())
+        1.0 / (1.0 + (self.fixed[e.black] - self.fixed[e.white] - self.dot(e, logits)).exp())
     }
 
     /// The sum of the encounters' rows, each with a weight that follows from its number and itself.

@@ -84,7 +84,7 @@ impl Spsa {
         let a = parameter.r_end
             * parameter.c_end.powi(2)
             * ((stability * n + n) / (stability * n + k)).powf(alpha);
-        (c, a / c)
+        if parameter.is_held() { (0.0, 0.0) } else { (c, a / c) }
     }
 
     /// The values of the two engines of iteration `k`. `perturbation` has, for each parameter, the sign
@@ -94,7 +94,8 @@ impl Spsa {
             let all = self.parameters.iter().zip(&self.values).zip(perturbation);
             all.map(|((parameter, value), (sign, fraction))| {
                 let moved = value + side * sign * self.gains(parameter, k).0;
-                let rounded = if parameter.integer { (moved + fraction).floor() } else { moved };
+                let is_dithered = parameter.integer && !parameter.is_held();
+                let rounded = if is_dithered { (moved + fraction).floor() } else { moved };
                 rounded.clamp(parameter.min, parameter.max)
             })
             .collect()
@@ -119,6 +120,11 @@ impl Spsa {
 }
 
 impl Parameter {
+    /// Whether it stays at its start. People hold a value by a `c_end` of 0, or by a range of one point.
+    pub fn is_held(&self) -> bool {
+        self.c_end == 0.0 || self.min == self.max
+    }
+
     /// A value as the option takes it.
     pub fn written(&self, value: f64) -> String {
         let decimals =

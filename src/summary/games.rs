@@ -135,6 +135,8 @@ impl GamesState {
             let own = own_test
                 .map(|test| SprtSummary::new(test, pairing.head_to_head.tally.tested(&test)));
             if let Some(sprt) = &mut result.sprt {
+                sprt.reached_cap =
+                    pairing.verdict.is_none() && self.decision() == Some(Decision::GameCap);
                 if pairing.head_to_head.forfeits[1] > 0 {
                     sprt.llr_without_forfeits = Some(pairing.earned_llr(&sprt.test));
                 }

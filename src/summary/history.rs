@@ -26,6 +26,8 @@ pub struct ListedRun {
     pub engines: Vec<String>,
     pub verdict: Option<RunVerdict>,
     pub results: Vec<RunResult>,
+    /// For a gauntlet, the challenger's Elo from all its games. `results` has each pairing's.
+    pub against_field: Option<Estimate>,
 }
 
 /// A run's main finding. In the JSON it is one word, such as `H1`, `faster` or `same`.

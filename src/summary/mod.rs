@@ -17,14 +17,17 @@ mod worth;
 #[cfg(test)]
 mod simulations;
 
+use std::array::from_fn;
+
 pub use agreement::AgreementSummary;
 pub use bench::{BenchSummary, EngineSpeed};
+use estimate::Estimate;
 pub use games::{EndedBy, GamesSummary, Means, PlayerSummary};
 pub use highlights::{HighlightsSummary, ShownGame};
 use indexmap::IndexSet;
 pub use knockout::{KnockoutSummary, TieSummary};
 pub use pairing::{PairingSummary, SprtSummary};
-pub use ratings::{Anchor, Rated, RatingsSummary};
+pub use ratings::{Rated, RatingsSummary};
 use serde::{Deserialize, Serialize};
 pub use tune::TuneSummary;
 pub use workers::WorkerSummary;
@@ -36,7 +39,7 @@ use crate::experiment::{ClockScale, Stage};
 use crate::journal::ConcurrencyChoice;
 use crate::machine::{CardReport, Machine};
 use crate::state::{Concern, RunState};
-use crate::stats::Sprt;
+use crate::stats::{Anchor, Counts, EloEstimate, Sprt};
 use crate::text::{excerpt, joined};
 
 /// The version of everything that `--json` prints. Keys may be added without raising it.
@@ -161,8 +164,9 @@ impl Summary {
         );
         self.games = Some(played);
         self.highlights = HighlightsSummary::of(games, &names);
-        let anchor = viewpoint.anchor.unwrap_or(Anchor::at_zero(experiment.baseline));
-        self.ratings = games.crosstable.ratings(&names, anchor);
+        let baseline = [Anchor::at_zero(experiment.baseline)];
+        let anchors = if viewpoint.anchors.is_empty() { &baseline } else { viewpoint.anchors };
+        self.ratings = games.crosstable.ratings(&names, anchors);
         self.warnings.extend(games.warnings(&names, state.info.book.as_ref()));
     }
 
@@ -188,6 +192,29 @@ impl Summary {
             let text = "One side took every point of the odds match, so a doubling of speed has no figure. Play more games, or on a longer clock.";
             self.warnings.push(text.into());
         }
+    }
+
+    /// The engine that is in every pairing, if this is a gauntlet.
+    pub fn challenger(&self) -> Option<&str> {
+        let pairings = self.pairings.iter();
+        let mut firsts = pairings.filter_map(|pairing| Some(pairing.engines.as_ref()?[0].as_str()));
+        let first = firsts.next()?;
+        (self.knockout.is_none() && firsts.all(|other| other == first)).then_some(first)
+    }
+
+    /// In a gauntlet, the challenger's Elo from all its games together.
+    pub fn elo_against_field(&self) -> Option<Estimate> {
+        self.challenger()?;
+        let (mut games, mut pairs) = ([0; 3], Some([0; 5]));
+        for pairing in &self.pairings {
+            let results = [pairing.losses?, pairing.draws?, pairing.wins?];
+            games = from_fn(|cell| games[cell] + results[cell]);
+            pairs = pairs
+                .zip(pairing.pentanomial)
+                .map(|(sum, own)| from_fn(|cell| sum[cell] + own.0[cell]));
+        }
+        let estimate = EloEstimate::new(pairs.map_or(Counts::Games(games), Counts::Pairs));
+        Some(Estimate::around(estimate.elo?, estimate.elo_err95))
     }
 
     pub fn matches(&self) -> impl Iterator<Item = &PairingSummary> {
@@ -243,9 +270,9 @@ impl RunInfo {
 
 /// What `report` may choose otherwise than the run did.
 #[derive(Clone, Copy, Default)]
-pub struct Viewpoint {
+pub struct Viewpoint<'a> {
     /// In place of the baseline at 0.
-    pub anchor: Option<Anchor>,
+    pub anchors: &'a [Anchor],
     /// A test to apply to the final counts, in place of the run's own.
     pub test: Option<Sprt>,
 }

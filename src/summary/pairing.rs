@@ -24,6 +24,10 @@ pub struct PairingSummary {
     #[serde(flatten)]
     pub estimate: EloEstimate,
     pub sprt: Option<SprtSummary>,
+    /// If the games are not in pairs and the colours are uneven, how often the first engine had
+    /// White. The estimate and the test then weigh both colours alike, if it had both.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub games_as_white: Option<u64>,
     #[serde(flatten)]
     pub observed: Option<Observed>,
     #[serde(skip)]
@@ -73,6 +77,9 @@ pub struct SprtSummary {
     /// The games went on long after the test was decided. The correction then discards most of
     /// them, and the fixed-sample estimate is the one to quote.
     pub overran: bool,
+    /// The games ended at their cap, so here too the fixed-sample estimate is the one to quote.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub reached_cap: bool,
     /// Whether `elo` allows for an early stop. If no test could have ended the games, it is the plain figure.
     #[serde(default = "always_corrected")]
     pub corrected: bool,
@@ -105,6 +112,7 @@ impl SprtSummary {
             elo_ci: estimate.map(|estimate| estimate.interval),
             los: estimate.map(|estimate| estimate.los),
             overran: !(2.0 * lower..2.0 * upper).contains(&llr),
+            reached_cap: false,
             corrected: true,
             llr_without_forfeits: None,
         }
@@ -126,12 +134,45 @@ impl PairingSummary {
         }
     }
 
+    /// Takes White's advantage out of the estimate and the test, for games that are not in pairs.
+    /// `as_white` are the first engine's losses, draws and wins with White.
+    pub fn allow_for_colours(&mut self, as_white: [u64; 3]) {
+        let (Some(losses), Some(draws), Some(wins)) = (self.losses, self.draws, self.wins) else {
+            return;
+        };
+        let as_black: [u64; 3] =
+            std::array::from_fn(|cell| [losses, draws, wins][cell] - as_white[cell]);
+        let [white, black] = [as_white, as_black].map(|results| results.iter().sum::<u64>() as f64);
+        // A smaller surplus moves the score by under a fifth of its standard error.
+        if (white - black).abs() <= ((white + black).sqrt() / 4.0).max(2.0) {
+            return;
+        }
+        self.games_as_white = Some(white as u64);
+        if white.min(black) == 0.0 {
+            return;
+        }
+        // The even match that would give the mean of the two colours' scores, with the same error.
+        let each = 2.0 * white * black / (white + black);
+        let share = |cell: usize| as_white[cell] as f64 / white + as_black[cell] as f64 / black;
+        let even = Counts::Games(std::array::from_fn(|cell| (each * share(cell)).round() as u64));
+        let score = self.estimate.score;
+        self.estimate = EloEstimate::new(even);
+        self.estimate.score = score;
+        self.sprt = self.sprt.map(|sprt| SprtSummary::new(sprt.test, even));
+        self.history.clear();
+        self.undo_correction();
+    }
+
     /// The Elo to quote: the one that allows for a test's early stop where that is valid, or else the plain one.
     pub fn quoted_elo(&self) -> Option<Estimate> {
         let EloEstimate { elo, elo_err95, .. } = self.estimate;
         match self.sprt {
             Some(SprtSummary {
-                elo: Some(value), elo_ci: ci @ Some(_), overran: false, ..
+                elo: Some(value),
+                elo_ci: ci @ Some(_),
+                overran: false,
+                reached_cap: false,
+                ..
             }) if elo_err95.is_some() => Some(Estimate { value, ci }),
             _ => Some(Estimate::around(elo?, elo_err95)),
         }
@@ -167,6 +208,7 @@ impl Tally {
             pentanomial: self.pairs,
             estimate: EloEstimate::new(self.counts()),
             sprt: test.map(|test| SprtSummary::new(*test, self.tested(test))),
+            games_as_white: None,
             observed: None,
             history: Vec::new(),
         }

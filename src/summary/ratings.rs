@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::state::{Crosstable, points};
-use crate::stats::{Encounter, Ratings, Z95};
+use crate::stats::{Anchor, Encounter, Ratings, Z95};
 
 /// A rating list on Ordo's scale. Each `_sd` is one standard deviation, as Ordo prints it.
 #[derive(Serialize, Deserialize)]
@@ -15,25 +15,15 @@ pub struct RatingsSummary {
     pub anchor: Option<String>,
     #[serde(default)]
     pub anchor_rating: f64,
+    /// Any further players whose ratings were fixed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_anchors: Vec<String>,
     pub white_advantage: Option<f64>,
     pub white_advantage_sd: Option<f64>,
     pub draw_rate: Option<f64>,
     pub draw_rate_sd: Option<f64>,
     /// Why some have no rating, or cannot be compared.
     pub notes: Vec<String>,
-}
-
-/// The player whose rating is fixed.
-#[derive(Clone, Copy)]
-pub struct Anchor {
-    pub player: usize,
-    pub rating: f64,
-}
-
-impl Anchor {
-    pub fn at_zero(player: usize) -> Self {
-        Self { player, rating: 0.0 }
-    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -61,7 +51,8 @@ pub struct PointsAgainst {
 }
 
 impl Crosstable {
-    pub fn ratings(&self, names: &[&str], anchor: Anchor) -> Option<RatingsSummary> {
+    pub fn ratings(&self, names: &[&str], anchors: &[Anchor]) -> Option<RatingsSummary> {
+        let (anchor, others) = anchors.split_first()?;
         let encounters: Vec<_> = self
             .encounters
             .iter()
@@ -70,10 +61,10 @@ impl Crosstable {
         if encounters.is_empty() {
             return None;
         }
-        let fit = Ratings::fit(names.len(), &encounters, anchor.player)?;
+        let fit = Ratings::fit(names.len(), &encounters, anchors)?;
         let first_pool = fit.pools.first().filter(|pool| pool.len() > 1);
-        let is_anchored = first_pool.is_some_and(|pool| pool[0] == anchor.player);
-        let anchor_rating = if is_anchored { anchor.rating } else { 0.0 };
+        let is_anchored = |pool: &Vec<usize>| pool[0] == anchor.player;
+        let anchor_rating = if first_pool.is_some_and(is_anchored) { anchor.rating } else { 0.0 };
         let mut against = self.crosstable(names);
         let mut players = Vec::new();
         for (pool, number) in fit.pools.iter().zip(1..) {
@@ -85,8 +76,14 @@ impl Crosstable {
                 let (player, (rating, deviation)) = (&self.players[index], fit.gap(index, pool[0]));
                 players.push(Rated {
                     name: names[index].to_owned(),
-                    rating: (pool.len() > 1)
-                        .then_some(rating + if number == 1 { anchor_rating } else { 0.0 }),
+                    rating: (pool.len() > 1).then_some(
+                        rating
+                            + if is_anchored(pool) && (number == 1 || !others.is_empty()) {
+                                anchor.rating
+                            } else {
+                                0.0
+                            },
+                    ),
                     err95: deviation.map(|deviation| Z95 * deviation),
                     cfs_next: ranked.get(rank + 1).and_then(|&next| fit.confidence(index, next)),
                     pool: (pool.len() > 1).then_some(number),
@@ -121,6 +118,7 @@ impl Crosstable {
             players,
             anchor: first_pool.map(|pool| names[pool[0]].to_owned()),
             anchor_rating,
+            other_anchors: others.iter().map(|other| names[other.player].to_owned()).collect(),
             white_advantage: fit.white_advantage.map(|(value, _)| value),
             white_advantage_sd: fit.white_advantage.and_then(|(_, sd)| sd),
             draw_rate: fit.draw_rate.map(|(value, _)| value),

@@ -56,7 +56,11 @@ pub struct Ranked {
     pub stage: usize,
     pub settings: Vec<String>,
     pub runs: u64,
+    /// The median of its own runs.
     pub nps: Option<f64>,
+    /// The leader's speed with this one's `gain`, which is not swayed by when each of them ran.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub paired_nps: Option<f64>,
     pub gain: Option<f64>,
     pub gain_ci: Option<[f64; 2]>,
 }
@@ -180,7 +184,16 @@ impl TuneState {
             let (gain, gain_ci) = gap.map(|gap| heat.as_gain(gap)).unzip();
             let settings = self.plan.space.describe(&heat.field[runner].point);
             let order = if runner == leader { f64::INFINITY } else { order? };
-            Some((order, Ranked { stage, settings, runs, nps, gain, gain_ci: gain_ci.flatten() }))
+            let paired_nps = match &heat.contest {
+                Contest::Speed(race) => {
+                    race.speed(leader).zip(gain).map(|(nps, gain)| (nps * (1.0 + gain)).round())
+                }
+                Contest::Games(_) => None,
+            };
+            Some((
+                order,
+                Ranked { stage, settings, runs, nps, paired_nps, gain, gain_ci: gain_ci.flatten() },
+            ))
         };
         let mut rows: Vec<_> = (0..heat.field.len()).filter_map(row).collect();
         rows.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -237,11 +250,12 @@ impl TuneState {
         let Some(state) = &self.spsa_state else { return Vec::new() };
         let one = |(index, parameter): (usize, &Parameter)| {
             let (value, Parameter { min, max, .. }) = (state.spsa.values[index], parameter);
+            let is_near = |&end: &&f64| (end - value).abs() <= EDGE * (max - min);
             SpsaResult {
                 parameter: parameter.clone(),
                 value,
-                at_edge: [min, max].iter().any(|&end| (end - value).abs() <= EDGE * (max - min)),
-                has_effect: state.spsa.slope(index).abs() > Z95,
+                at_edge: !parameter.is_held() && [min, max].iter().any(is_near),
+                has_effect: !parameter.is_held() && state.spsa.slope(index).abs() > Z95,
                 path: state.path.iter().map(|(pairs, values)| (*pairs, values[index])).collect(),
             }
         };

@@ -6,17 +6,15 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow};
 
 use super::Search;
+use super::parameters::parameters;
 use crate::book::{Book, BookSpec, Order};
 use crate::chess::{GameRecord, Reason};
 use crate::engine::{Launch, SetupError};
-use crate::experiment::TunePlan;
-use crate::experiment::space::Range;
 use crate::failure::StageError;
 use crate::games::{GameQueue, Job, JobError, Layout, ensure_few_forfeits};
 use crate::journal::{Contender, TuneStep};
 use crate::schedule::GameId;
 use crate::state::{NextStep, TuneState};
-use crate::stats::Parameter;
 
 const UNTUNED: usize = 1;
 const CANDIDATE: &str = "candidate";
@@ -37,9 +35,9 @@ pub async fn play(
         if search.tune()?.next_step() == NextStep::Parameters {
             let best = search.try_out(&search.tune()?.best()).await?;
             let best = best.map_err(|why| anyhow!(why.problem))?;
-            let tune = &search.tune()?.plan;
-            let parameters = tune.space.ranges.iter().map(|range| parameter(range, &best, tune));
-            search.record(TuneStep::Parameters(parameters.collect::<Result<_, _>>()?))?;
+            let (parameters, warnings) = parameters(&search.tune()?.plan, &best)?;
+            warnings.into_iter().try_for_each(|text| search.run_dir.warn(text))?;
+            search.record(TuneStep::Parameters(parameters))?;
         } else if search.vet_heat().await? {
             continue;
         } else if !games.deal(search).await? {
@@ -167,23 +165,4 @@ fn pairing_of(tune: &TuneState, contender: Contender) -> usize {
         Contender::Candidate(index) => sizes.rev().skip(1).sum::<usize>() + index,
         Contender::Spsa => sizes.sum(),
     }
-}
-
-/// An option is an integer if the engine declares it so. Lc0 declares its floats as strings.
-pub fn parameter(range: &Range, launch: &Launch, plan: &TunePlan) -> Result<Parameter, SetupError> {
-    let &Range { ref option, min, max, .. } = range;
-    for end in [min, max] {
-        let mut spec = launch.spec.clone();
-        spec.options.set(option, end.to_string());
-        launch.with_spec(spec)?;
-    }
-    let integer =
-        range.is_integer || launch.declared(option).is_some_and(|declared| declared.is_integer());
-    let present = launch.number::<f64>(option).filter(|value| value.is_finite());
-    let [c_end_share, r_end] = plan.default_steps();
-    let c_end =
-        range.c_end.unwrap_or((c_end_share * (max - min)).max(if integer { 0.5 } else { 0.0 }));
-    let start = range.start.or(present).unwrap_or(min.midpoint(max)).clamp(min, max);
-    let r_end = range.r_end.unwrap_or(r_end);
-    Ok(Parameter { name: option.clone(), start, min, max, c_end, r_end, integer })
 }

@@ -2,6 +2,7 @@
 //! Once the search is over, the ordinary bench and match confirm the winner.
 
 mod games;
+mod parameters;
 mod speed;
 mod timer;
 mod vetting;
@@ -9,7 +10,7 @@ mod vetting;
 use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow};
-pub use games::parameter;
+pub use parameters::parameters;
 pub use speed::{RUNS_EACH, time_one_run};
 
 use crate::engine::{Engine, Launch, SetupError};
@@ -68,6 +69,10 @@ impl Search<'_> {
     }
 
     fn record(&mut self, step: TuneStep) -> Result<()> {
+        // The step before may have used up the time budget.
+        if !self.run_dir.state().is_searching() {
+            return Ok(());
+        }
         // If the binary or a file has been replaced, the failure is not the candidate's fault.
         if matches!(step, TuneStep::Rejected { .. }) {
             self.untuned.ensure_unchanged()?;

@@ -41,6 +41,9 @@ impl Search<'_> {
         let mut comparer = Comparer::new(plan, self.untuned, &all, plan.rules.candidate_time.0)?;
         let mut rejections = Vec::new();
         for (index, launch) in &launches {
+            if self.tune()?.is_out_of_time() {
+                break;
+            }
             let key = key_of(launch);
             if key != key_of(self.untuned) && !self.tune()?.comparisons.contains_key(&key) {
                 match comparer.compare(launch).await {

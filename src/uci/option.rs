@@ -11,6 +11,8 @@ use crate::text::{excerpt, if_near, regex};
 pub struct Declared {
     pub name: String,
     pub default: String,
+    /// The `min` and `max` of a text option. Engines declare fractions so, since a `spin` has none.
+    range_of_text: Option<[String; 2]>,
     kind: Kind,
 }
 
@@ -40,16 +42,28 @@ impl Declared {
             "combo" => Kind::Combo(fields(rest, "var").collect()),
             _ => Kind::Text,
         };
+        let is_number = |key| first(key).parse::<f64>().is_ok();
+        let range_of_text = (kind == Kind::Text
+            && ["default", "min", "max"].into_iter().all(is_number))
+        .then(|| ["min", "max"].map(first));
         let default = match kind {
             Kind::Button => String::new(),
-            Kind::Text => rest.trim().trim_start_matches("default").trim().replace("<empty>", ""),
+            Kind::Text if range_of_text.is_none() => {
+                rest.trim().trim_start_matches("default").trim().replace("<empty>", "")
+            }
             _ => first("default"),
         };
-        Some(Self { name: name.to_owned(), default, kind })
+        Some(Self { name: name.to_owned(), default, range_of_text, kind })
     }
 
     pub fn is_integer(&self) -> bool {
         matches!(self.kind, Kind::Spin(_))
+    }
+
+    /// The range that a text option is declared with, if it has one.
+    pub fn range_of_text(&self) -> Option<RangeInclusive<f64>> {
+        let [min, max] = self.range_of_text.as_ref()?;
+        Some(min.parse().ok()?..=max.parse().ok()?)
     }
 
     pub fn takes_text(&self) -> bool {
@@ -185,6 +199,14 @@ mod tests {
         assert!(
             backend.accept("eigne").unwrap_err().to_string().contains("the nearest is `eigen`")
         );
+    }
+
+    #[test]
+    fn a_text_option_may_be_a_fraction_with_a_range() {
+        let slope = declared("Slope type string default 1.25 min 0.5 max 4");
+        assert_eq!((&*slope.default, slope.range_of_text()), ("1.25", Some(0.5..=4.0)));
+        let book = declared("Book type string default my min max book");
+        assert_eq!((&*book.default, book.range_of_text()), ("my min max book", None));
     }
 
     #[test]

@@ -162,3 +162,10 @@ fn a_match_of_equal_trees_is_played_but_warned_of_before_its_first_game() {
     let ran = unlike.flagfall("match x.toml --tc 60 --games 2 --max-moves 5 --json").ends(0);
     assert_eq!((ran.json().get("agreement"), ran.stderr.contains("same trees")), (None, false));
 }
+
+#[test]
+fn an_engine_that_hangs_in_the_unasked_check_ends_it_with_a_warning() {
+    let sandbox = Sandbox::with(&(engine("a", "--fault hang-after-depth") + &engine("b", "")));
+    let ran = sandbox.flagfall("match x.toml --tc 60 --games 2 --max-moves 5 --json").ends(0);
+    assert_warns(&ran.json(), "given up, since a gave no answer in time");
+}

@@ -30,11 +30,10 @@ fn every_way_of_saving_and_packing_gives_the_same_openings() {
         let gzip = gzip.finish().unwrap();
         assert_eq!([as_epd(&format!("{name}.gz"), &gzip), as_epd(name, &gzip)], [EPD; 2]);
 
-        let frame = ruzstd::encoding::compress_to_vec(
-            text.as_bytes(),
-            ruzstd::encoding::CompressionLevel::Fastest,
-        );
+        let frame = zstd::encode_all(text.as_bytes(), 1).unwrap();
         assert_eq!(as_epd(&format!("{name}.zst"), &frame.repeat(2)), EPD.repeat(2));
+        let as_pzstd_writes = [b"\x50\x2a\x4d\x18\x04\0\0\0size", &frame[..]].concat();
+        assert_eq!(as_epd(&format!("{name}.zst"), &as_pzstd_writes), EPD);
 
         let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
         for (member, content) in [("README.txt", "hello"), (name, text)] {

@@ -127,3 +127,104 @@ fn a_books_oddities_are_read_or_named() {
     sandbox.write("b.pgn", "[FEN \"4k3/p7/8/8/8/8/P7/4K3 b - - 0 9\r\"]\n\n9... a5 *\n");
     sandbox.flagfall("book check b.pgn").ends(0).prints("1 opening");
 }
+
+/// Games without moves, in which White loses, draws and wins so often.
+fn games_of(white: &str, black: &str, results: [usize; 3]) -> String {
+    let game = |result| {
+        format!("[White \"{white}\"]\n[Black \"{black}\"]\n[Result \"{result}\"]\n\n{result}\n\n")
+    };
+    ["0-1", "1/2-1/2", "1-0"]
+        .into_iter()
+        .zip(results)
+        .map(|(result, n)| game(result).repeat(n))
+        .collect()
+}
+
+#[test]
+fn whites_advantage_is_not_taken_for_strength() {
+    let (sandbox, with_white) = (Sandbox::new(), games_of("x", "y", [225, 180, 495]));
+    let uneven = with_white.clone() + &games_of("y", "x", [25, 20, 55]);
+    let result = &report_of(&uneven)["match"];
+    assert_eq!(
+        [&result["elo"], &result["games_as_white"], &result["games"]],
+        [&json!(0.0), &json!(900), &json!(1000)]
+    );
+    // The error is that of 360 games, and not of 1,000.
+    assert!((32.0..33.0).contains(&result["elo_err95"].as_f64().unwrap()), "{result}");
+    sandbox.write("uneven.pgn", uneven);
+    sandbox
+        .flagfall("report uneven.pgn --sprt 0,20")
+        .ends(0)
+        .prints("White in 900 of 1000 games")
+        .prints("undecided");
+    sandbox.write("white.pgn", with_white);
+    let ran = sandbox.flagfall("report white.pgn").ends(0).prints("It had White in every game");
+    assert!(!ran.stdout.contains("is stronger"));
+}
+
+#[test]
+fn several_anchors_each_keep_their_rating() {
+    let sandbox = Sandbox::new();
+    let meetings = ["ant", "cat"]
+        .map(|other| games_of("dev", other, [5; 3]) + &games_of(other, "dev", [5; 3]));
+    sandbox.write("g.pgn", meetings.concat());
+    let report = |flags: &str| sandbox.flagfall(&format!("report g.pgn --json {flags}"));
+    let summary = report("--anchor ant=2100 --anchor cat=2300").ends(0).json();
+    let players = summary["ratings"]["players"].as_array().unwrap().iter();
+    assert_eq!(
+        Vec::from_iter(players.map(|it| it["rating"].as_f64().unwrap().round())),
+        [2300.0, 2200.0, 2100.0]
+    );
+    report("--anchor ant --anchor cat=2300").ends(2).says("each needs its rating");
+    report("--anchor ant=1 --anchor ant=2").ends(2).says("an anchor twice");
+}
+
+#[test]
+fn a_book_move_that_is_marked_as_a_search_is_none() {
+    let moves = "1. e4 {+0.00/1 0s} e5 {+0.00/1 0s} 2. f4 {(d4) +0.10/24 9s} d5 {+0.00/1 0s} 3. d3 {+0.2/26 11s} 1-0";
+    let means = &report_of(&format!("{TAGS}{moves}"))["play"]["engines"];
+    assert_eq!(
+        [&means[0]["depth"], &means[0]["move_ms"], &means[1]["depth"]],
+        [&json!(25.0), &json!(1e4), &Value::Null]
+    );
+}
+
+#[test]
+fn each_speedtest_of_a_log_is_a_result_even_in_colour() {
+    let block = |nps: u64| {
+        format!(
+            "Thread count : 2\nTotal nodes searched   : {}\nTotal search time [s]  : 10\nNodes/second   : \x1b[1;32m{nps}\x1b[0m\n\n",
+            10 * nps
+        )
+    };
+    let summary = report_of(&[500_000, 700_000, 600_000].map(block).concat());
+    let speeds = summary["bench"]["engines"].as_array().unwrap().iter().map(|it| it["nps"].clone());
+    assert_eq!(Vec::from_iter(speeds), [500_000, 700_000, 600_000]);
+}
+
+#[test]
+fn an_archive_with_a_wrong_checksum_is_refused() {
+    let (sandbox, games) = (Sandbox::new(), games_of("x", "y", [9; 3]));
+    let mut zstd = zstd::Encoder::new(Vec::new(), 1).unwrap();
+    zstd.include_checksum(true).unwrap();
+    zstd.write_all(games.as_bytes()).unwrap();
+    let mut tar =
+        tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast()));
+    let mut header = tar::Header::new_ustar();
+    header.set_size(games.len() as u64);
+    tar.append_data(&mut header, "g.pgn", games.as_bytes()).unwrap();
+    let tar = tar.into_inner().unwrap().finish().unwrap();
+    for (name, mut bytes, from_end) in
+        [("g.pgn.zst", zstd.finish().unwrap(), 1), ("g.tar.gz", tar, 6)]
+    {
+        sandbox.write(name, &bytes);
+        assert_eq!(
+            sandbox.flagfall(&format!("report {name} --json")).ends(0).json()["match"]["games"],
+            27
+        );
+        let place = bytes.len() - from_end;
+        bytes[place] ^= 1;
+        sandbox.write(name, &bytes);
+        sandbox.flagfall(&format!("report {name}")).ends(2).says("checksum");
+    }
+}

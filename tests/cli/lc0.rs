@@ -194,3 +194,11 @@ fn a_slow_first_batch_is_in_no_default_sample() {
     };
     assert!(speedup("") == 0.0 && speedup("--method native") < -0.1);
 }
+
+#[test]
+fn a_small_max_batch_needs_a_batch_size_that_fits() {
+    let lc0 = engine("a", "--lc0 0.32.1 --backend cuda-fp16");
+    let sandbox =
+        Sandbox::with(&format!("{lc0}backend = 'cuda-fp16'\nbackend_opts.max_batch = 64"));
+    sandbox.flagfall("check x.toml").ends(2).says("set `MinibatchSize` to 64 or less");
+}

@@ -144,3 +144,25 @@ fn openings_are_named_by_the_last_known_position_from_either_kind_of_file() {
     play("bad.tsv").ends(2).says("bad.tsv, line 2").says("a code, a name and moves, in that order");
     play("book.pgn").ends(2).says("names no opening");
 }
+
+#[test]
+fn a_game_that_two_runs_share_counts_once() {
+    let sandbox = list_of(&["a", "b"]);
+    sandbox.flagfall(&format!("match x.toml {GAMES} --out runs/again")).ends(0);
+    let pooled = sandbox.flagfall("report runs/one runs/again --json").ends(0).json();
+    assert_eq!(pooled["match"]["games"], 12);
+    assert_warns(&pooled, "Left out: 12 games that would repeat");
+}
+
+#[test]
+fn an_extension_is_not_pooled_with_another_run_in_its_runs_place() {
+    let sandbox = list_of(&["a", "b"]);
+    let newcomer = format!("--engine 'name=c cmd={}'", crate::sandbox::scripted().display());
+    sandbox.flagfall(&format!("extend runs/one {newcomer} --out runs/two")).ends(0);
+    std::fs::remove_dir_all(sandbox.path("runs/one")).unwrap();
+    sandbox.write("x.toml", format!("seed = 1\n{}{}", engine("x", ""), engine("y", "--seed 1")));
+    sandbox.flagfall(&format!("match x.toml {GAMES} --out runs/one")).ends(0);
+    let summary = sandbox.flagfall("report runs/two --json").ends(0).json();
+    assert_eq!(summary["ratings"]["players"].as_array().unwrap().len(), 3);
+    assert_warns(&summary, "the run that this one extends is no longer in");
+}

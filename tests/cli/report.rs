@@ -264,9 +264,9 @@ fn a_run_its_journal_and_its_pgn_tell_the_same() {
 
     let post = sandbox.read("out/report.txt");
     let order = [
+        "\nEngines ",
         "\nMatch ",
         "\nHardware ",
-        "\nEngines ",
         "\nSpeed ",
         "\nTime control",
         "\nBook ",
@@ -326,7 +326,7 @@ fn copies_and_mixed_time_controls_are_warned_of() {
         format!("[TimeControl \"{control}\"]\n{tags}{} 1-0\n\n", "Nf3 Nf6 Ng1 Ng8 ".repeat(6))
     };
     let summary = report(&(game("1+0") + &game("60+1")), "");
-    assert_warns(&summary, "1 of 2 games repeat");
+    assert_warns(&summary, "Left out: 1 game that would repeat");
     assert_warns(&summary, "among them 1+0, 60+1");
 }
 

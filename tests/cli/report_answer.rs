@@ -62,5 +62,43 @@ fn a_gauntlet_leads_with_its_score_and_its_worst_result() {
         .flagfall("match x.toml --tournament gauntlet --nodes 100000 --games 40 --resign 1,200")
         .ends(0);
     assert!(ran.stdout.find("\nstrong ").unwrap() < ran.stdout.find("\nweak ").unwrap());
-    ran.prints("a against 2 others").prints("% in the gauntlet, with ");
+    ran.prints("a against 2 others").prints("% in the gauntlet, with ").prints("against the field");
+
+    let run = &sandbox.flagfall("history --json").ends(0).json()["history"][0];
+    let elo = |result: &serde_json::Value| result["value"].as_f64().unwrap();
+    let (field, [first, second]) =
+        (elo(&run["against_field"]), [0, 1].map(|index| elo(&run["results"][index])));
+    assert!(first.min(second) < field && field < first.max(second), "{run}");
+    sandbox.flagfall("history").ends(0).prints("against the field");
+}
+
+#[test]
+fn a_post_leads_with_what_differs_and_gives_up_its_checksums_first() {
+    let post = |engines: usize| {
+        let entry = |n| {
+            engine(&format!("a-long-name-that-differs-only-at-its-very-end-{n}"), "")
+                + &format!("options.Hash = {n}\n")
+        };
+        let sandbox = Sandbox::with(&String::from_iter((1..=engines).map(entry)));
+        sandbox
+            .flagfall("match x.toml --nodes 1 --games 2 --max-moves 3 --no-agreement --out out")
+            .ends(0);
+        sandbox.read("out/discord.txt")
+    };
+    let (short, long) = (post(2), post(7));
+    assert!(short.contains("end-2: Hash=2") && short.contains("SHA-256"), "{short}");
+    assert!(long.contains("end-2: Hash=2") && !long.contains("SHA-256"), "{long}");
+}
+
+#[test]
+fn a_test_that_ends_at_its_cap_quotes_the_fixed_length_elo() {
+    let sandbox = Sandbox::with(&format!(
+        "seed = 1\n{}{}",
+        engine("a", "--greedy"),
+        engine("b", "--greedy --seed 1")
+    ));
+    let line = "match x.toml --nodes 9 --games 40 --resign 1,200 --sprt 0,1 --no-agreement --out out --json";
+    let result = &sandbox.flagfall(line).ends(0).json()["match"];
+    assert!(result["elo"].is_f64() && result["sprt"]["reached_cap"] == true, "{result}");
+    assert!(!sandbox.read("out/report.txt").contains("early stop"));
 }

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Sandbox, in_project};
+use crate::sandbox::{Sandbox, engine, in_project};
 
 /// Opens the report in a frame of some width, uses it as a reader would, and writes down what it saw.
 const READER: &str = r#"<iframe src="out/report.html" style="border: 0; width: WIDTHpx; height: 800px"></iframe><pre></pre>
@@ -109,4 +109,14 @@ fn a_reader_steps_through_a_game_at_two_widths_without_a_request_or_an_error() {
         sandbox.read("out/report.html").replace("<body>", "<body><img src=\"other.png\">"),
     );
     assert!(show(&sandbox, "reader.html").1);
+}
+
+#[test]
+fn a_plots_long_label_keeps_its_figures_and_what_tells_it_apart() {
+    let entry = |(end, nps)| {
+        engine(&format!("{}-{end}", ["a-long-name"; 6].join("-")), &format!("--nps {nps}"))
+    };
+    let sandbox = Sandbox::with(&[("new", 255_000), ("old", 100_000)].map(entry).concat());
+    sandbox.flagfall("bench x.toml --rounds 2 --no-agreement --out out").ends(0);
+    assert!(sandbox.read("out/report.html").contains("-new: 255000 NPS, +155"));
 }

@@ -103,3 +103,20 @@ fn identical_timings_are_equal_and_never_faster() {
     assert_eq!(comparison.verdict(0.01), SpeedVerdict::Equal);
     assert_eq!(comparison.verdict(0.0), SpeedVerdict::Undecided);
 }
+
+#[test]
+fn counts_may_be_pasted_as_reports_print_them() {
+    let stats = |counts: &str| Sandbox::new().flagfall(&format!("stats --json --results {counts}"));
+    for pasted in [
+        "'[3, 42, 203, 160, 20]'",
+        "[3, 42, 203, 160, 20]",
+        "3,42,203,160,20",
+        "'Ptnml(0-2): [3, 42, 203, 160, 20],'",
+    ] {
+        assert_eq!(
+            stats(pasted).ends(0).json()["match"]["pentanomial"],
+            json!([3, 42, 203, 160, 20])
+        );
+    }
+    stats("1,200 3,400 1,100").ends(2).says("`1,200`");
+}

@@ -240,3 +240,84 @@ fn auto_finds_the_backends_and_ends_with_an_answer() {
     ran.prints("Keep the present settings");
     sandbox.flagfall("tune --auto --engine builtin").ends(2).says("only Lc0");
 }
+
+#[test]
+fn a_held_parameter_keeps_its_value_in_every_game() {
+    for held in ["Slowdown, int, 3, 1, 6, 0, 0.002", "Slowdown, int, 3, 3, 3, 0.5, 0.002"] {
+        let sandbox = by_games("");
+        sandbox.write("list.txt", format!("Greed, int, 0, 0, 100, 20, 0.05\n{held}\n"));
+        sandbox
+            .flagfall("tune x.toml --params list.txt --tune-games 20 --games 2 --out out")
+            .ends(0);
+        assert!(sandbox.read("out/params.txt").ends_with(&format!("{held}\n")));
+        let heard = sandbox.heard("a");
+        let sent = Vec::from_iter(heard.iter().filter(|line| line.contains("Slowdown")));
+        assert!(!sent.is_empty() && sent.iter().all(|line| line.ends_with("value 3")), "{sent:?}");
+    }
+}
+
+#[test]
+fn a_start_that_is_not_the_engines_own_value_draws_a_warning() {
+    by_games("options.Greed = { min = 10, max = 90 }")
+        .flagfall("tune x.toml --dry-run")
+        .ends(0)
+        .says("give a `start` for: Greed");
+}
+
+#[test]
+fn a_comma_within_brackets_or_quotes_belongs_to_its_value() {
+    let sandbox = lc0("backend = 'eigen'");
+    let tune = |values: &str| {
+        sandbox.flagfall(&format!(
+            "tune x.toml --dry-run --json --vary 'options.TimeManager={values}'"
+        ))
+    };
+    let plan = tune("legacy(a=1,b=2), \"x=1,y=2\"").ends(0).json();
+    assert_eq!(
+        plan["dry_run"]["stages"],
+        json!([["TimeManager=legacy(a=1,b=2)", "TimeManager=x=1,y=2"]])
+    );
+    tune("legacy(a=1,b=2").ends(2).says("is not closed");
+}
+
+#[test]
+fn a_dry_run_finds_that_lc0_lacks_an_option() {
+    lc0("")
+        .flagfall("tune x.toml --dry-run --vary options.minibatch-size=8,16")
+        .ends(2)
+        .says("no option `minibatch-size`");
+}
+
+#[test]
+fn a_budget_that_ends_in_any_step_leads_to_no_refused_measurement() {
+    let sandbox = lc0(SWEEP);
+    sandbox.run();
+    let journal = sandbox.read("out/journal.jsonl");
+    assert!(journal.contains("{\"compared\""));
+    for milliseconds in [1, 30, 100, 300, 1000] {
+        let ran = sandbox.flagfall(&format!("tune x.toml --budget {milliseconds}ms"));
+        assert!(!ran.stderr.contains("was refused"), "{}", ran.stderr);
+    }
+}
+
+#[test]
+fn auto_starts_from_lc0s_own_file_and_tries_a_backend_that_it_has_never_heard_of() {
+    let sandbox = Sandbox::with(&engine("a", "--lc0 0.32.1 --backend hip-fp16 --file-sets eigen"));
+    sandbox
+        .flagfall("tune x.toml --auto --dry-run")
+        .ends(0)
+        .says("Trying hip-fp16")
+        .says("the untuned Lc0 has Backend=eigen");
+}
+
+#[test]
+fn the_tables_speeds_agree_with_its_gains() {
+    let summary = lc0(SWEEP).run();
+    let ranking = summary["tune"]["ranking"].as_array().unwrap();
+    let figure = |row: &serde_json::Value, key: &str| row[key].as_f64().unwrap();
+    assert!(ranking.len() > 1);
+    for row in ranking {
+        let gain = figure(row, "paired_nps") / figure(&ranking[0], "paired_nps") - 1.0;
+        assert!((gain - figure(row, "gain")).abs() < 1e-3, "{row}");
+    }
+}

@@ -188,6 +188,7 @@ impl Script {
                 }
             }
             "ucinewgame" if self.is("crash-between-games") && self.moves_made > 1 => exit(1),
+            "ucinewgame" if self.is("hang-after-depth") && self.depth > 1 => sleep(AGES),
             "ucinewgame" => self.moves_made = 0,
             "position" => {
                 self.position = self.read_position(rest).expect("a legal position");

@@ -2,7 +2,8 @@
 //!
 //! It has the recorded builds' backends, and reads the backend-opts `delay`, `batch_size`, `gpu` and
 //! `flaw`. Its speed is invented: 10,000 NPS divided by `delay` + 1. With `--slow-first`, its first
-//! search of more than one node takes half a second longer. `--backend A,B` adds backends to its list.
+//! search of more than one node takes half a second longer. `--backend A,B` adds backends to its list,
+//! and with `--file-sets A` it has an `lc0.config` that chooses that backend.
 
 use std::io;
 
@@ -73,6 +74,12 @@ pub fn serve(script: &mut Script, version: &str) {
                     .map(|name| format!(" var {}", name.replace(',', " var ")))
                     .unwrap_or_default();
                 let handshake = recorded(version, "uci.stdout").replace("readyok\n", "");
+                let handshake = match script.value("--file-sets") {
+                    Some(backend) if !script.has("--config=") => {
+                        handshake.replace("default blas", &format!("default {backend}"))
+                    }
+                    _ => handshake,
+                };
                 print!("{}", handshake.replace(" var eigen", &format!(" var eigen{more}")));
             }
             (["setoption", "name", name, ..], _)

@@ -7,6 +7,7 @@ use super::output::{self, Totals};
 use crate::engine::{Fault, Launch, Output, Process, SetupError};
 use crate::machine::{Usage, UsageMeter};
 use crate::os::Tree;
+use crate::text::as_displayed;
 
 /// How often a running bench's memory is measured.
 const LOOK_EVERY: Duration = Duration::from_millis(100);
@@ -163,7 +164,7 @@ impl Ended {
 
     fn text(&self) -> String {
         let stdout: Vec<&str> = self.output.stdout().collect();
-        format!("{}\n{}", stdout.join("\n"), self.output.stderr)
+        as_displayed(&format!("{}\n{}", stdout.join("\n"), self.output.stderr))
     }
 
     /// The totals, if it ended with the three lines that Stockfish prints.

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 
 use super::output::{self, Batch, Totals};
-use crate::text::regex;
+use crate::text::{as_displayed, regex};
 
 /// The results of a saved log, in the log's order.
 pub struct Saved {
@@ -14,7 +14,7 @@ pub struct Saved {
 }
 
 pub fn parse(text: &str) -> Result<Saved> {
-    let mut log = Log::default();
+    let (mut log, text) = (Log::default(), &as_displayed(text));
     let (lines, mut next) = (text.lines().collect::<Vec<_>>(), 0);
     while next < lines.len() {
         next += log.take(&lines, next)?;
@@ -69,9 +69,9 @@ impl Log {
             self.results.push((totals, Vec::new()));
             self.is_unfinished = false;
             return Ok(length);
-        } else if regex!(r"\bTime\s*:").is_match(line)
+        } else if regex!(r"\bTime\s*:|Total nodes searched").is_match(line)
             && let (text, length) = block()
-            && regex!(r"Time\s*:.*\s.*Nodes\s*:.*\s.*NPS\s*:").is_match(&text)
+            && is_other_block(&text)
         {
             match output::by_convention(&text) {
                 Some(totals) => self.results.push((totals, Vec::new())),
@@ -109,6 +109,12 @@ impl Log {
             _ => self.results.push((totals, vec![batch])),
         }
     }
+}
+
+/// Whether these are the three lines that end Ethereal's `bench`, or Stockfish's `speedtest`.
+fn is_other_block(text: &str) -> bool {
+    regex!(r"Time\s*:.*\s+.*Nodes\s*:.*\s+.*NPS\s*:|Total nodes searched.*\s+.*Total search time.*\s+.*Nodes/second")
+        .is_match(text)
 }
 
 /// A number that was cut short shows as a mismatch. Lc0 divides by one millisecond more than it prints.

@@ -13,6 +13,14 @@ const WRAPPERS: [&str; 3] = ["multiplexing", "demux", "roundrobin"];
 /// These read sub-dictionaries by rules of their own, which are left to Lc0.
 const SPECIAL: [&str; 2] = ["check", "recordreplay"];
 
+/// These answer without a network, for tests of Lc0's search.
+const FAKES: [&str; 2] = ["random", "trivial"];
+
+/// The batch of a backend that is not known to choose another.
+const USUAL_BATCH: u64 = 256;
+/// CUDA's own batch is twice the card's multiprocessors, which is below this on any card so far.
+const LARGEST_CUDA_BATCH: i32 = 512;
+
 pub const ON_CPU: [&str; 4] = ["blas", "eigen", "onednn", "onnx-cpu"];
 
 /// One of Lc0's backends by name, with its backend-opts.
@@ -71,13 +79,19 @@ impl Backend {
 }
 
 pub fn is_cpu_backend(backend: &str) -> bool {
-    ON_CPU.contains(&backend)
+    ON_CPU.contains(&backend) || backend.ends_with("-cpu")
 }
 
+/// Whether it computes a network itself. One that we have never heard of is taken to.
+pub fn is_real_backend(backend: &str) -> bool {
+    !WRAPPERS.iter().chain(&SPECIAL).chain(&FAKES).any(|&name| name == backend)
+}
+
+/// A backend that is not known to run on the CPU counts as using a card, which is the more cautious.
 /// `backend` may also be a wrapper with its children's names, as in `demux(cuda, cuda)`.
 pub fn is_gpu_backend(backend: &str) -> bool {
-    regex!(r"cuda|cudnn|dx12|opencl|onnx-(trt|dml|rocm|migraphx|coreml)|metal|sycl|xla")
-        .is_match(backend)
+    let mut names = regex!(r"[\w-]+").find_iter(backend).map(|name| name.as_str().to_lowercase());
+    names.any(|name| is_real_backend(&name) && !is_cpu_backend(&name))
 }
 
 fn every_worker(launch: &Launch, is_so: fn(&Backend) -> bool) -> bool {
@@ -86,18 +100,21 @@ fn every_worker(launch: &Launch, is_so: fn(&Backend) -> bool) -> bool {
 
 /// Whether its backend can be told which card to use. Others refuse the backend-opt.
 pub fn takes_a_card(launch: &Launch) -> bool {
-    !every_worker(launch, |worker| {
-        worker.runs_on_cpu() || matches!(&*worker.name, "random" | "trivial")
-    })
+    !every_worker(launch, |worker| worker.runs_on_cpu() || FAKES.contains(&worker.name.as_str()))
 }
 
 /// Its `MinibatchSize`. At 0 Lc0 leaves the size to the backend, so that is estimated.
 pub fn batch_size(launch: &Launch) -> u64 {
-    match launch.number("MinibatchSize") {
-        Some(size @ 1..) => size,
-        _ if every_worker(launch, Backend::runs_on_cpu) => 7,
-        _ => 256,
+    if let Some(size @ 1..) = launch.number("MinibatchSize") {
+        return size;
     }
+    let own_size = |worker: &Backend| match worker.name.as_str() {
+        "blas" | "eigen" => 7,
+        "onednn" => 64,
+        _ => USUAL_BATCH,
+    };
+    let workers = Backend::of(launch).map(|backend| backend.workers(launch)).unwrap_or_default();
+    workers.iter().map(own_size).max().unwrap_or(USUAL_BATCH)
 }
 
 /// Whether its backend can work on several batches at once, which takes a thread for each.
@@ -162,6 +179,13 @@ fn check_batch(backend: &Backend, launch: &Launch) -> Result<()> {
             ("dx12", _) => 256,
             _ => continue,
         };
+        let own_size =
+            if group_of(&worker.name) == "cuda" { LARGEST_CUDA_BATCH } else { USUAL_BATCH as i32 };
+        ensure!(
+            size > 0 || own_size <= limit,
+            "`MinibatchSize` is 0, so {} chooses a batch of up to {own_size} whatever its `max_batch`; set `MinibatchSize` to {limit} or less",
+            worker.name
+        );
         ensure!(
             size <= limit,
             "`MinibatchSize` is {size}, and {} has room for batches of {limit}; lower it, or raise any backend-opt `max_batch`",

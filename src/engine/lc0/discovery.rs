@@ -5,15 +5,15 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use toml::{Table, Value};
 
-use super::backend::{is_cpu_backend, is_gpu_backend, offered};
-use super::flags::minor_version;
+use super::backend::{is_gpu_backend, is_real_backend, offered};
+use super::flags::{SHOW_HIDDEN, has_config_flag, minor_version};
 use super::keys::group_of;
 use super::network::Body;
 use crate::engine::{Demands, Discovery, Engine, EngineInfo, Fault, Inspector, Launch, SetupError};
 use crate::machine::{self, Machine};
 use crate::terminal::note;
 use crate::text::excerpt;
-use crate::uci::Go;
+use crate::uci::{Declared, Go};
 
 /// The length of the searches that decide which backends are worth racing.
 const SCREENING: Duration = Duration::from_secs(1);
@@ -32,10 +32,13 @@ struct Loaded {
 
 /// Tries each backend of the build, allowing each up to `patience` to load.
 pub async fn discover(untuned: &Launch, patience: Duration) -> Result<Discovery> {
-    // The others are wrappers, stand-ins for testing, and names that turn into one of these.
-    let real = offered(untuned)
-        .iter()
-        .filter(|name| (is_cpu_backend(name) || is_gpu_backend(name)) && !name.ends_with("-auto"));
+    let configured = settings_of_config_file(untuned).await?;
+    let mut spec = untuned.spec.clone();
+    configured.iter().for_each(|(name, value)| spec.options.set(name, value));
+    let untuned = &untuned.with_spec(spec)?;
+    // A name that ends in `-auto` turns into one of the others.
+    let real =
+        offered(untuned).iter().filter(|name| is_real_backend(name) && !name.ends_with("-auto"));
     let (mut inspector, mut loaded, mut refusals) = (Inspector::default(), Vec::new(), Vec::new());
     for backend in real {
         note(&format!("Trying {backend}"));
@@ -73,8 +76,38 @@ pub async fn discover(untuned: &Launch, patience: Duration) -> Result<Discovery>
     Ok(Discovery {
         space: space(&racing, &loaded[0].info, &cards, Machine::threads()),
         fallback: (!loads_as_it_is).then(|| loaded[0].backend.clone()),
+        configured,
         findings,
     })
+}
+
+/// What the user's `lc0.config` sets, where the engine's own options do not. We start Lc0 without
+/// that file. With it, Lc0 declares the file's values as its defaults.
+async fn settings_of_config_file(untuned: &Launch) -> Result<Vec<(String, String)>> {
+    let Launch { spec, .. } = untuned;
+    if has_config_flag(spec) || spec.options.get("ConfigFile").is_some() {
+        return Ok(Vec::new());
+    }
+    let (engine, with_file) = Engine::greet(spec, &[SHOW_HIDDEN.into()], None).await?;
+    engine.quit().await;
+    let its_backend = with_file.options.iter().find(|option| option.name == "Backend");
+    let has_its_backend = spec
+        .options
+        .get("Backend")
+        .is_none_or(|name| its_backend.is_some_and(|it| it.default == name));
+    let is_from_file = |option: &Declared| {
+        let name = option.name.as_str();
+        untuned.declared(name).is_some_and(|plain| plain.default != option.default)
+            && spec.options.get(name).is_none()
+            && name != "ConfigFile"
+            && (name != "BackendOptions" || has_its_backend)
+    };
+    Ok(with_file
+        .options
+        .iter()
+        .filter(|it| is_from_file(it))
+        .map(|it| (it.name.clone(), it.default.clone()))
+        .collect())
 }
 
 fn with_patience(launch: &Launch, patience: Duration) -> Launch {

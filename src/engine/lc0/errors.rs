@@ -46,7 +46,7 @@ const ADVICE: [(&str, &str); 16] = [
         "The NVIDIA driver is missing, or is older than this build's CUDA; update the driver, or take a build for an older CUDA.",
     ),
     (
-        "not supported by the .* backend",
+        "not supported by .* backend",
         "This backend cannot run this network; choose another backend, such as cuda-fp16 or onnx-dml, or an older network.",
     ),
     (
@@ -67,7 +67,7 @@ const ADVICE: [(&str, &str); 16] = [
     ),
     (
         "(?i)out of memory|ALLOC_FAILED",
-        "The GPU's memory is full: lower `concurrency` or the backend-opt `max_batch`, or close what else uses the card.",
+        "The GPU's memory is full: lower `concurrency`, or both `MinibatchSize` and the backend-opt `max_batch`, or close what else uses the card.",
     ),
     ("Invalid GPU Id", "Cards are numbered from 0; check `gpus` and the backend-opt `gpu`."),
     ("doesn't support FP16", "Choose the backend without -fp16."),

@@ -28,6 +28,8 @@ const IRREGULAR: [(&str, &str); 16] = [
 /// The file of flags that Lc0 reads from its own folder.
 pub const CONFIG_FILE: &str = "lc0.config";
 
+pub(super) const SHOW_HIDDEN: &str = "--show-hidden";
+
 /// The flag that stands for an option in the Lc0 of this `id name`, if one does.
 pub fn flag_in(version: &str, option: &str) -> Option<String> {
     match option {
@@ -62,7 +64,7 @@ pub fn in_mode(spec: &EngineSpec, mode: &str) -> Vec<String> {
 /// `lc0.config` is obeyed in games but not in benchmarks, so it is off unless the user asks for
 /// it. Hidden options are listed so that their values can be checked too.
 pub fn uci_flags(spec: &EngineSpec) -> Vec<String> {
-    let mut flags = vec!["--show-hidden".to_owned()];
+    let mut flags = vec![SHOW_HIDDEN.to_owned()];
     if !has_config_flag(spec) {
         // The file is read at start-up; through `setoption` it would have no effect.
         flags.push(format!("--config={}", spec.options.get("ConfigFile").unwrap_or_default()));

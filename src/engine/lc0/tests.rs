@@ -86,6 +86,24 @@ fn every_recorded_failure_is_found_and_comes_with_a_fix() {
 }
 
 #[test]
+fn a_network_that_the_backend_cannot_run_is_known_in_each_backends_words() {
+    for backend_name in ["the CUDA", "OpenCL", "CuDNN"] {
+        let message = format!("Network format 6 is not supported by {backend_name} backend.");
+        let explained = explain(&message, &backend("blas", "").unwrap());
+        assert!(explained.contains("cannot run this network"), "{explained}");
+    }
+}
+
+#[test]
+fn each_backend_has_its_own_default_batch() {
+    let mut launch = backend("blas", "").unwrap();
+    for (name, size) in [("eigen", 7), ("onednn", 64), ("onnx-cpu", 256), ("hip-fp16", 256)] {
+        launch.spec.options.set("Backend", name);
+        assert_eq!(super::backend::batch_size(&launch), size, "{name}");
+    }
+}
+
+#[test]
 fn what_lc0_would_ignore_or_crash_on_is_refused() {
     let forum = "backend=cuda-fp16,res_block_fusing=true,(gpu=0),(gpu=1),(gpu=2),(gpu=3)";
     for (name, opts, cause) in [
