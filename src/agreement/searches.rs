@@ -22,6 +22,9 @@ const SHALLOW: Amount = Amount { least: 40, time: Duration::from_secs(4) };
 const DEEP: Amount = Amount { least: 30, time: Duration::ZERO };
 /// Enough of them for a hash of another size to show.
 const OTHER_HASH: Amount = Amount { least: 12, time: Duration::from_secs(1) };
+/// Searches that a limit of nodes cuts off in the middle of a depth, as a clock does.
+const CUT_OFF: Amount = Amount { least: 60, time: Duration::ZERO };
+const CUT_OFF_NODES: u64 = 20_000;
 /// So many games of rare moves are replayed, each to its end.
 const ODD_GAMES: usize = 8;
 const WHOLE: Amount = Amount { least: usize::MAX, time: Duration::ZERO };
@@ -155,6 +158,9 @@ pub async fn compare_searches(
     };
     let usual_depth = Twins::with(launches, repeatable).await?;
     tally.replay_with_other_hash(launches, games, &deep).await?;
+    if basis == Basis::Tree {
+        tally.replay_cut_off(launches, games, deep).await?;
+    }
     let clocks::OnClock { searches, time, same_work } = on_clock;
     let timed_searches = searches.len() as u64;
     Ok(Alike { searches: tally.searches(), usual_depth, timed_searches, time, same_work })
@@ -233,6 +239,29 @@ impl Tally {
             )
         };
         self.replay(twins, &Vec::from_iter(starts.enumerate().map(odd_side)), &go, WHOLE).await
+    }
+
+    /// Shows what an unfinished search leaves behind for the next. An engine that ignores `nodes`
+    /// stops at the depth of `go`.
+    async fn replay_cut_off(
+        &mut self,
+        launches: &[Launch; 2],
+        games: &[OneSide],
+        go: Go,
+    ) -> Result<(), Unequal> {
+        let go = Go { nodes: Some(CUT_OFF_NODES), ..go };
+        let replayed = async |twins: &mut Twins| self.replay(twins, games, &go, CUT_OFF).await;
+        let outcome = Twins::with(launches, replayed).await;
+        if let Err(Unequal::Differs(_)) = outcome {
+            // Some engines count their nodes on a timer, and then even the base differs from itself.
+            let mut uncounted = Self { depths: Vec::new(), allowance: self.allowance };
+            let replayed =
+                async |twins: &mut Twins| uncounted.replay(twins, games, &go, CUT_OFF).await;
+            if Twins::with(&[launches[1].clone(), launches[1].clone()], replayed).await.is_err() {
+                return Ok(());
+            }
+        }
+        outcome
     }
 
     /// Nearly every user sets `Hash`, so that is tried even if the match leaves it alone.

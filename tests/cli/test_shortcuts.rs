@@ -73,6 +73,7 @@ fn a_patch_that_differs_only_where_the_guard_games_seldom_go_plays() {
         ("stops-late", "movetime 40`"),
         ("lingers", "it thinks far longer"),
         ("misreads-hash", "with Hash=8 it searches another tree"),
+        ("spoils-hash", "another tree after `go nodes 20000"),
         ("misreads-bishops", "another tree after `go depth 2`"),
     ] {
         let keys = SHORT.replace("max_moves = 12", "max_moves = 24\ntc = '600+6'");

@@ -60,6 +60,7 @@ struct Script {
     /// Of the last `go depth`.
     depth: u64,
     is_on_clock: bool,
+    was_cut_off: bool,
     has_promoted_to_bishop: bool,
     is_loaded: bool,
     /// The answer that a ponder search is holding back.
@@ -88,6 +89,7 @@ fn main() {
         movetime: 0,
         depth: 0,
         is_on_clock: false,
+        was_cut_off: false,
         has_promoted_to_bishop: false,
         is_loaded: false,
         pending: None,
@@ -266,7 +268,9 @@ impl Script {
         };
         let score: i32 = self.position.board().iter().map(worth).sum();
         let misreads_hash = self.is("misreads-hash") && self.options.contains_key("Hash");
-        let is_off = misreads_hash || self.is("misreads-bishops") && self.has_promoted_to_bishop;
+        let is_off = misreads_hash
+            || self.is("spoils-hash") && self.was_cut_off
+            || self.is("misreads-bishops") && self.has_promoted_to_bishop;
         let (nodes, nps) = (self.nodes() + u64::from(is_off), self.nps());
         let line = format!(
             "info depth {} score cp {score} nodes {nodes} nps {nps} time {} pv {written}\n",
@@ -313,6 +317,7 @@ impl Script {
         }
         let answer = self.answer();
         let Zobrist64(hash) = self.position.zobrist_hash(EnPassantMode::Legal);
+        self.was_cut_off |= limits.starts_with("nodes 20000");
         let is_guard_game = limits.ends_with("binc 5");
         if self.is("lingers") && self.is_on_clock && !is_guard_game && hash % 16 == 0 {
             sleep(Duration::from_millis(150));
