@@ -36,7 +36,7 @@ fn a_harmless_patch_passes_and_the_answer_says_what_was_checked() {
 
 #[test]
 fn a_patch_that_uses_its_clock_differently_plays() {
-    let test = tested(&format!("{SHORT}tc = '2'"), "--spend 20", "--spend 200", 3);
+    let test = tested(&format!("{SHORT}tc = '2'"), "--spend 20", "--spend 35", 3);
     assert_plays_since(&test, "less time at 2");
 }
 
@@ -44,7 +44,7 @@ fn a_patch_that_uses_its_clock_differently_plays() {
 fn a_patch_that_reads_the_wrong_clock_plays_though_it_uses_as_much_time_in_all() {
     let test =
         tested(&format!("{SHORT}tc = '4'"), "--spend 20", "--spend 20 --fault white-clock", 3);
-    assert_plays_since(&test, "at 4");
+    assert_plays_since(&test, "it thinks far");
 }
 
 #[test]
