@@ -300,7 +300,9 @@ fn every_example_that_needs_no_lc0_or_server_runs() {
         .filter(|text| !text.contains("lc0") && !text.contains("build = "))
         .map(|text| ("run x.toml".to_owned(), text));
     let is_simple = |line: &String| {
-        !Regex::new("lc0|cluster|^extend|^test|^bisect|--tags|--range|ref=").unwrap().is_match(line)
+        !Regex::new("lc0|cluster|^worker|^extend|^test|^bisect|--tags|--range|ref=")
+            .unwrap()
+            .is_match(line)
     };
     for (line, file) in
         commands().into_iter().filter(is_simple).map(|line| (line, String::new())).chain(files)
