@@ -309,7 +309,12 @@ impl Tally {
             if index == 0 {
                 twins.new_game(game).await?;
             }
-            self.search(twins, game, go).await?;
+            self.search(twins, game, go).await.map_err(|unequal| match unequal {
+                Unequal::Differs(why) if index > 0 => {
+                    Unequal::Differs(format!("{why}, with the hash of that game's earlier moves"))
+                }
+                other => other,
+            })?;
         }
         if self.searches() == before {
             return Err(Unequal::Differs("it reports no nodes by which to compare trees".into()));

@@ -50,6 +50,8 @@ pub struct Facts {
     pub obeys_limits: bool,
     /// A search to a fixed depth has a node count that identifies the code.
     pub has_signature: bool,
+    /// Whether this value of its option `Backend` runs on a GPU.
+    pub is_gpu_backend: fn(&str) -> bool,
     /// The options that make it search for exactly as long as it is told to.
     pub timing_options: &'static [(&'static str, &'static str)],
     /// A warning for users who choose its own bench as the method.
@@ -75,6 +77,7 @@ impl Facts {
         reports_errors: false,
         obeys_limits: false,
         has_signature: true,
+        is_gpu_backend: |_| false,
         timing_options: &[],
         own_bench_caveat: None,
         mixed_bench_caveat: None,

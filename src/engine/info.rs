@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::lc0::Network;
 use super::probe::Basis;
-use super::{Ignored, Kind, is_gpu_backend};
+use super::{Ignored, Kind};
 use crate::source::Commit;
 
 /// What a run records of an engine: which program and files it is, and what it loaded.
@@ -45,7 +45,8 @@ pub struct EngineInfo {
 
 impl EngineInfo {
     pub fn uses_gpu(&self) -> bool {
-        !self.gpus.is_empty() || self.backend.as_deref().is_some_and(is_gpu_backend)
+        !self.gpus.is_empty()
+            || self.backend.as_deref().is_some_and(self.kind.facts().is_gpu_backend)
     }
 
     /// What it is compared in when `agreement` checks it.
@@ -92,5 +93,19 @@ impl EngineInfo {
     /// Whether a file of this content is among those that it reads.
     pub fn reads(&self, sha256: &str) -> bool {
         self.files.values().chain(self.candidate_files.values()).any(|sum| sum == sha256)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_unknown_backend_means_a_gpu_only_in_a_family_that_has_such_backends() {
+        let uses_gpu = |kind| {
+            EngineInfo { kind, backend: Some("bitboard".into()), ..EngineInfo::default() }
+                .uses_gpu()
+        };
+        assert_eq!([Kind::Lc0, Kind::Builtin, Kind::Uci].map(uses_gpu), [true, false, false]);
     }
 }

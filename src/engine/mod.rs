@@ -37,7 +37,7 @@ pub use inputs::{Changed, NEVER_MIXED, files_in, names_an_output};
 pub use inspector::{Demands, Inspection, Inspector};
 pub use kind::Kind;
 pub use launch::{Ignored, Launch, Needs};
-pub use lc0::{BackendBench, BackendOpts, BatchRequest, CHILDREN, OptValue, is_gpu_backend};
+pub use lc0::{BackendBench, BackendOpts, BatchRequest, CHILDREN, OptValue};
 pub use log::Log;
 pub use process::{Fault, Output, Process};
 pub use session::{Engine, Reply, SetupError};

@@ -60,6 +60,9 @@ pub struct EngineSpec {
     pub options: Settings,
     /// An option that the engine would not take is left out, instead of being an error.
     pub lenient: bool,
+    /// The run that is being resumed has loaded it before. Its settings can no longer be changed,
+    /// so one that is only unsafe on some machines is not refused.
+    pub has_run: bool,
     /// The first lines that it is sent. `uci` follows, unless it is among them.
     pub init: Vec<String>,
     /// A file to which its standard error is appended.
@@ -74,6 +77,14 @@ pub struct EngineSpec {
 }
 
 impl EngineSpec {
+    /// Judged without starting it. If its family is not known yet, any family's GPU backend counts.
+    pub fn may_name_a_gpu_backend(&self) -> bool {
+        let known = if self.program == Program::Builtin { Some(Kind::Builtin) } else { self.kind };
+        let mut kinds = Kind::all().filter(|&kind| known.is_none_or(|known| kind == known));
+        let Some(backend) = self.options.get("Backend") else { return false };
+        kinds.any(|kind| (kind.facts().is_gpu_backend)(backend))
+    }
+
     /// On Windows, Lc0 cannot open a path with accents, though it can run in such a folder. So a
     /// network within that folder is named relative to it.
     pub fn shorten_network_path(&mut self) {

@@ -86,6 +86,7 @@ impl Participant {
             kind: config.kind,
             options: config.settings(),
             lenient: config.lenient == Some(true),
+            has_run: false,
             init: config.init.clone().unwrap_or_default(),
             stderr: config.stderr.clone(),
             outputs: config.outputs.clone().unwrap_or_default(),

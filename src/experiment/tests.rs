@@ -100,3 +100,16 @@ fn the_command_line_spells_the_same_entry_as_the_file() {
             .contains("the nearest is `backend`")
     );
 }
+
+#[test]
+fn a_tune_takes_thousands_of_parameters_and_names_its_limit() {
+    let with = |count: usize| {
+        let range = |number| format!("options.w{number} = {{ min = -99, max = 99 }}\n");
+        let space: String = (0..count).map(range).collect();
+        experiment(&format!(
+            "engine = [{{}}]\nmatch.nodes = 1\ntune.objective = 'strength'\n[tune.space]\n{space}"
+        ))
+    };
+    assert_eq!(with(1500).unwrap().tune.unwrap().space.ranges.len(), 1500);
+    assert!(format!("{:#}", with(8193).unwrap_err()).contains("8192 for SPSA"));
+}

@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow};
 use tokio::task::JoinSet;
 
 use crate::chess::Limits;
-use crate::engine::{Engine, EngineInfo, EngineSpec, Launch, Needs, is_gpu_backend};
+use crate::engine::{Engine, EngineInfo, EngineSpec, Launch, Needs};
 use crate::experiment::{Experiment, GamesPlan};
 use crate::journal::ConcurrencyChoice;
 use crate::machine::{Machine, UsageMeter};
@@ -38,8 +38,7 @@ fn room_in_threads(threads_per_game: usize) -> usize {
 /// slots before it has any job.
 pub fn room_unloaded(engines: &[EngineSpec], cards: usize) -> usize {
     let threads = engines.iter().filter_map(|spec| spec.options.get("Threads")?.parse().ok());
-    let uses_gpu = cards > 0
-        || engines.iter().any(|spec| spec.options.get("Backend").is_some_and(is_gpu_backend));
+    let uses_gpu = cards > 0 || engines.iter().any(EngineSpec::may_name_a_gpu_backend);
     let room = room_in_threads(threads.fold(1, usize::max));
     if uses_gpu { room.min(cards.max(1)) } else { room }
 }

@@ -122,9 +122,10 @@ async fn resume<E: Executor>(
         (plan.concurrency, plan.is_concurrency_open) = (concurrency, false);
     }
     for (index, engine) in experiment.engines.iter_mut().enumerate() {
+        let recorded = run_dir.state().recorded_engine(index);
+        engine.spec.has_run = recorded.is_some();
         if let Program::Commit { source, .. } = &mut engine.spec.program {
-            source.earlier_sha256 =
-                run_dir.state().recorded_engine(index).map(|info| info.binary_sha256.clone());
+            source.earlier_sha256 = recorded.map(|info| info.binary_sha256.clone());
         }
     }
     let mut prepared = Prepared::new(&experiment, E::IS_LOCAL, say).await?;

@@ -182,7 +182,7 @@ fn check_batch(backend: &Backend, launch: &Launch) -> Result<()> {
         let own_size =
             if group_of(&worker.name) == "cuda" { LARGEST_CUDA_BATCH } else { USUAL_BATCH as i32 };
         ensure!(
-            size > 0 || own_size <= limit,
+            size > 0 || own_size <= limit || launch.spec.has_run,
             "`MinibatchSize` is 0, so {} chooses a batch of up to {own_size} whatever its `max_batch`; set `MinibatchSize` to {limit} or less",
             worker.name
         );

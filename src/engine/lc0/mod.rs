@@ -23,7 +23,7 @@ mod tests;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-pub use backend::is_gpu_backend;
+use backend::is_gpu_backend;
 pub use backend_opts::{BackendOpts, CHILDREN, OptValue};
 pub use backendbench::{BackendBench, BatchRequest};
 pub use network::Network;
@@ -54,6 +54,7 @@ const FACTS: Facts = Facts {
     reports_errors: true,
     obeys_limits: true,
     has_signature: false,
+    is_gpu_backend,
     // Otherwise it stops once the best move cannot change, and takes a reserve off every movetime.
     timing_options: &[("SmartPruningFactor", "0"), ("MoveOverheadMs", "0")],
     own_bench_caveat: Some(

@@ -38,6 +38,7 @@ fn launch(version: &str, options: &[(&str, &str)], gpus: &[u32]) -> Result<Launc
         options: Settings::default(),
         gpus: gpus.to_vec(),
         lenient: false,
+        has_run: false,
         init: Vec::new(),
         stderr: None,
         outputs: Vec::new(),
@@ -123,6 +124,15 @@ fn what_lc0_would_ignore_or_crash_on_is_refused() {
     for opts in [forum, "eigen,blas(batch_size=16)", ""] {
         assert!(backend("multiplexing", opts).is_ok(), "{opts}");
     }
+}
+
+#[test]
+fn a_batch_that_fits_only_on_small_cards_does_not_stop_a_resume() {
+    let roomy = backend("cuda-fp16", "max_batch=512").unwrap();
+    let mut spec = roomy.spec.clone();
+    spec.options.set("BackendOptions", "max_batch=64");
+    assert!(roomy.with_spec(spec.clone()).is_err());
+    assert!(roomy.with_spec(EngineSpec { has_run: true, ..spec }).is_ok());
 }
 
 #[test]

@@ -118,7 +118,10 @@ impl<F: FrontEnd> Trial<'_, F> {
             }
             (_, Some(Likeness::Same), _) => Ok(Ok(())),
             (_, Some(_), Basis::Tree) if found.problem.is_none() => {
-                differs("it searches other trees, or plays other moves".into())
+                let example = (found.worst.as_ref())
+                    .map(|worst| format!(" ({} in {})", worst.figure, worst.fen));
+                let example = example.unwrap_or_default();
+                differs(format!("it searches other trees, or plays other moves{example}"))
             }
             (_, Some(_), Basis::Network) if found.problem.is_none() => {
                 differs("its network's outputs differ".into())
