@@ -36,6 +36,10 @@ const OTHER_CLOCKS: [f64; 6] = [0.7, 1.4, 0.5, 1.0, 0.85, 1.2];
 /// So many searches are cut off at a set time, to see how promptly each build stops.
 const CUT_OFF_SEARCHES: usize = 24;
 const CUT_OFF_AT: Duration = Duration::from_millis(40);
+/// So many searches are made on a short clock without increment, with each of these moves to go in turn.
+const LAST_MOVES_SEARCHES: usize = 24;
+const LAST_MOVES_CLOCK: Duration = Duration::from_millis(150);
+const MOVES_TO_GO: [Option<u32>; 4] = [Some(1), Some(2), Some(1), None];
 /// A search that goes on for this long after its time is up has stalled.
 const STALL: Duration = Duration::from_secs(10);
 const NOISE: Duration = Duration::from_millis(10);
@@ -107,7 +111,9 @@ pub async fn compare(
             return Err(Unequal::Differs(format!("it uses {time} at {limits}{when}")));
         }
         if number + 1 >= least && found.time.bound().is_some_and(|bound| bound < TOLERANCE) {
-            return ensure_same_stop(twins, positions).await.map(|()| found);
+            ensure_same_stop(twins, positions).await?;
+            ensure_same_reserve(twins, positions).await?;
+            return Ok(found);
         }
     }
     Err(Unequal::Differs(format!(
@@ -128,6 +134,26 @@ async fn ensure_same_stop(twins: &mut Twins, positions: &[LiveGame]) -> Result<(
     }
     let Some(more) = time.difference(TOLERANCE) else { return Ok(()) };
     Err(Unequal::Differs(format!("it takes {} over `{go}`", more_or_less_time(more))))
+}
+
+/// An engine keeps some of its clock in reserve, which seldom shows while many moves are to come.
+/// It does when the clock is nearly all for this move.
+async fn ensure_same_reserve(twins: &mut Twins, positions: &[LiveGame]) -> Result<(), Unequal> {
+    let (mut time, plain) = (TimeUse::default(), Go::on_clock(LAST_MOVES_CLOCK, Duration::ZERO));
+    let searches = positions.iter().zip(MOVES_TO_GO.into_iter().cycle());
+    for (game, moves_to_go) in searches.take(LAST_MOVES_SEARCHES) {
+        let go =
+            Go { clocks: plain.clocks.map(|clocks| Clocks { moves_to_go, ..clocks }), ..plain };
+        let search = Search { game, go, time: LAST_MOVES_CLOCK };
+        let searched = search.run(twins).await?;
+        search.ensure_no_overstep(twins, &searched).await?;
+        time.add(searched.map(|it| it.elapsed), LAST_MOVES_CLOCK / 2);
+    }
+    let Some(more) = time.difference(TOLERANCE) else { return Ok(()) };
+    Err(Unequal::Differs(format!(
+        "it uses {} in its last moves on a clock",
+        more_or_less_time(more)
+    )))
 }
 
 /// The kinds of search among which a difference might hide in the mean of all.

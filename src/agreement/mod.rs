@@ -5,15 +5,18 @@ mod clocks;
 mod comparer;
 mod gaps;
 mod odd_games;
+mod one_side;
 mod positions;
 mod probed;
+mod replays;
 mod searches;
 mod time_use;
 mod twins;
 
 use anyhow::Result;
 pub use comparer::Comparer;
-pub use searches::{OneSide, compare_searches};
+pub use one_side::OneSide;
+pub use searches::compare_searches;
 pub use time_use::{TimeUse, more_or_less_time};
 pub use twins::{BrokeDown, Unequal};
 

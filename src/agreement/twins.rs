@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use crate::chess::{LiveGame, Reason, fen_of};
 use crate::engine::{Engine, Fault, Launch, Output, SetupError};
+use crate::machine::Memory;
 use crate::text::excerpt;
 use crate::uci::{Go, Info};
 
@@ -17,6 +18,8 @@ const QUICK_START: Duration = Duration::from_secs(2);
 pub enum Unequal {
     /// What was seen, as a clause about the new build.
     Differs(String),
+    /// The base broke down. This too is a clause about the new build.
+    BaseFailed(String),
     /// The new build broke down where the base did not.
     BrokeDown(Box<BrokeDown>),
     Setup(SetupError),
@@ -101,6 +104,11 @@ impl Twins {
         self.start_time < QUICK_START && !std::mem::replace(&mut self.restarts, true)
     }
 
+    pub fn memory(&self) -> Option<[Memory; 2]> {
+        let [new, base] = self.engines.each_ref().map(|engine| Memory::of(engine.id()));
+        Some([new?, base?])
+    }
+
     /// Makes both forget their earlier searches, before a search of `game`.
     pub async fn new_game(&mut self, game: &LiveGame) -> Result<(), Unequal> {
         if self.restarts {
@@ -147,6 +155,8 @@ async fn search(
     go: &Go,
     allowance: Duration,
 ) -> Result<Searched, (Reason, String)> {
+    // Other match runners send `isready` before each move, so it must change nothing.
+    engine.reconfigure("").await.map_err(reason_for)?;
     let reply = engine.search(game.command(), go, allowance).await.map_err(reason_for)?;
     let best = reply.best.played.to_ascii_lowercase();
     if best.parse().ok().and_then(|written| game.legal(written)).is_none() {
@@ -173,7 +183,7 @@ fn both<T>(
 ) -> Result<[T; 2], Unequal> {
     match results {
         [Ok(new), Ok(base)] => Ok([new, base]),
-        [_, Err((_, detail))] => Err(Unequal::Differs(format!(
+        [_, Err((_, detail))] => Err(Unequal::BaseFailed(format!(
             "it cannot be compared with the base, which {detail} after `{command}`"
         ))),
         [Err((reason, detail)), _] => Err(Unequal::BrokeDown(Box::new(BrokeDown {

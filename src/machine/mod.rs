@@ -14,7 +14,7 @@ pub use gpu::{Energy, GpuWatch, card_names};
 pub use rank::cards_for;
 use serde::{Deserialize, Serialize};
 use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
-pub use usage::{Usage, UsageMeter};
+pub use usage::{Memory, Usage, UsageMeter};
 
 /// A computer, as reports describe it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -55,3 +55,20 @@ impl UsageMeter {
         self.usage
     }
 }
+
+/// The memory that a process holds at one moment.
+#[derive(Clone, Copy, Debug)]
+pub struct Memory {
+    pub resident_bytes: u64,
+    /// Its address space, which also counts what it has not touched, such as most of a thread's stack.
+    pub reserved_bytes: u64,
+}
+
+impl Memory {
+    pub fn of(process: u32) -> Option<Self> {
+        let mut meter = UsageMeter::new(process);
+        meter.look();
+        let found = meter.system.as_ref()?.process(meter.process)?;
+        Some(Self { resident_bytes: found.memory(), reserved_bytes: found.virtual_memory() })
+    }
+}

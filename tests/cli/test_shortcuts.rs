@@ -75,6 +75,12 @@ fn a_patch_that_differs_only_where_the_guard_games_seldom_go_plays() {
         ("misreads-hash", "with Hash=8 it searches another tree"),
         ("spoils-hash", "another tree after `go nodes 20000"),
         ("misreads-bishops", "another tree after `go depth 2`"),
+        ("forgets-on-isready", "with the hash of that game's earlier moves"),
+        ("short-buffer", "another tree after `go depth 2`"),
+        ("short-list", "in R6R/"),
+        ("misjudges-kbnk", "another tree after `go depth "),
+        ("keeps-no-reserve", "oversteps its time"),
+        ("leaks", "its memory grew"),
     ] {
         let keys = SHORT.replace("max_moves = 12", "max_moves = 24\ntc = '600+6'");
         let repository = Repository::new(&keys);

@@ -62,6 +62,9 @@ struct Script {
     is_on_clock: bool,
     was_cut_off: bool,
     has_promoted_to_bishop: bool,
+    /// Of the last `position`.
+    plies: usize,
+    was_pinged_in_game: bool,
     is_loaded: bool,
     /// The answer that a ponder search is holding back.
     pending: Option<String>,
@@ -91,6 +94,8 @@ fn main() {
         is_on_clock: false,
         was_cut_off: false,
         has_promoted_to_bishop: false,
+        plies: 0,
+        was_pinged_in_game: false,
         is_loaded: false,
         pending: None,
         took: None,
@@ -179,7 +184,10 @@ impl Script {
                 let lines = HANDSHAKE.replace("default 16", &hash);
                 say(&if self.is("crlf") { lines.replace('\n', "\r\n") + "\r" } else { lines });
             }
-            "isready" => say(if self.is("crlf") { "readyok\r" } else { "readyok" }),
+            "isready" => {
+                self.was_pinged_in_game = self.moves_made > 1;
+                say(if self.is("crlf") { "readyok\r" } else { "readyok" });
+            }
             "setoption" => {
                 if let Some((name, value)) = rest.trim_start_matches("name ").split_once(" value ")
                 {
@@ -194,6 +202,7 @@ impl Script {
             "ucinewgame" => self.moves_made = 0,
             "position" => {
                 self.position = self.read_position(rest).expect("a legal position");
+                self.plies = rest.split(' ').skip_while(|&word| word != "moves").skip(1).count();
                 self.has_promoted_to_bishop =
                     rest.split(' ').any(|word| word.len() == 5 && word.ends_with('b'));
             }
@@ -270,6 +279,10 @@ impl Script {
         let misreads_hash = self.is("misreads-hash") && self.options.contains_key("Hash");
         let is_off = misreads_hash
             || self.is("spoils-hash") && self.was_cut_off
+            || self.is("forgets-on-isready") && self.was_pinged_in_game
+            || self.is("short-buffer") && self.plies > 500
+            || self.is("short-list") && self.position.legal_moves().len() > 200
+            || self.is("misjudges-kbnk") && self.is_bishop_and_knight_against_king()
             || self.is("misreads-bishops") && self.has_promoted_to_bishop;
         let (nodes, nps) = (self.nodes() + u64::from(is_off), self.nps());
         let line = format!(
@@ -288,6 +301,12 @@ impl Script {
             "{lines}{}bestmove {written}{ponder}",
             line.repeat(self.number("--info", 1) as usize)
         )
+    }
+
+    fn is_bishop_and_knight_against_king(&self) -> bool {
+        let board = self.position.board();
+        let minors = [board.bishops(), board.knights()].map(|men| (men & board.white()).count());
+        board.occupied().count() == 4 && minors == [1, 1]
     }
 
     fn go(&mut self, limits: &str) {
@@ -314,6 +333,12 @@ impl Script {
         }
         if self.is("stops-late") && limits.contains("movetime") {
             sleep(Duration::from_millis(80));
+        }
+        if self.is("keeps-no-reserve") && limits.contains("movestogo 1") {
+            sleep(Duration::from_millis(200));
+        }
+        if self.is("leaks") {
+            std::hint::black_box(vec![1u8; 256 << 10].leak());
         }
         let answer = self.answer();
         let Zobrist64(hash) = self.position.zobrist_hash(EnPassantMode::Legal);

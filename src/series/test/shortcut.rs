@@ -218,7 +218,7 @@ impl<F: FrontEnd> Trial<'_, F> {
             };
             let alike = match self.series.unless_interrupted(compared).await? {
                 Ok(alike) => alike,
-                Err(Unequal::Differs(why)) => return differs(why),
+                Err(Unequal::Differs(why) | Unequal::BaseFailed(why)) => return differs(why),
                 Err(Unequal::BrokeDown(found)) => return self.keep_log(*found),
                 Err(Unequal::Setup(error)) => return Err(anyhow!(error).into()),
             };
