@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
-use async_nats::{Client, ConnectErrorKind, ConnectOptions};
+use async_nats::{Client, ConnectError, ConnectErrorKind, ConnectOptions};
 use serde::Deserialize;
+use tokio::time::timeout;
 
 use crate::files::{paste_hint, read_small};
 use crate::privacy;
@@ -15,6 +16,8 @@ use crate::text::{Scalar, regex};
 
 /// A network that loses packets may need several tries at each step, with growing waits.
 const CONNECT_WITHIN: Duration = Duration::from_secs(20);
+/// The server hangs up on a client whose login is late, so a first connection is tried this often.
+const TRIES: usize = 5;
 
 /// A cluster file: the address of the NATS server, and the login for it.
 #[derive(Deserialize)]
@@ -44,6 +47,12 @@ struct WithinExperiment {
 
 pub fn default_prefix() -> String {
     "flagfall".into()
+}
+
+/// Whether the server was there, but ended the connection before the login was complete.
+fn was_cut_off(error: &ConnectError) -> bool {
+    let signs = regex!(r"(?i)authentication timeout|reset|broken pipe|expected INFO|eof");
+    error.kind() == ConnectErrorKind::Io && signs.is_match(&error.to_string())
 }
 
 impl Access {
@@ -109,8 +118,13 @@ impl Access {
                 "cannot reach the NATS server {server}: {why}; start it with `nats-server -c`, and check `server` in {file} and any firewall"
             )
         };
-        let connected =
-            tokio::time::timeout(CONNECT_WITHIN, options.connect(self.server.trim())).await;
+        let connect = || timeout(CONNECT_WITHIN, options.clone().connect(self.server.trim()));
+        let mut connected = connect().await;
+        for _ in 1..TRIES {
+            if matches!(&connected, Ok(Err(error)) if was_cut_off(error)) {
+                connected = connect().await;
+            }
+        }
         connected.map_err(|_| unreachable(&"no answer"))?.map_err(|error| match error.kind() {
             ConnectErrorKind::AuthorizationViolation | ConnectErrorKind::Authentication => {
                 anyhow!("the NATS server {server} refused the user or password in {file}; copy that file anew from where `cluster init` wrote it")
@@ -120,5 +134,31 @@ impl Access {
             }
             _ => unreachable(&error),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::{BufRead, BufReader, Write};
+    use std::net::TcpListener;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_login_that_came_too_late_is_tried_again() {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let file = format!("server = 'nats://{}'", listener.local_addr().unwrap());
+        let server = std::thread::spawn(move || {
+            ["-ERR 'Authentication Timeout'", "PONG"].map(|answer| {
+                let (mut client, _) = listener.accept().unwrap();
+                client.write_all(b"INFO {}\r\n").unwrap();
+                BufReader::new(&client).lines().find(|line| line.as_ref().unwrap() == "PING");
+                write!(client, "{answer}\r\n").unwrap();
+                client
+            })
+        });
+        let access: Access = toml::from_str(&file).unwrap();
+        access.connect(ConnectOptions::new()).await.unwrap();
+        server.join().unwrap();
     }
 }

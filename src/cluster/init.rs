@@ -139,7 +139,7 @@ fn server_config(
     let may_hear = list(&[names.subject("notice"), names.worker_inbox() + ".>"]);
     let tls = match tls {
         Some(Tls { cert, key, .. }) => format!(
-            "tls {{ cert_file: {}, key_file: {} }}\n",
+            "tls {{ cert_file: {}, key_file: {}, timeout: 20 }}\n",
             quoted_path(cert)?,
             quoted_path(key)?
         ),
@@ -152,6 +152,8 @@ max_payload: 8MB
 ping_interval: "10s"
 jetstream {{ store_dir: {store} }}
 {tls}authorization {{
+  # Seconds for a login, which lost packets can delay.
+  timeout: 20
   users: [
     {{ user: coordinator, password: "{coordinator}" }}
     # A worker takes jobs and answers them. It cannot publish one, or hear another's results.
