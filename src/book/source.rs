@@ -211,13 +211,13 @@ impl Source {
             Format::Epd => {
                 let mut entries = epd::Entries::new(text(bytes));
                 while let Some((line, text)) =
-                    entries.next_entry().map_err(|e| self.bad_entry(e))?
+                    entries.next_entry().map_err(|e| self.unreadable(e))?
                     && found(Content::Epd { line, text })?
                 {}
             }
             Format::Pgn => {
                 let mut games = StrictReader::new(text(bytes));
-                while let Some(game) = games.next_game().map_err(|e| self.bad_entry(e))?
+                while let Some(game) = games.next_game().map_err(|e| self.unreadable(e))?
                     && found(Content::Pgn(game))?
                 {}
             }
@@ -273,6 +273,12 @@ impl Source {
         let Some(ending) = game.ending() else { return Ok(opening) };
         let fix = if opening.moves.is_empty() { "" } else { ", which `plies` could cut short" };
         bail!("the game is already over in this opening ({ending}){fix}")
+    }
+
+    /// The fault may be the entry's, or that of the archive around it.
+    fn unreadable(&self, error: LineError) -> anyhow::Error {
+        let fix = "Correct or remove that entry, or if the file is damaged get a fresh copy";
+        anyhow!("{}, {error}. {fix}.", self.shown_path())
     }
 
     fn bad_entry(&self, error: LineError) -> anyhow::Error {

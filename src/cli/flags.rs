@@ -367,8 +367,11 @@ impl SprtFlags {
 
 /// `N` numbers with commas or slashes between them, in brackets or not.
 pub fn numbers<T: FromStr, const N: usize>(text: &str, example: &str) -> Result<[T; N]> {
-    let parts =
-        text.trim().trim_matches(['[', ']']).split([',', '/']).map(|part| part.trim().parse().ok());
+    let parts = text
+        .trim()
+        .trim_matches(['[', ']', '<', '>', '{', '}'])
+        .split([',', '/'])
+        .map(|part| part.trim().parse().ok());
     let numbers = parts.collect::<Option<Vec<T>>>().and_then(|numbers| numbers.try_into().ok());
     numbers.with_context(|| {
         format!("expected {N} numbers such as {example}, with a point for any decimals")

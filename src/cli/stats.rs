@@ -10,7 +10,7 @@ use crate::report::{self, Block, Document, Table, percent};
 use crate::state::Tally;
 use crate::stats::{Counts, Outlook, Sprt, SprtVerdict};
 use crate::summary::{JSON_FORMAT, Summary};
-use crate::text::excerpt;
+use crate::text::{excerpt, regex};
 
 /// Far above any match, and low enough for sums to stay exact.
 const MAX_COUNT: u64 = 1_000_000_000_000_000;
@@ -65,10 +65,20 @@ fn count(text: &str) -> Result<u64> {
     )
 }
 
-/// Counts as typed, or as pasted from a report such as `Ptnml(0-2): [3, 42, 203, 160, 20]`.
+/// Counts as typed, or as pasted from a report such as `Ptnml(0-2): [3, 42, 203, 160, 20]`,
+/// `+31 =11 -4` or `W: 31 L: 4 D: 11`. Games come back as losses, draws and wins.
 fn listed_counts(words: &[String]) -> Result<Vec<u64>> {
     let text = words.join(" ");
-    let list = text.split_once('[').map_or(&*text, |(_label, list)| list).trim();
+    if let Some(found) = regex!(r"^\s*\+(\d+)\s*=(\d+)\s*-(\d+)\s*$").captures(&text) {
+        let (_, [wins, draws, losses]) = found.extract();
+        return [losses, draws, wins].map(count).into_iter().collect();
+    }
+    if let Some(found) = regex!(r"\bW: *(\d+) +L: *(\d+) +D: *(\d+)\s*$").captures(&text) {
+        let (_, [wins, losses, draws]) = found.extract();
+        return [losses, draws, wins].map(count).into_iter().collect();
+    }
+    let label = text.split_once('[').or(text.split_once("Ptnml(0-2):"));
+    let list = label.map_or(&*text, |(_label, list)| list).trim();
     let list = list.trim_end_matches([']', ',', ' ']);
     // Where blanks part the counts, a comma within one may mark its thousands, and is refused.
     let has_blanks = list.contains(char::is_whitespace);

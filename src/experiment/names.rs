@@ -27,20 +27,31 @@ fn program(engine: &EngineConfig) -> String {
     file.to_string_lossy().trim_end_matches(".exe").to_owned()
 }
 
-/// Of the folders in the path of its program, the innermost whose name differs for another engine.
-fn distinguishing_folder(engine: &EngineConfig, same_program: &[&EngineConfig]) -> Option<String> {
-    let paths = || same_program.iter().filter_map(|other| other.cmd.as_deref());
-    let (_, folder) =
-        engine.cmd.as_deref()?.ancestors().enumerate().skip(1).find(|&(up, folder)| {
-            paths().any(|path| {
-                path.ancestors().nth(up).and_then(Path::file_name) != folder.file_name()
-            })
-        })?;
+/// Of the folders in `own`, the innermost whose name differs in one of `paths`, with a slash after it.
+fn distinguishing_folder(own: &Path, paths: &[&Path]) -> Option<String> {
+    let (_, folder) = own.ancestors().enumerate().skip(1).find(|&(up, folder)| {
+        let name_in = |path: &&Path| path.ancestors().nth(up)?.file_name().map(ToOwned::to_owned);
+        paths.iter().any(|path| name_in(path).as_deref() != folder.file_name())
+    })?;
     // A home folder has its owner's name.
     if privacy::scrub(&folder.to_string_lossy()) == "~" {
-        return Some("~".into());
+        return Some("~/".into());
     }
-    Some(folder.file_name()?.to_string_lossy().into_owned())
+    Some(format!("{}/", folder.file_name()?.display()))
+}
+
+/// The options that name a file of the same name as another engine's, but in another folder.
+fn namesake_files(engine: &EngineConfig, others: &[&EngineConfig]) -> Vec<String> {
+    let theirs = Vec::from_iter(others.iter().map(|other| other.settings()));
+    let word = |(name, value): (&str, &str)| {
+        let (own, shown) = (Path::new(value), privacy::option_value(name, value));
+        let paths = theirs.iter().filter_map(|settings| settings.get(name)).map(Path::new);
+        let namesakes = Vec::from_iter(paths.filter(|path| path.file_name() == own.file_name()));
+        let folder = distinguishing_folder(own, &namesakes)?;
+        // A secret is shown as something else, and a relative path in full.
+        (own.file_name()? == shown.as_str()).then(|| format!("{name}={folder}{shown}"))
+    };
+    engine.settings().iter().filter_map(word).collect()
 }
 
 fn options(engine: &EngineConfig) -> Vec<String> {
@@ -76,17 +87,17 @@ pub(super) fn give_names(engines: &mut [EngineConfig]) {
                 .into_iter()
                 .filter(move |word| theirs.iter().any(|theirs| !theirs.contains(word)))
         };
-        let folder = distinguishing_folder(engine, &same_program)
-            .map(|folder| folder + "/")
-            .unwrap_or_default();
+        let programs = Vec::from_iter(same_program.iter().filter_map(|other| other.cmd.as_deref()));
+        let folder = engine.cmd.as_deref().and_then(|own| distinguishing_folder(own, &programs));
         let same_settings: Vec<_> = same_program
             .iter()
             .copied()
             .filter(|other| other.cmd == engine.cmd && other.fingerprint() == engine.fingerprint())
             .collect();
-        let words = [folder + &program(engine)]
+        let words = [folder.unwrap_or_default() + &program(engine)]
             .into_iter()
             .chain(differing(options, &same_program))
+            .chain(namesake_files(engine, &same_program))
             .chain(differing(other_settings, &same_settings));
         words.collect::<Vec<_>>().join(" ")
     };

@@ -1,5 +1,7 @@
 //! The settings that a tune may choose from: `[tune.space]`.
 
+use std::collections::HashSet;
+
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use toml::{Table, Value};
@@ -94,7 +96,13 @@ impl Space {
                 ("backend", _) => space.add(Key::Backend, value, ranges)?,
                 ("backend_opts", _) => space.add_opts(Vec::new(), value, ranges)?,
                 ("options", Value::Table(options)) => {
+                    let mut seen = HashSet::new();
                     for (name, value) in options {
+                        ensure!(
+                            seen.insert(name.to_lowercase()),
+                            "`{}` is listed twice, since the case of an option's name does not count; keep one",
+                            excerpt(name)
+                        );
                         let key = match name.to_lowercase().as_str() {
                             "backend" => Key::Backend,
                             "backendoptions" => Key::Opts(Vec::new()),

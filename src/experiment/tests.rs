@@ -113,3 +113,10 @@ fn a_tune_takes_thousands_of_parameters_and_names_its_limit() {
     assert_eq!(with(1500).unwrap().tune.unwrap().space.ranges.len(), 1500);
     assert!(format!("{:#}", with(8193).unwrap_err()).contains("8192 for SPSA"));
 }
+
+#[test]
+fn files_of_one_name_are_told_apart_by_their_folders() {
+    let text = "engine = [{ options.Net = '/nets/t1/n.pb' }, { options.Net = '/nets/t2/n.pb' }]";
+    let names = experiment(text).unwrap().engines.into_iter().map(|e| e.spec.name);
+    assert_eq!(Vec::from_iter(names), ["builtin Net=t1/n.pb", "builtin Net=t2/n.pb"]);
+}

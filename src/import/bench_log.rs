@@ -1,5 +1,6 @@
 //! Bench output that someone saved. Each result is a single run, so none has an error bar.
 
+use std::collections::BTreeSet;
 use std::io::Read;
 
 use anyhow::{Context, Result, ensure};
@@ -9,7 +10,7 @@ use crate::experiment::Method;
 use crate::journal::{Batch, Sample};
 use crate::stats::SpeedVerdict;
 use crate::summary::{BenchSummary, EngineSpeed};
-use crate::text::{counted, hint};
+use crate::text::{counted, hint, joined};
 
 const MAX_BYTES: u64 = 64 << 20;
 
@@ -18,6 +19,8 @@ pub struct Run {
     name: String,
     sample: Sample,
     batches: Vec<Batch>,
+    /// Each number of threads that its log names.
+    threads: BTreeSet<u64>,
 }
 
 /// Every result in a log, in the log's order. `notes` gets what had to be left out.
@@ -28,7 +31,7 @@ pub fn read(bytes: impl Read, file: &str, notes: &mut Vec<String>) -> Result<Vec
         buffer.len() as u64 <= MAX_BYTES,
         "it does not begin like a PGN, and is over the limit of 64 MiB for a bench log"
     );
-    let Saved { results, left_out } = saved::parse(&String::from_utf8_lossy(&buffer))?;
+    let Saved { results, left_out, threads } = saved::parse(&String::from_utf8_lossy(&buffer))?;
     ensure!(
         !results.is_empty(),
         "it holds neither PGN games nor a finished bench whose figures can be read; save a bench with both its streams, as in `stockfish bench > log 2>&1`"
@@ -39,9 +42,17 @@ pub fn read(bytes: impl Read, file: &str, notes: &mut Vec<String>) -> Result<Vec
     let several = results.len() > 1;
     let runs = results.into_iter().zip(1..).map(|((totals, batches), number)| {
         let name = if several { format!("{file} #{number}") } else { file.to_owned() };
-        Run { name, sample: totals.into(), batches }
+        Run { name, sample: totals.into(), batches, threads: threads.clone() }
     });
     Ok(runs.collect())
+}
+
+pub fn thread_warning(runs: &[Run]) -> Option<String> {
+    let counts = BTreeSet::from_iter(runs.iter().flat_map(|run| &run.threads));
+    (counts.len() > 1).then(|| {
+        let counts = joined(counts.iter().map(ToString::to_string), ", ");
+        format!("These speeds are of different numbers of threads: {counts}.")
+    })
 }
 
 /// The baseline is the first, unless `anchor` names another.
@@ -55,7 +66,7 @@ pub fn summary(runs: Vec<Run>, anchor: Option<&str>) -> Result<Option<BenchSumma
         format!("the anchor `{wanted}` is not among the players; {}", hint(wanted, names()))
     })?;
     let base = &runs[baseline];
-    let speed = |(index, Run { name, sample, batches }): (usize, &Run)| EngineSpeed {
+    let speed = |(index, Run { name, sample, batches, .. }): (usize, &Run)| EngineSpeed {
         name: name.clone(),
         nps: Some(sample.nps.round() as u64),
         paired_nps: Some(sample.nps.round() as u64),

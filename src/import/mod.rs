@@ -91,6 +91,7 @@ pub fn collect(paths: &[&Path], request: Request) -> Result<(Summary, Vec<Experi
         }
         _ => anchors.first().map(String::as_str),
     };
+    summary.warnings.extend(bench_log::thread_warning(&logs));
     summary.bench = bench_log::summary(logs, bench_anchor)?;
     let speeds = || summary.bench.iter().flat_map(|bench| &bench.engines);
     let is_sweep = |engine: &EngineSpeed| engine.batch_size.is_some();

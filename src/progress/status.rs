@@ -77,10 +77,8 @@ fn time_left(games: &GamesState, pace: f64) -> Option<String> {
 fn duel_line(state: &RunState, games: &GamesState) -> Option<String> {
     let tally = games.pairings[0].head_to_head.tally;
     let [losses, draws, wins] = tally.games.filter(|games| *games != [0; 3])?;
-    let EloEstimate { elo, elo_err95, .. } = EloEstimate::new(tally.counts());
-    let elo = elo
-        .zip(elo_err95)
-        .map(|(elo, error)| format!(", {}", elo_estimate(Estimate::around(elo, Some(error)))));
+    let elo = Estimate::of_elo(EloEstimate::new(tally.counts())).filter(|elo| elo.ci.is_some());
+    let elo = elo.map(|elo| format!(", {}", elo_estimate(elo)));
     let name = &names::shortened(&state.experiment.names(), NAME_CHARS)[games.plan.pairings[0][0]];
     Some(format!("{name}: +{wins} ={draws} -{losses}{}", elo.unwrap_or_default()))
 }

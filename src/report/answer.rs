@@ -90,7 +90,7 @@ fn verdicts(summary: &Summary) -> Vec<String> {
         }
     }
     if !summary.runs.is_empty() {
-        verdicts.push(format!("This compares {}.", counted(summary.runs.len() as u64, "run")));
+        verdicts.push(format!("This draws on {}.", counted(summary.runs.len() as u64, "run")));
     }
     verdicts
 }

@@ -114,7 +114,11 @@ pub fn speeds(bench: &BenchSummary) -> Option<String> {
         _ => String::new(),
     };
     let speeds = match &bench.engines[..] {
-        [first, second] => format!("{} against {}", first.paired_nps?, second.paired_nps?),
+        [first, second] => {
+            let [own, base] =
+                if first.name == bench.baseline { [second, first] } else { [first, second] };
+            format!("{} against {}", own.paired_nps?, base.paired_nps?)
+        }
         _ if turns.is_empty() => return None,
         many => {
             let baseline = many.iter().find(|engine| engine.name == bench.baseline)?;

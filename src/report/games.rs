@@ -34,8 +34,7 @@ fn duel_finding(result: &PairingSummary, repeats: u64) -> String {
     let is_open = result.sprt.is_some_and(|sprt| sprt.verdict == SprtVerdict::Undecided);
     let owes_to_forfeits = result.sprt.is_some_and(|sprt| sprt.owes_to_forfeits());
     let has_many_repeats = 10 * repeats > result.games;
-    let with_rarer_colour = result.games_as_white.map(|white| white.min(result.games - white));
-    let is_enough = with_rarer_colour.map_or(result.games, |games| 2 * games) >= FEW_GAMES;
+    let is_enough = result.games >= FEW_GAMES && !result.lacks_a_colour();
     let may_judge =
         is_enough && !has_many_forfeits && !has_many_repeats && !is_open && !owes_to_forfeits;
     let games = counted(result.games, "game");
@@ -47,8 +46,8 @@ fn duel_finding(result: &PairingSummary, repeats: u64) -> String {
         Some(estimate) => {
             let elo = Quoted::elo(estimate);
             let size = format!("{} Elo ({})", elo.value, elo.interval());
-            match estimate.ci {
-                Some([low, high]) if may_judge => {
+            match (estimate.ci, result.estimate.los) {
+                (Some([low, high]), _) if may_judge => {
                     let claim = if low > 0.0 {
                         "stronger"
                     } else if high < 0.0 {
@@ -57,6 +56,14 @@ fn duel_finding(result: &PairingSummary, repeats: u64) -> String {
                         "not shown to be stronger or weaker"
                     };
                     format!("{first} is {claim} than {second}: {size}.")
+                }
+                // The interval of the score reaches past 0 or 100%, where Elo has no end.
+                (None, Some(los)) if may_judge && !(0.025..=0.975).contains(&los) => {
+                    let claim = if los > 0.5 { "stronger" } else { "weaker" };
+                    format!(
+                        "{first} is {claim} than {second}: {} Elo (too one-sided for an interval).",
+                        elo.value
+                    )
                 }
                 _ => format!("{first} scores {size} against {second} in {games}."),
             }
@@ -70,14 +77,22 @@ fn duel_finding(result: &PairingSummary, repeats: u64) -> String {
             }
             SprtVerdict::H1 => format!(" It passes the {test}."),
             SprtVerdict::H0 => format!(" It fails the {test}."),
+            SprtVerdict::Undecided if sprt.reached_cap => {
+                format!(" The {test} is undecided at its cap on games.")
+            }
             SprtVerdict::Undecided => format!(" The {test} is undecided."),
         };
     }
     match result.games_as_white {
-        Some(white) if with_rarer_colour == Some(0) => {
-            let colour = if white == 0 { "Black" } else { "White" };
-            finding +=
-                &format!(" It had {colour} in every game, so that is no measure of strength.");
+        Some(white) if result.lacks_a_colour() => {
+            let black = result.games - white;
+            let (colour, most) = if white < black { ("Black", black) } else { ("White", white) };
+            let share = if most == result.games {
+                "every game".into()
+            } else {
+                format!("{most} of {games}")
+            };
+            finding += &format!(" It had {colour} in {share}, so that is no measure of strength.");
         }
         Some(white) => {
             finding += &format!(" That allows for its having White in {white} of {games}.")

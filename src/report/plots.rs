@@ -115,10 +115,9 @@ pub fn of_match(result: &PairingSummary) -> Block {
     // The first few games would stretch the scale until the rest was flat.
     let settled = result.history.iter().filter(|point| 10 * point.games >= result.games);
     let settled = settled.filter_map(|point| {
-        Some((point.games as f64, point.estimate.elo?, point.estimate.elo_err95?))
+        Some((point.games as f64, point.estimate.elo?, point.estimate.elo_ci?))
     });
-    let band =
-        settled.clone().map(|(games, elo, error)| (games, [elo - error, elo + error])).collect();
+    let band = settled.clone().map(|(games, _, ends)| (games, ends)).collect();
     let elo = series(settled.map(|(games, elo, _)| (games, elo)).collect());
 
     let count = |label: &str, n: u64| Bar {

@@ -3,10 +3,11 @@
 use super::figures::{or_none, rounded};
 use super::{Block, Table};
 use crate::summary::{Rated, RatingsSummary};
-use crate::text::non_empty;
+use crate::text::{listed_up_to, non_empty};
 
 /// A crosstable of more players is too wide to read. The JSON has them all.
 const CROSSTABLE_PLAYERS: usize = 20;
+const NAMED_ANCHORS: usize = 4;
 
 /// Such a player has no finite rating, and is listed above those who have.
 fn has_won_every_game(player: &Rated) -> bool {
@@ -47,6 +48,9 @@ pub fn finding(ratings: &RatingsSummary) -> Option<String> {
             format!("the {} who can be rated", rated.len())
         };
         let lead = match first.cfs_next {
+            _ if ratings.white_advantage.is_none() => {
+                ", but these games cannot tell that from White's advantage"
+            }
             Some(confidence) if confidence >= 0.975 => ", which is beyond the noise",
             Some(_) => ", which is within the noise",
             None => "",
@@ -60,6 +64,11 @@ pub fn finding(ratings: &RatingsSummary) -> Option<String> {
                 first.name, second.name
             )
         });
+    }
+    if !ratings.other_anchors.is_empty() {
+        let fixed = Vec::from_iter(ratings.anchor.iter().chain(&ratings.other_anchors).cloned());
+        let fixed = listed_up_to(&fixed, NAMED_ANCHORS);
+        sentences.push(format!("The ratings of {fixed} were given, and not measured."));
     }
     non_empty(sentences.join(" "))
 }

@@ -13,6 +13,18 @@ const CELL_SHARE: usize = 6;
 
 const COLUMNS: usize = 80;
 
+/// A title that sets names against each other keeps what tells them apart.
+fn short_title(title: &str, most: usize) -> String {
+    const AGAINST: &str = " against ";
+    match title.split_once(AGAINST) {
+        Some(sides) if title.chars().count() > most => {
+            let each = most.saturating_sub(AGAINST.len()) / 2;
+            names::shortened(&<[_; 2]>::from(sides), each).join(AGAINST)
+        }
+        _ => clipped(title, most),
+    }
+}
+
 impl Document {
     /// The document, shortened to at `most` this many lines of 80 columns.
     pub fn within_lines(&self, most: usize) -> Self {
@@ -27,7 +39,7 @@ impl Document {
     pub(super) fn shortened(&self, fits: impl Fn(&Self) -> bool) -> Self {
         let mut short = self.clone();
         for (lines, chars) in CUTS {
-            short.title = self.title.as_deref().map(|title| clipped(title, chars / 3));
+            short.title = self.title.as_deref().map(|title| short_title(title, chars / 3));
             short.blocks.clone_from(&self.blocks);
             for block in &mut short.blocks {
                 // Each verdict answers a question of its own, so they are cut last.

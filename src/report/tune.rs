@@ -18,6 +18,10 @@ pub fn finding(tune: &TuneSummary) -> String {
             "The best settings so far: {}.",
             if changes.is_empty() { "the present ones" } else { &changes }
         ),
+        Some(_) if changes.is_empty() && !tune.exhaustive => {
+            "Keep the present settings: they were the best of those tried, which were not all."
+                .into()
+        }
         Some(_) if changes.is_empty() => "Keep the present settings: they were the best.".into(),
         Some(true) => format!("Use {changes}."),
         Some(false) if tune.winner_is_different => {

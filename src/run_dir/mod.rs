@@ -288,8 +288,13 @@ pub fn extended_by(path: &Path) -> Result<Option<PathBuf>> {
     };
     let found = neighbour.into_iter().chain([recorded.clone()]).find(is_it);
     found.map(Some).with_context(|| {
+        let what_is_there = if stored_in(recorded).is_ok() {
+            ", which holds a run with other engines or another seed"
+        } else {
+            ""
+        };
         format!(
-            "the run that this one extends is no longer in {}; put it back, or beside this one",
+            "the run that this one extends is no longer in {}{what_is_there}; put it back, or beside this one",
             recorded.display()
         )
     })

@@ -52,6 +52,14 @@ impl Run {
         self.info.engines.iter().find(|info| info.name == name)
     }
 
+    /// What makes a baseline the same in two runs. Engines that differ only in their limits have one
+    /// `identity`, so then the name counts too.
+    fn baseline_key(&self, baseline: &EngineInfo) -> (String, Option<String>) {
+        let own = identity(baseline);
+        let alike = self.info.engines.iter().filter(|info| identity(info) == own).count();
+        (own, (alike > 1).then(|| baseline.name.clone()))
+    }
+
     fn results(&self) -> Vec<RunResult> {
         let result = |engine: &String, baseline: &String, measure, estimate| RunResult {
             begun: self.info.started,
@@ -180,7 +188,7 @@ pub fn list(folder: &Path, filter: &Filter) -> Result<RunList> {
     Ok(RunList { format: JSON_FORMAT, history, trends, warnings })
 }
 
-/// What makes a baseline the same in two runs, whatever it was called in each.
+/// An engine's code, settings and files, whatever it is called.
 fn identity(info: &EngineInfo) -> String {
     let code = match &info.commit {
         Some(commit) => format!("{} {:?}", commit.id, info.build),
@@ -197,7 +205,7 @@ fn trends(runs: &[Run], warnings: &mut Vec<String>) -> Vec<Trend> {
         for result in run.results() {
             let Some(baseline) = run.engine(&result.baseline) else { continue };
             let machines = groups
-                .entry((identity(baseline), result.measure, run.conditions(result.measure)))
+                .entry((run.baseline_key(baseline), result.measure, run.conditions(result.measure)))
                 .or_default();
             machines.entry(run.machine()).or_default().push((run, result));
         }

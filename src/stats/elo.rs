@@ -39,6 +39,8 @@ pub struct EloEstimate {
     pub elo: Option<f64>,
     /// Half the width of the 95% interval of `elo`.
     pub elo_err95: Option<f64>,
+    /// The ends of that interval. Away from 0 it reaches further on its outer side.
+    pub elo_ci: Option<[f64; 2]>,
     /// Normalized Elo.
     pub nelo: Option<f64>,
     /// Half the width of the 95% interval of `nelo`.
@@ -64,6 +66,7 @@ impl EloEstimate {
         let ends = elo_of(mean - Z95 * error).zip(elo_of(mean + Z95 * error));
         Self {
             elo_err95: ends.map(|(low, high)| (high - low) / 2.0),
+            elo_ci: ends.map(Into::into),
             nelo: Some(NELO_PER_DEVIATION * (mean - 0.5) / (g * variance).sqrt()),
             nelo_err95: Some(Z95 * NELO_PER_DEVIATION / (g * n).sqrt()),
             los: Some(normal_cdf((mean - 0.5) / error)),

@@ -141,7 +141,7 @@ proptest! {
     #[test]
     fn any_counts_give_finite_answers(counts in any_counts(), test in any_test()) {
         prop_assert!(test.llr(counts).is_finite());
-        let EloEstimate { score, elo, elo_err95, nelo, nelo_err95, los } = EloEstimate::new(counts);
+        let EloEstimate { score, elo, elo_err95, nelo, nelo_err95, los, .. } = EloEstimate::new(counts);
         let fixed = [score, elo, elo_err95, nelo, nelo_err95, los, test.games_left(counts)];
         prop_assert!(fixed.into_iter().flatten().all(f64::is_finite));
         if let Some(SequentialEstimate { elo, interval, los }) = test.estimate(counts) {

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::stats::EloEstimate;
+
 /// A measured figure, with its 95% interval if it has one.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Estimate {
@@ -13,6 +15,12 @@ impl Estimate {
     /// The estimate on another scale. `convert` must keep the order of figures.
     pub fn map(self, convert: impl Fn(f64) -> f64) -> Self {
         Self { value: convert(self.value), ci: self.ci.map(|ends| ends.map(convert)) }
+    }
+
+    /// The Elo of a match of fixed length. Older summaries have only the interval's width.
+    pub fn of_elo(EloEstimate { elo, elo_err95, elo_ci, .. }: EloEstimate) -> Option<Self> {
+        let symmetric = Self::around(elo?, elo_err95);
+        Some(Self { ci: elo_ci.or(symmetric.ci), ..symmetric })
     }
 
     /// A figure with the same `error` on either side.

@@ -213,8 +213,7 @@ impl Summary {
                 .zip(pairing.pentanomial)
                 .map(|(sum, own)| from_fn(|cell| sum[cell] + own.0[cell]));
         }
-        let estimate = EloEstimate::new(pairs.map_or(Counts::Games(games), Counts::Pairs));
-        Some(Estimate::around(estimate.elo?, estimate.elo_err95))
+        Estimate::of_elo(EloEstimate::new(pairs.map_or(Counts::Games(games), Counts::Pairs)))
     }
 
     pub fn matches(&self) -> impl Iterator<Item = &PairingSummary> {

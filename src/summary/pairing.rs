@@ -10,6 +10,9 @@ use crate::experiment::{RunRules, SprtTable};
 use crate::state::{HeadToHead, Tally};
 use crate::stats::{Counts, EloEstimate, Pentanomial, Sprt, SprtVerdict};
 
+/// The score of fewer games with a colour is too rough to count for half of a result.
+const LEAST_WITH_A_COLOUR: u64 = 15;
+
 /// The result between two engines, from the first's side: `match`, or one of `pairings`, in the
 /// JSON.
 #[derive(Serialize, Deserialize)]
@@ -25,7 +28,7 @@ pub struct PairingSummary {
     pub estimate: EloEstimate,
     pub sprt: Option<SprtSummary>,
     /// If the games are not in pairs and the colours are uneven, how often the first engine had
-    /// White. The estimate and the test then weigh both colours alike, if it had both.
+    /// White. The estimate and the test then weigh both colours alike, if it had enough of each.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub games_as_white: Option<u64>,
     #[serde(flatten)]
@@ -127,9 +130,8 @@ impl SprtSummary {
 impl PairingSummary {
     /// Replaces the test's corrected Elo by the plain one, for games that the test could not have ended.
     pub fn undo_correction(&mut self) {
-        let EloEstimate { elo, elo_err95, los, .. } = self.estimate;
+        let EloEstimate { elo, elo_ci, los, .. } = self.estimate;
         if let Some(sprt) = &mut self.sprt {
-            let elo_ci = elo.zip(elo_err95).map(|(elo, error)| [elo - error, elo + error]);
             *sprt = SprtSummary { elo, elo_ci, los, corrected: false, ..*sprt };
         }
     }
@@ -148,7 +150,8 @@ impl PairingSummary {
             return;
         }
         self.games_as_white = Some(white as u64);
-        if white.min(black) == 0.0 {
+        if self.lacks_a_colour() {
+            self.sprt.iter_mut().for_each(|sprt| sprt.verdict = SprtVerdict::Undecided);
             return;
         }
         // The even match that would give the mean of the two colours' scores, with the same error.
@@ -163,9 +166,13 @@ impl PairingSummary {
         self.undo_correction();
     }
 
+    /// Whether the first engine had one colour too seldom to tell its strength from White's advantage.
+    pub fn lacks_a_colour(&self) -> bool {
+        self.games_as_white.is_some_and(|white| white.min(self.games - white) < LEAST_WITH_A_COLOUR)
+    }
+
     /// The Elo to quote: the one that allows for a test's early stop where that is valid, or else the plain one.
     pub fn quoted_elo(&self) -> Option<Estimate> {
-        let EloEstimate { elo, elo_err95, .. } = self.estimate;
         match self.sprt {
             Some(SprtSummary {
                 elo: Some(value),
@@ -173,8 +180,8 @@ impl PairingSummary {
                 overran: false,
                 reached_cap: false,
                 ..
-            }) if elo_err95.is_some() => Some(Estimate { value, ci }),
-            _ => Some(Estimate::around(elo?, elo_err95)),
+            }) if self.estimate.elo_err95.is_some() => Some(Estimate { value, ci }),
+            _ => Estimate::of_elo(self.estimate),
         }
     }
 

@@ -83,3 +83,17 @@ fn a_range_or_its_tags_are_benched_and_the_steps_marked() {
         assert_eq!(percent("step"), json!([null, null, null, 20, null, null, -10]));
     }
 }
+
+#[test]
+fn opponents_that_differ_only_in_their_limits_get_a_trend_each() {
+    let sandbox = Sandbox::new();
+    let engines = "--each cmd=builtin --engine 'name=hero nodes=200' \
+                   --engine 'name=weak nodes=150' --engine 'name=strong nodes=250'";
+    for run in ["one", "two"] {
+        let games = "--tournament gauntlet --games 10 --max-moves 40 --seed 1 --no-agreement";
+        sandbox.flagfall(&format!("match {engines} {games} --out runs/{run}")).ends(0);
+    }
+    let found = sandbox.flagfall("history --json").ends(0).json();
+    let trends = found["trends"].as_array().unwrap().iter();
+    assert_eq!(Vec::from_iter(trends.map(|trend| &trend["baseline"])), ["weak", "strong"]);
+}

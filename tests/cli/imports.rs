@@ -157,9 +157,27 @@ fn whites_advantage_is_not_taken_for_strength() {
         .ends(0)
         .prints("White in 900 of 1000 games")
         .prints("undecided");
-    sandbox.write("white.pgn", with_white);
-    let ran = sandbox.flagfall("report white.pgn").ends(0).prints("It had White in every game");
-    assert!(!ran.stdout.contains("is stronger"));
+    for (as_black, share) in [(0, "every game"), (1, "900 of 901 games")] {
+        sandbox.write("white.pgn", with_white.clone() + &games_of("y", "x", [as_black, 0, 0]));
+        let ran = sandbox.flagfall("report white.pgn --sprt 0,20").ends(0);
+        let ran = ran.prints(&format!("It had White in {share}, so")).prints("x scores +108 Elo");
+        assert!(!ran.stdout.contains("is stronger") && !ran.stdout.contains("passes"));
+    }
+    let gauntlet = ["a", "b", "c"].map(|other| games_of("x", other, [10, 40, 50]));
+    sandbox.write("gauntlet.pgn", gauntlet.concat());
+    let post = sandbox.flagfall("report gauntlet.pgn --format discord").ends(0);
+    post.prints("cannot tell that from White's advantage");
+}
+
+#[test]
+fn saved_speeds_are_in_the_order_of_the_sentence_and_other_threads_draw_a_warning() {
+    let sandbox = Sandbox::new();
+    for (file, threads, nps) in [("a.log", 1, 1000), ("b.log", 16, 9000)] {
+        let totals = format!("Total nodes searched : {nps}\nTotal search time [s] : 1");
+        sandbox.write(file, format!("Thread count : {threads}\n{totals}\nNodes/second : {nps}\n"));
+    }
+    let ran = sandbox.flagfall("report a.log b.log").ends(0).prints("b.log measured +800.0%");
+    ran.prints("9000 against 1000").prints("different numbers of threads: 1, 16");
 }
 
 #[test]
@@ -169,6 +187,8 @@ fn several_anchors_each_keep_their_rating() {
         .map(|other| games_of("dev", other, [5; 3]) + &games_of(other, "dev", [5; 3]));
     sandbox.write("g.pgn", meetings.concat());
     let report = |flags: &str| sandbox.flagfall(&format!("report g.pgn --json {flags}"));
+    let answer = sandbox.flagfall("report g.pgn --anchor ant=2100 --anchor cat=2300").ends(0);
+    answer.prints("The ratings of ant and cat were given");
     let summary = report("--anchor ant=2100 --anchor cat=2300").ends(0).json();
     let players = summary["ratings"]["players"].as_array().unwrap().iter();
     assert_eq!(

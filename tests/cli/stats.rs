@@ -120,3 +120,15 @@ fn counts_may_be_pasted_as_reports_print_them() {
     }
     stats("1,200 3,400 1,100").ends(2).says("`1,200`");
 }
+
+#[test]
+fn a_one_sided_match_has_the_true_ends_of_its_interval_and_a_verdict() {
+    let stats =
+        |counts: &str| Sandbox::new().flagfall(&format!("stats --results {counts}")).ends(0);
+    stats("0 1 1 2 16")
+        .prints("is stronger than the second: +407 Elo (95% interval +270 to +1260)");
+    for counts in ["2 1 27", "'+27 =1 -2'", "'N: 30 W: 27 L: 2 D: 1'"] {
+        stats(counts).prints("is stronger than the second: +416.6 Elo (too one-sided");
+    }
+    stats("'Ptnml(0-2): 16, 2, 1, 1, 0'").prints("is weaker than the second: -407 Elo");
+}

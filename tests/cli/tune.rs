@@ -184,6 +184,7 @@ fn a_list_that_cannot_be_read_one_way_is_refused_with_its_line() {
         ("Greed, int, 0, 0, 100, 20, 0,05", "line 1"),
         ("Greed;0;0;100;20;0.05", "put commas between them"),
         ("Greed,0,0,100,20,0.05\nGreed,1,0,100,20,0.05", "listed twice"),
+        ("Greed,0,0,100,20,0.05\ngreed,1,0,100,20,0.05", "listed twice"),
         ("Gred,0,0,100,20,0.05", "the nearest is `Greed`"),
         ("\n", "holds no parameter"),
     ] {

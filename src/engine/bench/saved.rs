@@ -1,5 +1,7 @@
 //! Finding the results in bench output that someone saved, perhaps from a forum post.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result};
 
 use super::output::{self, Batch, Totals};
@@ -11,6 +13,8 @@ pub struct Saved {
     pub results: Vec<(Totals, Vec<Batch>)>,
     /// How many more were unfinished, unreadable or perhaps not totals.
     pub left_out: u64,
+    /// Each `Thread count` that it has, as Stockfish's `speedtest` prints it.
+    pub threads: BTreeSet<u64>,
 }
 
 pub fn parse(text: &str) -> Result<Saved> {
@@ -35,7 +39,9 @@ pub fn parse(text: &str) -> Result<Saved> {
             _ => left_out += alike,
         }
     }
-    Ok(Saved { results, left_out: left_out + u64::from(is_unfinished) })
+    let counts = regex!(r"Thread count\s*:\s*(\d+)").captures_iter(text);
+    let threads = counts.filter_map(|found| found[1].parse().ok()).collect();
+    Ok(Saved { results, left_out: left_out + u64::from(is_unfinished), threads })
 }
 
 /// What has been found in a log so far.

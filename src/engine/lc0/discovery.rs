@@ -52,7 +52,10 @@ pub async fn discover(untuned: &Launch, patience: Duration) -> Result<Discovery>
     }
     loaded.sort_by(|a, b| b.nps.total_cmp(&a.nps));
     let Some(fastest) = loaded.first().map(|best| best.nps) else {
-        bail!("none of this Lc0's backends works.\n  {}", refusals.join("\n  "))
+        bail!(
+            "with these settings, Lc0 loads on none of its backends.\n  {}",
+            refusals.join("\n  ")
+        )
     };
     let (mut findings, mut racing) = (Vec::new(), Vec::new());
     for Loaded { backend, info, nps } in &loaded {

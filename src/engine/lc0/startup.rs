@@ -126,7 +126,7 @@ impl Startup {
             warnings
                 .push("it reads a configuration file, whose settings are not listed here.".into());
         } else if !flags::has_config_flag(&launch.spec) && has_config_beside(launch) {
-            let fix = "set the option `ConfigFile` to use it";
+            let fix = "only the options listed apply, unless you set `ConfigFile`";
             warnings.push(format!("the lc0.config beside it is switched off; {fix}."));
         }
         Ok(warnings)
