@@ -18,6 +18,7 @@ mod search;
 mod signature;
 mod slices;
 mod solo;
+mod start_ups;
 mod warm_up;
 mod watch;
 

@@ -9,6 +9,7 @@ use super::sample::Failed;
 use super::search::Searches;
 use super::slices;
 use super::solo::Solo;
+use super::start_ups::StartUps;
 use crate::experiment::{AskedTurns, BenchPlan, Turns};
 use crate::journal::Sample;
 use crate::machine::{Machine, free_cores};
@@ -34,6 +35,7 @@ pub struct Rota {
     work: Work,
     turns: Turns,
     engines: HashMap<usize, Solo>,
+    start_ups: StartUps,
     cores: Vec<usize>,
     memory_bytes: u64,
     /// One for each round that runs at the same time.
@@ -51,6 +53,7 @@ impl Rota {
             turns: Turns::Slice,
             work,
             engines: HashMap::new(),
+            start_ups: StartUps::default(),
             cores: free_cores().await,
             memory_bytes: memory.map_or(u64::MAX, |bytes| bytes as u64),
             lanes: Vec::new(),
@@ -60,6 +63,7 @@ impl Rota {
 
     pub fn enter(&mut self, engine: usize, solo: Solo) {
         self.engines.insert(engine, solo);
+        self.start_ups.forget(engine);
     }
 
     /// Takes the finest turns that suit all of `field`, or that were `asked` for, and returns them.
@@ -145,7 +149,10 @@ impl Rota {
         let (earlier, pauses) = (self.most_that_load, os::pauses());
         loop {
             let failed = match self.try_rounds(orders, baseline).await {
-                Ok(rounds) => return Ok(rounds),
+                Ok(rounds) => {
+                    rounds.iter().flatten().for_each(|sample| self.start_ups.record(sample));
+                    return Ok(rounds);
+                }
                 Err(failed) => failed,
             };
             self.unload().await;
@@ -171,8 +178,9 @@ impl Rota {
     ) -> Result<Vec<Vec<Sample>>, Failed> {
         let (size, is_pinned) = (self.group_size(&orders[0]), self.needs_one_core(&orders[0]));
         self.lanes.resize_with(orders.len(), Lane::default);
-        let Self { plan, work, engines, cores, lanes, turns, .. } = self;
-        let (plan, work, engines, turns) = (&*plan, &*work, &*engines, *turns);
+        let Self { plan, work, engines, start_ups, cores, lanes, turns, .. } = self;
+        let (plan, work, engines, start_ups, turns) =
+            (&*plan, &*work, &*engines, &*start_ups, *turns);
         let rounds = lanes.iter_mut().zip(orders).enumerate().map(|(index, (lane, order))| {
             let core = if is_pinned { cores.get(index).copied() } else { None };
             async move {
@@ -180,7 +188,7 @@ impl Rota {
                 for group in groups(order, baseline, size) {
                     let group: Vec<_> = group.into_iter().map(|it| (it, &engines[&it])).collect();
                     let samples = match work {
-                        Work::OwnBenches => slices::run(plan, &group, core).await?,
+                        Work::OwnBenches => slices::run(plan, &group, start_ups, core).await?,
                         Work::Searches(searches) => {
                             lane.in_turns(plan, searches, &group, core, turns).await?
                         }

@@ -8,6 +8,7 @@ use super::cycle::{self, Sliced};
 use super::native;
 use super::sample::{Failed, sample_of};
 use super::solo::{Solo, search_of};
+use super::start_ups::StartUps;
 use crate::engine::bench::{BenchError, RunningBench, Totals};
 use crate::experiment::BenchPlan;
 use crate::journal::Sample;
@@ -17,13 +18,14 @@ use crate::os;
 pub async fn run(
     plan: &BenchPlan,
     engines: &[(usize, &Solo)],
+    start_ups: &StartUps,
     core: Option<usize>,
 ) -> Result<Vec<Sample>, Failed> {
     let (slice, mut benches) = (plan.rules.slice.0, Vec::new());
-    let longest_start = engines.iter().map(|(_, solo)| solo.start_up()).max().unwrap_or_default();
     for &(engine, solo) in engines {
         let sliced = SlicedBench::start(plan, solo, core).await.map_err(Failed::of(engine))?;
-        let turns_to_wait = (longest_start - solo.start_up()).div_duration_f64(slice) as u32;
+        let delay = start_ups.delay(engine, engines.iter().map(|&(other, _)| other));
+        let turns_to_wait = delay.div_duration_f64(slice) as u32;
         benches.push(SlicedBench { turns_to_wait, ..sliced });
     }
     cycle::run(&mut benches, slice).await?;
