@@ -35,6 +35,18 @@ fn a_harmless_patch_passes_and_the_answer_says_what_was_checked() {
 }
 
 #[test]
+fn only_a_slow_down_that_may_be_within_the_margin_is_measured_twice() {
+    for (patch, last_run) in
+        [("--nps 99500 --wavers 1000", "-bench-again"), ("--nps 90000", "-bench")]
+    {
+        let test = tested(GAMES, "", patch, 3);
+        let runs = test["runs"].as_array().unwrap();
+        assert!(runs.last().unwrap().as_str().unwrap().ends_with(last_run), "{test}");
+        assert_eq!(test["verdict"], "fail");
+    }
+}
+
+#[test]
 fn a_patch_that_uses_its_clock_differently_plays() {
     let test = tested(&format!("{SHORT}tc = '2'"), "--spend 20", "--spend 35", 3);
     assert_plays_since(&test, "less time at 2");

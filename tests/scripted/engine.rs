@@ -9,6 +9,7 @@
 //! | `--fault KIND --at N` | A fault at its Nth move of each game. |
 //! | `--start MS`, `--load MS` | A pause before `uciok`, and before the first `bestmove`. |
 //! | `--nps N`, `--nodes N`, `bench` | What it claims in searches and in its own bench. |
+//! | `--wavers N` | Every other bench claims N fewer nodes a second. |
 //! | `--crash-in N`, `--says TEXT` | Crashes in one position of about N; prints this as its bench. |
 //! | `--spend N` | On a clock it thinks for an Nth of its time. |
 //! | `--depth N`, `--other-from N` | The depth that it claims; a node more from `go depth N` on. |
@@ -117,7 +118,8 @@ fn main() {
             say("Unknown command")
         } else {
             script.took = work::search(&script, 1);
-            say(&format!("{} nodes {} nps", script.nodes(), script.nps()))
+            let nps = script.nps() - script.wavering();
+            say(&format!("{} nodes {nps} nps", script.nodes()))
         };
     }
     for line in io::stdin().lines().map_while(Result::ok) {
@@ -154,6 +156,14 @@ impl Script {
         let slowdown: u64 = self.options.get("Slowdown").and_then(|n| n.parse().ok()).unwrap_or(0);
         let measured = self.took.map(|time| (self.nodes() as f64 / time.as_secs_f64()) as u64);
         measured.unwrap_or(self.number("--nps", 100_000)) * (100 - slowdown) / 100
+    }
+
+    /// A file in its folder, which comes and goes, tells every other bench from the rest.
+    fn wavering(&self) -> u64 {
+        if !self.has("--wavers") || std::fs::remove_file("wavered").is_ok() {
+            return 0;
+        }
+        File::create("wavered").map_or(0, |_| self.number("--wavers", 0))
     }
 
     fn nodes(&self) -> u64 {

@@ -231,7 +231,7 @@ impl<F: FrontEnd> Trial<'_, F> {
             slower_on_clock = slower_on_clock.or(slower);
         }
         let mut checked = vec![format!(
-            "equal trees in {searches} searches, with a stage's own to a median depth of {depth}"
+            "equal trees in {searches} searches (of median depth {depth} under a stage's limits)"
         )];
         if !times.is_empty() {
             checked.push(format!("equal use of the clock, to within {}", listed(&times)));

@@ -100,14 +100,26 @@ impl<F: FrontEnd> Trial<'_, F> {
         Verdict::Fail
     }
 
+    /// Up to one bench in forty calls an equal change slower. So a slow-down that may lie within the
+    /// margin is measured afresh, and the second bench decides.
     async fn time(&mut self) -> Result<Verdict, Halt> {
-        let config = self.series.plan.config(Stage::Bench, &self.commits(), 0)?;
-        let (state, _) = self.compare("bench", config, |test| &mut test.runs).await?;
+        let (verdict, margin) = self.bench("bench", 0).await?;
+        let interval = self.found().speedup.and_then(|speedup| speedup.ci);
+        if verdict == Verdict::Fail && interval.is_some_and(|[_, high]| high > -margin) {
+            return Ok(self.bench("bench-again", 1).await?.0);
+        }
+        Ok(verdict)
+    }
+
+    /// The verdict of one bench, and the margin within which it counts two speeds as equal.
+    async fn bench(&mut self, label: &str, seed: usize) -> Result<(Verdict, f64), Halt> {
+        let config = self.series.plan.config(Stage::Bench, &self.commits(), seed)?;
+        let (state, _) = self.compare(label, config, |test| &mut test.runs).await?;
         let summary = self.summarise(&state);
-        let speed = summary.bench.as_ref().and_then(|bench| bench.engines.first());
-        let speed = speed.context("the bench has no result")?;
+        let bench = summary.bench.as_ref().context("the bench has no result")?;
+        let speed = bench.engines.first().context("the bench has no result")?;
         self.found().speedup = speed.gain();
-        Ok(match speed.verdict {
+        let verdict = match speed.verdict {
             _ if state.has_passed() => Verdict::Pass,
             Some(SpeedVerdict::Undecided) | None => {
                 let name = &self.commits()[0].name;
@@ -115,7 +127,8 @@ impl<F: FrontEnd> Trial<'_, F> {
                 Verdict::Undecided
             }
             Some(_) => Verdict::Fail,
-        })
+        };
+        Ok((verdict, bench.margin))
     }
 
     async fn play(&mut self, has_compared_trees: bool) -> Result<Verdict, Halt> {
