@@ -206,7 +206,7 @@ pub struct Answer {
 pub enum JobOutcome {
     Played(Vec<GameRecord>),
     Measured(Box<Measured>),
-    /// Why this worker takes no more jobs in this session.
+    /// Why this worker takes no more jobs until the coordinator begins or resumes a stage.
     Declined(String),
     /// This worker is leaving.
     Returned,
