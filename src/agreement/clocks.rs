@@ -228,7 +228,11 @@ impl<'a> Search<'a> {
             }
             latest = self.run(twins).await?;
         }
-        Err(Unequal::Differs(format!("it oversteps its time after `{}`", self.go)))
+        let [new, base] = first.each_ref().map(|searched| searched.elapsed.as_millis());
+        Err(Unequal::Differs(format!(
+            "it oversteps its time after `{}`, with {new} ms against the base's {base}",
+            self.go
+        )))
     }
 
     /// Fails if one takes far longer than the other in this position, whatever the clock.

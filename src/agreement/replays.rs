@@ -43,14 +43,14 @@ pub fn at_most(go: Go, (depth, nodes): (u32, u64)) -> Go {
     }
 }
 
-/// Whether the new build both grew by more than the base, and is now the larger. One that only takes
-/// its memory later than the base does has not leaked.
-fn has_leaked(before: [Memory; 2], after: [Memory; 2]) -> bool {
-    let is_over = |bytes: fn(Memory) -> u64| {
-        let ([new_then, base_then], [new, base]) = (before.map(bytes), after.map(bytes));
-        new.saturating_sub(base) > bytes(LEAK) + new_then.saturating_sub(base_then)
+/// The bytes by which the new build's lead over the base has grown, if they make a leak. One that
+/// only takes its memory later than the base does has not leaked.
+fn leaked_bytes(before: [Memory; 2], after: [Memory; 2]) -> Option<u64> {
+    let leaked = |bytes: fn(Memory) -> u64| {
+        let [then, now] = [before, after].map(|[new, base]| bytes(new).saturating_sub(bytes(base)));
+        Some(now.saturating_sub(then)).filter(|&grown| grown > bytes(LEAK))
     };
-    is_over(|memory| memory.resident_bytes) || is_over(|memory| memory.reserved_bytes)
+    leaked(|memory| memory.resident_bytes).or(leaked(|memory| memory.reserved_bytes))
 }
 
 /// Makes searches that should be equal to the last node, and counts them.
@@ -114,10 +114,12 @@ impl Tally {
             let (before, earlier) = (twins.memory(), self.searches());
             self.replay(twins, games, &smallest, SMALLEST).await?;
             self.replay(twins, &odd, &smallest, WHOLE).await?;
-            if before.zip(twins.memory()).is_some_and(|(then, now)| has_leaked(then, now)) {
-                let searches = self.searches() - earlier;
-                let why =
-                    format!("its memory grew far more than the base's in {searches} searches");
+            let leak = before.zip(twins.memory()).and_then(|(then, now)| leaked_bytes(then, now));
+            if let Some(bytes) = leak {
+                let (megabytes, searches) = (bytes >> 20, self.searches() - earlier);
+                let why = format!(
+                    "its memory grew by {megabytes} MB more than the base's in {searches} searches"
+                );
                 return Err(Unequal::Differs(why));
             }
             Ok(())
@@ -237,10 +239,10 @@ mod tests {
         let megabytes = |sizes: [u64; 2]| {
             sizes.map(|size| Memory { resident_bytes: size << 20, reserved_bytes: 0 })
         };
-        let leaks = |before, after| has_leaked(megabytes(before), megabytes(after));
-        assert!(leaks([20, 20], [90, 40]));
-        assert!(!leaks([20, 20], [90, 90]), "both fill their hash");
-        assert!(!leaks([20, 90], [90, 90]), "the base touched its hash at the start");
-        assert!(!leaks([90, 20], [95, 25]), "a larger table");
+        let leak = |before, after| leaked_bytes(megabytes(before), megabytes(after));
+        assert_eq!(leak([20, 20], [90, 40]), Some(50 << 20));
+        assert_eq!(leak([20, 20], [90, 90]), None, "both fill their hash");
+        assert_eq!(leak([20, 90], [90, 90]), None, "the base touched its hash at the start");
+        assert_eq!(leak([90, 20], [95, 25]), None, "a larger table");
     }
 }

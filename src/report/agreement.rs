@@ -7,7 +7,7 @@ use super::{Block, Table, plots};
 use crate::journal::{Basis, Comparison, Likeness};
 use crate::privacy;
 use crate::summary::AgreementSummary;
-use crate::text::{joined, listed};
+use crate::text::{counted, joined, listed};
 
 /// At most this many engines are described in full. The table has them all.
 const MAX_DESCRIBED: usize = 3;
@@ -49,7 +49,9 @@ pub fn findings(agreement: &AgreementSummary, of_tune: bool) -> Vec<String> {
             } else {
                 "compute the same outputs"
             };
-            findings.push(format!("{} {what}{caveat}.", listed(&names)));
+            let fewest = alike.iter().map(|found| found.positions).min().unwrap_or_default();
+            let positions = counted(fewest as u64, "position");
+            findings.push(format!("{} {what} in {positions}{caveat}.", listed(&names)));
         }
     }
     for Comparison { name, against, .. } in with(None).take(MAX_DESCRIBED) {

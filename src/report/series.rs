@@ -52,9 +52,13 @@ fn tests(base: &NamedCommit, tests: &[TestSummary]) -> Vec<Block> {
     let stage = |stage: &StageSummary| {
         let llr = stage.llr.map(|llr| format!(", LLR {llr:.2}")).unwrap_or_default();
         let scaled = stage.clock_scale.map(|scale| format!(" x{:.2}", scale.time_factor));
+        let elo = match stage.elo {
+            Some(elo @ Estimate { ci: Some(_), .. }) => elo_estimate(elo),
+            Some(elo) => format!("{} (no error bar)", elo_estimate(elo)),
+            None => "no finite Elo".into(),
+        };
         format!(
-            "{} in {} at {}{}{llr}",
-            stage.elo.map_or("no finite Elo".into(), elo_estimate),
+            "{elo} in {} at {}{}{llr}",
             counted(stage.games, "game"),
             stage.time_control,
             scaled.unwrap_or_default()

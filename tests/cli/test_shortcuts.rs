@@ -29,7 +29,8 @@ fn assert_plays_since(test: &Value, reason: &str) {
 fn a_harmless_patch_passes_and_the_answer_says_what_was_checked() {
     let test = tested(&format!("{SHORT}tc = '600+6'"), "", "--nps 110000", 0);
     assert_eq!(test["change"], "speed-only");
-    for checked in ["equal trees in", "searches at 600+6", "2 guard games", "with two threads"] {
+    let games = "2 guard games of at most 12 moves";
+    for checked in ["equal trees in", "searches at 600+6", games, "with two threads"] {
         assert!(test["evidence"].as_str().unwrap().contains(checked), "{test}");
     }
 }
@@ -92,7 +93,7 @@ fn a_patch_that_differs_only_where_the_guard_games_seldom_go_plays() {
         ("short-list", "in R6R/"),
         ("misjudges-kbnk", "another tree after `go depth "),
         ("keeps-no-reserve", "oversteps its time"),
-        ("leaks", "its memory grew"),
+        ("leaks", " MB more than the base's"),
     ] {
         let keys = SHORT.replace("max_moves = 12", "max_moves = 24\ntc = '600+6'");
         let repository = Repository::new(&keys);

@@ -87,6 +87,10 @@ impl<F: FrontEnd> Trial<'_, F> {
         };
         let Ok(mut equal) = searches else { return Ok(searches) };
         let (mut played, mut caveat) = (counted(games.len() as u64, "guard game"), "");
+        let plan = self.experiment_of_stage(0)?.games;
+        if let Some(moves) = plan.and_then(|plan| plan.adjudication.max_moves) {
+            played += &format!(" of at most {moves} moves");
+        }
         if takes_threads {
             match self.guard_threads(speed).await? {
                 Ok(Some(games)) => played += &format!(", and {games} with two threads,"),
@@ -211,7 +215,9 @@ impl<F: FrontEnd> Trial<'_, F> {
                 sides.map(|(counted, is_second)| OneSide::of(&counted.game, variant, is_second));
             let sides = sides.collect::<anyhow::Result<Vec<_>>>()?;
 
-            note(&format!("\nGiving both builds the same searches at {limits}"));
+            note(&format!(
+                "\nGiving both builds the same searches at {limits}. This can take a few minutes."
+            ));
             let compared = async {
                 let _timing = Timing::begin().await;
                 compare_searches(&launches, &sides, limits, LEAST_TIMED[number.min(1)]).await
