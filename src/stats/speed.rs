@@ -10,6 +10,9 @@ const SMALLEST_SCALE: f64 = 1e-9;
 /// No two engines differ by e³⁰, so an end out here stands for "not known yet".
 const UNBOUNDED: f64 = 30.0;
 
+/// A smaller change in the log ratio between the halves of a bench is not called a drift.
+const LEAST_DRIFT: f64 = 0.002;
+
 /// The constants of the confidence sequence.
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Betting {
@@ -122,6 +125,16 @@ impl SpeedComparison {
         }
     }
 
+    /// The speed-ups in the first and the second half of the rounds, if the earlier rounds ruled out
+    /// the present median. The ratio has then changed, and the interval assumes that it does not.
+    pub(crate) fn drift(&self) -> Option<[f64; 2]> {
+        let (earlier, later) = self.rounds.split_at(self.rounds.len() / 2);
+        let of = |rounds: &[Round]| median(rounds.iter().map(|round| round.log_ratio));
+        let (halves, [low, high]) = ([of(earlier)?, of(later)?], self.ends);
+        let is_clear = (halves[0] - halves[1]).abs() > LEAST_DRIFT.max(high - low);
+        (is_clear && !(low..=high).contains(&self.median()?)).then(|| halves.map(f64::exp_m1))
+    }
+
     fn median(&self) -> Option<f64> {
         median(self.rounds.iter().map(|round| round.log_ratio))
     }
@@ -146,5 +159,30 @@ impl SpeedComparison {
             }
         }
         purses.iter().sum::<f64>() / stakes.len() as f64
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::RoughMachine;
+
+    /// How many of 100 benches of 60 rounds report a drift, if the ratio is 1.1 and then `later`.
+    fn drifts(later: f64) -> usize {
+        let has_drifted = |&seed: &u64| {
+            let (mut comparison, mut machine) =
+                (SpeedComparison::new(0.05), RoughMachine::new(0.01, seed));
+            for ratio in [1.1; 25].into_iter().chain([later; 35]) {
+                comparison.record(machine.run(ratio) / machine.run(1.0));
+            }
+            comparison.drift().is_some()
+        };
+        (0..100).filter(has_drifted).count()
+    }
+
+    #[test]
+    fn a_ratio_that_changes_midway_is_noticed_and_a_steady_one_is_not() {
+        let [steady, changed] = [1.1, 1.16].map(drifts);
+        assert!(steady <= 3 && changed >= 90, "{steady} and {changed}");
     }
 }

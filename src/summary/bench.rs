@@ -203,6 +203,17 @@ impl BenchState {
                 ));
             }
         }
+        for engine in self.challengers() {
+            if let Some([first, second]) = self.comparisons[engine].drift() {
+                warnings.push(format!(
+                    "The speed-up of {} went from {:+.1}% in the first half of the rounds to {:+.1}% in the \
+                     second, so its interval is too narrow. It may depend on what else the machine is doing.",
+                    names[engine],
+                    100.0 * first,
+                    100.0 * second
+                ));
+            }
+        }
         if let Some(precision) = self.plan.precision
             && self.is_finished()
         {
