@@ -48,6 +48,7 @@ mod bench;
 mod cluster;
 mod games;
 mod import;
+mod queue;
 mod run;
 mod series;
 mod tune;

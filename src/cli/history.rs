@@ -70,11 +70,11 @@ pub struct HistoryCommand {
 
 impl HistoryCommand {
     pub fn execute(self) -> Result<Status, Failure> {
-        if self.range.is_some() || self.tags.is_some() {
-            start_series(self.plan())
-        } else {
-            self.list()
-        }
+        if self.benches_commits() { start_series(self.plan()) } else { self.list() }
+    }
+
+    pub fn benches_commits(&self) -> bool {
+        self.range.is_some() || self.tags.is_some()
     }
 
     fn list(self) -> Result<Status, Failure> {
@@ -100,7 +100,7 @@ impl HistoryCommand {
     }
 
     /// The plan for benching the commits that `--range` or `--tags` names.
-    fn plan(self) -> Result<(Plan, Output)> {
+    pub fn plan(self) -> Result<(Plan, Output)> {
         let project = self.project.open(self.title, |config| {
             config.keep_only(&[Stage::Bench]);
             config.test = None;

@@ -14,9 +14,11 @@ mod init;
 mod manual;
 mod nearby;
 mod offer;
+mod on_finish;
 mod output;
 mod project;
 mod project_file;
+mod queue;
 mod report;
 mod run;
 mod stats;
@@ -26,6 +28,7 @@ mod tune;
 mod key_effects;
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
@@ -96,6 +99,12 @@ enum Command {
         after_help = "Examples:\n  flagfall history --since 2026-01-31\n  flagfall history --tags 'v*'"
     )]
     History(Box<history::HistoryCommand>),
+    /// Line up a night's work, and run it one command at a time
+    #[command(
+        subcommand,
+        after_help = "Example:\n  flagfall queue add -- test new-pruning\n  flagfall queue run"
+    )]
+    Queue(queue::QueueCommand),
     /// Continue a run that was interrupted, killed or capped
     #[command(
         after_help = "Example:\n  flagfall resume runs/2026-01-31-new-against-old --games 40000"
@@ -177,6 +186,41 @@ enum Status {
     Interrupted = 130,
 }
 
+impl Status {
+    fn of(failure: &Failure) -> Self {
+        match failure {
+            Failure::Input(_) => Self::WrongInput,
+            Failure::Run(_) => Self::Failed,
+            Failure::Interrupted => Self::Interrupted,
+        }
+    }
+}
+
+/// How a run or a series ended.
+#[derive(Clone)]
+struct Conclusion {
+    status: Status,
+    /// `None` if it ended before it had one.
+    folder: Option<PathBuf>,
+    /// Its verdicts, or its error.
+    answer: String,
+}
+
+impl Conclusion {
+    fn of(ended: &Result<Self, Failure>) -> Self {
+        match ended {
+            Ok(conclusion) => conclusion.clone(),
+            Err(failure) => {
+                let answer = match failure {
+                    Failure::Input(error) | Failure::Run(error) => format!("{error:#}"),
+                    Failure::Interrupted => failure.to_string(),
+                };
+                Self { status: Status::of(failure), folder: None, answer }
+            }
+        }
+    }
+}
+
 pub fn main() -> ExitCode {
     let arguments: Vec<OsString> = std::env::args_os().collect();
     if os::serve_if_reaper(&arguments) {
@@ -193,11 +237,7 @@ pub fn main() -> ExitCode {
             .and_then(|()| dispatch(Cli::parse_from(arguments).command)),
     };
     let status = ran.unwrap_or_else(|failure| {
-        let status = match failure {
-            Failure::Input(_) => Status::WrongInput,
-            Failure::Run(_) => Status::Failed,
-            Failure::Interrupted => Status::Interrupted,
-        };
+        let status = Status::of(&failure);
         complain(&failure.into());
         status
     });
@@ -215,6 +255,7 @@ fn dispatch(command: Command) -> Result<Status, Failure> {
         Command::Test(args) => start_series(args.plan()),
         Command::Bisect(args) => start_series(args.plan()),
         Command::History(args) => args.execute(),
+        Command::Queue(args) => args.execute(),
         Command::Resume(args) => args.execute(),
         Command::Extend(args) => start(args.plan()),
         Command::Stop(args) => args.execute(),

@@ -5,15 +5,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
+use serde::{Deserialize, Serialize};
 
-use super::{Status, complain, print, print_json, with_engines};
-use crate::experiment::Experiment;
+use super::{Conclusion, Status, complain, on_finish, print, print_json, with_engines};
+use crate::experiment::{Experiment, Seconds};
 use crate::export::Refresher;
 use crate::failure::{Failure, StageError, require};
 use crate::progress::Progress;
-use crate::run::{Ended, Local, Task};
-use crate::run_dir::{Observers, RunDir};
-use crate::series::{FrontEnd, Halt, Plan, Series};
+use crate::run::{Amendments, Ended, Local, Task};
+use crate::run_dir::{self, Observers, RunDir, TimeLimit};
+use crate::series::{FrontEnd, Halt, Plan, Series, is_series};
 use crate::summary::Summary;
 use crate::summary::series::SeriesSummary;
 use crate::terminal::{note, warn};
@@ -22,8 +23,8 @@ use crate::{export, report};
 /// With the lines that say where the run is saved, the output then fits a screen of 30 lines.
 const ANSWER_LINES: usize = 26;
 
-/// The flags of every command that carries out a run, `resume` included.
-#[derive(Args)]
+/// The flags of every command that carries out a run, `resume` included. The queue stores them.
+#[derive(Args, Serialize, Deserialize)]
 #[command(next_help_heading = "Output")]
 pub struct Reporting {
     /// Print summary.json, and nothing else, on stdout
@@ -32,6 +33,12 @@ pub struct Reporting {
     /// Exit with status 3 unless the SPRT accepts H1 or, without games, no engine is slower, undecided or different
     #[arg(long)]
     require_pass: bool,
+    /// Run this in a shell at the end, with FLAGFALL_RUN, FLAGFALL_ANSWER and FLAGFALL_STATUS set
+    #[arg(long, value_name = "COMMAND")]
+    pub on_finish: Option<String>,
+    /// How long games may be played. Only `match` and `resume` have a flag for it.
+    #[arg(skip)]
+    pub max_time: Option<Seconds>,
     /// Have workers do the work; this is the coordinator.toml of `cluster init`
     #[arg(long, value_name = "FILE", help_heading = "Several machines")]
     cluster: Option<PathBuf>,
@@ -41,14 +48,14 @@ pub struct Reporting {
 }
 
 /// The flags of every command that begins a run.
-#[derive(Args)]
+#[derive(Args, Serialize, Deserialize)]
 #[command(next_help_heading = "Output")]
 pub struct Output {
     /// The run folder, which must be new or empty [default: runs/DATE-TITLE]
     #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
+    pub out: Option<PathBuf>,
     #[command(flatten)]
-    reporting: Reporting,
+    pub reporting: Reporting,
 }
 
 impl Output {
@@ -62,14 +69,23 @@ impl Output {
 
     /// Whether it has none of the flags that only a run can use.
     pub fn only_prints(&self) -> bool {
-        self.out.is_none() && !self.reporting.require_pass && self.is_local()
+        let Reporting { require_pass, on_finish, .. } = &self.reporting;
+        self.out.is_none() && !require_pass && on_finish.is_none() && self.is_local()
     }
 
     pub fn start_series(self, plan: Plan) -> Result<Status, Failure> {
-        self.reporting.drive(|front_end| Series::create(self.out.as_deref(), plan, front_end))
+        let Self { out, reporting } = &self;
+        reporting.announce(reporting.drive(|front| Series::create(out.as_deref(), plan, front)))
     }
 
     pub fn start(self, experiment: &Experiment) -> Result<Status, Failure> {
+        self.check(experiment)?;
+        let Self { out, reporting } = &self;
+        reporting.announce(reporting.carry_out(Task::Start(experiment, out.as_deref())))
+    }
+
+    /// Fails if these flags ask for what the experiment cannot give.
+    pub fn check(&self, experiment: &Experiment) -> Result<(), Failure> {
         let has_test = match &experiment.games {
             Some(plan) => plan.sprt().is_some(),
             None => experiment.engines.len() > 1 && experiment.tune.is_none(),
@@ -78,18 +94,37 @@ impl Output {
             has_test || !self.reporting.require_pass,
             "--require-pass needs an SPRT, or two engines to bench; add --sprt 0,3 to a match"
         );
-        self.reporting.carry_out(Task::Start(experiment, self.out.as_deref()))
+        Ok(())
     }
 }
 
 impl Reporting {
-    pub(super) fn carry_out(&self, task: Task) -> Result<Status, Failure> {
+    /// Runs the command of `--on-finish`, and returns the exit status.
+    pub(super) fn announce(&self, ended: Result<Conclusion, Failure>) -> Result<Status, Failure> {
+        if let Some(line) = &self.on_finish {
+            on_finish::run(line, &Conclusion::of(&ended));
+        }
+        Ok(ended?.status)
+    }
+
+    pub(super) fn resume(&self, folder: &Path, changes: Amendments) -> Result<Conclusion, Failure> {
+        if is_series(folder) {
+            self.drive(|front_end| Series::reopen(folder, front_end))
+        } else {
+            self.carry_out(Task::Resume(folder, changes))
+        }
+    }
+
+    pub(super) fn carry_out(&self, task: Task) -> Result<Conclusion, Failure> {
         self.conclude(with_engines(self.execute(task, true))?)
     }
 
     /// Runs the task on this machine, or on the cluster if one is named and `may_use_cluster`.
     async fn execute(&self, task: Task<'_>, may_use_cluster: bool) -> Result<Ended, Failure> {
-        let observers: Observers = vec![Box::new(Progress::new()), Box::new(Refresher::new())];
+        let mut observers: Observers = vec![Box::new(Progress::new()), Box::new(Refresher::new())];
+        if let Some(Seconds(limit)) = self.max_time {
+            observers.push(Box::new(TimeLimit::new(limit)));
+        }
         let place = self.cluster.as_ref().or(self.host.as_ref());
         match (place, may_use_cluster) {
             (None, _) | (_, false) => task.run(Local, observers, &note).await,
@@ -112,7 +147,7 @@ impl Reporting {
         let Some(folder) = &self.host else { return Ok(None) };
         let experiment = match task {
             Task::Start(experiment, _) => experiment,
-            Task::Resume(run, _) => &crate::run_dir::replay_here(run)?.experiment,
+            Task::Resume(run, _) => &run_dir::replay_here(run)?.experiment,
         };
         crate::cluster::Host::start(folder, experiment, note).await.map(Some)
     }
@@ -142,7 +177,7 @@ impl Reporting {
     pub(super) fn drive<'a>(
         &'a self,
         open: impl FnOnce(&'a Self) -> Result<Series<&'a Self>>,
-    ) -> Result<Status, Failure> {
+    ) -> Result<Conclusion, Failure> {
         let (path, (summary, result)) = with_engines(async {
             let series = open(self).map_err(Failure::input)?;
             note(&format!("Recording in {}", series.path().display()));
@@ -152,32 +187,32 @@ impl Reporting {
             crate::series::discard_if_empty(&path);
             return Err(Failure::Input(anyhow::anyhow!(problem)));
         }
-        self.show(&summary, report::of_series(&summary).verdicts_last())?;
-        if let Err(halt) = result {
-            let status = match halt {
-                Halt::Failed(error) => {
-                    complain(&error);
-                    Status::Failed
-                }
-                Halt::Interrupted | Halt::Unusable(_) => Status::Interrupted,
-            };
-            self.say_how_to_resume(&path);
-            return Ok(status);
-        }
-        note(&format!("Saved in {}, with a folder for each comparison.", quoted(&path)));
+        let document = report::of_series(&summary).verdicts_last();
+        let mut answer = document.verdicts();
+        self.show(&summary, document)?;
         let has_tested_nothing =
             !summary.tests.is_empty() && summary.tests.iter().all(|test| test.problem.is_some());
-        Ok(if self.require_pass && !summary.has_passed() {
-            Status::NotPassed
-        } else if has_tested_nothing {
-            Status::Failed
+        let status = match &result {
+            Err(Halt::Failed(error)) => {
+                complain(error);
+                answer = format!("{error:#}");
+                Status::Failed
+            }
+            Err(Halt::Interrupted | Halt::Unusable(_)) => Status::Interrupted,
+            Ok(()) if self.require_pass && !summary.has_passed() => Status::NotPassed,
+            Ok(()) if has_tested_nothing => Status::Failed,
+            Ok(()) => Status::Done,
+        };
+        if result.is_ok() {
+            note(&format!("Saved in {}, with a folder for each comparison.", quoted(&path)));
         } else {
-            Status::Done
-        })
+            self.say_how_to_resume(&path);
+        }
+        Ok(Conclusion { status, folder: Some(path), answer })
     }
 
     /// Reports what there is, however the run ended.
-    fn conclude(&self, Ended { state, path, result }: Ended) -> Result<Status, Failure> {
+    fn conclude(&self, Ended { state, path, result }: Ended) -> Result<Conclusion, Failure> {
         let result = match result {
             Ok(()) => Ok(()),
             Err(StageError::Failed(error)) => Err(error),
@@ -200,18 +235,32 @@ impl Reporting {
         }
         self.show(&summary, report::answer(&summary).within_lines(ANSWER_LINES))?;
 
-        if let Err(error) = &result {
-            complain(error);
+        let mut answer = report::finding(&summary);
+        let is_out_of_time = !state.is_finished() && run_dir::ran_out_of_time(&path);
+        let status = match &result {
+            Err(error) => {
+                complain(error);
+                answer = format!("{error:#}");
+                Status::Failed
+            }
+            Ok(()) if !state.is_finished() && !is_out_of_time => Status::Interrupted,
+            Ok(()) if self.require_pass && (is_out_of_time || !state.has_passed()) => {
+                Status::NotPassed
+            }
+            Ok(()) => Status::Done,
+        };
+        if is_out_of_time {
+            note("The time of --max-time is up.");
         }
         if result.is_err() || !state.is_finished() {
             self.say_how_to_resume(&path);
-            return Ok(if result.is_err() { Status::Failed } else { Status::Interrupted });
+        } else {
+            note(&format!(
+                "Saved in {}\nThere, report.html and report.txt have the rest, and discord.txt is a post.",
+                quoted(&path)
+            ));
         }
-        let folder = quoted(&path);
-        note(&format!(
-            "Saved in {folder}\nThere, report.html and report.txt have the rest, and discord.txt is a post."
-        ));
-        Ok(if self.require_pass && !state.has_passed() { Status::NotPassed } else { Status::Done })
+        Ok(Conclusion { status, folder: Some(path), answer })
     }
 }
 

@@ -101,7 +101,8 @@ impl Report {
                 "--anchor, --alias and --sprt are for runs; name one of the folders in {}",
                 path.display()
             );
-            let summary = series::stored_summary(path).map_err(Failure::input)?;
+            let summary =
+                series::live_summary(path, series::stored_progress).map_err(Failure::input)?;
             if self.json { print_json(&summary) } else { self.format.print(of_series(&summary)) }?;
             return Ok(Status::Done);
         }

@@ -9,11 +9,11 @@ use super::flags::{BenchFlags, EngineFlags, GamesFlags, LimitFlags, StageFlags};
 use super::offer::offer_runs;
 use super::output::{Output, Reporting};
 use super::{Status, with_engines};
-use crate::experiment::{Config, EngineConfig, Experiment, Stage};
+use crate::experiment::{Config, EngineConfig, Experiment, Seconds, Stage};
 use crate::failure::{Failure, require};
-use crate::run::{Amendments, Task};
+use crate::run::Amendments;
 use crate::run_dir::RunDir;
-use crate::series::{self, Series};
+use crate::series;
 use crate::terminal::note;
 
 #[derive(Args)]
@@ -83,12 +83,16 @@ pub struct Match {
     games: GamesFlags,
     #[command(flatten)]
     limits: LimitFlags,
+    /// Stop after this long, as 2h, once the pairs in play have ended; the match can be resumed
+    #[arg(long, value_name = "SECONDS", help_heading = "Match")]
+    max_time: Option<Seconds>,
     #[command(flatten)]
     output: Output,
 }
 
 impl Match {
-    pub fn plan(self) -> Result<(Experiment, Output)> {
+    pub fn plan(mut self) -> Result<(Experiment, Output)> {
+        self.output.reporting.max_time = self.max_time;
         let experiment = self.engines.experiment(|config| {
             config.keep_only(&[Stage::Games]);
             self.games.apply(self.limits, config)
@@ -127,26 +131,32 @@ pub struct Resume {
     /// Games at once, from now on
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     concurrency: Option<u16>,
+    /// Stop a match again after this long, as 2h
+    #[arg(long, value_name = "SECONDS")]
+    max_time: Option<Seconds>,
     #[command(flatten)]
     reporting: Reporting,
 }
 
 impl Resume {
     pub fn execute(self) -> Result<Status, Failure> {
+        let (dir, changes, reporting) = self.plan()?;
+        reporting.announce(reporting.resume(&dir, changes))
+    }
+
+    pub fn plan(mut self) -> Result<(PathBuf, Amendments, Reporting), Failure> {
         let dir = self.dir.ok_or_else(|| offer_runs("resume", true))?;
-        if series::is_series(&dir) {
-            require!(
-                self.games.is_none() && self.max_forfeits.is_none() && self.concurrency.is_none(),
-                "this folder holds several runs; to change one of them, resume its own folder first"
-            );
-            return self.reporting.drive(|front_end| Series::reopen(&dir, front_end));
-        }
         let changes = Amendments {
             games: self.games,
             max_forfeits: self.max_forfeits,
             concurrency: self.concurrency.map(usize::from),
         };
-        self.reporting.carry_out(Task::Resume(&dir, changes))
+        require!(
+            !series::is_series(&dir) || changes == Amendments::default() && self.max_time.is_none(),
+            "this folder holds several runs; to change one of them, resume its own folder first"
+        );
+        self.reporting.max_time = self.max_time;
+        Ok((dir, changes, self.reporting))
     }
 }
 

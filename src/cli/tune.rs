@@ -52,7 +52,7 @@ pub struct Tune {
     tune_games: Option<NonZeroU64>,
     /// List the configurations and estimate the time; for speed, this times one run
     #[arg(long, help_heading = "Tune")]
-    dry_run: bool,
+    pub dry_run: bool,
     #[command(flatten)]
     stages: StageFlags,
     #[command(flatten)]

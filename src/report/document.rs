@@ -185,6 +185,15 @@ impl Document {
         self.text()
     }
 
+    /// Its verdicts, as one paragraph.
+    pub fn verdicts(&self) -> String {
+        let lines = self.blocks.iter().flat_map(|block| match block {
+            Block::Verdicts(lines) => &lines[..],
+            _ => &[],
+        });
+        crate::text::joined(lines, " ")
+    }
+
     /// With the verdicts at the end, where a terminal leaves them in view.
     pub fn verdicts_last(mut self) -> Self {
         self.blocks.sort_by_key(|block| matches!(block, Block::Verdicts(_)));

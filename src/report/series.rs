@@ -1,12 +1,13 @@
 //! A queue of tests, a bisection and a range's speeds, in words and tables.
 
 use super::figures::{elo_estimate, gain, gain_estimate, word};
-use super::{Block, Document, Table, plots};
+use super::{Block, Document, Table, plots, progress};
 use crate::privacy;
+use crate::summary::RunProgress;
 use crate::summary::history::Measure;
 use crate::summary::series::{
     BisectStep, BisectSummary, By, Conclusion, Estimate, NamedCommit, SeriesSummary, StageSummary,
-    StepKind, TestSummary, TrendPoint, Verdict, short_id,
+    StepKind, TestState, TestSummary, TrendPoint, Verdict, short_id,
 };
 use crate::text::{clipped, counted, listed};
 
@@ -22,7 +23,7 @@ pub fn of_series(summary: &SeriesSummary) -> Document {
         blocks.push(Block::warnings(&summary.warnings));
     }
     if let Some(base) = &summary.base {
-        blocks.extend(tests(base, &summary.tests));
+        blocks.extend(tests(base, &summary.tests, summary.progress.as_ref()));
     }
     blocks.extend(summary.bisect.iter().flat_map(bisection));
     if !summary.trend.is_empty() {
@@ -48,7 +49,7 @@ fn problems<'a>(all: impl Iterator<Item = (&'a NamedCommit, &'a Option<String>)>
     )
 }
 
-fn tests(base: &NamedCommit, tests: &[TestSummary]) -> Vec<Block> {
+fn tests(base: &NamedCommit, tests: &[TestSummary], now: Option<&RunProgress>) -> Vec<Block> {
     let stage = |stage: &StageSummary| {
         let llr = stage.llr.map(|llr| format!(", LLR {llr:.2}")).unwrap_or_default();
         let scaled = stage.clock_scale.map(|scale| format!(" x{:.2}", scale.time_factor));
@@ -65,6 +66,7 @@ fn tests(base: &NamedCommit, tests: &[TestSummary]) -> Vec<Block> {
         )
     };
     let result = |test: &TestSummary| match (&test.problem, &test.breakdown, test.speedup) {
+        _ if test.state == Some(TestState::Running) && now.is_some() => now.map(progress::line),
         (Some(_), ..) => Some("not tested; see above".into()),
         (_, Some(breakdown), _) => Some(breakdown.verb().into()),
         (.., Some(speedup)) => Some(format!("{} in speed", gain_estimate(speedup))),
@@ -84,19 +86,29 @@ fn tests(base: &NamedCommit, tests: &[TestSummary]) -> Vec<Block> {
             }),
             ("Subject", &|test| subject(&test.tested)),
             ("Change", &|test| test.change.map(word)),
-            ("Verdict", &|test| Some(word(test.verdict))),
+            ("Verdict", &|test| Some(open_state(test).map_or(word(test.verdict), word))),
             ("Result", &result),
         ],
     );
-    let count = |verdict| tests.iter().filter(|test| test.verdict == verdict).count();
+    let has_verdict = |test: &&TestSummary| open_state(test).is_none();
+    let count =
+        |verdict| tests.iter().filter(has_verdict).filter(|it| it.verdict == verdict).count();
+    let open =
+        [TestState::Running, TestState::Stopped, TestState::Waiting].map(|state| {
+            match tests.iter().filter(|test| test.state == Some(state)).count() {
+                0 => String::new(),
+                count => format!(", {count} {}", word(state)),
+            }
+        });
     let mut answer = format!(
-        "Against {} (commit {} \"{}\"): {} passed, {} failed, {} undecided.",
+        "Against {} (commit {} \"{}\"): {} passed, {} failed, {} undecided{}.",
         base.name,
         short_id(&base.commit),
         privacy::scrub(&base.subject),
         count(Verdict::Pass),
         count(Verdict::Fail),
-        count(Verdict::Undecided)
+        count(Verdict::Undecided),
+        open.concat()
     );
     for test in tests {
         if let Some(fork) = &test.merge_base {
@@ -113,6 +125,11 @@ fn tests(base: &NamedCommit, tests: &[TestSummary]) -> Vec<Block> {
         Block::Table(table),
         Block::Verdicts(vec![answer]),
     ]
+}
+
+/// The state of a test that has yet to end.
+fn open_state(test: &TestSummary) -> Option<TestState> {
+    test.state.filter(|state| !matches!(state, TestState::Done | TestState::Failed))
 }
 
 /// All that was found out about a change besides its figures, with a line for each thing.

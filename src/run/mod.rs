@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 pub use executor::{Executor, Local};
-pub use prepared::Prepared;
+pub use prepared::{Prepared, describe_engine};
 
 use crate::engine::{EngineInfo, Program};
 use crate::experiment::{Experiment, Stage};
@@ -71,7 +71,7 @@ pub struct Ended {
 }
 
 /// What `resume` may change.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Amendments {
     pub games: Option<u64>,
     pub max_forfeits: Option<f64>,
@@ -142,7 +142,7 @@ async fn resume<E: Executor>(
 }
 
 impl Amendments {
-    fn check(self, state: &RunState) -> Result<()> {
+    pub fn check(self, state: &RunState) -> Result<()> {
         ensure!(
             self.max_forfeits.is_none_or(|share| (0.0..=1.0).contains(&share)),
             "--max-forfeits is a fraction of the games, from 0 to 1"
@@ -199,6 +199,16 @@ fn close(run_dir: RunDir, result: Result<(), StageError>) -> Ended {
     Ended { state, path, result: result.and(synced.map_err(|why| StageError::Failed(why.into()))) }
 }
 
+async fn begin_timing(run_dir: &mut RunDir) -> Result<Timing> {
+    let folder = run_dir.path().file_name().unwrap_or_default().display();
+    let name = format!("\"{}\" in {folder}", run_dir.state().experiment.title);
+    let timing = Timing::begin_run(&name).await;
+    if let Some(text) = timing.warning() {
+        run_dir.warn(text)?;
+    }
+    Ok(timing)
+}
+
 /// Runs each stage that is still open, until one of them is stopped before its end.
 async fn stages<E: Executor>(
     run_dir: &mut RunDir,
@@ -213,7 +223,8 @@ async fn stages<E: Executor>(
             Stage::Games => run_dir.state().experiment.is_timed(),
             Stage::Agreement | Stage::Worth => false,
         };
-        let timing = if is_timed && E::IS_LOCAL { Some(Timing::begin().await) } else { None };
+        let timing =
+            if is_timed && E::IS_LOCAL { Some(begin_timing(run_dir).await?) } else { None };
         match stage {
             Stage::Tune => {
                 let untuned = &prepared.launches[run_dir.state().experiment.baseline];

@@ -159,6 +159,12 @@ impl Prepared {
     }
 }
 
+/// Starts an engine and checks its options and files, but loads no network.
+pub async fn describe_engine(engine: &Participant, experiment: &Experiment) -> Result<EngineInfo> {
+    let launch = Launch::identify(&engine.spec).await?;
+    Ok(Inspector::default().describe(launch, &demands_on(engine, experiment)).await?.info)
+}
+
 fn demands_on(participant: &Participant, experiment: &Experiment) -> Demands {
     let mut demands = Demands::default();
     if experiment.games.is_some() {

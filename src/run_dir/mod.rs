@@ -3,18 +3,24 @@
 mod game_file;
 mod games;
 pub mod games_csv;
+mod lock;
 mod observer;
 mod relocation;
+mod time_limit;
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 pub use games::GAMES;
 use games::{GameFiles, POSITIONS, TABLE};
+use lock::LOCK;
+pub use lock::{Lock, activity};
 pub use observer::{LogOpener, Observer, Observers};
 pub use relocation::{relocated, with_paths_moved};
+pub use time_limit::{TimeLimit, ran_out_of_time};
 
 use crate::engine::Program;
 use crate::experiment::{Config, Experiment, Participant};
@@ -23,16 +29,13 @@ use crate::journal::{self, Event, Header};
 use crate::schedule::ScheduledGame;
 use crate::source;
 use crate::state::{CountedGame, RunState};
-use crate::summary::Summary;
+use crate::summary::{Activity, Summary};
 use crate::text::slug;
 
 pub const JOURNAL: &str = "journal.jsonl";
 pub const EXPERIMENT: &str = "experiment.toml";
 pub const SUMMARY: &str = "summary.json";
 const LOGS: &str = "logs";
-
-/// The lock has a file of its own, since on Windows nobody could read a locked journal.
-const LOCK: &str = ".lock";
 
 /// A file of this name asks the run to finish its pairs and stop.
 pub const STOP: &str = "STOP";
@@ -47,7 +50,7 @@ pub struct RunDir {
     observers: Observers,
     /// The experiment file as the journal has it.
     begun_with: String,
-    _lock: File,
+    _lock: Lock,
 }
 
 impl RunDir {
@@ -80,7 +83,7 @@ impl RunDir {
         let header = Header::new(experiment)?;
         let state = RunState::new(&header)?;
         create_folder(path)?;
-        let lock = lock(path)?;
+        let lock = Lock::take(path)?;
         let is_new = !path.join(JOURNAL).exists();
         let filled = Self::fill(path, header, state, observers, lock);
         // On a full disk, what was written would keep the same command from using the folder.
@@ -95,7 +98,7 @@ impl RunDir {
         header: Header,
         state: RunState,
         observers: Observers,
-        lock: File,
+        lock: Lock,
     ) -> Result<Self> {
         fs::create_dir_all(path.join(LOGS)).map_err(unwritten(path, LOGS))?;
         let journal = journal::Writer::create(&path.join(JOURNAL), &header)
@@ -111,7 +114,7 @@ impl RunDir {
     /// far a long journal has been read.
     pub async fn reopen(path: &Path, mut observers: Observers, say: &dyn Fn(&str)) -> Result<Self> {
         ensure_run(path)?;
-        let lock = lock(path)?;
+        let lock = Lock::take(path)?;
         let (mut reader, header) = open_journal(path)?;
         let mut state = RunState::new(&relocated(path, &header)?)?;
         let mut games = game_files(path, &state, &observers)?;
@@ -240,7 +243,7 @@ impl RunDir {
 /// Asks the process that holds the lock on the folder of a run or a series to stop.
 pub fn leave_stop_request(path: &Path) -> Result<()> {
     ensure!(
-        lock(path).is_err(),
+        activity(path) == Activity::Running,
         "the run in {} is not running, so there is nothing to stop",
         path.display()
     );
@@ -251,6 +254,23 @@ pub fn leave_stop_request(path: &Path) -> Result<()> {
 pub fn read_summary(path: &Path) -> Option<Summary> {
     let summary: Summary = serde_json::from_slice(&fs::read(path.join(SUMMARY)).ok()?).ok()?;
     summary.run.is_some().then_some(summary)
+}
+
+/// Reading the stored summary is far quicker than replaying the journal, but a run has none in its
+/// first seconds.
+pub fn latest_summary(path: &Path) -> Result<Summary> {
+    match read_summary(path) {
+        Some(summary) => Ok(summary),
+        None => Ok(Summary::of(&replay(path, |_, _| Ok(()))?)),
+    }
+}
+
+/// Whether the journal has a whole first line. If not, the run was killed before it measured anything.
+pub fn has_begun(path: &Path) -> bool {
+    File::open(path.join(JOURNAL)).is_ok_and(|file| {
+        let mut line = Vec::new();
+        BufReader::new(file).read_until(b'\n', &mut line).is_ok() && line.ends_with(b"\n")
+    })
 }
 
 /// Folds a run's journal without touching its folder, and shows `visit` each game as it is counted.
@@ -326,7 +346,7 @@ fn game_files(path: &Path, state: &RunState, observers: &Observers) -> Result<Ga
 
 /// Whether `path` holds a run that no process is working on.
 pub fn is_idle_run(path: &Path) -> bool {
-    ensure_run(path).is_ok() && lock(path).is_ok()
+    ensure_run(path).is_ok() && activity(path) != Activity::Running
 }
 
 /// Creates the folder of a run or a series. If that fails, the user has to name another.
@@ -348,18 +368,4 @@ fn ensure_run(path: &Path) -> Result<()> {
         path.display()
     );
     Ok(())
-}
-
-/// Locks `folder` for this process, until the returned file is dropped.
-pub fn lock(folder: &Path) -> Result<File> {
-    let file = File::options().create(true).append(true).read(true).open(folder.join(LOCK));
-    let file = file.map_err(unwritten(folder, LOCK))?;
-    match file.try_lock() {
-        Ok(()) => Ok(file),
-        Err(TryLockError::WouldBlock) => bail!(
-            "another flagfall process holds {}; wait for it, or end it with `flagfall stop`",
-            folder.display()
-        ),
-        Err(TryLockError::Error(why)) => Err(unwritten(folder, LOCK)(why).into()),
-    }
 }

@@ -1,7 +1,6 @@
 //! The folder of a series, and how a driver makes a run in it.
 
-use std::fs::{self, File};
-use std::io::{BufRead, BufReader};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -18,7 +17,7 @@ use crate::failure::{Failure, StageError, unwritten};
 use crate::files::replace_file;
 use crate::os::Interrupts;
 use crate::run::{Amendments, Ended, Task, listen_for_interrupts};
-use crate::run_dir::{self, JOURNAL, RunDir, STOP};
+use crate::run_dir::{self, JOURNAL, Lock, RunDir, STOP};
 use crate::source;
 use crate::state::RunState;
 use crate::summary::JSON_FORMAT;
@@ -48,7 +47,7 @@ pub struct Series<F> {
     pub(super) findings: Findings,
     front_end: F,
     interrupts: Interrupts,
-    _lock: File,
+    _lock: Lock,
 }
 
 pub fn is_series(path: &Path) -> bool {
@@ -56,7 +55,7 @@ pub fn is_series(path: &Path) -> bool {
 }
 
 /// The folders of a series' runs.
-fn runs_of(series: &Path) -> impl Iterator<Item = PathBuf> {
+pub(super) fn runs_of(series: &Path) -> impl Iterator<Item = PathBuf> {
     let folders = series.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
     folders.filter(|folder| folder.join(JOURNAL).is_file())
 }
@@ -72,7 +71,7 @@ pub fn discard_if_empty(series: &Path) {
     }
 }
 
-/// Asks the series in `path` to finish its pairs in play, and to begin nothing more.
+/// Asks the series or the run in `path` to finish its pairs in play, and to begin nothing more.
 pub fn ask_to_stop(path: &Path) -> Result<()> {
     run_dir::leave_stop_request(path)?;
     // The series passes the request on too, but only when it next looks.
@@ -123,7 +122,7 @@ impl<F: FrontEnd> Series<F> {
         {
             repository.write_diff([head, &edited.commit], &path.join(EDITS))?;
         }
-        repository.keep_for(path, &self.plan.commits(&repository)?)?;
+        self.plan.keep_commits_for(path)?;
         self.save()
     }
 
@@ -146,16 +145,13 @@ impl<F: FrontEnd> Series<F> {
         };
         series.findings.doubt_failures(chooses_by_failures && runs_of(path).next().is_some());
         // The folder may have moved. If a commit is gone, that matters only once it is needed.
-        let _ = series
-            .plan
-            .repository()
-            .and_then(|repository| repository.keep_for(path, &series.plan.commits(&repository)?));
+        let _ = series.plan.keep_commits_for(path);
         Ok(series)
     }
 
     fn new(path: PathBuf, Stored { plan, findings }: Stored, front_end: F) -> Result<Self> {
         Ok(Self {
-            _lock: run_dir::lock(&path)?,
+            _lock: Lock::take(&path)?,
             interrupts: listen_for_interrupts()?,
             summary: SeriesSummary {
                 format: JSON_FORMAT,
@@ -193,6 +189,7 @@ impl<F: FrontEnd> Series<F> {
     pub(super) async fn end(&mut self, result: Result<(), Halt>) -> Result<(), Halt> {
         let _ = fs::remove_file(self.path.join(STOP));
         self.summary.finished = result.is_ok();
+        self.summary.stop_tests();
         match result {
             Ok(()) => source::release(&self.path),
             // Ctrl+C reaches git too, and then shows first as its failure.
@@ -260,11 +257,7 @@ impl<F: FrontEnd> Series<F> {
         rules: RunRules,
     ) -> Result<RunState, Halt> {
         let path = self.path.join(name);
-        // If its journal has no whole first line, the run was killed before it measured anything.
-        let has_begun = File::open(path.join(JOURNAL)).is_ok_and(|file| {
-            let mut line = Vec::new();
-            BufReader::new(file).read_until(b'\n', &mut line).is_ok() && line.ends_with(b"\n")
-        });
+        let has_begun = run_dir::has_begun(&path);
         if has_begun {
             let state = run_dir::replay(&path, |_, _| Ok(()))?;
             let is_reported = run_dir::read_summary(&path)

@@ -37,13 +37,8 @@ struct Run {
 }
 
 impl Run {
-    /// Reading the stored summary is far quicker than replaying the journal, but a run that was
-    /// killed at once has no summary yet.
     fn read(path: &Path) -> Result<Self> {
-        let summary = match run_dir::read_summary(path) {
-            Some(summary) => summary,
-            None => Summary::of(&run_dir::replay(path, |_, _| Ok(()))?),
-        };
+        let summary = run_dir::latest_summary(path)?;
         let info = summary.run.clone().context("its summary names no run")?;
         Ok(Self { path: path.to_owned(), info, summary })
     }

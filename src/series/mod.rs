@@ -9,6 +9,7 @@ mod extend;
 mod findings;
 mod folder;
 pub mod history;
+mod live;
 mod plan;
 mod stage_runs;
 mod test;
@@ -19,6 +20,7 @@ use std::path::Path;
 use anyhow::Result;
 pub use extend::extension;
 pub use folder::{Series, ask_to_stop, discard_if_empty, is_series, stored_summary};
+pub use live::{live_summary, stored_progress};
 pub use plan::{BisectPlan, Plan, Question, TestPlan, TrendPlan, WorkingTree};
 pub use stage_runs::complete_stages;
 

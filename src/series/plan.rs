@@ -1,5 +1,7 @@
 //! What a series is to find out, with all its defaults and rules, as `series.json` keeps it.
 
+use std::path::Path;
+
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
@@ -64,8 +66,14 @@ impl Plan {
         )
     }
 
+    /// Keeps its commits in the cache until the folder `holder` is released.
+    pub fn keep_commits_for(&self, holder: &Path) -> Result<()> {
+        let repository = self.repository()?;
+        repository.keep_for(holder, &self.commits(&repository)?)
+    }
+
     /// Every commit that the series may have to build.
-    pub(super) fn commits(&self, repository: &Repository) -> Result<Vec<String>> {
+    fn commits(&self, repository: &Repository) -> Result<Vec<String>> {
         Ok(match &self.question {
             Question::Test(TestPlan { base, changes, .. }) => {
                 let since = |new: &NamedCommit| repository.commits_since(&base.commit, &new.commit);

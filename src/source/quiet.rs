@@ -16,6 +16,7 @@ const LOOK_EVERY: Duration = Duration::from_millis(50);
 
 /// The folder in which each holder of the lock says what it is doing.
 const NOTICES: &str = "busy";
+const TIMING: &str = "timing engines";
 
 /// A hold on the lock, with the notice that tells those who wait whose it is.
 pub(super) struct Turn {
@@ -31,8 +32,31 @@ pub struct Timing {
 impl Timing {
     /// Waits for any build to end. Where there can be no cache, nothing builds anyway.
     pub async fn begin() -> Self {
+        Self::of(TIMING).await
+    }
+
+    /// As [`Self::begin`], and tells other processes the name of the run that is being timed.
+    pub async fn begin_run(name: &str) -> Self {
+        Self::of(&format!("{TIMING} for {name}")).await
+    }
+
+    async fn of(work: &str) -> Self {
         let waiting = "Waiting for another flagfall's build to end";
-        Self { _turn: take_turn(File::try_lock_shared, "timing engines", waiting).await.ok() }
+        Self { _turn: take_turn(File::try_lock_shared, work, waiting).await.ok() }
+    }
+
+    /// A warning that names the timed work of other processes, if there is any.
+    pub fn warning(&self) -> Option<String> {
+        let own = format!("process {} ", std::process::id());
+        let mut others = read_notices(&cache_folder().ok()?.join(NOTICES));
+        others.retain(|text| text.contains(TIMING) && !text.starts_with(&own));
+        (!others.is_empty()).then(|| {
+            format!(
+                "This run began while {}. The two may disturb each other; `flagfall queue` runs \
+                 one thing at a time.",
+                listed(&others)
+            )
+        })
     }
 }
 

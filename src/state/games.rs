@@ -6,6 +6,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use anyhow::{Result, ensure};
 use shakmaty::Color;
 
+use super::play_time::PlayTime;
 use super::{Breakdowns, Crosstable, GameStats, HeadToHead, Highlights, Share, Tally};
 use crate::chess::{GameRecord, Latency, Outcome, Reason};
 use crate::experiment::{GamesPlan, StopRule};
@@ -97,6 +98,7 @@ pub struct GamesState {
     pub crosstable: Crosstable,
     pub highlights: Highlights,
     pub latency: Latency,
+    pub play_time: PlayTime,
     pub openings_used: u64,
     /// Counted games that repeat an earlier one move for move.
     pub repeats: u64,
@@ -123,6 +125,7 @@ impl GamesState {
             crosstable: Crosstable::default(),
             highlights: Highlights::default(),
             latency: Latency::default(),
+            play_time: PlayTime::default(),
             openings_used: 0,
             repeats: 0,
             decision: None,
@@ -155,6 +158,7 @@ impl GamesState {
         ensure!(id.pairing < self.pairings.len(), "the game's pairing does not exist");
         ensure!(!self.has(id), "it repeats an earlier game");
         self.breakdowns.add(id, self.plan.seating(id), &game);
+        self.play_time.add(&game);
         self.waiting.insert(id, game);
         Ok(())
     }

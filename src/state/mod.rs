@@ -12,6 +12,7 @@ mod games;
 mod head_to_head;
 mod heats;
 mod highlights;
+mod play_time;
 mod search_totals;
 mod tune;
 mod workers;
@@ -177,6 +178,7 @@ impl RunState {
                     self.concerns.push(Concern::OtherMachine(machine));
                 }
                 if let (Some(plan), Some(state)) = (&mut self.experiment.games, &mut self.games) {
+                    state.play_time.resume();
                     if let Some(games) = games {
                         plan.set_games(games);
                     }

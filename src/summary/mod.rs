@@ -8,6 +8,8 @@ mod highlights;
 pub mod history;
 mod knockout;
 mod pairing;
+mod progress;
+pub mod queue;
 mod ratings;
 pub mod series;
 mod tune;
@@ -27,6 +29,7 @@ pub use highlights::{HighlightsSummary, ShownGame};
 use indexmap::IndexSet;
 pub use knockout::{KnockoutSummary, TieSummary};
 pub use pairing::{PairingSummary, SprtSummary};
+pub use progress::{Activity, OpenStage, RunProgress};
 pub use ratings::{Rated, RatingsSummary};
 use serde::{Deserialize, Serialize};
 pub use tune::TuneSummary;
@@ -53,6 +56,9 @@ pub struct Summary {
     pub format: u32,
     #[serde(flatten)]
     pub run: Option<RunInfo>,
+    /// Only while the run is not complete.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub progress: Option<RunProgress>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub agreement: Option<AgreementSummary>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -95,7 +101,8 @@ impl Summary {
 
     /// The summary of a run, with another anchor or another test.
     pub fn seen_from(state: &RunState, viewpoint: Viewpoint) -> Self {
-        let mut summary = Self { run: Some(RunInfo::of(state)), ..Self::new() };
+        let (run, progress) = (Some(RunInfo::of(state)), RunProgress::of(state));
+        let mut summary = Self { run, progress, ..Self::new() };
         let concerns = state.concerns.iter().flat_map(|concern| warnings_of(concern, state));
         summary.warnings.extend(concerns.collect::<IndexSet<_>>());
         summary.warnings.extend(state.info.engines.iter().flat_map(EngineInfo::warnings));

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 pub use super::estimate::Estimate;
 use super::pairing::PairingSummary;
+use super::progress::RunProgress;
 use crate::chess::Reason;
 use crate::experiment::{ClockScale, Turns};
 use crate::source::Commit;
@@ -16,6 +17,9 @@ pub struct SeriesSummary {
     pub format: u32,
     pub title: String,
     pub finished: bool,
+    /// That of the run which it is making now.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub progress: Option<RunProgress>,
     /// What each of `tests` is compared with.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub base: Option<NamedCommit>,
@@ -78,11 +82,25 @@ pub enum Verdict {
     Undecided,
 }
 
+/// How far the test of one change has come. Its verdict is another matter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum TestState {
+    Waiting,
+    Running,
+    Stopped,
+    Done,
+    /// A `problem` kept it from being tested to the end.
+    Failed,
+}
+
 /// One change against the base.
 #[derive(Serialize, Deserialize)]
 pub struct TestSummary {
     #[serde(flatten)]
     pub tested: NamedCommit,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub state: Option<TestState>,
     /// If uncommitted edits on that commit were tested, the file in the series' folder with their diff.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub edits: Option<String>,

@@ -28,6 +28,8 @@ mod match_cost;
 mod match_faults;
 mod matches;
 mod peers;
+#[cfg(unix)]
+mod queue;
 mod rating_lists;
 mod real_engines;
 mod real_gpu;

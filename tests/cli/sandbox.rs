@@ -180,6 +180,7 @@ impl Sandbox {
         command
             .current_dir(self.0.path())
             .env("FLAGFALL_CACHE", self.path(".cache"))
+            .env("FLAGFALL_QUEUE", self.path(".cache/queue"))
             .env("GIT_CEILING_DIRECTORIES", env!("CARGO_TARGET_TMPDIR"));
         command
     }

@@ -13,7 +13,7 @@ pub(super) use trial::ChangeFindings;
 use trial::Trial;
 
 use super::{FrontEnd, Halt, Series, TestPlan};
-use crate::summary::series::{NamedCommit, TestSummary, Verdict};
+use crate::summary::series::{NamedCommit, TestState, TestSummary, Verdict};
 use crate::terminal::note;
 
 impl TestPlan {
@@ -45,6 +45,8 @@ impl TestPlan {
 
         let mut broke_off = Ok(());
         for (index, branch) in branches.iter().enumerate() {
+            series.summary.tests[index].state = Some(TestState::Running);
+            series.publish()?;
             let result = Trial::new(self, series, index, branch)?.run().await;
             let test = &mut series.summary.tests[index];
             match result {
@@ -61,6 +63,8 @@ impl TestPlan {
                 }
                 Err(Halt::Interrupted) => return Err(Halt::Interrupted),
             }
+            test.state =
+                Some(if test.problem.is_some() { TestState::Failed } else { TestState::Done });
         }
         broke_off
     }
@@ -93,6 +97,7 @@ impl TestPlan {
 fn untested(change: &NamedCommit) -> TestSummary {
     TestSummary {
         tested: change.clone(),
+        state: Some(TestState::Waiting),
         edits: None,
         merge_base: None,
         change: None,
