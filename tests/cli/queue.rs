@@ -47,7 +47,7 @@ fn a_queue_that_is_killed_ten_times_gives_the_games_of_its_commands() {
         "match x.toml --nodes 50 --games 40 --max-moves 30",
         "bench x.toml --rounds 8",
         "match x.toml --nodes 50 --games 30 --max-moves 30 --sprt 0,5 --seed 7 --concurrency 2",
-        "worth x.toml --nodes 50 --games 10 --max-moves 20",
+        "run x.toml --rounds 2 --nodes 50 --games 10 --max-moves 20",
     ];
     for (number, line) in lines.iter().enumerate() {
         assert_eq!(add(&sandbox, &format!("{line} --out q{number}")), (number + 1).to_string());
