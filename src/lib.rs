@@ -52,6 +52,7 @@ mod queue;
 mod run;
 mod series;
 mod tune;
+mod viewer;
 
 // Front ends.
 mod cli;
@@ -59,6 +60,7 @@ mod compat;
 mod export;
 mod progress;
 mod report;
+mod serve;
 
 #[cfg(test)]
 mod fuzz;

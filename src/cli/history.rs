@@ -1,5 +1,6 @@
 //! `flagfall history`.
 
+use std::collections::HashSet;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::{Path, PathBuf};
 
@@ -13,10 +14,12 @@ use super::project::{Project, ProjectFlags, refuse_baseline};
 use super::report::Format;
 use super::{Status, print_json, start_series};
 use crate::experiment::Stage;
+use crate::export;
 use crate::failure::{Failure, require};
-use crate::report;
+use crate::report::{self, ListedFolder};
 use crate::series::history::{self, Filter};
 use crate::series::{Plan, Question, TrendPlan};
+use crate::summary::history::RunList;
 
 const MAX_COMMITS: usize = 200;
 
@@ -87,14 +90,17 @@ impl HistoryCommand {
             "a list measures nothing; leave out the flags of a bench, or add --range or --tags"
         );
         let Self { engine, title, since, until, unfinished, last, .. } = self;
-        let usual = if Path::new("runs").is_dir() { "runs" } else { "." };
-        let filter = Filter { engine, title, since, until, only_unfinished: unfinished, last };
-        let found =
-            history::list(&self.dir.unwrap_or(usual.into()), &filter).map_err(Failure::input)?;
-        if self.output.is_json() {
-            print_json(&found)
-        } else {
-            self.format.print(report::of_run_list(&found))
+        let only_unfinished = unfinished;
+        let filter = Filter { engine, title, since, until, only_unfinished, last, within: None };
+        let folder = usual_folder(self.dir);
+        let found = history::list(&folder, &filter).map_err(Failure::input)?;
+        match self.format {
+            _ if self.output.is_json() => print_json(&found),
+            Format::Html => {
+                let rows = rows_of(&found, &folder, filter == Filter::default());
+                self.format.print(report::run_list_page(&found, &rows), &folder)
+            }
+            _ => self.format.print(report::of_run_list(&found), &folder),
         }?;
         Ok(Status::Done)
     }
@@ -137,6 +143,22 @@ impl HistoryCommand {
         let question = Question::Trend(TrendPlan::new(commits));
         Ok((Plan::new(format!("Speed of {what}"), &project.conditions, question)?, self.output))
     }
+}
+
+/// The folder that was named, or else the one in which runs usually are.
+pub fn usual_folder(named: Option<PathBuf>) -> PathBuf {
+    named.unwrap_or_else(|| if Path::new("runs").is_dir() { "runs" } else { "." }.into())
+}
+
+/// The runs that were `found`, the newest first, with each series in place of its runs. A series that
+/// made no run is among them only if all are wanted.
+fn rows_of(found: &RunList, root: &Path, wants_all: bool) -> Vec<ListedFolder> {
+    let runs = found.history.iter().flat_map(|run| Path::new(&run.path).ancestors().take(2));
+    let (runs, mut folders) = (HashSet::<&Path>::from_iter(runs), history::folders(root));
+    folders.retain(|folder| wants_all || runs.contains(folder.as_path()));
+    let mut rows = Vec::from_iter(folders.iter().filter_map(|it| export::listed(it, root).ok()));
+    rows.sort_by_key(|row| std::cmp::Reverse(row.begun));
+    rows
 }
 
 fn commits_in(Project { repository, .. }: &Project, range: &str) -> Result<Vec<String>> {

@@ -21,6 +21,7 @@ mod project_file;
 mod queue;
 mod report;
 mod run;
+mod serve;
 mod stats;
 mod tune;
 
@@ -105,6 +106,11 @@ enum Command {
         after_help = "Example:\n  flagfall queue add -- test new-pruning\n  flagfall queue run"
     )]
     Queue(queue::QueueCommand),
+    /// Show the queue and the runs under a folder in a browser, as they go on
+    #[command(
+        after_help = "Examples:\n  flagfall serve\n  flagfall serve runs --listen 0.0.0.0:8064"
+    )]
+    Serve(serve::Serve),
     /// Continue a run that was interrupted, killed or capped
     #[command(
         after_help = "Example:\n  flagfall resume runs/2026-01-31-new-against-old --games 40000"
@@ -256,6 +262,7 @@ fn dispatch(command: Command) -> Result<Status, Failure> {
         Command::Bisect(args) => start_series(args.plan()),
         Command::History(args) => args.execute(),
         Command::Queue(args) => args.execute(),
+        Command::Serve(args) => args.execute(),
         Command::Resume(args) => args.execute(),
         Command::Extend(args) => start(args.plan()),
         Command::Stop(args) => args.execute(),

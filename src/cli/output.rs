@@ -272,8 +272,8 @@ impl FrontEnd for &Reporting {
         Ok(ended)
     }
 
-    fn publish(&self, summary: &SeriesSummary, folder: &Path) -> Result<()> {
-        export::write_series(summary, folder)
+    fn publish(&self, summary: &SeriesSummary, folder: &Path, is_running: bool) -> Result<()> {
+        export::write_series(summary, folder, is_running)
     }
 }
 

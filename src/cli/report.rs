@@ -12,8 +12,8 @@ use crate::export::csv;
 use crate::failure::{Failure, require};
 use crate::import::{self, Request};
 use crate::report::{
-    COMMIT_FORMAT_NEEDS, Document, Medium, commit_lines_of_run, commit_lines_of_test, compose,
-    of_series, with_conditions,
+    COMMIT_FORMAT_NEEDS, Document, Games, Home, Medium, RunPage, commit_lines_of_run,
+    commit_lines_of_test, compose, of_series, series_page, with_conditions,
 };
 use crate::run_dir::{self, JOURNAL, games_csv};
 use crate::series;
@@ -36,13 +36,14 @@ pub enum Format {
 }
 
 impl Format {
-    pub fn print(self, document: Document) -> Result<(), Failure> {
+    /// A page's links to runs start in `folder`.
+    pub fn print(self, document: Document, folder: &Path) -> Result<(), Failure> {
         Ok(print(&match self {
             Format::Text => document.for_stdout(),
             Format::Markdown => document.markdown(),
             Format::Bbcode => document.bbcode(),
             Format::Discord => document.discord(),
-            Format::Html => document.html(false).map_err(Failure::Run)?,
+            Format::Html => document.html(&Home::printed(folder)).map_err(Failure::Run)?,
             Format::Csv => {
                 let problem = anyhow!("only runs have CSV; name the folder of one, or use --json");
                 return Err(Failure::Input(problem));
@@ -95,15 +96,19 @@ impl Report {
             && series::is_series(path)
         {
             require!(
-                self.anchor.is_empty()
-                    && self.alias.is_empty()
-                    && self.test == SprtFlags::default(),
+                self.is_as_run(),
                 "--anchor, --alias and --sprt are for runs; name one of the folders in {}",
                 path.display()
             );
             let summary =
                 series::live_summary(path, series::stored_progress).map_err(Failure::input)?;
-            if self.json { print_json(&summary) } else { self.format.print(of_series(&summary)) }?;
+            match self.format {
+                _ if self.json => print_json(&summary),
+                Format::Html => {
+                    self.format.print(series_page(&summary, &series::run_names(path), None), path)
+                }
+                _ => self.format.print(of_series(&summary), path),
+            }?;
             return Ok(Status::Done);
         }
         // The games are printed as they are read, since there may be millions.
@@ -118,19 +123,31 @@ impl Report {
             game_rows: if lists_games { Some(&mut write_row) } else { None },
         };
         let paths: Vec<&Path> = self.paths.iter().map(PathBuf::as_path).collect();
-        let (summary, experiments) = import::collect(&paths, request).map_err(Failure::input)?;
+        let (summary, runs) = import::collect(&paths, request).map_err(Failure::input)?;
+        let experiments = Vec::from_iter(runs.iter().map(|run| run.experiment.clone()));
         if self.json || self.format == Format::Csv {
             summary.warnings.iter().for_each(warn);
         }
-        let print_as = |medium| self.format.print(compose(&summary, &experiments, medium));
+        let show = |document| self.format.print(document, Path::new(""));
+        let print_as = |medium| show(compose(&summary, &experiments, medium));
         match self.format {
             _ if self.json => print_json(&summary),
             Format::Text => print_as(Medium::Text),
             Format::Markdown | Format::Bbcode => print_as(Medium::Post),
-            Format::Html => print_as(Medium::Page),
-            Format::Discord | Format::Commit => {
-                self.format.print(with_conditions(&summary, &experiments))
+            Format::Html => {
+                let commit_lines = match &runs[..] {
+                    [run] if summary.runs.is_empty() && self.is_as_run() => {
+                        commit_lines_of_run(run).ok()
+                    }
+                    _ => None,
+                };
+                let (summary, experiments, games) = (&summary, &experiments, Games::OF_REPORT);
+                show(
+                    RunPage { summary, experiments, commit_lines, activity: None, games }
+                        .document(),
+                )
             }
+            Format::Discord | Format::Commit => show(with_conditions(&summary, &experiments)),
             Format::Csv if self.ratings => Ok(print(&csv::of_ratings(summary.ratings.as_ref()))?),
             Format::Csv if header.is_none() => Ok(()),
             Format::Csv => {
@@ -148,11 +165,16 @@ impl Report {
         Ok(Status::Done)
     }
 
+    /// Whether no flag changes the players or the test.
+    fn is_as_run(&self) -> bool {
+        self.anchor.is_empty() && self.alias.is_empty() && self.test == SprtFlags::default()
+    }
+
     /// Warnings go to stderr, so that the lines can be piped to git.
     fn commit_lines(&self) -> Result<String> {
         let [path] = &self.paths[..] else { bail!(COMMIT_FORMAT_NEEDS) };
         ensure!(
-            self.anchor.is_empty() && self.alias.is_empty() && self.test == SprtFlags::default(),
+            self.is_as_run(),
             "--format commit gives a test as it was run; leave out --anchor, --alias and --sprt"
         );
         ensure!(path.exists(), "cannot open {}; check the path", path.display());

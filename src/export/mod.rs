@@ -2,19 +2,25 @@
 
 mod best;
 pub mod csv;
+mod listing;
 
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+pub use listing::listed;
 
 use crate::files::replace_file;
 use crate::import::{self, Request};
-use crate::report::{Document, Medium, compose, of_series, with_conditions};
-use crate::run_dir::{Observer, SUMMARY};
+use crate::report::{
+    Document, Games, Home, Medium, RunPage, commit_lines_of_run, compose, of_series, series_page,
+    with_conditions,
+};
+use crate::run_dir::{Observer, SUMMARY, activity};
+use crate::series;
 use crate::state::RunState;
-use crate::summary::Summary;
 use crate::summary::series::SeriesSummary;
+use crate::summary::{Activity, Summary};
 
 const REFRESH_EVERY: Duration = Duration::from_secs(10);
 
@@ -33,7 +39,7 @@ impl Observer for Refresher {
     fn changed(&mut self, state: &RunState, folder: &Path) -> Result<()> {
         if self.last_written.elapsed() >= REFRESH_EVERY {
             // On Windows this fails while a spreadsheet has a file open, which must not end a run.
-            let _ = write_files(state, folder, true);
+            let _ = write_files(state, folder, true).and_then(|it| refresh_series(it, folder));
             self.last_written = Instant::now();
         }
         Ok(())
@@ -53,7 +59,8 @@ pub fn write_files(state: &RunState, folder: &Path, is_running: bool) -> Result<
         replace_file(folder, "agreement.csv", &csv::of_agreements(&[agreement]))?;
     }
     let (summary, experiments) = if state.experiment.extends.is_some() && !is_running {
-        import::collect(&[folder], Request::default())?
+        let (summary, runs) = import::collect(&[folder], Request::default())?;
+        (summary, runs.into_iter().map(|run| run.experiment).collect())
     } else {
         (summary, vec![state.experiment.clone()])
     };
@@ -61,26 +68,50 @@ pub fn write_files(state: &RunState, folder: &Path, is_running: bool) -> Result<
         replace_file(folder, "ratings.csv", &csv::of_ratings(Some(ratings)))?;
     }
     replace_file(folder, "discord.txt", &with_conditions(&summary, &experiments).discord())?;
-    write_reports(|medium| compose(&summary, &experiments, medium), folder, is_running)?;
+    let [text, post] = [Medium::Text, Medium::Post].map(|it| compose(&summary, &experiments, it));
+    let page = RunPage {
+        summary: &summary,
+        experiments: &experiments,
+        commit_lines: if summary.runs.is_empty() { commit_lines_of_run(state).ok() } else { None },
+        activity: Some(if is_running { Activity::Running } else { Activity::Stopped }),
+        games: if is_running { Games::WHILE_RUNNING } else { Games::OF_REPORT },
+    };
+    write_reports([&text, &post, &page.document()], folder, is_running)?;
     Ok(summary)
 }
 
+/// If the run in `folder` is part of a series, shows its progress in that series' reports.
+fn refresh_series(run: Summary, folder: &Path) -> Result<()> {
+    match folder.parent() {
+        Some(series) if series::is_series(series) && activity(series) == Activity::Running => {
+            write_series(&series::live_summary(series, |_| run.progress)?, series, true)
+        }
+        _ => Ok(()),
+    }
+}
+
 /// Writes the summary and the reports of a series. Each of its runs has files of its own.
-pub fn write_series(summary: &SeriesSummary, folder: &Path) -> Result<()> {
+pub fn write_series(summary: &SeriesSummary, folder: &Path, is_running: bool) -> Result<()> {
     replace_file(folder, SUMMARY, &(serde_json::to_string_pretty(summary)? + "\n"))?;
-    replace_file(folder, "discord.txt", &of_series(summary).discord())?;
-    write_reports(|_| of_series(summary), folder, false)
+    let report = of_series(summary);
+    replace_file(folder, "discord.txt", &report.discord())?;
+    let activity = if is_running { Activity::Running } else { Activity::Stopped };
+    let page = series_page(summary, &series::run_names(folder), Some(activity));
+    write_reports([&report, &report, &page], folder, is_running)
 }
 
 fn write_reports(
-    document: impl Fn(Medium) -> Document,
+    [text, post, page]: [&Document; 3],
     folder: &Path,
     is_running: bool,
 ) -> Result<()> {
-    let post = document(Medium::Post);
-    replace_file(folder, "report.txt", &document(Medium::Text).text())?;
+    replace_file(folder, "report.txt", &text.text())?;
     replace_file(folder, "report.md", &post.markdown())?;
     replace_file(folder, "report.bbcode", &post.bbcode())?;
-    replace_file(folder, "report.html", &document(Medium::Page).html(is_running)?)?;
-    Ok(())
+    let home = Home::File {
+        runs_in: String::new(),
+        is_in_series: folder.parent().is_some_and(series::is_series),
+        written: is_running.then(jiff::Timestamp::now),
+    };
+    Ok(replace_file(folder, "report.html", &page.html(&home)?)?)
 }

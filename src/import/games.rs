@@ -10,9 +10,11 @@ use shakmaty::Color;
 use super::defects::Defects;
 use super::naming::{anchor_rating, find_anchors};
 use super::players::Players;
-use crate::chess::Outcome;
+use crate::chess::{Outcome, Reason};
 use crate::run_dir::games_csv;
-use crate::state::{Crosstable, GameStats, HeadToHead};
+use crate::state::{
+    Crosstable, GameHeading, GameSample, GameSource, GameStats, HeadToHead, KeptGame,
+};
 use crate::stats::{Anchor, PairScore, Sprt};
 use crate::summary::{GamesSummary, Summary};
 use crate::text::counted;
@@ -75,6 +77,8 @@ pub struct GameTotals<'a> {
     seen: HashSet<u64>,
     repeats: u64,
     time_controls: IndexSet<String>,
+    counted: u64,
+    sample: GameSample,
     crosstable: Crosstable,
     /// Kept only while there are just two players.
     head_to_head: HeadToHead,
@@ -106,9 +110,11 @@ impl<'a> GameTotals<'a> {
         }
     }
 
+    /// `text` is the game's PGN, if it came from a file.
     pub fn add(
         &mut self,
         ImportedGame { round, players, opening, moves, stats }: ImportedGame,
+        text: Option<&[u8]>,
     ) -> Result<()> {
         let players = players.map(|name| self.players.aliased(name));
         ensure!(
@@ -135,6 +141,20 @@ impl<'a> GameTotals<'a> {
             return Ok(());
         }
         self.crosstable.add(players, &stats);
+        self.counted += 1;
+        if let Some(text) = text {
+            let heading = GameHeading {
+                number: self.counted,
+                players,
+                outcome: stats.outcome,
+                reason: stats.reason.unwrap_or(Reason::Unknown),
+                plies: stats.plies,
+                is_sweep: false,
+                opening_group: None,
+                worker: None,
+            };
+            self.sample.add(KeptGame { heading, source: GameSource::Pgn(text.into()) }, opening);
+        }
         if self.names.len() == 2 {
             let first = Color::from_white(players[0] == 0);
             let half_points = stats.outcome.half_points(first);
@@ -158,7 +178,7 @@ impl<'a> GameTotals<'a> {
             for _ in 0..games {
                 let (round, players, moves) = (String::new(), players.clone(), Default::default());
                 let stats = GameStats { outcome, reason: None, at_fault: None, plies: 0, moves };
-                self.add(ImportedGame { round, players, opening: None, moves: 0, stats })?;
+                self.add(ImportedGame { round, players, opening: None, moves: 0, stats }, None)?;
             }
         }
         Ok(())
@@ -204,6 +224,8 @@ impl<'a> GameTotals<'a> {
             return Ok(summary);
         }
 
+        summary.highlights.games = self.sample.games();
+        summary.highlights.names = self.names.iter().cloned().collect();
         let shared = self.players.most_shared().and_then(|name| self.names.get_index_of(&name));
         let anchors = match self.anchors {
             [] => vec![Anchor::at_zero(shared.unwrap_or(names.len() - 1))],

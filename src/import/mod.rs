@@ -15,9 +15,9 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+pub use comment::Comments;
 use games::{GameTotals, ImportedGame};
 
-use crate::experiment::Experiment;
 use crate::run_dir::JOURNAL;
 use crate::state::RunState;
 use crate::stats::Sprt;
@@ -47,8 +47,8 @@ struct Findings<'a> {
     notes: Vec<String>,
 }
 
-/// The summary of everything in `paths`, and the experiment of each run folder among them.
-pub fn collect(paths: &[&Path], request: Request) -> Result<(Summary, Vec<Experiment>)> {
+/// The summary of everything in `paths`, and the state of each run folder among them.
+pub fn collect(paths: &[&Path], request: Request) -> Result<(Summary, Vec<RunState>)> {
     let Request { anchors, aliases, sprt, game_rows } = request;
     let games = GameTotals::new(anchors, aliases, game_rows);
     let mut found = Findings { games, logs: Vec::new(), notes: Vec::new() };
@@ -81,7 +81,7 @@ pub fn collect(paths: &[&Path], request: Request) -> Result<(Summary, Vec<Experi
         let anchors = &naming::find_anchors(anchors, &names)?;
         let mut summary = Summary::seen_from(state, Viewpoint { anchors, test: sprt });
         summary.warnings.extend(notes);
-        return Ok((summary, vec![state.experiment.clone()]));
+        return Ok((summary, runs));
     }
     let mut summary = games.summary(sprt.as_ref(), !logs.is_empty())?;
     let bench_anchor = match anchors {
@@ -103,7 +103,7 @@ pub fn collect(paths: &[&Path], request: Request) -> Result<(Summary, Vec<Experi
     summary.warnings.extend(notes);
     summary.warnings.extend(differences::warnings(&runs));
     summary.runs = runs.iter().map(Summary::of).collect();
-    Ok((summary, runs.into_iter().map(|state| state.experiment).collect()))
+    Ok((summary, runs))
 }
 
 /// Puts before each run the runs that it extends, unless they are named already.
@@ -159,7 +159,10 @@ fn read_run(path: &Path, label: &str, games: &mut GameTotals) -> Result<RunState
         let opening = Some(games::hash(&counted.game.opening));
         let played: Vec<_> = counted.game.moves.iter().map(|played| played.uci).collect();
         let moves = games::hash(&(opening, played));
-        games.add(ImportedGame { round, players, opening, moves, stats: (&counted.game).into() })
+        games.add(
+            ImportedGame { round, players, opening, moves, stats: (&counted.game).into() },
+            None,
+        )
     })
 }
 

@@ -72,7 +72,7 @@ pub fn read(text: impl BufRead, file: &str, games: &mut GameTotals) -> Result<()
             if !is_whole {
                 games.defects.note(Defect::CutShort, place);
             }
-            games.add(game)?;
+            games.add(game, Some(reader.text()))?;
         } else {
             games.defects.note(Defect::WithoutResult, place);
         }

@@ -146,6 +146,23 @@ impl Reader {
         self.next_line()
     }
 
+    /// The byte at which the next event begins.
+    pub fn position(&self) -> u64 {
+        self.whole_bytes
+    }
+
+    /// The event at a [`Self::position`].
+    pub fn event_at(mut self, position: u64) -> Result<Option<Event>> {
+        self.source.seek(io::SeekFrom::Start(position))?;
+        self.next_line()
+    }
+
+    /// Once no event was found, goes back to the end of the last whole line, to read on from there later.
+    pub fn unread_torn_line(&mut self) -> io::Result<()> {
+        self.lines -= 1;
+        self.source.seek(io::SeekFrom::Start(self.whole_bytes)).map(drop)
+    }
+
     /// The share of the file that has been read, from 0 to 1.
     pub fn share_read(&self) -> f64 {
         let file = self.source.get_ref().metadata();

@@ -19,7 +19,7 @@ pub enum Medium {
     Text,
     /// Nothing that grows with a tournament's pairings.
     Post,
-    /// Plots, openings and games as well.
+    /// Plots and openings as well.
     Page,
 }
 
@@ -51,7 +51,12 @@ pub fn compose(summary: &Summary, experiments: &[Experiment], medium: Medium) ->
         match stage {
             Stage::Tune => {
                 let winner = summary.run.as_ref().and_then(|run| run.engines.first());
-                blocks.extend(summary.tune.iter().flat_map(|found| tune::blocks(found, winner)));
+                blocks.extend(
+                    summary
+                        .tune
+                        .iter()
+                        .flat_map(|found| tune::blocks(found, winner, medium == Medium::Page)),
+                );
             }
             Stage::Agreement => blocks.extend(summary.agreement.iter().flat_map(agreement::blocks)),
             Stage::Worth => blocks.extend(summary.worth.iter().flat_map(worth::blocks)),

@@ -28,7 +28,7 @@ fn message(document: &Document) -> String {
             Block::Warnings(lines) => {
                 warnings.extend(lines.iter().map(|line| format!("> Warning: {}", prose(line))))
             }
-            Block::Plots(_) | Block::Games(_) => {}
+            Block::Plots(_) | Block::Page(_) => {}
             _ => code.push(mentioning_nobody(&block.text()).replace('`', "'")),
         }
     }
@@ -61,7 +61,7 @@ mod tests {
 
         #[test]
         fn any_document_fits_a_message_and_a_screen(text in "(@everyone|<@1>|```|\\*|😀|\n|word ){1,300}", lines in 1..40usize) {
-            let table = Table { header: vec!["a".into(); 2], rows: vec![vec![text.clone(); 2]; lines], names_at: 0 };
+            let table = Table { header: vec!["a".into(); 2], rows: vec![vec![text.clone(); 2]; lines], ..Table::default() };
             let blocks = vec![
                 Block::Verdicts(vec![text.clone(); lines]),
                 Block::Facts(vec![(text.clone(), text.clone()); lines]),

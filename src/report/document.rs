@@ -7,8 +7,8 @@ use comfy_table::{CellAlignment, presets};
 use super::figures::NONE;
 use super::svg::Plot;
 use crate::privacy;
-use crate::summary::ShownGame;
 use crate::text::regex;
+use crate::viewer::CarriedGames;
 
 #[derive(Clone, Default)]
 pub struct Document {
@@ -31,7 +31,48 @@ pub enum Block {
     /// Shown only on a web page.
     Plots(Vec<Plot>),
     /// Shown only on a web page.
-    Games(Vec<ShownGame>),
+    Page(PagePart),
+}
+
+#[derive(Clone)]
+pub enum PagePart {
+    Status(Status),
+    /// The list of games and the viewer. With `None`, a server has the games.
+    Games(Option<Box<CarriedGames>>),
+    /// Labels, and texts that each get a button.
+    ToCopy(Vec<(String, String)>),
+    /// Runs, whose four columns are a title, a state, a detail and an answer.
+    List(Table),
+    /// A link to so many more runs.
+    OlderRuns(usize),
+}
+
+/// How an unfinished run or series is doing.
+#[derive(Clone)]
+pub struct Status {
+    /// One word.
+    pub state: String,
+    pub line: String,
+    pub share_done: Option<f64>,
+    pub advice: Option<&'static str>,
+}
+
+/// Where a table's row leads on a web page.
+#[derive(Clone)]
+pub enum Link {
+    /// The list of games, with these filters of the viewer's.
+    Games(Vec<(&'static str, String)>),
+    /// A folder within the one that the page is about.
+    Run(String),
+    /// The run of the queue's entry with this id.
+    Entry(String),
+}
+
+impl Link {
+    /// The games of one engine, or between two.
+    pub fn games_of<'a>(engines: impl IntoIterator<Item = &'a String>) -> Self {
+        Self::Games(["engine", "opponent"].into_iter().zip(engines.into_iter().cloned()).collect())
+    }
 }
 
 #[derive(Clone, Default)]
@@ -40,6 +81,8 @@ pub struct Table {
     pub rows: Vec<Vec<String>>,
     /// The column of names, which alone is aligned to the left.
     pub names_at: usize,
+    /// By row, or empty.
+    pub links: Vec<Option<Link>>,
 }
 
 /// A heading, and how to fill the cell below it for one item. `None` is an undefined figure.
@@ -54,7 +97,12 @@ impl Table {
             .collect();
         let row = |item| used.iter().map(|(_, cell)| cell(item).unwrap_or(NONE.into())).collect();
         let header = used.iter().map(|(heading, _)| (*heading).to_owned()).collect();
-        Self { header, rows: items.iter().map(row).collect(), names_at: 0 }
+        Self { header, rows: items.iter().map(row).collect(), ..Self::default() }
+    }
+
+    /// `items` are those that the rows were made from.
+    pub fn linked<T>(self, items: &[T], link: impl Fn(&T) -> Option<Link>) -> Self {
+        Self { links: items.iter().map(link).collect(), ..self }
     }
 
     fn text(&self) -> String {
@@ -86,6 +134,12 @@ impl Block {
         Self::Facts(known.collect())
     }
 
+    /// The texts that are known, each with its label and a button that copies it.
+    pub fn to_copy<'a>(texts: impl IntoIterator<Item = (&'a str, Option<String>)>) -> Self {
+        let known = texts.into_iter().filter_map(|(label, text)| Some((label.to_owned(), text?)));
+        Self::Page(PagePart::ToCopy(known.collect()))
+    }
+
     /// Warnings, without anything private in them.
     pub fn warnings(texts: &[String]) -> Self {
         Self::Warnings(texts.iter().map(|text| privacy::scrub(text)).collect())
@@ -98,7 +152,7 @@ impl Block {
             Block::Facts(facts) => facts.is_empty(),
             Block::Table(table) => table.rows.is_empty(),
             Block::Plots(plots) => plots.is_empty(),
-            Block::Games(games) => games.is_empty(),
+            Block::Page(_) => false,
         }
     }
 
@@ -115,7 +169,7 @@ impl Block {
                 })
             }
             Block::Table(table) => table.text(),
-            Block::Plots(_) | Block::Games(_) => String::new(),
+            Block::Plots(_) | Block::Page(_) => String::new(),
             Block::Warnings(warnings) => {
                 joined(warnings, "\n", |warning| format!("Warning: {warning}"))
             }
@@ -133,7 +187,7 @@ impl Block {
                 format!("- **{}:** {}", markdown(label), markdown(value))
             }),
             Block::Table(table) => table.markdown(),
-            Block::Plots(_) | Block::Games(_) => String::new(),
+            Block::Plots(_) | Block::Page(_) => String::new(),
             Block::Warnings(warnings) => {
                 joined(warnings, "\n>\n", |text| format!("> **Warning:** {}", markdown(text)))
             }
@@ -152,7 +206,7 @@ impl Block {
             Block::Facts(facts) => joined(facts, "\n", |(label, value)| labelled(label, value)),
             Block::Table(table) => format!("[code]\n{}\n[/code]", bbcode(&table.text())),
             Block::Warnings(warnings) => joined(warnings, "\n", |text| labelled("Warning", text)),
-            Block::Plots(_) | Block::Games(_) => String::new(),
+            Block::Plots(_) | Block::Page(_) => String::new(),
         }
     }
 }

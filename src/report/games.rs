@@ -1,5 +1,6 @@
 //! The results of games in words and tables.
 
+use super::document::Link;
 use super::figures::{Quoted, or_none, percent, with_error};
 use super::{Block, Table, plots, ratings};
 use crate::stats::{Sprt, SprtVerdict};
@@ -164,7 +165,7 @@ pub fn games(summary: &Summary, is_brief: bool) -> Vec<Block> {
         .iter()
         .flat_map(|e| e.phases.iter().map(move |(phase, means)| (e, Some(phase.as_str()), means)));
     let table = |rows: Vec<(&PlayerSummary, Option<&str>, &Means)>| {
-        Block::Table(Table::of(
+        let table = Table::of(
             &rows,
             &[
                 ("Engine", &|(e, ..)| Some(e.name.clone())),
@@ -175,7 +176,10 @@ pub fn games(summary: &Summary, is_brief: bool) -> Vec<Block> {
                 ("Nodes", &|(.., means)| means.nodes.map(|nodes| format!("{nodes:.0}"))),
                 ("Move (ms)", &|(.., means)| means.move_ms.map(|ms| format!("{ms:.1}"))),
             ],
-        ))
+        );
+        Block::Table(
+            table.linked(&rows, |(e, phase, _)| phase.is_none().then(|| Link::games_of([&e.name]))),
+        )
     };
     let harness = games.harness_mean_us.zip(games.harness_longest_us).map(|(mean, longest)| {
         format!(" Between moves flagfall itself took {mean:.0} us on average and {longest} us at most, on no clock.")

@@ -55,7 +55,7 @@ fn run_results(run: &ListedRun) -> Option<String> {
     non_empty(figures.join("; "))
 }
 
-fn local(time: Timestamp) -> String {
+pub fn local(time: Timestamp) -> String {
     time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
 }
 

@@ -139,6 +139,17 @@ pub fn of_match(result: &PairingSummary) -> Block {
 
 pub fn of_ratings(ratings: &RatingsSummary) -> Block {
     let players = if ratings.players.len() > 2 { &ratings.players[..] } else { &[] };
+    if players.iter().any(|player| player.rating.is_none()) {
+        // A plot of ratings would leave out an engine that won every game.
+        let mut scores = Vec::from_iter(players.iter().map(|player| Bar {
+            label: player.name.clone(),
+            figures: format!(": {}/{}", player.points, player.games),
+            value: 100.0 * player.points / player.games as f64,
+            interval: None,
+        }));
+        scores.sort_by(|a, b| b.value.total_cmp(&a.value));
+        return row([bars("Scores", "% of the points", scores.into_iter())]);
+    }
     let rated = players.iter().filter(|player| player.pool == Some(1)).filter_map(|player| {
         let figures = format!(": {:.0}", rounded(player.rating?, 0));
         let Estimate { value, ci } =

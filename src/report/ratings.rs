@@ -1,5 +1,6 @@
 //! The rating table that Ordo's readers know, and the crosstable.
 
+use super::document::Link;
 use super::figures::{or_none, rounded};
 use super::{Block, Table};
 use crate::summary::{Rated, RatingsSummary};
@@ -79,10 +80,17 @@ fn ranked(ratings: &RatingsSummary) -> Vec<(usize, &Rated)> {
     (1..).zip(players).collect()
 }
 
+/// A table whose rows begin with the rank and the name of these players.
+fn by_player(table: Table, ranked: &[(usize, &Rated)]) -> Block {
+    let table = table.linked(ranked, |(_, player)| Some(Link::games_of([&player.name])));
+    Block::Table(Table { names_at: 1, ..table })
+}
+
 /// The list with only the columns that an answer needs.
 pub fn standings(ratings: &RatingsSummary) -> Block {
+    let ranked = ranked(ratings);
     let table = Table::of(
-        &ranked(ratings),
+        &ranked,
         &[
             ("#", &|(rank, _)| Some(rank.to_string())),
             ("Engine", &|(_, p)| Some(p.name.clone())),
@@ -92,7 +100,7 @@ pub fn standings(ratings: &RatingsSummary) -> Block {
             ("Pool", &|(_, p)| pool_of(p, ratings)),
         ],
     );
-    Block::Table(Table { names_at: 1, ..table })
+    by_player(table, &ranked)
 }
 
 pub fn blocks(ratings: &RatingsSummary) -> Vec<Block> {
@@ -144,8 +152,7 @@ pub fn blocks(ratings: &RatingsSummary) -> Vec<Block> {
         ("Scale", Some(scale)),
         ("ERROR and CFS", Some(errors.into())),
     ]);
-    let mut blocks =
-        vec![Block::Heading("Ratings".into()), Block::Table(Table { names_at: 1, ..table }), facts];
+    let mut blocks = vec![Block::Heading("Ratings".into()), by_player(table, &ranked), facts];
     let is_thin = ratings.players.iter().any(|player| player.err95.is_some() && player.games < 100);
     let mut note = |text: &str| blocks.push(Block::Paragraph(text.into()));
     if is_thin {
@@ -172,6 +179,6 @@ pub fn crosstable(ratings: &RatingsSummary) -> Vec<Block> {
         };
         [rank.to_string(), player.name.clone()].into_iter().chain(ranked.iter().map(cell)).collect()
     };
-    let table = Table { header, rows: ranked.iter().map(row).collect(), names_at: 1 };
-    vec![Block::Heading("Crosstable".into()), Block::Table(table)]
+    let table = Table { header, rows: ranked.iter().map(row).collect(), ..Table::default() };
+    vec![Block::Heading("Crosstable".into()), by_player(table, &ranked)]
 }

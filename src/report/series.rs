@@ -1,5 +1,6 @@
 //! A queue of tests, a bisection and a range's speeds, in words and tables.
 
+use super::document::Link;
 use super::figures::{elo_estimate, gain, gain_estimate, word};
 use super::{Block, Document, Table, plots, progress};
 use crate::privacy;
@@ -9,7 +10,7 @@ use crate::summary::series::{
     BisectStep, BisectSummary, By, Conclusion, Estimate, NamedCommit, SeriesSummary, StageSummary,
     StepKind, TestState, TestSummary, TrendPoint, Verdict, short_id,
 };
-use crate::text::{clipped, counted, listed};
+use crate::text::{clipped, counted, joined, listed};
 
 /// If there are more candidates than this, only the first and the last are listed. The JSON has them all.
 const LISTED_CANDIDATES: usize = 20;
@@ -34,6 +35,33 @@ pub fn of_series(summary: &SeriesSummary) -> Document {
     }
     blocks.sort_by_key(|block| !matches!(block, Block::Verdicts(_)));
     Document { title: Some(privacy::scrub(&summary.title)), blocks }
+}
+
+/// Each change's verdict in words, or else the verdicts of the report.
+pub fn answer(summary: &SeriesSummary) -> String {
+    let sentence = |test: &TestSummary| {
+        let verdict = match (open_state(test), test.verdict, &test.breakdown) {
+            (Some(state), ..) => format!("is {}", word(state)),
+            _ if test.problem.is_some() => "could not be tested".into(),
+            (_, Verdict::Fail, Some(breakdown)) => format!("failed, since it {}", breakdown.verb()),
+            (_, Verdict::Fail, None) => "failed".into(),
+            (_, Verdict::Pass, _) => "passed".into(),
+            (_, Verdict::Undecided, _) => "is undecided".into(),
+        };
+        let elo = test.stages.last().and_then(|stage| stage.elo).filter(|elo| elo.ci.is_some());
+        let speed = test.speedup.map(|gain| gain_estimate(gain) + " in speed");
+        let figure = elo.map(elo_estimate).or(speed).map(|figure| format!(": {figure}"));
+        format!("{} {verdict}{}.", test.tested.name, figure.unwrap_or_default())
+    };
+    match &summary.tests[..] {
+        [] => of_series(summary).verdicts(),
+        tests => joined(tests.iter().map(sentence), " "),
+    }
+}
+
+/// A run is listed by the path that it had then, and the series may have been moved since.
+fn link_to(run: &str) -> Link {
+    Link::Run(run.rsplit(['/', '\\']).next().unwrap_or_default().to_owned())
 }
 
 fn subject(named: &NamedCommit) -> Option<String> {
@@ -89,7 +117,8 @@ fn tests(base: &NamedCommit, tests: &[TestSummary], now: Option<&RunProgress>) -
             ("Verdict", &|test| Some(open_state(test).map_or(word(test.verdict), word))),
             ("Result", &result),
         ],
-    );
+    )
+    .linked(tests, |test| test.runs.last().map(|path| link_to(path)));
     let has_verdict = |test: &&TestSummary| open_state(test).is_none();
     let count =
         |verdict| tests.iter().filter(has_verdict).filter(|it| it.verdict == verdict).count();
@@ -164,7 +193,8 @@ fn bisection(found: &BisectSummary) -> Vec<Block> {
             ("To", &|step| Some(short_id(&step.newer))),
             ("Change, with any 95% interval", &|step| step.gain.map(figure)),
         ],
-    );
+    )
+    .linked(&found.steps, |step| step.run.as_deref().map(link_to));
     let worse = match found.by {
         By::Speed => "slower",
         By::Strength => "weaker",

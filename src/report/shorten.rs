@@ -96,7 +96,7 @@ impl Block {
                     row
                 });
             }
-            Block::Heading(_) | Block::Paragraph(_) | Block::Plots(_) | Block::Games(_) => {}
+            Block::Heading(_) | Block::Paragraph(_) | Block::Plots(_) | Block::Page(_) => {}
         }
     }
 
@@ -123,7 +123,7 @@ impl Block {
                     row[table.names_at] = short;
                 }
             }
-            Block::Plots(_) | Block::Games(_) => {}
+            Block::Plots(_) | Block::Page(_) => {}
         }
     }
 }

@@ -1,5 +1,6 @@
 //! How a tournament ended: its tests, and a knockout's bracket.
 
+use super::document::Link;
 use super::figures::Quoted;
 use super::{Block, Table, games};
 use crate::stats::SprtVerdict;
@@ -83,7 +84,7 @@ pub fn pairings(summary: &Summary) -> Block {
         SprtVerdict::H0 => "fail",
         SprtVerdict::Undecided => "open",
     };
-    Block::Table(Table::of(
+    let table = Table::of(
         &rows,
         &[
             (if is_gauntlet { "Against" } else { "Pairing" }, &|row| {
@@ -94,7 +95,8 @@ pub fn pairings(summary: &Summary) -> Block {
             ("95% interval", &|row| Quoted::elo(row.quoted_elo()?).range()),
             ("SPRT", &|row| Some(verdict(row.sprt?).into())),
         ],
-    ))
+    );
+    Block::Table(table.linked(&rows, |row| Some(Link::games_of(row.engines.as_ref()?))))
 }
 
 pub fn bracket(knockout: &KnockoutSummary) -> Vec<Block> {
@@ -115,5 +117,7 @@ pub fn bracket(knockout: &KnockoutSummary) -> Vec<Block> {
             ("Winner", &|(_, tie)| tie.winner.clone()),
         ],
     );
+    let table = table
+        .linked(&ties, |(_, tie)| (tie.engines.len() > 1).then(|| Link::games_of(&tie.engines)));
     vec![Block::Heading("Bracket".into()), Block::Table(Table { names_at: 1, ..table })]
 }

@@ -33,7 +33,7 @@ pub fn finding(tune: &TuneSummary) -> String {
     }
 }
 
-pub fn blocks(tune: &TuneSummary, winner: Option<&EngineInfo>) -> Vec<Block> {
+pub fn blocks(tune: &TuneSummary, winner: Option<&EngineInfo>, is_page: bool) -> Vec<Block> {
     let by_speed = tune.objective == Objective::Speed;
     let size = |figure: f64| if by_speed { gain(figure) } else { format!("{figure:+.1}") };
     let interval = |[low, high]: [f64; 2]| format!("[{}, {}]", size(low), size(high));
@@ -113,7 +113,8 @@ pub fn blocks(tune: &TuneSummary, winner: Option<&EngineInfo>) -> Vec<Block> {
             (file.unwrap_or_default(), config),
             ("Command line", forms.command),
         ];
-        blocks.extend([Block::Heading("The winner's settings".into()), Block::facts(rows)]);
+        let rows = if is_page { Block::to_copy(rows) } else { Block::facts(rows) };
+        blocks.extend([Block::Heading("The winner's settings".into()), rows]);
         if is_shortened {
             let caveat = "These lines will not work as they are, since folders and secrets are left out. The run's best.txt has them in full.";
             blocks.push(Block::Paragraph(caveat.into()));

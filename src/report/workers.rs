@@ -1,5 +1,6 @@
 //! A cluster's machines, side by side.
 
+use super::document::Link;
 use super::figures::{gain, gain_interval, short_hash, word};
 use super::{Block, Table, bench, conditions};
 use crate::journal::WorkerEngine;
@@ -65,6 +66,8 @@ pub fn blocks(workers: &[WorkerSummary]) -> Vec<Block> {
             ("Waiting s", &|worker| Some(format!("{:.1}", worker.waiting_s))),
         ],
     );
+    let games =
+        games.linked(&played, |it| Some(Link::Games(vec![("worker", it.info.name.clone())])));
     blocks.extend([speeds, games].map(Block::Table).into_iter().filter(|table| !table.is_empty()));
     blocks
 }

@@ -94,8 +94,28 @@ fn has_game(file: &mut GameFile, tags: &[Tag], game: &GameRecord) -> std::io::Re
     )
 }
 
+/// A game as `games.pgn` has it, but for any name of its opening.
+pub fn pgn_of_game(
+    game: &CountedGame,
+    experiment: &Experiment,
+    plan: &GamesPlan,
+) -> Result<String> {
+    pgn_of(&tags_of(game, experiment, plan)?, &game.game, plan)
+}
+
+/// The limits of White and Black, as the machine that played this game scaled them.
+pub fn limits_in(counted: &CountedGame, experiment: &Experiment, plan: &GamesPlan) -> [Limits; 2] {
+    let factor = match &counted.game.origin {
+        Some(origin) => origin.time_factor,
+        None => plan.clock_scale.map(|scale| scale.time_factor),
+    };
+    let scaled =
+        |engine: usize| experiment.engines[engine].limits.with_time_odds(factor.unwrap_or(1.0));
+    plan.seating(counted.scheduled.id).map(scaled)
+}
+
 fn tags_of(
-    CountedGame { scheduled, game }: &CountedGame,
+    counted @ CountedGame { scheduled, game }: &CountedGame,
     experiment: &Experiment,
     plan: &GamesPlan,
 ) -> Result<Vec<Tag>> {
@@ -106,14 +126,8 @@ fn tags_of(
     tags.extend(pgn::setup_tags(&game.opening, plan.variant).map_err(unplayable)?);
     tags.push(("GameStartTime", format!("{:.0}", game.started)));
     tags.extend(game.origin.as_ref().map(|origin| ("Worker", origin.worker.clone())));
-    let factor = match &game.origin {
-        Some(origin) => origin.time_factor,
-        None => plan.clock_scale.map(|scale| scale.time_factor),
-    };
-    let factor = factor.unwrap_or(1.0);
-    let control =
-        |limits: Limits| limits.with_time_odds(factor).pgn_control().unwrap_or_else(|| "-".into());
-    tags.extend(pgn::control_tags([white.limits, black.limits].map(control)));
+    let control = |limits: Limits| limits.pgn_control().unwrap_or_else(|| "-".into());
+    tags.extend(pgn::control_tags(limits_in(counted, experiment, plan).map(control)));
     tags.push(("PlyCount", game.plies().to_string()));
     tags.push(("Termination", game.ending.reason.termination().into()));
     Ok(tags)

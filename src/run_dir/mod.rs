@@ -1,5 +1,6 @@
 //! A run's folder, and the one way by which events reach its journal, its state and its PGN.
 
+mod follower;
 mod game_file;
 mod games;
 pub mod games_csv;
@@ -14,7 +15,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
-pub use games::GAMES;
+pub use follower::Follower;
+pub use games::{GAMES, limits_in, pgn_of_game};
 use games::{GameFiles, POSITIONS, TABLE};
 use lock::LOCK;
 pub use lock::{Lock, activity};
@@ -327,13 +329,23 @@ fn fold_next(
     visit: &mut impl FnMut(&CountedGame, &RunState) -> Result<()>,
 ) -> Result<bool> {
     let Some(event) = reader.next_event()? else { return Ok(false) };
+    fold(event, reader, state, visit).map(|()| true)
+}
+
+/// Takes in the event that `reader` has just read, and shows `visit` the games that it lets be counted.
+fn fold(
+    event: Event,
+    reader: &journal::Reader,
+    state: &mut RunState,
+    visit: &mut impl FnMut(&CountedGame, &RunState) -> Result<()>,
+) -> Result<()> {
     state.apply(event).with_context(|| reader.damage())?;
     while let Some(counted) = state.count_next() {
         for game in &counted {
             visit(game, state)?;
         }
     }
-    Ok(true)
+    Ok(())
 }
 
 fn game_files(path: &Path, state: &RunState, observers: &Observers) -> Result<GameFiles> {
@@ -354,6 +366,10 @@ pub fn create_folder(path: &Path) -> Result<()> {
     fs::create_dir_all(path).map_err(|why| {
         anyhow!("cannot create {}: {why}; choose another folder with --out", path.display())
     })
+}
+
+pub fn header(path: &Path) -> Result<Header> {
+    Ok(open_journal(path)?.1)
 }
 
 fn open_journal(path: &Path) -> Result<(journal::Reader, Header)> {

@@ -60,6 +60,31 @@ pub(super) fn runs_of(series: &Path) -> impl Iterator<Item = PathBuf> {
     folders.filter(|folder| folder.join(JOURNAL).is_file())
 }
 
+/// The names of a series' runs, the oldest first.
+pub fn run_names(series: &Path) -> Vec<String> {
+    let mut runs = Vec::from_iter(runs_of(series));
+    runs.sort_by_cached_key(|run| run_dir::header(run).ok().map(|header| header.started));
+    runs.iter().filter_map(|run| Some(run.file_name()?.to_str()?.to_owned())).collect()
+}
+
+/// When its first run began or, if it has made none, when its plan was last written.
+pub fn begun(series: &Path) -> Result<jiff::Timestamp> {
+    match runs_of(series).filter_map(|run| Some(run_dir::header(&run).ok()?.started)).min() {
+        Some(started) => Ok(started),
+        None => Ok(series.join(SERIES).metadata()?.modified()?.try_into()?),
+    }
+}
+
+/// Whether no link leads a reader of this run or series out of `root`, which is a canonical path.
+pub fn stays_within(folder: &Path, root: &Path) -> bool {
+    let is_inside = |path: &Path| path.canonicalize().is_ok_and(|real| real.starts_with(root));
+    let has_own_files = |folder: &Path| {
+        let files = [JOURNAL, run_dir::SUMMARY, SERIES].map(|name| folder.join(name));
+        is_inside(folder) && files.iter().all(|file| !file.is_symlink() || is_inside(file))
+    };
+    has_own_files(folder) && (!is_series(folder) || runs_of(folder).all(|run| has_own_files(&run)))
+}
+
 /// Removes the folder of a series that made no run, so that the mended command may use it.
 pub fn discard_if_empty(series: &Path) {
     if runs_of(series).next().is_none() {
@@ -199,7 +224,11 @@ impl<F: FrontEnd> Series<F> {
     }
 
     pub(super) fn publish(&self) -> Result<(), Halt> {
-        Ok(self.front_end.publish(&self.summary, &self.path)?)
+        self.publish_as(true)
+    }
+
+    pub(super) fn publish_as(&self, is_running: bool) -> Result<(), Halt> {
+        Ok(self.front_end.publish(&self.summary, &self.path, is_running)?)
     }
 
     pub(super) fn warn(&mut self, text: String) {

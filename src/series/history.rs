@@ -8,6 +8,7 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use walkdir::WalkDir;
 
+use super::folder::{is_series, stays_within};
 use crate::engine::EngineInfo;
 use crate::run_dir::{self, JOURNAL};
 use crate::source::Commit;
@@ -18,7 +19,7 @@ use crate::text::{counted, listed};
 const MAX_DEPTH: usize = 6;
 
 /// Which runs to list. Texts match as substrings, ignoring case.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Filter {
     /// Looked for in each engine's name, version, commit or commit's subject.
     pub engine: Option<String>,
@@ -27,6 +28,8 @@ pub struct Filter {
     pub until: Option<Date>,
     pub only_unfinished: bool,
     pub last: Option<usize>,
+    /// A canonical path that no link may lead out of.
+    pub within: Option<PathBuf>,
 }
 
 /// A run that was found, with its summary.
@@ -143,25 +146,41 @@ impl Filter {
     }
 }
 
-/// The runs at or below `folder`.
-pub fn list(folder: &Path, filter: &Filter) -> Result<RunList> {
-    ensure!(folder.is_dir(), "{} is not a folder; name one that holds runs", folder.display());
-    let (mut runs, mut warnings) = (Vec::new(), Vec::new());
-    let mut walk = WalkDir::new(folder)
+/// The folders at or below `root` that are `wanted`, but for those within another that is.
+fn find(root: &Path, wanted: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
+    let mut found = Vec::new();
+    let mut walk = WalkDir::new(root)
         .max_depth(MAX_DEPTH)
         .follow_links(true)
         .into_iter()
         .filter_entry(|entry| entry.file_type().is_dir() && entry.file_name() != ".git");
     while let Some(entry) = walk.next() {
-        let Ok(entry) = entry else { continue };
-        if !entry.path().join(JOURNAL).is_file() {
+        if let Some(entry) = entry.ok().filter(|entry| wanted(entry.path())) {
+            walk.skip_current_dir();
+            found.push(entry.into_path());
+        }
+    }
+    found
+}
+
+/// The series at or below `root`, and the runs that belong to none.
+pub fn folders(root: &Path) -> Vec<PathBuf> {
+    find(root, |folder| folder.join(JOURNAL).is_file() || is_series(folder))
+}
+
+/// The runs at or below `folder`.
+pub fn list(folder: &Path, filter: &Filter) -> Result<RunList> {
+    ensure!(folder.is_dir(), "{} is not a folder; name one that holds runs", folder.display());
+    let (mut runs, mut warnings) = (Vec::new(), Vec::new());
+    let is_run = |folder: &Path| folder.join(JOURNAL).is_file();
+    for path in find(folder, is_run) {
+        if filter.within.as_ref().is_some_and(|root| !stays_within(&path, root)) {
             continue;
         }
-        walk.skip_current_dir();
-        match Run::read(entry.path()) {
+        match Run::read(&path) {
             Ok(run) if filter.admits(&run.info) => runs.push(run),
             Ok(_) => {}
-            Err(why) => warnings.push(format!("{} is left out: {why:#}", entry.path().display())),
+            Err(why) => warnings.push(format!("{} is left out: {why:#}", path.display())),
         }
     }
     runs.sort_by(|a, b| (a.info.started, &a.path).cmp(&(b.info.started, &b.path)));

@@ -10,7 +10,7 @@ use crate::summary::series::{SeriesSummary, TestState};
 use crate::summary::{Activity, RunProgress};
 
 /// The run that stands for the progress of `folder`: itself, or the run that a series is making.
-fn current_run(folder: &Path) -> Option<PathBuf> {
+pub fn current_run(folder: &Path) -> Option<PathBuf> {
     if is_series(folder) {
         runs_of(folder).find(|run| run_dir::activity(run) == Activity::Running)
     } else {

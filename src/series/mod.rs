@@ -19,8 +19,11 @@ use std::path::Path;
 
 use anyhow::Result;
 pub use extend::extension;
-pub use folder::{Series, ask_to_stop, discard_if_empty, is_series, stored_summary};
-pub use live::{live_summary, stored_progress};
+pub use folder::{
+    Series, ask_to_stop, begun, discard_if_empty, is_series, run_names, stays_within,
+    stored_summary,
+};
+pub use live::{current_run, live_summary, stored_progress};
 pub use plan::{BisectPlan, Plan, Question, TestPlan, TrendPlan, WorkingTree};
 pub use stage_runs::complete_stages;
 
@@ -34,7 +37,7 @@ pub trait FrontEnd {
     async fn carry_out(&self, task: Task<'_>, has_games: bool) -> Result<Ended, Failure>;
 
     /// Writes the reports of the series itself.
-    fn publish(&self, summary: &SeriesSummary, folder: &Path) -> Result<()>;
+    fn publish(&self, summary: &SeriesSummary, folder: &Path, is_running: bool) -> Result<()>;
 }
 
 /// Why a step of a series gave no result.
@@ -63,7 +66,7 @@ impl<F: FrontEnd> Series<F> {
             Question::Trend(plan) => plan.drive(&mut self).await,
         };
         let result = self.end(result).await;
-        let published = self.publish();
+        let published = self.publish_as(false);
         (self.summary, result.and(published))
     }
 }

@@ -179,7 +179,7 @@ impl GamesState {
             let game = self.waiting.remove(&scheduled.id)?;
             half_points += self.count(scheduled, &game);
             let game = CountedGame { scheduled, game };
-            self.highlights.add(&game);
+            self.highlights.add(&game, self.plan.seating(scheduled.id));
             counted.push(game);
         }
         let by_test = self.test(pairing);

@@ -1,21 +1,18 @@
-//! What a page shows of the games themselves: a few notable ones, and the results by opening.
+//! What a page shows of the games themselves: a sample of them, and the results by opening.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 use shakmaty::Color;
 
 use super::CountedGame;
+use super::game_sample::{GameHeading, GameSample, GameSource, KeptGame};
 use crate::chess::Opening;
-
-/// How many of the latest games of each notable kind are kept.
-const KEPT: usize = 4;
 
 /// Openings are grouped by their starting position and this many plies.
 const OPENING_PLIES: usize = 2;
 
-/// Beyond this many openings, the games of any others are counted together.
+/// Beyond this many openings, the games of any others are in no group.
 const MAX_OPENINGS: usize = 2000;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -26,55 +23,51 @@ pub struct OpeningResults {
     pub half_points: u64,
 }
 
-/// A bounded sample of a match's games.
 #[derive(Default)]
 pub struct Highlights {
-    pub latest: VecDeque<Arc<CountedGame>>,
-    pub forfeits: VecDeque<Arc<CountedGame>>,
-    /// Both games of each pair that one engine won with both colours.
-    pub sweeps: VecDeque<Arc<CountedGame>>,
-    /// `None` stands for the openings beyond the limit.
-    pub openings: IndexMap<Option<Opening>, OpeningResults>,
+    pub sample: GameSample,
+    pub openings: IndexMap<Opening, OpeningResults>,
+    games: u64,
 }
 
 impl Highlights {
-    pub fn add(&mut self, counted: &CountedGame) {
+    pub fn add(&mut self, counted: &CountedGame, players: [usize; 2]) {
         let CountedGame { scheduled, game } = counted;
-        let moves = game.opening.moves.iter().take(OPENING_PLIES).copied().collect();
-        let mut opening = Some(Opening { fen: game.opening.fen.clone(), moves });
-        if self.openings.len() >= MAX_OPENINGS && !self.openings.contains_key(&opening) {
-            opening = None;
+        let group = group_of(&game.opening);
+        if self.openings.len() < MAX_OPENINGS || self.openings.contains_key(&group) {
+            let (results, outcome) = (self.openings.entry(group).or_default(), game.ending.outcome);
+            results.by_white[outcome.half_points(Color::White)] += 1;
+            results.half_points +=
+                outcome.half_points(Color::from_black(scheduled.id.reversed)) as u64;
         }
-        let results = self.openings.entry(opening).or_default();
-        results.by_white[game.ending.outcome.half_points(Color::White)] += 1;
-        results.half_points += half_points(counted) as u64;
+        self.games += 1;
+        let heading = self.heading_of(counted, players, self.games);
+        let source = GameSource::Played(Arc::new(counted.clone()));
+        self.sample.add(KeptGame { heading, source }, Some(scheduled.opening));
+    }
 
-        let shared = Arc::new(counted.clone());
-        if let Some(opener) = self.latest.back()
-            && opener.scheduled.id.pairing == scheduled.id.pairing
-            && opener.scheduled.id.reversed != scheduled.id.reversed
-            && opener.scheduled.opening == scheduled.opening
-            && half_points(counted) != 1
-            && half_points(opener) == half_points(counted)
-        {
-            keep(&mut self.sweeps, opener.clone());
-            keep(&mut self.sweeps, shared.clone());
+    /// The heading of a game that has been added.
+    pub fn heading_of(
+        &self,
+        counted: &CountedGame,
+        players: [usize; 2],
+        number: u64,
+    ) -> GameHeading {
+        let game = &counted.game;
+        GameHeading {
+            number,
+            players,
+            outcome: game.ending.outcome,
+            reason: game.ending.reason,
+            plies: game.plies(),
+            is_sweep: false,
+            opening_group: self.openings.get_index_of(&group_of(&game.opening)),
+            worker: game.origin.as_ref().map(|origin| origin.worker.clone()),
         }
-        if game.ending.reason.is_forfeit() {
-            keep(&mut self.forfeits, shared.clone());
-        }
-        keep(&mut self.latest, shared);
     }
 }
 
-/// The half points that the pairing's first engine scored in this game.
-fn half_points(CountedGame { scheduled, game }: &CountedGame) -> usize {
-    game.ending.outcome.half_points(Color::from_black(scheduled.id.reversed))
-}
-
-fn keep(games: &mut VecDeque<Arc<CountedGame>>, game: Arc<CountedGame>) {
-    if games.len() == KEPT {
-        games.pop_front();
-    }
-    games.push_back(game);
+fn group_of(opening: &Opening) -> Opening {
+    let moves = opening.moves.iter().take(OPENING_PLIES).copied().collect();
+    Opening { fen: opening.fen.clone(), moves }
 }

@@ -25,7 +25,7 @@ pub use agreement::AgreementSummary;
 pub use bench::{BenchSummary, EngineSpeed};
 use estimate::Estimate;
 pub use games::{EndedBy, GamesSummary, Means, PlayerSummary};
-pub use highlights::{HighlightsSummary, ShownGame};
+pub use highlights::{HighlightsSummary, ListedOpening};
 use indexmap::IndexSet;
 pub use knockout::{KnockoutSummary, TieSummary};
 pub use pairing::{PairingSummary, SprtSummary};

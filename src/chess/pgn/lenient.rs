@@ -72,6 +72,11 @@ impl<R: BufRead> LenientReader<R> {
             .set_supported_comment_length(1 << 14);
         Ok((!self.game.is_empty()).then(|| (first_line, parser.finish())))
     }
+
+    /// The text of the game that was given last.
+    pub fn text(&self) -> &[u8] {
+        &self.game
+    }
 }
 
 /// `White` for a line that begins `[White "`.
