@@ -76,7 +76,7 @@ fn play(
             Task::Start(&experiment, Some(scratch.insert(made).path()))
         }
     };
-    let Ended { state, path, result } = with_engines(task.run(Local, observers, &|_| ()))?;
+    let Ended { state, path, result, .. } = with_engines(task.run(Local, observers, &|_| ()))?;
     let saved = out.as_ref().map(|_| export::write_files(&state, &path, false)).transpose();
     let closed = console.close(&state);
     if let (Err(_), Some(folder)) = (&result, &mut scratch) {

@@ -13,7 +13,7 @@ use crate::export::Refresher;
 use crate::failure::{Failure, StageError, require};
 use crate::progress::Progress;
 use crate::run::{Amendments, Ended, Local, Task};
-use crate::run_dir::{self, Observers, RunDir, TimeLimit};
+use crate::run_dir::{Observers, RunDir};
 use crate::series::{FrontEnd, Halt, Plan, Series, is_series};
 use crate::summary::Summary;
 use crate::summary::series::SeriesSummary;
@@ -36,7 +36,7 @@ pub struct Reporting {
     /// Run this in a shell at the end, with FLAGFALL_RUN, FLAGFALL_ANSWER and FLAGFALL_STATUS set
     #[arg(long, value_name = "COMMAND")]
     pub on_finish: Option<String>,
-    /// How long games may be played. Only `match` and `resume` have a flag for it.
+    /// How long the run may go on. Only `match` and `resume` have a flag for it.
     #[arg(skip)]
     pub max_time: Option<Seconds>,
     /// Have workers do the work; this is the coordinator.toml of `cluster init`
@@ -121,19 +121,17 @@ impl Reporting {
 
     /// Runs the task on this machine, or on the cluster if one is named and `may_use_cluster`.
     async fn execute(&self, task: Task<'_>, may_use_cluster: bool) -> Result<Ended, Failure> {
-        let mut observers: Observers = vec![Box::new(Progress::new()), Box::new(Refresher::new())];
-        if let Some(Seconds(limit)) = self.max_time {
-            observers.push(Box::new(TimeLimit::new(limit)));
-        }
+        let observers: Observers = vec![Box::new(Progress::new()), Box::new(Refresher::new())];
+        let limit = self.max_time.map(|Seconds(limit)| limit);
         let place = self.cluster.as_ref().or(self.host.as_ref());
         match (place, may_use_cluster) {
-            (None, _) | (_, false) => task.run(Local, observers, &note).await,
+            (None, _) | (_, false) => task.run_for(limit, Local, observers, &note).await,
             #[cfg(feature = "cluster")]
             (Some(path), true) => {
                 let host = self.start_host(&task).await.map_err(Failure::input)?;
                 let file = host.as_ref().map_or(path, |host| &host.coordinator_file);
                 let coordinator = crate::cluster::Coordinator::connect(file, note).await;
-                task.run(coordinator.map_err(Failure::input)?, observers, &note).await
+                task.run_for(limit, coordinator.map_err(Failure::input)?, observers, &note).await
             }
             #[cfg(not(feature = "cluster"))]
             (Some(_), true) => Err(Failure::Input(anyhow::anyhow!(
@@ -147,7 +145,7 @@ impl Reporting {
         let Some(folder) = &self.host else { return Ok(None) };
         let experiment = match task {
             Task::Start(experiment, _) => experiment,
-            Task::Resume(run, _) => &run_dir::replay_here(run)?.experiment,
+            Task::Resume(run, _) => &crate::run_dir::replay_here(run)?.experiment,
         };
         crate::cluster::Host::start(folder, experiment, note).await.map(Some)
     }
@@ -212,7 +210,8 @@ impl Reporting {
     }
 
     /// Reports what there is, however the run ended.
-    fn conclude(&self, Ended { state, path, result }: Ended) -> Result<Conclusion, Failure> {
+    fn conclude(&self, ended: Ended) -> Result<Conclusion, Failure> {
+        let Ended { state, path, result, is_out_of_time } = ended;
         let result = match result {
             Ok(()) => Ok(()),
             Err(StageError::Failed(error)) => Err(error),
@@ -236,7 +235,6 @@ impl Reporting {
         self.show(&summary, report::answer(&summary).within_lines(ANSWER_LINES))?;
 
         let mut answer = report::finding(&summary);
-        let is_out_of_time = !state.is_finished() && run_dir::ran_out_of_time(&path);
         let status = match &result {
             Err(error) => {
                 complain(error);

@@ -131,7 +131,7 @@ pub struct Resume {
     /// Games at once, from now on
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     concurrency: Option<u16>,
-    /// Stop a match again after this long, as 2h
+    /// Stop again after this long, as 2h
     #[arg(long, value_name = "SECONDS")]
     max_time: Option<Seconds>,
     #[command(flatten)]

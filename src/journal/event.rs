@@ -58,6 +58,10 @@ pub enum Event {
     },
     /// The cards that the engines ran on, since the run was last started.
     Gpus(Vec<CardReport>),
+    /// The run is to stop after this long, and may then be resumed.
+    TimeLimit {
+        ms: u64,
+    },
     /// The run was resumed. A setting is present only if the user changed it.
     Resumed {
         at: jiff::Timestamp,

@@ -34,7 +34,7 @@ function patch(node, fresh) {
   const pairs = [...fresh.childNodes].map(wanted => [unused.get(kindOf(wanted))?.shift(), wanted]);
   [...unused.values()].flat().forEach(child => child.remove());
   pairs.forEach(([own, wanted], place) => {
-    if (node.childNodes[place] !== own) node.insertBefore(own ?? wanted, node.childNodes[place] ?? null);
+    if (!own || node.childNodes[place] !== own) node.insertBefore(own ?? wanted, node.childNodes[place] ?? null);
     if (own) patch(own, wanted);
   });
 }

@@ -139,7 +139,7 @@ function load(row, { pgn, fen, plies, is_cut_short }) {
 }
 
 const seconds = ms => `${Number((ms / 1000).toPrecision(3))} s`;
-const PLOT = { width: 420, left: 48, right: 412, top: 18, below: 18 };
+const PLOT = { width: 420, left: 54, right: 412, top: 18, below: 18 };
 const xOf = plies => PLOT.left + ((PLOT.right - PLOT.left) * plies) / Math.max(game.moves.length, 1);
 
 // Draws a line for each side. `share` gives a move's height from 0 to 1, and `marks` label some heights.
@@ -200,8 +200,9 @@ function show(plies) {
   part("board").replaceChildren(...(isFlipped ? cells.reverse() : cells));
   SIDES.forEach((side, seat) => {
     const { score, depth, spent = null, clock = null } = played.findLast(move => move.side === side) ?? {};
-    const facts = [score?.[0], depth && `depth ${depth}`, spent !== null && seconds(spent), clock !== null && `${seconds(clock)} left`];
-    part(side).textContent = `${game.players[seat]} (${side}): ${facts.filter(Boolean).join(", ") || "no search"}`;
+    const facts = [[score?.[0], depth].filter(Boolean).join("/"), spent !== null && seconds(spent), clock !== null && `${seconds(clock)} left`];
+    part(side).textContent = game.players[seat];
+    part(`${side}-search`).textContent = facts.filter(Boolean).join(", ");
   });
   const moves = part("moves");
   [...moves.children].forEach((move, place) => move.classList.toggle("now", place + 1 === ply));

@@ -4,6 +4,7 @@ mod executor;
 mod prepared;
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 pub use executor::{Executor, Local};
@@ -36,6 +37,17 @@ impl Task<'_> {
         observers: Observers,
         say: &dyn Fn(&str),
     ) -> Result<Ended, Failure> {
+        self.run_for(None, executor, observers, say).await
+    }
+
+    /// As [`Self::run`], but once the engines have loaded it stops after any `time_limit`.
+    pub async fn run_for<E: Executor>(
+        self,
+        time_limit: Option<Duration>,
+        executor: E,
+        observers: Observers,
+        say: &dyn Fn(&str),
+    ) -> Result<Ended, Failure> {
         let mut interrupts = listen_for_interrupts()?;
         let opening = async {
             match self {
@@ -47,10 +59,13 @@ impl Task<'_> {
                 }
             }
         };
-        let (run_dir, prepared) = tokio::select! {
+        let (mut run_dir, prepared) = tokio::select! {
             opened = opening => opened.map_err(Failure::input)?,
             () = interrupts.next() => return Err(Failure::Interrupted),
         };
+        if let (Some(limit), Some(_)) = (time_limit, &prepared) {
+            run_dir.limit_time(limit).map_err(Failure::Run)?;
+        }
         Ok(match prepared {
             Some(prepared) => carry_out(run_dir, prepared, executor, interrupts).await,
             None => close(run_dir, Ok(())),
@@ -68,6 +83,8 @@ pub struct Ended {
     pub path: PathBuf,
     /// An interrupted run is `Ok` too, and its state is not finished.
     pub result: Result<(), StageError>,
+    /// Its time limit stopped it before its end.
+    pub is_out_of_time: bool,
 }
 
 /// What `resume` may change.
@@ -195,8 +212,10 @@ fn record_cards(run_dir: &mut RunDir, gpus: &GpuWatch) -> Result<()> {
 
 fn close(run_dir: RunDir, result: Result<(), StageError>) -> Ended {
     let path = run_dir.path().to_owned();
+    let is_out_of_time = run_dir.is_out_of_time() && !run_dir.state().is_finished();
     let (state, synced) = run_dir.close();
-    Ended { state, path, result: result.and(synced.map_err(|why| StageError::Failed(why.into()))) }
+    let result = result.and(synced.map_err(|why| StageError::Failed(why.into())));
+    Ended { state, path, result, is_out_of_time }
 }
 
 async fn begin_timing(run_dir: &mut RunDir) -> Result<Timing> {

@@ -7,7 +7,6 @@ pub mod games_csv;
 mod lock;
 mod observer;
 mod relocation;
-mod time_limit;
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
@@ -22,7 +21,6 @@ use lock::LOCK;
 pub use lock::{Lock, activity};
 pub use observer::{LogOpener, Observer, Observers};
 pub use relocation::{relocated, with_paths_moved};
-pub use time_limit::{TimeLimit, ran_out_of_time};
 
 use crate::engine::Program;
 use crate::experiment::{Config, Experiment, Participant};
@@ -52,6 +50,8 @@ pub struct RunDir {
     observers: Observers,
     /// The experiment file as the journal has it.
     begun_with: String,
+    /// When `--max-time` is up.
+    deadline: Option<Instant>,
     _lock: Lock,
 }
 
@@ -109,7 +109,7 @@ impl RunDir {
             .map_err(unwritten(path, EXPERIMENT))?;
         let games = game_files(path, &state, &observers)?;
         let (path, begun_with) = (path.to_owned(), header.experiment);
-        Ok(Self { path, journal, games, state, observers, begun_with, _lock: lock })
+        Ok(Self { path, journal, games, state, observers, begun_with, deadline: None, _lock: lock })
     }
 
     /// Opens a run to continue it, and makes its game files agree with its journal. `say` is told how
@@ -143,7 +143,7 @@ impl RunDir {
             fs::remove_file(path.join(STOP)).map_err(unwritten(path, STOP))?;
         }
         let (path, begun_with) = (path.to_owned(), header.experiment);
-        Ok(Self { path, journal, games, state, observers, begun_with, _lock: lock })
+        Ok(Self { path, journal, games, state, observers, begun_with, deadline: None, _lock: lock })
     }
 
     pub fn path(&self) -> &Path {
@@ -210,7 +210,17 @@ impl RunDir {
     }
 
     pub fn is_asked_to_stop(&self) -> bool {
-        self.path.join(STOP).exists()
+        self.is_out_of_time() || self.path.join(STOP).exists()
+    }
+
+    /// Has the run finish its pairs and stop after this long. A later resume has no such limit.
+    pub fn limit_time(&mut self, limit: Duration) -> Result<()> {
+        self.deadline = Instant::now().checked_add(limit);
+        self.record(Event::TimeLimit { ms: limit.as_millis() as u64 })
+    }
+
+    pub fn is_out_of_time(&self) -> bool {
+        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
     }
 
     /// Asks the run in `path` to finish its pairs and stop.

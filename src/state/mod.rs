@@ -174,6 +174,11 @@ impl RunState {
                     .extend(cards.iter().flat_map(CardReport::warnings).map(Concern::Warning));
                 self.info.gpus = cards;
             }
+            Event::TimeLimit { ms } => {
+                if let Some(games) = &mut self.games {
+                    games.play_time.limit = Some(std::time::Duration::from_millis(ms));
+                }
+            }
             Event::Resumed { machine, games, max_forfeits, concurrency, .. } => {
                 let first = &self.info.machine;
                 if (&machine.cpu, machine.threads) != (&first.cpu, first.threads) {

@@ -7,6 +7,8 @@ use crate::chess::GameRecord;
 /// The time of play, without the breaks between a stop and a resume.
 #[derive(Default)]
 pub struct PlayTime {
+    /// That of `--max-time`, from the last resume.
+    pub limit: Option<Duration>,
     seconds_before_resume: f64,
     /// Since the last resume: the start of the first game and the end of the last, in Unix seconds.
     span: Option<[f64; 2]>,
@@ -35,6 +37,10 @@ impl PlayTime {
     pub fn games_a_second(&self) -> Option<f64> {
         let seconds = self.seconds_in_span();
         (self.games_in_span >= 2 && seconds > 0.0).then(|| self.games_in_span as f64 / seconds)
+    }
+
+    pub fn seconds_to_limit(&self) -> Option<f64> {
+        Some((self.limit?.as_secs_f64() - self.seconds_in_span()).max(0.0))
     }
 
     fn seconds_in_span(&self) -> f64 {

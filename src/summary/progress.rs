@@ -36,7 +36,8 @@ pub struct RunProgress {
     pub done: u64,
     /// The cap on `done`.
     pub total: Option<u64>,
-    /// For a match, a forecast at its latest pace. For a bench, the time to its limit.
+    /// For a match, a forecast at its latest pace, or the time to `--max-time` if that is less.
+    /// For a bench, the time to its limit.
     pub seconds_left: Option<u64>,
     /// The rest is known only for two engines.
     pub elo: Option<Estimate>,
@@ -79,11 +80,12 @@ impl RunProgress {
 
     fn of_games(games: &GamesState) -> Self {
         let left = games.games_left().zip(games.play_time.games_a_second());
+        let ends = [left.map(|(games, pace)| games / pace), games.play_time.seconds_to_limit()];
         let mut progress = Self {
             stage: OpenStage::Match,
             done: games.crosstable.games(),
             total: games.plan.max_games.map(|cap| cap * games.pairings.len() as u64),
-            seconds_left: left.map(|(games, pace)| (games / pace).ceil() as u64),
+            seconds_left: ends.into_iter().flatten().map(|seconds| seconds.ceil() as u64).min(),
             ..Self::default()
         };
         if let [only] = &games.pairings[..]

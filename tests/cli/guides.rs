@@ -88,6 +88,15 @@ fn test_a_patch() {
 }
 
 #[test]
+fn a_nights_work() {
+    let repository = Repository::new("");
+    repository.branch("my-patch", "", "Only a comment");
+    with_builtins(&repository.0);
+    assert_shows(&follow("a-nights-work", &repository.0), &["2 removed", "1 passed"]);
+    assert_eq!(repository.0.read("answers.txt").lines().count(), 2);
+}
+
+#[test]
 fn rating_list() {
     assert_shows(&follow("rating-list", &with_engines()), &["player,rating", "\ndelta,", "Omega"]);
 }

@@ -38,9 +38,12 @@ mod real_peers;
 mod report;
 mod report_answer;
 mod report_commit;
+#[cfg(unix)]
 mod report_html;
 #[cfg(unix)]
 mod resume;
+#[cfg(unix)]
+mod serve;
 #[cfg(unix)]
 mod source;
 #[cfg(unix)]
@@ -64,6 +67,8 @@ mod turns;
 mod worth;
 
 // Helpers, with no tests of their own.
+#[cfg(unix)]
+mod browser;
 mod random_nets;
 #[cfg(unix)]
 mod repository;

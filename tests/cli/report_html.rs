@@ -1,114 +1,164 @@
-//! `report.html` in a real browser.
+//! `report.html` and the pages of `serve`, most of them in a real browser.
 
-use std::process::Command;
+use serde_json::json;
 
-use serde_json::{Value, json};
+use crate::browser::{Browser, WIDTHS};
+use crate::sandbox::{Sandbox, engine, eventually, in_project};
+use crate::serve::{Owned, Server};
 
-use crate::sandbox::{Sandbox, engine, in_project};
+const GAMES: &str = "[data-key=Games] > summary";
+const TITLE: &str = "$('#game-title').textContent";
+const PLY: &str = "[...$('#moves').children].indexOf($('#moves .now')) + 1";
 
-/// Opens the report in a frame of some width, uses it as a reader would, and writes down what it saw.
-const READER: &str = r#"<iframe src="out/report.html" style="border: 0; width: WIDTHpx; height: 800px"></iframe><pre></pre>
-<script>onload = () => {
-  const page = frames[0].document, part = id => page.getElementById(id), all = what => [...page.querySelectorAll(what)];
-  const board = () => [...part("board").children].map(cell => cell.textContent || ".").join("");
-  const seen = { folded: all("details").every(fold => !fold.open), top: page.querySelector("svg").getBoundingClientRect().bottom };
-  all("summary").forEach(summary => summary.click());
-  const boards = [board()];
-  for (const step of ["next", "back", "last"]) { part(step).click(); boards.push(board()); }
-  part("first").click();
-  for (let ply = 1; ply < part("moves").children.length; ply++) part("next").click();
-  boards.push(board());
-  Object.assign(seen, { boards, scores: [part("white").textContent, part("black").textContent], text: page.body.textContent,
-    overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth, images: all("img").length,
-    plots: all("figure:has(svg) figcaption").map(caption => caption.textContent).join() });
-  document.querySelector("pre").textContent = JSON.stringify(seen).replace(/[<>&]/g, "?");
-}</script>"#;
-
-/// The page's DOM, and whether anything was written to the console.
-fn show(sandbox: &Sandbox, file: &str) -> (String, bool) {
-    let mut browser = Command::new("chromium");
-    let quiet = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync";
-    browser.args(quiet.split(' ')).args([
-        "--enable-logging=stderr",
-        "--allow-file-access-from-files",
-        "--dump-dom",
-    ]);
-    #[cfg(unix)]
-    browser.args(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
-    let shown = browser
-        .arg(format!("--user-data-dir={}", sandbox.path("profile").display()))
-        .arg(sandbox.path(file))
-        .output()
-        .unwrap();
-    (
-        String::from_utf8(shown.stdout).unwrap(),
-        String::from_utf8_lossy(&shown.stderr).contains("CONSOLE"),
-    )
+fn file_url(sandbox: &Sandbox, name: &str) -> String {
+    format!("file://{}", sandbox.path(name).display())
 }
 
 #[test]
 #[ignore = "needs chromium"]
-fn a_reader_steps_through_a_game_at_two_widths_without_a_request_or_an_error() {
+fn a_reader_goes_from_a_table_to_a_game_and_back_in_the_file_and_on_the_server() {
     let sandbox = Sandbox::new();
     let engines =
         "--engine 'name=\"</script><img src=x>\" backend=bitboard' --engine backend=mailbox";
     let line = format!(
-        "run '{}' {engines} --rounds 8 --games 40 --nodes 300 --seed 1 --epd --out out --json",
+        "run '{}' {engines} --rounds 8 --games 16 --nodes 300 --seed 1 --epd --out out --json",
         in_project("configs/quickstart.toml")
     );
     let summary = sandbox.flagfall(&line).ends(0).json();
-    // The viewer opens on the first of the last four games.
-    let finals = sandbox.read("out/games.epd");
-    let last = finals.lines().rev().nth(3).unwrap().split(' ').next().unwrap();
-    let square = |c: char| match "kqrbnp".find(c.to_ascii_lowercase()) {
-        Some(piece) => ["♚", "♛", "♜", "♝", "♞", "♟\u{fe0e}"][piece].to_owned(),
-        None => ".".repeat(c.to_digit(10).unwrap_or(0) as usize),
-    };
-    let last: String = last.chars().map(square).collect();
+    let (finals, pgn) = (sandbox.read("out/games.epd"), sandbox.read("out/games.pgn"));
+    let (server, mut browser) = (Server::start(&sandbox, "out"), Browser::start(&sandbox));
+    let urls =
+        [file_url(&sandbox, "out/report.html"), format!("http://{}/run?path=", server.address)];
 
-    for width in ["400", "1200"] {
-        sandbox.write("reader.html", READER.replace("WIDTH", width));
-        let (dom, has_console_output) = show(&sandbox, "reader.html");
-        assert!(!has_console_output);
-        let seen: Value =
-            serde_json::from_str(dom.split("pre>").nth(1).unwrap().trim_end_matches("</")).unwrap();
-        assert_eq!(
-            [&seen["folded"], &seen["overflow"], &seen["images"]],
-            [&json!(true), &json!(0), &json!(0)]
-        );
-        assert!(seen["top"].as_f64().unwrap() < 800.0);
-        let boards = &seen["boards"];
-        assert!(
-            boards[0] != boards[1]
-                && boards[0] == boards[2]
-                && boards[3] == last
-                && boards[4] == last,
-            "{boards}"
-        );
-        assert!(!seen["scores"].to_string().contains("no score"));
-        let text = seen["text"].as_str().unwrap();
-        assert!(text.contains(&format!(
-            "{:.2} [-2.94, 2.94]",
-            summary["match"]["sprt"]["llr"].as_f64().unwrap()
-        )));
-        assert!(text.contains(&summary["bench"]["engines"][0]["nps"].to_string()));
-        for plot in [
-            "Speed by configuration",
-            "over time",
-            "between its bounds",
-            "Pairs by",
-            "How games ended",
-        ] {
-            assert!(seen["plots"].as_str().unwrap().contains(plot), "{plot}");
+    for (url, width) in urls.iter().flat_map(|url| WIDTHS.map(|width| (url, width))) {
+        browser.open(url, width);
+        browser.until("!$('details[open]') && $('svg').getBoundingClientRect().bottom < 800");
+        let llr = summary["match"]["sprt"]["llr"].as_f64().unwrap();
+        browser.until(&format!("$('main').textContent.includes('{llr:.2} [-2.94, 2.94]')"));
+
+        browser.click("[data-key='Speed in the games'] > summary");
+        browser.click("[data-key='Speed in the games'] td a");
+        browser.until("$('#count').textContent == '16 of 16 games.' && $('[name=engine]').value");
+        browser.value("const it = $('[name=result]'); it.value = 'won'; it.dispatchEvent(new Event('change', { bubbles: true }))");
+        let wins = &summary["match"]["wins"];
+        assert_eq!(browser.value("$('#count').textContent"), format!("{wins} of 16 games."));
+        browser.click("#clear");
+
+        for number in [3, 8] {
+            browser.click(&format!("#list [data-key='{number}'] a"));
+            browser.until(&format!("{TITLE}.startsWith('Game {number}:')"));
+            browser.press("ArrowRight");
+            assert_eq!(browser.value(PLY), 1);
+            browser.press("End");
+            assert_eq!(browser.copied_by("#copy-fen"), finals.lines().nth(number - 1).unwrap());
+            assert!(pgn.contains(&browser.copied_by("#copy-pgn")));
         }
+        let last = browser.value(PLY).as_f64().unwrap();
+        browser.click_at("#scores", 0.55);
+        let ply = browser.value(PLY);
+        assert!((0.4..0.6).contains(&(ply.as_f64().unwrap() / last)), "{ply} of {last}");
+        browser.click("#flip");
+        browser.until(
+            "$('#board span').ariaLabel.startsWith('h1, ') && $('#board span').dataset.rank == 1",
+        );
+
+        let link = browser.value("location.href");
+        browser.value("history.back()");
+        browser.until(&format!(
+            "{TITLE}.startsWith('Game 3:') && $('#list .now small').textContent == 3"
+        ));
+        browser.open(link.as_str().unwrap(), width);
+        browser.until(&format!("{TITLE}.startsWith('Game 8:') && {PLY} == {ply}"));
+
+        browser.click("[data-key='Copy a post'] > summary");
+        assert_eq!(
+            browser.copied_by(".copy:nth-of-type(2) button"),
+            sandbox.read("out/discord.txt")
+        );
+        browser.value("document.querySelectorAll('details').forEach(fold => fold.open = true)");
+        browser.assert_sound();
     }
 
-    // The page's policy blocks any request and reports it on the console, so silence means none.
+    // The page's policy blocks any request and complains of it, so silence means that there was none.
     sandbox.write(
         "out/report.html",
-        sandbox.read("out/report.html").replace("<body>", "<body><img src=\"other.png\">"),
+        sandbox.read("out/report.html").replace("<main>", "<main><img src=x.png>"),
     );
-    assert!(show(&sandbox, "reader.html").1);
+    browser.open(&urls[0], WIDTHS[0]);
+    eventually("a complaint", || browser.value("true") == true && !browser.complaints.is_empty());
+}
+
+#[test]
+#[ignore = "needs chromium"]
+fn a_live_page_gains_games_without_moving_its_reader_and_shows_a_death() {
+    let sandbox = Sandbox::with(&(engine("a", "--think 2") + &engine("b", "--think 2 --seed 2")));
+    let line = "match x.toml --no-agreement --nodes 50 --games 100000 --max-moves 20 --out out";
+    let run = Owned(sandbox.spawn(line));
+    eventually("the page", || sandbox.path("out/report.html").exists());
+    let (server, mut browser) = (Server::start(&sandbox, "."), Browser::start(&sandbox));
+    let games = "parseInt($('.status p').lastChild.textContent)";
+    let reads_on = |browser: &mut Browser, mark: &str| {
+        let top = format!("Math.round($(`{mark}`).getBoundingClientRect().top / 4)");
+        let (before, count) = (browser.value(&top), browser.value(games));
+        browser.until(&format!("{games} > {count} && document.readyState == 'complete'"));
+        browser.until(&format!("Math.abs({top} - {before}) <= 1 && scrollY > 0"));
+        browser.assert_sound();
+    };
+
+    browser.open(&file_url(&sandbox, "out/report.html"), WIDTHS[1]);
+    browser.click(GAMES);
+    browser.value(&format!("$(`{GAMES}`).scrollIntoView()"));
+    reads_on(&mut browser, GAMES);
+    browser.until("$('[data-key=Games]').open && $('.status').textContent.includes('Updated')");
+
+    for width in WIDTHS {
+        browser.open(&format!("http://{}/", server.address), width);
+        browser.click(".runs a");
+        browser.click(GAMES);
+        browser.until("$('#list a')");
+        browser.value("$('#list a').click()");
+        browser.click("#next");
+        let (title, listed) = (browser.value(TITLE), browser.value("$('#count').textContent"));
+        reads_on(&mut browser, "#board");
+        browser.until(&format!("$('#count').textContent != {listed}"));
+        assert_eq!(browser.value(&format!("[{TITLE}, {PLY}]")), json!([title, 1]));
+    }
+    drop(run);
+    browser.until("$('#state').textContent == 'dead'");
+}
+
+#[test]
+fn the_page_of_a_pgn_holds_its_wins_and_stays_near_two_megabytes() {
+    let game = |number: usize| {
+        let result = if number == 1 { "1-0" } else { "1/2-1/2" };
+        let moves = |ply: usize| {
+            let choice = number >> (ply / 2) & 1;
+            let (white, black) =
+                [[("Nf3", "Nf6"), ("Nc3", "Nc6")], [("Ng1", "Ng8"), ("Nb1", "Nb8")]][ply % 2]
+                    [choice];
+            format!(
+                "{}. {white} {{+0.31/14 0.250s, n=45519, sd=17, nps=151730}} {black} {{-0.28/15 0.310s, n=45519}} ",
+                ply + 1
+            )
+        };
+        let moves = String::from_iter((0..50).map(moves));
+        format!("[White \"a\"]\n[Black \"b\"]\n[Result \"{result}\"]\n\n{moves}{result}\n\n")
+    };
+    let sandbox = Sandbox::new();
+    sandbox.write("games.pgn", String::from_iter((1..=400).map(game)));
+    let page = sandbox.flagfall("report games.pgn --format html").ends(0);
+    assert!((1_700_000..2_100_000).contains(&page.stdout.len()), "{}", page.stdout.len());
+    page.prints(" of 400 games").prints(r#""rows":[[1,0,1,"1-0""#);
+}
+
+#[test]
+fn an_engine_that_won_every_game_heads_the_top_plot() {
+    let games = [("a", "b", "1-0"), ("a", "c", "1-0"), ("b", "c", "1/2-1/2")].map(|(white, black, result)| {
+        format!("[White \"{white}\"]\n[Black \"{black}\"]\n[Result \"{result}\"]\n\n1. e4 {result}\n\n")
+    });
+    let sandbox = Sandbox::new();
+    sandbox.write("games.pgn", games.concat());
+    sandbox.flagfall("report games.pgn --format html").ends(0).prints("a: 2/2");
 }
 
 #[test]

@@ -110,7 +110,8 @@ fn keep_commits(kind: &WorkKind, holder: &Path) -> Result<()> {
         WorkKind::Run { header, .. } => {
             for participant in header.experiment()?.engines {
                 if let Program::Commit { source, .. } = participant.spec.program {
-                    Repository::open(&source.git)?.keep_for(holder, &[source.commit.clone()])?;
+                    Repository::open(&source.git)?
+                        .keep_for(holder, std::slice::from_ref(&source.commit))?;
                 }
             }
             Ok(())
