@@ -185,9 +185,8 @@ impl Reporting {
             crate::series::discard_if_empty(&path);
             return Err(Failure::Input(anyhow::anyhow!(problem)));
         }
-        let document = report::of_series(&summary).verdicts_last();
-        let mut answer = document.verdicts();
-        self.show(&summary, document)?;
+        self.show(&summary, report::of_series(&summary).verdicts_last())?;
+        let mut answer = report::series_answer(&summary);
         let has_tested_nothing =
             !summary.tests.is_empty() && summary.tests.iter().all(|test| test.problem.is_some());
         let status = match &result {
@@ -248,7 +247,9 @@ impl Reporting {
             Ok(()) => Status::Done,
         };
         if is_out_of_time {
-            note("The time of --max-time is up.");
+            const TIME_IS_UP: &str = "The time of --max-time is up.";
+            note(TIME_IS_UP);
+            answer = format!("{TIME_IS_UP} {answer}");
         }
         if result.is_err() || !state.is_finished() {
             self.say_how_to_resume(&path);

@@ -33,7 +33,7 @@ impl Serve {
         let (folder, queue) = (usual_folder(self.dir), Queue::locate().map_err(Failure::input)?);
         let server = Server::bind(&folder, queue, self.listen).await.map_err(Failure::input)?;
         note(&format!(
-            "Showing the queue and the runs under {}. Ctrl+C ends this.",
+            "Showing the queue and the runs under `{}`, until Ctrl+C.",
             folder.display()
         ));
         print(&(server.url() + "\n"))?;

@@ -23,6 +23,8 @@ const LIST: &str = "queue.json";
 const WORK: &str = "work.json";
 /// Held while the list is being changed.
 const LIST_LOCK: &str = "queue.lock";
+/// Held by the one runner that takes entries, so that they all get its environment and `--on-finish`.
+const RUNNER_LOCK: &str = "runner.lock";
 
 const MAX_OPEN: usize = 1000;
 /// Only the latest entries that have ended stay in the list. Their runs stay where they are.
@@ -44,7 +46,7 @@ impl Stored {
         })?;
         ensure!(
             self.entries[place].state.is_open(),
-            "entry {id} has ended; to go on with its run, add `resume FOLDER` to the queue"
+            "entry {id} has ended already, and stays in the list only as a record"
         );
         Ok(place)
     }
@@ -84,6 +86,10 @@ impl Queue {
         let mut queue = self.entries()?;
         for entry in queue.iter_mut().filter(|entry| entry.state.is_open()) {
             entry.progress = entry.run.as_deref().and_then(&progress_of);
+            if entry.state == EntryState::Waiting {
+                let begun = entry.progress.take().filter(|progress| progress.done > 0);
+                entry.progress = begun.map(|begun| RunProgress { seconds_left: None, ..begun });
+            }
         }
         Ok(QueueList { format: JSON_FORMAT, queue })
     }
@@ -140,6 +146,12 @@ impl Queue {
         })
     }
 
+    /// Makes this process the queue's runner while it keeps the file, unless another process is.
+    pub fn become_runner(&self) -> Result<Option<File>> {
+        let file = self.lock_file(RUNNER_LOCK).map_err(unwritten(&self.folder, RUNNER_LOCK))?;
+        Ok(file.try_lock().is_ok().then_some(file))
+    }
+
     /// Takes the first waiting entry, unless there is none or another entry is running.
     pub fn claim(&self) -> Result<Option<Claim>> {
         // Looking first spares an idle runner from writing the list again and again.
@@ -184,6 +196,11 @@ impl Queue {
         let _ = [fs::remove_file(folder.join(WORK)), fs::remove_dir(folder)];
     }
 
+    fn lock_file(&self, name: &str) -> std::io::Result<File> {
+        fs::create_dir_all(&self.folder)?;
+        File::options().create(true).write(true).truncate(false).open(self.folder.join(name))
+    }
+
     fn is_busy(&self) -> bool {
         run_dir::activity(&self.folder) == Activity::Running
     }
@@ -211,8 +228,8 @@ impl Queue {
     }
 
     fn change<T>(&self, change: impl FnOnce(&mut Stored) -> Result<T>) -> Result<T> {
-        let _lock = fs::create_dir_all(&self.folder)
-            .and_then(|()| File::create(self.folder.join(LIST_LOCK)))
+        let _lock = self
+            .lock_file(LIST_LOCK)
             .and_then(|file| file.lock().map(|()| file))
             .map_err(unwritten(&self.folder, LIST_LOCK))?;
         let mut stored = self.read()?;

@@ -10,6 +10,8 @@ use crate::privacy;
 use crate::summary::Summary;
 use crate::text::{counted, non_empty};
 
+pub const NOT_COMPLETE: &str = "The run is not complete.";
+
 /// The verdicts, their figures, and what might spoil them.
 pub fn answer(summary: &Summary) -> Document {
     let mut blocks = vec![Block::Verdicts(verdicts(summary)), figures(summary)];
@@ -62,7 +64,7 @@ fn verdicts(summary: &Summary) -> Vec<String> {
     let mut verdicts = Vec::new();
     let is_cut_short = |summary: &Summary| summary.run.as_ref().is_some_and(|run| !run.finished);
     if is_cut_short(summary) {
-        verdicts.push("The run is not complete.".into());
+        verdicts.push(NOT_COMPLETE.into());
     } else if summary.runs.iter().any(is_cut_short) {
         verdicts.push("Not every run is complete.".into());
     }

@@ -74,7 +74,7 @@ async function poll(last) {
   setTimeout(poll, POLL_MS, last);
 }
 
-// A file cannot fetch itself, so it is loaded again, and its folds and place are put back.
+// A file may not fetch itself, so it is loaded again, and its folds and place are put back.
 function reloadOften(written) {
   const folds = [...document.querySelectorAll("details")];
   const isStale = Date.now() - written > STALE_MS, time = new Date(written).toLocaleString();

@@ -2,19 +2,20 @@
 
 use jiff::Timestamp;
 
+use super::answer::NOT_COMPLETE;
 use super::document::{Link, PagePart, Status};
 use super::figures::word;
 use super::history::{local, of_run_list};
 use super::{
     Block, Document, Medium, Table, commit_lines_of_test, compose, of_series, progress, queue,
-    with_conditions,
+    series, with_conditions,
 };
 use crate::experiment::Experiment;
 use crate::privacy;
 use crate::summary::history::RunList;
 use crate::summary::queue::{Entry, EntryState};
 use crate::summary::series::SeriesSummary;
-use crate::summary::{Activity, RunProgress, Summary};
+use crate::summary::{Activity, HELD_BACK, RunProgress, Summary};
 use crate::text::{clipped, counted};
 use crate::viewer::CarriedGames;
 
@@ -57,6 +58,14 @@ impl RunPage<'_> {
         if summary.run.as_ref().is_some_and(|run| !run.finished) {
             page.blocks.insert(0, status(self.activity, summary.progress.as_ref()));
         }
+        // While a run is going, these go without saying, and would read as faults.
+        for block in &mut page.blocks {
+            if let (Block::Verdicts(lines) | Block::Warnings(lines), Some(Activity::Running)) =
+                (block, self.activity)
+            {
+                lines.retain(|line| line != NOT_COMPLETE && !line.ends_with(HELD_BACK));
+            }
+        }
         page
     }
 
@@ -79,7 +88,11 @@ impl RunPage<'_> {
                 "This page holds {held} of {}: forfeits, pairs won with both colours and other wins \
                  before draws.{}",
                 counted(all, "game"),
-                if self.experiments.is_empty() { "" } else { " `flagfall serve` opens every one." }
+                if self.experiments.is_empty() {
+                    ""
+                } else {
+                    " The command \"flagfall serve\" opens every one."
+                }
             ),
         };
         vec![heading, Block::Paragraph(text), Block::Page(PagePart::Games(Some(Box::new(carried))))]
@@ -94,6 +107,10 @@ pub fn series_page(
 ) -> Document {
     let report = of_series(summary);
     let mut page = report.clone();
+    if !summary.tests.is_empty() {
+        // On a phone, the table's columns with the same news are out of view.
+        page.blocks.insert(0, Block::Verdicts(vec![privacy::scrub(&series::answer(summary))]));
+    }
     if !runs.is_empty() {
         let table = Table::of(runs, &[("Folder", &|name| Some(name.clone()))]);
         let table = table.linked(runs, |name| Some(Link::Run(name.clone())));
@@ -122,8 +139,10 @@ fn status(activity: Option<Activity>, now: Option<&RunProgress>) -> Block {
         now.iter_mut().for_each(|now| now.seconds_left = None);
     }
     let advice = match activity {
-        Some(Activity::Dead) => Some("Its process was killed. `flagfall resume` continues it."),
-        Some(Activity::Stopped) => Some("`flagfall resume` continues it."),
+        Some(Activity::Dead) => {
+            Some("Its process was killed. To go on, resume it, or run its queue again.")
+        }
+        Some(Activity::Stopped) => Some("It can be resumed from where it stopped."),
         Some(Activity::Running) | None => None,
     };
     Block::Page(PagePart::Status(Status {
@@ -181,7 +200,7 @@ pub fn overview_page(queue: &[Entry], runs: &[ListedFolder], older: usize) -> Do
         &[
             ("Entry", &|entry| Some(privacy::scrub(&entry.title))),
             ("State", &|entry| Some(word(entry.state))),
-            ("Id", &|entry| Some(format!("entry {}", entry.id))),
+            ("Id", &|entry| Some(format!("{}, entry {}", entry.command.first()?, entry.id))),
             ("Answer", &|entry| {
                 let text = queue::standing(entry).unwrap_or_default();
                 Some(clipped(&privacy::scrub(&text), ANSWER_CHARS))
@@ -192,6 +211,7 @@ pub fn overview_page(queue: &[Entry], runs: &[ListedFolder], older: usize) -> Do
     let mut blocks = Vec::new();
     if !shown.is_empty() {
         blocks.extend([Block::Heading("Queue".into()), Block::Page(PagePart::List(table))]);
+        blocks.extend(queue::idleness(queue));
     }
     blocks.extend([Block::Heading("Runs".into()), folders(runs)]);
     blocks.extend((older > 0).then_some(Block::Page(PagePart::OlderRuns(older))));

@@ -237,7 +237,7 @@ async function start() {
   };
   for (const [id, action] of Object.entries(actions)) part(id).onclick = action;
   const keys = { ArrowLeft: actions.back, ArrowRight: actions.next, Home: actions.first, End: actions.last, f: actions.flip,
-    j: () => goToNeighbour(1), k: () => goToNeighbour(-1) };
+    Escape: actions.close, j: () => goToNeighbour(1), k: () => goToNeighbour(-1) };
   addEventListener("keydown", event => {
     const isTaken = event.ctrlKey || event.metaKey || event.altKey || event.target.matches?.("select, textarea");
     if (isTaken || !keys[event.key] || !part("board").checkVisibility()) return;

@@ -177,7 +177,7 @@ impl Site {
         let run = self.runs.get(&current).ok()?;
         let reading = run.reading().ok()?;
         if reading.has_caught_up {
-            RunProgress::of(reading.follower.state())
+            Summary::of(reading.follower.state()).progress
         } else {
             run_dir::read_summary(&current)?.progress
         }

@@ -50,7 +50,16 @@ impl Sprt {
             return None;
         }
         let game_variance = counts.games_per_sample() * seen.variance();
-        Some(self.walk(self.llr(counts), seen.mean(), game_variance).1)
+        let (llr, [lower, upper]) = (self.llr(counts), self.llr_bounds());
+        let (pass, games) = self.walk(llr, seen.mean(), game_variance);
+        // Far from the bounds the LLR grows more slowly than the approximation says. The outcome is
+        // then hardly in doubt, and the LLR's own pace tells when it will come.
+        let at_pace = |bound: f64| (counts.games() as f64 * (bound / llr - 1.0)).max(games);
+        Some(match pass {
+            0.999.. if llr > 0.0 => at_pace(upper),
+            ..0.001 if llr < 0.0 => at_pace(lower),
+            _ => games,
+        })
     }
 
     /// The chance of reaching the upper bound from `llr`, and the games until either is reached.
@@ -68,5 +77,23 @@ impl Sprt {
         let ahead = |behind: f64| (rate * behind).exp_m1() / (rate * (b - a)).exp_m1();
         let pass = if gamma > 0.0 { ahead(-a) } else { 1.0 - ahead(b) };
         (pass, (pass * b + (1.0 - pass) * a) / (gamma * tau))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_one_sided_test_reaches_its_bound_when_it_is_forecast_to() {
+        let test =
+            Sprt { model: EloModel::Logistic, elo0: 0.0, elo1: 5.0, alpha: 0.05, beta: 0.05 };
+        for pairs in [[1, 3, 10, 8, 19], [19, 8, 10, 3, 1]] {
+            let times = |factor: u64| Counts::Pairs(pairs.map(|count| factor * count));
+            let forecast = 82.0 + test.games_left(times(1)).unwrap();
+            let factor =
+                (1..).find(|&it| test.llr(times(it)).abs() >= test.llr_bounds()[1]).unwrap();
+            assert_eq!((forecast / 82.0).ceil() as u64, factor);
+        }
     }
 }

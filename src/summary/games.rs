@@ -12,6 +12,9 @@ use crate::state::{Crosstable, Decision, GamesState, PHASES, PlayerTotals, Searc
 use crate::stats::{Counts, EloModel, Sprt, SprtVerdict};
 use crate::text::counted;
 
+/// The end of the warning about games that have been played and not counted.
+pub const HELD_BACK: &str = "not counted yet: games count in their scheduled order, and earlier ones are still to be played.";
+
 /// What the games show besides their results: `play` in the JSON.
 #[derive(Default, Serialize, Deserialize)]
 pub struct GamesSummary {
@@ -223,7 +226,10 @@ impl GamesState {
     pub fn warnings(&self, names: &[&str], book: Option<&BookInfo>) -> Vec<String> {
         let mut warnings: Vec<String> = self.crosstable.forfeit_warnings(names).collect();
         if let held @ 1.. = self.held_back() {
-            warnings.push(format!("{} not counted yet: games count in their scheduled order, and earlier ones are still to be played.", counted(held, "played game") + if held == 1 { " is" } else { " are" }));
+            warnings.push(format!(
+                "{} {HELD_BACK}",
+                counted(held, "played game") + if held == 1 { " is" } else { " are" }
+            ));
         }
         warnings.extend(self.level_pairs_advice());
         let used = self.openings_used;

@@ -24,7 +24,7 @@ use std::array::from_fn;
 pub use agreement::AgreementSummary;
 pub use bench::{BenchSummary, EngineSpeed};
 use estimate::Estimate;
-pub use games::{EndedBy, GamesSummary, Means, PlayerSummary};
+pub use games::{EndedBy, GamesSummary, HELD_BACK, Means, PlayerSummary};
 pub use highlights::{HighlightsSummary, ListedOpening};
 use indexmap::IndexSet;
 pub use knockout::{KnockoutSummary, TieSummary};
@@ -164,6 +164,9 @@ impl Summary {
         self.knockout = games.bracket().map(|bracket| KnockoutSummary::of(bracket, &names));
         if games.pairings.len() == 1 {
             self.head_to_head = self.pairings.pop();
+        }
+        if let (Some(progress), Some(result)) = (&mut self.progress, &self.head_to_head) {
+            progress.elo = result.quoted_elo().filter(|elo| elo.ci.is_some());
         }
         let played = games.summary(&names);
         self.warnings.extend(

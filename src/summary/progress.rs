@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 use super::estimate::Estimate;
 use crate::experiment::Stage;
 use crate::state::{BenchState, GamesState, RunState};
-use crate::stats::EloEstimate;
 
 /// Whether a process is working on a run or a series.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -47,8 +46,8 @@ pub struct RunProgress {
 }
 
 impl RunProgress {
-    /// `None` once the run is complete.
-    pub fn of(state: &RunState) -> Option<Self> {
+    /// `None` once the run is complete. The Elo is added later, from the summary of the match.
+    pub(super) fn of(state: &RunState) -> Option<Self> {
         Some(match state.stage()? {
             Stage::Tune => {
                 Self { stage: OpenStage::Tune, done: state.tune.as_ref()?.runs, ..Self::default() }
@@ -91,8 +90,6 @@ impl RunProgress {
         if let [only] = &games.pairings[..]
             && progress.done > 0
         {
-            let elo = Estimate::of_elo(EloEstimate::new(only.head_to_head.tally.counts()));
-            progress.elo = elo.filter(|elo| elo.ci.is_some());
             (progress.llr, progress.llr_bounds) =
                 games.plan.sprt().map(|test| (only.llr, test.llr_bounds())).unzip();
         }

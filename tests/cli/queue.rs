@@ -117,6 +117,7 @@ fn it_can_be_changed_while_it_runs() {
     let resumed = add(&sandbox, &format!("resume '{}' --max-time 0.2", run.as_str().unwrap()));
     sandbox.flagfall("queue run --until-empty").ends(0).says("Going on from");
     assert_eq!(entry(&sandbox, &resumed)["state"], "done");
+    sandbox.flagfall("queue list").prints("--max-time is up").prints("Removed from the queue");
 }
 
 #[test]
@@ -126,7 +127,12 @@ fn after_ctrl_c_the_entry_waits_and_a_second_runner_takes_over() {
     let first = sandbox.spawn("queue run");
     until_playing(&sandbox, &id);
     interrupt(first);
-    assert_eq!(entry(&sandbox, &id)["state"], "waiting");
+    let waiting = entry(&sandbox, &id);
+    assert_eq!(
+        [&waiting["state"], &waiting["progress"]["seconds_left"]],
+        [&json!("waiting"), &Value::Null]
+    );
+    sandbox.flagfall("queue list").prints("Nothing is running");
     let second = sandbox.spawn("queue run --until-empty");
     until_playing(&sandbox, &id);
     sandbox.flagfall(&format!("queue remove {id}")).ends(0);
@@ -141,7 +147,9 @@ fn two_runners_take_each_entry_once() {
         add(&sandbox, SHORT);
     }
     let runners = [(); 2].map(|()| sandbox.spawn("queue run --until-empty"));
-    let said = runners.map(|runner| finish(runner).ends(0).stderr).concat();
+    let said = runners.map(|runner| finish(runner).ends(0).stderr);
+    assert!(said.iter().any(|own| !own.contains("Entry")), "one of them only stands by");
+    let said = said.concat();
     assert!((1..=5).all(|id| said.matches(&format!("Entry {id}:")).count() == 1), "{said}");
     assert_eq!(sandbox.path("runs").read_dir().unwrap().count(), 5);
 }

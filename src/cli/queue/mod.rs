@@ -62,7 +62,10 @@ impl QueueCommand {
                 }
             }
             Self::Remove { id } => remove(&queue, &id).map_err(Failure::input)?,
-            Self::First { id } => queue.put_first(&id).map_err(Failure::input)?,
+            Self::First { id } => {
+                queue.put_first(&id).map_err(Failure::input)?;
+                note(&format!("No waiting entry comes before entry {id} now."));
+            }
             Self::Run(runner) => return runner.work_through(&queue).map_err(Failure::input),
         }
         Ok(Status::Done)
@@ -71,6 +74,7 @@ impl QueueCommand {
 
 fn remove(queue: &Queue, id: &str) -> Result<()> {
     let entry = queue.remove(id)?;
+    note(&format!("Removed: {}", entry.title));
     if entry.state == EntryState::Running {
         note("It will stop once its pairs in play, or its bench round, are finished.");
     }

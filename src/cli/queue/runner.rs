@@ -60,19 +60,24 @@ impl Listener {
 impl Runner {
     pub fn work_through(&self, queue: &Queue) -> Result<Status> {
         let (mut listener, mut last_said) = (Listener::new()?, "");
-        let home = crate::files::current_folder()?;
+        let (home, mut turn) = (crate::files::current_folder()?, None);
         while !listener.hears(LOOK_EVERY) {
-            if let Some(claim) = queue.claim()? {
+            if turn.is_none() {
+                turn = queue.become_runner()?;
+            }
+            if turn.is_some()
+                && let Some(claim) = queue.claim()?
+            {
                 self.run(queue, claim, &mut listener, &home)?;
                 last_said = "";
                 continue;
             }
-            let reason = if queue.entries()?.iter().any(|entry| entry.state.is_open()) {
-                "Another runner is at work. This one takes over if that one ends."
-            } else if self.until_empty {
+            if self.until_empty && !queue.entries()?.iter().any(|entry| entry.state.is_open()) {
                 return Ok(Status::Done);
-            } else {
-                "Waiting for `flagfall queue add`. Ctrl+C ends this runner."
+            }
+            let reason = match turn {
+                None => "Another runner has this queue. This one takes over if that one ends.",
+                Some(_) => "Waiting for `flagfall queue add`. Ctrl+C ends this runner.",
             };
             if std::mem::replace(&mut last_said, reason) != reason {
                 note(reason);
@@ -110,6 +115,9 @@ fn record(conclusion: &mut Conclusion, entry: &mut Entry) {
     // A run that never began leaves its folder empty, or none at all.
     entry.run.take_if(|run| std::fs::remove_dir(&run).is_ok() || !run.exists());
     conclusion.folder.clone_from(&entry.run);
+    if entry.state == EntryState::Removed {
+        conclusion.answer.insert_str(0, "Removed from the queue. ");
+    }
     (entry.answer, entry.status) = (Some(conclusion.answer.clone()), Some(conclusion.status as u8));
     entry.state = match conclusion.status {
         _ if entry.state == EntryState::Removed => EntryState::Removed,
