@@ -82,7 +82,7 @@ impl Sweeps {
 
 /// The kinds of game, the most telling first.
 #[derive(Clone, Copy)]
-enum Kind {
+enum GameKind {
     Forfeit,
     Sweep,
     Decisive,
@@ -104,7 +104,7 @@ impl Latest {
 
 #[derive(Default)]
 pub struct GameSample {
-    /// By [`Kind`].
+    /// By [`GameKind`].
     kinds: [Latest; 4],
     sweeps: Sweeps,
 }
@@ -132,10 +132,10 @@ impl GameSample {
 
     fn put(&mut self, game: KeptGame) {
         let kind = match game.heading {
-            GameHeading { reason, .. } if reason.is_forfeit() => Kind::Forfeit,
-            GameHeading { is_sweep: true, .. } => Kind::Sweep,
-            GameHeading { outcome: Outcome::Draw, .. } => Kind::Draw,
-            _ => Kind::Decisive,
+            GameHeading { reason, .. } if reason.is_forfeit() => GameKind::Forfeit,
+            GameHeading { is_sweep: true, .. } => GameKind::Sweep,
+            GameHeading { outcome: Outcome::Draw, .. } => GameKind::Draw,
+            _ => GameKind::Decisive,
         };
         let latest = &mut self.kinds[kind as usize];
         latest.plies += game.size_in_plies();
@@ -143,7 +143,7 @@ impl GameSample {
     }
 
     fn take(&mut self, number: u64) -> Option<KeptGame> {
-        [Kind::Decisive, Kind::Forfeit].into_iter().find_map(|kind| {
+        [GameKind::Decisive, GameKind::Forfeit].into_iter().find_map(|kind| {
             let latest = &mut self.kinds[kind as usize];
             latest.remove(latest.games.iter().rposition(|game| game.heading.number == number)?)
         })
