@@ -302,16 +302,17 @@ fn complain(error: &anyhow::Error) {
     note(&format!("error: {error:#}"));
 }
 
+fn runtime() -> Result<tokio::runtime::Runtime, Failure> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    runtime.context("cannot start the runtime").map_err(Failure::Run)
+}
+
 /// Runs work that starts engines, and sees that none outlives it.
 fn with_engines<T, E: From<Failure>>(work: impl Future<Output = Result<T, E>>) -> Result<T, E> {
     let _reaper = os::Reaper::start()
         .context("cannot start the process that clears up engines")
         .map_err(Failure::Run)?;
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()
-        .context("cannot start the runtime")
-        .map_err(Failure::Run)?;
+    let runtime = runtime()?;
     let result = runtime.block_on(work);
     // After Ctrl+C, a file that is still being hashed is not worth waiting for.
     runtime.shutdown_background();

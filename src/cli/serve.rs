@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::Status;
 use super::history::usual_folder;
+use super::{Status, runtime};
 use crate::failure::Failure;
 use crate::queue::Queue;
 use crate::run::listen_for_interrupts;
@@ -24,8 +24,7 @@ pub struct Serve {
 
 impl Serve {
     pub fn execute(self) -> Result<Status, Failure> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        runtime.map_err(|why| Failure::Run(why.into()))?.block_on(self.serve())
+        runtime()?.block_on(self.serve())
     }
 
     async fn serve(self) -> Result<Status, Failure> {

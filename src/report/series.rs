@@ -8,7 +8,7 @@ use crate::summary::RunProgress;
 use crate::summary::history::Measure;
 use crate::summary::series::{
     BisectStep, BisectSummary, By, Conclusion, Estimate, NamedCommit, SeriesSummary, StageSummary,
-    StepKind, TestState, TestSummary, TrendPoint, Verdict, short_id,
+    StepKind, TestState, TestSummary, TrendPoint, Verdict, run_name, short_id,
 };
 use crate::text::{clipped, counted, joined, listed};
 
@@ -59,9 +59,8 @@ pub fn answer(summary: &SeriesSummary) -> String {
     }
 }
 
-/// A run is listed by the path that it had then, and the series may have been moved since.
 fn link_to(run: &str) -> Link {
-    Link::Run(run.rsplit(['/', '\\']).next().unwrap_or_default().to_owned())
+    Link::Run(run_name(run).to_owned())
 }
 
 fn subject(named: &NamedCommit) -> Option<String> {

@@ -6,13 +6,12 @@ use anyhow::{Context, Result};
 
 use crate::run_dir::{self, JOURNAL};
 use crate::summary::Summary;
-use crate::summary::series::{SeriesSummary, StageSummary, Verdict};
+use crate::summary::series::{SeriesSummary, StageSummary, Verdict, run_name};
 
 /// Adds the stage that is under way, and the counts that the summaries of earlier releases lack.
 pub fn complete_stages(summary: &mut SeriesSummary, series: &Path) -> Result<()> {
     for test in &mut summary.tests {
-        // A run is listed by the path that it had then, and the series may have been moved since.
-        let names = test.runs.iter().filter_map(|path| path.rsplit(['/', '\\']).next());
+        let names = test.runs.iter().map(|path| run_name(path));
         let is_stage = |name: &&str| name.trim_end_matches(char::is_numeric).ends_with("-stage-");
         for (index, name) in names.filter(is_stage).enumerate() {
             let (run, stored) = (series.join(name), test.stages.get_mut(index));

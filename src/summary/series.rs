@@ -61,6 +61,12 @@ pub fn short_id(id: &str) -> String {
     id.chars().take(8).collect()
 }
 
+/// The name of a run within its series' folder. A summary has the path that the run had then, and the
+/// series may have been moved since.
+pub fn run_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
+}
+
 /// What a change does to an engine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]

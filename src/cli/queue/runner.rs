@@ -10,7 +10,7 @@ use tokio::runtime::Runtime;
 
 use super::work::{self, Work, WorkKind};
 use crate::cli::output::Output;
-use crate::cli::{Conclusion, Status, complain, on_finish};
+use crate::cli::{Conclusion, Status, complain, on_finish, runtime};
 use crate::experiment::Seconds;
 use crate::failure::Failure;
 use crate::os::Interrupts;
@@ -44,7 +44,7 @@ struct Listener {
 
 impl Listener {
     fn new() -> Result<Self> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let runtime = runtime()?;
         let interrupts = runtime.block_on(async { listen_for_interrupts() })?;
         Ok(Self { interrupts, runtime, has_heard: false })
     }
