@@ -32,6 +32,7 @@ mod terminal;
 mod book;
 mod engine;
 mod source;
+mod suite;
 
 // What is asked, and what has happened.
 mod experiment;
@@ -51,6 +52,7 @@ mod import;
 mod queue;
 mod run;
 mod series;
+mod solve;
 mod tune;
 mod viewer;
 

@@ -24,6 +24,12 @@ pub fn shortened(names: &[impl AsRef<str>], most: usize) -> Vec<String> {
     names.iter().enumerate().map(short).collect()
 }
 
+/// A file's name without its extensions: `v1.5` for `v1.5.pb.gz`.
+pub fn file_stem(name: &str) -> &str {
+    let extensions = regex!(r"(\.[A-Za-z][A-Za-z0-9]{0,10})+$").find(name);
+    extensions.filter(|found| found.start() > 0).map_or(name, |found| &name[..found.start()])
+}
+
 /// The fullest form of `own` that fits and keeps each piece at which it parts from one of `all`.
 fn fitted(own: &[&str], all: &[Vec<&str>], most: usize) -> Option<String> {
     let shared = |other: &Vec<&str>| own.iter().zip(other).take_while(|(a, b)| a == b).count();

@@ -14,6 +14,7 @@ pub enum Purpose {
     Bracket,
     /// The engines' own books, in the games from one opening.
     OwnBooks(u64),
+    SuiteSample,
 }
 
 /// Only the cipher's raw output is used: `rand` may change how it samples from one version to
@@ -30,6 +31,7 @@ impl SeededRng {
             Purpose::Perturbation(pair) => (4, pair),
             Purpose::Bracket => (5, 0),
             Purpose::OwnBooks(opening) => (6, opening),
+            Purpose::SuiteSample => (7, 0),
         };
         let mut key = [0; 32];
         for (part, word) in key.chunks_exact_mut(8).zip([seed, kind, index]) {

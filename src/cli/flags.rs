@@ -12,11 +12,12 @@ use crate::book::Order;
 use crate::chess::{DrawRule, ResignRule, TimeControl, Variant};
 use crate::experiment::{
     AgreementTable, AskedTurns, BenchTable, Concurrency, Config, EngineConfig, Experiment, Method,
-    Millis, Preset, RunRules, Seconds, SprtTable, Tournament,
+    Millis, Preset, RunRules, Seconds, SprtTable, Supplied, Tournament,
 };
 use crate::files::current_folder;
 use crate::stats::{EloModel, Sprt};
-use crate::text::Scalar;
+use crate::terminal::note;
+use crate::text::{Scalar, regex};
 
 /// Sets each named key of `$table` from the flag of that name, where it was given.
 macro_rules! overlay {
@@ -32,9 +33,12 @@ pub const ENGINE_KEYS: &str = "\
 An engine, as 'cmd=lc0 backend=cuda-fp16 option.Threads=2'; once for each, in place of the file's. Its keys:
   The program  cmd, or git, ref, build, binary and evalfile; name, kind, arg, args, env.NAME, dir
   Its settings option.NAME, backend, backend_opts, backend_opts.KEY, gpus, init, lenient
-  Its limits   tc, movetime, nodes, depth, time_odds, time_margin
+  Its limits   tc, movetime, nodes, depth, time_odds, time_margin; head=policy or head=value for Lc0 without search
   In games     ponder, restart, own_book, own_book_moves, white_scores, trust_mates
-  Other        stderr, outputs, start_timeout, load_timeout";
+  Other        stderr, outputs, start_timeout, load_timeout
+A pattern, as in option.WeightsFile=nets/*.pb.gz, or a list, as in nodes=100,400, makes an engine for each.";
+
+pub const WITH: &str = "For a run's experiment.toml: a folder that holds its files, or NAME=FILE to use in the place of one; may be repeated";
 
 /// The flags that say which engines there are, and the file whose keys they override.
 #[derive(Args, Default)]
@@ -47,6 +51,8 @@ pub struct EngineFlags {
     /// Defaults for every engine, in the same form
     #[arg(long, value_name = "KEYS", help_heading = "Engines")]
     pub each: Option<EngineConfig>,
+    #[arg(long, value_name = "PATH", help_heading = "Engines", help = WITH)]
+    pub with: Vec<Supplied>,
     /// Decides the openings and the order of bench rounds [default: random]
     #[arg(long)]
     pub seed: Option<u64>,
@@ -64,7 +70,15 @@ pub struct EngineFlags {
 impl EngineFlags {
     /// The file's experiment, overridden by these flags. `stages` applies the command's other flags.
     pub fn experiment(self, stages: impl FnOnce(&mut Config) -> Result<()>) -> Result<Experiment> {
-        Experiment::new(self.config(stages)?.with_title())
+        let keeps_seed = self.seed.is_none();
+        let config = self.config(|config| {
+            stages(config)?;
+            if keeps_seed && !config.file.is_empty() && config.games.is_some() {
+                note("This plays the openings of the file's own run again; `flagfall repeat` adds games on new ones.");
+            }
+            Ok(())
+        })?;
+        Experiment::new(config.with_title())
     }
 
     /// As [`Self::experiment`], with the paths resolved but nothing validated yet.
@@ -78,7 +92,7 @@ impl EngineFlags {
         };
         if !self.engine.is_empty() {
             (config.engine, config.baseline) = (self.engine, None);
-            config.engine.iter_mut().for_each(|entry| entry.localise(&here));
+            config.engine.iter_mut().for_each(|entry| entry.localise_with_patterns(&here));
         }
         overlay!(config, self, seed comment);
         if self.no_agreement {
@@ -89,11 +103,11 @@ impl EngineFlags {
         config.title =
             self.title.map(|title| Scalar(crate::text::excerpt(&title))).or(config.title);
         if let Some(mut each) = self.each {
-            each.localise(&here);
+            each.localise_with_patterns(&here);
             config.each = Some(each.over(&config.each.unwrap_or_default())?);
         }
-
-        config.resolve(&folder)
+        config.find_files(&self.with, &folder)?;
+        config.expanded(&folder)?.resolve(&folder)
     }
 }
 
@@ -197,6 +211,15 @@ impl LimitFlags {
             Self { movetime: table.movetime, nodes: table.nodes, depth: table.depth } = self;
         }
     }
+
+    /// The same for `[solve]`, where the limits of `[each]` would otherwise win.
+    pub fn apply_to_suite(self, config: &mut Config) {
+        if self != Self::default() {
+            let table = config.solve.get_or_insert_default();
+            Self { movetime: table.movetime, nodes: table.nodes, depth: table.depth } = self;
+            config.each.iter_mut().for_each(EngineConfig::clear_limits);
+        }
+    }
 }
 
 /// The flags that stand for keys of `[match]`.
@@ -231,7 +254,7 @@ pub struct GamesFlags {
     variant: Option<Variant>,
     /// Who plays whom, with more than two engines [default: round-robin]
     #[arg(long, ignore_case = true)]
-    tournament: Option<Tournament>,
+    pub tournament: Option<Tournament>,
     /// Adjudicate by a named pair of rules; --draw and --resign win over it
     #[arg(long, value_name = "PRESET", ignore_case = true)]
     adjudicate: Option<Preset>,
@@ -393,8 +416,18 @@ fn resign_rule(text: &str) -> Result<ResignRule> {
     Ok(ResignRule { movecount, score, twosided: false })
 }
 
-/// Catches `--engine cmd=lc0 backend=blas`, whose second word would be taken for a file.
+/// Catches `--engine cmd=lc0 backend=blas`, whose second word would be taken for a file, and
+/// `--nodes 100,400`.
 pub fn refuse_unquoted(arguments: &[OsString]) -> Result<()> {
+    for two in arguments.windows(2) {
+        let [flag, value] = [0, 1].map(|place| two[place].to_string_lossy());
+        let is_list = regex!(r"^[1-9]\d*(,[1-9]\d*)+$").is_match(&value);
+        ensure!(
+            !(is_list && ["--nodes", "--depth", "--movetime"].contains(&&*flag)),
+            "{flag} takes one value; a list, which makes an engine for each, goes among an engine's keys as {}={value}",
+            flag.trim_start_matches('-')
+        );
+    }
     for three in arguments.windows(3) {
         let [flag, keys, next] = [0, 1, 2].map(|place| three[place].to_string_lossy());
         let is_stray =

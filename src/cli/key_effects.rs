@@ -5,11 +5,12 @@ use serde_json::{Value, json};
 
 use super::{Cli, Command};
 use crate::experiment::{
-    AgreementTable, BenchTable, Config, EngineConfig, Experiment, GamesTable, TuneTable, WorthTable,
+    AgreementTable, BenchTable, Config, EngineConfig, Experiment, GamesTable, SolveTable,
+    TuneTable, WorthTable,
 };
 
 /// For each table, a value of each key that is not its default.
-const ENGINE: &str = "name = 'x'; cmd = 'no-such'; git = 'no-such'; ref = 'no-such'; build = 'x'; binary = 'x'; evalfile = 'x'; args = ['x']; dir = '..'; kind = 'uci'; backend = 'x'; backend_opts = 'x=1'; gpus = [1]; \
+const ENGINE: &str = "name = 'x'; cmd = 'no-such'; git = 'no-such'; ref = 'no-such'; build = 'x'; binary = 'x'; evalfile = 'x'; args = ['x']; dir = '..'; kind = 'uci'; backend = 'x'; backend_opts = 'x=1'; gpus = [1]; head = 'value'; \
     tc = '7'; movetime = 7; nodes = 7; depth = 7; time_odds = 7; time_margin = 7; ponder = true; restart = true; lenient = true; init = ['x']; \
     stderr = 'x'; outputs = ['x']; own_book = 'x'; own_book_moves = 7; white_scores = true; trust_mates = true; start_timeout = 7; \
     load_timeout = 7; env = { X = 1 }; options = { X = 1 }";
@@ -22,6 +23,7 @@ const MATCH: &str = "adjudicate = 'fast'; tc = '7'; movetime = 7; nodes = 7; dep
     schedule = { reverse = true }; rules = { first_increment = true }";
 const AGREEMENT: &str = "enabled = false; positions = 7; depth = 7; max_time = 7";
 const TUNE: &str = "params_form = 'fishtest'; heat_size = 7;  objective = 'strength'; budget = 7; games = 7; space = { options = { Threads = [1, 2] } }";
+const SOLVE: &str = "suite = 'y'; movetime = 7; nodes = 7; depth = 7; positions = 7; concurrency = 7; variant = 'chess960'; watchdog = 7";
 const WORTH: &str = "odds = 7; games = 8; speedup = 0.7";
 
 /// All that a runner can see of an experiment. The engines' settings for games reach only games.
@@ -42,14 +44,17 @@ fn effect(command: &str, file: &toml::Table) -> String {
     let seen = match made {
         Err(error) => format!("{error:#}"),
         Ok(experiment) => {
-            let Experiment { engines, tune, agreement, worth, bench, games, .. } = &experiment;
+            let Experiment { engines, tune, agreement, worth, bench, solve, games, .. } =
+                &experiment;
             let specs: Vec<_> = engines.iter().map(|engine| &engine.spec).collect();
             let tune = tune.as_ref().map(|plan| {
                 (plan.objective, plan.budget, plan.pairs, plan.rules, plan.params_form, &plan.space)
             });
             let games = games.as_ref().map(|plan| (plan, engines));
             let warnings = experiment.warnings(true);
-            format!("{specs:?} {tune:?} {agreement:?} {worth:?} {bench:?} {games:?} {warnings:?}")
+            format!(
+                "{specs:?} {tune:?} {agreement:?} {worth:?} {bench:?} {solve:?} {games:?} {warnings:?}"
+            )
         }
     };
     seen.replace(folder.path().file_name().unwrap().to_str().unwrap(), "")
@@ -72,6 +77,7 @@ fn no_command_accepts_a_key_in_silence_and_does_nothing_with_it() {
         ),
         ("bench", BENCH, json!(BenchTable::default()), &["run", "bench", "tune", "worth"]),
         ("match", MATCH, json!(GamesTable::default()), &["run", "match", "tune", "worth"]),
+        ("solve", SOLVE, json!(SolveTable::default()), &["run"]),
         ("tune", TUNE, json!(TuneTable::default()), &["run", "tune"]),
         ("worth", WORTH, json!(WorthTable::default()), &["run", "worth"]),
     ];
@@ -86,6 +92,7 @@ fn no_command_accepts_a_key_in_silence_and_does_nothing_with_it() {
         for &command in commands {
             let stage = match (command, table) {
                 ("tune", _) | (_, "tune") => "tune.space.options.Hash = [1, 2]",
+                (_, "solve") => "solve.suite = 'x'",
                 (_, "worth") => "worth = {}",
                 _ => "",
             };

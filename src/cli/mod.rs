@@ -19,9 +19,11 @@ mod output;
 mod project;
 mod project_file;
 mod queue;
+mod repeat;
 mod report;
 mod run;
 mod serve;
+mod solve;
 mod stats;
 mod tune;
 
@@ -73,9 +75,17 @@ enum Command {
     Agree(Box<agree::Agree>),
     /// Play a match, a tournament or an SPRT
     #[command(
-        after_help = "Example:\n  flagfall match --engine cmd=./new --engine cmd=./old --tc 10+0.1 --sprt 0,3"
+        after_help = "Examples:\n  flagfall match --engine cmd=./new --engine cmd=./old --tc 10+0.1 --sprt 0,3\n  \
+        flagfall match --engine 'cmd=lc0 option.WeightsFile=nets/*.pb.gz head=policy' --baseline maia-1100"
     )]
     Match(Box<run::Match>),
+    /// Score the engines on a test suite: EPD, STS or Lichess's puzzles
+    #[command(
+        after_help = "Examples:\n  flagfall solve wac.epd --engine cmd=./new --engine cmd=./old --movetime 500\n  \
+        flagfall solve lichess_db_puzzle.csv.zst --engine 'cmd=lc0 option.WeightsFile=nets/*.pb.gz head=policy'\n\
+        Without a limit, each search takes one second."
+    )]
+    Solve(Box<solve::Solve>),
     /// Find the best backend, backend-opts and options, and prove the gain
     #[command(
         after_help = "Examples:\n  flagfall tune --auto --engine cmd=lc0\n  flagfall tune configs/tune.toml\n  \
@@ -119,6 +129,10 @@ enum Command {
     /// Add engines to a finished run: play only their pairings, and report all together
     #[command(after_help = "Example:\n  flagfall extend runs/2026-01-31-list --engine cmd=v33/lc0")]
     Extend(Box<run::Extend>),
+    /// Add games to a run, yours or someone else's: play it again on new openings
+    #[command(after_help = "Examples:\n  flagfall repeat runs/2026-01-31-new-against-old\n  \
+        flagfall repeat experiment.toml --with ~/nets --with lc0=./lc0")]
+    Repeat(Box<repeat::Repeat>),
     /// Ask a run to finish the pairs in play and stop
     #[command(after_help = "Example:\n  flagfall stop runs/2026-01-31-new-against-old")]
     Stop(run::Stop),
@@ -256,6 +270,7 @@ fn dispatch(command: Command) -> Result<Status, Failure> {
         Command::Bench(args) => start(args.plan()),
         Command::Agree(args) => start(args.plan()),
         Command::Match(args) => start(args.plan()),
+        Command::Solve(args) => start(args.plan()),
         Command::Tune(args) => args.execute(),
         Command::Worth(args) => start(args.plan()),
         Command::Test(args) => start_series(args.plan()),
@@ -265,6 +280,7 @@ fn dispatch(command: Command) -> Result<Status, Failure> {
         Command::Serve(args) => args.execute(),
         Command::Resume(args) => args.execute(),
         Command::Extend(args) => start(args.plan()),
+        Command::Repeat(args) => start(args.plan()),
         Command::Stop(args) => args.execute(),
         Command::Report(args) => args.execute(),
         Command::Check(args) => args.execute(),

@@ -30,7 +30,7 @@ pub struct Reporting {
     /// Print summary.json, and nothing else, on stdout
     #[arg(long)]
     json: bool,
-    /// Exit with status 3 unless the SPRT accepts H1 or, without games, no engine is slower, undecided or different
+    /// Exit with status 3 unless the SPRT accepts H1 or, without games, no engine is slower, undecided or different; on a suite, unless each solves more than the baseline
     #[arg(long)]
     require_pass: bool,
     /// Run this in a shell at the end, with FLAGFALL_RUN, FLAGFALL_ANSWER and FLAGFALL_STATUS set

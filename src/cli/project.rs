@@ -82,6 +82,10 @@ impl ProjectFlags {
             config.engine = vec![EngineConfig { name, revision, ..engine }];
             stages(config)
         })?;
+        ensure!(
+            conditions.engine.len() == 1,
+            "the engines are the commits, so a pattern or a list has no use here; give one value"
+        );
         let git = conditions.engine[0].git.as_deref().context("there is no repository")?;
         Ok(Project { repository: Repository::open(git)?, conditions })
     }

@@ -29,7 +29,7 @@ pub enum Format {
     /// One message of at most 2,000 characters
     Discord,
     Html,
-    /// The games, or with --samples or no games, the bench samples
+    /// The games, or else a suite's attempts, or else (or with --samples) the bench samples
     Csv,
     /// A few lines about a test, match or bench, for a commit's message
     Commit,
@@ -150,6 +150,9 @@ impl Report {
             Format::Discord | Format::Commit => show(with_conditions(&summary, &experiments)),
             Format::Csv if self.ratings => Ok(print(&csv::of_ratings(summary.ratings.as_ref()))?),
             Format::Csv if header.is_none() => Ok(()),
+            Format::Csv if !self.samples && runs.iter().any(|run| run.solve.is_some()) => {
+                Ok(print(&csv::of_attempts(&Vec::from_iter(&runs)))?)
+            }
             Format::Csv => {
                 let all = || summary.runs.iter().chain([&summary]);
                 let benches: Vec<_> = all().filter_map(|summary| summary.bench.as_ref()).collect();

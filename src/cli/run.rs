@@ -9,12 +9,13 @@ use super::flags::{BenchFlags, EngineFlags, GamesFlags, LimitFlags, StageFlags};
 use super::offer::offer_runs;
 use super::output::{Output, Reporting};
 use super::{Status, with_engines};
-use crate::experiment::{Config, EngineConfig, Experiment, Seconds, Stage};
+use crate::experiment::{Config, EngineConfig, Experiment, Seconds, Stage, Tournament};
 use crate::failure::{Failure, require};
 use crate::run::Amendments;
 use crate::run_dir::RunDir;
 use crate::series;
 use crate::terminal::note;
+use crate::text::Scalar;
 
 #[derive(Args)]
 pub struct Run {
@@ -36,15 +37,17 @@ impl Run {
             if !has_file || needs_bench || bench != BenchFlags::default() {
                 bench.apply(config);
             }
-            // The limits apply to the games if there are any, and otherwise to the bench.
+            // The limits apply to the games if there are any, or else to the bench or the suite.
             if !has_file || config.plays_games() || games != GamesFlags::default() {
                 games.apply(limits, config)?;
+            } else if config.has(Stage::Solve) && !config.has(Stage::Bench) {
+                limits.apply_to_suite(config);
             } else if limits != LimitFlags::default() {
                 limits.apply(config.bench.get_or_insert_default());
             }
             ensure!(
                 Stage::ALL.into_iter().any(|stage| config.has(stage)),
-                "the file has nothing to run; add a [bench] or a [match] table"
+                "the file has nothing to run; add a [bench] or a [match] table, or [solve]"
             );
             Ok(())
         })?;
@@ -83,6 +86,9 @@ pub struct Match {
     games: GamesFlags,
     #[command(flatten)]
     limits: LimitFlags,
+    /// Every other engine plays this one and no other, and its Elo is told against it
+    #[arg(long, value_name = "NAME", help_heading = "Match")]
+    baseline: Option<String>,
     /// Stop after this long, as 2h, once the pairs in play have ended; the match can be resumed
     #[arg(long, value_name = "SECONDS", help_heading = "Match")]
     max_time: Option<Seconds>,
@@ -95,6 +101,12 @@ impl Match {
         self.output.reporting.max_time = self.max_time;
         let experiment = self.engines.experiment(|config| {
             config.keep_only(&[Stage::Games]);
+            if let Some(name) = self.baseline {
+                config.baseline = Some(Scalar(name));
+                if matches!(self.games.tournament, None | Some(Tournament::Gauntlet)) {
+                    self.games.tournament = Some(Tournament::Baseline);
+                }
+            }
             self.games.apply(self.limits, config)
         })?;
         Ok((experiment, self.output))
@@ -128,7 +140,7 @@ pub struct Resume {
     /// Stop when a larger share of the games is forfeited; 1 never stops
     #[arg(long, value_name = "FRACTION")]
     max_forfeits: Option<f64>,
-    /// Games at once, from now on
+    /// Games, or searches of a suite, at once from now on
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     concurrency: Option<u16>,
     /// Stop again after this long, as 2h
@@ -164,7 +176,7 @@ impl Resume {
 pub struct Extend {
     /// The folder of the run to add to
     dir: PathBuf,
-    /// An engine to add; it takes the keys that all the run's engines share, unless it has its own
+    /// An engine to add, or a pattern whose new files are added; it takes the keys that the run's engines share
     #[arg(long, value_name = "KEYS", required = true)]
     engine: Vec<EngineConfig>,
     /// Names the report and the new run's folder

@@ -193,6 +193,10 @@ impl Engines {
             ours.init == wanted.init,
             "the `init` lines of `{name}` differ from the coordinator's; make the two files agree"
         );
+        ensure!(
+            ours.head == wanted.head,
+            "the `head` of `{name}` differs from the coordinator's; make the two files agree"
+        );
         if let Some(difference) = ours.difference_from(wanted) {
             ensure!(
                 self.plan.allowed.other_builds,

@@ -38,6 +38,8 @@ impl Executor for Coordinator {
             "a tune for speed, whose answer belongs to one machine; run it on each"
         } else if games.as_ref().is_some_and(|plan| plan.schedule.is_some()) {
             "a `schedule`, knockout or pyramid, since it deals pairs"
+        } else if experiment.solve.is_some() {
+            "a test suite; solve it on one machine"
         } else if engines.iter().any(|engine| engine.book.is_some()) {
             "an `own_book`; give the match a `book`"
         } else if bench.as_ref().is_some_and(|plan| plan.book.is_some()) {

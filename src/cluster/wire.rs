@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::options::Options;
 use crate::chess::{GameRecord, Limits, Opening};
-use crate::engine::{Inspection, Launch, files_in};
+use crate::engine::{Head, Inspection, Launch, files_in};
 use crate::experiment::{BenchRules, BenchTable, GameOptions, GamesRules, GamesTable};
 use crate::journal::{Measured, WorkerInfo};
 use crate::schedule::GameId;
@@ -86,6 +86,8 @@ pub struct Build {
     /// The SHA-256 of each other file that it reads.
     pub files: Vec<String>,
     pub init: Vec<String>,
+    #[serde(default)]
+    pub head: Option<Head>,
     /// For an engine from git, the commit's id and a digest of the build command. The command itself is never sent.
     pub commit: Option<String>,
     pub recipe: Option<String>,
@@ -114,6 +116,7 @@ impl Build {
             network: info.network.map(|network| network.sha256),
             files,
             init: spec.init.clone(),
+            head: spec.head,
             commit: info.commit.map(|commit| commit.id),
             recipe: info.build.as_deref().map(source::digest),
             platform: format!("{} {}", std::env::consts::OS, std::env::consts::ARCH),

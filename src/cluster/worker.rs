@@ -355,7 +355,12 @@ impl Worker {
                     let (reports, inbox) = mpsc::unbounded_channel();
                     let logs = self.options.logs.clone();
                     let log_opener = self.logs_uci.then(|| games::log_files(logs.clone()));
-                    let context = Arc::new(SlotContext { logs, log_opener, reports });
+                    let context = Arc::new(SlotContext {
+                        logs,
+                        log_opener,
+                        reports,
+                        room: Default::default(),
+                    });
                     let slot = Some(Slot::open(index, cores.clone(), context)?);
                     closed.insert(OpenSlot { slot, session, inbox })
                 }

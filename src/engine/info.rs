@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::lc0::Network;
 use super::probe::Basis;
-use super::{Ignored, Kind};
+use super::{Head, Ignored, Kind};
 use crate::source::Commit;
 
 /// What a run records of an engine: which program and files it is, and what it loaded.
@@ -22,6 +22,9 @@ pub struct EngineInfo {
     pub commit: Option<Commit>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub build: Option<String>,
+    /// Set if it plays without search.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub head: Option<Head>,
     pub args: Vec<String>,
     /// The options as they were sent.
     pub options: IndexMap<String, String>,
@@ -87,6 +90,15 @@ impl EngineInfo {
                 then.iter().find(|(name, sum)| now.get(*name) != Some(sum))
             });
             changed.map(|(name, _)| format!("file {name}"))
+        }
+    }
+
+    /// The checksum that was recorded for the file that an option's value names.
+    pub fn sha256_of(&self, value: &str) -> Option<&str> {
+        let name = value.rsplit(['/', '\\']).next()?;
+        match &self.network {
+            Some(network) if network.file == name => Some(&network.sha256),
+            _ => self.files.get(name).map(String::as_str),
         }
     }
 

@@ -88,6 +88,10 @@ pub struct Changed {
 }
 
 impl Inputs {
+    pub fn all(&self) -> impl Iterator<Item = &Arc<Input>> {
+        self.binary.iter().chain(&self.network).chain(&self.files)
+    }
+
     /// Which of the files that a new process would read has changed, if any.
     pub fn change(&self) -> Option<String> {
         if self.binary.as_ref().is_some_and(|binary| binary.has_changed()) {

@@ -108,6 +108,7 @@ impl Inspector {
             options: spec.options.iter().map(|(name, value)| (name.into(), value.into())).collect(),
             files: by_name(&own),
             candidate_files: by_name(&of_candidates),
+            head: spec.head,
             args: spec.args.clone(),
             network,
             backend: launch.value("Backend").map(str::to_owned),

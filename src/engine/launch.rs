@@ -73,6 +73,26 @@ impl Launch {
         Ok(Self { built: Some(Arc::new(built)), ..Self::ask(&spec).await? })
     }
 
+    /// As [`Self::identify`], without a start if one of the `known` is the same program, started in
+    /// the same way. Each of those comes with the spec that it was made from.
+    pub async fn identify_among<'a>(
+        spec: &EngineSpec,
+        mut known: impl Iterator<Item = (&'a EngineSpec, &'a Self)>,
+    ) -> Result<Self, SetupError> {
+        let starts_alike = |(theirs, launch): &(&EngineSpec, &Self)| {
+            let EngineSpec { name, options, head, .. } = spec.clone();
+            launch.built.is_none()
+                && *spec == EngineSpec { name, options, head, ..(*theirs).clone() }
+                && launch.family().uci_flags(spec) == launch.flags
+        };
+        match known.find(starts_alike) {
+            Some((_, Self { handshake, flags, .. })) => {
+                Self::new(spec.clone(), handshake.clone(), flags.clone()).confirmed()
+            }
+            None => Self::identify(spec).await,
+        }
+    }
+
     async fn ask(spec: &EngineSpec) -> Result<Self, SetupError> {
         let greet = async |flags: Vec<String>| {
             let (engine, handshake) = Engine::greet(spec, &flags, None).await?;
@@ -128,6 +148,9 @@ impl Launch {
         let gpus = std::mem::take(&mut self.spec.gpus);
         if !gpus.is_empty() {
             self.family().place_on_gpus(self, &gpus)?;
+        }
+        if let Some(head) = self.spec.head {
+            self.family().play_by_head(self, head)?;
         }
         self.family().check(self)
     }

@@ -26,6 +26,7 @@ pub mod probe;
 mod process;
 mod session;
 mod setup;
+mod spares;
 mod spec;
 mod transcript;
 
@@ -41,4 +42,5 @@ pub use lc0::{BackendBench, BackendOpts, BatchRequest, CHILDREN, OptValue};
 pub use log::Log;
 pub use process::{Fault, Output, Process};
 pub use session::{Engine, Reply, SetupError};
-pub use spec::{EngineSpec, Program};
+pub use spares::{Room, Spares};
+pub use spec::{EngineSpec, Head, Program};

@@ -251,9 +251,21 @@ impl Engine {
 
     /// Waits for the `bestmove` of a search that began at `started`.
     pub async fn reply(&mut self, started: Instant, allowance: Duration) -> Result<Reply, Fault> {
+        self.reply_watching(started, allowance, |_| ()).await
+    }
+
+    /// As [`Self::reply`], and shows `show` each line as it arrives.
+    pub async fn reply_watching(
+        &mut self,
+        started: Instant,
+        allowance: Duration,
+        mut show: impl FnMut(&[u8]),
+    ) -> Result<Reply, Fault> {
         let reports_errors = self.reports_errors;
-        let watch =
-            |line: &[u8]| BestMove::parse(line).map(Ok).or_else(|| complaint(reports_errors, line));
+        let watch = |line: &[u8]| {
+            show(line);
+            BestMove::parse(line).map(Ok).or_else(|| complaint(reports_errors, line))
+        };
         let best = self.process.read_until(started + allowance, watch).await??;
         Ok(Reply { best, started, arrived: self.process.arrived() })
     }

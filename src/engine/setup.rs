@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
-use super::{EngineInfo, EngineSpec, Launch};
+use super::{EngineInfo, EngineSpec, Head, Launch};
 use crate::uci::Go;
 
 /// Each method's default is what a plain UCI engine needs.
@@ -22,6 +22,11 @@ pub trait Setup {
     /// Refuses settings that the handshake allows, but that the engine would ignore or crash on.
     fn check(&self, _launch: &Launch) -> Result<()> {
         Ok(())
+    }
+
+    /// Makes it play by this head of its network. Doing so twice changes nothing.
+    fn play_by_head(&self, launch: &mut Launch, _head: Head) -> Result<()> {
+        bail!("`head` is for Lc0, and this is {}; remove the key", launch.handshake.name)
     }
 
     /// Whether a match may assign it a card. False if it would refuse one as configured.

@@ -1,11 +1,13 @@
 //! An engine as the user describes it.
 
 use std::ffi::OsStr;
+use std::fmt;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use tokio::process::Command;
 
 use super::{Kind, is_network_option};
@@ -36,6 +38,15 @@ impl Program {
         }
     }
 
+    /// A text that differs between any two programs.
+    pub fn label(&self) -> String {
+        match self {
+            Program::Builtin => "builtin".into(),
+            Program::File(path) => path.display().to_string(),
+            Program::Commit { source, .. } => source.commit.clone(),
+        }
+    }
+
     pub fn is_script(&self) -> bool {
         let Program::File(path) = self else { return false };
         let mut start = [0; 2];
@@ -43,6 +54,25 @@ impl Program {
         let is_batch =
             |extension: &OsStr| ["bat", "cmd"].iter().any(|e| extension.eq_ignore_ascii_case(e));
         read.is_ok() && start == *b"#!" || path.extension().is_some_and(is_batch)
+    }
+}
+
+/// The output of a network by which an engine chooses its moves, when it is not to search.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Head {
+    /// The move with the highest prior.
+    Policy,
+    /// The move after which the position has the best value.
+    Value,
+}
+
+impl fmt::Display for Head {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Policy => "policy",
+            Self::Value => "value",
+        })
     }
 }
 
@@ -58,6 +88,7 @@ pub struct EngineSpec {
     pub kind: Option<Kind>,
     /// These include `Backend` and `BackendOptions`.
     pub options: Settings,
+    pub head: Option<Head>,
     /// An option that the engine would not take is left out, instead of being an error.
     pub lenient: bool,
     /// The run that is being resumed has loaded it before. Its settings can no longer be changed,

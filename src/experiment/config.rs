@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AgreementTable, BenchTable, EngineConfig, GamesTable, Objective, Participant, RunRules, Stage,
-    TestTable, TuneTable, WorthTable,
+    AgreementTable, BenchTable, EngineConfig, FileHash, GamesTable, Objective, Participant,
+    RunRules, SolveTable, Stage, TestTable, TuneTable, WorthTable,
 };
 use crate::text::Scalar;
 
@@ -26,12 +26,16 @@ pub struct Config {
     pub agreement: Option<AgreementTable>,
     pub worth: Option<WorthTable>,
     pub bench: Option<BenchTable>,
+    pub solve: Option<SolveTable>,
     #[serde(rename = "match")]
     pub games: Option<GamesTable>,
     pub test: Option<TestTable>,
     pub worker: Option<WorkerTable>,
     /// A worker's login. It is dropped when the file is resolved, so that no run stores it.
     pub cluster: Option<toml::Table>,
+    /// A run adds these to its copy of the file. They too are dropped when it is resolved.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub file: Vec<FileHash>,
 }
 
 /// The `[worker]` table: the ways in which a cluster's jobs may differ from this worker's file.
@@ -56,6 +60,7 @@ impl Config {
             Stage::Agreement => self.agreement.is_some_and(|table| table.enabled != Some(false)),
             Stage::Worth => self.worth.is_some(),
             Stage::Bench => self.bench.is_some(),
+            Stage::Solve => self.solve.is_some(),
             Stage::Games => self.games.is_some(),
         }
     }
@@ -76,6 +81,7 @@ impl Config {
                 Stage::Agreement => {}
                 Stage::Worth => self.worth = None,
                 Stage::Bench => self.bench = None,
+                Stage::Solve => self.solve = None,
                 Stage::Games => self.games = None,
             }
         }

@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 
+use super::lists::{take_lists, typed};
 use super::{EngineConfig, read};
 use crate::text::{excerpt, regex};
 
@@ -31,7 +32,9 @@ impl FromStr for EngineConfig {
             insert(&mut table, &key, &value)?;
         }
         read::check_text(&table)?;
-        table.try_into().map_err(|why: toml::de::Error| anyhow!(read::helpful(why.message())))
+        let lists = take_lists(&mut table);
+        let unfit = |why: toml::de::Error| anyhow!(read::helpful(why.message()));
+        Ok(Self { lists, ..table.try_into().map_err(unfit)? })
     }
 }
 
@@ -47,7 +50,6 @@ fn split_pair(word: &str) -> Option<(String, String)> {
 
 fn insert(table: &mut toml::Table, key: &str, text: &str) -> Result<()> {
     use toml::Value;
-    let typed = |text: &str| text.parse::<Value>().unwrap_or_else(|_| text.into());
     let (group, inner) =
         key.split_once('.').map_or((key, None), |(group, inner)| (group, Some(inner)));
     let group = match group.replace('-', "_").as_str() {

@@ -1,15 +1,16 @@
 //! One engine of an experiment: an `[[engine]]` table, or the same keys on the command line.
 
 use std::num::{NonZeroU32, NonZeroU64};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::lists::{Lists, Setting};
 use super::{Millis, Seconds};
 use crate::chess::{Limits, TimeControl};
-use crate::engine::{BackendOpts, Kind};
+use crate::engine::{BackendOpts, Head, Kind};
 use crate::text::Scalar;
 use crate::uci::Settings;
 
@@ -33,6 +34,7 @@ pub struct EngineConfig {
     pub backend: Option<String>,
     pub backend_opts: Option<WrittenOpts>,
     pub gpus: Option<Vec<u32>>,
+    pub head: Option<Head>,
     pub tc: Option<TimeControl>,
     pub movetime: Option<Millis>,
     pub nodes: Option<NonZeroU64>,
@@ -55,6 +57,9 @@ pub struct EngineConfig {
     pub env: IndexMap<String, Scalar>,
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub options: IndexMap<String, Scalar>,
+    /// Empty once it has been made into one engine for each value.
+    #[serde(skip)]
+    pub lists: Lists,
 }
 
 /// Backend-opts, and whether they add to those of `[each]`, as a table does, or replace them.
@@ -110,12 +115,32 @@ impl EngineConfig {
         limits(self.tc, self.movetime, self.nodes, self.depth)
     }
 
+    /// The limits that it searches under, given those for engines that have none.
+    pub(super) fn limits_or(&self, shared: Limits) -> Limits {
+        match self.head {
+            Some(_) => Limits { nodes: Some(1), ..Limits::default() },
+            None if self.limits().is_empty() => shared,
+            None => self.limits(),
+        }
+    }
+
     pub fn is_from_git(&self) -> bool {
         self.git.is_some() || self.revision.is_some()
     }
 
     pub fn clear_limits(&mut self) {
         (self.tc, self.movetime, self.nodes, self.depth) = (None, None, None, None);
+        self.lists.retain(|setting, _| !setting.is_limit());
+    }
+
+    /// Where its relative paths start.
+    pub(super) fn folder(&self) -> &Path {
+        self.dir.as_deref().unwrap_or(Path::new("."))
+    }
+
+    /// How a message calls the entry of this number.
+    pub(super) fn called(&self, number: usize) -> String {
+        self.name.as_ref().map_or(number.to_string(), |Scalar(name)| format!("`{name}`"))
     }
 
     /// This engine under a name such as `lc0 tuned`.
@@ -135,8 +160,15 @@ impl EngineConfig {
         let (own, mut merged) =
             (self.with_backend_lifted()?, defaults.clone().with_backend_lifted()?);
         // Limits count as one setting: `nodes` here must not leave a default `tc` in force.
-        if !own.limits().is_empty() {
+        if !own.limits().is_empty() || own.head.is_some() {
             merged.clear_limits();
+        }
+        if !merged.lists.is_empty() {
+            let is_overridden = |setting: &Setting| match setting {
+                Setting::Option(name) => own.settings().get(name).is_some(),
+                key => own.listable().contains_key(key),
+            };
+            merged.lists.retain(|setting, _| !is_overridden(setting));
         }
         // So does where the program comes from.
         if own.cmd.is_some() {
@@ -149,6 +181,7 @@ impl EngineConfig {
             merged.set_option(&name, value);
         }
         merged.env.extend(own.env);
+        merged.lists.extend(own.lists);
         merged.backend_opts = match (merged.backend_opts, own.backend_opts) {
             (Some(under), Some(over)) if over.adds => {
                 Some(WrittenOpts::whole(under.opts.overlaid(&over.opts)))
@@ -157,10 +190,10 @@ impl EngineConfig {
         };
         // Every key is named, so that one which is added later and left out here does not compile.
         macro_rules! fill {
-            ($($key:ident)*) => { Self { $($key: own.$key.or(merged.$key),)* backend_opts: merged.backend_opts, env: merged.env, options: merged.options } };
+            ($($key:ident)*) => { Self { $($key: own.$key.or(merged.$key),)* backend_opts: merged.backend_opts, env: merged.env, options: merged.options, lists: merged.lists } };
         }
         Ok(
-            fill!(name cmd git revision build binary evalfile args dir kind backend gpus tc movetime nodes depth time_odds time_margin ponder restart
+            fill!(name cmd git revision build binary evalfile args dir kind backend gpus head tc movetime nodes depth time_odds time_margin ponder restart
                 lenient init stderr outputs own_book own_book_moves white_scores trust_mates start_timeout load_timeout),
         )
     }

@@ -4,51 +4,168 @@ use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+use indexmap::IndexMap;
 
+use super::expansion::Expansion;
+use super::lists::{Lists, Setting};
 use super::{Concurrency, Config, EngineConfig, Experiment, RunRules};
+use crate::engine::EngineInfo;
+use crate::machine::sha256_of_file;
 use crate::text::Scalar;
 
 impl Experiment {
-    /// The run in which `newcomers` meet this one's engines and each other, on the same openings and
-    /// under the same conditions. This one is stored in `folder`, and the newcomers' paths start at `here`.
+    /// The run in which `newcomers` meet this one's engines and each other, or only its baseline if
+    /// all did so. The openings and conditions stay the same. This one is stored in `folder` and has
+    /// `recorded` its engines, and the newcomers' paths start at `here`.
     pub fn extended(
         &self,
+        recorded: &[EngineInfo],
         newcomers: Vec<EngineConfig>,
         title: Option<String>,
-        folder: &Path,
-        here: &Path,
+        [folder, here]: [&Path; 2],
     ) -> Result<Self> {
         ensure!(
             self.tune.is_none() && self.worth.is_none(),
             "a tune or a `worth` has one engine, which no other can join; use `bench` or `match`"
         );
+        let kept_title = if self.is_against_baseline() { self.config.title.clone() } else { None };
         let mut config = Config {
-            title: title.map(Scalar),
+            title: title.map(Scalar).or(kept_title),
             baseline: Some(Scalar(self.name(self.baseline).into())),
             extends: Some(folder.to_owned()),
             ..self.config.clone()
         };
+        let mut expansion = self.expansion_of(newcomers, here)?;
+        if !expansion.varied.is_empty() || self.is_against_baseline() {
+            self.leave_out_known(&mut expansion, &mut config.engine, recorded)?;
+        }
+        let newcomers = expansion.named(&config.engine);
         if let (Some(table), Some(plan)) = (&mut config.games, &self.games) {
             ensure!(
                 plan.schedule.is_none(),
                 "this run's pairings had openings of their own, so there are no same openings to play; play a gauntlet with `match`, and give `report` both folders"
             );
-            (table.tournament, table.seeds, table.newcomers) = (None, None, Some(newcomers.len()));
+            if !self.is_against_baseline() {
+                table.tournament = None;
+            }
+            (table.seeds, table.newcomers) = (None, Some(newcomers.len()));
             // `resume` may have changed these two.
             table.games = plan.max_games.and_then(NonZeroU64::new);
             table.concurrency = NonZeroUsize::new(plan.concurrency).map(Concurrency::Games);
         }
-        let shared = shared_keys(&self.config.engine)?;
-        for (place, mut newcomer) in newcomers.into_iter().enumerate() {
-            newcomer.localise(here);
-            config.engine.insert(place, newcomer.over(&shared)?);
-        }
+        config.engine.splice(..0, newcomers);
         let RunRules { games, engine, .. } = self.rules.clone();
         Self::with_rules(
             config.resolve(here)?.with_title(),
             RunRules { games, engine, ..RunRules::current() },
         )
     }
+
+    /// The newcomers with the keys that the earlier engines share. A baseline that all play may be
+    /// quite another engine, so it has no say in that.
+    fn expansion_of(&self, mut newcomers: Vec<EngineConfig>, here: &Path) -> Result<Expansion> {
+        let mut peers = self.config.engine.clone();
+        if self.is_against_baseline() {
+            peers.remove(self.baseline);
+        }
+        let (shared, grid) = (shared_keys(&peers)?, differing_settings(&peers));
+        for newcomer in &mut newcomers {
+            newcomer.localise_with_patterns(here);
+            // A new network is played at each of the earlier node counts, and the other way round.
+            let own = newcomer.listable();
+            let joins_grid = self.is_against_baseline()
+                && newcomer.name.is_none()
+                && grid.keys().any(|setting| own.contains_key(setting));
+            let lacking = grid.iter().filter(|(setting, _)| !own.contains_key(*setting));
+            for (setting, values) in lacking.filter(|_| joins_grid) {
+                let mut lists = std::mem::take(&mut newcomer.lists);
+                lists.insert(setting.clone(), values.clone());
+                *newcomer = EngineConfig { lists, ..newcomer.with(setting, &values[0])? };
+            }
+        }
+        let entries = Config { engine: newcomers, each: Some(shared), ..Config::default() };
+        let mut expansion = Expansion::of(entries.with_defaults(here)?.engine)?;
+        if self.is_against_baseline() {
+            peers.extend(expansion.engines.iter().map(|(engine, _)| engine.clone()));
+            expansion.varied.extend(differing_settings(&peers).into_keys());
+        }
+        Ok(expansion)
+    }
+
+    /// Drops the newcomers that have played already. Where only the baseline is needed again, it also
+    /// drops the `earlier` engines whose files are gone or have changed.
+    fn leave_out_known(
+        &self,
+        expansion: &mut Expansion,
+        earlier: &mut Vec<EngineConfig>,
+        recorded: &[EngineInfo],
+    ) -> Result<()> {
+        let mut sums = IndexMap::new();
+        let mut as_now = |engine: &EngineConfig| {
+            by_content(engine, |value| {
+                let path = engine.folder().join(value);
+                sums.entry(path).or_insert_with_key(|path| sha256_of_file(path).ok()).clone()
+            })
+        };
+        let as_played = earlier.iter().zip(recorded).map(|(engine, info)| {
+            by_content(engine, |value| info.sha256_of(value).map(str::to_owned))
+        });
+        let as_played = Vec::from_iter(as_played);
+        expansion.engines.retain(|(engine, is_one_of_several)| {
+            let now = as_now(engine);
+            match as_played.iter().position(|known| *known == now) {
+                Some(known) if *is_one_of_several || engine.name.is_none() => {
+                    // Its file may have moved.
+                    earlier[known].options.clone_from(&engine.options);
+                    false
+                }
+                _ => true,
+            }
+        });
+        ensure!(
+            !expansion.engines.is_empty(),
+            "there is nothing to add, since each of these engines is in the run already; `flagfall repeat` adds games"
+        );
+        if self.is_against_baseline() {
+            let mut played = as_played.iter().enumerate();
+            earlier.retain(|engine| {
+                played
+                    .next()
+                    .is_none_or(|(at, then)| at == self.baseline || as_now(engine) == *then)
+            });
+        }
+        Ok(())
+    }
+}
+
+/// The engine without its name, and with the checksum of each file in place of its path.
+fn by_content(
+    engine: &EngineConfig,
+    mut sha256_of: impl FnMut(&str) -> Option<String>,
+) -> EngineConfig {
+    let option = |(name, Scalar(value)): (&String, &Scalar)| {
+        (name.to_lowercase(), Scalar(sha256_of(value).unwrap_or_else(|| value.clone())))
+    };
+    EngineConfig {
+        name: None,
+        options: engine.options.iter().map(option).collect(),
+        ..engine.clone()
+    }
+}
+
+/// The settings that all the engines have but not with one value, each with its values.
+fn differing_settings(engines: &[EngineConfig]) -> Lists {
+    let all = Vec::from_iter(engines.iter().map(EngineConfig::listable));
+    let values_of = |setting: &Setting| {
+        let mut values = Vec::new();
+        for value in all.iter().map(|own| own.get(setting)) {
+            if !values.contains(value?) {
+                values.push(value?.clone());
+            }
+        }
+        (values.len() > 1).then(|| (setting.clone(), values))
+    };
+    all[0].keys().filter_map(values_of).collect()
 }
 
 /// What all the engines have in common, as `[each]` would hold it.

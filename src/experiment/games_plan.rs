@@ -1,6 +1,7 @@
 //! The plan of a match or tournament: its table, validated and with every default filled in.
 
 use std::num::NonZeroU64;
+use std::ops::Range;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -88,9 +89,14 @@ impl GamesPlan {
         let stops_as = if rules.tests_each_pairing { table.schedule } else { schedule };
         let mut rounds = tournament.rounds(count, seeds, schedule.map(|schedule| schedule.style));
         let newcomers = table.newcomers.unwrap_or(0);
+        ensure!(
+            tournament != Tournament::Baseline || schedule.is_none(),
+            "games against a baseline are played in pairs; remove the `schedule`"
+        );
         if newcomers > 0 {
+            let may_be_joined = matches!(tournament, Tournament::RoundRobin | Tournament::Baseline);
             ensure!(
-                newcomers < count && tournament == Tournament::RoundRobin && schedule.is_none(),
+                newcomers < count && may_be_joined && schedule.is_none(),
                 "`newcomers` is for a round robin with no `schedule`, and must be fewer than its engines"
             );
             for round in &mut rounds {
@@ -198,6 +204,31 @@ impl GamesPlan {
     pub(super) fn for_worth(mut self, worth: &WorthPlan, pairing: [usize; 2]) -> Self {
         self.set_games(worth.games);
         Self { pairings: vec![pairing], stop_rule: StopRule::FixedLength, ..self }
+    }
+
+    pub fn is_against_baseline(&self) -> bool {
+        self.tournament == Tournament::Baseline
+    }
+
+    /// If all play the baseline, makes it this engine and the second of each pairing.
+    pub(super) fn with_baseline(mut self, baseline: usize) -> Self {
+        if self.is_against_baseline() {
+            let others = (0..self.engines).filter(|&engine| engine != baseline);
+            self.pairings = others.take(self.pairings.len()).map(|it| [it, baseline]).collect();
+            self.rounds = vec![self.pairings.clone()];
+        }
+        self
+    }
+
+    /// How many openings it takes if it is played to its cap, where the plan alone tells that.
+    pub fn most_openings(&self) -> Option<u64> {
+        if self.schedule.is_none() { Some(self.max_games? / 2) } else { None }
+    }
+
+    /// The places in the book's order of its first `used` openings.
+    pub fn openings(&self, used: u64) -> Range<u64> {
+        let first = self.book.start.map_or(0, |start| start.get() as u64 - 1);
+        first..first + used.min(self.book.count.map_or(u64::MAX, u64::from))
     }
 
     /// The games that two engines play in a row.

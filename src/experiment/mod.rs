@@ -13,17 +13,22 @@ mod config;
 mod cost;
 mod engine_arg;
 mod engine_config;
+mod expansion;
 mod extension;
 mod games_plan;
 mod games_table;
+mod hashes;
+mod lists;
 mod names;
 mod params;
 mod participant;
+mod patterns;
 mod preset;
 mod read;
 mod resolve;
 mod rules;
 mod schedule;
+mod solve_plan;
 pub mod space;
 mod stage;
 mod stop_rule;
@@ -47,16 +52,18 @@ pub use config::{Config, WorkerTable};
 pub use engine_config::{BUILTIN, EngineConfig};
 pub use games_plan::GamesPlan;
 pub use games_table::{GamesTable, SprtTable, SyzygyTable, TableResults};
+pub use hashes::{FileHash, Supplied};
 pub use names::revision_name;
 pub use params::{Params, ParamsForm};
 pub use participant::{GameOptions, Participant};
 pub use preset::Preset;
 pub use resolve::{find_program, program_folders};
 pub use rules::{
-    AgreementRules, BenchRules, BreakdownRules, EngineRules, GamesRules, RunRules, SprtRules,
-    Tolerance, TuneRules,
+    AgreementRules, BenchRules, BreakdownRules, EngineRules, GamesRules, RunRules, SolveRules,
+    SprtRules, Tolerance, TuneRules,
 };
 pub use schedule::{Colours, NextOpening, RoundNumbers, Schedule, Style, Tournament};
+pub use solve_plan::{SolvePlan, SolveTable};
 pub use stage::Stage;
 pub use stop_rule::StopRule;
 pub use test_table::TestTable;
@@ -65,7 +72,8 @@ pub use turns::{AskedTurns, Turns};
 pub use worker_plan::WorkerPlan;
 pub use worth_plan::{WorthPlan, WorthTable};
 
-use crate::text::hint;
+use crate::engine::is_network_option;
+use crate::text::{counted, hint};
 pub use crate::units::{Millis, Seconds};
 
 const MAX_ENGINES: usize = 256;
@@ -88,6 +96,7 @@ pub struct Experiment {
     pub agreement: Option<AgreementPlan>,
     pub worth: Option<WorthPlan>,
     pub bench: Option<BenchPlan>,
+    pub solve: Option<SolvePlan>,
     pub games: Option<GamesPlan>,
     pub rules: RunRules,
     /// The resolved file that this was made from. A run stores it.
@@ -142,6 +151,12 @@ impl Experiment {
             engines.len() > 1 || !config.has(Stage::Agreement),
             "an agreement needs two engines; add another [[engine]] table or --engine"
         );
+        let needs_search = [Stage::Tune, Stage::Agreement, Stage::Worth, Stage::Bench];
+        ensure!(
+            engines.iter().all(|engine| engine.spec.head.is_none())
+                || !needs_search.into_iter().any(|stage| config.has(stage)),
+            "an engine with a `head` does not search, so it has no speed to measure or tune; use `match` or `solve`"
+        );
         let names: Vec<&str> = engines.iter().map(|engine| engine.spec.name.as_str()).collect();
         if let Some((_, name)) =
             names.iter().enumerate().find(|(i, name)| names[..*i].contains(name))
@@ -153,20 +168,29 @@ impl Experiment {
             config.games.as_ref().map(|table| GamesPlan::new(table, &engines, &rules.games));
         let games = games.transpose()?.map(|plan| match &worth {
             Some(worth) => plan.for_worth(worth, [engines.len() - 1, baseline]),
-            None => plan,
+            None => plan.with_baseline(baseline),
         });
         ensure!(
             games.as_ref().is_none_or(|plan| plan.schedule.is_none())
                 || tune.is_none() && config.worth.is_none(),
             "[tune] and [worth] play pairs; remove the match's `schedule` and `tournament`"
         );
+        let solve = config.solve.as_ref().map(|it| SolvePlan::new(it, &config, rules.solve));
+        let solve = solve.transpose()?;
         let title = match (&config.title, &names[..]) {
             (Some(title), _) => title.0.clone(),
             _ if tune.is_some() => format!("Tuning {}", names[baseline]),
             _ if config.worth.is_some() => format!("What speed is worth to {}", names[baseline]),
+            _ if games.as_ref().is_some_and(GamesPlan::is_against_baseline) => {
+                format!("{} against {}", challengers(&engines, baseline), names[baseline])
+            }
             (None, [first, second]) => format!("{first} against {second}"),
             (None, [only]) => (*only).to_owned(),
             (None, _) => format!("{} engines", names.len()),
+        };
+        let title = match (&solve, &config.title) {
+            (Some(plan), None) if games.is_none() => format!("{title} on {}", plan.name()),
+            _ => title,
         };
         let seed = config.seed.context("the seed is missing")?;
         let mut bench =
@@ -186,6 +210,7 @@ impl Experiment {
             agreement,
             worth,
             bench,
+            solve,
             games,
             rules,
             config,
@@ -199,6 +224,18 @@ impl Experiment {
     /// Whether it has no stage but this one.
     pub fn has_only(&self, stage: Stage) -> bool {
         Stage::ALL.into_iter().all(|other| other == stage || !self.config.has(other))
+    }
+
+    /// Whether every game is one against the baseline.
+    pub fn is_against_baseline(&self) -> bool {
+        self.games.as_ref().is_some_and(GamesPlan::is_against_baseline)
+    }
+
+    /// Whether the engine is here only because it played in a run that this one extends.
+    pub fn sits_out(&self, engine: usize) -> bool {
+        let plays =
+            |plan: &GamesPlan| plan.pairings.iter().any(|pairing| pairing.contains(&engine));
+        self.is_against_baseline() && self.has_only(Stage::Games) && !self.games.iter().any(plays)
     }
 
     /// Whether any engine has a time limit in games.
@@ -254,6 +291,23 @@ impl Experiment {
     /// How many of the engines, from the first, the bench compares.
     pub fn benched(&self) -> usize {
         self.engines.len() - usize::from(self.worth.is_some())
+    }
+}
+
+/// For a title: the one engine besides the baseline, or `5 networks`, or `5 engines`.
+fn challengers(engines: &[Participant], baseline: usize) -> String {
+    let network = |engine: &Participant| {
+        let mut options = engine.spec.options.iter();
+        options.find(|(name, _)| is_network_option(name)).map(|(_, path)| path.to_owned())
+    };
+    let mut others = engines.to_vec();
+    others.remove(baseline);
+    let networks =
+        std::collections::HashSet::<String>::from_iter(others.iter().filter_map(network));
+    match &others[..] {
+        [only] => only.spec.name.clone(),
+        _ if networks.len() == others.len() => counted(others.len() as u64, "network"),
+        _ => counted(others.len() as u64, "engine"),
     }
 }
 

@@ -19,7 +19,7 @@ pub fn revision_name(revision: Option<&str>) -> String {
     }
 }
 
-fn program(engine: &EngineConfig) -> String {
+pub(super) fn program(engine: &EngineConfig) -> String {
     if let Some(git) = &engine.git {
         return revision_name(engine.revision.as_deref().or(is_url(git).then_some("HEAD")));
     }
@@ -28,7 +28,7 @@ fn program(engine: &EngineConfig) -> String {
 }
 
 /// Of the folders in `own`, the innermost whose name differs in one of `paths`, with a slash after it.
-fn distinguishing_folder(own: &Path, paths: &[&Path]) -> Option<String> {
+pub(super) fn distinguishing_folder(own: &Path, paths: &[&Path]) -> Option<String> {
     let (_, folder) = own.ancestors().enumerate().skip(1).find(|&(up, folder)| {
         let name_in = |path: &&Path| path.ancestors().nth(up)?.file_name().map(ToOwned::to_owned);
         paths.iter().any(|path| name_in(path).as_deref() != folder.file_name())
@@ -67,6 +67,7 @@ fn other_settings(engine: &EngineConfig) -> Vec<String> {
     let args: Vec<String> = engine.args.iter().flatten().map(|arg| arg.0.clone()).collect();
     let limits = engine.limits();
     let mut words = if limits.is_empty() { Vec::new() } else { vec![limits.to_string()] };
+    words.extend(engine.head.map(|head| format!("{head} head")));
     words.extend(engine.time_odds.map(|odds| format!("{odds}x time")));
     words.extend(engine.gpus.iter().flatten().map(|card| format!("GPU {card}")));
     let network = engine.evalfile.as_deref().and_then(Path::file_name);
@@ -123,11 +124,34 @@ impl EngineConfig {
 }
 
 impl Config {
+    /// Spells out a `baseline` that is no engine's name, but the words or the file of just one.
+    pub(super) fn complete_baseline(&mut self) {
+        let Some(Scalar(wanted)) = &self.baseline else { return };
+        let file_name = |path: &str| path.rsplit(['/', '\\']).next().unwrap_or_default().to_owned();
+        let is_meant = |engine: &&EngineConfig| {
+            let files = engine.options.values().map(|value| file_name(&value.0));
+            let files = Vec::from_iter(files.filter(|name| names::file_stem(name) != name));
+            let mut words = Vec::from_iter(engine.written_name().split(' '));
+            words.extend(engine.written_name().split(['-', '_', ' ', '=']));
+            words.extend(files.iter().flat_map(|name| [name, names::file_stem(name)]));
+            wanted.split(' ').all(|word| words.contains(&word) || files.contains(&file_name(word)))
+        };
+        if self.engine.iter().all(|engine| engine.written_name().trim() != wanted)
+            && let [only] = Vec::from_iter(self.engine.iter().filter(is_meant))[..]
+        {
+            self.baseline = Some(Scalar(only.written_name().trim().into()));
+        }
+    }
+
     /// Gives a comparison of three engines or more a title, if it has none. Its engines must have names.
     pub fn with_title(mut self) -> Self {
         let names: Vec<String> =
             self.engine.iter().filter_map(|engine| Some(engine.name.clone()?.0)).collect();
-        if self.title.is_some() || names.len() < 3 || self.tune.is_some() || self.worth.is_some() {
+        let has_own_title = self.tune.is_some()
+            || self.worth.is_some()
+            || self.solve.is_some() && self.games.is_none()
+            || self.games.as_ref().is_some_and(|it| it.tournament == Some(Tournament::Baseline));
+        if self.title.is_some() || names.len() < 3 || has_own_title {
             return self;
         }
         let challengers = self.games.as_ref().and_then(|table| match table.tournament {

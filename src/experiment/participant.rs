@@ -38,6 +38,14 @@ pub struct GameOptions {
 }
 
 impl Participant {
+    /// These limits for a reader, or else that the engine does not search.
+    pub fn describe(&self, limits: Limits) -> String {
+        match self.spec.head {
+            Some(head) => format!("{head} head, no search"),
+            None => limits.to_string(),
+        }
+    }
+
     /// `shared` are the match's limits, for an engine that has none of its own.
     pub fn new(config: &EngineConfig, shared: Limits, rules: EngineRules) -> Result<Self> {
         let name = config.written_name().trim();
@@ -62,7 +70,11 @@ impl Participant {
             _ => bail!("engine `{name}` has no `cmd`"),
         };
 
-        let limits = if config.limits().is_empty() { shared } else { config.limits() };
+        let limits = config.limits_or(shared);
+        ensure!(
+            config.limits().is_empty() || config.limits() == limits,
+            "engine `{name}` has a `head`, so it does not search; remove that key or its limits"
+        );
         let odds = config.time_odds.unwrap_or(1.0);
         ensure!(
             (0.001..=1000.0).contains(&odds),
@@ -85,6 +97,7 @@ impl Participant {
             env: config.env.iter().map(|(name, value)| (name.clone(), value.0.clone())).collect(),
             kind: config.kind,
             options: config.settings(),
+            head: config.head,
             lenient: config.lenient == Some(true),
             has_run: false,
             init: config.init.clone().unwrap_or_default(),

@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::{Result, anyhow, bail};
 
 use super::Config;
+use super::lists::{Lists, take_lists};
 use crate::files::{paste_hint, read_small};
 use crate::text::{excerpt, hint, if_near, regex};
 
@@ -41,8 +42,24 @@ impl Config {
             let hint = hint_for(line, &message).map(|hint| format!("; {hint}")).unwrap_or_default();
             anyhow!("{name}, line {}: {message}{hint}\n  | {}", number + 1, excerpt(line))
         };
-        let config = toml::from_str(text).map_err(located)?;
-        check_text(&text.parse().map_err(located)?).map_err(|why| anyhow!("{name}: {why}"))?;
+        let written: toml::Table = text.parse().map_err(located)?;
+        let mut table = written.clone();
+        let mut lists = Vec::new();
+        for key in ["each", "engine"] {
+            let engines = match table.get_mut(key) {
+                Some(toml::Value::Array(engines)) => engines.iter_mut().collect(),
+                each => Vec::from_iter(each),
+            };
+            lists.extend(engines.into_iter().filter_map(toml::Value::as_table_mut).map(take_lists));
+        }
+        // Only the text knows on which line a fault is.
+        let is_as_written = lists.iter().all(Lists::is_empty);
+        let config = if is_as_written { toml::from_str(text) } else { table.try_into() };
+        let mut config: Self = config.map_err(located)?;
+        check_text(&written).map_err(|why| anyhow!("{name}: {why}"))?;
+        for (engine, lists) in config.each.iter_mut().chain(&mut config.engine).zip(lists) {
+            engine.lists = lists;
+        }
         Ok(config)
     }
 }

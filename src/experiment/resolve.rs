@@ -5,8 +5,9 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::engine_config::BUILTIN;
+use super::expansion::Expansion;
 use super::names::give_names;
-use super::{Config, EngineConfig};
+use super::{Config, EngineConfig, Tournament, patterns};
 use crate::engine::is_network_option;
 use crate::source::{Repository, is_url};
 use crate::terminal::note;
@@ -43,24 +44,40 @@ fn repository_for(folder: &Path) -> String {
 }
 
 impl Config {
-    /// Paths are taken from `folder`, which must be absolute.
-    pub fn resolve(mut self, folder: &Path) -> Result<Self> {
-        self.cluster = None;
+    /// Gives each engine the keys of `[each]`, and finds its program.
+    pub(super) fn with_defaults(mut self, folder: &Path) -> Result<Self> {
         let each = self.each.take().unwrap_or_default();
         ensure!(
             each.name.is_none(),
             "`name` cannot stand in [each], since every engine needs its own"
         );
         for (engine, number) in self.engine.iter_mut().zip(1..) {
-            let called = match &engine.name {
-                Some(Scalar(name)) => format!("`{name}`"),
-                None => number.to_string(),
-            };
+            let called = engine.called(number);
             let merged =
                 std::mem::take(engine).over(&each).and_then(|merged| merged.anchored(folder));
             *engine = merged.with_context(|| format!("engine {called}"))?;
         }
+        Ok(self)
+    }
+
+    /// Makes an engine for each file that a pattern matches, and for each value of a list. If that
+    /// happens and there is a `baseline`, they play only that one, unless a tournament is named.
+    pub fn expanded(self, folder: &Path) -> Result<Self> {
+        let mut config = self.with_defaults(folder)?;
+        let expansion = Expansion::of(std::mem::take(&mut config.engine))?;
+        if let (Some(table), Some(_), None) = (&mut config.games, &config.baseline, &config.worth)
+            && !expansion.varied.is_empty()
+        {
+            table.tournament.get_or_insert(Tournament::Baseline);
+        }
+        Ok(Self { engine: expansion.named(&[]), ..config })
+    }
+
+    /// Paths are taken from `folder`, which must be absolute.
+    pub fn resolve(mut self, folder: &Path) -> Result<Self> {
+        self = Self { cluster: None, file: Vec::new(), ..self }.with_defaults(folder)?;
         give_names(&mut self.engine);
+        self.complete_baseline();
         for engine in &mut self.engine {
             engine.pin().with_context(|| format!("engine `{}`", engine.written_name()))?;
         }
@@ -75,7 +92,8 @@ impl Config {
             let book = games.book.iter_mut().flat_map(|book| &mut book.file);
             book.chain(tables).chain(&mut games.eco)
         });
-        for path in bench_book.chain(match_paths).chain(&mut self.extends) {
+        let suite = self.solve.iter_mut().flat_map(|solve| &mut solve.suite);
+        for path in bench_book.chain(suite).chain(match_paths).chain(&mut self.extends) {
             *path = folder.join(&path);
         }
         Ok(self)
@@ -105,6 +123,16 @@ impl EngineConfig {
             && folder.join(&*value).is_file()
         {
             *value = folder.join(&*value).display().to_string();
+        }
+    }
+
+    /// As [`Self::localise`], for an engine whose patterns are to be expanded.
+    pub fn localise_with_patterns(&mut self, folder: &Path) {
+        self.localise(folder);
+        for (name, Scalar(value)) in &mut self.options {
+            if let Some(pattern) = patterns::localised(folder, name, value) {
+                *value = pattern;
+            }
         }
     }
 

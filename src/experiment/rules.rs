@@ -27,6 +27,7 @@ pub struct RunRules {
     pub agreement: Option<AgreementRules>,
     pub worth: WorthRules,
     pub bench: BenchRules,
+    pub solve: SolveRules,
     pub games: GamesRules,
 }
 
@@ -132,6 +133,16 @@ pub struct BenchRules {
     pub rounds_per_process: u32,
     #[serde(flatten)]
     pub families: FamilyBenchRules,
+}
+
+/// The defaults of `[solve]`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SolveRules {
+    pub movetime: Millis,
+    /// Without `positions`, a suite of up to this many is taken whole.
+    pub whole_up_to: usize,
+    pub positions: usize,
+    pub watchdog: Seconds,
 }
 
 /// The defaults of `[match]`, and the constants that order and end its games.
@@ -265,6 +276,12 @@ impl RunRules {
                 slice: millis(15),
                 rounds_per_process: 3,
                 families: FamilyBenchRules::current(),
+            },
+            solve: SolveRules {
+                movetime: millis(1000),
+                whole_up_to: 20_000,
+                positions: 1000,
+                watchdog: seconds(300),
             },
             games: GamesRules {
                 tc: TimeControl {

@@ -20,6 +20,8 @@ pub enum Tournament {
     Pyramid,
     /// The loser of each tie is out
     Knockout,
+    /// Every engine plays the baseline
+    Baseline,
 }
 
 /// Whose order of games, colours and openings is followed.
@@ -137,6 +139,7 @@ impl Tournament {
         };
         match (self, style) {
             (Self::Pyramid, _) => (1..engines).map(|a| (0..a).map(|b| [a, b]).collect()).collect(),
+            (Self::Baseline, _) => vec![(0..engines - 1).map(|a| [a, engines - 1]).collect()],
             (Self::Gauntlet, Some(Style::Fastchess)) => in_order(seeds, 0),
             (Self::Gauntlet, _) => in_order(seeds, seeds),
             (Self::RoundRobin, Some(Style::Cutechess)) => circle(engines),

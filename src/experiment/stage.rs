@@ -14,19 +14,22 @@ pub enum Stage {
     Worth,
     /// The comparison of speeds.
     Bench,
+    /// The positions of a test suite.
+    Solve,
     /// The match or tournament. Its table is `[match]`.
     Games,
 }
 
 impl Stage {
     /// In the order in which they run and are reported.
-    pub const ALL: [Self; 5] = [Self::Tune, Self::Agreement, Self::Worth, Self::Bench, Self::Games];
+    pub const ALL: [Self; 6] =
+        [Self::Tune, Self::Agreement, Self::Worth, Self::Bench, Self::Solve, Self::Games];
 
     /// Whether its result is worked out from the results of other stages.
     pub fn draws_on_others(self) -> bool {
         match self {
             Self::Tune | Self::Worth => true,
-            Self::Agreement | Self::Bench | Self::Games => false,
+            Self::Agreement | Self::Bench | Self::Solve | Self::Games => false,
         }
     }
 }

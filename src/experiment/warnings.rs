@@ -54,7 +54,7 @@ impl Experiment {
             return no_effect([("own_book_moves", lacks_book, "there is no `own_book`")]).collect();
         }
         let mut warnings = Vec::new();
-        if !engine.limits().is_empty() {
+        if !engine.limits().is_empty() && self.solve.is_none() {
             warnings.push(
                 "its own limits are for games; a bench gives every engine the same work.".into(),
             );

@@ -78,7 +78,7 @@ impl Experiment {
         let whole = self.config.games.clone()?;
         let syzygy =
             whole.syzygy.clone().map(|syzygy| SyzygyTable { paths: Vec::new(), pieces, ..syzygy });
-        Some(GamesTable { syzygy, book: None, eco: None, gpus: None, ..whole })
+        Some(GamesTable { syzygy, book: None, eco: None, gpus: None, newcomers: None, ..whole })
     }
 }
 

@@ -1,8 +1,9 @@
-//! A bench's samples, an agreement's gaps and a rating list as CSV, for people's own analysis.
+//! A bench's samples, an agreement's gaps, a suite's attempts and a rating list as CSV, for people's own analysis.
 
 use crate::journal::Likeness;
+use crate::state::RunState;
 use crate::summary::{AgreementSummary, BenchSummary, RatingsSummary};
-use crate::text::csv_row;
+use crate::text::{csv_row, joined};
 
 /// If any engine was compared with another, a last column has the verdict.
 pub fn of_benches(benches: &[&BenchSummary]) -> String {
@@ -57,6 +58,46 @@ pub fn of_agreements(agreements: &[&AgreementSummary]) -> String {
             vec![&*found.name, &found.against, found.verdict.map_or("", Likeness::word)];
         cells.extend(counts.iter().chain(&gaps).map(String::as_str));
         table += &csv_row(&cells, []);
+    }
+    table
+}
+
+/// A row for each engine in each position that all have tried. `fen` and `history` are what it was sent.
+pub fn of_attempts(runs: &[&RunState]) -> String {
+    let mut table =
+        "id,engine,fen,history,moves,themes,fault,line,rating,solved,points,nodes,time_ms\n"
+            .to_owned();
+    for run in runs {
+        for (problem, attempts) in run.solve.iter().flat_map(|solve| solve.tried()) {
+            let written = |moves: &[_]| joined(moves.iter().map(ToString::to_string), " ");
+            let (id, history, themes) =
+                (problem.label(), written(&problem.start.moves), problem.themes.join(" "));
+            for (engine, attempt) in attempts.into_iter().enumerate() {
+                let [fen, fault] = [&problem.start.fen, &attempt.fault]
+                    .map(|it| it.as_deref().unwrap_or_default());
+                let texts = [
+                    &id,
+                    run.experiment.name(engine),
+                    fen,
+                    &history,
+                    &written(&attempt.moves),
+                    &themes,
+                    fault,
+                ];
+                let counts = [
+                    Some(problem.line),
+                    problem.rating.map(u64::from),
+                    Some(attempt.solved.is_some().into()),
+                    problem
+                        .solution
+                        .points(attempt.moves.first().copied())
+                        .map(|[own, _]| own.into()),
+                    attempt.solved.and_then(|effort| effort.nodes),
+                    attempt.solved.map(|effort| effort.ms),
+                ];
+                table += &csv_row(&texts, counts.map(|count| Some(count? as f64)));
+            }
+        }
     }
     table
 }

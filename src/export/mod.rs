@@ -58,6 +58,9 @@ pub fn write_files(state: &RunState, folder: &Path, is_running: bool) -> Result<
     if let Some(agreement) = &summary.agreement {
         replace_file(folder, "agreement.csv", &csv::of_agreements(&[agreement]))?;
     }
+    if state.solve.is_some() && !is_running {
+        replace_file(folder, "solve.csv", &csv::of_attempts(&[state]))?;
+    }
     let (summary, experiments) = if state.experiment.extends.is_some() && !is_running {
         let (summary, runs) = import::collect(&[folder], Request::default())?;
         (summary, runs.into_iter().map(|run| run.experiment).collect())

@@ -69,7 +69,8 @@ pub async fn choose(
         };
         limits.push((cores, "`affinity` gives each its own cores".into()));
     }
-    let bytes = memory_per_game(launches).await?;
+    let playing = launches.iter().enumerate().filter(|(engine, _)| !experiment.sits_out(*engine));
+    let bytes = memory_per_game(playing.map(|(_, launch)| launch)).await?;
     if let Some(free) = Machine::free_memory_bytes() {
         limits.push((
             (MEMORY_SHARE * free as f64 / bytes.max(1) as f64) as usize,
@@ -103,7 +104,7 @@ pub async fn choose(
 }
 
 /// What the two largest engines hold once they are loaded.
-async fn memory_per_game(launches: &[Launch]) -> Result<u64> {
+async fn memory_per_game(launches: impl Iterator<Item = &Launch>) -> Result<u64> {
     let mut sizes = Vec::new();
     for launch in launches {
         let engine = Engine::start(launch, None).await?;

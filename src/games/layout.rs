@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::{Player, Rules};
-use crate::engine::{Engine, EngineInfo, Launch, SetupError};
+use crate::engine::{Engine, EngineInfo, Launch, Room, SetupError};
 use crate::experiment::{Experiment, GamesPlan};
 use crate::machine::Machine;
 use crate::os;
@@ -43,9 +43,9 @@ impl Layout {
         let mut players = Vec::new();
         for card in (0..plan.gpus.len().max(1)).map(|index| plan.gpus.get(index).copied()) {
             let mut row = Vec::new();
-            for player in &entered {
+            for (engine, player) in entered.iter().enumerate() {
                 let player = player.clone().for_games(plan.variant, card)?;
-                if card.is_some() {
+                if card.is_some() && !experiment.sits_out(engine) {
                     Engine::try_out(&player.launch).await?;
                 }
                 row.push(Arc::new(player));
@@ -84,6 +84,20 @@ impl Layout {
         Arc::clone(&self.players[slot % self.players.len()][engine])
     }
 
+    /// Engines stay loaded between their pairings where they have files to load, or all play the baseline.
+    pub(super) fn room(&self, plan: &GamesPlan) -> Room {
+        let players = || self.players[0].iter();
+        let loads_files = players().any(|player| player.launch.inputs.all().count() > 1);
+        if plan.pairings.len() == 1
+            || plan.schedule.is_some()
+            || !(loads_files || plan.is_against_baseline())
+        {
+            return Room::default();
+        }
+        let is_timed = players().any(|player| player.limits.is_timed());
+        Room::of_one(plan.concurrency, descriptors_for(plan.concurrency), is_timed)
+    }
+
     pub(super) fn cores(&self, slot: usize) -> Vec<usize> {
         self.cores.get(slot).cloned().unwrap_or_default()
     }
@@ -103,8 +117,12 @@ pub(super) fn threads_per_game(
     plan.pairings.iter().map(busy).max().unwrap_or(1)
 }
 
+pub fn descriptors_for(slots: usize) -> u64 {
+    64 + DESCRIPTORS_PER_SLOT * slots as u64
+}
+
 pub fn reserve_descriptors(slots: usize) -> Result<()> {
-    let needed = 64 + DESCRIPTORS_PER_SLOT * slots as u64;
+    let needed = descriptors_for(slots);
     os::reserve_descriptors(needed).map_err(|most| {
         anyhow!(
             "{slots} games at once need {needed} open files, and the system allows {most}; lower \

@@ -18,7 +18,7 @@ use anyhow::{Context, Result, bail, ensure};
 pub use audit::audit;
 pub use concurrency::{choose as choose_concurrency, room_unloaded};
 use dispatcher::Dispatcher;
-pub use layout::{Layout, pin_slots, reserve_descriptors};
+pub use layout::{Layout, descriptors_for, pin_slots, reserve_descriptors};
 pub use pool::{Pool, log_files};
 pub use rules::{Player, Rules};
 pub use slot::{

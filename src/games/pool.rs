@@ -43,7 +43,8 @@ impl<'a> Pool<'a> {
     ) -> Self {
         let (reports, inbox) = mpsc::unbounded_channel();
         let log_opener = run_dir.log_opener().or(plan.logs_uci.then(|| log_files(run_dir.logs())));
-        let context = SlotContext { logs: run_dir.logs(), log_opener, reports };
+        let context =
+            SlotContext { logs: run_dir.logs(), log_opener, reports, room: layout.room(plan) };
         let mut ticks = tokio::time::interval(TICK);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let (slots, context, winding_down) =

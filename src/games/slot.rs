@@ -1,5 +1,4 @@
-//! A game slot: a thread with a runtime of its own and at most two engines, so that no game
-//! waits for another and the number of processes is bounded.
+//! A game slot: a thread with a runtime and engines of its own, so that no game waits for another.
 
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
@@ -12,7 +11,7 @@ use tokio::sync::{Semaphore, mpsc, oneshot};
 use super::game::{self, Played};
 use super::{Player, Rules};
 use crate::chess::{Ending, GameRecord, Opening};
-use crate::engine::Engine;
+use crate::engine::{Engine, Room, Spares};
 use crate::failure::unwritten;
 use crate::machine::Machine;
 use crate::os;
@@ -29,6 +28,8 @@ pub struct SlotContext {
     pub logs: PathBuf,
     pub log_opener: Option<LogOpener>,
     pub reports: mpsc::UnboundedSender<Report>,
+    /// What each slot may spend on engines that are not in its present game.
+    pub room: Room,
 }
 
 /// Hundreds of engines loading at once would starve each other and the games under way.
@@ -115,7 +116,8 @@ impl Slot {
         let (jobs, inbox) = mpsc::unbounded_channel();
         let serve = move || {
             let reports = context.reports.clone();
-            let thread = SlotThread { index, context, seats: [None, None], has_played: false };
+            let (seats, spares) = ([None, None], Spares::new(context.room));
+            let thread = SlotThread { index, context, seats, spares, has_played: false };
             // If a slot ended without a report, its pair would be awaited for ever.
             let serve = std::panic::AssertUnwindSafe(|| thread.serve(&cores, inbox));
             let served = std::panic::catch_unwind(serve);
@@ -169,6 +171,7 @@ struct SlotThread {
     context: Arc<SlotContext>,
     /// The first and second engine of the pairing.
     seats: [Option<Seat>; 2],
+    spares: Spares,
     has_played: bool,
 }
 
@@ -200,6 +203,7 @@ impl SlotThread {
                 }
             }
             self.dismiss(async |engine| drop(engine.quit().await)).await;
+            self.spares.close().await;
             Ok(())
         })
     }
@@ -226,7 +230,7 @@ impl SlotThread {
         if sits(&self.seats[0], &job.players[1]) || sits(&self.seats[1], &job.players[0]) {
             self.seats.swap(0, 1);
         }
-        // Both old engines quit before a new one starts, to free their GPU memory.
+        // An old engine that is not kept quits before a new one starts, to free its GPU memory.
         for (seat, player) in self.seats.iter_mut().zip(&job.players) {
             let Some(Seat { player: earlier, mut engine }) =
                 seat.take_if(|seat| !Arc::ptr_eq(&seat.player, player))
@@ -237,7 +241,7 @@ impl SlotThread {
                 Some(changes) if engine.reconfigure(&changes).await.is_ok() => {
                     *seat = Some(Seat { player: Arc::clone(player), engine })
                 }
-                _ => drop(engine.quit().await),
+                _ => self.spares.keep(engine, &earlier.launch).await,
             }
         }
         for (&id, left) in job.games.iter().zip((0..job.games.len()).rev()) {
@@ -254,8 +258,9 @@ impl SlotThread {
         let mut attempt = 1;
         loop {
             let [first, second] = &mut self.seats;
-            let first = make_ready(first, &job.players[0], &self.context, self.index).await?;
-            let second = make_ready(second, &job.players[1], &self.context, self.index).await?;
+            let (spares, context, slot) = (&mut self.spares, &self.context, self.index);
+            let first = make_ready(first, spares, &job.players[0], context, slot).await?;
+            let second = make_ready(second, spares, &job.players[1], context, slot).await?;
             let [white, black] =
                 id.by_colour([first, second]).map(|seat| (&*seat.player, &mut seat.engine));
             let pauses = os::pauses();
@@ -305,6 +310,7 @@ impl SlotThread {
 /// Gets an engine ready for a new game. A failure here costs it no game, since none has begun.
 async fn make_ready<'a>(
     seat: &'a mut Option<Seat>,
+    spares: &mut Spares,
     player: &Arc<Player>,
     context: &SlotContext,
     slot: usize,
@@ -312,24 +318,26 @@ async fn make_ready<'a>(
     let name = &player.launch.spec.name;
     let mut problem = String::new();
     for _ in 0..ATTEMPTS {
-        let mut engine = match seat.take() {
-            Some(seat) => seat.engine,
-            None => {
-                let opener = context.log_opener.as_ref();
-                let log = opener.map_or(Ok(None), |open| open(slot, &player.launch));
-                let log =
-                    log.map_err(|why| anyhow!(unwritten(&context.logs, "the UCI log")(why)))?;
-                let _turn = STARTS.acquire().await.map_err(anyhow::Error::from)?;
-                match Engine::start(&player.launch, log).await {
-                    Ok(engine) => engine,
-                    Err(error) => {
-                        player.launch.ensure_unchanged().map_err(anyhow::Error::from)?;
-                        problem = error.problem;
-                        continue;
+        let mut engine =
+            match seat.take().map(|seat| seat.engine).or_else(|| spares.take(&player.launch)) {
+                Some(engine) => engine,
+                None => {
+                    let opener = context.log_opener.as_ref();
+                    let log = opener.map_or(Ok(None), |open| open(slot, &player.launch));
+                    let log =
+                        log.map_err(|why| anyhow!(unwritten(&context.logs, "the UCI log")(why)))?;
+                    let _turn = STARTS.acquire().await.map_err(anyhow::Error::from)?;
+                    match Engine::start(&player.launch, log).await {
+                        Ok(engine) => engine,
+                        Err(error) => {
+                            player.launch.ensure_unchanged().map_err(anyhow::Error::from)?;
+                            problem = error.problem;
+                            spares.close().await;
+                            continue;
+                        }
                     }
                 }
-            }
-        };
+            };
         let Err(fault) = engine.new_game().await else {
             return Ok(seat.insert(Seat { player: Arc::clone(player), engine }));
         };

@@ -22,8 +22,13 @@ pub fn warnings(runs: &[RunState]) -> Vec<String> {
     }
     // An extension shares its seed on purpose, and plays other pairings.
     let matches = runs.iter().filter(|run| run.games.is_some() && run.experiment.extends.is_none());
-    let seeds: Vec<u64> = matches.map(|run| run.experiment.seed).collect();
-    if BTreeSet::from_iter(&seeds).len() < seeds.len() {
+    let openings = |run: &RunState| {
+        let games = run.games.as_ref()?;
+        Some((run.experiment.seed, games.plan.openings(games.openings_used.max(1))))
+    };
+    let mut taken = Vec::from_iter(matches.filter_map(openings));
+    taken.sort_by_key(|(seed, openings)| (*seed, openings.start));
+    if taken.windows(2).any(|two| two[0].0 == two[1].0 && two[1].1.start < two[0].1.end) {
         let caveat =
             "Two runs have the same seed, so their openings, and perhaps their games, repeat.";
         warnings.push(caveat.into());
@@ -40,7 +45,9 @@ fn conditions(
     let limits: BTreeSet<_> = experiment
         .engines
         .iter()
-        .map(|engine| format!("{} {:?}", engine.limits, engine.game_options.time_margin))
+        .map(|engine| {
+            format!("{} {:?}", engine.describe(engine.limits), engine.game_options.time_margin)
+        })
         .collect();
     let of_games =
         |condition: &dyn Fn(&GamesPlan) -> String| experiment.games.as_ref().map(condition);
@@ -56,11 +63,14 @@ fn conditions(
     let tables = |table: &SyzygyTable| {
         (table.pieces, table.fifty_move_rule != Some(false), table.results.unwrap_or_default())
     };
+    // Games without a clock are the same on any machine.
+    let if_timed =
+        |condition: String| (bench.is_some() || experiment.is_timed()).then_some(condition);
     vec![
-        ("hardware", Some(format!("{} {} {cards:?}", info.machine.cpu, info.machine.threads))),
+        ("hardware", if_timed(format!("{} {} {cards:?}", info.machine.cpu, info.machine.threads))),
         ("bench method", bench.as_ref().and_then(|bench| Some(bench.setup.as_ref()?.work.clone()))),
         ("time control", time_control),
-        ("concurrency", of_games(&|plan| plan.concurrency.to_string())),
+        ("concurrency", of_games(&|plan| plan.concurrency.to_string()).and_then(if_timed)),
         ("variant", of_games(&|plan| format!("{:?}", plan.variant))),
         ("book", info.book.as_ref().map(|book| book.sha256.clone())),
         ("the book's `plies`", of_games(&|plan| format!("{:?}", plan.book.plies))),

@@ -1,32 +1,25 @@
-//! Games from any source, gathered by their players' names, with pairs rebuilt from openings.
+//! Games from any source, gathered by their players' names.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use anyhow::{Result, ensure};
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use shakmaty::Color;
 
 use super::defects::Defects;
+use super::duel::Duel;
 use super::naming::{anchor_rating, find_anchors};
 use super::players::Players;
 use crate::chess::{Outcome, Reason};
 use crate::run_dir::games_csv;
-use crate::state::{
-    Crosstable, GameHeading, GameSample, GameSource, GameStats, HeadToHead, KeptGame,
-};
-use crate::stats::{Anchor, PairScore, Sprt};
-use crate::summary::{GamesSummary, Summary};
+use crate::state::{Crosstable, GameHeading, GameSample, GameSource, GameStats, KeptGame};
+use crate::stats::{Anchor, Sprt};
+use crate::summary::{Field, GamesSummary, PairingSummary, Summary};
 use crate::text::counted;
 
 /// The time to fit ratings grows with the cube of the number of players.
 const MAX_PLAYERS: usize = 3000;
-
-/// With more games than this waiting for their second halves, the games are not in pairs.
-const MAX_WAITING: usize = 100_000;
-
-/// Pairs are used if they hold at least this share of the games.
-const PAIRED_SHARE: f64 = 0.9;
 
 /// Games of no more plies than this may have the same moves by chance.
 const REPEAT_PLIES: usize = 20;
@@ -81,11 +74,11 @@ pub struct GameTotals<'a> {
     sample: GameSample,
     crosstable: Crosstable,
     /// Kept only while there are just two players.
-    head_to_head: HeadToHead,
-    /// The first player's losses, draws and wins with White.
-    as_white: [u64; 3],
-    /// The first player's half points in games whose pair is open, by opening and its colour.
-    waiting: HashMap<(u64, Color), VecDeque<u8>>,
+    duel: Duel,
+    /// The first run's baseline, for as long as every game is one against it.
+    baseline: Option<String>,
+    /// Each other player's games against it.
+    against_baseline: IndexMap<usize, Duel>,
     pub defects: Defects,
     /// The games that were given only as totals.
     in_totals: u64,
@@ -100,6 +93,13 @@ impl<'a> GameTotals<'a> {
         rows: Option<&'a mut dyn FnMut(String) -> Result<()>>,
     ) -> Self {
         Self { anchors, rows, players: Players::new(aliases), ..Self::default() }
+    }
+
+    /// Call it before the first game of a run in which all play this engine.
+    pub fn note_baseline(&mut self, name: String) {
+        if self.names.is_empty() {
+            self.baseline = Some(self.players.aliased(name));
+        }
     }
 
     pub fn note_time_control(&mut self, tag: &str) {
@@ -125,9 +125,12 @@ impl<'a> GameTotals<'a> {
         if let Some(rows) = &mut self.rows {
             rows(games_csv::row(&round, players.each_ref().map(String::as_str), &stats))?;
         }
-        // The first player is the first game's White, unless that is the anchor.
+        self.baseline.take_if(|name| !players.contains(name));
+        let challenger = self.baseline.as_ref().map(|name| Color::from_white(*name != players[0]));
+        // The first player is the first game's White, unless that is the anchor or the baseline.
+        let is_anchor = |text: &String| anchor_rating(text, &players[0]).is_some();
         if self.names.is_empty()
-            && self.anchors.first().is_some_and(|text| anchor_rating(text, &players[0]).is_some())
+            && self.anchors.first().map_or(challenger == Some(Color::Black), is_anchor)
         {
             self.names.insert(players[1].clone());
         }
@@ -156,12 +159,11 @@ impl<'a> GameTotals<'a> {
             self.sample.add(KeptGame { heading, source: GameSource::Pgn(text.into()) }, opening);
         }
         if self.names.len() == 2 {
-            let first = Color::from_white(players[0] == 0);
-            let half_points = stats.outcome.half_points(first);
-            self.as_white[half_points] += u64::from(first.is_white());
-            let partner = opening.and_then(|opening| self.partner(opening, first, half_points));
-            let pair = partner.map(|other| PairScore::new([other, half_points]));
-            self.head_to_head.add(first, &stats, pair);
+            self.duel.add(Color::from_white(players[0] == 0), opening, &stats);
+        }
+        if let Some(side) = challenger {
+            let duel = self.against_baseline.entry(side.fold_wb(players[0], players[1]));
+            duel.or_default().add(side, opening, &stats);
         }
         Ok(())
     }
@@ -184,34 +186,26 @@ impl<'a> GameTotals<'a> {
         Ok(())
     }
 
-    /// Takes the result of the earliest unpaired game with the same opening and the other colours.
-    /// If there is none, this game waits for its partner.
-    fn partner(&mut self, opening: u64, first: Color, half_points: usize) -> Option<usize> {
-        if let Some(queue) = self.waiting.get_mut(&(opening, !first)) {
-            let found = queue.pop_front();
-            if queue.is_empty() {
-                self.waiting.remove(&(opening, !first));
-            }
-            return found.map(usize::from);
-        }
-        if self.waiting.len() < MAX_WAITING {
-            self.waiting.entry((opening, first)).or_default().push_back(half_points as u8);
-        }
-        None
-    }
-
-    /// With `has_logs`, an anchor may be the name of a bench instead.
-    pub fn summary(mut self, test: Option<&Sprt>, has_logs: bool) -> Result<Summary> {
+    /// With `has_logs`, an anchor may be the name of a bench instead. `runs` are the summaries of the
+    /// runs that the games came from.
+    pub fn summary(
+        mut self,
+        test: Option<&Sprt>,
+        has_logs: bool,
+        runs: &[Summary],
+    ) -> Result<Summary> {
         let (mut summary, games) = (Summary::new(), self.crosstable.games());
         let names: Vec<&str> = self.names.iter().map(String::as_str).collect();
         ensure!(
             test.is_none() || names.len() == 2,
-            "--sprt needs games between exactly two players, and there are {}",
-            names.len()
+            "--sprt needs games between exactly two players, and there are {}{}",
+            names.len(),
+            self.players.namesake_hint().map(|hint| format!(". {hint}")).unwrap_or_default()
         );
         self.players.ensure_aliases_used(&names)?;
         summary.warnings.extend(self.defects.warnings());
         summary.warnings.extend(self.players.alias_hints(&names));
+        summary.warnings.extend(self.players.namesake_hint());
         if games > 0 || !has_logs {
             summary.games = Some(GamesSummary {
                 games,
@@ -226,7 +220,8 @@ impl<'a> GameTotals<'a> {
 
         summary.highlights.games = self.sample.games();
         summary.highlights.names = self.names.iter().cloned().collect();
-        let shared = self.players.most_shared().and_then(|name| self.names.get_index_of(&name));
+        let shared = self.baseline.clone().or_else(|| self.players.most_shared());
+        let shared = shared.and_then(|name| self.names.get_index_of(&name));
         let anchors = match self.anchors {
             [] => vec![Anchor::at_zero(shared.unwrap_or(names.len() - 1))],
             wanted => find_anchors(wanted, &names)?,
@@ -251,19 +246,11 @@ impl<'a> GameTotals<'a> {
             summary.warnings.push(caveat.into());
         }
         if let [first, second] = names[..] {
-            let paired = self.head_to_head.tally.counts().games();
-            if (paired as f64) < PAIRED_SHARE * games as f64 {
-                self.head_to_head.forget_pairs();
-            } else if paired < games {
-                let unpaired = counted(games - paired, "game");
-                summary.warnings.push(format!(
-                    "Elo and LLR are from pairs, which leaves out {unpaired} without a partner."
-                ));
-            }
+            summary.warnings.extend(self.duel.settle_pairs());
             if let Some(games) = &mut summary.games {
-                games.nps_ratios.extend(self.head_to_head.speed_ratio([first, second]));
+                games.nps_ratios.extend(self.duel.head_to_head.speed_ratio([first, second]));
             }
-            let mut result = self.head_to_head.summary([first, second], test);
+            let mut result = self.duel.head_to_head.summary([first, second], test);
             // Totals do not say in which order their games were played.
             if self.in_totals > 0 {
                 result.history.clear();
@@ -272,10 +259,42 @@ impl<'a> GameTotals<'a> {
                 result.undo_correction();
             }
             if result.pentanomial.is_none() {
-                result.allow_for_colours(self.as_white);
+                result.allow_for_colours(self.duel.as_white);
             }
             summary.head_to_head = Some(result);
+        } else if let Some(baseline) = &self.baseline {
+            for (&player, duel) in &mut self.against_baseline {
+                let name = names[player];
+                summary.warnings.extend(duel.settle_pairs().map(|text| format!("{name}: {text}")));
+                summary.pairings.push(pairing_of(duel, [name, baseline], runs));
+            }
+        }
+        let anchor =
+            if self.baseline.is_some() { shared } else { None }.unwrap_or(anchors[0].player);
+        summary.baseline.clone_from(&self.baseline);
+        let engines = names.iter().map(|name| self.players.participant(name));
+        if let Some(engines) = &engines.collect::<Option<Vec<_>>>() {
+            summary.add_curve(&Field {
+                names: &names,
+                engines,
+                crosstable: &self.crosstable,
+                anchor,
+            });
         }
         Ok(summary)
     }
+}
+
+/// If all the games are from one of the `runs`, they keep the test that they had there.
+fn pairing_of(duel: &Duel, engines: [&str; 2], runs: &[Summary]) -> PairingSummary {
+    let mut result = duel.head_to_head.summary(engines, None);
+    let is_whole = |own: &&PairingSummary| {
+        (&own.engines, own.games, own.pentanomial)
+            == (&result.engines, result.games, result.pentanomial)
+    };
+    result.sprt = runs.iter().flat_map(Summary::matches).find(is_whole).and_then(|own| own.sprt);
+    if result.pentanomial.is_none() {
+        result.allow_for_colours(duel.as_white);
+    }
+    result
 }

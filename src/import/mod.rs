@@ -4,6 +4,7 @@ mod bench_log;
 mod comment;
 mod defects;
 mod differences;
+mod duel;
 mod ending;
 mod games;
 mod naming;
@@ -83,7 +84,8 @@ pub fn collect(paths: &[&Path], request: Request) -> Result<(Summary, Vec<RunSta
         summary.warnings.extend(notes);
         return Ok((summary, runs));
     }
-    let mut summary = games.summary(sprt.as_ref(), !logs.is_empty())?;
+    let each = Vec::from_iter(runs.iter().map(Summary::of));
+    let mut summary = games.summary(sprt.as_ref(), !logs.is_empty(), &each)?;
     let bench_anchor = match anchors {
         _ if summary.ratings.is_some() => None,
         [_, _, ..] if !logs.is_empty() => {
@@ -102,7 +104,11 @@ pub fn collect(paths: &[&Path], request: Request) -> Result<(Summary, Vec<RunSta
     }
     summary.warnings.extend(notes);
     summary.warnings.extend(differences::warnings(&runs));
-    summary.runs = runs.iter().map(Summary::of).collect();
+    // An extension has solved the suite with the earlier engines too.
+    if runs.last().is_some_and(|run| run.experiment.extends.is_some()) {
+        summary.solve = each.last().and_then(|run| run.solve.clone());
+    }
+    summary.runs = each;
     Ok((summary, runs))
 }
 
@@ -155,6 +161,9 @@ fn read_run(path: &Path, label: &str, games: &mut GameTotals) -> Result<RunState
             names.entry(engine).or_insert_with(known_as).clone()
         };
         let players = plan.seating(counted.scheduled.id).map(name);
+        if plan.is_against_baseline() {
+            games.note_baseline(names[&state.experiment.baseline].clone());
+        }
         let round = counted.scheduled.round.to_string();
         let opening = Some(games::hash(&counted.game.opening));
         let played: Vec<_> = counted.game.moves.iter().map(|played| played.uci).collect();

@@ -10,7 +10,7 @@ use super::naming::after_name;
 use crate::engine::EngineInfo;
 use crate::experiment::Participant;
 use crate::privacy;
-use crate::text::{excerpt, hint};
+use crate::text::{excerpt, hint, joined, listed_up_to};
 
 /// An engine of a run: what it said of itself, and how it was configured.
 struct Identity {
@@ -25,19 +25,20 @@ struct Identity {
 
 impl Identity {
     /// Whether this is the same engine with the same settings. Files are compared by their content,
-    /// so their folders do not count.
+    /// so their names and folders do not count.
     fn matches(&self, info: &EngineInfo, participant: &Participant) -> bool {
         let settings = |info: &EngineInfo, participant: &Participant| {
             let Participant { spec, limits, game_options, book } = participant;
             let env = spec.env.iter().map(|(name, value)| (name.as_str(), value.as_str()));
             let shown = |(name, value): (&str, &str)| {
-                (name.to_lowercase(), privacy::option_value(name, value))
+                let content = info.sha256_of(value).map(str::to_owned);
+                (name.to_lowercase(), content.unwrap_or_else(|| privacy::option_value(name, value)))
             };
             let values: BTreeSet<_> = spec.options.iter().chain(env).map(shown).collect();
             let book =
                 book.as_ref().map(|(file, moves)| (file.file_name().map(OsStr::to_owned), *moves));
             let args = privacy::arguments(&info.args);
-            (values, args, spec.init.clone(), *limits, game_options.ponder, book)
+            (values, args, spec.init.clone(), spec.head, *limits, game_options.ponder, book)
         };
         let have_same_files = info
             .files
@@ -136,6 +137,28 @@ impl<'a> Players<'a> {
         shared
             .max_by_key(|known| (known.runs, known.is_baseline))
             .map(|known| self.final_name(known))
+    }
+
+    /// How the player of this name was set up, if it is from a run.
+    pub fn participant(&self, name: &str) -> Option<&Participant> {
+        Some(&self.identities.iter().find(|known| self.final_name(known) == name)?.participant)
+    }
+
+    /// The aliases that would pool the engines which have one name in two runs but are not the same.
+    pub fn namesake_hint(&self) -> Option<String> {
+        let is_apart =
+            |it: &&Identity| it.known_as != it.info.name && self.alias_of(&it.known_as).is_none();
+        let apart = Vec::from_iter(self.identities.iter().filter(is_apart));
+        let example = apart.first()?;
+        let original = self.identities.iter().find(|known| known.info.name == example.info.name)?;
+        let part = example.info.change_since(&original.info).unwrap_or("settings".into());
+        let names = Vec::from_iter(apart.iter().map(|known| known.known_as.clone()));
+        let flags = apart.iter().map(|it| format!("--alias \"{}={}\"", it.known_as, it.info.name));
+        Some(format!(
+            "Rated apart from an engine of the same name, for a difference in the {part}: {}. To pool them all the same, give `flagfall report` {}",
+            listed_up_to(&names, 3),
+            joined(flags, " ")
+        ))
     }
 
     /// Other tools name a player by its `id name`, so one engine may be here under two names.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::Comparison;
+use super::{Attempt, Comparison};
 use crate::book::BookInfo;
 use crate::chess::{GameRecord, Limits};
 use crate::engine::EngineInfo;
@@ -14,6 +14,7 @@ use crate::machine::{CardReport, Machine};
 use crate::os::CpuEvents;
 use crate::schedule::GameId;
 use crate::stats::Parameter;
+use crate::suite::Suite;
 use crate::text::excerpt;
 
 /// One line of the journal, after the first.
@@ -37,6 +38,14 @@ pub enum Event {
     BenchRound {
         elapsed_ms: u64,
         samples: Vec<Sample>,
+    },
+    /// The positions to solve, so that neither a report nor a resume needs their file.
+    Suite(Suite),
+    Attempt {
+        position: usize,
+        engine: usize,
+        #[serde(flatten)]
+        attempt: Attempt,
     },
     Game {
         id: GameId,

@@ -1,5 +1,6 @@
 //! The journal: a run's only source of truth, one JSON object to a line, only ever appended to.
 
+mod attempt;
 mod comparison;
 mod event;
 
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
+pub use attempt::{Attempt, Effort};
 pub use comparison::{Arbitration, Comparison, Likeness, Worst};
 pub use event::{
     BenchSetup, ConcurrencyChoice, Contender, Event, Measured, Regime, Sample, SearchWork,

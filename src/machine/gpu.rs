@@ -115,6 +115,17 @@ fn nvml() -> Option<Nvml> {
     Nvml::builder().lib_path(library.as_ref()).init().ok()
 }
 
+/// The share of its memory that is free on the fullest NVIDIA card, if there is one.
+pub fn least_free_card_share() -> Option<f64> {
+    static NVML: std::sync::LazyLock<Option<Nvml>> = std::sync::LazyLock::new(nvml);
+    let nvml = NVML.as_ref()?;
+    let share = |index| {
+        let memory = nvml.device_by_index(index).ok()?.memory_info().ok()?;
+        Some(memory.free as f64 / memory.total as f64)
+    };
+    (0..nvml.device_count().ok()?).filter_map(share).reduce(f64::min)
+}
+
 /// The NVIDIA cards that CUDA may use here.
 pub fn card_names() -> Vec<String> {
     let Some(nvml) = nvml() else { return Vec::new() };

@@ -10,7 +10,7 @@ mod usage;
 pub use card::CardReport;
 pub use checksum::{sha256, sha256_of_file};
 pub use cores::free_cores;
-pub use gpu::{Energy, GpuWatch, card_names};
+pub use gpu::{Energy, GpuWatch, card_names, least_free_card_share};
 pub use rank::cards_for;
 use serde::{Deserialize, Serialize};
 use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};

@@ -6,11 +6,11 @@ use indicatif::HumanDuration;
 
 use crate::experiment::{Objective, Stage};
 use crate::names;
-use crate::report::{elo_estimate, gain_estimate};
+use crate::report::{elo_estimate, gain_estimate, progress_line};
 use crate::state::{BenchState, GamesState, Pairing, RunState, TuneState};
 use crate::stats::{EloEstimate, Sprt};
 use crate::summary::series::Estimate;
-use crate::summary::{PlayerSummary, Summary};
+use crate::summary::{PlayerSummary, RunProgress, Summary};
 use crate::text::{clipped, counted, joined};
 
 /// What a line may fill of 80 columns, after the spinner and the clock or after its indent.
@@ -31,6 +31,10 @@ pub fn lines(state: &RunState, pace: Option<f64>) -> Vec<String> {
         }),
         Some(Stage::Worth) => None,
         Some(Stage::Bench) => state.bench.as_ref().map(|bench| bench_lines(state, bench)),
+        Some(Stage::Solve) => state
+            .solve
+            .as_ref()
+            .map(|solve| vec![format!("Suite: {}", progress_line(&RunProgress::of_suite(solve)))]),
         Some(Stage::Games) | None => {
             state.games.as_ref().map(|games| games_lines(state, games, pace))
         }

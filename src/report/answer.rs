@@ -1,14 +1,18 @@
 //! The answer: what a run found, in plain words, and the few figures that it rests on.
 
+use indexmap::IndexMap;
+
 use super::conditions::Importance;
 use super::figures::clock_scale;
 use super::{
-    Block, Document, agreement, bench, conditions, games, ratings, tournament, tune, workers, worth,
+    Block, Document, agreement, baseline, bench, conditions, curve, games, ratings, solve,
+    tournament, tune, workers, worth,
 };
+use crate::engine::Head;
 use crate::experiment::{Experiment, Stage};
 use crate::privacy;
 use crate::summary::Summary;
-use crate::text::{counted, non_empty};
+use crate::text::{counted, listed_up_to, non_empty};
 
 pub const NOT_COMPLETE: &str = "The run is not complete.";
 
@@ -16,13 +20,17 @@ pub const NOT_COMPLETE: &str = "The run is not complete.";
 pub fn answer(summary: &Summary) -> Document {
     let mut blocks = vec![Block::Verdicts(verdicts(summary)), figures(summary)];
     blocks.extend(summary.bench.as_ref().and_then(bench::standings));
-    if summary.challenger().is_some() {
+    blocks.extend(summary.solve.as_ref().map(|found| solve::table(found, false)));
+    if let Some(name) = summary.common_opponent() {
+        blocks.push(baseline::table(summary, name));
+    } else if summary.challenger().is_some() {
         blocks.push(tournament::pairings(summary));
     } else if summary.knockout.is_none() {
         blocks.extend(
             summary.ratings.iter().filter(|list| list.players.len() > 2).map(ratings::standings),
         );
     }
+    blocks.extend(summary.curve.as_ref().and_then(curve::by_line));
     let mut warnings = summary.warnings.clone();
     for (run, number) in summary.runs.iter().zip(1..) {
         let own = run.warnings.iter().filter(|text| !summary.warnings.contains(text));
@@ -30,7 +38,9 @@ pub fn answer(summary: &Summary) -> Document {
     }
     blocks.push(Block::warnings(&warnings));
     blocks.retain(|block| !block.is_empty());
-    Document { title: summary.run.as_ref().map(|run| privacy::scrub(&run.title)), blocks }
+    // Each run that is added to a tournament against a baseline is named for the whole of it.
+    let titled = summary.baseline.as_ref().and(summary.runs.last()).unwrap_or(summary);
+    Document { title: titled.run.as_ref().map(|run| privacy::scrub(&run.title)), blocks }
 }
 
 /// The answer with the key conditions, for a reader who did not make the run. If there are several
@@ -81,25 +91,47 @@ fn verdicts(summary: &Summary) -> Vec<String> {
                 verdicts.extend(summary.bench.as_ref().and_then(bench::finding));
                 verdicts.extend(workers::finding(&summary.workers));
             }
+            Stage::Solve => verdicts.extend(summary.solve.as_ref().map(solve::finding)),
             // The verdict of `worth` already gives the result of its games.
             Stage::Games if summary.worth.is_some() => {}
             Stage::Games => {
+                let against_one =
+                    summary.common_opponent().and_then(|it| baseline::finding(summary, it));
                 verdicts.extend(tournament::findings(summary));
                 if summary.challenger().is_none() && summary.knockout.is_none() {
-                    verdicts.extend(games::finding(summary));
+                    verdicts.extend(against_one.or_else(|| games::finding(summary)));
                 }
+                verdicts.extend(summary.curve.as_ref().and_then(curve::finding));
             }
         }
     }
+    verdicts.extend(without_search(summary));
     if !summary.runs.is_empty() {
         verdicts.push(format!("This draws on {}.", counted(summary.runs.len() as u64, "run")));
     }
     verdicts
 }
 
+/// Which engines played by one head of their network.
+fn without_search(summary: &Summary) -> Vec<String> {
+    let runs = summary.runs.iter().chain([summary]).filter_map(|summary| summary.run.as_ref());
+    let heads = runs.flat_map(|run| &run.engines).map(|info| (&info.name, info.head));
+    let heads = IndexMap::<_, _>::from_iter(heads);
+    let sentence = |head: Head| {
+        let names = heads.iter().filter(|(_, own)| **own == Some(head));
+        let names = Vec::from_iter(names.map(|(name, _)| (*name).clone()));
+        let who =
+            if names.len() == heads.len().max(2) { "All".into() } else { listed_up_to(&names, 2) };
+        (!names.is_empty())
+            .then(|| format!("{who} played by the {head} head alone, without search."))
+    };
+    [Head::Policy, Head::Value].into_iter().filter_map(sentence).collect()
+}
+
 fn figures(summary: &Summary) -> Block {
-    let labels: Vec<String> =
-        (1..=summary.runs.len()).map(|number| format!("Run {number}")).collect();
+    // The table against a baseline has every run's results.
+    let listed = if summary.common_opponent().is_some() { 0 } else { summary.runs.len() };
+    let labels: Vec<String> = (1..=listed).map(|number| format!("Run {number}")).collect();
     let mut facts: Vec<(&str, Option<String>)> = vec![
         ("Forecast", summary.worth.as_ref().and_then(worth::forecast)),
         ("NPS", summary.bench.as_ref().and_then(bench::speeds)),

@@ -120,7 +120,8 @@ pub fn commit_lines_of_run(state: &RunState) -> Result<String> {
     }
     // Games are told from the first engine's side, and a bench from the side of the baseline's rival.
     let last = experiment.engines.len() - 1;
-    let tested = if experiment.games.is_some() { 0 } else { last - experiment.baseline };
+    let tested =
+        experiment.games.as_ref().map_or(last - experiment.baseline, |it| it.pairings[0][0]);
     let (engine, summary) = (&experiment.engines[tested], Summary::of(state));
 
     let mut names = engine.spec.name.clone();
@@ -141,8 +142,9 @@ pub fn commit_lines_of_run(state: &RunState) -> Result<String> {
         }
     }
     if let Some(result) = &summary.head_to_head {
-        let mut each: Vec<String> = (experiment.engines.iter())
-            .map(|engine| conditions(&engine.limits.to_string(), engine.spec.options.iter()))
+        let mut each: Vec<String> = [engine, &experiment.engines[last - tested]]
+            .into_iter()
+            .map(|engine| conditions(&engine.describe(engine.limits), engine.spec.options.iter()))
             .collect();
         each.dedup();
         lines.push(format!("TC: {}", each.join(" against ")));
@@ -154,7 +156,9 @@ pub fn commit_lines_of_run(state: &RunState) -> Result<String> {
 }
 
 fn verdict_of_run(state: &RunState, summary: &Summary, tested: usize) -> String {
-    if let Some(own) = state.games.as_ref().and_then(|games| games.breakdowns.of_first_engine()) {
+    if let Some(own) =
+        state.games.as_ref().and_then(|games| games.breakdowns.of_first(games.plan.pairings[0]))
+    {
         let verb = own.first.1.ending.reason.verb();
         return format!("It {verb} in {}", counted(own.games, "game"));
     }

@@ -2,12 +2,12 @@
 
 use super::conditions::Importance;
 use super::{
-    Block, Document, agreement, answer, bench, conditions, games, highlights, plots, ratings,
-    tournament, tune, workers, worth,
+    Block, Document, agreement, answer, baseline, bench, conditions, curve, games, highlights,
+    plots, ratings, solve, tournament, tune, workers, worth,
 };
 use crate::experiment::{Experiment, Stage};
 use crate::privacy;
-use crate::summary::Summary;
+use crate::summary::{RatingsSummary, Summary};
 
 /// A post has no more warnings than this, and then says how many it left out.
 const POSTED_LINES: usize = 10;
@@ -68,6 +68,12 @@ pub fn compose(summary: &Summary, experiments: &[Experiment], medium: Medium) ->
                 }
                 blocks.push(plots::of_bench(bench));
             }
+            Stage::Solve => {
+                let (is_post, is_page) = (medium == Medium::Post, medium == Medium::Page);
+                blocks.extend(
+                    summary.solve.iter().flat_map(|it| solve::blocks(it, is_post, is_page)),
+                );
+            }
             Stage::Games => blocks.extend(of_games(summary, medium)),
         }
     }
@@ -77,19 +83,32 @@ pub fn compose(summary: &Summary, experiments: &[Experiment], medium: Medium) ->
 fn of_games(summary: &Summary, medium: Medium) -> Vec<Block> {
     let players = summary.ratings.as_ref().map_or(0, |list| list.players.len());
     let is_large = summary.pairings.len().max(players) > games::FEW_PAIRINGS;
-    let is_brief = is_large && medium == Medium::Post;
+    let is_brief = (is_large || summary.common_opponent().is_some()) && medium == Medium::Post;
     let mut blocks = Vec::new();
     blocks.extend(summary.knockout.iter().flat_map(tournament::bracket));
-    if let Some(list) = &summary.ratings {
+    let opponent = summary.common_opponent();
+    if let Some(name) = opponent {
+        blocks.extend([Block::Heading(format!("Against {name}")), baseline::table(summary, name)]);
+    }
+    blocks.extend(summary.curve.iter().flat_map(curve::blocks));
+    // In a post, a rating list would give each engine a second figure for the same thing.
+    let repeats_table = |list: &&RatingsSummary| {
+        medium == Medium::Post
+            && opponent.is_some()
+            && list.anchor.as_ref() == opponent
+            && list.anchor_rating == 0.0
+    };
+    if let Some(list) = summary.ratings.as_ref().filter(|list| !repeats_table(list)) {
         blocks.extend(ratings::blocks(list));
         blocks.push(plots::of_ratings(list));
-        if !is_brief {
+        if !is_brief && opponent.is_none() {
             blocks.extend(ratings::crosstable(list));
         }
     }
-    if !is_large || medium == Medium::Text {
+    if !is_large && !is_brief || medium == Medium::Text {
         blocks.extend(games::results(summary));
     } else if !summary.pairings.is_empty()
+        && opponent.is_none()
         && (medium == Medium::Page || summary.pairings.len() < players)
     {
         blocks.extend([Block::Heading("Pairings".into()), tournament::pairings(summary)]);

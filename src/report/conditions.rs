@@ -3,9 +3,10 @@
 use indexmap::IndexSet;
 
 use super::figures::{clock_scale, short_hash};
+use super::solve;
 use crate::book::Order;
 use crate::chess::{DrawRule, Variant};
-use crate::engine::EngineInfo;
+use crate::engine::{EngineInfo, is_network_option};
 use crate::experiment::{Experiment, GamesPlan, Preset, Tournament};
 use crate::machine::{CardReport, Machine};
 use crate::privacy;
@@ -65,6 +66,17 @@ pub fn facts(
         (Key, "Engines", lines(engines)),
         (Key, "Options", lines(shared_and_own(&run.engines, settings))),
         (Key, "Bench", summary.bench.as_ref().map(|bench| bench.work.clone())),
+        (Key, "Suite", summary.solve.as_ref().map(|found| solve::suite(found, run.seed))),
+        (
+            Key,
+            "Each search",
+            summary.solve.as_ref().map(|found| {
+                by_engine(
+                    &Vec::from_iter(found.engines.iter().map(|it| it.limits.clone())),
+                    experiment,
+                )
+            }),
+        ),
         (Detail, "Built with", lines(build_commands(&run.engines))),
         (Detail, "Match", games),
         (Key, "Hardware", Some(hardware)),
@@ -139,6 +151,9 @@ fn schedule(plan: &GamesPlan, experiment: &Experiment, is_local: bool) -> String
             format!("{newcomers} joining {} others", engines - plan.newcomers)
         }
         (_, Tournament::RoundRobin) => format!("round robin of {engines} engines"),
+        (all, Tournament::Baseline) => {
+            format!("{} engines, each against {}", all.len(), experiment.name(experiment.baseline))
+        }
         (_, Tournament::Pyramid) => format!("pyramid of {engines} engines"),
     };
     listed([
@@ -197,6 +212,8 @@ fn shared_and_own(
 fn settings(info: &EngineInfo) -> Vec<String> {
     let option = |(name, value)| format!("{name}={}", privacy::option_value(name, value));
     let options = info.options.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+    // A network is named with its engine.
+    let options = options.filter(|(name, _)| info.network.is_none() || !is_network_option(name));
     let arguments = non_empty(privacy::arguments(&info.args).join(" "));
     options.map(option).chain(arguments.map(|words| format!("arguments {words}"))).collect()
 }
@@ -205,20 +222,27 @@ fn time_control(plan: &GamesPlan, experiment: &Experiment) -> String {
     let each = experiment.engines.iter().map(|engine| {
         let margin = engine.game_options.time_margin.map(|time| time.0).or(plan.time_margin);
         listed([
-            Some(engine.limits.to_string()),
+            Some(engine.describe(engine.limits)),
             engine.game_options.ponder.then(|| "pondering".into()),
             margin.map(|margin| format!("margin {} ms", margin.as_millis())),
             engine.book.as_ref().map(|_| "with its own book".into()),
         ])
     });
-    let each: Vec<String> = each.collect();
-    if each.iter().all(|limits| *limits == each[0]) {
+    by_engine(&Vec::from_iter(each), experiment)
+}
+
+/// The limits that `each` engine has, once if all have the same, or else with the engines that have them.
+fn by_engine(each: &[String], experiment: &Experiment) -> String {
+    let kinds = IndexSet::<&String>::from_iter(each);
+    if kinds.len() == 1 {
         return each[0].clone();
     }
-    joined(
-        each.iter().enumerate().map(|(i, limits)| format!("{}: {limits}", experiment.name(i))),
-        "\n",
-    )
+    let line = |limits: &String| {
+        let engines = (0..each.len()).filter(|&engine| each[engine] == *limits);
+        let names = Vec::from_iter(engines.map(|engine| experiment.name(engine).to_owned()));
+        format!("{}: {limits}", crate::text::listed(&names))
+    };
+    joined(kinds.into_iter().map(line), "\n")
 }
 
 fn book(plan: &GamesPlan, run: &RunInfo) -> Option<String> {

@@ -4,6 +4,7 @@ use std::io::IsTerminal;
 
 use comfy_table::{CellAlignment, presets};
 
+use super::board::Board;
 use super::figures::NONE;
 use super::svg::Plot;
 use crate::privacy;
@@ -43,6 +44,7 @@ pub enum PagePart {
     ToCopy(Vec<(String, String)>),
     /// Runs, whose four columns are a title, a state, a detail and an answer.
     List(Table),
+    Boards(Vec<Board>),
     /// A link to so many more runs.
     OlderRuns(usize),
 }

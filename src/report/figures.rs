@@ -68,6 +68,12 @@ impl Quoted {
         })
     }
 
+    /// `83.1%`
+    pub fn share(estimate: Estimate) -> Self {
+        let write = |share: f64| format!("{:.1}%", 100.0 * share);
+        Self { value: write(estimate.value), ends: estimate.ci.map(|ends| ends.map(write)) }
+    }
+
     /// A gain of 2.1 as `3.1`, for "times as fast".
     pub fn factor(estimate: Estimate) -> Self {
         let least = usize::from(estimate.value < 9.0);

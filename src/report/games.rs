@@ -1,5 +1,7 @@
 //! The results of games in words and tables.
 
+use std::cmp::Ordering;
+
 use super::document::Link;
 use super::figures::{Quoted, or_none, percent, with_error};
 use super::{Block, Table, plots, ratings};
@@ -26,18 +28,42 @@ pub fn finding(summary: &Summary) -> Option<String> {
     }
 }
 
-/// `repeats` of the games have the moves of an earlier one.
+fn forfeits(result: &PairingSummary) -> u64 {
+    result.observed.iter().flat_map(|observed| observed.forfeits).sum()
+}
+
+/// Whether the first engine is shown to be stronger, weaker or neither. `None` if these games cannot
+/// be judged. `repeats` of them have the moves of an earlier one.
+pub fn judgement(result: &PairingSummary, repeats: u64) -> Option<Ordering> {
+    let is_open =
+        |sprt: SprtSummary| sprt.verdict == SprtVerdict::Undecided || sprt.owes_to_forfeits();
+    let is_spoilt = 10 * forfeits(result).max(repeats) > result.games;
+    if result.games < FEW_GAMES
+        || result.lacks_a_colour()
+        || is_spoilt
+        || result.sprt.is_some_and(is_open)
+    {
+        return None;
+    }
+    match (result.quoted_elo().map(|elo| elo.ci), result.estimate.los) {
+        (Some(Some([low, _])), _) if low > 0.0 => Some(Ordering::Greater),
+        (Some(Some([_, high])), _) if high < 0.0 => Some(Ordering::Less),
+        (Some(Some(_)), _) => Some(Ordering::Equal),
+        // The interval of the score reaches past 0 or 100%, where Elo has no end.
+        (Some(None), Some(los)) if !(0.025..=0.975).contains(&los) => los.partial_cmp(&0.5),
+        (Some(None), _) => None,
+        // One side has taken every point.
+        (None, _) => result.estimate.score?.partial_cmp(&0.5),
+    }
+}
+
 fn duel_finding(result: &PairingSummary, repeats: u64) -> String {
     let [first, second] =
         result.engines.clone().unwrap_or(["The first engine".into(), "the second".into()]);
-    let forfeits: u64 = result.observed.iter().flat_map(|observed| observed.forfeits).sum();
+    let forfeits = forfeits(result);
     let has_many_forfeits = 10 * forfeits > result.games;
-    let is_open = result.sprt.is_some_and(|sprt| sprt.verdict == SprtVerdict::Undecided);
     let owes_to_forfeits = result.sprt.is_some_and(|sprt| sprt.owes_to_forfeits());
     let has_many_repeats = 10 * repeats > result.games;
-    let is_enough = result.games >= FEW_GAMES && !result.lacks_a_colour();
-    let may_judge =
-        is_enough && !has_many_forfeits && !has_many_repeats && !is_open && !owes_to_forfeits;
     let games = counted(result.games, "game");
     let mut finding = match result.quoted_elo() {
         None => format!(
@@ -47,25 +73,17 @@ fn duel_finding(result: &PairingSummary, repeats: u64) -> String {
         Some(estimate) => {
             let elo = Quoted::elo(estimate);
             let size = format!("{} Elo ({})", elo.value, elo.interval());
-            match (estimate.ci, result.estimate.los) {
-                (Some([low, high]), _) if may_judge => {
-                    let claim = if low > 0.0 {
-                        "stronger"
-                    } else if high < 0.0 {
-                        "weaker"
-                    } else {
-                        "not shown to be stronger or weaker"
-                    };
-                    format!("{first} is {claim} than {second}: {size}.")
-                }
-                // The interval of the score reaches past 0 or 100%, where Elo has no end.
-                (None, Some(los)) if may_judge && !(0.025..=0.975).contains(&los) => {
-                    let claim = if los > 0.5 { "stronger" } else { "weaker" };
-                    format!(
-                        "{first} is {claim} than {second}: {} Elo (too one-sided for an interval).",
-                        elo.value
-                    )
-                }
+            let claim = judgement(result, repeats).map(|side| match side {
+                Ordering::Greater => "stronger",
+                Ordering::Less => "weaker",
+                Ordering::Equal => "not shown to be stronger or weaker",
+            });
+            match (claim, estimate.ci) {
+                (Some(claim), Some(_)) => format!("{first} is {claim} than {second}: {size}."),
+                (Some(claim), None) => format!(
+                    "{first} is {claim} than {second}: {} Elo (too one-sided for an interval).",
+                    elo.value
+                ),
                 _ => format!("{first} scores {size} against {second} in {games}."),
             }
         }

@@ -3,10 +3,13 @@
 
 mod agreement;
 mod answer;
+mod baseline;
 mod bench;
+mod board;
 mod commit;
 mod compose;
 mod conditions;
+mod curve;
 mod discord;
 mod document;
 mod figures;
@@ -22,6 +25,7 @@ mod ratings;
 mod series;
 mod settings;
 mod shorten;
+mod solve;
 mod svg;
 mod tournament;
 mod tune;

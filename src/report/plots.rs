@@ -2,7 +2,7 @@
 
 use super::Block;
 use super::figures::{Quoted, rounded};
-use super::svg::{Bar, Marks, Plot, Series};
+use super::svg::{Bar, Curve, Marks, Plot, Series};
 use crate::experiment::Objective;
 use crate::journal::Basis;
 use crate::privacy;
@@ -10,7 +10,8 @@ use crate::stats::Parameter;
 use crate::summary::history::Measure;
 use crate::summary::series::Estimate;
 use crate::summary::{
-    AgreementSummary, BenchSummary, PairingSummary, RatingsSummary, Summary, TuneSummary,
+    AgreementSummary, BenchSummary, CurveSummary, PairingSummary, RatingsSummary, SolveSummary,
+    Summary, TuneSummary,
 };
 
 /// A plot with more lines or bars would be unreadable. The tables have the rest.
@@ -19,14 +20,18 @@ const MAX_BARS: usize = 24;
 /// Only so many of SPSA's parameters get a plot each.
 const MAX_PATHS: usize = 200;
 
-fn bars(title: &str, x_label: &'static str, bars: impl Iterator<Item = Bar>) -> Option<Plot> {
+fn bars(title: &str, x_label: &str, bars: impl Iterator<Item = Bar>) -> Option<Plot> {
     let bars: Vec<Bar> = bars.take(MAX_BARS).collect();
-    (!bars.is_empty()).then(|| Plot { title: title.into(), x_label, marks: Marks::Bars(bars) })
+    (!bars.is_empty()).then(|| Plot {
+        title: title.into(),
+        x_label: x_label.into(),
+        marks: Marks::Bars(bars),
+    })
 }
 
 fn lines(
     title: &str,
-    x_label: &'static str,
+    x_label: &str,
     series: impl IntoIterator<Item = Series>,
     band: Vec<(f64, [f64; 2])>,
     rules: &[f64],
@@ -35,7 +40,7 @@ fn lines(
         series.into_iter().filter(|series| series.points.len() > 1).take(MAX_LINES).collect();
     (!series.is_empty()).then(|| Plot {
         title: title.into(),
-        x_label,
+        x_label: x_label.into(),
         marks: Marks::Lines { series, band, rules: rules.into() },
     })
 }
@@ -51,12 +56,20 @@ fn scaled(label: String, value: f64, interval: Option<[f64; 2]>, scale: f64) -> 
 
 /// The plot that shows each answer best, for the top of a page.
 pub fn main(summary: &Summary) -> Block {
-    let has_only_agreement = summary.bench.is_none() && summary.games.is_none();
+    let has_only_agreement =
+        summary.bench.is_none() && summary.solve.is_none() && summary.games.is_none();
     let rows = [
         summary.tune.as_ref().map(of_tune),
+        summary.curve.as_ref().map(of_curve),
         summary.bench.as_ref().map(of_bench),
         summary.head_to_head.as_ref().map(of_match),
-        summary.ratings.as_ref().map(of_ratings),
+        match (&summary.curve, summary.common_opponent()) {
+            (Some(_), _) => None,
+            (None, Some(baseline)) => Some(against_baseline(summary, baseline)),
+            (None, None) => summary.ratings.as_ref().map(of_ratings),
+        },
+        summary.solve.as_ref().map(of_suite),
+        summary.solve.as_ref().map(by_rating),
         if has_only_agreement { summary.agreement.as_ref().map(of_agreement) } else { None },
     ];
     let first_of = |row| match row {
@@ -64,6 +77,50 @@ pub fn main(summary: &Summary) -> Block {
         _ => None,
     };
     Block::Plots(rows.into_iter().flatten().filter_map(first_of).take(2).collect())
+}
+
+fn of_curve(curve: &CurveSummary) -> Block {
+    let lines = curve.lines.iter().take(MAX_LINES).map(|line| Curve {
+        name: line.name.clone(),
+        points: line.points.iter().map(|point| (point.x, point.elo)).collect(),
+    });
+    let mut title = format!("Elo against {}, with 95% intervals", curve.against);
+    if curve.lines.len() > MAX_LINES {
+        title += &format!(" (the first {MAX_LINES} of {} lines)", curve.lines.len());
+    }
+    let marks = Marks::Curves { curves: lines.collect(), is_logarithmic: curve.doubles };
+    Block::Plots(vec![Plot { title, x_label: curve.axis.clone(), marks }])
+}
+
+fn of_suite(found: &SolveSummary) -> Block {
+    let shares = found.engines.iter().filter_map(|solver| {
+        let bar = scaled(solver.name.clone(), solver.share?, solver.share_ci, 100.0);
+        Some(Bar { figures: format!(": {} of {}", solver.solved, found.positions), ..bar })
+    });
+    row([bars("Solved", "% of the positions, with 95% intervals", shares)])
+}
+
+fn by_rating(found: &SolveSummary) -> Block {
+    // With fewer positions, a share is mostly noise.
+    let bands = || found.ratings.iter().filter(|band| band.positions >= 10);
+    let series = found.engines.iter().enumerate().map(|(engine, solver)| {
+        let points = bands().filter_map(|band| {
+            Some((band.middle?, 100.0 * band.solved[engine] as f64 / band.positions as f64))
+        });
+        Series { name: solver.name.clone(), points: points.collect() }
+    });
+    row([lines("% solved, by the puzzles' rating", "rating", series, Vec::new(), &[0.0])])
+}
+
+fn against_baseline(summary: &Summary, baseline: &str) -> Block {
+    let each = summary.pairings.iter().filter_map(|result| {
+        let (elo, label) = (result.quoted_elo()?, result.engines.as_ref()?[0].clone());
+        let figures = format!(": {}", Quoted::elo(elo).value);
+        Some(Bar { label, figures, value: elo.value, interval: elo.ci })
+    });
+    let mut each = Vec::from_iter(each);
+    each.sort_by(|a, b| b.value.total_cmp(&a.value));
+    row([bars(&format!("Against {baseline}"), "Elo, with 95% intervals", each.into_iter())])
 }
 
 pub fn of_agreement(agreement: &AgreementSummary) -> Block {

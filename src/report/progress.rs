@@ -18,6 +18,7 @@ pub fn line(progress: &RunProgress) -> String {
         OpenStage::Tune => format!("tuning, after {}", count("measurement")),
         OpenStage::Agreement => "comparing what the engines compute".into(),
         OpenStage::Bench => count("round"),
+        OpenStage::Solve => count("attempt"),
         OpenStage::Match => count("game"),
     }];
     parts.extend(progress.speedup.filter(|gain| gain.ci.is_some()).map(gain_estimate));

@@ -6,8 +6,10 @@ use anyhow::Result;
 use plotters::coord::Shift;
 use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
+use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use crate::names;
+use crate::summary::series::Estimate;
 
 /// About a phone's width, so that the text keeps its size there.
 const WIDTH: u32 = 420;
@@ -33,7 +35,7 @@ const COLOURS: [RGBColor; 8] = [
 #[derive(Clone)]
 pub struct Plot {
     pub title: String,
-    pub x_label: &'static str,
+    pub x_label: String,
     pub marks: Marks,
 }
 
@@ -47,6 +49,18 @@ pub enum Marks {
         /// Levels that are drawn across the plot.
         rules: Vec<f64>,
     },
+    Curves {
+        curves: Vec<Curve>,
+        /// Whether each doubling of x takes the same width.
+        is_logarithmic: bool,
+    },
+}
+
+/// A line through a few measured points, each with its interval.
+#[derive(Clone)]
+pub struct Curve {
+    pub name: String,
+    pub points: Vec<(f64, Estimate)>,
 }
 
 /// A labelled bar, with any 95% interval drawn over it.
@@ -78,12 +92,16 @@ impl Plot {
         let height = match &self.marks {
             Marks::Bars(bars) => 55 + BAR_ROW * bars.len() as u32,
             Marks::Lines { .. } => 260,
+            Marks::Curves { .. } => 300,
         };
         let mut svg = String::new();
         let area = SVGBackend::with_string(&mut svg, (WIDTH, height)).into_drawing_area();
         match &self.marks {
             Marks::Bars(bars) => self.draw_bars(&area, bars)?,
             Marks::Lines { series, band, rules } => self.draw_lines(&area, series, band, rules)?,
+            Marks::Curves { curves, is_logarithmic } => {
+                self.draw_curves(&area, curves, *is_logarithmic)?
+            }
         }
         area.present()?;
         drop(area);
@@ -92,10 +110,14 @@ impl Plot {
 
     /// Each named line with its colour.
     pub fn legend(&self) -> Vec<(&str, String)> {
-        let Marks::Lines { series, .. } = &self.marks else { return Vec::new() };
-        let named = series.iter().zip(COLOURS).filter(|(series, _)| !series.name.is_empty());
+        let names: Vec<&str> = match &self.marks {
+            Marks::Bars(_) => Vec::new(),
+            Marks::Lines { series, .. } => series.iter().map(|it| it.name.as_str()).collect(),
+            Marks::Curves { curves, .. } => curves.iter().map(|it| it.name.as_str()).collect(),
+        };
+        let named = names.into_iter().zip(COLOURS).filter(|(name, _)| !name.is_empty());
         let hex = |RGBColor(r, g, b)| format!("#{r:02x}{g:02x}{b:02x}");
-        named.map(|(series, colour)| (series.name.as_str(), hex(colour))).collect()
+        named.map(|(name, colour)| (name, hex(colour))).collect()
     }
 
     fn chart<'a, 'b>(
@@ -104,13 +126,13 @@ impl Plot {
         x: Range<f64>,
         y: Range<f64>,
     ) -> Result<Chart<'a, 'b>> {
-        let has_y_axis = matches!(self.marks, Marks::Lines { .. });
+        let has_y_axis = !matches!(self.marks, Marks::Bars(_));
         let mut builder = ChartBuilder::on(area);
         let y_labels = if has_y_axis { 48 } else { 0 };
         builder.margin(8).margin_right(16).x_label_area_size(40).y_label_area_size(y_labels);
         let mut chart = builder.build_cartesian_2d(x, y)?;
         let mut mesh = chart.configure_mesh();
-        mesh.x_desc(self.x_label)
+        mesh.x_desc(&self.x_label)
             .label_style(font())
             .axis_desc_style(font())
             .axis_style(GRID)
@@ -122,6 +144,9 @@ impl Plot {
             .y_label_formatter(&tick);
         if !has_y_axis {
             mesh.disable_mesh();
+        }
+        if matches!(self.marks, Marks::Curves { .. }) {
+            mesh.x_labels(0);
         }
         mesh.draw()?;
         Ok(chart)
@@ -153,6 +178,51 @@ impl Plot {
                     PathElement::new(ends.map(|(x, depth)| (x, at(depth))), INK.stroke_width(2))
                 }))?;
             }
+        }
+        Ok(())
+    }
+
+    fn draw_curves(&self, area: &Area, curves: &[Curve], is_logarithmic: bool) -> Result<()> {
+        let place = |x: f64| if is_logarithmic { x.log2() } else { x };
+        let points = || curves.iter().flat_map(|curve| &curve.points);
+        let x = span(points().map(|point| place(point.0)));
+        let ends =
+            points().flat_map(|(_, elo)| elo.ci.into_iter().flatten().chain([elo.value, 0.0]));
+        let y = span(ends);
+        let mut chart = self.chart(area, x.clone(), y.clone())?;
+
+        // The axis is marked at the measured values, as far as their labels have room.
+        let mut values = Vec::from_iter(points().map(|point| point.0));
+        values.sort_by(f64::total_cmp);
+        let mut taken_to = i32::MIN;
+        for value in values {
+            let (label, (left, bottom)) =
+                (tick(&value), chart.backend_coord(&(place(value), y.start)));
+            let half_width = 5 * label.len() as i32 + 2;
+            if left - half_width >= taken_to {
+                taken_to = left + half_width;
+                let style = font().pos(Pos::new(HPos::Center, VPos::Top));
+                area.draw(&Text::new(label, (left, bottom + 6), style))?;
+                chart.draw_series([PathElement::new(
+                    [(place(value), y.start), (place(value), y.end)],
+                    GRID,
+                )])?;
+            }
+        }
+        chart.draw_series([PathElement::new([(x.start, 0.0), (x.end, 0.0)], INK)])?;
+
+        for (index, (curve, colour)) in curves.iter().zip(COLOURS).enumerate() {
+            // The curves stand a little apart, so that no interval hides another.
+            let shift =
+                (index as f64 - (curves.len() - 1) as f64 / 2.0) * (x.end - x.start) / 110.0;
+            let line =
+                Vec::from_iter(curve.points.iter().map(|(x, elo)| (place(*x) + shift, elo.value)));
+            let intervals = line.iter().zip(&curve.points).filter_map(|(&(x, _), (_, elo))| {
+                Some(PathElement::new(elo.ci?.map(|end| (x, end)), colour.stroke_width(2)))
+            });
+            chart.draw_series(intervals)?;
+            chart.draw_series(line.iter().map(|&point| Circle::new(point, 4, colour.filled())))?;
+            chart.draw_series(LineSeries::new(line, colour.stroke_width(2)))?;
         }
         Ok(())
     }

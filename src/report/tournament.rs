@@ -72,6 +72,15 @@ pub fn findings(summary: &Summary) -> Vec<String> {
     findings
 }
 
+/// A test's verdict in one word.
+pub fn outcome(sprt: SprtSummary) -> &'static str {
+    match sprt.verdict {
+        SprtVerdict::H1 => "pass",
+        SprtVerdict::H0 => "fail",
+        SprtVerdict::Undecided => "open",
+    }
+}
+
 /// A row for each pairing that has a result, the first engine's worst first.
 pub fn pairings(summary: &Summary) -> Block {
     let mut rows: Vec<_> = summary.pairings.iter().filter(|pairing| pairing.games > 0).collect();
@@ -79,11 +88,6 @@ pub fn pairings(summary: &Summary) -> Block {
         a.estimate.score.unwrap_or(0.0).total_cmp(&b.estimate.score.unwrap_or(0.0))
     });
     let is_gauntlet = summary.challenger().is_some();
-    let verdict = |sprt: SprtSummary| match sprt.verdict {
-        SprtVerdict::H1 => "pass",
-        SprtVerdict::H0 => "fail",
-        SprtVerdict::Undecided => "open",
-    };
     let table = Table::of(
         &rows,
         &[
@@ -93,7 +97,7 @@ pub fn pairings(summary: &Summary) -> Block {
             ("Games", &|row| games::outcomes(row)),
             ("Elo", &|row| Some(Quoted::elo(row.quoted_elo()?).value)),
             ("95% interval", &|row| Quoted::elo(row.quoted_elo()?).range()),
-            ("SPRT", &|row| Some(verdict(row.sprt?).into())),
+            ("SPRT", &|row| Some(outcome(row.sprt?).into())),
         ],
     );
     Block::Table(table.linked(&rows, |row| Some(Link::games_of(row.engines.as_ref()?))))

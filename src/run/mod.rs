@@ -8,10 +8,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 pub use executor::{Executor, Local};
-pub use prepared::{Prepared, describe_engine};
+pub use prepared::{Prepared, describe_engine, ensure_same_baseline};
 
 use crate::engine::{EngineInfo, Program};
-use crate::experiment::{Experiment, Stage};
+use crate::experiment::{Experiment, SolvePlan, Stage};
 use crate::failure::{Failure, StageError};
 use crate::journal::Event;
 use crate::machine::{GpuWatch, Machine};
@@ -20,7 +20,7 @@ use crate::run_dir::{EXPERIMENT, Observers, RunDir};
 use crate::source::Timing;
 use crate::state::RunState;
 use crate::text::counted;
-use crate::{agreement, games, tune};
+use crate::{agreement, games, solve, tune};
 
 /// A run to begin, or the folder of one to continue.
 pub enum Task<'a> {
@@ -138,6 +138,9 @@ async fn resume<E: Executor>(
     if let Some((plan, concurrency)) = experiment.games.as_mut().zip(changes.concurrency) {
         (plan.concurrency, plan.is_concurrency_open) = (concurrency, false);
     }
+    if let Some(plan) = &mut experiment.solve {
+        plan.concurrency = changes.concurrency.or(plan.concurrency);
+    }
     for (index, engine) in experiment.engines.iter_mut().enumerate() {
         let recorded = run_dir.state().recorded_engine(index);
         engine.spec.has_run = recorded.is_some();
@@ -239,6 +242,7 @@ async fn stages<E: Executor>(
     while let Some(stage) = run_dir.state().stage() {
         let is_timed = match stage {
             Stage::Tune | Stage::Bench => true,
+            Stage::Solve => run_dir.state().experiment.solve.iter().any(SolvePlan::is_timed),
             Stage::Games => run_dir.state().experiment.is_timed(),
             Stage::Agreement | Stage::Worth => false,
         };
@@ -270,6 +274,10 @@ async fn stages<E: Executor>(
             Stage::Bench => {
                 let engines = &prepared.launches[..run_dir.state().experiment.benched()];
                 executor.bench(run_dir, engines, gpus).await?;
+            }
+            Stage::Solve => {
+                let solvers = prepared.solvers.as_ref().context("the experiment has no suite")?;
+                solve::run(run_dir, solvers).await?;
             }
             Stage::Games => {
                 let (layout, book) =

@@ -25,6 +25,7 @@ pub use relocation::{relocated, with_paths_moved};
 use crate::engine::Program;
 use crate::experiment::{Config, Experiment, Participant};
 use crate::failure::{Unwritten, unwritten};
+use crate::files::replace_file;
 use crate::journal::{self, Event, Header};
 use crate::schedule::ScheduledGame;
 use crate::source;
@@ -202,9 +203,15 @@ impl RunDir {
         Ok(self.journal.sync_if_due().map_err(unwritten(&self.path, JOURNAL))?)
     }
 
+    /// Writes the copy of the experiment anew, with these tables at its end.
+    pub fn add_to_experiment(&self, tables: &str) -> Result<()> {
+        Ok(replace_file(&self.path, EXPERIMENT, &format!("{}{tables}", self.begun_with))?)
+    }
+
     /// Whether the copy of the experiment no longer says what the journal does.
     pub fn has_edited_experiment(&self) -> bool {
         Config::read(&self.path.join(EXPERIMENT)).is_ok_and(|copy| {
+            let copy = Config { file: Vec::new(), ..copy };
             Config::parse(&self.begun_with, JOURNAL).is_ok_and(|stored| stored != copy)
         })
     }
@@ -233,7 +240,7 @@ impl RunDir {
     pub fn discard(path: &Path) {
         // Only our own files go; should anything else be there, the folder stays.
         let files = [JOURNAL, EXPERIMENT, GAMES, TABLE, POSITIONS, LOCK, SUMMARY];
-        let tables = ["bench.csv", "agreement.csv", "ratings.csv"];
+        let tables = ["bench.csv", "agreement.csv", "ratings.csv", "solve.csv"];
         let reports = ["discord.txt", "report.txt", "report.md", "report.bbcode", "report.html"];
         for name in files.into_iter().chain(tables).chain(reports) {
             let _ = fs::remove_file(path.join(name));
@@ -311,10 +318,14 @@ pub fn extended_by(path: &Path) -> Result<Option<PathBuf>> {
     let experiment = stored_in(path)?;
     let Some(recorded) = &experiment.extends else { return Ok(None) };
     let neighbour = recorded.file_name().map(|name| path.with_file_name(name));
-    // An extension has the seed of its run, and that run's engines after its newcomers.
+    // An extension has the seed of its run, and that run's engines after its newcomers. If all play
+    // the baseline, it needs only that one.
     let is_it = |folder: &PathBuf| {
         let is_ours = |stored: Experiment| {
-            stored.seed == experiment.seed && experiment.names().ends_with(&stored.names())
+            let has_its_baseline = stored.is_against_baseline()
+                && stored.name(stored.baseline) == experiment.name(experiment.baseline);
+            stored.seed == experiment.seed
+                && (has_its_baseline || experiment.names().ends_with(&stored.names()))
         };
         folder != path && stored_in(folder).is_ok_and(is_ours)
     };

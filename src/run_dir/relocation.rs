@@ -95,6 +95,7 @@ fn files_of(experiment: &Experiment) -> Vec<PathBuf> {
     }
     files.extend(experiment.games.iter().filter_map(|plan| plan.book.file.clone()));
     files.extend(experiment.bench.iter().filter_map(|plan| plan.book.clone()));
+    files.extend(experiment.solve.iter().map(|plan| plan.suite.clone()));
     files.retain(|path| path.is_file());
     files
 }

@@ -1,16 +1,17 @@
-//! Adding engines to a run that is complete.
+//! Adding engines or games to a run that is complete.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
 use crate::experiment::{EngineConfig, Experiment};
 use crate::files::current_folder;
-use crate::run::Prepared;
+use crate::run::{Prepared, ensure_same_baseline};
 use crate::run_dir;
+use crate::state::RunState;
 
-/// The experiment that adds `newcomers` to the run in `folder`, once that run's engines and book have
-/// been found unchanged.
+/// The experiment that adds `newcomers` to the run in `folder`, once the engines that they will meet
+/// and the book have been found unchanged.
 pub async fn extension(
     folder: &Path,
     newcomers: Vec<EngineConfig>,
@@ -18,15 +19,68 @@ pub async fn extension(
     is_local: bool,
     say: &dyn Fn(&str),
 ) -> Result<Experiment> {
-    let earlier = run_dir::replay_here(folder)?;
+    let mut folder = folder.to_owned();
+    if run_dir::header(&folder)?.experiment()?.is_against_baseline() {
+        folder = latest_addition(&folder, say);
+    }
+    let earlier = run_dir::replay_here(&folder)?;
     ensure!(
         earlier.is_finished(),
         "that run is not complete; first run `flagfall resume {}`",
         folder.display()
     );
     let here = current_folder()?;
-    let experiment = earlier.experiment.extended(newcomers, title, &here.join(folder), &here)?;
+    let (old, folders) = (&earlier.experiment, [&*here.join(folder), &here]);
+    let experiment = old.extended(&earlier.info.engines, newcomers, title, folders)?;
     say("Checking that the run's engines are as they were");
-    Prepared::new(&earlier.experiment, is_local, &|_| ()).await?.ensure_same_as(&earlier)?;
+    if old.is_against_baseline() {
+        ensure_same_baseline(&earlier, is_local).await?;
+    } else {
+        Prepared::new(old, is_local, &|_| ()).await?.ensure_same_as(&earlier)?;
+    }
     Ok(experiment)
+}
+
+/// The runs beside `folder`, and those where runs go by default.
+fn runs_around(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let parents = [folder.join(".."), "runs".into()];
+    let entries = parents.into_iter().flat_map(|parent| parent.read_dir()).flatten().flatten();
+    entries.filter_map(|entry| entry.path().canonicalize().ok()).filter(|it| run_dir::has_begun(it))
+}
+
+/// The last of the complete runs that were added to `folder` one after another, or else `folder`.
+pub fn latest_addition(folder: &Path, say: &dyn Fn(&str)) -> PathBuf {
+    let added_to = |run: PathBuf| {
+        let earlier = run_dir::extended_by(&run).ok()??.canonicalize().ok()?;
+        let info = run_dir::read_summary(&run)?.run.filter(|info| info.finished)?;
+        Some((info.started, earlier, run))
+    };
+    let mut additions = Vec::from_iter(runs_around(folder).filter_map(added_to));
+    additions.sort();
+    let mut latest = None;
+    for (_, earlier, run) in additions {
+        if latest.clone().or_else(|| folder.canonicalize().ok()) == Some(earlier) {
+            latest = Some(run);
+        }
+    }
+    let Some(latest) = latest else { return folder.to_owned() };
+    let name = latest.file_name().unwrap_or_default().display();
+    say(&format!("Going on from {name}, which has been added to that run"));
+    latest
+}
+
+/// How far into the book's order the runs with this `seed` have come, among those around `folder`.
+pub fn openings_taken(folder: &Path, seed: u64) -> u64 {
+    let has_seed = |run: &PathBuf| {
+        run_dir::header(run).and_then(|header| header.experiment()).is_ok_and(|it| it.seed == seed)
+    };
+    let end = |state: RunState| {
+        let games = state.games?;
+        // A run that can be resumed has yet to play the rest of its openings.
+        let planned = if games.is_finished() { None } else { games.plan.most_openings() };
+        Some(games.plan.openings(games.openings_used.max(planned.unwrap_or(0))).end)
+    };
+    let states =
+        runs_around(folder).filter(has_seed).flat_map(|run| run_dir::replay(&run, |_, _| Ok(())));
+    states.filter_map(end).max().unwrap_or(0)
 }

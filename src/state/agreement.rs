@@ -27,7 +27,13 @@ impl AgreementState {
         let engines = &engines[..experiment.benched().min(engines.len())];
         let baseline = experiment.baseline;
         let reference_of = |engine: usize| {
-            let shares_network = |&other: &usize| engines[engine].shares_network(&engines[other]);
+            // Networks are compared by short searches.
+            let searches = |it: usize| engines[it].head.is_none() && !experiment.sits_out(it);
+            if !searches(engine) {
+                return None;
+            }
+            let shares_network =
+                |&other: &usize| searches(other) && engines[engine].shares_network(&engines[other]);
             let with_same_network = std::iter::once(baseline)
                 .chain((0..engines.len()).rev())
                 .filter(|&other| other < engines.len())

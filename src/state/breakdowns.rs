@@ -32,12 +32,16 @@ impl Breakdowns {
         self.0.iter().filter(|((whose, _), _)| *whose == engine).map(|(_, own)| own.games).sum()
     }
 
-    /// The commonest way in which the first engine broke down, among those in which the second
-    /// never did or did far less often.
     pub fn of_first_engine(&self) -> Option<&Breakdown> {
+        self.of_first([0, 1])
+    }
+
+    /// The commonest way in which the first of these engines broke down, among those in which the
+    /// second never did or did far less often.
+    pub fn of_first(&self, [first, second]: [usize; 2]) -> Option<&Breakdown> {
         let is_its_own = |&(&(engine, reason), own): &(&(usize, Reason), &Breakdown)| {
-            let others = self.0.get(&(1, reason)).map_or(0, |other| other.games);
-            engine == 0 && (others == 0 || is_clearly_more([own.games, others]))
+            let others = self.0.get(&(second, reason)).map_or(0, |other| other.games);
+            engine == first && (others == 0 || is_clearly_more([own.games, others]))
         };
         self.0.iter().filter(is_its_own).map(|(_, own)| own).max_by_key(|own| own.games)
     }

@@ -15,6 +15,7 @@ mod heats;
 mod highlights;
 mod play_time;
 mod search_totals;
+mod solve;
 mod tune;
 mod workers;
 
@@ -30,6 +31,7 @@ pub use head_to_head::{HeadToHead, Tally};
 pub use heats::HeatQueue;
 pub use highlights::{Highlights, OpeningResults};
 pub use search_totals::{PHASES, SearchTotals};
+pub use solve::{SolveState, Tried, solved_by_one};
 pub use tune::{Contest, Heat, NextStep, TuneState};
 pub use workers::{Share, Workers};
 
@@ -46,6 +48,7 @@ pub struct RunState {
     pub tune: Option<TuneState>,
     pub agreement: Option<AgreementState>,
     pub bench: Option<BenchState>,
+    pub solve: Option<SolveState>,
     pub games: Option<GamesState>,
     pub workers: Workers,
     /// In the order in which they arose.
@@ -100,6 +103,7 @@ impl RunState {
             },
             tune: tune.transpose()?,
             bench: experiment.bench.clone().map(|plan| BenchState::new(plan, benched, baseline)),
+            solve: experiment.solve.clone().map(SolveState::new),
             games: experiment.games.clone().map(|plan| GamesState::new(plan, seed)),
             agreement: experiment.agreement.map(AgreementState::new),
             workers: Workers::default(),
@@ -149,6 +153,13 @@ impl RunState {
             Event::BenchRound { elapsed_ms, samples } => {
                 self.bench.as_mut().context(NO_STAGE)?.add_round(elapsed_ms, samples)?;
             }
+            Event::Suite(suite) => {
+                self.solve.as_mut().context(NO_STAGE)?.begin(suite)?;
+                self.experiment.solve.as_mut().context(NO_STAGE)?.is_recorded = true;
+            }
+            Event::Attempt { position, engine, attempt } => {
+                self.solve.as_mut().context(NO_STAGE)?.add(position, engine, attempt)?;
+            }
             Event::Game { id, game } => self.games.as_mut().context(NO_STAGE)?.add(id, game)?,
             Event::Games(games) => {
                 for (id, game) in games {
@@ -183,6 +194,10 @@ impl RunState {
                 let first = &self.info.machine;
                 if (&machine.cpu, machine.threads) != (&first.cpu, first.threads) {
                     self.concerns.push(Concern::OtherMachine(machine));
+                }
+                let of_state = self.solve.iter_mut().map(|state| &mut state.plan);
+                for plan in self.experiment.solve.iter_mut().chain(of_state) {
+                    plan.concurrency = concurrency.or(plan.concurrency);
                 }
                 if let (Some(plan), Some(state)) = (&mut self.experiment.games, &mut self.games) {
                     state.play_time.resume();
@@ -242,6 +257,7 @@ impl RunState {
             }
             Stage::Worth => false,
             Stage::Bench => self.bench.as_ref().is_some_and(|bench| !bench.is_finished()),
+            Stage::Solve => self.solve.as_ref().is_some_and(|solve| !solve.is_finished()),
             Stage::Games => self.games.as_ref().is_some_and(|games| !games.is_finished()),
         }
     }
@@ -255,7 +271,8 @@ impl RunState {
         self.stage().is_none()
     }
 
-    /// Whether the run's test was passed: that of its games if it has any, else its bench, else its agreement.
+    /// Whether the run's test was passed: that of its games if it has any, else its bench, else its
+    /// suite, else its agreement.
     pub fn has_passed(&self) -> bool {
         match (&self.experiment.games, &self.experiment.bench) {
             (Some(_), _) => self.games.as_ref().is_some_and(GamesState::has_passed),
@@ -265,7 +282,10 @@ impl RunState {
                     && benches.all(BenchState::has_passed)
                     && !self.has_suspect_engine()
             }
-            (None, None) => self.agreement.as_ref().is_some_and(AgreementState::has_passed),
+            (None, None) => match &self.solve {
+                Some(solve) => solve.has_passed(self.experiment.baseline),
+                None => self.agreement.as_ref().is_some_and(AgreementState::has_passed),
+            },
         }
     }
 
@@ -275,6 +295,7 @@ impl RunState {
             // An agreement takes only seconds to repeat, and `[worth]` measures nothing itself.
             Stage::Agreement | Stage::Worth => true,
             Stage::Bench => self.bench.as_ref().is_none_or(|bench| bench.rounds == 0),
+            Stage::Solve => self.solve.as_ref().is_none_or(|solve| solve.made == 0),
             Stage::Games => self.games.as_ref().is_none_or(GamesState::is_empty),
         })
     }

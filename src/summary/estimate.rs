@@ -17,6 +17,18 @@ impl Estimate {
         Self { value: convert(self.value), ci: self.ci.map(|ends| ends.map(convert)) }
     }
 
+    /// The difference from an independent estimate. Each end of its interval comes from the ends of
+    /// the two that push it that way (Zou and Donner, 2008), so lopsided intervals stay lopsided.
+    pub fn minus(self, other: Self) -> Self {
+        let value = self.value - other.value;
+        let ci = self.ci.zip(other.ci).map(|([low, high], [other_low, other_high])| {
+            let below = (self.value - low).hypot(other_high - other.value);
+            let above = (high - self.value).hypot(other.value - other_low);
+            [value - below, value + above]
+        });
+        Self { value, ci }
+    }
+
     /// The Elo of a match of fixed length. Older summaries have only the interval's width.
     pub fn of_elo(EloEstimate { elo, elo_err95, elo_ci, .. }: EloEstimate) -> Option<Self> {
         let symmetric = Self::around(elo?, elo_err95);

@@ -252,7 +252,8 @@ impl GamesState {
 
 /// A warning if an engine seems to ignore `go nodes`, as some do silently.
 pub(super) fn ignored_limit(experiment: &Experiment, player: &PlayerSummary) -> Option<String> {
-    let limits = experiment.engines.iter().find(|engine| engine.spec.name == player.name)?.limits;
+    let mut searchers = experiment.engines.iter().filter(|engine| engine.spec.head.is_none());
+    let limits = searchers.find(|engine| engine.spec.name == player.name)?.limits;
     let (limit, searched) = (limits.nodes? as f64, player.means.nodes?);
     let is_only_limit = !limits.is_timed() && limits.depth.is_none();
     (searched > 3.0 * limit + 5000.0 || is_only_limit && searched < limit / 10.0)

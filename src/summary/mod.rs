@@ -1,7 +1,9 @@
 //! The JSON model: a run's state as figures and warnings. Every report is made from it.
 
 mod agreement;
+mod axis;
 mod bench;
+mod curve;
 mod estimate;
 mod games;
 mod highlights;
@@ -12,6 +14,7 @@ mod progress;
 pub mod queue;
 mod ratings;
 pub mod series;
+mod solve;
 mod tune;
 mod workers;
 mod worth;
@@ -23,6 +26,7 @@ use std::array::from_fn;
 
 pub use agreement::AgreementSummary;
 pub use bench::{BenchSummary, EngineSpeed};
+pub use curve::{CurveLine, CurvePoint, CurveSummary, Field};
 use estimate::Estimate;
 pub use games::{EndedBy, GamesSummary, HELD_BACK, Means, PlayerSummary};
 pub use highlights::{HighlightsSummary, ListedOpening};
@@ -32,6 +36,7 @@ pub use pairing::{PairingSummary, SprtSummary};
 pub use progress::{Activity, OpenStage, RunProgress};
 pub use ratings::{Rated, RatingsSummary};
 use serde::{Deserialize, Serialize};
+pub use solve::{Differing, Group, SolveSummary, Solver};
 pub use tune::TuneSummary;
 pub use workers::WorkerSummary;
 pub use worth::WorthSummary;
@@ -63,12 +68,19 @@ pub struct Summary {
     pub agreement: Option<AgreementSummary>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bench: Option<BenchSummary>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub solve: Option<SolveSummary>,
     /// The result of a match between two engines.
     #[serde(rename = "match", skip_serializing_if = "Option::is_none")]
     pub head_to_head: Option<PairingSummary>,
     /// The result of each pairing, in a tournament of three engines or more.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pairings: Vec<PairingSummary>,
+    /// Set if every game was against this engine, which is then the second of each pairing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub curve: Option<CurveSummary>,
     #[serde(rename = "play", skip_serializing_if = "Option::is_none")]
     pub games: Option<GamesSummary>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -113,6 +125,7 @@ impl Summary {
             match stage {
                 Stage::Agreement => summary.add_agreement(state),
                 Stage::Bench => summary.add_bench(state),
+                Stage::Solve => summary.add_solve(state),
                 Stage::Games => summary.add_games(state, viewpoint),
                 Stage::Tune => summary.add_tune(state),
                 Stage::Worth => summary.add_worth(state),
@@ -153,6 +166,12 @@ impl Summary {
         }
     }
 
+    fn add_solve(&mut self, state: &RunState) {
+        let Some((found, warnings)) = SolveSummary::of(state) else { return };
+        self.solve = Some(found);
+        self.warnings.extend(warnings);
+    }
+
     fn add_games(&mut self, state: &RunState, viewpoint: Viewpoint) {
         let Some(games) = &state.games else { return };
         if state.is_searching() {
@@ -177,6 +196,13 @@ impl Summary {
         let baseline = [Anchor::at_zero(experiment.baseline)];
         let anchors = if viewpoint.anchors.is_empty() { &baseline } else { viewpoint.anchors };
         self.ratings = games.crosstable.ratings(&names, anchors);
+        let (mut anchor, crosstable) = (anchors[0].player, &games.crosstable);
+        if experiment.is_against_baseline() {
+            anchor = experiment.baseline;
+            self.baseline = Some(names[anchor].into());
+        }
+        let engines = &Vec::from_iter(&experiment.engines);
+        self.add_curve(&Field { names: &names, engines, crosstable, anchor });
         self.warnings.extend(games.warnings(&names, state.info.book.as_ref()));
     }
 
@@ -202,6 +228,11 @@ impl Summary {
             let text = "One side took every point of the odds match, so a doubling of speed has no figure. Play more games, or on a longer clock.";
             self.warnings.push(text.into());
         }
+    }
+
+    /// The baseline, if several engines have played that one alone.
+    pub fn common_opponent(&self) -> Option<&String> {
+        if self.pairings.is_empty() { None } else { self.baseline.as_ref() }
     }
 
     /// The engine that is in every pairing, if this is a gauntlet.
@@ -259,7 +290,7 @@ impl RunInfo {
     fn of(state: &RunState) -> Self {
         let RunState { experiment, info, .. } = state;
         let limits: IndexSet<String> =
-            experiment.engines.iter().map(|engine| engine.limits.to_string()).collect();
+            experiment.engines.iter().map(|engine| engine.describe(engine.limits)).collect();
         Self {
             title: experiment.title.clone(),
             flagfall: info.flagfall.clone(),

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::estimate::Estimate;
 use crate::experiment::Stage;
-use crate::state::{BenchState, GamesState, RunState};
+use crate::state::{BenchState, GamesState, RunState, SolveState};
 
 /// Whether a process is working on a run or a series.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -24,6 +24,7 @@ pub enum OpenStage {
     #[default]
     Agreement,
     Bench,
+    Solve,
     Match,
 }
 
@@ -31,7 +32,7 @@ pub enum OpenStage {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct RunProgress {
     pub stage: OpenStage,
-    /// A match's games, a bench's rounds, or a tune's runs or games.
+    /// A match's games, a bench's rounds, a suite's attempts, or a tune's runs or games.
     pub done: u64,
     /// The cap on `done`.
     pub total: Option<u64>,
@@ -54,6 +55,7 @@ impl RunProgress {
             }
             Stage::Agreement | Stage::Worth => Self::default(),
             Stage::Bench => Self::of_bench(state.bench.as_ref()?),
+            Stage::Solve => Self::of_suite(state.solve.as_ref()?),
             Stage::Games => Self::of_games(state.games.as_ref()?),
         })
     }
@@ -73,6 +75,21 @@ impl RunProgress {
             total: time_left.is_none().then_some(bench.plan.max_rounds.into()),
             seconds_left: time_left.map(|time| time.as_secs()),
             speedup,
+            ..Self::default()
+        }
+    }
+
+    pub fn of_suite(solve: &SolveState) -> Self {
+        let slots = solve.plan.concurrency.filter(|_| solve.made > 0);
+        let ms_left = |slots: usize| {
+            solve.spent_ms as f64 / solve.made as f64 * (solve.total() - solve.made) as f64
+                / slots as f64
+        };
+        Self {
+            stage: OpenStage::Solve,
+            done: solve.made,
+            total: solve.suite.is_some().then(|| solve.total()),
+            seconds_left: slots.map(|slots| (ms_left(slots) / 1000.0).ceil() as u64),
             ..Self::default()
         }
     }

@@ -51,13 +51,15 @@ pub struct PointsAgainst {
 }
 
 impl Crosstable {
+    /// The results between each two players, as a fit of ratings takes them.
+    pub(super) fn results(&self) -> Vec<Encounter> {
+        let all = self.encounters.iter();
+        all.map(|(&[white, black], &results)| Encounter { white, black, results }).collect()
+    }
+
     pub fn ratings(&self, names: &[&str], anchors: &[Anchor]) -> Option<RatingsSummary> {
         let (anchor, others) = anchors.split_first()?;
-        let encounters: Vec<_> = self
-            .encounters
-            .iter()
-            .map(|(&[white, black], &results)| Encounter { white, black, results })
-            .collect();
+        let encounters = self.results();
         if encounters.is_empty() {
             return None;
         }

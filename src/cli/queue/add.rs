@@ -64,9 +64,11 @@ fn check(command: Command) -> Result<Checked> {
         Command::Bench(args) => of_run(args.plan()?),
         Command::Agree(args) => of_run(args.plan()?),
         Command::Match(args) => of_run(args.plan()?),
+        Command::Solve(args) => of_run(args.plan()?),
         Command::Tune(args) if !args.dry_run => of_run(args.plan()?),
         Command::Worth(args) => of_run(args.plan()?),
         Command::Extend(args) => of_run(args.plan()?),
+        Command::Repeat(args) => of_run(args.plan()?),
         Command::Demo(args) => of_run(args.plan()?),
         Command::Test(args) => Ok(of_series(args.plan()?)),
         Command::Bisect(args) => Ok(of_series(args.plan()?)),
@@ -85,8 +87,8 @@ fn check(command: Command) -> Result<Checked> {
             Ok(Checked { title, work, run: Some(absolute(folder)?) })
         }
         _ => bail!(
-            "the queue takes a command that makes a run: run, bench, agree, match, tune, worth, test, \
-             bisect, history --range, extend, resume or demo"
+            "the queue takes a command that makes a run: run, bench, agree, match, solve, tune, worth, test, \
+             bisect, history --range, extend, repeat, resume or demo"
         ),
     }
 }

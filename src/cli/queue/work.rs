@@ -11,6 +11,7 @@ use crate::experiment::Experiment;
 use crate::journal::Header;
 use crate::run::{Amendments, describe_engine};
 use crate::series::Plan;
+use crate::suite::Suite;
 
 /// A command with its files read and its refs pinned.
 #[derive(Serialize, Deserialize)]
@@ -31,11 +32,14 @@ pub enum WorkKind {
     Resume(Amendments),
 }
 
-/// Checks the book and each engine's options, and returns what was found of the engines. Nothing is
+/// Checks the book, the suite and each engine's options, and returns what was found of the engines. Nothing is
 /// loaded or built, since that would disturb a running entry or wait for it.
 pub fn check(experiment: &Experiment) -> Result<Vec<EngineInfo>> {
     if let Some(plan) = &experiment.games {
         Book::open(&plan.book, plan.variant, experiment.seed)?;
+    }
+    if let Some(plan) = &experiment.solve {
+        Suite::read(&plan.suite, plan.size, plan.variant, experiment.seed)?;
     }
     with_engines(async {
         let mut engines = Vec::new();

@@ -8,6 +8,7 @@ mod benchmark;
 mod discovery;
 mod errors;
 mod flags;
+mod heads;
 mod hints;
 mod keys;
 mod move_stats;
@@ -31,7 +32,7 @@ pub use network::Network;
 use super::family::{Example, Facts, Family, FlagSyntax};
 use super::generic::read_lossy;
 use super::setup::Setup;
-use super::{EngineInfo, EngineSpec, Launch};
+use super::{EngineInfo, EngineSpec, Head, Launch};
 use crate::source::Recipe;
 use crate::text::regex;
 use crate::uci::Go;
@@ -124,6 +125,10 @@ impl Setup for Lc0 {
 
     fn check(&self, launch: &Launch) -> Result<()> {
         backend::check_backend(launch)
+    }
+
+    fn play_by_head(&self, launch: &mut Launch, head: Head) -> Result<()> {
+        heads::choose(launch, head)
     }
 
     fn accepts_a_card(&self, launch: &Launch) -> bool {

@@ -35,6 +35,7 @@ fn launch(version: &str, options: &[(&str, &str)], gpus: &[u32]) -> Result<Launc
         dir: ".".into(),
         env: Vec::new(),
         kind: None,
+        head: None,
         options: Settings::default(),
         gpus: gpus.to_vec(),
         lenient: false,

@@ -1,0 +1,102 @@
+//! `flagfall repeat`.
+
+use std::num::{NonZeroU64, NonZeroUsize};
+use std::path::{Path, PathBuf, absolute};
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+
+use super::flags::{EngineFlags, WITH};
+use super::output::Output;
+use crate::book::{Book, Order};
+use crate::experiment::{Concurrency, Experiment, Stage, Supplied};
+use crate::run_dir::{self, EXPERIMENT};
+use crate::series;
+use crate::terminal::note;
+use crate::text::counted;
+
+#[derive(Args)]
+pub struct Repeat {
+    /// A run's folder, or its experiment.toml alone
+    run: PathBuf,
+    #[arg(long, value_name = "PATH", help = WITH)]
+    with: Vec<Supplied>,
+    /// Games for each pairing [default: as many as the run had]
+    #[arg(long, value_name = "N")]
+    games: Option<NonZeroU64>,
+    /// Games at once, or auto [default: as the run had]
+    #[arg(long, value_name = "N|auto")]
+    concurrency: Option<Concurrency>,
+    /// The first opening, counted from 1; give each helper another [default: the first that was not played]
+    #[arg(long, value_name = "N")]
+    start: Option<NonZeroUsize>,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Repeat {
+    pub fn plan(self) -> Result<(Experiment, Output)> {
+        let mut file = absolute(&self.run)?;
+        if file.is_dir() {
+            file.push(EXPERIMENT);
+        }
+        let mut folder = file.parent().map(Path::to_owned).unwrap_or_default();
+        let has_games = file.ends_with(EXPERIMENT) && run_dir::has_begun(&folder);
+        if has_games {
+            folder = absolute(series::latest_addition(&folder, &note))?;
+            file = folder.join(EXPERIMENT);
+        }
+        let flags = EngineFlags { file: Some(file), with: self.with, ..EngineFlags::default() };
+        let mut config = flags.config(|config| {
+            ensure!(
+                config.games.is_some() && config.tune.is_none() && config.worth.is_none(),
+                "`repeat` adds games to a match or a tournament; use `flagfall run` on this file"
+            );
+            ensure!(
+                config.seed.is_some(),
+                "this file has no `seed`, so it is not a run's; name a run's folder, or use `flagfall match`"
+            );
+            config.keep_only(&[Stage::Games]);
+            Ok(())
+        })?;
+
+        let earlier = Experiment::new(config.clone())?;
+        let plan = earlier.games.context("the experiment has no match")?;
+        let planned = plan.most_openings().filter(|_| !has_games).map(|it| plan.openings(it).end);
+        let taken = series::openings_taken(&folder, earlier.seed).max(planned.unwrap_or(0));
+        let table = config.games.get_or_insert_default();
+        table.games = self.games.or(table.games);
+        table.concurrency = self.concurrency.or(table.concurrency);
+        table.newcomers = None;
+        config.extends = has_games.then_some(folder);
+        let book = table.book.get_or_insert_default();
+        if self.start.is_none() && !has_games && planned.is_none() {
+            ensure!(
+                book.order == Order::Random,
+                "the file does not tell how many openings its run played; name the first new one with --start"
+            );
+            note(
+                "The file does not tell how many openings its run played, so they are drawn anew.",
+            );
+            config.seed = Some(rand::random::<u32>().into());
+            return Ok((Experiment::new(config)?, self.output));
+        }
+        book.start = self.start.or(NonZeroUsize::new(taken as usize + 1));
+        let experiment = Experiment::new(config)?;
+        ensure_book_lasts(&experiment)?;
+        Ok((experiment, self.output))
+    }
+}
+
+fn ensure_book_lasts(experiment: &Experiment) -> Result<()> {
+    let Some(plan) = &experiment.games else { return Ok(()) };
+    let size = Book::open(&plan.book, plan.variant, experiment.seed)?.info().openings as u64;
+    let needed = plan.openings(plan.most_openings().unwrap_or(1));
+    ensure!(
+        needed.end <= size,
+        "the book has {} that the run has not played, so games would repeat; lower --games, or start a match on a larger book",
+        counted(size.saturating_sub(needed.start), "opening")
+    );
+    note(&format!("Going on from opening {} of {size}", needed.start + 1));
+    Ok(())
+}

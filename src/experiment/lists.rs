@@ -1,0 +1,114 @@
+//! An engine's keys that are given several values, as in `nodes = [100, 400]`.
+
+use std::fmt;
+
+use anyhow::{Result, anyhow};
+use indexmap::IndexMap;
+use toml::{Table, Value};
+
+use super::{EngineConfig, read};
+use crate::text::{Scalar, excerpt};
+
+/// The keys that may have a list, besides the options.
+const KEYS: [&str; 7] = ["head", "backend", "nodes", "depth", "movetime", "tc", "time_odds"];
+
+/// One of an engine's keys, or one of its options.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Setting {
+    Key(&'static str),
+    Option(String),
+}
+
+/// All the values of each setting that has several. The setting itself holds the first.
+pub type Lists = IndexMap<Setting, Vec<Value>>;
+
+impl Setting {
+    pub(super) fn is_limit(&self) -> bool {
+        matches!(self, Self::Key("nodes" | "depth" | "movetime" | "tc"))
+    }
+}
+
+impl fmt::Display for Setting {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Key(key) => f.write_str(key),
+            Self::Option(name) => f.write_str(name),
+        }
+    }
+}
+
+/// A number or a boolean if the text is one, and else the text.
+pub(super) fn typed(text: &str) -> Value {
+    text.parse().unwrap_or_else(|_| text.into())
+}
+
+/// The value as a user would type it.
+pub(super) fn text_of(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+/// Takes the lists out of an engine's table, and leaves the first value of each in its place.
+pub(super) fn take_lists(engine: &mut Table) -> Lists {
+    let mut lists = Lists::new();
+    let mut take = |setting, place: &mut Value, values: Option<Vec<Value>>| {
+        if let Some(values) = values.filter(|values| !values.is_empty()) {
+            *place = values[0].clone();
+            lists.insert(setting, values);
+        }
+    };
+    for key in KEYS {
+        if let Some(value) = engine.get_mut(key) {
+            let values = value.as_array().cloned().or_else(|| split(value.as_str()?));
+            take(Setting::Key(key), value, values);
+        }
+    }
+    for (name, value) in
+        engine.get_mut("options").and_then(Value::as_table_mut).into_iter().flatten()
+    {
+        let values = value.as_array().cloned();
+        if name.eq_ignore_ascii_case("Backend") {
+            let values = values.or_else(|| split(value.as_str()?));
+            take(Setting::Key("backend"), value, values);
+        } else if !name.eq_ignore_ascii_case("BackendOptions") {
+            take(Setting::Option(name.clone()), value, values);
+        }
+    }
+    lists
+}
+
+/// `10+0,1` is one time control with a decimal comma, and is left whole to be refused as such.
+fn split(text: &str) -> Option<Vec<Value>> {
+    let items = Vec::from_iter(text.split(',').map(str::trim));
+    let is_alike = items.iter().all(|item| item.contains('+') == items[0].contains('+'));
+    (items.len() > 1 && is_alike).then(|| items.into_iter().map(typed).collect())
+}
+
+impl EngineConfig {
+    /// The value of each setting that it has, and that could have a list.
+    pub(super) fn listable(&self) -> IndexMap<Setting, Value> {
+        let mut table = Table::try_from(self).unwrap_or_default();
+        let keys = KEYS.into_iter().filter_map(|key| Some((Setting::Key(key), table.remove(key)?)));
+        let option = |(name, Scalar(value)): (&String, _)| {
+            (Setting::Option(name.clone()), Value::String(value))
+        };
+        let options = self.options.iter().map(|(name, value)| option((name, value.clone())));
+        options.chain(keys).collect()
+    }
+
+    /// The same engine with this value for one setting, and with no lists.
+    pub(super) fn with(&self, setting: &Setting, value: &Value) -> Result<Self> {
+        let mut table = Table::try_from(self)?;
+        if let Setting::Key(key) = setting {
+            table.insert((*key).into(), value.clone());
+        }
+        let unfit = |why: toml::de::Error| {
+            let shown = excerpt(&text_of(value));
+            anyhow!("`{shown}` in the list of `{setting}`: {}", read::helpful(why.message()))
+        };
+        let mut engine: Self = table.try_into().map_err(unfit)?;
+        if let Setting::Option(name) = setting {
+            engine.set_option(name, value.clone().try_into().map_err(unfit)?);
+        }
+        Ok(engine)
+    }
+}

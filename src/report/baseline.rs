@@ -1,0 +1,76 @@
+//! A tournament in which every engine plays the baseline, told from those engines' side.
+
+use std::cmp::Ordering;
+
+use super::document::Link;
+use super::figures::{Quoted, percent};
+use super::{Block, Table, games, tournament};
+use crate::summary::{PairingSummary, Summary};
+use crate::text::{counted, listed_up_to};
+
+const MAX_NAMED: usize = 5;
+
+/// Each engine that has played, with its result, in the natural order of the names.
+pub fn results(summary: &Summary) -> Vec<(&String, &PairingSummary)> {
+    let played = summary.pairings.iter().filter(|result| result.games > 0);
+    let mut rows = Vec::from_iter(played.filter_map(|it| Some((&it.engines.as_ref()?[0], it))));
+    alphanumeric_sort::sort_slice_by_str_key(&mut rows, |(name, _)| *name);
+    rows
+}
+
+pub fn finding(summary: &Summary, baseline: &str) -> Option<String> {
+    let rows = results(summary);
+    let score = |result: &PairingSummary| result.estimate.score.unwrap_or(0.0);
+    let (best, top) = rows.iter().rev().max_by(|a, b| score(a.1).total_cmp(&score(b.1)))?;
+    let size = match top.quoted_elo().map(Quoted::elo) {
+        Some(elo) => format!("{} Elo ({})", elo.value, elo.interval()),
+        None => format!("{} of the points", percent(score(top))),
+    };
+    let mut text = format!("{best} scores highest against {baseline}: {size}.");
+    let repeats = summary.games.as_ref().and_then(|it| Some((it.repeated_games?, it.games)));
+    let has_many_repeats = repeats.is_some_and(|(repeats, games)| 10 * repeats > games);
+    let mut unclear = rows.len();
+    for (side, word) in [(Ordering::Greater, "Stronger"), (Ordering::Less, "Weaker")] {
+        let shown = rows.iter().filter(|(_, result)| games::judgement(result, 0) == Some(side));
+        let names = Vec::from_iter(shown.map(|(name, _)| (*name).clone()));
+        if !names.is_empty() && !has_many_repeats {
+            text += &format!(" {word} than {baseline}: {}.", listed_up_to(&names, MAX_NAMED));
+            unclear -= names.len();
+        }
+    }
+    Some(match unclear {
+        0 => text,
+        _ if unclear == rows.len() => {
+            format!("{text} None is shown to be stronger or weaker than it.")
+        }
+        _ => format!("{text} Not shown to differ from it: {}.", counted(unclear as u64, "other")),
+    })
+}
+
+/// The baseline has a row too, where its name belongs.
+pub fn table(summary: &Summary, baseline: &String) -> Block {
+    let mut rows = Vec::from_iter(results(summary).into_iter().map(|(name, it)| (name, Some(it))));
+    if !rows.is_empty() {
+        rows.push((baseline, None));
+    }
+    alphanumeric_sort::sort_slice_by_str_key(&mut rows, |(name, _)| *name);
+    let elo = |result: &PairingSummary| match result.quoted_elo() {
+        Some(elo) => Quoted::elo(elo).value,
+        None if result.estimate.score > Some(0.5) => "won all".into(),
+        None => "lost all".into(),
+    };
+    let table = Table::of(
+        &rows,
+        &[
+            ("Engine", &|(name, _)| Some((*name).clone())),
+            ("Elo", &|(_, result)| Some(result.map_or("0".into(), elo))),
+            ("95% interval", &|(_, result)| match result {
+                Some(result) => Quoted::elo(result.quoted_elo()?).range(),
+                None => Some("baseline".into()),
+            }),
+            ("Games", &|(_, result)| games::outcomes((*result)?)),
+            ("SPRT", &|(_, result)| Some(tournament::outcome((*result)?.sprt?).into())),
+        ],
+    );
+    Block::Table(table.linked(&rows, |(name, _)| Some(Link::games_of([*name]))))
+}

@@ -1,0 +1,64 @@
+//! What each doubling of a number gains, in words and tables.
+
+use super::figures::Quoted;
+use super::{Block, Table};
+use crate::summary::series::Estimate;
+use crate::summary::{CurveLine, CurvePoint, CurveSummary};
+use crate::text::non_empty;
+
+/// A stretch of a line: its ends, and the Elo for each doubling between them.
+type Stretch<'a> = (&'a CurveLine, [&'a CurvePoint; 2], Estimate);
+
+fn whole(line: &CurveLine) -> Option<Stretch<'_>> {
+    Some((line, [line.points.first()?, line.points.last()?], line.elo_per_doubling?))
+}
+
+/// Several lines get a table instead.
+pub fn finding(curve: &CurveSummary) -> Option<String> {
+    let [line] = &curve.lines[..] else { return None };
+    let (_, [from, to], gain) = whole(line)?;
+    let (gain, axis) = (Quoted::elo(gain), &curve.axis);
+    Some(format!(
+        "From {} to {}, each doubling of {axis} gives {} Elo ({}).",
+        from.x,
+        to.x,
+        gain.value,
+        gain.interval()
+    ))
+}
+
+/// A row for each line, if there are several.
+pub fn by_line(curve: &CurveSummary) -> Option<Block> {
+    (curve.lines.len() > 1)
+        .then(|| table(curve, &Vec::from_iter(curve.lines.iter().filter_map(whole))))
+}
+
+/// Each line as a whole, and then step by step.
+pub fn blocks(curve: &CurveSummary) -> Vec<Block> {
+    let mut stretches = Vec::new();
+    for line in &curve.lines {
+        stretches.extend(whole(line));
+        if line.points.len() > 2 {
+            let steps = line.points.windows(2);
+            stretches.extend(
+                steps.filter_map(|it| Some((line, [&it[0], &it[1]], it[1].elo_per_doubling?))),
+            );
+        }
+    }
+    if stretches.is_empty() {
+        return Vec::new();
+    }
+    vec![Block::Heading(format!("Doubling {}", curve.axis)), table(curve, &stretches)]
+}
+
+fn table(curve: &CurveSummary, stretches: &[Stretch]) -> Block {
+    Block::Table(Table::of(
+        stretches,
+        &[
+            ("Line", &|(line, ..)| non_empty(line.name.clone())),
+            (&curve.axis, &|(_, [from, to], _)| Some(format!("{} to {}", from.x, to.x))),
+            ("Elo a doubling", &|(.., gain)| Some(Quoted::elo(*gain).value)),
+            ("95% interval", &|(.., gain)| Quoted::elo(*gain).range()),
+        ],
+    ))
+}
