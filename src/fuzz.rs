@@ -10,11 +10,13 @@ use crate::chess::{Clock, LiveGame, TimeControl, Variant};
 use crate::engine::BackendOpts;
 use crate::engine::bench::output;
 use crate::experiment::{Config, EngineConfig, Millis};
-use crate::figure;
 use crate::testing::seeded;
 use crate::uci::{BestMove, Declared, Info};
+use crate::{figure, suite};
 
-const SAMPLES: [&[u8]; 12] = [
+const SAMPLES: [&[u8]; 14] = [
+    b"r3k2r/1P6/8/3pP3/8/8/8/R3K2R w KQkq d6 bm O-O bxa8=Q+ e5d6; am Ra1-a2; c0 \"O-O=10, b8=N=3\"; id \"STS a.1\";",
+    b"a1,4k3/8/8/8/8/8/r7/R3K3 b Q - 0 1,a2b2 e1c1 b2b1 c1b1,1500,80,90,100,fork short,u,",
     b"info depth 7 seldepth 2 multipv 1 score mate -27 upperbound nodes 5476 nps 94413 time 58 pv b1c3",
     b"bestmove e7e8q ponder a2a1n",
     b"option name Style type combo default a var a var b type spin default 1 min -5 max 9",
@@ -96,6 +98,7 @@ proptest! {
             while let Ok(Some(game)) = games.next_game() {
                 openings.extend(game.opening(variant, usize::MAX));
             }
+            openings.extend(suite::problems_in(&text, variant).map(|problem| problem.start));
             prop_assert!(openings.iter().all(|opening| LiveGame::new(opening, variant).is_ok()));
         }
     }

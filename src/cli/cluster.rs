@@ -93,7 +93,12 @@ impl Worker {
         );
         let cluster = cluster.unwrap_or(file.clone());
         let engines = EngineFlags { file: Some(file), ..EngineFlags::default() };
-        let experiment = engines.experiment(|_| Ok(())).map_err(Failure::input)?;
+        let experiment = engines.experiment(|config| {
+            // Each job says which files it needs, and `[worker]` which may differ.
+            config.file.clear();
+            Ok(())
+        });
+        let experiment = experiment.map_err(Failure::input)?;
         let options = WorkerOptions { name, concurrency: concurrency.map(usize::from), once, logs };
         match with_engines(cluster::Worker::serve(experiment, &cluster, options, note)) {
             Err(Failure::Interrupted) => Ok(Status::Interrupted),

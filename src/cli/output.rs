@@ -227,7 +227,8 @@ impl Reporting {
         };
         // On a terminal the answer shows the warnings. Otherwise stderr gets those not yet printed.
         if self.json || !std::io::stdout().is_terminal() {
-            let printed = state.agreement_warnings();
+            let mut printed = state.agreement_warnings();
+            printed.extend(state.info.engines.iter().flat_map(|info| info.warnings()));
             let is_new = |text: &&String| !state.has_warned(text) && !printed.contains(text);
             summary.warnings.iter().filter(is_new).for_each(warn);
         }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use indexmap::IndexSet;
 use toml::Value;
 
-use super::lists::{Lists, Setting, text_of};
+use super::lists::{Lists, Setting, items, may_be_a_fraction, text_of};
 use super::names::{distinguishing_folder, give_names, program};
 use super::{EngineConfig, MAX_ENGINES, Participant, RunRules, patterns};
 use crate::chess::Limits;
@@ -81,18 +81,23 @@ fn lists_of(entry: &EngineConfig) -> Result<Lists> {
     let mut declared = None;
     for (name, Scalar(value)) in &entry.options {
         let setting = Setting::Option(name.clone());
-        let items = Vec::from_iter(value.split(',').map(|item| item.trim().to_owned()));
-        let mut is_list = || {
-            let are_files = items.iter().all(|item| folder.join(item).is_file());
-            let declared = declared.get_or_insert_with(|| options_of(entry));
-            is_network_option(name) && are_files || takes_no_commas(declared, name, value)
-        };
         let is_this =
             |it: &Setting| matches!(it, Setting::Option(own) if own.eq_ignore_ascii_case(name));
-        let written = match entry.lists.iter().find(|(setting, _)| is_this(setting)) {
+        let written: Option<Vec<String>> = match entry.lists.iter().find(|(it, _)| is_this(it)) {
             Some((_, values)) => Some(values.iter().map(text_of).collect()),
-            None if items.len() > 1 && is_list() => Some(items),
-            None => None,
+            None => match items(value) {
+                Some(items) => {
+                    let are_files = items.iter().all(|item| folder.join(item).is_file());
+                    let is_list = is_network_option(name) && are_files
+                        || takes_no_commas(
+                            declared.get_or_insert_with(|| options_of(entry)),
+                            name,
+                            value,
+                        )?;
+                    is_list.then(|| items.into_iter().map(str::to_owned).collect())
+                }
+                None => None,
+            },
         };
         let (mut values, mut has_pattern) = (Vec::new(), false);
         for item in written.as_deref().unwrap_or(std::slice::from_ref(value)) {
@@ -112,16 +117,22 @@ fn lists_of(entry: &EngineConfig) -> Result<Lists> {
 
 /// Commas make a list only where the engine could not take them: in a number, a switch or a choice.
 /// Engines declare fractions as text, with a number as the default.
-fn takes_no_commas(declared: &[Declared], name: &str, value: &str) -> bool {
-    let option = declared.iter().find(|option| option.name.eq_ignore_ascii_case(name));
-    option.is_some_and(|option| {
-        let is_number = |text: &str| text.trim().parse::<f64>().is_ok();
-        if option.takes_text() {
-            is_number(&option.default) && value.split(',').all(is_number)
-        } else {
-            option.accept(value).is_err()
-        }
-    })
+fn takes_no_commas(declared: &[Declared], name: &str, value: &str) -> Result<bool> {
+    let Some(option) = declared.iter().find(|option| option.name.eq_ignore_ascii_case(name)) else {
+        return Ok(false);
+    };
+    if !option.takes_text() {
+        return Ok(option.accept(value).is_err());
+    }
+    let is_number = |text: &str| text.parse::<f64>().is_ok();
+    let are_numbers =
+        is_number(&option.default) && items(value).into_iter().flatten().all(is_number);
+    ensure!(
+        !(are_numbers && may_be_a_fraction(value)),
+        "`{value}` for the option `{name}` could be a fraction or a list; write {} or [{value}]",
+        value.replace(',', ".")
+    );
+    Ok(are_numbers)
 }
 
 /// What the engine offers. One that would have to be built first, or that does not start, offers nothing.

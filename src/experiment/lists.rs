@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use toml::{Table, Value};
 
 use super::{EngineConfig, read};
-use crate::text::{Scalar, excerpt};
+use crate::text::{Scalar, excerpt, regex};
 
 /// The keys that may have a list, besides the options.
 const KEYS: [&str; 7] = ["head", "backend", "nodes", "depth", "movetime", "tc", "time_odds"];
@@ -58,7 +58,7 @@ pub(super) fn take_lists(engine: &mut Table) -> Lists {
     };
     for key in KEYS {
         if let Some(value) = engine.get_mut(key) {
-            let values = value.as_array().cloned().or_else(|| split(value.as_str()?));
+            let values = value.as_array().cloned().or_else(|| split(key, value.as_str()?));
             take(Setting::Key(key), value, values);
         }
     }
@@ -67,7 +67,7 @@ pub(super) fn take_lists(engine: &mut Table) -> Lists {
     {
         let values = value.as_array().cloned();
         if name.eq_ignore_ascii_case("Backend") {
-            let values = values.or_else(|| split(value.as_str()?));
+            let values = values.or_else(|| split("backend", value.as_str()?));
             take(Setting::Key("backend"), value, values);
         } else if !name.eq_ignore_ascii_case("BackendOptions") {
             take(Setting::Option(name.clone()), value, values);
@@ -76,11 +76,24 @@ pub(super) fn take_lists(engine: &mut Table) -> Lists {
     lists
 }
 
-/// `10+0,1` is one time control with a decimal comma, and is left whole to be refused as such.
-fn split(text: &str) -> Option<Vec<Value>> {
-    let items = Vec::from_iter(text.split(',').map(str::trim));
+/// The items of `a,b` or `[a,b]`. `None` for one item, and for thousands as in `10,000`.
+pub(super) fn items(text: &str) -> Option<Vec<&str>> {
+    let items = Vec::from_iter(text.trim_matches(['[', ']']).split(',').map(str::trim));
+    (items.len() > 1 && !regex!(r",0\d").is_match(text)).then_some(items)
+}
+
+/// Whether `1,5` or `1,5s` could also be one number with a decimal comma.
+pub(super) fn may_be_a_fraction(text: &str) -> bool {
+    regex!(r"^\d+,\d+[a-z]*$").is_match(text)
+}
+
+/// A time with a decimal comma, as in `10+0,1`, is left whole to be refused as such.
+fn split(key: &str, text: &str) -> Option<Vec<Value>> {
+    let items = items(text)?;
     let is_alike = items.iter().all(|item| item.contains('+') == items[0].contains('+'));
-    (items.len() > 1 && is_alike).then(|| items.into_iter().map(typed).collect())
+    let takes_fractions = ["tc", "time_odds"].contains(&key) || text.ends_with(char::is_alphabetic);
+    (is_alike && !(takes_fractions && may_be_a_fraction(text)))
+        .then(|| items.into_iter().map(typed).collect())
 }
 
 impl EngineConfig {
@@ -88,11 +101,10 @@ impl EngineConfig {
     pub(super) fn listable(&self) -> IndexMap<Setting, Value> {
         let mut table = Table::try_from(self).unwrap_or_default();
         let keys = KEYS.into_iter().filter_map(|key| Some((Setting::Key(key), table.remove(key)?)));
-        let option = |(name, Scalar(value)): (&String, _)| {
-            (Setting::Option(name.clone()), Value::String(value))
+        let option = |(name, Scalar(value)): (&String, &Scalar)| {
+            (Setting::Option(name.clone()), Value::String(value.clone()))
         };
-        let options = self.options.iter().map(|(name, value)| option((name, value.clone())));
-        options.chain(keys).collect()
+        self.options.iter().map(option).chain(keys).collect()
     }
 
     /// The same engine with this value for one setting, and with no lists.

@@ -89,7 +89,13 @@ pub(super) fn helpful(message: &str) -> String {
         let plain = regex!(r"(a nonzero) (u\d+|usize)").replace(message, "a whole number above 0");
         let plain = regex!(r"\b(u\d+|usize)\b").replace(&plain, "a whole number, 0 or more");
         let plain = plain.replace("f64", "a number").replace("a sequence", "a list");
-        return excerpt(&plain.replace("field", "key"));
+        let has_comma = regex!(r#"string "\d+,\d+""#).is_match(message);
+        let fix = if has_comma {
+            "; write a fraction with a point, thousands with nothing, and a list in brackets"
+        } else {
+            ""
+        };
+        return excerpt(&plain.replace("field", "key")) + fix;
     };
     let (_, [kind, word, expected]) = found.extract();
     let known: Vec<&str> = expected.split('`').skip(1).step_by(2).collect();

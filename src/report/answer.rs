@@ -38,9 +38,19 @@ pub fn answer(summary: &Summary) -> Document {
     }
     blocks.push(Block::warnings(&warnings));
     blocks.retain(|block| !block.is_empty());
-    // Each run that is added to a tournament against a baseline is named for the whole of it.
-    let titled = summary.baseline.as_ref().and(summary.runs.last()).unwrap_or(summary);
-    Document { title: titled.run.as_ref().map(|run| privacy::scrub(&run.title)), blocks }
+    Document { title: title(summary).as_deref().map(privacy::scrub), blocks }
+}
+
+/// Several runs have a title only if all their games are against one baseline.
+fn title(summary: &Summary) -> Option<String> {
+    if let Some(run) = &summary.run {
+        return Some(run.title.clone());
+    }
+    let (baseline, players) = (summary.baseline.as_ref()?, summary.games.as_ref()?.engines.len());
+    Some(match &summary.runs.last()?.run {
+        Some(last) if last.engines.len() == players => last.title.clone(),
+        _ => format!("{} against {baseline}", counted(players as u64 - 1, "engine")),
+    })
 }
 
 /// The answer with the key conditions, for a reader who did not make the run. If there are several

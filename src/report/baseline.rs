@@ -6,9 +6,9 @@ use super::document::Link;
 use super::figures::{Quoted, percent};
 use super::{Block, Table, games, tournament};
 use crate::summary::{PairingSummary, Summary};
-use crate::text::{counted, listed_up_to};
+use crate::text::listed_up_to;
 
-const MAX_NAMED: usize = 5;
+const MAX_NAMED: usize = 4;
 
 /// Each engine that has played, with its result, in the natural order of the names.
 pub fn results(summary: &Summary) -> Vec<(&String, &PairingSummary)> {
@@ -22,29 +22,33 @@ pub fn finding(summary: &Summary, baseline: &str) -> Option<String> {
     let rows = results(summary);
     let score = |result: &PairingSummary| result.estimate.score.unwrap_or(0.0);
     let (best, top) = rows.iter().rev().max_by(|a, b| score(a.1).total_cmp(&score(b.1)))?;
-    let size = match top.quoted_elo().map(Quoted::elo) {
+    let size = match top.quoted_elo().filter(|elo| elo.ci.is_some()).map(Quoted::elo) {
         Some(elo) => format!("{} Elo ({})", elo.value, elo.interval()),
         None => format!("{} of the points", percent(score(top))),
     };
     let mut text = format!("{best} scores highest against {baseline}: {size}.");
     let repeats = summary.games.as_ref().and_then(|it| Some((it.repeated_games?, it.games)));
-    let has_many_repeats = repeats.is_some_and(|(repeats, games)| 10 * repeats > games);
-    let mut unclear = rows.len();
-    for (side, word) in [(Ordering::Greater, "Stronger"), (Ordering::Less, "Weaker")] {
-        let shown = rows.iter().filter(|(_, result)| games::judgement(result, 0) == Some(side));
-        let names = Vec::from_iter(shown.map(|(name, _)| (*name).clone()));
-        if !names.is_empty() && !has_many_repeats {
-            text += &format!(" {word} than {baseline}: {}.", listed_up_to(&names, MAX_NAMED));
-            unclear -= names.len();
+    if repeats.is_some_and(|(repeats, games)| 10 * repeats > games) {
+        return Some(
+            text + " But many games repeat an earlier one, so that is less sure than it looks.",
+        );
+    }
+    let sides = [
+        (Some(Ordering::Greater), "Stronger than the baseline"),
+        (Some(Ordering::Less), "Weaker than the baseline"),
+        (Some(Ordering::Equal), "Not shown to differ from the baseline"),
+        (None, "Too few sound games to judge"),
+    ];
+    for (side, words) in sides {
+        let found = rows.iter().filter(|(_, result)| games::judgement(result, 0) == side);
+        let names = Vec::from_iter(found.map(|(name, _)| (*name).clone()));
+        if names.len() == rows.len() && names.len() > 1 {
+            text += &format!(" {words}: all {}.", names.len());
+        } else if !names.is_empty() {
+            text += &format!(" {words}: {}.", listed_up_to(&names, MAX_NAMED));
         }
     }
-    Some(match unclear {
-        0 => text,
-        _ if unclear == rows.len() => {
-            format!("{text} None is shown to be stronger or weaker than it.")
-        }
-        _ => format!("{text} Not shown to differ from it: {}.", counted(unclear as u64, "other")),
-    })
+    Some(text)
 }
 
 /// The baseline has a row too, where its name belongs.
@@ -55,6 +59,7 @@ pub fn table(summary: &Summary, baseline: &String) -> Block {
     }
     alphanumeric_sort::sort_slice_by_str_key(&mut rows, |(name, _)| *name);
     let elo = |result: &PairingSummary| match result.quoted_elo() {
+        Some(elo) if elo.ci.is_none() => format!("{:+.0}", elo.value),
         Some(elo) => Quoted::elo(elo).value,
         None if result.estimate.score > Some(0.5) => "won all".into(),
         None => "lost all".into(),
@@ -65,7 +70,9 @@ pub fn table(summary: &Summary, baseline: &String) -> Block {
             ("Engine", &|(name, _)| Some((*name).clone())),
             ("Elo", &|(_, result)| Some(result.map_or("0".into(), elo))),
             ("95% interval", &|(_, result)| match result {
-                Some(result) => Quoted::elo(result.quoted_elo()?).range(),
+                Some(result) => {
+                    Quoted::elo(result.quoted_elo()?).range().or(Some("no error bar".into()))
+                }
                 None => Some("baseline".into()),
             }),
             ("Games", &|(_, result)| games::outcomes((*result)?)),

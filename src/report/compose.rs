@@ -43,6 +43,16 @@ pub fn compose(summary: &Summary, experiments: &[Experiment], medium: Medium) ->
         blocks.extend([Block::Heading("Conditions".into()), Block::Facts(facts)]);
     }
     for ((run, experiment), number) in summary.runs.iter().zip(experiments).zip(1..) {
+        // A post gives an engine's conditions once, and a later run has those of the earlier engines too.
+        let is_restated = |later: &Experiment| {
+            later.extends.is_some() && later.names().ends_with(&experiment.names())
+        };
+        if medium == Medium::Post
+            && summary.baseline.is_some()
+            && experiments.get(number).is_some_and(is_restated)
+        {
+            continue;
+        }
         blocks.push(Block::Heading(format!("Run {number}: {}", privacy::scrub(&experiment.title))));
         blocks.extend(conditions(run, experiment).map(Block::Facts));
         blocks.extend(run.bench.iter().map(bench::table));

@@ -201,12 +201,27 @@ fn shared_and_own(
     let Some(mut shared) = all.first().cloned() else { return Vec::new() };
     shared.retain(|part| all.iter().all(|parts| parts.contains(part)));
     let own = engines.iter().zip(&all).map(|(info, parts)| (info.name.as_str(), parts - &shared));
+    // `maia-1100 nodes=1` and `maia-1100 nodes=2` share one line, as `maia-1100`.
+    let mut own = Vec::from_iter(own);
+    let family = |name: &str| name.split(' ').next().unwrap_or_default().to_owned();
+    let families = IndexSet::<_>::from_iter(
+        own.iter().map(|(name, parts)| (family(name), joined(parts, ", "))),
+    );
+    let is_by_family =
+        IndexSet::<_>::from_iter(families.iter().map(|(name, _)| name)).len() == families.len();
+    if is_by_family && families.len() < own.len() {
+        let mut seen = IndexSet::new();
+        own.retain_mut(|(name, _)| {
+            *name = name.split(' ').next().unwrap_or_default();
+            seen.insert(*name)
+        });
+    }
     let everyone = match engines {
         [only] => &only.name,
         _ => "all",
     };
     let line = |(label, parts)| Some(format!("{label}: {}", non_empty(joined(parts, ", "))?));
-    own.chain([(everyone, shared.clone())]).filter_map(line).collect()
+    own.into_iter().chain([(everyone, shared.clone())]).filter_map(line).collect()
 }
 
 fn settings(info: &EngineInfo) -> Vec<String> {
@@ -240,9 +255,14 @@ fn by_engine(each: &[String], experiment: &Experiment) -> String {
     let line = |limits: &String| {
         let engines = (0..each.len()).filter(|&engine| each[engine] == *limits);
         let names = Vec::from_iter(engines.map(|engine| experiment.name(engine).to_owned()));
-        format!("{}: {limits}", crate::text::listed(&names))
+        // A line that is too long for a post loses its end.
+        if kinds.len() <= each.len() / 3 {
+            format!("{limits}: {}", crate::text::listed(&names))
+        } else {
+            format!("{}: {limits}", crate::text::listed(&names))
+        }
     };
-    joined(kinds.into_iter().map(line), "\n")
+    joined(kinds.iter().copied().map(line), "\n")
 }
 
 fn book(plan: &GamesPlan, run: &RunInfo) -> Option<String> {

@@ -3,14 +3,14 @@
 use super::figures::Quoted;
 use super::{Block, Table};
 use crate::summary::series::Estimate;
-use crate::summary::{CurveLine, CurvePoint, CurveSummary};
+use crate::summary::{CurveLine, CurveSummary};
 use crate::text::non_empty;
 
-/// A stretch of a line: its ends, and the Elo for each doubling between them.
-type Stretch<'a> = (&'a CurveLine, [&'a CurvePoint; 2], Estimate);
+/// A stretch of a line: the numbers at its ends, and the Elo for each doubling between them.
+type Stretch<'a> = (&'a CurveLine, [f64; 2], Estimate);
 
 fn whole(line: &CurveLine) -> Option<Stretch<'_>> {
-    Some((line, [line.points.first()?, line.points.last()?], line.elo_per_doubling?))
+    Some((line, line.doubling_range?, line.elo_per_doubling?))
 }
 
 /// Several lines get a table instead.
@@ -19,9 +19,7 @@ pub fn finding(curve: &CurveSummary) -> Option<String> {
     let (_, [from, to], gain) = whole(line)?;
     let (gain, axis) = (Quoted::elo(gain), &curve.axis);
     Some(format!(
-        "From {} to {}, each doubling of {axis} gives {} Elo ({}).",
-        from.x,
-        to.x,
+        "From {from} to {to}, each doubling of {axis} gives {} Elo ({}).",
         gain.value,
         gain.interval()
     ))
@@ -29,21 +27,19 @@ pub fn finding(curve: &CurveSummary) -> Option<String> {
 
 /// A row for each line, if there are several.
 pub fn by_line(curve: &CurveSummary) -> Option<Block> {
-    (curve.lines.len() > 1)
-        .then(|| table(curve, &Vec::from_iter(curve.lines.iter().filter_map(whole))))
+    let wholes = Vec::from_iter(curve.lines.iter().filter_map(whole));
+    (curve.lines.len() > 1).then(|| table(curve, &wholes))
 }
 
 /// Each line as a whole, and then step by step.
 pub fn blocks(curve: &CurveSummary) -> Vec<Block> {
     let mut stretches = Vec::new();
     for line in &curve.lines {
+        let steps = line.points.windows(2);
+        let steps =
+            steps.filter_map(|it| Some((line, [it[0].x, it[1].x], it[1].elo_per_doubling?)));
         stretches.extend(whole(line));
-        if line.points.len() > 2 {
-            let steps = line.points.windows(2);
-            stretches.extend(
-                steps.filter_map(|it| Some((line, [&it[0], &it[1]], it[1].elo_per_doubling?))),
-            );
-        }
+        stretches.extend(steps.filter(|(_, ends, _)| Some(*ends) != line.doubling_range));
     }
     if stretches.is_empty() {
         return Vec::new();
@@ -56,7 +52,7 @@ fn table(curve: &CurveSummary, stretches: &[Stretch]) -> Block {
         stretches,
         &[
             ("Line", &|(line, ..)| non_empty(line.name.clone())),
-            (&curve.axis, &|(_, [from, to], _)| Some(format!("{} to {}", from.x, to.x))),
+            (&curve.axis, &|(_, [from, to], _)| Some(format!("{from} to {to}"))),
             ("Elo a doubling", &|(.., gain)| Some(Quoted::elo(*gain).value)),
             ("95% interval", &|(.., gain)| Quoted::elo(*gain).range()),
         ],

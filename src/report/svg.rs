@@ -221,7 +221,15 @@ impl Plot {
                 Some(PathElement::new(elo.ci?.map(|end| (x, end)), colour.stroke_width(2)))
             });
             chart.draw_series(intervals)?;
-            chart.draw_series(line.iter().map(|&point| Circle::new(point, 4, colour.filled())))?;
+            // A point without an interval is hollow.
+            let dot = |(&point, (_, elo)): (&(f64, f64), &(f64, Estimate))| {
+                Circle::new(
+                    point,
+                    4,
+                    ShapeStyle { filled: elo.ci.is_some(), ..colour.stroke_width(2) },
+                )
+            };
+            chart.draw_series(line.iter().zip(&curve.points).map(dot))?;
             chart.draw_series(LineSeries::new(line, colour.stroke_width(2)))?;
         }
         Ok(())

@@ -203,8 +203,11 @@ impl RunDir {
         Ok(self.journal.sync_if_due().map_err(unwritten(&self.path, JOURNAL))?)
     }
 
-    /// Writes the copy of the experiment anew, with these tables at its end.
+    /// Puts these tables at the end of the copy of the experiment, unless the user has edited it.
     pub fn add_to_experiment(&self, tables: &str) -> Result<()> {
+        if tables.is_empty() || self.has_edited_experiment() {
+            return Ok(());
+        }
         Ok(replace_file(&self.path, EXPERIMENT, &format!("{}{tables}", self.begun_with))?)
     }
 

@@ -41,9 +41,9 @@ pub async fn extension(
     Ok(experiment)
 }
 
-/// The runs beside `folder`, and those where runs go by default.
+/// The runs beside `folder`, in the current folder, and where runs go by default.
 fn runs_around(folder: &Path) -> impl Iterator<Item = PathBuf> {
-    let parents = [folder.join(".."), "runs".into()];
+    let parents = [folder.join(".."), ".".into(), "runs".into()];
     let entries = parents.into_iter().flat_map(|parent| parent.read_dir()).flatten().flatten();
     entries.filter_map(|entry| entry.path().canonicalize().ok()).filter(|it| run_dir::has_begun(it))
 }

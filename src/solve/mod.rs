@@ -14,6 +14,7 @@ use crate::experiment::SolvePlan;
 use crate::games::{descriptors_for, reserve_descriptors};
 use crate::journal::Event;
 use crate::machine::Machine;
+use crate::os;
 use crate::run_dir::RunDir;
 use crate::suite::Problem;
 use crate::text::slug;
@@ -101,16 +102,24 @@ async fn serve(
     mut spares: Spares,
 ) -> Result<()> {
     let mut seated: Option<(usize, Engine)> = None;
-    loop {
-        let Some(([position, index], problem)) = work.borrow_mut().next() else { break };
+    let mut again = None;
+    while let Some(([position, index], problem)) = again.take().or_else(|| work.borrow_mut().next())
+    {
         if let Some((earlier, engine)) = seated.take_if(|(earlier, _)| *earlier != index) {
             spares.keep(engine, &launches[earlier]).await;
         }
-        let launch = &launches[index];
+        let (launch, limits) = (&launches[index], plan.limits[index]);
         let mut engine =
             ready(seated.take().map(|(_, engine)| engine), launch, &mut spares).await?;
-        let attempt = attempt::make(&mut engine, &problem, plan.limits[index], plan).await?;
+        let pauses = os::pauses();
+        let attempt = attempt::make(&mut engine, &problem, limits, plan).await?;
         launch.ensure_files_unchanged()?;
+        // While flagfall was paused, as by Ctrl+Z, the time ran on.
+        if pauses != os::pauses() && (limits.is_timed() || attempt.fault.is_some()) {
+            engine.kill().await;
+            again = Some(([position, index], problem));
+            continue;
+        }
         match &attempt.fault {
             None => seated = Some((index, engine)),
             Some(fault) => {

@@ -16,6 +16,8 @@ use anyhow::{Context, Result, bail, ensure};
 pub use problem::{Problem, Solution};
 use sample::{Entry, Sample};
 use serde::{Deserialize, Serialize};
+#[cfg(test)]
+pub use tests::problems_in;
 
 use crate::archive;
 use crate::chess::Variant;
@@ -125,9 +127,11 @@ fn problem_of(
     variant: Variant,
 ) -> Result<Problem> {
     ensure!(entry.text.len() <= MAX_LINE_BYTES, "it is longer than the limit of 16 KiB");
-    ensure!(!entry.text.contains(&0), NUL_BYTE);
     let text = String::from_utf8_lossy(&entry.text);
     let text = text.trim_start_matches('\u{feff}').trim();
+    // Some published suites end each line as a string of C.
+    let text = text.strip_suffix('\0').unwrap_or(text);
+    ensure!(!text.contains('\0'), NUL_BYTE);
     let problem = match columns {
         Some(columns) => columns.problem(text, variant),
         None => epd::problem(text, variant),
@@ -156,7 +160,7 @@ fn scan(path: &Path, mut sample: Sample) -> Result<(Sample, Option<lichess::Colu
             }
             number += 1;
             match lines.text().trim_ascii() {
-                [] | [b'#' | b';' | b'%', ..] | [b'/', b'/', ..] | [0x1a] => {}
+                [] | [b'#' | b';' | b'%', ..] | [b'/', b'/', ..] | [0 | 0x1a] => {}
                 text if sample.entries() == 0 && columns.is_none() => {
                     columns = lichess::Columns::of_header(text);
                     if columns.is_none() {

@@ -72,7 +72,8 @@ impl Solution {
     /// The points for this move and the most that could be had, if the suite gives points here.
     pub fn points(&self, played: Option<UciMove>) -> Option<[u32; 2]> {
         let Self::Move { points, .. } = self else { return None };
-        let own = points.iter().find(|(listed, _)| Some(*listed) == played);
-        Some([own.map_or(0, |it| it.1), points.iter().map(|it| it.1).max()?])
+        // STS lists a few moves twice.
+        let own = points.iter().filter(|(listed, _)| Some(*listed) == played).map(|it| it.1).max();
+        Some([own.unwrap_or(0), points.iter().map(|it| it.1).max()?])
     }
 }

@@ -27,8 +27,10 @@ pub struct CurveLine {
     pub name: String,
     /// An engine with no finite Elo has no point.
     pub points: Vec<CurvePoint>,
-    /// From the first point to the last.
+    /// Over the whole line: from the first point that has an interval, or is the anchor, to the last.
     pub elo_per_doubling: Option<Estimate>,
+    /// The numbers of those two points.
+    pub doubling_range: Option<[f64; 2]>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -87,7 +89,7 @@ impl CurveSummary {
     ) -> Option<Self> {
         let per_doubling = |(from, low): (usize, f64), (to, high): (usize, f64)| {
             let gain = if axis.doubles && from != to { gap(to, from) } else { None };
-            Some(gain?.map(|elo| elo / (high / low).log2()))
+            Some(gain.filter(|gain| gain.ci.is_some())?.map(|elo| elo / (high / low).log2()))
         };
         let elo_of = |engine| match gap(engine, field.anchor)? {
             _ if engine == field.anchor => Some(Estimate { value: 0.0, ci: None }),
@@ -100,10 +102,15 @@ impl CurveSummary {
                 let name = field.names[engine].to_owned();
                 Some(CurvePoint { engine: name, x, elo: elo_of(engine)?, elo_per_doubling })
             };
-            Some(CurveLine {
+            let is_sure = |it: &&(usize, f64)| {
+                it.0 == field.anchor || elo_of(it.0).is_some_and(|elo| elo.ci.is_some())
+            };
+            let ends = rated.iter().find(is_sure).zip(rated.iter().rfind(is_sure));
+            (!rated.is_empty()).then(|| CurveLine {
                 name: name.clone(),
                 points: rated.iter().enumerate().filter_map(point).collect(),
-                elo_per_doubling: per_doubling(*rated.first()?, *rated.last()?),
+                elo_per_doubling: ends.and_then(|(&first, &last)| per_doubling(first, last)),
+                doubling_range: ends.map(|(first, last)| [first.1, last.1]),
             })
         };
         let lines = Vec::from_iter(axis.lines.iter().filter_map(line));

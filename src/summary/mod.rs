@@ -26,7 +26,7 @@ use std::array::from_fn;
 
 pub use agreement::AgreementSummary;
 pub use bench::{BenchSummary, EngineSpeed};
-pub use curve::{CurveLine, CurvePoint, CurveSummary, Field};
+pub use curve::{CurveLine, CurveSummary, Field};
 use estimate::Estimate;
 pub use games::{EndedBy, GamesSummary, HELD_BACK, Means, PlayerSummary};
 pub use highlights::{HighlightsSummary, ListedOpening};

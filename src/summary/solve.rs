@@ -122,7 +122,8 @@ impl SolveSummary {
         };
         let mut warnings = Vec::new();
         let distinct = HashSet::<_>::from_iter(tried.iter().map(|(problem, _)| &problem.start));
-        if distinct.len() < tried.len() {
+        // A few, as STS has, make no difference that could be seen.
+        if 50 * (tried.len() - distinct.len()) > tried.len() {
             warnings.push(format!(
                 "{} of the {} positions repeat an earlier one, which makes the intervals too narrow.",
                 tried.len() - distinct.len(),

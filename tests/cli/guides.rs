@@ -45,9 +45,16 @@ fn follow(guide: &str, sandbox: &Sandbox) -> String {
     let mut printed = String::new();
     for block in blocks.captures_iter(&page) {
         for line in block[1].replace("\\\n", " ").lines() {
-            let line = line.strip_prefix("flagfall ").unwrap();
-            let shorter =
-                if length.is_match(line) { "--nodes 50 --games 4 --max-moves 12" } else { "" };
+            let Some(line) = line.strip_prefix("flagfall ") else {
+                sandbox.shell(line).ends(0);
+                continue;
+            };
+            let shorter = match length.is_match(line) {
+                false => "",
+                true if line.starts_with("solve") => "--nodes 50",
+                true if line.starts_with("repeat") => "--games 4",
+                true => "--nodes 50 --games 4 --max-moves 12",
+            };
             let line = format!("{} {shorter}", length.replace_all(line, ""))
                 .replace("--concurrency auto", "");
             printed += &sandbox.flagfall(&line).ends(0).stdout;
@@ -68,6 +75,40 @@ fn compare_lc0() {
     assert_shows(
         &follow("compare-lc0", &with_engines()),
         &["compute the same", "**v32/lc0", "Stock clocks", "v33/lc0"],
+    );
+}
+
+fn with_networks() -> Sandbox {
+    let sandbox = with_engines();
+    fs::create_dir(sandbox.path("nets")).unwrap();
+    for name in ["nets/maia-1100", "nets/maia-1500", "nets/maia-1900", "maia-1200"] {
+        sandbox.write(&format!("{name}.pb.gz"), name);
+    }
+    sandbox
+}
+
+#[test]
+fn compare_networks() {
+    assert_shows(
+        &follow("compare-networks", &with_networks()),
+        &[
+            "**3 networks against maia-1100**",
+            "policy head",
+            "maia-1900 nodes=16",
+            "draws on 3 runs",
+        ],
+    );
+}
+
+#[test]
+fn solve_a_suite() {
+    let sandbox = with_networks();
+    sandbox.write("wac.epd", "6k1/5ppp/8/8/8/8/8/R5K1 w - - bm Ra8#;\n");
+    let puzzle = "p,6k1/5ppp/8/8/8/8/8/R5K1 b - - 0 1,g8h8 a1a8,900,80,90,100,mate,u\n";
+    sandbox.write("lichess_db_puzzle.csv.zst", zstd::encode_all(puzzle.as_bytes(), 1).unwrap());
+    assert_shows(
+        &follow("solve-a-suite", &sandbox),
+        &["too small", "value head", "Solved by rating"],
     );
 }
 

@@ -27,6 +27,8 @@ mod manual;
 mod match_cost;
 mod match_faults;
 mod matches;
+#[cfg(unix)]
+mod networks;
 mod peers;
 #[cfg(unix)]
 mod queue;
@@ -44,6 +46,8 @@ mod report_html;
 mod resume;
 #[cfg(unix)]
 mod serve;
+#[cfg(unix)]
+mod solve;
 #[cfg(unix)]
 mod source;
 #[cfg(unix)]

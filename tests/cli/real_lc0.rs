@@ -186,3 +186,19 @@ fn the_order_of_evaluation_raises_no_false_alarm() {
     let summary = two(&random(7), &random(256), "[agreement]\npositions = 2000").run();
     assert_eq!(summary["agreement"]["engines"][0]["verdict"], "same");
 }
+
+#[test]
+#[ignore = "needs LC0, of v0.31 or later, and LC0_NET"]
+fn each_head_plays_whole_games_and_only_the_value_head_sees_every_mate() {
+    let sandbox = two("head = 'value'", "head = 'policy'", "[match]\ngames = 2\nmax_moves = 30");
+    let summary = sandbox.run();
+    assert_eq!(
+        [&summary["match"]["games"], &summary["match"]["forfeits"]],
+        [&json!(2), &json!([0, 0])]
+    );
+    assert_eq!(summary["play"]["engines"][1]["nodes"], 1.0);
+    // Promoting to a knight mates, and the policy would rather have a queen.
+    sandbox.write("mate.epd", "6nb/5Ppk/7p/8/8/8/8/K5R1 w - - bm f8=N#;");
+    let found = sandbox.flagfall("solve mate.epd x.toml --json").ends(0).json();
+    assert_eq!([0, 1].map(|engine| &found["solve"]["engines"][engine]["solved"]), [1, 0]);
+}
