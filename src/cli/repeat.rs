@@ -8,6 +8,7 @@ use clap::Args;
 
 use super::flags::{EngineFlags, WITH};
 use super::output::Output;
+use super::with_engines;
 use crate::book::{Book, Order};
 use crate::experiment::{Concurrency, Experiment, Stage, Supplied};
 use crate::run_dir::{self, EXPERIMENT};
@@ -57,6 +58,9 @@ impl Repeat {
                 "this file has no `seed`, so it is not a run's; name a run's folder, or use `flagfall match`"
             );
             config.keep_only(&[Stage::Games]);
+            if has_games && config.file.is_empty() {
+                with_engines(series::ensure_unchanged(&folder, self.output.is_local()))?;
+            }
             Ok(())
         })?;
 

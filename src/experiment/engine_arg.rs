@@ -5,6 +5,7 @@ use std::str::FromStr;
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 
 use super::lists::{take_lists, typed};
+use super::messages::helpful;
 use super::{EngineConfig, read};
 use crate::text::{excerpt, regex};
 
@@ -33,7 +34,7 @@ impl FromStr for EngineConfig {
         }
         read::check_text(&table)?;
         let lists = take_lists(&mut table);
-        let unfit = |why: toml::de::Error| anyhow!(read::helpful(why.message()));
+        let unfit = |why: toml::de::Error| anyhow!(helpful(why.message()));
         Ok(Self { lists, ..table.try_into().map_err(unfit)? })
     }
 }

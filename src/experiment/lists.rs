@@ -6,7 +6,8 @@ use anyhow::{Result, anyhow};
 use indexmap::IndexMap;
 use toml::{Table, Value};
 
-use super::{EngineConfig, read};
+use super::EngineConfig;
+use super::messages::helpful;
 use crate::text::{Scalar, excerpt, regex};
 
 /// The keys that may have a list, besides the options.
@@ -115,7 +116,7 @@ impl EngineConfig {
         }
         let unfit = |why: toml::de::Error| {
             let shown = excerpt(&text_of(value));
-            anyhow!("`{shown}` in the list of `{setting}`: {}", read::helpful(why.message()))
+            anyhow!("`{shown}` in the list of `{setting}`: {}", helpful(why.message()))
         };
         let mut engine: Self = table.try_into().map_err(unfit)?;
         if let Setting::Option(name) = setting {

@@ -19,6 +19,7 @@ mod games_plan;
 mod games_table;
 mod hashes;
 mod lists;
+mod messages;
 mod names;
 mod params;
 mod participant;

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use toml::{Table, Value};
 
 use super::engine_config::WrittenOpts;
-use super::{EngineConfig, read};
+use super::{EngineConfig, messages};
 use crate::engine::{BackendOpts, OptValue};
 use crate::text::{Scalar, excerpt, if_near, regex};
 
@@ -159,7 +159,7 @@ impl Space {
             Value::Table(table) => {
                 let written: AxisTable =
                     table.clone().try_into().map_err(|why: toml::de::Error| {
-                        anyhow::anyhow!(read::helpful(why.message()))
+                        anyhow::anyhow!(messages::helpful(why.message()))
                     })?;
                 let is_for_spsa = match ranges {
                     Ranges::AreLists => false,

@@ -42,7 +42,7 @@ pub fn finding(summary: &Summary, baseline: &str) -> Option<String> {
     for (side, words) in sides {
         let found = rows.iter().filter(|(_, result)| games::judgement(result, 0) == side);
         let names = Vec::from_iter(found.map(|(name, _)| (*name).clone()));
-        if names.len() == rows.len() && names.len() > 1 {
+        if names.len() == rows.len() && names.len() > 2 {
             text += &format!(" {words}: all {}.", names.len());
         } else if !names.is_empty() {
             text += &format!(" {words}: {}.", listed_up_to(&names, MAX_NAMED));

@@ -41,6 +41,12 @@ pub async fn extension(
     Ok(experiment)
 }
 
+/// Fails if the engines or the book of the run in `folder` are no longer what it played with.
+pub async fn ensure_unchanged(folder: &Path, is_local: bool) -> Result<()> {
+    let run = run_dir::replay_here(folder)?;
+    Prepared::new(&run.experiment, is_local, &|_| ()).await?.ensure_same_as(&run)
+}
+
 /// The runs beside `folder`, in the current folder, and where runs go by default.
 fn runs_around(folder: &Path) -> impl Iterator<Item = PathBuf> {
     let parents = [folder.join(".."), ".".into(), "runs".into()];

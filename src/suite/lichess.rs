@@ -6,6 +6,7 @@ use super::moves;
 use super::problem::{Problem, Solution};
 use super::sample::Entry;
 use crate::chess::{LiveGame, Opening, Variant, fen_of};
+use crate::figure;
 use crate::text::{excerpt, non_empty, regex};
 
 /// The database's own columns, as far as they are needed. Its older editions have no header.
@@ -73,11 +74,10 @@ impl Columns {
         );
         let rating = match cell(self.rating) {
             "" => None,
-            text => Some(
-                text.parse()
-                    .ok()
-                    .with_context(|| format!("`{}` is not a rating", excerpt(text)))?,
-            ),
+            text => {
+                let rating = figure::number(text).filter(|it| it.fract() == 0.0 && *it < 1e5);
+                Some(rating.with_context(|| format!("`{}` is not a rating", excerpt(text)))? as u32)
+            }
         };
         let mut themes =
             Vec::from_iter(cell(self.themes).split_whitespace().take(MAX_THEMES).map(excerpt));

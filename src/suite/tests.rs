@@ -81,7 +81,7 @@ fn a_puzzle_is_the_same_however_its_file_is_saved() {
         (Some(900), 2, 1)
     );
     let quoted = |row: &str| format!("\"{}\"", row.replace(',', "\";\""));
-    let reordered = "Themes,Rating,Moves,FEN,PuzzleId\nmateIn1 mate,900,g8h8 a1a8,6k1/5ppp/8/8/8/8/8/RR4K1 b - -,p1";
+    let reordered = "Themes,Rating,Moves,FEN,PuzzleId\nmateIn1 mate,900.0,g8h8 a1a8,6k1/5ppp/8/8/8/8/8/RR4K1 b - -,p1";
     for text in [
         format!("\n{PUZZLE}"),
         format!("\u{feff}{HEADER}\r\n{PUZZLE}\r\n\r\n"),

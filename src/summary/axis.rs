@@ -1,7 +1,6 @@
 //! Finding the one number in which a run's engines differ.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use indexmap::{IndexMap, IndexSet};
 
@@ -12,6 +11,7 @@ use crate::names::file_stem;
 use crate::privacy;
 use crate::text::{joined, regex};
 
+const PROGRAM: &str = "program";
 const NODES: &str = "nodes";
 const DEPTH: &str = "depth";
 const MOVETIME: &str = "movetime (ms)";
@@ -120,6 +120,13 @@ fn is_file(value: &str) -> bool {
     file_stem(value) != value
 }
 
+/// The last two parts of a path.
+fn with_folder(path: &str) -> String {
+    let path = privacy::scrub(path);
+    let parts = Vec::from_iter(path.split(['/', '\\']));
+    parts[parts.len().saturating_sub(2)..].join("/")
+}
+
 fn settings_of(engine: &Participant, all: &[&Participant]) -> Settings {
     let Participant { spec, limits: Limits { tc, movetime, nodes, depth }, .. } = engine;
     // A longer clock counts as the same setting only if its increment grows with it.
@@ -132,7 +139,7 @@ fn settings_of(engine: &Participant, all: &[&Participant]) -> Settings {
         )
     });
     let known = [
-        ("engine", Some(spec.program.label())),
+        (PROGRAM, Some(spec.program.label())),
         ("head", spec.head.map(|head| head.to_string())),
         ("arguments", Some(privacy::arguments(&spec.args).join(" "))),
         (
@@ -147,24 +154,10 @@ fn settings_of(engine: &Participant, all: &[&Participant]) -> Settings {
     ];
     let option = |(name, value): (&str, &str)| {
         let shown = privacy::option_value(name, value);
-        let file_name = Path::new(value).file_name();
         let mut theirs = all.iter().filter_map(|other| other.spec.options.get(name));
         // Files of one name in different folders are known by those folders.
-        let folder = Path::new(value).parent().and_then(Path::file_name);
-        match folder {
-            Some(folder)
-                if theirs.any(|it| it != value && Path::new(it).file_name() == file_name) =>
-            {
-                (
-                    name.to_owned(),
-                    format!("{}/{}", folder.display(), file_name.unwrap_or_default().display()),
-                )
-            }
-            _ if is_file(value) => {
-                (name.to_owned(), file_name.unwrap_or_default().display().to_string())
-            }
-            _ => (name.to_owned(), shown),
-        }
+        let has_namesake = is_file(&shown) && theirs.any(|it| it != value && it.ends_with(&shown));
+        (name.to_owned(), if has_namesake { with_folder(value) } else { shown })
     };
     let known = known.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
     known.chain(spec.options.iter().map(option)).collect()
@@ -175,8 +168,8 @@ fn line_name(own: &Settings, lines: &Lines) -> String {
     let differing =
         own.iter().filter(|(name, value)| lines.keys().any(|it| it.get(*name) != Some(value)));
     let word = |(name, value): (&String, &String)| match value {
+        _ if name == PROGRAM => with_folder(value),
         _ if is_file(value) => file_stem(value).to_owned(),
-        _ if name == "engine" => privacy::scrub(value),
         _ => format!("{name}={value}"),
     };
     joined(differing.map(word), " ")

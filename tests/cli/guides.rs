@@ -92,7 +92,7 @@ fn compare_networks() {
     assert_shows(
         &follow("compare-networks", &with_networks()),
         &[
-            "**3 networks against maia-1100**",
+            "**2 networks against maia-1100**",
             "policy head",
             "maia-1900 nodes=16",
             "draws on 3 runs",

@@ -102,13 +102,15 @@ fn text_keeps_its_commas_and_stars_and_what_is_unclear_is_refused() {
             .ends(2)
             .says(message);
     }
+    sandbox.write("x.toml", "[[engine]]\ncmd = 'builtin'\ndepth = [1, 2]\n[match]\ngames = 'all'");
+    sandbox.flagfall("match x.toml").ends(2).says("in `match.games`");
     sandbox.flagfall("match --engine ./scripted --nodes 1,4").ends(2).says("as nodes=1,4");
 }
 
 #[test]
 fn a_stronger_engine_is_positive_in_every_format_wherever_the_baseline_stands() {
     let sandbox = Sandbox::new();
-    let line = "match --engine 'cmd=builtin nodes=20,80,320' --baseline nodes=20 --games 60 --seed 1 --concurrency 2";
+    let line = "match --engine 'cmd=builtin nodes=40,80,160' --baseline nodes=40 --games 60 --seed 1 --concurrency 2";
     let summary = sandbox.flagfall(&format!("{line} --out out --json")).ends(0).json();
     let elos =
         Vec::from_iter(each(&summary["pairings"], "elo").iter().map(|elo| elo.as_f64().unwrap()));
@@ -122,23 +124,23 @@ fn a_stronger_engine_is_positive_in_every_format_wherever_the_baseline_stands() 
         );
     }
     assert!(
-        sandbox.read("out/ratings.csv").lines().last().unwrap().starts_with("builtin nodes=20,0,")
+        sandbox.read("out/ratings.csv").lines().last().unwrap().starts_with("builtin nodes=40,0,")
     );
-    assert!(sandbox.read("out/report.html").contains("<figcaption>Elo against builtin nodes=20"));
+    assert!(sandbox.read("out/report.html").contains("<figcaption>Elo against builtin nodes=40"));
 
     let line = &summary["curve"]["lines"][0];
-    assert_eq!(each(&line["points"], "x"), [20.0, 80.0, 320.0]);
+    assert_eq!(each(&line["points"], "x"), [40.0, 80.0, 160.0]);
     let [from, to] = [0, 1].map(|end| line["doubling_range"][end].as_f64().unwrap());
-    let expected = elos[usize::from(to == 320.0)] / (to / from).log2();
+    let expected = elos[usize::from(to == 160.0)] / (to / from).log2();
     assert!((line["elo_per_doubling"]["value"].as_f64().unwrap() - expected).abs() < 1e-9);
 
-    let two = "match --engine 'cmd=builtin nodes=20,320' --baseline nodes=20 --games 20 --seed 1 --out two";
-    sandbox.flagfall(two).ends(0).prints("builtin nodes=320 against builtin nodes=20");
+    let two = "match --engine 'cmd=builtin nodes=40,160' --baseline nodes=40 --games 40 --seed 1 --out two";
+    sandbox.flagfall(two).ends(0).prints("builtin nodes=160 against builtin nodes=40");
     sandbox
         .flagfall("report two --format commit")
         .ends(0)
         .prints("Elo: +")
-        .prints("TC: 320 nodes against 20 nodes");
+        .prints("TC: 160 nodes against 40 nodes");
 }
 
 #[test]
