@@ -17,7 +17,7 @@ use crate::experiment::{
 use crate::files::current_folder;
 use crate::stats::{EloModel, Sprt};
 use crate::terminal::note;
-use crate::text::{Scalar, regex};
+use crate::text::{Scalar, joined, regex};
 
 /// Sets each named key of `$table` from the flag of that name, where it was given.
 macro_rules! overlay {
@@ -428,13 +428,16 @@ pub fn refuse_unquoted(arguments: &[OsString]) -> Result<()> {
             flag.trim_start_matches('-')
         );
     }
-    for three in arguments.windows(3) {
-        let [flag, keys, next] = [0, 1, 2].map(|place| three[place].to_string_lossy());
-        let is_stray =
-            next.contains('=') && !next.starts_with('-') && !std::path::Path::new(&*next).exists();
+    let words = Vec::from_iter(arguments.iter().map(|word| word.to_string_lossy()));
+    let is_stray = |word: &&std::borrow::Cow<str>| {
+        word.contains('=') && !word.starts_with('-') && !std::path::Path::new(&***word).exists()
+    };
+    for (place, two) in words.windows(2).enumerate() {
+        let strays = joined(words[place + 2..].iter().take_while(is_stray).cloned(), " ");
+        let [flag, keys] = [&*two[0], &*two[1]];
         ensure!(
-            !(is_stray && ["--engine", "--each"].contains(&&*flag)),
-            "an engine's keys are one argument; put them in quotes: {flag} \"{keys} {next}\""
+            strays.is_empty() || !["--engine", "--each"].contains(&flag),
+            "an engine's keys are one argument; put them in quotes: {flag} \"{keys} {strays}\""
         );
     }
     Ok(())

@@ -51,7 +51,7 @@ impl Repeat {
         let mut config = flags.config(|config| {
             ensure!(
                 config.games.is_some() && config.tune.is_none() && config.worth.is_none(),
-                "`repeat` adds games to a match or a tournament; use `flagfall run` on this file"
+                "`repeat` adds games to a match or a tournament; for this run, give its experiment.toml to `flagfall run`"
             );
             ensure!(
                 config.seed.is_some(),

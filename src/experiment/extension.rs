@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 
 use super::expansion::Expansion;
 use super::lists::{Lists, Setting};
-use super::{Concurrency, Config, EngineConfig, Experiment, RunRules};
+use super::{Concurrency, Config, EngineConfig, Experiment, RunRules, Stage};
 use crate::engine::EngineInfo;
 use crate::machine::sha256_of_file;
 use crate::text::Scalar;
@@ -36,7 +36,7 @@ impl Experiment {
             ..self.config.clone()
         };
         let mut expansion = self.expansion_of(newcomers, here)?;
-        if !expansion.varied.is_empty() || self.is_against_baseline() {
+        if !expansion.varied.is_empty() || self.keeps_pattern() {
             self.leave_out_known(&mut expansion, &mut config.engine, recorded)?;
         }
         let newcomers = expansion.named(&config.engine);
@@ -49,6 +49,9 @@ impl Experiment {
                 table.tournament = None;
             }
             (table.seeds, table.newcomers) = (None, Some(newcomers.len()));
+            if let Some(book) = &mut table.book {
+                book.start = plan.book.start;
+            }
             // `resume` may have changed these two.
             table.games = plan.max_games.and_then(NonZeroU64::new);
             table.concurrency = NonZeroUsize::new(plan.concurrency).map(Concurrency::Games);
@@ -61,23 +64,43 @@ impl Experiment {
         )
     }
 
-    /// The newcomers with the keys that the earlier engines share. A baseline that all play may be
-    /// quite another engine, so it has no say in that.
-    fn expansion_of(&self, mut newcomers: Vec<EngineConfig>, here: &Path) -> Result<Expansion> {
+    /// Whether newcomers are made and named like the engines that it has, which is how networks are added.
+    fn keeps_pattern(&self) -> bool {
+        self.is_against_baseline() || self.has_only(Stage::Solve)
+    }
+
+    /// The engines that newcomers take after. A baseline may be quite another engine, so it counts
+    /// only if it is one of the combinations of their settings.
+    fn peers(&self) -> Vec<EngineConfig> {
         let mut peers = self.config.engine.clone();
-        if self.is_against_baseline() {
+        let combinations =
+            differing_settings(&peers).values().map(Vec::len).fold(1, usize::saturating_mul);
+        let is_one_of_them =
+            combinations == peers.len() && peers.iter().all(|it| it.cmd == peers[0].cmd);
+        if self.keeps_pattern() && !is_one_of_them {
             peers.remove(self.baseline);
         }
+        peers
+    }
+
+    /// The newcomers, with the keys that the earlier engines share.
+    fn expansion_of(&self, mut newcomers: Vec<EngineConfig>, here: &Path) -> Result<Expansion> {
+        let mut peers = self.peers();
         let (shared, grid) = (shared_keys(&peers)?, differing_settings(&peers));
         for newcomer in &mut newcomers {
             newcomer.localise_with_patterns(here);
-            // A new network is played at each of the earlier node counts, and the other way round.
             let own = newcomer.listable();
-            let joins_grid = self.is_against_baseline()
-                && newcomer.name.is_none()
-                && grid.keys().any(|setting| own.contains_key(setting));
-            let lacking = grid.iter().filter(|(setting, _)| !own.contains_key(*setting));
-            for (setting, values) in lacking.filter(|_| joins_grid) {
+            let is_same_program = newcomer.cmd.is_none() && !newcomer.is_from_git()
+                || newcomer.cmd.is_some() && newcomer.cmd == shared.cmd;
+            if !self.keeps_pattern() || newcomer.name.is_some() || !is_same_program {
+                continue;
+            }
+            // A new network is tried at each of the earlier node counts, and the other way round.
+            let sets_effort = own.keys().any(Setting::is_effort);
+            let is_open = |setting: &Setting| {
+                !(own.contains_key(setting) || sets_effort && setting.is_effort())
+            };
+            for (setting, values) in grid.iter().filter(|(setting, _)| is_open(setting)) {
                 let mut lists = std::mem::take(&mut newcomer.lists);
                 lists.insert(setting.clone(), values.clone());
                 *newcomer = EngineConfig { lists, ..newcomer.with(setting, &values[0])? };
@@ -85,7 +108,7 @@ impl Experiment {
         }
         let entries = Config { engine: newcomers, each: Some(shared), ..Config::default() };
         let mut expansion = Expansion::of(entries.with_defaults(here)?.engine)?;
-        if self.is_against_baseline() {
+        if self.keeps_pattern() {
             peers.extend(expansion.engines.iter().map(|(engine, _)| engine.clone()));
             expansion.varied.extend(differing_settings(&peers).into_keys());
         }

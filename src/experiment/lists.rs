@@ -24,6 +24,11 @@ pub enum Setting {
 pub type Lists = IndexMap<Setting, Vec<Value>>;
 
 impl Setting {
+    /// Whether it says how much an engine searches.
+    pub(super) fn is_effort(&self) -> bool {
+        self.is_limit() || *self == Self::Key("head")
+    }
+
     pub(super) fn is_limit(&self) -> bool {
         matches!(self, Self::Key("nodes" | "depth" | "movetime" | "tc"))
     }

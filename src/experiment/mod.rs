@@ -318,6 +318,14 @@ fn baseline_of(config: &Config) -> Result<usize> {
     };
     let names = || config.engine.iter().map(|engine| engine.written_name().trim());
     names().position(|name| name == wanted).with_context(|| {
-        format!("the baseline `{wanted}` is not the name of an engine; {}", hint(wanted, names()))
+        let other = if wanted.contains(['/', '\\']) || wanted.contains("cmd=") {
+            ", or add it with an --engine of its own"
+        } else {
+            ""
+        };
+        format!(
+            "the baseline `{wanted}` is not the name of an engine; {}{other}",
+            hint(wanted, names())
+        )
     })
 }

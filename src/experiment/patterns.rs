@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use glob::{MatchOptions, Pattern};
 
 use super::MAX_ENGINES;
-use crate::engine::names_an_output;
+use crate::engine::{is_network_option, names_an_output};
 use crate::text::{excerpt, regex};
 
 /// Whether an option of this name is for a file that the engine reads.
@@ -42,6 +42,11 @@ pub(super) fn localised(folder: &Path, name: &str, value: &str) -> Option<String
 
 /// The files that the value matches, in natural order. `None` if it is no pattern.
 pub(super) fn files(folder: &Path, name: &str, value: &str) -> Result<Option<Vec<String>>> {
+    ensure!(
+        value.is_empty() || !is_network_option(name) || !folder.join(value).is_dir(),
+        "the option `{name}` names a folder; for an engine with each of its files, write {}",
+        Path::new(value).join("*").display()
+    );
     let Some(pattern) = pattern_in(folder, name, value) else { return Ok(None) };
     let mut files = Vec::from_iter(matches(&pattern).take(MAX_ENGINES + 1));
     if files.is_empty() {

@@ -29,8 +29,7 @@ pub fn warnings(runs: &[RunState]) -> Vec<String> {
     let mut taken = Vec::from_iter(matches.filter_map(openings));
     taken.sort_by_key(|(seed, openings)| (*seed, openings.start));
     if taken.windows(2).any(|two| two[0].0 == two[1].0 && two[1].1.start < two[0].1.end) {
-        let caveat =
-            "Two runs have the same seed, so their openings, and perhaps their games, repeat.";
+        let caveat = "Two runs have the same seed, so their openings, and perhaps their games, repeat. Give each `flagfall repeat` its own --start.";
         warnings.push(caveat.into());
     }
     warnings

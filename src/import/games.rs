@@ -206,6 +206,7 @@ impl<'a> GameTotals<'a> {
         summary.warnings.extend(self.defects.warnings());
         summary.warnings.extend(self.players.alias_hints(&names));
         summary.warnings.extend(self.players.namesake_hint());
+        summary.warnings.extend(self.players.pooling_warning());
         if games > 0 || !has_logs {
             summary.games = Some(GamesSummary {
                 games,

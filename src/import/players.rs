@@ -4,13 +4,13 @@ use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsStr;
 
 use anyhow::{Result, ensure};
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::naming::after_name;
 use crate::engine::EngineInfo;
 use crate::experiment::Participant;
 use crate::privacy;
-use crate::text::{excerpt, hint, joined, listed_up_to};
+use crate::text::{counted, excerpt, hint, joined, listed_up_to};
 
 /// An engine of a run: what it said of itself, and how it was configured.
 struct Identity {
@@ -52,6 +52,15 @@ impl Identity {
         have_same_files
             && info.change_since(&without_files).is_none()
             && settings(info, participant) == settings(&self.info, &self.participant)
+    }
+}
+
+/// `the binary (Lc0 v0.32.1 and Lc0 v0.31.2)`, `the network`, or `the settings`.
+fn difference([later, first]: [&Identity; 2]) -> String {
+    let part = later.info.change_since(&first.info).unwrap_or("settings".into());
+    match [&first.info.version, &later.info.version] {
+        [one, other] if one != other => format!("the {part} ({one} and {other})"),
+        _ => format!("the {part}"),
     }
 }
 
@@ -105,6 +114,10 @@ impl<'a> Players<'a> {
     fn alias_of(&self, name: &str) -> Option<(usize, String)> {
         let mut all = self.aliases.iter().enumerate();
         all.find_map(|(place, alias)| {
+            // `* (label)=*` takes a run's label off every name that has it.
+            if let Some(label) = alias.strip_prefix('*').and_then(|it| it.strip_suffix("=*")) {
+                return Some((place, name.strip_suffix(label)?.to_owned()));
+            }
             Some((place, excerpt(after_name(alias, name).filter(|new| !new.is_empty())?)))
         })
     }
@@ -144,20 +157,45 @@ impl<'a> Players<'a> {
         Some(&self.identities.iter().find(|known| self.final_name(known) == name)?.participant)
     }
 
-    /// The aliases that would pool the engines which have one name in two runs but are not the same.
+    /// The engines that have an earlier run's engine's name but are not the same, each with that one.
+    fn namesakes(&self) -> impl Iterator<Item = [&Identity; 2]> {
+        self.identities.iter().filter(|it| it.known_as != it.info.name).filter_map(|later| {
+            Some([later, self.identities.iter().find(|known| known.info.name == later.info.name)?])
+        })
+    }
+
+    /// The aliases that would pool the namesakes.
     pub fn namesake_hint(&self) -> Option<String> {
-        let is_apart =
-            |it: &&Identity| it.known_as != it.info.name && self.alias_of(&it.known_as).is_none();
-        let apart = Vec::from_iter(self.identities.iter().filter(is_apart));
-        let example = apart.first()?;
-        let original = self.identities.iter().find(|known| known.info.name == example.info.name)?;
-        let part = example.info.change_since(&original.info).unwrap_or("settings".into());
-        let names = Vec::from_iter(apart.iter().map(|known| known.known_as.clone()));
-        let flags = apart.iter().map(|it| format!("--alias \"{}={}\"", it.known_as, it.info.name));
+        let apart = Vec::from_iter(
+            self.namesakes().filter(|[it, _]| self.alias_of(&it.known_as).is_none()),
+        );
+        let flag = |[it, _]: &[&Identity; 2]| {
+            let name = if apart.len() == 1 { &it.info.name } else { "*" };
+            format!("--alias \"{name}{}={name}\"", &it.known_as[it.info.name.len()..])
+        };
+        let names = Vec::from_iter(apart.iter().map(|[it, _]| it.known_as.clone()));
         Some(format!(
-            "Rated apart from an engine of the same name, for a difference in the {part}: {}. To pool them all the same, give `flagfall report` {}",
+            "Rated apart from an engine of the same name, for a difference in {}: {}. To pool them all the same, give `flagfall report` {}",
+            difference(*apart.first()?),
             listed_up_to(&names, 3),
-            joined(flags, " ")
+            joined(IndexSet::<String>::from_iter(apart.iter().map(flag)), " ")
+        ))
+    }
+
+    /// A reader must know if an alias has pooled two engines that are not the same.
+    pub fn pooling_warning(&self) -> Option<String> {
+        let mut pooled = self
+            .namesakes()
+            .filter(|[later, first]| self.final_name(later) == self.final_name(first));
+        let [later, first] = pooled.next()?;
+        let others = match pooled.count() as u64 {
+            0 => String::new(),
+            more => format!(" and {}", counted(more, "other")),
+        };
+        Some(format!(
+            "The games of {}{others} are pooled across a difference in {}.",
+            first.info.name,
+            difference([later, first])
         ))
     }
 

@@ -63,7 +63,12 @@ pub fn with_conditions(summary: &Summary, experiments: &[Experiment]) -> Documen
 fn with_facts(summary: &Summary, experiments: &[Experiment], least: Importance) -> Document {
     let mut document = answer(summary);
     let run = summary.runs.last().unwrap_or(summary);
-    let facts = experiments.last().and_then(|last| conditions::facts(run, last, least));
+    let mut last = experiments.last().cloned();
+    // Where one run's openings began says nothing of several runs together.
+    if let (Some(Experiment { games: Some(plan), .. }), [_, _, ..]) = (&mut last, experiments) {
+        plan.book.start = None;
+    }
+    let facts = last.and_then(|last| conditions::facts(run, &last, least));
     if let Some(mut facts) = facts {
         if !summary.runs.is_empty() {
             facts.insert(0, ("Conditions".into(), "those of the last run".into()));
@@ -127,6 +132,14 @@ fn without_search(summary: &Summary) -> Vec<String> {
     let runs = summary.runs.iter().chain([summary]).filter_map(|summary| summary.run.as_ref());
     let heads = runs.flat_map(|run| &run.engines).map(|info| (&info.name, info.head));
     let heads = IndexMap::<_, _>::from_iter(heads);
+    let is_in_name = |(name, head): (&&String, &Option<Head>)| {
+        head.is_none_or(|it| name.contains(&format!("head={it}")))
+    };
+    if heads.values().any(Option::is_some) && heads.iter().all(is_in_name) {
+        return vec![
+            "An engine with a head in its name played by that head alone, without search.".into(),
+        ];
+    }
     let sentence = |head: Head| {
         let names = heads.iter().filter(|(_, own)| **own == Some(head));
         let names = Vec::from_iter(names.map(|(name, _)| (*name).clone()));
@@ -139,8 +152,12 @@ fn without_search(summary: &Summary) -> Vec<String> {
 }
 
 fn figures(summary: &Summary) -> Block {
-    // The table against a baseline has every run's results.
-    let listed = if summary.common_opponent().is_some() { 0 } else { summary.runs.len() };
+    // The table against a baseline, or that of a suite, has every run's results.
+    let listed = if summary.common_opponent().is_some() || summary.solve.is_some() {
+        0
+    } else {
+        summary.runs.len()
+    };
     let labels: Vec<String> = (1..=listed).map(|number| format!("Run {number}")).collect();
     let mut facts: Vec<(&str, Option<String>)> = vec![
         ("Forecast", summary.worth.as_ref().and_then(worth::forecast)),

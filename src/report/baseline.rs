@@ -2,11 +2,13 @@
 
 use std::cmp::Ordering;
 
+use indexmap::IndexMap;
+
 use super::document::Link;
 use super::figures::{Quoted, percent};
 use super::{Block, Table, games, tournament};
 use crate::summary::{PairingSummary, Summary};
-use crate::text::listed_up_to;
+use crate::text::{counted, listed_up_to};
 
 const MAX_NAMED: usize = 4;
 
@@ -26,27 +28,34 @@ pub fn finding(summary: &Summary, baseline: &str) -> Option<String> {
         Some(elo) => format!("{} Elo ({})", elo.value, elo.interval()),
         None => format!("{} of the points", percent(score(top))),
     };
-    let mut text = format!("{best} scores highest against {baseline}: {size}.");
+    let who = match rows.iter().filter(|(_, result)| score(result) == score(top)).count() {
+        1 => format!("{best} scores"),
+        level => format!("{best} and {} score", counted(level as u64 - 1, "other")),
+    };
+    let mut text = format!("{who} highest against {baseline}: {size}.");
     let repeats = summary.games.as_ref().and_then(|it| Some((it.repeated_games?, it.games)));
     if repeats.is_some_and(|(repeats, games)| 10 * repeats > games) {
         return Some(
             text + " But many games repeat an earlier one, so that is less sure than it looks.",
         );
     }
-    let sides = [
-        (Some(Ordering::Greater), "Stronger than the baseline"),
-        (Some(Ordering::Less), "Weaker than the baseline"),
-        (Some(Ordering::Equal), "Not shown to differ from the baseline"),
-        (None, "Too few sound games to judge"),
-    ];
-    for (side, words) in sides {
-        let found = rows.iter().filter(|(_, result)| games::judgement(result, 0) == side);
-        let names = Vec::from_iter(found.map(|(name, _)| (*name).clone()));
-        if names.len() == rows.len() && names.len() > 2 {
-            text += &format!(" {words}: all {}.", names.len());
-        } else if !names.is_empty() {
-            text += &format!(" {words}: {}.", listed_up_to(&names, MAX_NAMED));
-        }
+    let mut groups = IndexMap::<&str, Vec<String>>::new();
+    for (name, result) in &rows {
+        let words = match games::judgement(result, 0) {
+            Some(Ordering::Greater) => "Stronger than the baseline",
+            Some(Ordering::Less) => "Weaker than the baseline",
+            Some(Ordering::Equal) => "Not shown to differ from the baseline",
+            // Its test speaks for it.
+            None if result.sprt.is_some() => continue,
+            None if result.games < games::FEW_GAMES => "With under 30 games, only a rough figure",
+            None => "Not judged, for its forfeits or its results all alike",
+        };
+        groups.entry(words).or_default().push((*name).clone());
+    }
+    for (words, names) in groups {
+        let is_everyone = names.len() == rows.len() && names.len() > 2;
+        let names = if is_everyone { "every one".into() } else { listed_up_to(&names, MAX_NAMED) };
+        text += &format!(" {words}: {names}.");
     }
     Some(text)
 }

@@ -53,7 +53,14 @@ pub fn compose(summary: &Summary, experiments: &[Experiment], medium: Medium) ->
         {
             continue;
         }
-        blocks.push(Block::Heading(format!("Run {number}: {}", privacy::scrub(&experiment.title))));
+        let is_alone =
+            number == experiments.len() && !blocks.iter().any(|it| matches!(it, Block::Heading(_)));
+        let heading = if is_alone && number > 1 {
+            "Conditions of the last run".into()
+        } else {
+            format!("Run {number}: {}", privacy::scrub(&experiment.title))
+        };
+        blocks.push(Block::Heading(heading));
         blocks.extend(conditions(run, experiment).map(Block::Facts));
         blocks.extend(run.bench.iter().map(bench::table));
     }

@@ -7,8 +7,9 @@ use super::solve;
 use crate::book::Order;
 use crate::chess::{DrawRule, Variant};
 use crate::engine::{EngineInfo, is_network_option};
-use crate::experiment::{Experiment, GamesPlan, Preset, Tournament};
+use crate::experiment::{Experiment, GamesPlan, Participant, Preset, Tournament};
 use crate::machine::{CardReport, Machine};
+use crate::names::file_stem;
 use crate::privacy;
 use crate::summary::{RunInfo, Summary};
 use crate::text::{counted, joined, non_empty};
@@ -110,9 +111,12 @@ fn engine_parts(info: &EngineInfo, has_checksums: bool) -> Vec<String> {
     let network = info.network.as_ref().map(|network| {
         let shape = network.shape.map(|shape| shape.body.to_string());
         let details = non_empty(listed([shape, checksum(&network.sha256)]));
+        // Where room is short, a file that the engine is named after is not named again.
+        let is_named =
+            !has_checksums && info.name.split(' ').any(|it| it == file_stem(&network.file));
         format!(
             "network {}{}",
-            network.file,
+            if is_named { "as named" } else { &network.file },
             details.map(|it| format!(" ({it})")).unwrap_or_default()
         )
     });
@@ -229,7 +233,10 @@ fn settings(info: &EngineInfo) -> Vec<String> {
     let options = info.options.iter().map(|(name, value)| (name.as_str(), value.as_str()));
     // A network is named with its engine.
     let options = options.filter(|(name, _)| info.network.is_none() || !is_network_option(name));
-    let arguments = non_empty(privacy::arguments(&info.args).join(" "));
+    // A head is given with the limits.
+    let mut arguments = privacy::arguments(&info.args);
+    arguments.retain(|word| info.head.is_none_or(|head| *word != format!("{head}head")));
+    let arguments = non_empty(arguments.join(" "));
     options.map(option).chain(arguments.map(|words| format!("arguments {words}"))).collect()
 }
 
@@ -252,15 +259,18 @@ fn by_engine(each: &[String], experiment: &Experiment) -> String {
     if kinds.len() == 1 {
         return each[0].clone();
     }
+    let is_in_name = |engine: &Participant| {
+        let tag = engine.spec.head.map(|head| format!("head={head}"));
+        let tag = tag.or(engine.limits.nodes.map(|nodes| format!("nodes={nodes}")));
+        tag.is_some_and(|tag| engine.spec.name.split(' ').any(|word| word == tag))
+    };
+    if experiment.engines.iter().all(is_in_name) {
+        return format!("as named: {}", joined(kinds, "; "));
+    }
     let line = |limits: &String| {
         let engines = (0..each.len()).filter(|&engine| each[engine] == *limits);
         let names = Vec::from_iter(engines.map(|engine| experiment.name(engine).to_owned()));
-        // A line that is too long for a post loses its end.
-        if kinds.len() <= each.len() / 3 {
-            format!("{limits}: {}", crate::text::listed(&names))
-        } else {
-            format!("{}: {limits}", crate::text::listed(&names))
-        }
+        format!("{}: {limits}", crate::text::listed(&names))
     };
     joined(kinds.iter().copied().map(line), "\n")
 }

@@ -10,7 +10,7 @@ use crate::summary::{Means, PairingSummary, PlayerSummary, SprtSummary, Summary}
 use crate::text::{counted, joined, non_empty};
 
 /// The normal approximation behind every interval is poor with fewer games than this.
-const FEW_GAMES: u64 = 30;
+pub const FEW_GAMES: u64 = 30;
 
 /// A larger tournament's pairings get no plots of their own, and no sections in a post or a page.
 pub const FEW_PAIRINGS: usize = 6;

@@ -72,11 +72,20 @@ pub fn main(summary: &Summary) -> Block {
         summary.solve.as_ref().map(by_rating),
         if has_only_agreement { summary.agreement.as_ref().map(of_agreement) } else { None },
     ];
-    let first_of = |row| match row {
+    let first_plot = |row| match row {
         Block::Plots(plots) => plots.into_iter().next(),
         _ => None,
     };
-    Block::Plots(rows.into_iter().flatten().filter_map(first_of).take(2).collect())
+    Block::Plots(rows.into_iter().flatten().filter_map(first_plot).take(2).collect())
+}
+
+/// What a title says if a plot has no room for all its lines.
+fn first_of(lines: usize) -> String {
+    if lines > MAX_LINES {
+        format!(" (the first {MAX_LINES} of {lines} lines)")
+    } else {
+        String::new()
+    }
 }
 
 fn of_curve(curve: &CurveSummary) -> Block {
@@ -84,10 +93,8 @@ fn of_curve(curve: &CurveSummary) -> Block {
         name: line.name.clone(),
         points: line.points.iter().map(|point| (point.x, point.elo)).collect(),
     });
-    let mut title = format!("Elo against {}, with 95% intervals", curve.against);
-    if curve.lines.len() > MAX_LINES {
-        title += &format!(" (the first {MAX_LINES} of {} lines)", curve.lines.len());
-    }
+    let title =
+        format!("Elo against {}, with 95% intervals{}", curve.against, first_of(curve.lines.len()));
     let marks = Marks::Curves { curves: lines.collect(), is_logarithmic: curve.doubles };
     Block::Plots(vec![Plot { title, x_label: curve.axis.clone(), marks }])
 }
@@ -109,7 +116,8 @@ fn by_rating(found: &SolveSummary) -> Block {
         });
         Series { name: solver.name.clone(), points: points.collect() }
     });
-    row([lines("% solved, by the puzzles' rating", "rating", series, Vec::new(), &[0.0])])
+    let title = format!("% solved by rating{}", first_of(found.engines.len()));
+    row([lines(&title, "rating, where there are 10 puzzles or more", series, Vec::new(), &[0.0])])
 }
 
 fn against_baseline(summary: &Summary, baseline: &str) -> Block {

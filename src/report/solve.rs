@@ -6,9 +6,10 @@ use super::figures::{Quoted, short_hash};
 use super::{Block, Table};
 use crate::summary::series::Estimate;
 use crate::summary::{Differing, Group, SolveSummary, Solver};
-use crate::text::{counted, joined, listed_up_to};
+use crate::text::{counted, joined, listed};
 
-const MAX_NAMED: usize = 5;
+/// More engines than this are counted in a verdict, and not named.
+const MAX_NAMED: usize = 2;
 /// A table with a column for each engine is too wide for more engines than this.
 const MAX_COLUMNS: usize = 8;
 /// A post has this many of the commonest themes.
@@ -37,13 +38,21 @@ pub fn finding(found: &SolveSummary) -> String {
             format!("{name} solves {solved} of {positions}: {} ({}).", top.value, top.interval())
         }
         [only] => duel(only, found),
-        _ => format!("{} solves the most: {} of {positions}.", best.name, best.solved),
+        _ => {
+            let who = match found.engines.iter().filter(|it| it.solved == best.solved).count() {
+                1 => format!("{} solves", best.name),
+                level => format!("{} and {} solve", best.name, counted(level as u64 - 1, "other")),
+            };
+            format!("{who} the most: {} of {positions}.", best.solved)
+        }
     };
     if others.len() > 1 {
         for side in [Some(true), Some(false), None] {
-            let named =
-                others.iter().filter(|it| solves_more(it) == side).map(|it| it.name.clone());
-            let names = listed_up_to(&Vec::from_iter(named), MAX_NAMED);
+            let named = others.iter().filter(|it| solves_more(it) == side);
+            let names = match Vec::from_iter(named.map(|it| it.name.clone())) {
+                many if many.len() > MAX_NAMED => counted(many.len() as u64, "engine"),
+                few => listed(&few),
+            };
             text += &match side {
                 _ if names.is_empty() => continue,
                 Some(true) => format!(" More than {baseline}: {names}."),

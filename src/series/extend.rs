@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use crate::experiment::{EngineConfig, Experiment};
+use crate::experiment::{EngineConfig, Experiment, GamesPlan};
 use crate::files::current_folder;
 use crate::run::{Prepared, ensure_same_baseline};
 use crate::run_dir;
@@ -23,22 +23,51 @@ pub async fn extension(
     if run_dir::header(&folder)?.experiment()?.is_against_baseline() {
         folder = latest_addition(&folder, say);
     }
-    let earlier = run_dir::replay_here(&folder)?;
+    let mut earlier = run_dir::replay_here(&folder)?;
     ensure!(
         earlier.is_finished(),
         "that run is not complete; first run `flagfall resume {}`",
         folder.display()
     );
+    if earlier.experiment.is_against_baseline() {
+        say("Checking that the baseline is as it was");
+        ensure_same_baseline(&earlier, is_local).await?;
+    }
+    if let Some(plan) = &mut earlier.experiment.games {
+        cover_repeats(plan, &folder);
+    }
     let here = current_folder()?;
     let (old, folders) = (&earlier.experiment, [&*here.join(folder), &here]);
     let experiment = old.extended(&earlier.info.engines, newcomers, title, folders)?;
-    say("Checking that the run's engines are as they were");
-    if old.is_against_baseline() {
-        ensure_same_baseline(&earlier, is_local).await?;
-    } else {
+    for name in old.names().into_iter().filter(|name| !experiment.names().contains(name)) {
+        say(&format!("The file of {name} is gone, so it keeps its results but plays no more"));
+    }
+    if !old.is_against_baseline() {
+        say("Checking that the run's engines are as they were");
         Prepared::new(old, is_local, &|_| ()).await?.ensure_same_as(&earlier)?;
     }
     Ok(experiment)
+}
+
+/// If the run in `folder` comes after repeats, makes its plan begin where they began and last as
+/// long as all of them, so that newcomers play what the others have played.
+fn cover_repeats(plan: &mut GamesPlan, folder: &Path) {
+    const LONGEST_CHAIN: usize = 10_000;
+    let chain =
+        std::iter::successors(Some(folder.to_owned()), |run| run_dir::extended_by(run).ok()?);
+    let states = chain.take(LONGEST_CHAIN).flat_map(|run| run_dir::replay(&run, |_, _| Ok(())));
+    let plans = Vec::from_iter(states.filter_map(|state| state.experiment.games));
+    let Some(first) = plans.last() else { return };
+    plan.book.start = first.book.start;
+    let stretches = plans.iter().map(|plan| Some(plan.openings(plan.most_openings()?)));
+    let Some(mut stretches) = stretches.collect::<Option<Vec<_>>>() else { return };
+    stretches.sort_by_key(|stretch| stretch.start);
+    let (mut openings, mut end) = (0, 0);
+    for stretch in &stretches {
+        openings += stretch.end.saturating_sub(end.max(stretch.start));
+        end = end.max(stretch.end);
+    }
+    plan.max_games = plan.max_games.max(Some(2 * openings));
 }
 
 /// Fails if the engines or the book of the run in `folder` are no longer what it played with.

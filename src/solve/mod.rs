@@ -1,6 +1,7 @@
 //! Giving each engine the positions of a suite, several searches at once.
 
 mod attempt;
+mod earlier;
 
 use std::cell::RefCell;
 use std::time::Duration;
@@ -73,6 +74,7 @@ struct Work<'a> {
 
 /// Returns when every attempt has been made, or when a request to stop has been met.
 pub async fn run(run_dir: &mut RunDir, solvers: &Solvers) -> Result<()> {
+    earlier::take_over(run_dir)?;
     let state = run_dir.state().solve.as_ref().context("the experiment has no suite")?;
     let (plan, due) = (state.plan.clone(), state.due().into_iter());
     let slots = solvers.slots.min(due.len()).max(1);

@@ -108,7 +108,7 @@ fn solve_a_suite() {
     sandbox.write("lichess_db_puzzle.csv.zst", zstd::encode_all(puzzle.as_bytes(), 1).unwrap());
     assert_shows(
         &follow("solve-a-suite", &sandbox),
-        &["too small", "value head", "Solved by rating"],
+        &["too small", "value head", "Solved by rating", "maia-1200 head=value"],
     );
 }
 

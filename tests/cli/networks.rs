@@ -223,7 +223,7 @@ fn extend_plays_only_the_new_files_against_the_baseline() {
 
     add_network(&sandbox, 12);
     sandbox.write("nets/run-2.pb.gz", "retrained");
-    extend("mixed").ends(2).says("run-2");
+    extend("mixed").ends(2).says("the network of engine `run-2` has changed");
 }
 
 #[test]
@@ -242,6 +242,33 @@ fn a_new_network_joins_at_each_node_count() {
 }
 
 #[test]
+fn a_new_network_joins_a_suite_with_each_head_and_the_post_still_has_every_row() {
+    let sandbox = with_networks(&[1, 2, 3, 4, 5, 6]);
+    sandbox.write("s.epd", "4k3/8/8/8/8/8/8/R3K3 w - - bm Ra7;");
+    let engines = format!("--engine '{LC0} option.WeightsFile=nets/* head=policy,value'");
+    sandbox.flagfall(&format!("solve s.epd {engines} --out out")).ends(0);
+    add_network(&sandbox, 7);
+    sandbox.write("lc0.log", "");
+    let summary = sandbox
+        .flagfall("extend out --engine option.WeightsFile=nets/* --out more --json")
+        .ends(0)
+        .json();
+    let names = each(&summary["solve"]["engines"], "name");
+    assert_eq!(
+        (names.len(), names[0], names[1]),
+        (14, &json!("run-7 head=policy"), &json!("run-7 head=value"))
+    );
+    assert_eq!(sandbox.read("lc0.log").matches("position fen").count(), 2);
+    let post = sandbox.read("more/discord.txt");
+    assert!(
+        post.matches("\nrun-").count() == 14
+            && post.contains("Lc0 v0.32.1")
+            && !post.contains("..."),
+        "{post}"
+    );
+}
+
+#[test]
 fn a_repeat_takes_new_openings_and_is_pooled_with_its_run() {
     let sandbox = with_networks(&[1, 2, 3]);
     gauntlet(&sandbox, "nodes=1", &format!("--baseline run-1 {SHORT}"));
@@ -256,6 +283,10 @@ fn a_repeat_takes_new_openings_and_is_pooled_with_its_run() {
         std::collections::HashSet::<_>::from_iter(games.map(|game| game.opening())).len(),
         5
     );
+    add_network(&sandbox, 4);
+    sandbox.flagfall("extend out --engine option.WeightsFile=nets/* --out late").ends(0);
+    let late = sandbox.games("late");
+    assert_eq!((late.len(), late[0].opening()), (10, sandbox.games("out")[0].opening()));
     sandbox.flagfall("repeat out --games 20000").ends(2).says("has not played");
 }
 
@@ -309,6 +340,9 @@ fn someone_else_finds_the_files_by_their_hashes_or_is_asked_for_them() {
         .flagfall(&format!("report gift other {} --json", alias.replace('"', "'")))
         .ends(0)
         .json();
+    assert_eq!(pooled["match"]["games"], 8);
+    assert_warns(&pooled, "run-2 are pooled across a difference in the network");
+    let pooled = taker.flagfall("report gift other --alias '* (other)=*' --json").ends(0).json();
     assert_eq!(pooled["match"]["games"], 8);
 }
 
