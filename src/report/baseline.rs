@@ -1,8 +1,7 @@
 //! A tournament in which every engine plays the baseline, told from those engines' side.
 
 use std::cmp::Ordering;
-
-use indexmap::IndexMap;
+use std::collections::BTreeMap;
 
 use super::document::Link;
 use super::figures::{Quoted, percent};
@@ -39,20 +38,22 @@ pub fn finding(summary: &Summary, baseline: &str) -> Option<String> {
             text + " But many games repeat an earlier one, so that is less sure than it looks.",
         );
     }
-    let mut groups = IndexMap::<&str, Vec<String>>::new();
+    let mut groups = BTreeMap::<(u8, &str), Vec<String>>::new();
     for (name, result) in &rows {
-        let words = match games::judgement(result, 0) {
-            Some(Ordering::Greater) => "Stronger than the baseline",
-            Some(Ordering::Less) => "Weaker than the baseline",
-            Some(Ordering::Equal) => "Not shown to differ from the baseline",
+        let place_and_words = match games::judgement(result, 0) {
+            Some(Ordering::Greater) => (1, "Stronger than the baseline"),
+            Some(Ordering::Less) => (2, "Weaker than the baseline"),
+            Some(Ordering::Equal) => (3, "Not shown to differ from the baseline"),
             // Its test speaks for it.
             None if result.sprt.is_some() => continue,
-            None if result.games < games::FEW_GAMES => "With under 30 games, only a rough figure",
-            None => "Not judged, for its forfeits or its results all alike",
+            None if result.games < games::FEW_GAMES => {
+                (4, "With under 30 games, only a rough figure")
+            }
+            None => (5, "Not judged, for its forfeits or its results all alike"),
         };
-        groups.entry(words).or_default().push((*name).clone());
+        groups.entry(place_and_words).or_default().push((*name).clone());
     }
-    for (words, names) in groups {
+    for ((_, words), names) in groups {
         let is_everyone = names.len() == rows.len() && names.len() > 2;
         let names = if is_everyone { "every one".into() } else { listed_up_to(&names, MAX_NAMED) };
         text += &format!(" {words}: {names}.");
