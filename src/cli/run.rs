@@ -209,7 +209,9 @@ impl Stop {
         } else {
             RunDir::ask_to_stop(&self.dir).map_err(Failure::input)?;
         }
-        note("The run will stop once its pairs in play, or its bench round, are finished.");
+        note(
+            "The run will stop once its pairs in play, its bench round or its present positions are finished.",
+        );
         Ok(Status::Done)
     }
 }

@@ -17,7 +17,10 @@ fn whole(line: &CurveLine) -> Option<Stretch<'_>> {
 pub fn finding(curve: &CurveSummary) -> Option<String> {
     let [line] = &curve.lines[..] else { return None };
     let (_, [from, to], gain) = whole(line)?;
-    let (gain, axis) = (Quoted::elo(gain), &curve.axis);
+    // The label of a time ends with its unit.
+    let (axis, unit) = curve.axis.split_once(" (").unwrap_or((&curve.axis, ""));
+    let (gain, to) = (Quoted::elo(gain), format!("{to} {}", unit.trim_end_matches(')')));
+    let to = to.trim_end();
     Some(format!(
         "From {from} to {to}, each doubling of {axis} gives {} Elo ({}).",
         gain.value,

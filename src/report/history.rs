@@ -48,6 +48,9 @@ fn run_results(run: &ListedRun) -> Option<String> {
                 Some(format!("{} against the field", elo_estimate(elo)))
             }
             ([], _) => None,
+            ([only], _) if run.engines.len() > 2 && measure == Measure::Elo => {
+                Some(format!("{}: {}", only.engine, figure(only)))
+            }
             ([only], _) => Some(figure(only)),
             (several, _) => Some(counted(several.len() as u64, noun)),
         });

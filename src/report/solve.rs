@@ -72,7 +72,8 @@ fn duel(solver: &Solver, found: &SolveSummary) -> String {
         (&solver.name, &found.baseline, counted(found.positions, "position"));
     let theirs = found.engines.iter().find(|it| it.name == *baseline).map_or(0, |it| it.solved);
     let Some(lead) = solver.lead().map(Quoted::gain) else { return String::new() };
-    let counts = format!("{name} solves {} of {positions} and {baseline} {theirs}.", solver.solved);
+    let counts =
+        format!("{name} solves {} of {positions}, and {baseline} solves {theirs}.", solver.solved);
     let size = format!("{} of the positions ({})", lead.value, lead.interval());
     let mut text = match solves_more(solver) {
         Some(true) => format!("{counts} {name} solves more: {size}."),

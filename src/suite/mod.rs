@@ -52,14 +52,21 @@ pub struct SuiteInfo {
 }
 
 impl SuiteInfo {
-    /// Names the first few damaged lines. A full report names the others.
+    /// Names the first damaged lines. A full report has more of them, each with its fault.
     pub fn warning(&self) -> Option<String> {
-        const NAMED: usize = 5;
-        let named =
-            self.left_out.iter().take(NAMED).map(|it| format!("line {} ({})", it.line, it.fault));
+        const EXPLAINED: usize = 3;
+        const NAMED: usize = 20;
+        let line = |(place, DamagedLine { line, fault }): (usize, &DamagedLine)| {
+            if place < EXPLAINED {
+                format!("line {line} ({fault})")
+            } else {
+                format!("line {line}")
+            }
+        };
         let others = self.damaged.saturating_sub(NAMED as u64);
-        let others = (others > 0).then(|| format!("and {others} more, which report.txt lists"));
-        let lines = joined(named.chain(others), ", ");
+        let others = (others > 0).then(|| format!("and {others} more"));
+        let lines =
+            joined(self.left_out.iter().take(NAMED).enumerate().map(line).chain(others), ", ");
         (self.damaged > 0).then(|| format!("Left out of {}: {lines}.", self.name))
     }
 }

@@ -100,7 +100,9 @@ fn damaged_lines_are_named_and_the_rest_are_kept() {
     let Suite { info, problems } = read(rows.join("\n"), ALL, 1).unwrap();
     assert_eq!(Vec::from_iter(problems.iter().map(|it| it.line)), [2, 7]);
     assert_eq!(Vec::from_iter(info.left_out.iter().map(|it| it.line)), [3, 4, 5, 6]);
-    assert!(info.warning().unwrap().contains("line 6 (`a1h8` is not a legal move there)"));
+    assert!(
+        info.warning().unwrap().contains("line 5 (it is longer than the limit of 16 KiB), line 6.")
+    );
 
     let ended_as_in_c = format!("{CASTLES} bm e6\0\n{CASTLES} bm e6\0\0\0\n");
     assert_eq!(read(ended_as_in_c, ALL, 1).unwrap().info.left_out[0].line, 2);
