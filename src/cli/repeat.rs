@@ -22,7 +22,7 @@ pub struct Repeat {
     run: PathBuf,
     #[arg(long, value_name = "PATH", help = WITH)]
     with: Vec<Supplied>,
-    /// Games for each pairing [default: as many as the run had]
+    /// Games for each pairing, with no SPRT [default: as many as the run had]
     #[arg(long, value_name = "N")]
     games: Option<NonZeroU64>,
     /// Games at once, or auto [default: as the run had]
@@ -70,6 +70,16 @@ impl Repeat {
         let taken = series::openings_taken(&folder, earlier.seed).max(planned.unwrap_or(0));
         let table = config.games.get_or_insert_default();
         table.games = self.games.or(table.games);
+        // A second test would stop on its own games alone, and say nothing of both runs together.
+        if table.sprt.take().is_some() {
+            ensure!(
+                table.games.is_some(),
+                "a repeat is no SPRT, and plays a fixed number of games; give that with --games"
+            );
+            note(
+                "A repeat is no SPRT. To test all the games together, give `flagfall report` --sprt.",
+            );
+        }
         table.concurrency = self.concurrency.or(table.concurrency);
         table.newcomers = None;
         config.extends = has_games.then_some(folder);

@@ -7,10 +7,11 @@ use anyhow::{Result, ensure};
 use indexmap::IndexMap;
 
 use super::expansion::Expansion;
-use super::lists::{Lists, Setting};
+use super::lists::{Lists, Setting, text_of};
 use super::{Concurrency, Config, EngineConfig, Experiment, RunRules, Stage};
 use crate::engine::EngineInfo;
 use crate::machine::sha256_of_file;
+use crate::names::file_stem;
 use crate::text::Scalar;
 
 impl Experiment {
@@ -65,8 +66,32 @@ impl Experiment {
     }
 
     /// Whether newcomers are made and named like the engines that it has, which is how networks are added.
-    fn keeps_pattern(&self) -> bool {
-        self.is_against_baseline() || self.has_only(Stage::Solve)
+    pub fn keeps_pattern(&self) -> bool {
+        self.is_against_baseline() || self.has_only(Stage::Solve) || self.is_named_by_lists()
+    }
+
+    /// Whether its engines' names show that they came from a pattern, or from a list of limits or heads.
+    fn is_named_by_lists(&self) -> bool {
+        let engines = &self.config.engine;
+        differing_settings(engines).keys().any(|setting| {
+            let is_named = |engine: &EngineConfig| {
+                let value = engine.listable().get(setting).map(text_of).unwrap_or_default();
+                let word = match setting {
+                    Setting::Key(key) => Some(format!("{key}={value}")),
+                    Setting::Option(_) => Path::new(&value).file_name().and_then(|name| {
+                        let name = name.to_str()?;
+                        Some(file_stem(name).to_owned()).filter(|stem| stem != name)
+                    }),
+                };
+                word.is_some_and(|word| engine.written_name().split(' ').any(|own| own == word))
+            };
+            engines.iter().all(is_named)
+        })
+    }
+
+    /// Whether `later` extends a run and has all of this one's engines.
+    pub fn is_continued_by(&self, later: &Self) -> bool {
+        later.extends.is_some() && later.seed == self.seed && later.names().ends_with(&self.names())
     }
 
     /// The engines that newcomers take after. A baseline may be quite another engine, so it counts
@@ -77,7 +102,7 @@ impl Experiment {
             differing_settings(&peers).values().map(Vec::len).fold(1, usize::saturating_mul);
         let is_one_of_them =
             combinations == peers.len() && peers.iter().all(|it| it.cmd == peers[0].cmd);
-        if self.keeps_pattern() && !is_one_of_them {
+        if (self.is_against_baseline() || self.has_only(Stage::Solve)) && !is_one_of_them {
             peers.remove(self.baseline);
         }
         peers

@@ -67,7 +67,12 @@ pub fn of_attempts(runs: &[&RunState]) -> String {
     let mut table =
         "id,engine,fen,history,moves,themes,fault,line,rating,solved,points,nodes,time_ms\n"
             .to_owned();
-    for run in runs {
+    // An extension has the attempts of the earlier engines too.
+    let is_repeated = |place: usize| {
+        let mut others = runs.iter().enumerate().filter(|(other, _)| *other != place);
+        others.any(|(_, other)| runs[place].experiment.is_continued_by(&other.experiment))
+    };
+    for run in (0..runs.len()).filter(|&place| !is_repeated(place)).map(|place| runs[place]) {
         for (problem, attempts) in run.solve.iter().flat_map(|solve| solve.tried()) {
             let written = |moves: &[_]| joined(moves.iter().map(ToString::to_string), " ");
             let (id, history, themes) =

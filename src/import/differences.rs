@@ -32,6 +32,16 @@ pub fn warnings(runs: &[RunState]) -> Vec<String> {
         let caveat = "Two runs have the same seed, so their openings, and perhaps their games, repeat. Give each `flagfall repeat` its own --start.";
         warnings.push(caveat.into());
     }
+    let is_decided = |run: &RunState| {
+        run.games.iter().flat_map(|games| &games.pairings).any(|it| it.verdict.is_some())
+    };
+    let is_repeat = |run: &RunState| {
+        run.experiment.games.as_ref().is_some_and(|plan| plan.book.start.is_some())
+    };
+    if runs.iter().any(is_decided) && runs.iter().any(is_repeat) {
+        let caveat = "The pooled Elo does not allow for the early stop of an SPRT, so it is a little too far from 0.";
+        warnings.push(caveat.into());
+    }
     warnings
 }
 
@@ -51,8 +61,10 @@ fn conditions(
     let of_games =
         |condition: &dyn Fn(&GamesPlan) -> String| experiment.games.as_ref().map(condition);
     // An extension differs at most by a newcomer's own limits, which are a part of that player.
+    // Against a baseline, so are everyone's.
     let time_control = match experiment.extends {
         Some(_) => None,
+        None if experiment.is_against_baseline() => None,
         None => {
             of_games(&|plan| format!("{limits:?} {:?} {:?}", plan.time_margin, plan.reference_nps))
         }

@@ -104,8 +104,11 @@ pub fn collect(paths: &[&Path], request: Request) -> Result<(Summary, Vec<RunSta
     }
     summary.warnings.extend(notes);
     summary.warnings.extend(differences::warnings(&runs));
-    // An extension has solved the suite with the earlier engines too.
-    if runs.last().is_some_and(|run| run.experiment.extends.is_some()) {
+    // An extension has the suite's results of the earlier engines too.
+    if let [earlier @ .., last] = &runs[..]
+        && earlier.iter().all(|run| run.experiment.is_continued_by(&last.experiment))
+        && !earlier.is_empty()
+    {
         summary.solve = each.last().and_then(|run| run.solve.clone());
     }
     summary.runs = each;

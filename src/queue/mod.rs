@@ -168,9 +168,9 @@ impl Queue {
         })
     }
 
-    /// What the claimed entry is to do.
-    pub fn work_of<T: DeserializeOwned>(&self, claim: &Claim) -> Result<T> {
-        let path = self.folder.join(&claim.entry.id).join(WORK);
+    /// What an open entry is to do.
+    pub fn work_of<T: DeserializeOwned>(&self, entry: &Entry) -> Result<T> {
+        let path = self.folder.join(&entry.id).join(WORK);
         let read = || anyhow::Ok(serde_json::from_slice(&fs::read(&path)?)?);
         read().with_context(|| format!("cannot read {}; add the command again", path.display()))
     }

@@ -41,16 +41,18 @@ pub fn answer(summary: &Summary) -> Document {
     Document { title: title(summary).as_deref().map(privacy::scrub), blocks }
 }
 
-/// Several runs have a title only if all their games are against one baseline.
+/// Several runs have a title only if they are one comparison.
 fn title(summary: &Summary) -> Option<String> {
-    if let Some(run) = &summary.run {
-        return Some(run.title.clone());
+    let last = summary.runs.last().unwrap_or(summary).run.as_ref()?;
+    let players = summary.games.as_ref().map_or(0, |games| games.engines.len());
+    let is_alike = |run: &Summary| run.run.as_ref().is_some_and(|it| it.title == last.title);
+    let is_one =
+        summary.baseline.is_some() || summary.runs.len() > 1 && summary.runs.iter().all(is_alike);
+    if summary.run.is_some() || summary.solve.is_some() || is_one && last.engines.len() == players {
+        return Some(last.title.clone());
     }
-    let (baseline, players) = (summary.baseline.as_ref()?, summary.games.as_ref()?.engines.len());
-    Some(match &summary.runs.last()?.run {
-        Some(last) if last.engines.len() == players => last.title.clone(),
-        _ => format!("{} against {baseline}", counted(players as u64 - 1, "engine")),
-    })
+    let others = counted(players.saturating_sub(1) as u64, "engine");
+    Some(format!("{others} against {}", summary.baseline.as_ref()?))
 }
 
 /// The answer with the key conditions, for a reader who did not make the run. If there are several

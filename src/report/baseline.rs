@@ -23,13 +23,12 @@ pub fn finding(summary: &Summary, baseline: &str) -> Option<String> {
     let rows = results(summary);
     let score = |result: &PairingSummary| result.estimate.score.unwrap_or(0.0);
     let (best, top) = rows.iter().rev().max_by(|a, b| score(a.1).total_cmp(&score(b.1)))?;
-    let size = match top.quoted_elo().filter(|elo| elo.ci.is_some()).map(Quoted::elo) {
-        Some(elo) => format!("{} Elo ({})", elo.value, elo.interval()),
-        None => format!("{} of the points", percent(score(top))),
-    };
-    let who = match rows.iter().filter(|(_, result)| score(result) == score(top)).count() {
-        1 => format!("{best} scores"),
-        level => format!("{best} and {} score", counted(level as u64 - 1, "other")),
+    let points = format!("{} of the points", percent(score(top)));
+    let level = rows.iter().filter(|(_, result)| score(result) == score(top)).count() as u64 - 1;
+    let (who, size) = match top.quoted_elo().filter(|elo| elo.ci.is_some()).map(Quoted::elo) {
+        _ if level > 0 => (format!("{best} and {} score", counted(level, "other")), points),
+        Some(elo) => (format!("{best} scores"), format!("{} Elo ({})", elo.value, elo.interval())),
+        None => (format!("{best} scores"), points),
     };
     let mut text = format!("{who} highest against {baseline}: {size}.");
     let repeats = summary.games.as_ref().and_then(|it| Some((it.repeated_games?, it.games)));
@@ -46,16 +45,15 @@ pub fn finding(summary: &Summary, baseline: &str) -> Option<String> {
             Some(Ordering::Equal) => (3, "Not shown to differ from the baseline"),
             // Its test speaks for it.
             None if result.sprt.is_some() => continue,
-            None if result.games < games::FEW_GAMES => {
-                (4, "With under 30 games, only a rough figure")
-            }
+            None if result.games < games::FEW_GAMES => (4, "Too few games to judge, under 30"),
             None => (5, "Not judged, for its forfeits or its results all alike"),
         };
         groups.entry(place_and_words).or_default().push((*name).clone());
     }
     for ((_, words), names) in groups {
         let is_everyone = names.len() == rows.len() && names.len() > 2;
-        let names = if is_everyone { "every one".into() } else { listed_up_to(&names, MAX_NAMED) };
+        let names =
+            if is_everyone { "all of them".into() } else { listed_up_to(&names, MAX_NAMED) };
         text += &format!(" {words}: {names}.");
     }
     Some(text)

@@ -44,9 +44,7 @@ pub fn compose(summary: &Summary, experiments: &[Experiment], medium: Medium) ->
     }
     for ((run, experiment), number) in summary.runs.iter().zip(experiments).zip(1..) {
         // A post gives an engine's conditions once, and a later run has those of the earlier engines too.
-        let is_restated = |later: &Experiment| {
-            later.extends.is_some() && later.names().ends_with(&experiment.names())
-        };
+        let is_restated = |later| experiment.is_continued_by(later);
         if medium == Medium::Post
             && summary.baseline.is_some()
             && experiments.get(number).is_some_and(is_restated)

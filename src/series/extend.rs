@@ -20,7 +20,7 @@ pub async fn extension(
     say: &dyn Fn(&str),
 ) -> Result<Experiment> {
     let mut folder = folder.to_owned();
-    if run_dir::header(&folder)?.experiment()?.is_against_baseline() {
+    if run_dir::header(&folder)?.experiment()?.keeps_pattern() {
         folder = latest_addition(&folder, say);
     }
     let mut earlier = run_dir::replay_here(&folder)?;
@@ -92,16 +92,22 @@ pub fn latest_addition(folder: &Path, say: &dyn Fn(&str)) -> PathBuf {
     };
     let mut additions = Vec::from_iter(runs_around(folder).filter_map(added_to));
     additions.sort();
-    let mut latest = None;
+    additions.dedup();
+    let mut chain = Vec::from_iter(folder.canonicalize());
     for (_, earlier, run) in additions {
-        if latest.clone().or_else(|| folder.canonicalize().ok()) == Some(earlier) {
-            latest = Some(run);
+        let name = run.file_name().unwrap_or_default().display();
+        if chain.last() == Some(&earlier) {
+            chain.push(run);
+        } else if chain.contains(&earlier) {
+            say(&format!(
+                "{name} was added beside these runs and is left out; `flagfall report` takes both folders"
+            ));
         }
     }
-    let Some(latest) = latest else { return folder.to_owned() };
+    let [_, .., latest] = &chain[..] else { return folder.to_owned() };
     let name = latest.file_name().unwrap_or_default().display();
     say(&format!("Going on from {name}, which has been added to that run"));
-    latest
+    latest.clone()
 }
 
 /// How far into the book's order the runs with this `seed` have come, among those around `folder`.

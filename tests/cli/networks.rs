@@ -259,7 +259,12 @@ fn a_new_network_joins_a_suite_with_each_head_and_the_post_still_has_every_row()
         (14, &json!("run-7 head=policy"), &json!("run-7 head=value"))
     );
     assert_eq!(sandbox.read("lc0.log").matches("position fen").count(), 2);
+    assert_eq!(
+        sandbox.flagfall("report more --format csv").ends(0).stdout,
+        sandbox.read("more/solve.csv")
+    );
     let post = sandbox.read("more/discord.txt");
+    assert!(post.starts_with("__**14 engines on s**__"));
     assert!(
         post.matches("\nrun-").count() == 14
             && post.contains("Lc0 v0.32.1")
@@ -288,6 +293,31 @@ fn a_repeat_takes_new_openings_and_is_pooled_with_its_run() {
     let late = sandbox.games("late");
     assert_eq!((late.len(), late[0].opening()), (10, sandbox.games("out")[0].opening()));
     sandbox.flagfall("repeat out --games 20000").ends(2).says("has not played");
+}
+
+#[test]
+fn a_round_robin_from_a_list_takes_no_engine_twice() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .flagfall(&format!("match --engine 'cmd=builtin nodes=10,20,40' {SHORT} --out out"))
+        .ends(0);
+    sandbox.flagfall("extend out --engine nodes=20").ends(2).says("nothing to add");
+    sandbox.flagfall("extend out --engine nodes=80 --out more").ends(0).prints("builtin nodes=80");
+}
+
+#[test]
+fn a_repeat_of_an_sprt_has_a_fixed_length_and_only_one_can_be_queued() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .flagfall("match --engine 'cmd=builtin nodes=160,40' --sprt 0,150 --seed 1 --out out")
+        .ends(0);
+    sandbox.flagfall("repeat out").ends(2).says("give that with --games");
+    let summary = sandbox.flagfall("repeat out --games 6 --out more --json").ends(0).json();
+    let own = &summary["runs"][1]["match"];
+    assert_eq!([&own["games"], &own["sprt"]], [&json!(6), &Value::Null]);
+    assert_warns(&summary, "does not allow for the early stop");
+    sandbox.flagfall("queue add -- repeat out").ends(0);
+    sandbox.flagfall("queue add -- repeat out").ends(2).says("entry 1 adds to that run already");
 }
 
 #[test]

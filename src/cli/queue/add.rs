@@ -38,6 +38,7 @@ pub fn add(queue: &Queue, mut command: Vec<String>) -> Result<String, Failure> {
     let add = || {
         flags::refuse_unquoted(&Vec::from_iter(command.iter().map(Into::into)))?;
         let Checked { title, work, run } = check(parsed)?;
+        refuse_second_addition(queue, &work)?;
         RunDir::choose(work.output.out.as_deref(), &title)?;
         let entry = Entry {
             id: String::new(),
@@ -56,6 +57,25 @@ pub fn add(queue: &Queue, mut command: Vec<String>) -> Result<String, Failure> {
         anyhow::Ok(id)
     };
     add().map_err(Failure::input)
+}
+
+/// An entry is settled when it is added, so two that add to one run would not know of each other.
+fn refuse_second_addition(queue: &Queue, work: &Work) -> Result<()> {
+    let extended = |work: &Work| match &work.kind {
+        WorkKind::Run { header, .. } => header.experiment().ok()?.extends?.canonicalize().ok(),
+        WorkKind::Series(_) | WorkKind::Resume(_) => None,
+    };
+    let Some(run) = extended(work) else { return Ok(()) };
+    for entry in queue.entries()?.iter().filter(|entry| entry.state.is_open()) {
+        if queue.work_of(entry).is_ok_and(|other| extended(&other).as_ref() == Some(&run)) {
+            bail!(
+                "entry {} adds to that run already; queue this when it is done, or put all the \
+                 engines or games into one command",
+                entry.id
+            );
+        }
+    }
+    Ok(())
 }
 
 fn check(command: Command) -> Result<Checked> {

@@ -91,7 +91,7 @@ impl Runner {
     fn run(&self, queue: &Queue, claim: Claim, listener: &mut Listener, home: &Path) -> Result<()> {
         note(&format!("\nEntry {}: {}", claim.entry.id, claim.entry.title));
         let mut own_command = None;
-        let ended = queue.work_of(&claim).map_err(Failure::input).and_then(|work: Work| {
+        let ended = queue.work_of(&claim.entry).map_err(Failure::input).and_then(|work: Work| {
             own_command.clone_from(&work.output.reporting.on_finish);
             carry_out(queue, &claim, work, listener)
         });
