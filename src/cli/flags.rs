@@ -53,6 +53,9 @@ pub struct EngineFlags {
     pub each: Option<EngineConfig>,
     #[arg(long, value_name = "PATH", help_heading = "Engines", help = WITH)]
     pub with: Vec<Supplied>,
+    /// Its games are to be pooled with those of the file's own run.
+    #[arg(skip)]
+    pub needs_same_files: bool,
     /// Decides the openings and the order of bench rounds [default: random]
     #[arg(long)]
     pub seed: Option<u64>,
@@ -105,6 +108,9 @@ impl EngineFlags {
         if let Some(mut each) = self.each {
             each.localise_with_patterns(&here);
             config.each = Some(each.over(&config.each.unwrap_or_default())?);
+        }
+        if !self.needs_same_files && self.with.is_empty() {
+            config.accept_changed_files();
         }
         config.find_files(&self.with, &folder)?;
         config.expanded(&folder)?.resolve(&folder)

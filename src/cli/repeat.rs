@@ -47,7 +47,12 @@ impl Repeat {
             folder = absolute(series::latest_addition(&folder, &note))?;
             file = folder.join(EXPERIMENT);
         }
-        let flags = EngineFlags { file: Some(file), with: self.with, ..EngineFlags::default() };
+        let flags = EngineFlags {
+            file: Some(file),
+            with: self.with,
+            needs_same_files: true,
+            ..EngineFlags::default()
+        };
         let mut config = flags.config(|config| {
             ensure!(
                 config.games.is_some() && config.tune.is_none() && config.worth.is_none(),

@@ -65,9 +65,14 @@ impl Experiment {
         )
     }
 
+    /// Whether each engine is compared with the baseline and with no other, in games or on a suite.
+    pub fn compares_with_baseline_only(&self) -> bool {
+        self.is_against_baseline() || self.has_only(Stage::Solve)
+    }
+
     /// Whether newcomers are made and named like the engines that it has, which is how networks are added.
-    pub fn keeps_pattern(&self) -> bool {
-        self.is_against_baseline() || self.has_only(Stage::Solve) || self.is_named_by_lists()
+    fn keeps_pattern(&self) -> bool {
+        self.compares_with_baseline_only() || self.is_named_by_lists()
     }
 
     /// Whether its engines' names show that they came from a pattern, or from a list of limits or heads.
@@ -102,7 +107,7 @@ impl Experiment {
             differing_settings(&peers).values().map(Vec::len).fold(1, usize::saturating_mul);
         let is_one_of_them =
             combinations == peers.len() && peers.iter().all(|it| it.cmd == peers[0].cmd);
-        if (self.is_against_baseline() || self.has_only(Stage::Solve)) && !is_one_of_them {
+        if self.compares_with_baseline_only() && !is_one_of_them {
             peers.remove(self.baseline);
         }
         peers

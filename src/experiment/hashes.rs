@@ -89,6 +89,19 @@ impl Experiment {
 }
 
 impl Config {
+    /// Lets each file that is still at its path be used as it is now, such as an engine that was rebuilt.
+    pub fn accept_changed_files(&mut self) {
+        let named = self.paths();
+        for file in self.file.extract_if(.., |file| Path::new(&file.path).is_file()) {
+            if named.contains(&file.path) && !file.is_at(file.path.as_ref()) {
+                warn(format!(
+                    "{} is not the file that the run had, and is used as it is now; to have that one, name its folder with --with",
+                    excerpt(&file.path)
+                ));
+            }
+        }
+    }
+
     /// Makes each path that has a hash lead to a file with that hash, or to one that the user has
     /// `supplied` in its place. The experiment file is in `folder`.
     pub fn find_files(&mut self, supplied: &[Supplied], folder: &Path) -> Result<()> {

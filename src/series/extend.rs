@@ -20,7 +20,7 @@ pub async fn extension(
     say: &dyn Fn(&str),
 ) -> Result<Experiment> {
     let mut folder = folder.to_owned();
-    if run_dir::header(&folder)?.experiment()?.keeps_pattern() {
+    if run_dir::header(&folder)?.experiment()?.compares_with_baseline_only() {
         folder = latest_addition(&folder, say);
     }
     let mut earlier = run_dir::replay_here(&folder)?;
@@ -108,6 +108,21 @@ pub fn latest_addition(folder: &Path, say: &dyn Fn(&str)) -> PathBuf {
     let name = latest.file_name().unwrap_or_default().display();
     say(&format!("Going on from {name}, which has been added to that run"));
     latest.clone()
+}
+
+/// A repeat that has played openings which the run in `folder` would come to with a cap of `games`.
+pub fn repeat_in_the_way(folder: &Path, games: u64) -> Option<PathBuf> {
+    let experiment_in = |run: &Path| run_dir::header(run).ok()?.experiment().ok();
+    let own = experiment_in(folder)?;
+    let wanted = own.games.as_ref()?.openings(games.div_ceil(2));
+    let begins_within = |plan: GamesPlan| {
+        let first = plan.openings(0).start;
+        wanted.start < first && first < wanted.end
+    };
+    runs_around(folder).find(|run| {
+        let later = experiment_in(run).filter(|later| own.is_continued_by(later));
+        later.and_then(|later| later.games).is_some_and(begins_within)
+    })
 }
 
 /// How far into the book's order the runs with this `seed` have come, among those around `folder`.

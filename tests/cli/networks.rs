@@ -278,6 +278,7 @@ fn a_repeat_takes_new_openings_and_is_pooled_with_its_run() {
     let sandbox = with_networks(&[1, 2, 3]);
     gauntlet(&sandbox, "nodes=1", &format!("--baseline run-1 {SHORT}"));
     sandbox.flagfall("repeat out --out second").ends(0).says("from opening 3");
+    sandbox.flagfall("resume out --games 6").ends(2).says("second has played this run's next");
     let summary = sandbox.flagfall("repeat out --games 2 --out third --json").ends(0).json();
     assert_eq!(
         (each(&summary["pairings"], "games"), &summary["warnings"]),
@@ -374,6 +375,22 @@ fn someone_else_finds_the_files_by_their_hashes_or_is_asked_for_them() {
     assert_warns(&pooled, "run-2 are pooled across a difference in the network");
     let pooled = taker.flagfall("report gift other --alias '* (other)=*' --json").ends(0).json();
     assert_eq!(pooled["match"]["games"], 8);
+}
+
+#[test]
+fn a_new_run_takes_a_changed_file_as_it_is_and_a_repeat_looks_for_the_old_one() {
+    let sandbox = with_networks(&[1, 2]);
+    gauntlet(&sandbox, "nodes=1", &format!("--baseline run-1 {SHORT}"));
+    std::fs::rename(sandbox.path("nets/run-2.pb.gz"), sandbox.path("kept")).unwrap();
+    sandbox.write("nets/run-2.pb.gz", "weights 7");
+    sandbox
+        .flagfall("run out/experiment.toml --out anew")
+        .ends(0)
+        .says("run-2.pb.gz is not the file that the run had");
+    sandbox.flagfall("run out/experiment.toml --with . --out again").ends(0);
+    sandbox.flagfall("repeat out --out more").ends(0);
+    let has_old_file = |run| sandbox.read(&format!("{run}/experiment.toml")).contains("kept");
+    assert_eq!(["anew", "again", "more"].map(has_old_file), [false, true, true]);
 }
 
 #[test]
