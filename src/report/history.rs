@@ -6,7 +6,7 @@ use jiff::tz::TimeZone;
 use super::figures::{elo_estimate, gain_estimate, word};
 use super::{Block, Document, Table, plots};
 use crate::privacy;
-use crate::summary::history::{ListedRun, Measure, RunList, RunResult, Trend};
+use crate::summary::history::{ListedRun, Measure, RunList, RunResult, SuiteResult, Trend};
 use crate::summary::series::{Estimate, short_id};
 use crate::text::{counted, non_empty};
 
@@ -55,7 +55,17 @@ fn run_results(run: &ListedRun) -> Option<String> {
             (several, _) => Some(counted(several.len() as u64, noun)),
         });
     }
+    figures.extend(run.solve.as_ref().and_then(solved));
     non_empty(figures.join("; "))
+}
+
+fn solved(SuiteResult { positions, solved }: &SuiteResult) -> Option<String> {
+    let counts = match solved[..] {
+        [only] => only.to_string(),
+        [first, second] => format!("{first} and {second}"),
+        _ => format!("{} to {}", solved.iter().min()?, solved.iter().max()?),
+    };
+    Some(format!("{counts} of {positions} solved"))
 }
 
 pub fn local(time: Timestamp) -> String {

@@ -12,7 +12,9 @@ use super::folder::{is_series, stays_within};
 use crate::engine::EngineInfo;
 use crate::run_dir::{self, JOURNAL};
 use crate::source::Commit;
-use crate::summary::history::{ListedRun, Measure, RunList, RunResult, RunVerdict, Trend};
+use crate::summary::history::{
+    ListedRun, Measure, RunList, RunResult, RunVerdict, SuiteResult, Trend,
+};
 use crate::summary::{JSON_FORMAT, RunInfo, Summary};
 use crate::text::{counted, listed};
 
@@ -192,6 +194,10 @@ pub fn list(folder: &Path, filter: &Filter) -> Result<RunList> {
         verdict: run.verdict(),
         results: run.results(),
         against_field: run.summary.elo_against_field(),
+        solve: run.summary.solve.as_ref().map(|found| SuiteResult {
+            positions: found.positions,
+            solved: found.engines.iter().map(|solver| solver.solved).collect(),
+        }),
         engines: run.info.engines.into_iter().map(|info| info.name).collect(),
         title: run.info.title,
         begun: run.info.started,

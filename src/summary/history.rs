@@ -28,6 +28,14 @@ pub struct ListedRun {
     pub results: Vec<RunResult>,
     /// For a gauntlet, the challenger's Elo from all its games. `results` has each pairing's.
     pub against_field: Option<Estimate>,
+    pub solve: Option<SuiteResult>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct SuiteResult {
+    pub positions: u64,
+    /// By each engine, in the order of `engines`.
+    pub solved: Vec<u64>,
 }
 
 /// A run's main finding. In the JSON it is one word, such as `H1`, `faster` or `same`.

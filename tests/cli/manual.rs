@@ -294,6 +294,7 @@ fn every_example_that_needs_no_lc0_or_server_runs() {
     let furnish = "cp -r \"$0/configs\" \"$0/books\" . && ln -s \"$(command -v stockfish)\" new && ln -s new old && mkdir runs \
         && for run in one two 2026-01-31-new-against-old; do cp -r \"$0/tests/fixtures/format-1/match\" runs/$run; done \
         && \"$1\" resume runs/one && for name in games first second; do cp runs/one/games.pgn $name.pgn; done && gzip second.pgn \
+        && echo '6k1/5ppp/8/8/8/8/8/R5K1 w - - bm Ra8#;' > wac.epd \
         && head -n 400 books/ply6.pgn > openings.pgn && python3 -m zipfile -c openings.epd.zip books/bench.epd && ./new bench 1 1 2 2> bench.log";
     let files = experiments()
         .into_iter()

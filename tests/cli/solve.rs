@@ -58,6 +58,7 @@ fn two_engines_get_a_paired_difference_and_the_positions_on_which_they_differ() 
     assert_eq!(ends, ["0.0534", "0.4228"]);
     assert_eq!(found["differing"].as_array().unwrap().len(), 14);
     assert_eq!(found["differing"][12]["solution"], "not e4");
+    sandbox.flagfall("history .").ends(0).prints("32 and 22 of 40 solved");
 
     assert_eq!(sandbox.read("out/report.html").matches("class=\"board\"").count(), 14);
     assert_eq!(
