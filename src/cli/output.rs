@@ -14,7 +14,7 @@ use crate::failure::{Failure, StageError, require};
 use crate::progress::Progress;
 use crate::run::{Amendments, Ended, Local, Task};
 use crate::run_dir::{Observers, RunDir};
-use crate::series::{FrontEnd, Halt, Plan, Series, is_series};
+use crate::series::{FrontEnd, Halt, Plan, Series, ensure_no_repeat_in_the_way, is_series};
 use crate::summary::Summary;
 use crate::summary::series::SeriesSummary;
 use crate::terminal::{note, warn};
@@ -32,7 +32,7 @@ pub struct Reporting {
     json: bool,
     /// Exit with status 3 unless the SPRT accepts H1 or, without games, no engine is slower, undecided or different; on a suite, unless each solves more than the baseline
     #[arg(long)]
-    require_pass: bool,
+    pub(super) require_pass: bool,
     /// Run this in a shell at the end, with FLAGFALL_RUN, FLAGFALL_ANSWER and FLAGFALL_STATUS set
     #[arg(long, value_name = "COMMAND")]
     pub on_finish: Option<String>,
@@ -111,6 +111,7 @@ impl Reporting {
         if is_series(folder) {
             self.drive(|front_end| Series::reopen(folder, front_end))
         } else {
+            ensure_no_repeat_in_the_way(folder, changes.games).map_err(Failure::input)?;
             self.carry_out(Task::Resume(folder, changes))
         }
     }

@@ -37,6 +37,11 @@ pub struct Repeat {
 
 impl Repeat {
     pub fn plan(self) -> Result<(Experiment, Output)> {
+        ensure!(self.run.exists(), "cannot open {}; check the path", self.run.display());
+        ensure!(
+            !self.output.reporting.require_pass,
+            "a repeat is no SPRT, so it cannot pass; leave out --require-pass"
+        );
         let mut file = absolute(&self.run)?;
         if file.is_dir() {
             file.push(EXPERIMENT);

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use clap::Args;
 
 use super::flags::{BenchFlags, EngineFlags, GamesFlags, LimitFlags, StageFlags};
@@ -167,12 +167,6 @@ impl Resume {
             !series::is_series(&dir) || changes == Amendments::default() && self.max_time.is_none(),
             "this folder holds several runs; to change one of them, resume its own folder first"
         );
-        if let Some(repeat) = self.games.and_then(|games| series::repeat_in_the_way(&dir, games)) {
-            return Err(Failure::input(anyhow!(
-                "{} has played this run's next openings, so more games here would be counted twice; add them with `flagfall repeat`",
-                repeat.file_name().unwrap_or_default().display()
-            )));
-        }
         self.reporting.max_time = self.max_time;
         Ok((dir, changes, self.reporting))
     }

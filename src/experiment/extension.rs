@@ -1,5 +1,6 @@
 //! The experiment that adds engines to an earlier one.
 
+use std::collections::HashSet;
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::Path;
 
@@ -8,19 +9,28 @@ use indexmap::IndexMap;
 
 use super::expansion::Expansion;
 use super::lists::{Lists, Setting, text_of};
+use super::names::unused_name;
 use super::{Concurrency, Config, EngineConfig, Experiment, RunRules, Stage};
 use crate::engine::EngineInfo;
 use crate::machine::sha256_of_file;
 use crate::names::file_stem;
 use crate::text::Scalar;
 
+/// An engine of an earlier run that later runs left out, because its file was gone or had changed.
+pub struct Retired {
+    pub config: EngineConfig,
+    pub info: EngineInfo,
+}
+
 impl Experiment {
     /// The run in which `newcomers` meet this one's engines and each other, or only its baseline if
     /// all did so. The openings and conditions stay the same. This one is stored in `folder` and has
-    /// `recorded` its engines, and the newcomers' paths start at `here`.
+    /// `recorded` its engines, and the newcomers' paths start at `here`. A `retired` engine whose file
+    /// is back takes its place again, and is no newcomer.
     pub fn extended(
         &self,
         recorded: &[EngineInfo],
+        retired: Vec<Retired>,
         newcomers: Vec<EngineConfig>,
         title: Option<String>,
         [folder, here]: [&Path; 2],
@@ -36,11 +46,26 @@ impl Experiment {
             extends: Some(folder.to_owned()),
             ..self.config.clone()
         };
+        let mut recorded = recorded.to_vec();
+        for Retired { config: engine, info } in retired {
+            config.engine.push(engine);
+            recorded.push(info);
+        }
+        let mut taken = HashSet::from_iter(config.engine.iter().map(|it| it.written_name().into()));
         let mut expansion = self.expansion_of(newcomers, here)?;
         if !expansion.varied.is_empty() || self.keeps_pattern() {
-            self.leave_out_known(&mut expansion, &mut config.engine, recorded)?;
+            self.leave_out_known(&mut expansion, &mut config.engine, &recorded)?;
         }
-        let newcomers = expansion.named(&config.engine);
+        let typed = Vec::from_iter(expansion.engines.iter().filter_map(|it| it.0.name.clone()));
+        let mut newcomers = expansion.named(&config.engine);
+        // A file may have been replaced by another of the same name.
+        for name in newcomers.iter_mut().filter_map(|engine| engine.name.as_mut()) {
+            let is_mistake =
+                typed.contains(name) && config.engine.iter().any(|it| it.written_name() == name.0);
+            if taken.contains(&name.0) && !is_mistake {
+                name.0 = unused_name(&name.0, &mut taken);
+            }
+        }
         if let (Some(table), Some(plan)) = (&mut config.games, &self.games) {
             ensure!(
                 plan.schedule.is_none(),
@@ -63,6 +88,10 @@ impl Experiment {
             config.resolve(here)?.with_title(),
             RunRules { games, engine, ..RunRules::current() },
         )
+    }
+
+    pub fn engine_configs(&self) -> &[EngineConfig] {
+        &self.config.engine
     }
 
     /// Whether each engine is compared with the baseline and with no other, in games or on a suite.

@@ -108,12 +108,18 @@ pub(super) fn give_names(engines: &mut [EngineConfig]) {
         engines.iter().filter_map(|e| Some(e.name.clone()?.0)).collect();
     for (engine, plain) in engines.iter_mut().filter(|engine| engine.name.is_none()).zip(described)
     {
-        let numbered = (2..).map(|n| format!("{plain} #{n}"));
-        engine.name = std::iter::once(plain.clone())
-            .chain(numbered)
-            .find(|name| taken.insert(name.clone()))
-            .map(Scalar);
+        engine.name = Some(Scalar(unused_name(&plain, &mut taken)));
     }
+}
+
+/// Takes `plain` if it is free, or else the first of `plain #2`, `plain #3` and so on that is.
+pub(super) fn unused_name(plain: &str, taken: &mut HashSet<String>) -> String {
+    let (mut name, mut number) = (plain.to_owned(), 1);
+    while !taken.insert(name.clone()) {
+        number += 1;
+        name = format!("{plain} #{number}");
+    }
+    name
 }
 
 impl EngineConfig {

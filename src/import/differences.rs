@@ -20,16 +20,9 @@ pub fn warnings(runs: &[RunState]) -> Vec<String> {
             labels.join(", ")
         ));
     }
-    // An extension shares its seed on purpose, and plays other pairings.
-    let matches = runs.iter().filter(|run| run.games.is_some() && run.experiment.extends.is_none());
-    let openings = |run: &RunState| {
-        let games = run.games.as_ref()?;
-        Some((run.experiment.seed, games.plan.openings(games.openings_used.max(1))))
-    };
-    let mut taken = Vec::from_iter(matches.filter_map(openings));
-    taken.sort_by_key(|(seed, openings)| (*seed, openings.start));
-    if taken.windows(2).any(|two| two[0].0 == two[1].0 && two[1].1.start < two[0].1.end) {
-        let caveat = "Two runs have the same seed, so their openings, and perhaps their games, repeat. Give each `flagfall repeat` its own --start.";
+    let replays = |(place, run)| runs[..place].iter().any(|earlier| share_openings(earlier, run));
+    if runs.iter().enumerate().any(replays) {
+        let caveat = "Two runs have the same seed, so their openings, and perhaps their games, repeat, and the intervals may be too narrow. Give each `flagfall repeat` its own --start.";
         warnings.push(caveat.into());
     }
     let is_decided = |run: &RunState| {
@@ -43,6 +36,23 @@ pub fn warnings(runs: &[RunState]) -> Vec<String> {
         warnings.push(caveat.into());
     }
     warnings
+}
+
+/// Whether both runs have played one stretch of the book's order.
+fn share_openings(one: &RunState, other: &RunState) -> bool {
+    let (Some(first), Some(second)) = (&one.games, &other.games) else { return false };
+    let [ours, theirs] = [first, second].map(|it| it.plan.openings(it.openings_used.max(1)));
+    let overlap = ours.start < theirs.end && theirs.start < ours.end;
+    // An extension takes its run's openings on purpose, for other pairings.
+    let is_extension = one.experiment.extends.is_some() || other.experiment.extends.is_some();
+    one.experiment.seed == other.experiment.seed
+        && overlap
+        && !(is_extension && pairings(one).is_disjoint(&pairings(other)))
+}
+
+fn pairings(RunState { experiment, .. }: &RunState) -> BTreeSet<[&str; 2]> {
+    let all = experiment.games.iter().flat_map(|plan| &plan.pairings);
+    all.map(|pairing| pairing.map(|engine| experiment.name(engine))).collect()
 }
 
 /// The conditions that must agree for two runs to be compared, by name. A value is `None` where the

@@ -70,7 +70,17 @@ fn with_facts(summary: &Summary, experiments: &[Experiment], least: Importance) 
     if let (Some(Experiment { games: Some(plan), .. }), [_, _, ..]) = (&mut last, experiments) {
         plan.book.start = None;
     }
-    let facts = last.and_then(|last| conditions::facts(run, &last, least));
+    let mut info = run.run.clone();
+    // A network whose file is gone still has its row against the baseline.
+    if let Some(info) = info.as_mut().filter(|_| summary.baseline.is_some()) {
+        let earlier = summary.runs.iter().flat_map(|it| &it.run).flat_map(|it| &it.engines);
+        for engine in earlier {
+            if info.engines.iter().all(|known| known.name != engine.name) {
+                info.engines.push(engine.clone());
+            }
+        }
+    }
+    let facts = last.zip(info).map(|(last, info)| conditions::facts(run, &info, &last, least));
     if let Some(mut facts) = facts {
         if !summary.runs.is_empty() {
             facts.insert(0, ("Conditions".into(), "those of the last run".into()));

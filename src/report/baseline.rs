@@ -42,12 +42,16 @@ pub fn finding(summary: &Summary, baseline: &str) -> Option<String> {
         let place_and_words = match games::judgement(result, 0) {
             Some(Ordering::Greater) => (1, "Stronger than the baseline"),
             Some(Ordering::Less) => (2, "Weaker than the baseline"),
-            Some(Ordering::Equal) => (3, "Not shown to differ from the baseline"),
             // Its test speaks for it.
-            None if result.sprt.is_some() => continue,
+            _ if result.sprt.is_some() => continue,
+            Some(Ordering::Equal) => (3, "Not shown to differ from the baseline"),
             None if result.games < games::FEW_GAMES => (4, "Too few games to judge, under 30"),
             None => (5, "Not judged, for its forfeits or its results all alike"),
         };
+        groups.entry(place_and_words).or_default().push((*name).clone());
+    }
+    for (name, _) in rows.iter().filter(|(_, result)| result.elo_allowing_for_stop().is_some()) {
+        let place_and_words = (6, "With an Elo that allows for the test's early stop");
         groups.entry(place_and_words).or_default().push((*name).clone());
     }
     for ((_, words), names) in groups {

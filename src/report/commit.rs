@@ -115,6 +115,10 @@ pub fn commit_lines_of_run(state: &RunState) -> Result<String> {
         COMMIT_FORMAT_NEEDS
     );
     ensure!(experiment.games.is_some() || experiment.bench.is_some(), COMMIT_FORMAT_NEEDS);
+    ensure!(
+        experiment.games.is_none() || experiment.extends.is_none(),
+        "this run adds games to another, and --format commit tells of one run alone; use another format"
+    );
     if experiment.games.is_none() && state.workers.has_measured() {
         bail!("a cluster's bench has a speed-up for each worker; use another format");
     }

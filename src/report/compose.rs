@@ -38,7 +38,9 @@ pub fn compose(summary: &Summary, experiments: &[Experiment], medium: Medium) ->
         }
         Medium::Page => blocks.insert(1.min(blocks.len()), plots::main(summary)),
     }
-    let conditions = |run, experiment| conditions::facts(run, experiment, Importance::Detail);
+    let conditions = |summary: &Summary, experiment| {
+        Some(conditions::facts(summary, summary.run.as_ref()?, experiment, Importance::Detail))
+    };
     if let Some(facts) = experiments.first().and_then(|first| conditions(summary, first)) {
         blocks.extend([Block::Heading("Conditions".into()), Block::Facts(facts)]);
     }

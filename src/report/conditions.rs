@@ -28,12 +28,13 @@ pub enum Importance {
 /// The labels and values of a run's conditions that have at `least` this importance.
 pub fn facts(
     summary: &Summary,
+    run: &RunInfo,
     experiment: &Experiment,
     least: Importance,
-) -> Option<Vec<(String, String)>> {
+) -> Vec<(String, String)> {
     use Importance::{Checksum, Detail, Key};
 
-    let (run, plan) = (summary.run.as_ref()?, experiment.games.as_ref());
+    let plan = experiment.games.as_ref();
     let mut games = plan.map(|plan| schedule(plan, experiment, summary.workers.is_empty()));
     if let Some((text, choice)) = games.as_mut().zip(run.concurrency.as_ref()) {
         *text += &format!("\nconcurrency chosen as {}: {}", choice.games, choice.reason);
@@ -91,7 +92,7 @@ pub fn facts(
         (Key, "Comments", experiment.comment.as_deref().map(|text| privacy::scrub(text.trim()))),
     ];
     let wanted = facts.into_iter().filter(|(importance, ..)| *importance >= least);
-    Some(wanted.filter_map(|(_, label, value)| Some((label.to_owned(), value?))).collect())
+    wanted.filter_map(|(_, label, value)| Some((label.to_owned(), value?))).collect()
 }
 
 fn lines(lines: impl IntoIterator<Item = String>) -> Option<String> {

@@ -189,7 +189,7 @@ impl Prepared {
 
     /// Fails if results from this setup could not be counted with those in `state`.
     pub fn ensure_same_as(&mut self, state: &RunState) -> Result<()> {
-        for engine in 0..self.info.len() {
+        for engine in (0..self.info.len()).filter(|&engine| !state.experiment.sits_out(engine)) {
             let Some(then) = state.recorded_engine(engine) else { continue };
             let now = &self.info[engine];
             if let Some(part) = now.change_since(then) {

@@ -1,10 +1,11 @@
 //! Adding engines or games to a run that is complete.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
-use crate::experiment::{EngineConfig, Experiment, GamesPlan};
+use crate::experiment::{EngineConfig, Experiment, GamesPlan, Retired};
 use crate::files::current_folder;
 use crate::run::{Prepared, ensure_same_baseline};
 use crate::run_dir;
@@ -33,14 +34,18 @@ pub async fn extension(
         say("Checking that the baseline is as it was");
         ensure_same_baseline(&earlier, is_local).await?;
     }
+    let runs = Vec::from_iter(lineage(&folder).flat_map(|run| run_dir::replay_here(&run)));
     if let Some(plan) = &mut earlier.experiment.games {
-        cover_repeats(plan, &folder);
+        cover_repeats(plan, &runs);
     }
     let here = current_folder()?;
     let (old, folders) = (&earlier.experiment, [&*here.join(folder), &here]);
-    let experiment = old.extended(&earlier.info.engines, newcomers, title, folders)?;
+    let experiment =
+        old.extended(&earlier.info.engines, retired(&runs), newcomers, title, folders)?;
     for name in old.names().into_iter().filter(|name| !experiment.names().contains(name)) {
-        say(&format!("The file of {name} is gone, so it keeps its results but plays no more"));
+        say(&format!(
+            "The file of {name} is gone or has changed, so it keeps its results but plays no more"
+        ));
     }
     if !old.is_against_baseline() {
         say("Checking that the run's engines are as they were");
@@ -49,14 +54,28 @@ pub async fn extension(
     Ok(experiment)
 }
 
-/// If the run in `folder` comes after repeats, makes its plan begin where they began and last as
-/// long as all of them, so that newcomers play what the others have played.
-fn cover_repeats(plan: &mut GamesPlan, folder: &Path) {
-    const LONGEST_CHAIN: usize = 10_000;
-    let chain =
-        std::iter::successors(Some(folder.to_owned()), |run| run_dir::extended_by(run).ok()?);
-    let states = chain.take(LONGEST_CHAIN).flat_map(|run| run_dir::replay(&run, |_, _| Ok(())));
-    let plans = Vec::from_iter(states.filter_map(|state| state.experiment.games));
+/// `folder`, the run that it adds to, and so on back to the first.
+fn lineage(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    const LONGEST: usize = 10_000;
+    std::iter::successors(Some(folder.to_owned()), |run| run_dir::extended_by(run).ok()?)
+        .take(LONGEST)
+}
+
+/// The engines of a lineage that its latest run no longer has.
+fn retired(runs: &[RunState]) -> Vec<Retired> {
+    let [latest, older @ ..] = runs else { return Vec::new() };
+    let mut seen = HashSet::<_>::from_iter(latest.experiment.names());
+    let all =
+        older.iter().flat_map(|run| run.experiment.engine_configs().iter().zip(&run.info.engines));
+    all.filter(|(_, info)| seen.insert(&info.name))
+        .map(|(config, info)| Retired { config: config.clone(), info: info.clone() })
+        .collect()
+}
+
+/// If a lineage has repeats, makes the plan begin where they began and last as long as all of them,
+/// so that newcomers play what the others have played.
+fn cover_repeats(plan: &mut GamesPlan, runs: &[RunState]) {
+    let plans = Vec::from_iter(runs.iter().filter_map(|run| run.experiment.games.as_ref()));
     let Some(first) = plans.last() else { return };
     plan.book.start = first.book.start;
     let stretches = plans.iter().map(|plan| Some(plan.openings(plan.most_openings()?)));
@@ -110,19 +129,23 @@ pub fn latest_addition(folder: &Path, say: &dyn Fn(&str)) -> PathBuf {
     latest.clone()
 }
 
-/// A repeat that has played openings which the run in `folder` would come to with a cap of `games`.
-pub fn repeat_in_the_way(folder: &Path, games: u64) -> Option<PathBuf> {
-    let experiment_in = |run: &Path| run_dir::header(run).ok()?.experiment().ok();
-    let own = experiment_in(folder)?;
-    let wanted = own.games.as_ref()?.openings(games.div_ceil(2));
-    let begins_within = |plan: GamesPlan| {
-        let first = plan.openings(0).start;
-        wanted.start < first && first < wanted.end
-    };
-    runs_around(folder).find(|run| {
-        let later = experiment_in(run).filter(|later| own.is_continued_by(later));
-        later.and_then(|later| later.games).is_some_and(begins_within)
-    })
+/// Fails if a cap of `games` would take the run in `folder` to openings that a repeat of it has.
+pub fn ensure_no_repeat_in_the_way(folder: &Path, games: Option<u64>) -> Result<()> {
+    let plan_in = |run: &Path| run_dir::header(run).ok()?.experiment().ok()?.games;
+    let wanted = games.and_then(|games| Some(plan_in(folder)?.openings(games.div_ceil(2))));
+    let (Some(wanted), Ok(own)) = (wanted, folder.canonicalize()) else { return Ok(()) };
+    for run in runs_around(folder) {
+        let first = plan_in(&run).map(|plan| plan.openings(0).start);
+        if first.is_some_and(|first| wanted.start < first && first < wanted.end)
+            && lineage(&run).any(|earlier| earlier.canonicalize().is_ok_and(|it| it == own))
+        {
+            bail!(
+                "{} has played this run's next openings, so more games here would be counted twice; add them with `flagfall repeat`",
+                run.file_name().unwrap_or_default().display()
+            );
+        }
+    }
+    Ok(())
 }
 
 /// How far into the book's order the runs with this `seed` have come, among those around `folder`.

@@ -18,7 +18,9 @@ mod trend;
 use std::path::Path;
 
 use anyhow::Result;
-pub use extend::{ensure_unchanged, extension, latest_addition, openings_taken, repeat_in_the_way};
+pub use extend::{
+    ensure_no_repeat_in_the_way, ensure_unchanged, extension, latest_addition, openings_taken,
+};
 pub use folder::{
     Series, ask_to_stop, begun, discard_if_empty, is_series, run_names, stays_within,
     stored_summary,

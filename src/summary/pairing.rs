@@ -173,16 +173,13 @@ impl PairingSummary {
 
     /// The Elo to quote: the one that allows for a test's early stop where that is valid, or else the plain one.
     pub fn quoted_elo(&self) -> Option<Estimate> {
-        match self.sprt {
-            Some(SprtSummary {
-                elo: Some(value),
-                elo_ci: ci @ Some(_),
-                overran: false,
-                reached_cap: false,
-                ..
-            }) if self.estimate.elo_err95.is_some() => Some(Estimate { value, ci }),
-            _ => Estimate::of_elo(self.estimate),
-        }
+        self.elo_allowing_for_stop().or_else(|| Estimate::of_elo(self.estimate))
+    }
+
+    pub fn elo_allowing_for_stop(&self) -> Option<Estimate> {
+        let sprt = self.sprt.filter(|sprt| !sprt.overran && !sprt.reached_cap)?;
+        self.estimate.elo_err95?;
+        Some(Estimate { value: sprt.elo?, ci: Some(sprt.elo_ci?) })
     }
 
     /// Whether the games went on well after the LLR had first passed a bound.

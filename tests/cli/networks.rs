@@ -227,6 +227,57 @@ fn extend_plays_only_the_new_files_against_the_baseline() {
 }
 
 #[test]
+fn a_network_that_was_away_plays_no_opening_twice() {
+    let sandbox = with_networks(&[1, 2, 3]);
+    gauntlet(&sandbox, "nodes=1", &format!("--baseline run-1 {SHORT}"));
+    let extend = |out| {
+        sandbox.flagfall(&format!("extend out --engine option.WeightsFile=nets/* --out {out}"))
+    };
+    std::fs::remove_file(sandbox.path("nets/run-2.pb.gz")).unwrap();
+    add_network(&sandbox, 4);
+    extend("without").ends(0);
+    assert!(sandbox.read("without/discord.txt").contains("run-2: network run-2.pb.gz"));
+    sandbox.flagfall("repeat out --out second").ends(0);
+
+    add_network(&sandbox, 2);
+    sandbox.flagfall("resume out --games 8").ends(2).says("second has played this run's next");
+    extend("none").ends(2).says("nothing to add");
+    add_network(&sandbox, 5);
+    extend("back").ends(0);
+    assert_eq!(sandbox.games("back").len(), 8);
+
+    // It does not play in that run, so it is not needed to go on with it.
+    std::fs::remove_file(sandbox.path("nets/run-3.pb.gz")).unwrap();
+    sandbox.flagfall("resume back --games 10").ends(0);
+}
+
+#[test]
+fn a_replaced_network_gets_a_name_of_its_own() {
+    let sandbox = with_networks(&[1, 2, 3]);
+    gauntlet(&sandbox, "nodes=1", &format!("--baseline run-1 {SHORT}"));
+    for (content, name) in [("retrained", "run-2 #2"), ("again", "run-2 #3")] {
+        sandbox.write("nets/run-2.pb.gz", content);
+        let line = format!("extend out --engine option.WeightsFile=nets/* --out {content} --json");
+        let summary = sandbox.flagfall(&line).ends(0).json();
+        assert_eq!(
+            (sandbox.games(content)[0].tag("White"), &summary["warnings"]),
+            (name, &json!([]))
+        );
+    }
+}
+
+#[test]
+fn a_repeat_on_openings_of_its_run_is_pooled_with_a_warning() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .flagfall(&format!("match --engine 'cmd=builtin nodes=10,20' {SHORT} --out out"))
+        .ends(0);
+    let summary = sandbox.flagfall("repeat out --start 2 --out more --json").ends(0).json();
+    assert_warns(&summary, "their openings, and perhaps their games, repeat");
+    sandbox.flagfall("report more --format commit").ends(2).says("adds games to another");
+}
+
+#[test]
 fn a_new_network_joins_at_each_node_count() {
     let sandbox = with_networks(&[1, 2]);
     gauntlet(&sandbox, "nodes=1,4", &format!("--baseline 'run-1 nodes=1' {SHORT}"));
@@ -319,6 +370,9 @@ fn a_repeat_of_an_sprt_has_a_fixed_length_and_only_one_can_be_queued() {
     assert_warns(&summary, "does not allow for the early stop");
     sandbox.flagfall("queue add -- repeat out").ends(0);
     sandbox.flagfall("queue add -- repeat out").ends(2).says("entry 1 adds to that run already");
+    sandbox.flagfall("match --engine 'cmd=builtin nodes=1,2' --games 2 --out other").ends(0);
+    sandbox.flagfall("queue add -- repeat other").ends(0);
+    sandbox.flagfall("queue add -- resume other --games 4").ends(2).says("entry 2 adds to that");
 }
 
 #[test]

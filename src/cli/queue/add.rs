@@ -38,7 +38,7 @@ pub fn add(queue: &Queue, mut command: Vec<String>) -> Result<String, Failure> {
     let add = || {
         flags::refuse_unquoted(&Vec::from_iter(command.iter().map(Into::into)))?;
         let Checked { title, work, run } = check(parsed)?;
-        refuse_second_addition(queue, &work)?;
+        refuse_second_addition(queue, &work, run.as_deref())?;
         RunDir::choose(work.output.out.as_deref(), &title)?;
         let entry = Entry {
             id: String::new(),
@@ -60,14 +60,16 @@ pub fn add(queue: &Queue, mut command: Vec<String>) -> Result<String, Failure> {
 }
 
 /// An entry is settled when it is added, so two that add to one run would not know of each other.
-fn refuse_second_addition(queue: &Queue, work: &Work) -> Result<()> {
-    let extended = |work: &Work| match &work.kind {
+fn refuse_second_addition(queue: &Queue, work: &Work, folder: Option<&Path>) -> Result<()> {
+    let adds_to = |work: &Work, folder: Option<&Path>| match &work.kind {
         WorkKind::Run { header, .. } => header.experiment().ok()?.extends?.canonicalize().ok(),
-        WorkKind::Series(_) | WorkKind::Resume(_) => None,
+        WorkKind::Resume(changes) => changes.games.and(folder)?.canonicalize().ok(),
+        WorkKind::Series(_) => None,
     };
-    let Some(run) = extended(work) else { return Ok(()) };
+    let Some(run) = adds_to(work, folder) else { return Ok(()) };
     for entry in queue.entries()?.iter().filter(|entry| entry.state.is_open()) {
-        if queue.work_of(entry).is_ok_and(|other| extended(&other).as_ref() == Some(&run)) {
+        let other = queue.work_of(entry).ok().and_then(|it| adds_to(&it, entry.run.as_deref()));
+        if other.as_ref() == Some(&run) {
             bail!(
                 "entry {} adds to that run already; queue this when it is done, or put all the \
                  engines or games into one command",
@@ -100,6 +102,7 @@ fn check(command: Command) -> Result<Checked> {
             } else {
                 let state = run_dir::replay_here(&folder)?;
                 changes.check(&state)?;
+                series::ensure_no_repeat_in_the_way(&folder, changes.games)?;
                 state.experiment.title
             };
             let output = Output { out: None, reporting };
