@@ -144,6 +144,14 @@ fn a_stronger_engine_is_positive_in_every_format_wherever_the_baseline_stands() 
 }
 
 #[test]
+fn a_test_against_the_baseline_speaks_for_its_engine_and_a_corrected_elo_is_named() {
+    let sandbox = Sandbox::new();
+    let line = "match --engine 'cmd=builtin nodes=40,41,50' --baseline nodes=40 --sprt 0,150";
+    let answer = sandbox.flagfall(&format!("{line} --seed 2")).ends(0).prints("early stop").stdout;
+    assert!(answer.contains("1 passed") && !answer.contains("Not shown to differ"), "{answer}");
+}
+
+#[test]
 fn a_curve_has_a_line_for_each_network_or_else_follows_the_files_names() {
     let sandbox = with_networks(&[5, 7, 9]);
     let curve =
