@@ -70,15 +70,8 @@ fn conditions(
         .collect();
     let of_games =
         |condition: &dyn Fn(&GamesPlan) -> String| experiment.games.as_ref().map(condition);
-    // An extension differs at most by a newcomer's own limits, which are a part of that player.
-    // Against a baseline, so are everyone's.
-    let time_control = match experiment.extends {
-        Some(_) => None,
-        None if experiment.is_against_baseline() => None,
-        None => {
-            of_games(&|plan| format!("{limits:?} {:?} {:?}", plan.time_margin, plan.reference_nps))
-        }
-    };
+    // In an extension and against a baseline, an engine's limits are a part of that player.
+    let shares_limits = experiment.extends.is_none() && !experiment.is_against_baseline();
     let is_balanced =
         |plan: &GamesPlan| plan.schedule.is_none_or(|schedule| schedule.is_balanced());
     let tables = |table: &SyzygyTable| {
@@ -90,7 +83,9 @@ fn conditions(
     vec![
         ("hardware", if_timed(format!("{} {} {cards:?}", info.machine.cpu, info.machine.threads))),
         ("bench method", bench.as_ref().and_then(|bench| Some(bench.setup.as_ref()?.work.clone()))),
-        ("time control", time_control),
+        ("time control", of_games(&|_| format!("{limits:?}")).filter(|_| shares_limits)),
+        ("the time control's margin", of_games(&|plan| format!("{:?}", plan.time_margin))),
+        ("the time control's scale", of_games(&|plan| format!("{:?}", plan.reference_nps))),
         ("concurrency", of_games(&|plan| plan.concurrency.to_string()).and_then(if_timed)),
         ("variant", of_games(&|plan| format!("{:?}", plan.variant))),
         ("book", info.book.as_ref().map(|book| book.sha256.clone())),

@@ -152,6 +152,17 @@ fn a_test_against_the_baseline_speaks_for_its_engine_and_a_corrected_elo_is_name
 }
 
 #[test]
+fn runs_against_a_baseline_are_not_pooled_silently_across_time_margins() {
+    let sandbox = Sandbox::new();
+    for margin in [100, 900] {
+        let flags = format!("--baseline nodes=1 {SHORT} --time-margin {margin} --out {margin}");
+        sandbox.flagfall(&format!("match --engine 'cmd=builtin nodes=1,2,4' {flags}")).ends(0);
+    }
+    let pooled = sandbox.flagfall("report 100 900 --json").ends(0).json();
+    assert_warns(&pooled, "differ in the time control's margin");
+}
+
+#[test]
 fn a_curve_has_a_line_for_each_network_or_else_follows_the_files_names() {
     let sandbox = with_networks(&[5, 7, 9]);
     let curve =
