@@ -16,21 +16,15 @@ use crate::machine::sha256_of_file;
 use crate::names::file_stem;
 use crate::text::Scalar;
 
-/// An engine of an earlier run that later runs left out, because its file was gone or had changed.
-pub struct Retired {
-    pub config: EngineConfig,
-    pub info: EngineInfo,
-}
-
 impl Experiment {
     /// The run in which `newcomers` meet this one's engines and each other, or only its baseline if
     /// all did so. The openings and conditions stay the same. This one is stored in `folder` and has
-    /// `recorded` its engines, and the newcomers' paths start at `here`. A `retired` engine whose file
-    /// is back takes its place again, and is no newcomer.
+    /// `recorded` its engines, and the newcomers' paths start at `here`. `older` has the same for the
+    /// runs before it: an engine of those whose file is back takes its place again, and is no newcomer.
     pub fn extended(
         &self,
         recorded: &[EngineInfo],
-        retired: Vec<Retired>,
+        older: &[(&Self, &[EngineInfo])],
         newcomers: Vec<EngineConfig>,
         title: Option<String>,
         [folder, here]: [&Path; 2],
@@ -47,25 +41,20 @@ impl Experiment {
             ..self.config.clone()
         };
         let mut recorded = recorded.to_vec();
-        for Retired { config: engine, info } in retired {
-            config.engine.push(engine);
-            recorded.push(info);
+        let mut taken = HashSet::from_iter(self.names().into_iter().map(str::to_owned));
+        for (engine, info) in
+            older.iter().flat_map(|(run, info)| run.config.engine.iter().zip(*info))
+        {
+            if taken.insert(info.name.clone()) {
+                config.engine.push(engine.clone());
+                recorded.push(info.clone());
+            }
         }
-        let mut taken = HashSet::from_iter(config.engine.iter().map(|it| it.written_name().into()));
         let mut expansion = self.expansion_of(newcomers, here)?;
         if !expansion.varied.is_empty() || self.keeps_pattern() {
             self.leave_out_known(&mut expansion, &mut config.engine, &recorded)?;
         }
-        let typed = Vec::from_iter(expansion.engines.iter().filter_map(|it| it.0.name.clone()));
-        let mut newcomers = expansion.named(&config.engine);
-        // A file may have been replaced by another of the same name.
-        for name in newcomers.iter_mut().filter_map(|engine| engine.name.as_mut()) {
-            let is_mistake =
-                typed.contains(name) && config.engine.iter().any(|it| it.written_name() == name.0);
-            if taken.contains(&name.0) && !is_mistake {
-                name.0 = unused_name(&name.0, &mut taken);
-            }
-        }
+        let newcomers = named_apart(expansion, &config.engine, taken);
         if let (Some(table), Some(plan)) = (&mut config.games, &self.games) {
             ensure!(
                 plan.schedule.is_none(),
@@ -88,10 +77,6 @@ impl Experiment {
             config.resolve(here)?.with_title(),
             RunRules { games, engine, ..RunRules::current() },
         )
-    }
-
-    pub fn engine_configs(&self) -> &[EngineConfig] {
-        &self.config.engine
     }
 
     /// Whether each engine is compared with the baseline and with no other, in games or on a suite.
@@ -218,6 +203,25 @@ impl Experiment {
         }
         Ok(())
     }
+}
+
+/// Names the newcomers. One whose name is `taken` gets a number, as when its file has replaced another.
+/// A name that the user typed and that a `present` engine has is left, to be refused as a duplicate.
+fn named_apart(
+    expansion: Expansion,
+    present: &[EngineConfig],
+    mut taken: HashSet<String>,
+) -> Vec<EngineConfig> {
+    let typed = Vec::from_iter(expansion.engines.iter().filter_map(|it| it.0.name.clone()));
+    let mut newcomers = expansion.named(present);
+    for name in newcomers.iter_mut().filter_map(|engine| engine.name.as_mut()) {
+        let is_duplicate =
+            typed.contains(name) && present.iter().any(|it| it.written_name() == name.0);
+        if taken.contains(&name.0) && !is_duplicate {
+            name.0 = unused_name(&name.0, &mut taken);
+        }
+    }
+    newcomers
 }
 
 /// The engine without its name, and with the checksum of each file in place of its path.

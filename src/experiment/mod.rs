@@ -51,7 +51,6 @@ pub use clock_scale::ClockScale;
 pub use concurrency::Concurrency;
 pub use config::{Config, WorkerTable};
 pub use engine_config::{BUILTIN, EngineConfig};
-pub use extension::Retired;
 pub use games_plan::GamesPlan;
 pub use games_table::{GamesTable, SprtTable, SyzygyTable, TableResults};
 pub use hashes::{FileHash, Supplied};

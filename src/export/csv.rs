@@ -68,11 +68,11 @@ pub fn of_attempts(runs: &[&RunState]) -> String {
         "id,engine,fen,history,moves,themes,fault,line,rating,solved,points,nodes,time_ms\n"
             .to_owned();
     // An extension has the attempts of the earlier engines too.
-    let is_repeated = |place: usize| {
-        let mut others = runs.iter().enumerate().filter(|(other, _)| *other != place);
-        others.any(|(_, other)| runs[place].experiment.is_continued_by(&other.experiment))
+    let is_restated = |run: &RunState| {
+        let mut others = runs.iter().filter(|other| !std::ptr::eq(**other, run));
+        others.any(|other| run.experiment.is_continued_by(&other.experiment))
     };
-    for run in (0..runs.len()).filter(|&place| !is_repeated(place)).map(|place| runs[place]) {
+    for run in runs.iter().filter(|run| !is_restated(run)) {
         for (problem, attempts) in run.solve.iter().flat_map(|solve| solve.tried()) {
             let written = |moves: &[_]| joined(moves.iter().map(ToString::to_string), " ");
             let (id, history, themes) =

@@ -9,6 +9,7 @@ mod extend;
 mod findings;
 mod folder;
 pub mod history;
+mod lineage;
 mod live;
 mod plan;
 mod stage_runs;
@@ -18,13 +19,12 @@ mod trend;
 use std::path::Path;
 
 use anyhow::Result;
-pub use extend::{
-    ensure_no_repeat_in_the_way, ensure_unchanged, extension, latest_addition, openings_taken,
-};
+pub use extend::{ensure_unchanged, extension};
 pub use folder::{
     Series, ask_to_stop, begun, discard_if_empty, is_series, run_names, stays_within,
     stored_summary,
 };
+pub use lineage::{ensure_no_repeat_in_the_way, latest_addition, openings_taken};
 pub use live::{current_run, live_summary, stored_progress};
 pub use plan::{BisectPlan, Plan, Question, TestPlan, TrendPlan, WorkingTree};
 pub use stage_runs::complete_stages;
